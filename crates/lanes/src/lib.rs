@@ -1,0 +1,10 @@
+//! The traits that Residuum's arithmetic is written against, and their implementations.
+//!
+//! A function generic over [`Lanes`] runs on plain numbers ([`Scalar`]), on SIMD registers, or
+//! over recording lanes that leave a GPU kernel behind.
+
+mod scalar;
+mod traits;
+
+pub use scalar::Scalar;
+pub use traits::{F64Lanes, I64Lanes, Lanes, MaskLanes, Number, U32Lanes};

@@ -1,0 +1,100 @@
+//! The operations that every back end supplies.
+//!
+//! Integer sums, differences and products go through [`Number`] and wrap. Each floating-point
+//! operation rounds once, to nearest, and is never contracted with a neighbour.
+
+use std::ops::{BitAnd, BitOr, BitXor, Neg, Not};
+
+/// A back end: a token that names its value types and makes constants.
+///
+/// All four types have the same number of lanes.
+pub trait Lanes: Copy {
+    /// One truth value a lane.
+    type Mask: MaskLanes;
+    /// One `f64` a lane.
+    type F64: F64Lanes<Self>;
+    /// One `u32` a lane.
+    type U32: U32Lanes<Self>;
+    /// One `i64` a lane.
+    type I64: I64Lanes<Self>;
+
+    /// `value` in every lane.
+    fn f64(self, value: f64) -> Self::F64;
+    /// `value` in every lane.
+    fn u32(self, value: u32) -> Self::U32;
+    /// `value` in every lane.
+    fn i64(self, value: i64) -> Self::I64;
+}
+
+/// Truth values, as comparisons give them.
+pub trait MaskLanes:
+    Copy + BitAnd<Output = Self> + BitOr<Output = Self> + Not<Output = Self>
+{
+}
+
+/// What the three numeric types share.
+///
+/// These are methods and not operators because the operators of Rust's own integers panic on
+/// overflow in debug builds.
+pub trait Number<L: Lanes>: Copy {
+    /// `self + other`.
+    fn plus(self, other: Self) -> Self;
+    /// `self − other`.
+    fn minus(self, other: Self) -> Self;
+    /// `self · other`; for integers, its low half.
+    fn times(self, other: Self) -> Self;
+    /// Whether `self < other`.
+    fn less(self, other: Self) -> L::Mask;
+    /// Whether `self = other`.
+    fn equals(self, other: Self) -> L::Mask;
+    /// `self` where `mask` holds, and `other` elsewhere.
+    fn when(self, mask: L::Mask, other: Self) -> Self;
+}
+
+/// Double-precision lanes.
+pub trait F64Lanes<L: Lanes>: Number<L> + Neg<Output = Self> {
+    /// `self · factor + addend`, rounded once.
+    fn mul_add(self, factor: Self, addend: Self) -> Self;
+    /// The IEEE 754 encoding.
+    fn bits(self) -> L::I64;
+}
+
+/// Unsigned 32-bit lanes.
+pub trait U32Lanes<L: Lanes>:
+    Number<L> + BitAnd<Output = Self> + BitOr<Output = Self> + BitXor<Output = Self>
+{
+    /// The high half of `self · other`.
+    fn mul_high(self, other: Self) -> Self;
+    /// All 64 bits of `self · other`, to be read as unsigned.
+    fn mul_wide(self, other: Self) -> L::I64;
+    /// `self · other` with both read as `i32`.
+    fn mul_wide_signed(self, other: Self) -> L::I64;
+    /// The lesser value.
+    fn min(self, other: Self) -> Self;
+    /// The greater value.
+    fn max(self, other: Self) -> Self;
+    /// `self << count`, for `count < 32`.
+    fn shift_left(self, count: Self) -> Self;
+    /// `self >> count`, for `count < 32`.
+    fn shift_right(self, count: Self) -> Self;
+    /// The same number in 64 bits.
+    fn widen(self) -> L::I64;
+}
+
+/// Signed 64-bit lanes.
+pub trait I64Lanes<L: Lanes>:
+    Number<L> + BitAnd<Output = Self> + BitOr<Output = Self> + BitXor<Output = Self>
+{
+    /// `self << count`, for `count < 64`.
+    fn shift_left(self, count: L::U32) -> Self;
+    /// `self >> count` filling with the sign, for `count < 64`.
+    fn shift_right(self, count: L::U32) -> Self;
+    /// `self >> count` filling with zeros, for `count < 64`.
+    fn shift_right_unsigned(self, count: L::U32) -> Self;
+    /// Bits 0 to 31.
+    fn low(self) -> L::U32;
+    /// Bits 32 to 63.
+    fn high(self) -> L::U32;
+    /// The float that has this IEEE 754 encoding.
+    fn as_float_bits(self) -> L::F64;
+}
