@@ -3,6 +3,8 @@
 //! A function generic over [`Lanes`] runs on plain numbers ([`Scalar`]), on SIMD registers, or
 //! over recording lanes that leave a GPU kernel behind.
 
+mod print;
+pub mod record;
 mod scalar;
 mod traits;
 

@@ -1,0 +1,348 @@
+//! OpenCL C 1.2.
+//!
+//! Integers are all unsigned, so that they wrap, and addresses are pointers to bytes.
+
+use std::fmt::{self, Display};
+use std::sync::Arc;
+
+use super::Commas;
+use crate::record::Kernel;
+use crate::record::ir::{
+    Atomic, Op, Operand, Place, Register, Routine, Signal, Statement, Type, VECTOR_BYTES,
+};
+
+/// The compiler that OpenCL C is printed for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct OpenClTarget {
+    /// Whether it is NVIDIA's, which takes inline PTX.
+    pub nvidia: bool,
+}
+
+/// `mem_fence` reaches only the work-group on AMD's compiler, and on NVIDIA's.
+const PORTABLE_FENCE: &str = r#"#ifdef __AMDGCN__
+__builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "agent");
+#else
+mem_fence(CLK_GLOBAL_MEM_FENCE);
+#endif"#;
+
+pub(crate) fn opencl(kernel: &Kernel, target: OpenClTarget) -> String {
+    let mut text = String::new();
+    if kernel.uses_f64() {
+        put!(text, "#pragma OPENCL EXTENSION cl_khr_fp64 : enable");
+    }
+    put!(text, "#pragma OPENCL FP_CONTRACT OFF\n");
+
+    let mut program = Program { target, accessed: vec![], functions: vec![], code: String::new() };
+    let mut printer = Printer { program: &mut program, code: String::new(), depth: 1 };
+    printer.statements(&kernel.routine.body);
+    let body = printer.code;
+
+    // Pointers can be cast, so no access may rely on C's rule against aliasing.
+    for ty in &program.accessed {
+        put!(text, "typedef {ty} __attribute__((may_alias)) any_{ty};");
+    }
+    put!(text, "{}", program.code);
+    let parameters = kernel.routine.parameters.iter().map(|&parameter| match parameter.ty {
+        Type::Input => format!("{} restrict {}", c_type(Type::Input), name(parameter)),
+        _ => Declaration(parameter).to_string(),
+    });
+    put!(text, "__kernel __attribute__((reqd_work_group_size({}, 1, 1)))", kernel.threads());
+    put!(text, "void {}({}) {{", kernel.name(), Commas(parameters));
+    if kernel.shared_bytes() > 0 {
+        put!(text, "  __local uint4 shared_block[{}];", kernel.shared_bytes() / VECTOR_BYTES);
+    }
+    put!(text, "{body}}}");
+    text
+}
+
+fn c_type(ty: Type) -> &'static str {
+    match ty {
+        Type::Bool => "bool",
+        Type::U32 => "uint",
+        Type::I64 => "ulong",
+        Type::F32 => "float",
+        Type::F64 => "double",
+        Type::Input => "__global const uchar*",
+        Type::Buffer => "__global uchar*",
+        Type::Shared => "__local uchar*",
+    }
+}
+
+/// An operand as C spells it.
+#[derive(Clone, Copy)]
+struct Name(Operand);
+
+fn name(operand: impl Into<Operand>) -> Name {
+    Name(operand.into())
+}
+
+impl Display for Name {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            Operand::Register(register) => write!(out, "v{}", register.index),
+            Operand::Constant(Type::Bool, bits) => write!(out, "{}", bits != 0),
+            Operand::Constant(Type::F32, bits) => write!(out, "as_float({bits:#010x}u)"),
+            Operand::Constant(Type::F64, bits) => write!(out, "as_double({bits:#018x}ul)"),
+            Operand::Constant(Type::I64, bits) => write!(out, "{bits:#x}ul"),
+            Operand::Constant(_, bits) => write!(out, "{bits}u"),
+        }
+    }
+}
+
+struct Declaration(Register);
+
+impl Display for Declaration {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{} {}", c_type(self.0.ty), name(self.0))
+    }
+}
+
+/// An operation on its operands, with the type of its result.
+struct Expression<'a>(Type, Op, &'a [Operand]);
+
+impl Display for Expression<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let &Expression(result, op, operands) = self;
+        let absent = Operand::Constant(result, 0);
+        let [a, b, c] = [0, 1, 2].map(|i| Name(operands.get(i).copied().unwrap_or(absent)));
+        match op {
+            Op::Copy => write!(out, "{a}"),
+            Op::Add => write!(out, "{a} + {b}"),
+            Op::Sub => write!(out, "{a} - {b}"),
+            Op::Mul => write!(out, "{a} * {b}"),
+            Op::Div => write!(out, "{a} / {b}"),
+            Op::Rem => write!(out, "{a} % {b}"),
+            Op::Neg => write!(out, "-{a}"),
+            Op::MulAdd => write!(out, "fma({a}, {b}, {c})"),
+            Op::MulHigh => write!(out, "mul_hi({a}, {b})"),
+            Op::MulWide => write!(out, "(ulong){a} * {b}"),
+            Op::MulWideSigned => write!(out, "as_ulong((long)as_int({a}) * as_int({b}))"),
+            Op::Min => write!(out, "min({a}, {b})"),
+            Op::Max => write!(out, "max({a}, {b})"),
+            Op::And => write!(out, "{a} & {b}"),
+            Op::Or => write!(out, "{a} | {b}"),
+            Op::Xor => write!(out, "{a} ^ {b}"),
+            Op::Not => write!(out, "!{a}"),
+            Op::ShiftLeft => write!(out, "{a} << {b}"),
+            Op::ShiftRight => write!(out, "{a} >> {b}"),
+            Op::ShiftRightSigned => write!(out, "as_ulong(as_long({a}) >> {b})"),
+            Op::Less if a.0.ty() == Type::I64 => write!(out, "as_long({a}) < as_long({b})"),
+            Op::Less => write!(out, "{a} < {b}"),
+            Op::Equal => write!(out, "{a} == {b}"),
+            Op::Select => write!(out, "{c} ? {a} : {b}"),
+            Op::Widen | Op::Low => write!(out, "({}){a}", c_type(result)),
+            Op::High => write!(out, "(uint)({a} >> 32)"),
+            Op::Reinterpret => write!(out, "as_{}({a})", c_type(result)),
+            Op::Offset if result == Type::Shared => write!(out, "{a} + {b} * {c}"),
+            Op::Offset => write!(out, "{a} + (ulong){b} * {c}"),
+            Op::Thread => write!(out, "(uint)get_local_id(0)"),
+            Op::Block => write!(out, "(uint)get_group_id(0)"),
+            Op::SharedBase => write!(out, "(__local uchar*)shared_block"),
+        }
+    }
+}
+
+/// The address of a place, as a pointer to `ty`.
+fn pointer(place: &Place, ty: impl Display) -> String {
+    let space = match place.base.ty {
+        Type::Input => "__global const",
+        Type::Shared => "__local",
+        _ => "__global",
+    };
+    format!("({space} {ty}*)({} + {})", name(place.base), place.bytes)
+}
+
+/// The address of the low or high word of a place that atomics use.
+fn word(place: &Place, high: bool) -> String {
+    pointer(&Place { bytes: place.bytes + 4 * u64::from(high), ..*place }, "volatile uint")
+}
+
+/// What goes ahead of the kernel.
+struct Program {
+    target: OpenClTarget,
+    /// The types that memory is accessed as.
+    accessed: Vec<String>,
+    /// The functions in `code`, with their names there.
+    functions: Vec<(Arc<Routine>, String)>,
+    code: String,
+}
+
+impl Program {
+    /// Prints a function if this is its first call, and gives its name.
+    fn function(&mut self, routine: &Arc<Routine>) -> String {
+        if let Some((_, name)) = self.functions.iter().find(|(known, _)| known == routine) {
+            return name.clone();
+        }
+        let mut printer = Printer { program: self, code: String::new(), depth: 1 };
+        printer.statements(&routine.body);
+        let mut parameters: Vec<_> =
+            routine.parameters.iter().map(|&p| Declaration(p).to_string()).collect();
+        for (index, &result) in routine.results.iter().enumerate() {
+            parameters.push(format!("{}* result{index}", c_type(result.ty())));
+            printer.line(format_args!("*result{index} = {};", name(result)));
+        }
+        let body = printer.code;
+        // One generic function can leave several recordings of the same name.
+        let mut unique = routine.name.clone();
+        while self.functions.iter().any(|(_, taken)| *taken == unique) {
+            unique.push('_');
+        }
+        put!(self.code, "\nstatic void {unique}({}) {{\n{body}}}", Commas(parameters.iter()));
+        self.functions.push((routine.clone(), unique.clone()));
+        unique
+    }
+}
+
+struct Printer<'a> {
+    program: &'a mut Program,
+    code: String,
+    depth: usize,
+}
+
+macro_rules! indented {
+    ($printer:expr, $($format:tt)*) => {
+        $printer.line(format_args!($($format)*))
+    };
+}
+
+impl Printer<'_> {
+    fn line(&mut self, line: fmt::Arguments<'_>) {
+        self.code.extend(std::iter::repeat_n("  ", self.depth));
+        put!(self.code, "{line}");
+    }
+
+    /// The type of `count` elements, and the place as an lvalue of it.
+    fn access(&mut self, place: &Place, element: Type, count: usize) -> (String, String) {
+        let element = c_type(element);
+        let ty = if count == 1 { element.into() } else { format!("{element}{count}") };
+        if !self.program.accessed.contains(&ty) {
+            self.program.accessed.push(ty.clone());
+        }
+        let lvalue = format!("*{}", pointer(place, format_args!("any_{ty}")));
+        (ty, lvalue)
+    }
+
+    fn nested(&mut self, statements: &[Statement]) {
+        self.depth += 1;
+        self.statements(statements);
+        self.depth -= 1;
+    }
+
+    fn statements(&mut self, statements: &[Statement]) {
+        statements.iter().for_each(|statement| self.statement(statement));
+    }
+
+    fn statement(&mut self, statement: &Statement) {
+        match statement {
+            Statement::Compute { result, op, operands } => {
+                indented!(
+                    self,
+                    "{} = {};",
+                    Declaration(*result),
+                    Expression(result.ty, *op, operands)
+                );
+            }
+            Statement::Set { variable, value } => {
+                indented!(self, "{} = {};", name(*variable), name(*value));
+            }
+            Statement::Load { results, place } => self.load(results, place),
+            Statement::Store { place, values } => {
+                let (ty, lvalue) = self.access(place, values[0].ty(), values.len());
+                indented!(self, "{lvalue} = ({ty})({});", Commas(values.iter().copied().map(Name)));
+            }
+            Statement::Atomic { result, op, place, value } => {
+                self.atomic(*result, *op, place, *value);
+            }
+            Statement::Peek { result, place } => self.peek(*result, place),
+            Statement::Publish { place, value } => self.publish(place, name(*value)),
+            Statement::Signal(Signal::Barrier) => indented!(self, "barrier(CLK_LOCAL_MEM_FENCE);"),
+            Statement::Signal(Signal::Fence) if self.program.target.nvidia => {
+                indented!(self, r#"__asm__ volatile("membar.gl;" ::: "memory");"#);
+            }
+            Statement::Signal(Signal::Fence) => {
+                PORTABLE_FENCE.lines().for_each(|text| indented!(self, "{text}"));
+            }
+            Statement::Signal(Signal::AwaitPredecessor | Signal::ReleaseSuccessor) => {}
+            Statement::If { condition, then, otherwise } => {
+                indented!(self, "if ({}) {{", name(*condition));
+                self.nested(then);
+                if !otherwise.is_empty() {
+                    indented!(self, "}} else {{");
+                    self.nested(otherwise);
+                }
+                indented!(self, "}}");
+            }
+            Statement::Loop(body) => {
+                indented!(self, "#pragma unroll 1");
+                indented!(self, "for (;;) {{");
+                self.nested(body);
+                indented!(self, "}}");
+            }
+            Statement::BreakUnless(condition) => {
+                indented!(self, "if (!{}) break;", name(*condition))
+            }
+            Statement::Call { results, callee, arguments } => {
+                let callee = self.program.function(callee);
+                results.iter().for_each(|&result| indented!(self, "{};", Declaration(result)));
+                let inputs = arguments.iter().map(|&argument| name(argument).to_string());
+                let outputs = results.iter().map(|&result| format!("&{}", name(result)));
+                indented!(self, "{callee}({});", Commas(inputs.chain(outputs)));
+            }
+        }
+    }
+
+    fn load(&mut self, results: &[Register], place: &Place) {
+        let (ty, lvalue) = self.access(place, results[0].ty, results.len());
+        if let &[result] = results {
+            return indented!(self, "{} = {lvalue};", Declaration(result));
+        }
+        let first = name(results[0]);
+        indented!(self, "{ty} {first}_all = {lvalue};");
+        for (index, &result) in results.iter().enumerate() {
+            indented!(self, "{} = {first}_all.s{index};", Declaration(result));
+        }
+    }
+
+    fn atomic(&mut self, result: Option<Register>, op: Atomic, place: &Place, value: Operand) {
+        let op = match op {
+            Atomic::Add => "add",
+            Atomic::Max => "max",
+            Atomic::Or => "or",
+            Atomic::And => "and",
+            Atomic::Exchange => "xchg",
+        };
+        let call = format!("atomic_{op}({}, {})", word(place, false), name(value));
+        match result {
+            Some(result) => indented!(self, "{} = {call};", Declaration(result)),
+            None => indented!(self, "{call};"),
+        }
+    }
+
+    /// OpenCL 1.2 has no atomic load, and 64-bit atomics only by an extension.
+    fn peek(&mut self, result: Register, place: &Place) {
+        let (low, high) = (word(place, false), word(place, true));
+        let (declaration, result) = (Declaration(result), name(result));
+        if self.program.target.nvidia {
+            let load = r#""ld.volatile.global.b64 %0, [%1];""#;
+            indented!(self, "{declaration};");
+            indented!(
+                self,
+                r#"__asm__ volatile({load} : "=l"({result}) : "l"({low}) : "memory");"#
+            );
+        } else {
+            indented!(self, "{declaration} = atomic_or({low}, 0u);");
+            indented!(self, "{result} |= (ulong)atomic_or({high}, 0u) << 32;");
+        }
+    }
+
+    fn publish(&mut self, place: &Place, value: Name) {
+        let (low, high) = (word(place, false), word(place, true));
+        if self.program.target.nvidia {
+            let store = r#""st.volatile.global.b64 [%0], %1;""#;
+            indented!(self, r#"__asm__ volatile({store} :: "l"({low}), "l"({value}) : "memory");"#);
+        } else {
+            indented!(self, "atomic_xchg({low}, (uint){value});");
+            indented!(self, "atomic_xchg({high}, (uint)({value} >> 32));");
+        }
+    }
+}

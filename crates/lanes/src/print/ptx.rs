@@ -1,0 +1,374 @@
+//! PTX, as NVIDIA's "Parallel Thread Execution ISA" defines it.
+//!
+//! Floating-point instructions all name their rounding, which is what forbids contraction.
+
+use std::fmt::{self, Display};
+
+use super::Commas;
+use crate::record::ir::{Atomic, Op, Operand, Place, Register, Routine, Signal, Statement, Type};
+use crate::record::{Cache, Kernel};
+
+/// The device and driver that PTX is printed for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct PtxTarget {
+    /// The compute capability: 90 for 9.0.
+    pub sm: u32,
+    /// The PTX version, major and minor: one that knows `sm` and that the driver accepts.
+    pub version: (u32, u32),
+}
+
+impl PtxTarget {
+    fn has_relaxed_accesses(self) -> bool {
+        self.sm >= 70 && self.version >= (6, 0)
+    }
+
+    fn has_cache_policies(self) -> bool {
+        self.sm >= 80 && self.version >= (7, 4)
+    }
+
+    fn has_dependent_launch(self) -> bool {
+        self.sm >= 90 && self.version >= (7, 8)
+    }
+}
+
+pub(crate) fn ptx(kernel: &Kernel, target: PtxTarget) -> String {
+    let routine = &*kernel.routine;
+    let mut printer = Printer {
+        target,
+        code: String::new(),
+        frame: 0,
+        registers: routine.registers,
+        labels: 0,
+        loop_exit: 0,
+        policies: Vec::new(),
+    };
+    for parameter in &routine.parameters {
+        let (name, index) = (printer.name(*parameter), parameter.index);
+        put!(printer.code, "\tld.param.{} {name}, [$parameter{index}];", bit_type(parameter.ty));
+        if matches!(parameter.ty, Type::Input | Type::Buffer) {
+            put!(printer.code, "\tcvta.to.global.u64 {name}, {name};");
+        }
+    }
+    printer.statements(&routine.body);
+
+    let mut text = String::with_capacity(printer.code.len() + 1024);
+    let PtxTarget { sm, version: (major, minor) } = target;
+    put!(text, ".version {major}.{minor}\n.target sm_{sm}\n.address_size 64\n");
+    if kernel.shared_bytes() > 0 {
+        put!(text, ".extern .shared .align 16 .b8 $shared[];\n");
+    }
+    let parameters = routine.parameters.iter();
+    let parameters =
+        parameters.map(|p| format!(".param .{} $parameter{}", bit_type(p.ty), p.index));
+    put!(text, ".visible .entry {}({})", routine.name, Commas(parameters));
+    put!(text, ".reqntid {}, 1, 1", kernel.threads());
+    if kernel.min_blocks_per_unit > 0 {
+        put!(text, ".minnctapersm {}", kernel.min_blocks_per_unit);
+    }
+    put!(text, "{{");
+    for ty in [Type::Bool, Type::U32, Type::I64, Type::F32, Type::F64] {
+        put!(text, "\t.reg .{} {}<{}>;", bit_type(ty), prefix(ty), printer.registers + 1);
+    }
+    for policy in printer.policies {
+        put!(text, "\t.reg .b64 %{policy};");
+        put!(text, "\tcreatepolicy.fractional.L2::{policy}.b64 %{policy}, 1.0;");
+    }
+    put!(text, "{}\tret;\n}}", printer.code);
+    text
+}
+
+/// The type suffix for instructions that only move or combine bits.
+fn bit_type(ty: Type) -> &'static str {
+    match ty {
+        Type::Bool => "pred",
+        Type::U32 | Type::Shared => "b32",
+        Type::I64 | Type::Input | Type::Buffer => "b64",
+        Type::F32 => "f32",
+        Type::F64 => "f64",
+    }
+}
+
+/// The type suffix for arithmetic.
+fn number_type(ty: Type) -> &'static str {
+    match ty {
+        Type::U32 => "u32",
+        Type::I64 => "s64",
+        _ => bit_type(ty),
+    }
+}
+
+fn prefix(ty: Type) -> &'static str {
+    match ty {
+        Type::Bool => "%p",
+        Type::U32 | Type::Shared => "%r",
+        Type::I64 | Type::Input | Type::Buffer => "%rd",
+        Type::F32 => "%f",
+        Type::F64 => "%fd",
+    }
+}
+
+fn space(place: &Place) -> &'static str {
+    if place.base.ty == Type::Shared { "shared" } else { "global" }
+}
+
+/// An operand as PTX spells it.
+#[derive(Clone, Copy)]
+struct Name(Operand);
+
+impl Display for Name {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            Operand::Register(Register { ty, index }) => write!(out, "{}{index}", prefix(ty)),
+            Operand::Constant(Type::F32, bits) => write!(out, "0f{bits:08X}"),
+            Operand::Constant(Type::F64, bits) => write!(out, "0d{bits:016X}"),
+            Operand::Constant(_, bits) => write!(out, "{bits:#x}"),
+        }
+    }
+}
+
+/// The size suffix and the operand of a vector access.
+fn vector(names: &[Name]) -> (&'static str, String) {
+    let list = Commas(names.iter());
+    match names.len() {
+        1 => ("", list.to_string()),
+        2 => (".v2", format!("{{{list}}}")),
+        _ => (".v4", format!("{{{list}}}")),
+    }
+}
+
+struct Printer {
+    target: PtxTarget,
+    code: String,
+    /// Added to register indices, so that each call printed in line has registers of its own.
+    frame: u32,
+    registers: u32,
+    labels: u32,
+    /// The label after the innermost loop.
+    loop_exit: u32,
+    /// The L2 eviction priorities in use; each has a register of its name.
+    policies: Vec<&'static str>,
+}
+
+impl Printer {
+    fn name(&self, operand: impl Into<Operand>) -> Name {
+        Name(match operand.into() {
+            Operand::Register(r) => Register { index: r.index + self.frame, ..r }.into(),
+            constant => constant,
+        })
+    }
+
+    fn temporary(&mut self, ty: Type) -> Name {
+        self.registers += 1;
+        Name(Register { ty, index: self.registers - 1 }.into())
+    }
+
+    fn label(&mut self) -> u32 {
+        self.labels += 1;
+        self.labels
+    }
+
+    fn copy(&mut self, to: Name, from: Name) {
+        put!(self.code, "\tmov.{} {to}, {from};", bit_type(to.0.ty()));
+    }
+
+    /// The operand in a register, for instructions that take no immediate.
+    fn in_register(&mut self, operand: Operand) -> Name {
+        if operand.constant().is_none() {
+            return self.name(operand);
+        }
+        let temporary = self.temporary(operand.ty());
+        self.copy(temporary, Name(operand));
+        temporary
+    }
+
+    fn address(&mut self, place: &Place) -> String {
+        let (base, bytes) = (self.name(place.base), place.bytes);
+        // An immediate offset is a signed 32-bit number.
+        if i32::try_from(bytes).is_ok() {
+            return format!("[{base}+{bytes}]");
+        }
+        let sum = self.temporary(place.base.ty);
+        put!(self.code, "\tadd.u{} {sum}, {base}, {bytes};", 8 * place.base.ty.bytes());
+        format!("[{sum}]")
+    }
+
+    /// The suffixes and the last operand that carry a cache hint.
+    fn hint(&mut self, place: &Place) -> (String, String) {
+        let read_only = if place.base.ty == Type::Input { ".nc" } else { "" };
+        let policy = match place.cache {
+            Cache::Streaming => return (format!(".cs{read_only}"), String::new()),
+            Cache::SkipL1 => return (format!(".cg{read_only}"), String::new()),
+            Cache::Keep if self.target.has_cache_policies() => "evict_last",
+            Cache::Drop if self.target.has_cache_policies() => "evict_first",
+            _ => return (read_only.into(), String::new()),
+        };
+        if !self.policies.contains(&policy) {
+            self.policies.push(policy);
+        }
+        (format!("{read_only}.L2::cache_hint"), format!(", %{policy}"))
+    }
+
+    fn coherence(&self) -> &'static str {
+        if self.target.has_relaxed_accesses() { "relaxed.gpu" } else { "volatile" }
+    }
+
+    fn statements(&mut self, statements: &[Statement]) {
+        statements.iter().for_each(|statement| self.statement(statement));
+    }
+
+    fn statement(&mut self, statement: &Statement) {
+        match statement {
+            Statement::Compute { result, op, operands } => self.compute(*result, *op, operands),
+            Statement::Set { variable, value } => {
+                self.copy(self.name(*variable), self.name(*value));
+            }
+            Statement::Load { results, place } => {
+                let names: Vec<_> = results.iter().map(|&result| self.name(result)).collect();
+                let ((size, list), (hint, policy)) = (vector(&names), self.hint(place));
+                let (space, ty, at) = (space(place), bit_type(results[0].ty), self.address(place));
+                put!(self.code, "\tld.{space}{hint}{size}.{ty} {list}, {at}{policy};");
+            }
+            Statement::Store { place, values } => {
+                let names: Vec<_> = values.iter().map(|&value| self.in_register(value)).collect();
+                let ((size, list), (hint, policy)) = (vector(&names), self.hint(place));
+                let (space, ty, at) = (space(place), bit_type(values[0].ty()), self.address(place));
+                put!(self.code, "\tst.{space}{hint}{size}.{ty} {at}, {list}{policy};");
+            }
+            Statement::Atomic { result, op, place, value } => {
+                self.atomic(*result, *op, place, *value);
+            }
+            Statement::Peek { result, place } => {
+                let (result, at, how) = (self.name(*result), self.address(place), self.coherence());
+                put!(self.code, "\tld.{how}.global.b64 {result}, {at};");
+            }
+            Statement::Publish { place, value } => {
+                let value = self.in_register(*value);
+                let (at, how) = (self.address(place), self.coherence());
+                put!(self.code, "\tst.{how}.global.b64 {at}, {value};");
+            }
+            Statement::Signal(signal) => self.signal(*signal),
+            Statement::If { condition, then, otherwise } => {
+                let mut next = self.label();
+                self.jump_unless(*condition, next);
+                self.statements(then);
+                if !otherwise.is_empty() {
+                    let end = self.label();
+                    put!(self.code, "\tbra $L{end};\n$L{next}:");
+                    self.statements(otherwise);
+                    next = end;
+                }
+                put!(self.code, "$L{next}:");
+            }
+            Statement::Loop(body) => {
+                let (head, exit) = (self.label(), self.label());
+                let outer_exit = std::mem::replace(&mut self.loop_exit, exit);
+                put!(self.code, "$L{head}:\n\t.pragma \"nounroll\";");
+                self.statements(body);
+                put!(self.code, "\tbra $L{head};\n$L{exit}:");
+                self.loop_exit = outer_exit;
+            }
+            Statement::BreakUnless(condition) => self.jump_unless(*condition, self.loop_exit),
+            Statement::Call { results, callee, arguments } => self.call(results, callee, arguments),
+        }
+    }
+
+    fn jump_unless(&mut self, condition: Operand, label: u32) {
+        let condition = self.in_register(condition);
+        put!(self.code, "\t@!{condition} bra $L{label};");
+    }
+
+    fn signal(&mut self, signal: Signal) {
+        let instruction = match signal {
+            Signal::Barrier => "bar.sync 0",
+            Signal::Fence => "membar.gl",
+            _ if !self.target.has_dependent_launch() => return,
+            Signal::AwaitPredecessor => "griddepcontrol.wait",
+            Signal::ReleaseSuccessor => "griddepcontrol.launch_dependents",
+        };
+        put!(self.code, "\t{instruction};");
+    }
+
+    fn atomic(&mut self, result: Option<Register>, op: Atomic, place: &Place, value: Operand) {
+        let (space, at, value) = (space(place), self.address(place), self.name(value));
+        let name = match op {
+            Atomic::Add => "add.u32",
+            Atomic::Max => "max.u32",
+            Atomic::Or => "or.b32",
+            Atomic::And => "and.b32",
+            Atomic::Exchange => "exch.b32",
+        };
+        let result = match result {
+            Some(result) => self.name(result),
+            None if op == Atomic::Exchange => self.temporary(Type::U32),
+            None => return put!(self.code, "\tred.{space}.{name} {at}, {value};"),
+        };
+        put!(self.code, "\tatom.{space}.{name} {result}, {at}, {value};");
+    }
+
+    fn call(&mut self, results: &[Register], callee: &Routine, arguments: &[Operand]) {
+        let arguments: Vec<_> = arguments.iter().map(|&argument| self.name(argument)).collect();
+        let results: Vec<_> = results.iter().map(|&result| self.name(result)).collect();
+        let caller_frame = std::mem::replace(&mut self.frame, self.registers);
+        self.registers += callee.registers;
+        put!(self.code, "\t// {}", callee.name);
+        for (&parameter, argument) in callee.parameters.iter().zip(arguments) {
+            self.copy(self.name(parameter), argument);
+        }
+        self.statements(&callee.body);
+        for (result, &value) in results.into_iter().zip(&callee.results) {
+            self.copy(result, self.name(value));
+        }
+        self.frame = caller_frame;
+    }
+
+    fn compute(&mut self, result: Register, op: Op, operands: &[Operand]) {
+        let ty = operands.first().map_or(result.ty, |operand| operand.ty());
+        let (bits, number, wide) = (bit_type(ty), number_type(ty), ty.bytes() == 8);
+        let result = self.name(result);
+        let (instruction, suffix) = match op {
+            Op::Copy => ("mov", bits),
+            Op::Add if ty.is_float() => ("add.rn", number),
+            Op::Sub if ty.is_float() => ("sub.rn", number),
+            Op::Mul if ty.is_float() => ("mul.rn", number),
+            Op::Add => ("add", number),
+            Op::Sub => ("sub", number),
+            Op::Mul => ("mul.lo", number),
+            Op::Div => ("div", number),
+            Op::Rem => ("rem", number),
+            Op::Neg => ("neg", number),
+            Op::MulAdd => ("fma.rn", number),
+            Op::MulHigh => ("mul.hi", "u32"),
+            Op::MulWide => ("mul.wide", "u32"),
+            Op::MulWideSigned => ("mul.wide", "s32"),
+            Op::Min => ("min", number),
+            Op::Max => ("max", number),
+            Op::And => ("and", bits),
+            Op::Or => ("or", bits),
+            Op::Xor => ("xor", bits),
+            Op::Not => ("not", bits),
+            Op::ShiftLeft => ("shl", bits),
+            Op::ShiftRight => ("shr", if wide { "u64" } else { "u32" }),
+            Op::ShiftRightSigned => ("shr", "s64"),
+            Op::Less => ("setp.lt", number),
+            Op::Equal => ("setp.eq", number),
+            Op::Select => ("selp", bits),
+            Op::Widen => ("cvt.u64", "u32"),
+            Op::Reinterpret => ("mov", if wide { "b64" } else { "b32" }),
+            Op::Low | Op::High => {
+                let (whole, unused) = (self.name(operands[0]), self.temporary(Type::U32));
+                let (low, high) = if op == Op::Low { (result, unused) } else { (unused, result) };
+                return put!(self.code, "\tmov.b64 {{{low}, {high}}}, {whole};");
+            }
+            Op::Offset => {
+                let [base, index, size] = [0, 1, 2].map(|i| self.name(operands[i]));
+                let part = if wide { "wide" } else { "lo" };
+                return put!(self.code, "\tmad.{part}.u32 {result}, {index}, {size}, {base};");
+            }
+            Op::Thread => return put!(self.code, "\tmov.u32 {result}, %tid.x;"),
+            Op::Block => return put!(self.code, "\tmov.u32 {result}, %ctaid.x;"),
+            Op::SharedBase => return put!(self.code, "\tmov.u32 {result}, $shared;"),
+        };
+        let names: Vec<_> = operands.iter().map(|&operand| self.name(operand)).collect();
+        put!(self.code, "\t{instruction}.{suffix} {result}, {};", Commas(names.iter()));
+    }
+}

@@ -1,0 +1,89 @@
+//! Branches, loops and variables that exist on the device.
+
+use super::builder;
+use super::ir::{Op, Statement};
+use super::{Gpu, Val, ValueType};
+use crate::{Number, U32Lanes};
+
+/// A variable: the way to carry a value out of a branch or round a loop.
+#[derive(Clone, Copy, Debug)]
+pub struct Var<T>(Val<T>);
+
+impl<T: ValueType> Var<T> {
+    /// The present value, which a later [`set`](Self::set) leaves alone.
+    pub fn get(self) -> Val<T> {
+        Val::compute(Op::Copy, &[self.0.handle])
+    }
+
+    /// Replaces the value.
+    pub fn set(self, value: Val<T>) {
+        builder::with(|builder| {
+            let variable = builder.register(self.0.handle);
+            builder.push(Statement::Set { variable, value: builder.operand(value.handle) });
+        });
+    }
+}
+
+impl Gpu {
+    /// A new variable for each thread.
+    pub fn variable<T: ValueType>(self, initial: Val<T>) -> Var<T> {
+        Var(Val::compute(Op::Copy, &[initial.handle]))
+    }
+
+    /// Runs `then` in the threads where `condition` holds.
+    pub fn when(self, condition: Val<bool>, then: impl FnOnce()) {
+        self.either(condition, then, || {});
+    }
+
+    /// Runs `then` where `condition` holds, and `otherwise` elsewhere.
+    ///
+    /// A constant condition records only the side that it takes, in line.
+    pub fn either(self, condition: Val<bool>, then: impl FnOnce(), otherwise: impl FnOnce()) {
+        match condition.constant() {
+            Some(true) => then(),
+            Some(false) => otherwise(),
+            None => {
+                let (then, otherwise) = (builder::scoped(then), builder::scoped(otherwise));
+                builder::with(|builder| {
+                    let condition = builder.operand(condition.handle);
+                    builder.push(Statement::If { condition, then, otherwise });
+                });
+            }
+        }
+    }
+
+    /// Runs `body` on `start`, `start + step` and so on below `end`. The loop is not unrolled.
+    pub fn repeat(self, start: Val<u32>, end: Val<u32>, step: u32, body: impl FnOnce(Val<u32>)) {
+        assert!(step > 0, "a kernel's loop has a step of zero");
+        self.when(start.less(end), || {
+            let counter = self.variable(start);
+            // Testing i < end − step, since i + step may wrap.
+            let last = end.max(step.into()) - step;
+            record_loop(|| {
+                let index = counter.get();
+                body(index);
+                counter.set(index + step);
+                break_unless(index.less(last));
+            });
+        });
+    }
+
+    /// Runs `body` for as long as `condition`, evaluated before each round, holds.
+    pub fn repeat_while(self, condition: impl FnOnce() -> Val<bool>, body: impl FnOnce()) {
+        record_loop(|| {
+            break_unless(condition());
+            body();
+        });
+    }
+}
+
+fn record_loop(body: impl FnOnce()) {
+    let body = builder::scoped(body);
+    builder::with(|builder| builder.push(Statement::Loop(body)));
+}
+
+fn break_unless(condition: Val<bool>) {
+    builder::with(|builder| {
+        builder.push(Statement::BreakUnless(builder.operand(condition.handle)))
+    });
+}
