@@ -12,6 +12,8 @@ macro_rules! put {
 
 mod opencl;
 mod ptx;
+#[cfg(test)]
+mod tests;
 
 pub use opencl::OpenClTarget;
 pub(crate) use opencl::opencl;

@@ -259,17 +259,27 @@ impl Printer {
                 }
                 put!(self.code, "$L{next}:");
             }
-            Statement::Loop(body) => {
-                let (head, exit) = (self.label(), self.label());
-                let outer_exit = std::mem::replace(&mut self.loop_exit, exit);
-                put!(self.code, "$L{head}:\n\t.pragma \"nounroll\";");
-                self.statements(body);
-                put!(self.code, "\tbra $L{head};\n$L{exit}:");
-                self.loop_exit = outer_exit;
-            }
+            Statement::Loop(body) => self.repeat(body),
             Statement::BreakUnless(condition) => self.jump_unless(*condition, self.loop_exit),
             Statement::Call { results, callee, arguments } => self.call(results, callee, arguments),
         }
+    }
+
+    fn repeat(&mut self, body: &[Statement]) {
+        let (head, exit) = (self.label(), self.label());
+        let outer_exit = std::mem::replace(&mut self.loop_exit, exit);
+        put!(self.code, "$L{head}:\n\t.pragma \"nounroll\";");
+        // A closing test is the jump back itself, which saves a branch each round.
+        if let [body @ .., Statement::BreakUnless(condition)] = body {
+            self.statements(body);
+            let condition = self.in_register(*condition);
+            put!(self.code, "\t@{condition} bra $L{head};");
+        } else {
+            self.statements(body);
+            put!(self.code, "\tbra $L{head};");
+        }
+        put!(self.code, "$L{exit}:");
+        self.loop_exit = outer_exit;
     }
 
     fn jump_unless(&mut self, condition: Operand, label: u32) {

@@ -32,6 +32,8 @@ pub(crate) mod ir;
 mod kernel;
 mod memory;
 mod prune;
+#[cfg(test)]
+mod tests;
 mod value;
 
 pub use crate::print::{OpenClTarget, PtxTarget};

@@ -1,0 +1,167 @@
+//! The printed text, put through NVIDIA's assembler and clang where they are installed.
+
+use std::io::ErrorKind;
+use std::process::Command;
+
+use crate::record::*;
+use crate::{F64Lanes, I64Lanes, Lanes, Number, U32Lanes};
+
+const HOPPER: PtxTarget = PtxTarget { sm: 90, version: (7, 8) };
+const PORTABLE: OpenClTarget = OpenClTarget { nvidia: false };
+
+/// Runs the first of `programs` that is installed on a file holding `input`, and gives what it
+/// wrote: to `output` in the same folder, or else to standard output.
+fn run(programs: &[&str], arguments: &str, input: impl AsRef<[u8]>) -> Option<Vec<u8>> {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("input"), input).unwrap();
+    for program in programs {
+        let mut command = Command::new(program);
+        command.current_dir(&folder).args(arguments.split(' ')).arg("input");
+        let done = match command.output() {
+            Err(error) if error.kind() == ErrorKind::NotFound => continue,
+            done => done.unwrap(),
+        };
+        let errors = String::from_utf8_lossy(&done.stderr);
+        assert!(done.status.success(), "{program} {arguments}: {errors}");
+        return Some(std::fs::read(folder.path().join("output")).unwrap_or(done.stdout));
+    }
+    let missing = format!("{} is not installed", programs[0]);
+    assert!(std::env::var_os("RESIDUUM_REQUIRE_TOOLS").is_none(), "{missing}");
+    // Straight to the stream, which the test harness does not capture.
+    std::io::Write::write_all(&mut std::io::stderr(), format!("skipped: {missing}\n").as_bytes())
+        .unwrap();
+    None
+}
+
+fn assemble(ptx: impl AsRef<[u8]>, sm: u32) -> Option<Vec<u8>> {
+    run(&["ptxas"], &format!("--warning-as-error -arch=sm_{sm} -o output"), ptx)
+}
+
+fn clang(source: &str, target: &str) -> Option<Vec<u8>> {
+    let options = "-x cl -cl-std=CL1.2 -Xclang -finclude-default-header -O2 -Werror -S -o output";
+    run(&["clang", "clang-15"], &format!("{options} {target}"), source)
+}
+
+fn numbers<T: Element>(a: Val<T>, b: Val<T>) -> Val<T> {
+    a.plus(b).when((a.less(b) | a.equals(b)) & !b.less(a), a.minus(b).times(b))
+}
+
+/// Every operation and construct; `f64` only if `double`.
+fn everything(double: bool) -> Kernel {
+    let split = Function::record("split", |_, (x, swap): (Val<i64>, Val<bool>)| {
+        ([x.low().when(swap, x.high()), x.high()], !swap)
+    });
+    Kernel::record("everything", 128, 2, |gpu| {
+        let (input, output) = (gpu.input::<u32>(), gpu.buffer::<u32>().offset(gpu.block()));
+        let shared = gpu.shared::<u32>(512).offset(gpu.thread() * 4);
+        let (a, wide) = (gpu.parameter::<u32>(), gpu.parameter::<i64>());
+        gpu.await_predecessor();
+        gpu.release_successor();
+        let hints = [Cache::Normal, Cache::Streaming, Cache::SkipL1, Cache::Keep, Cache::Drop];
+        for (cache, at) in hints.into_iter().zip((0..).step_by(32)) {
+            output.hinted(cache).store(at, input.hinted(cache).load::<8>(at));
+            output.hinted(cache).store(at + 8, output.hinted(cache).load::<2>(at + 16));
+        }
+        shared.store(0, [a, 1.into(), gpu.thread(), a]);
+        gpu.barrier();
+        let [b] = shared.load(1);
+        let c = (numbers(a, b) / a % b).mul_high(a).min(b).max(a) << a >> b;
+        let d = numbers(a.mul_wide(c ^ b), (b | c).mul_wide_signed(a & b)) ^ (wide | c.widen());
+        let d = d.shift_left(a).shift_right(b).shift_right_unsigned(c) & (-3).into();
+        let (halves, flag) = split.call((d, true.into()));
+        output.store(1 << 29, halves);
+
+        let single = numbers(a.as_float_bits(), 1.5.into());
+        output.store(200, [(-single).mul_add(single, single).bits()]);
+        if double {
+            let x = numbers(d.as_float_bits(), gpu.parameter());
+            output.cast().store(102, [(-x).mul_add(x, f64::INFINITY.into()), 0.1.into()]);
+            output.cast().store(104, [x.times(x).bits()]);
+        }
+
+        let sum = shared.atomic_add(a) + shared.atomic_max(a) + output.atomic_exchange(a);
+        shared.atomic_exchange(output.atomic_or(sum));
+        output.atomic_and(1.into());
+        let (messages, waiting) = (output.cast::<i64>(), gpu.variable(Val::from(true)));
+        gpu.either(flag | a.less(b), || messages.publish(0, 1.into()), || gpu.fence());
+        gpu.repeat_while(|| waiting.get(), || waiting.set(messages.peek(1).equals(gpu.i64(0))));
+        gpu.repeat(a, b, 3, |index| output.offset(index).store(0, [index]));
+    })
+}
+
+#[test]
+fn ptx_assembles() {
+    // Assemblers drop old chips but still read their PTX, so the first is assembled for sm_75.
+    for (sm, version) in [(52, (4, 1)), (75, (6, 3)), (80, (7, 4)), (90, (7, 8)), (120, (8, 7))] {
+        let Some(_) =
+            assemble(everything(true).to_ptx(PtxTarget { sm, version }), Ord::max(sm, 75))
+        else {
+            return;
+        };
+    }
+}
+
+#[test]
+fn opencl_compiles_for_amd() {
+    for chip in ["gfx906", "gfx1100"] {
+        let target = format!("-target amdgcn-amd-amdhsa -nogpulib -mcpu={chip}");
+        clang(&everything(true).to_opencl(PORTABLE), &target);
+    }
+}
+
+#[test]
+fn opencl_without_f64_needs_no_extension() {
+    let source = everything(false).to_opencl(PORTABLE);
+    assert!(!source.contains("fp64") && !source.contains("double"), "{source}");
+    clang(&source, "-target spir64 -emit-llvm -Xclang -cl-ext=-cl_khr_fp64");
+}
+
+#[test]
+fn inline_ptx_for_nvidia_assembles() {
+    let kernel = Kernel::record("relay", 32, 1, |gpu| {
+        let messages = gpu.buffer::<i64>();
+        messages.publish(0, 1.into());
+        gpu.fence();
+        messages.publish(1, messages.peek(2));
+    });
+    let source = kernel.to_opencl(OpenClTarget { nvidia: true });
+    let Some(ptx) = clang(&source, "-target nvptx64-nvidia-cuda -march=sm_75") else { return };
+    assert_eq!(String::from_utf8_lossy(&ptx).matches("volatile.global.b64").count(), 3);
+    assemble(ptx, 75);
+}
+
+/// The arithmetic instructions in the machine code for `function` of three loaded values.
+fn instructions<T: Element, R: Element>(
+    function: impl FnOnce([Val<T>; 3]) -> Val<R>,
+) -> Option<Vec<String>> {
+    let kernel = Kernel::record("probe", 32, 1, |gpu| {
+        let data = gpu.buffer::<T>();
+        data.cast().store(0, [function([0, 1, 2].map(|at| data.load::<1>(at)[0]))]);
+    });
+    let listing = run(&["nvdisasm"], "-c", assemble(kernel.to_ptx(HOPPER), HOPPER.sm)?)?;
+    let listing = String::from_utf8(listing).unwrap();
+    let lines = listing.lines().filter(|line| line.trim_start().starts_with("/*"));
+    let names = lines.filter_map(|line| line.split([' ', ';']).filter(|w| !w.is_empty()).nth(1));
+    let plumbing = ["LD", "ULDC", "ST", "EXIT", "BRA", "NOP"];
+    Some(
+        names
+            .filter(|name| !plumbing.iter().any(|p| name.starts_with(p)))
+            .map(Into::into)
+            .collect(),
+    )
+}
+
+#[test]
+fn common_pairs_become_one_instruction_and_roundings_stay_apart() {
+    let expect = |found: Option<Vec<String>>, expected: &[&str]| {
+        found.inspect(|found| assert_eq!(found, expected));
+    };
+    expect(instructions::<u32, _>(|[a, b, c]| a * b + c), &["IMAD"]);
+    expect(instructions::<u32, _>(|[x, ..]| x.min(x - 851_443_711)), &["VIADDMNMX.U32"]);
+    expect(
+        instructions::<i64, _>(|[a, b, c]| a.low().mul_wide(b.high()).plus(c)),
+        &["IMAD.WIDE.U32"],
+    );
+    expect(instructions::<f64, _>(|[a, b, c]| (-a).mul_add(b, -c)), &["DFMA"]);
+    expect(instructions::<f64, _>(|[a, b, c]| a.times(b).plus(c)), &["DMUL", "DADD"]);
+}
