@@ -31,7 +31,7 @@ fn constants_fold_without_a_recording() {
 #[test]
 fn integer_identities_leave_nothing() {
     assert_eq!(operations::<u32>(|x| ((((x + 0) * 1 / 1) << 0) >> 0) & u32::MAX), []);
-    assert_eq!(operations::<u32>(|x| Gpu.u32(0) * (x + 1) + x % 1), []);
+    assert_eq!(operations::<u32>(|x| Gpu.u32(0) * (x + 1) + x % Gpu.u32(1)), []);
     assert_eq!(operations::<i64>(|x| x.times(1.into()).shift_left(0.into()) & (-1).into()), []);
 }
 
