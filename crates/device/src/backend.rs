@@ -1,0 +1,91 @@
+//! What CUDA and OpenCL each supply. Checking, waiting and caching are written once, above this.
+//!
+//! No method waits for enqueued work. Callers see to it that each [`Resource`] comes from the same
+//! context, is of the right kind, holds the range named, and lives until the work is done.
+
+use std::any::Any;
+use std::ptr::NonNull;
+use std::time::Duration;
+
+use residuum_lanes::record::Kernel;
+
+use crate::error::Fault;
+use crate::session::Resource;
+use crate::{Discovery, GpuInfo, Launch, Resources};
+
+/// Something that a driver made, and that dropping gives back to it.
+pub(crate) type Object = Box<dyn Any + Send + Sync>;
+
+pub(crate) trait Driver {
+    /// The devices, with their identifiers still empty.
+    fn discover(&self) -> Discovery;
+    /// Opens a device that `discover` listed.
+    fn open(&self, gpu: &GpuInfo) -> Result<Box<dyn Context>, Fault>;
+}
+
+pub(crate) trait Context: Send + Sync {
+    fn free_bytes(&self) -> Result<u64, Fault>;
+    /// Memory with any contents. `bytes` is not zero.
+    fn allocate(&self, bytes: usize) -> Result<Object, Fault>;
+    /// Only a `timed` stream need support [`Stream::launch_timed`].
+    fn stream(&self, timed: bool) -> Result<Box<dyn Stream>, Fault>;
+
+    /// The extension of a source file.
+    fn language(&self) -> &'static str;
+    /// Whatever decides the binary besides device, driver and source.
+    fn options(&self) -> String;
+    fn print(&self, kernel: &Kernel) -> String;
+    /// The loaded kernel, and its binary if there is one worth keeping.
+    fn build(&self, kernel: &Kernel, source: &str) -> Result<(Loaded, Option<Vec<u8>>), Fault>;
+    /// Loads a binary that `build` returned for this kernel.
+    fn load(&self, kernel: &Kernel, binary: &[u8]) -> Result<Loaded, Fault>;
+}
+
+/// A kernel ready to launch.
+pub(crate) struct Loaded {
+    pub function: Object,
+    pub resources: Resources,
+}
+
+/// Work runs in the order in which it is enqueued.
+pub(crate) trait Stream: Send + Sync {
+    /// Host memory that the device reaches directly, valid while the object lives. The stream is idle.
+    fn pin(&mut self, bytes: usize) -> Result<(Object, NonNull<u8>), Fault>;
+    /// # Safety
+    ///
+    /// `from` stays valid and unchanged until the transfer is done.
+    unsafe fn write(&mut self, to: &Resource, at: usize, from: NonNull<[u8]>) -> Result<(), Fault>;
+    /// # Safety
+    ///
+    /// `to` stays valid and untouched until the transfer is done.
+    unsafe fn read(&mut self, from: &Resource, at: usize, to: NonNull<[u8]>) -> Result<(), Fault>;
+    fn copy(&mut self, to: &Resource, from: &Resource, bytes: usize) -> Result<(), Fault>;
+    fn clear(&mut self, memory: &Resource, bytes: usize) -> Result<(), Fault>;
+    fn launch(&mut self, launch: &Launch) -> Result<(), Fault>;
+    fn launch_timed(&mut self, launch: &Launch) -> Result<Box<dyn Timer>, Fault>;
+
+    /// A form of these launches that is cheaper to repeat, if the API has one. Nothing runs.
+    fn capture(&mut self, _launches: &[Launch]) -> Result<Option<Object>, Fault> {
+        Ok(None)
+    }
+
+    /// Runs `launches`, for which `capture` returned `graph`.
+    fn replay(&mut self, launches: &[Launch], _graph: Option<&Resource>) -> Result<(), Fault> {
+        launches.iter().try_for_each(|launch| self.launch(launch))
+    }
+
+    /// Hands the enqueued work to the device.
+    fn flush(&mut self) -> Result<(), Fault>;
+    /// Flushes, and marks the end of the work so far.
+    fn mark(&mut self) -> Result<Box<dyn Marker>, Fault>;
+}
+
+pub(crate) trait Marker: Send + Sync {
+    /// Whether the work before the marker is done.
+    fn is_reached(&self) -> Result<bool, Fault>;
+}
+
+pub(crate) trait Timer {
+    /// The device's time for a launch that is done.
+    fn elapsed(&self) -> Result<Duration, Fault>;
+}

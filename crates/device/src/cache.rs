@@ -1,0 +1,118 @@
+//! Compiled kernels kept on disk. Every failure here is a miss, and costs only time.
+//!
+//! An entry is named for its key, and holds a checksum of key and binary, then the binary.
+
+use std::cmp::Reverse;
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::PathBuf;
+use std::time::SystemTime;
+use std::{env, fmt};
+
+use twox_hash::XxHash3_128;
+
+/// Room for the kernels of a few hundred plans.
+const LIMIT_BYTES: u64 = 256 << 20;
+/// Ends the name of every file of ours, whole or half written. No other file is ever removed.
+const SUFFIX: &str = ".kernel";
+
+/// Residuum's folder in the user's cache folder, or `RESIDUUM_CACHE_DIR`. It may not exist yet.
+pub fn cache_folder() -> Option<PathBuf> {
+    folder_named_by("RESIDUUM_CACHE_DIR").or_else(|| Some(dirs::cache_dir()?.join("residuum")))
+}
+
+fn folder_named_by(variable: &str) -> Option<PathBuf> {
+    env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+/// Writes a kernel's source under `RESIDUUM_DUMP_KERNELS`, if that is set and can be written.
+pub(crate) fn dump(file_name: &str, source: &str) {
+    if let Some(folder) = folder_named_by("RESIDUUM_DUMP_KERNELS") {
+        let _ =
+            fs::create_dir_all(&folder).and_then(|()| fs::write(folder.join(file_name), source));
+    }
+}
+
+/// A hash of everything that decides a binary.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Key(u128);
+
+impl Key {
+    pub fn new(parts: &[&str]) -> Self {
+        Self(XxHash3_128::oneshot(parts.join("\0").as_bytes()))
+    }
+
+    /// Covers the key too, so that an entry under the wrong name is refused.
+    fn checksum(self, binary: &[u8]) -> [u8; 16] {
+        (XxHash3_128::oneshot(binary) ^ self.0).to_le_bytes()
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:032x}", self.0)
+    }
+}
+
+pub(crate) struct Cache {
+    folder: PathBuf,
+    limit_bytes: u64,
+}
+
+impl Cache {
+    pub fn of_user() -> Option<Self> {
+        Some(Self { folder: cache_folder()?.join("kernels"), limit_bytes: LIMIT_BYTES })
+    }
+
+    fn path(&self, key: Key) -> PathBuf {
+        self.folder.join(format!("{key}{SUFFIX}"))
+    }
+
+    pub fn get(&self, key: Key) -> Option<Vec<u8>> {
+        let path = self.path(key);
+        let mut file = File::open(&path).ok()?.take(self.limit_bytes);
+        let (mut checksum, mut binary) = ([0; 16], Vec::new());
+        file.read_exact(&mut checksum).ok()?;
+        file.read_to_end(&mut binary).ok()?;
+        // The time of modification stands for the time of last use.
+        let _ =
+            File::options().write(true).open(path).and_then(|f| f.set_modified(SystemTime::now()));
+        (checksum == key.checksum(&binary)).then_some(binary)
+    }
+
+    pub fn put(&self, key: Key, binary: &[u8]) {
+        let _ = self.write(key, binary);
+        let _ = self.trim();
+    }
+
+    /// Nothing is synced: the checksum catches an entry that a power cut tore.
+    fn write(&self, key: Key, binary: &[u8]) -> io::Result<()> {
+        fs::create_dir_all(&self.folder)?;
+        let mut file = tempfile::Builder::new().suffix(SUFFIX).tempfile_in(&self.folder)?;
+        file.write_all(&key.checksum(binary))?;
+        file.write_all(binary)?;
+        file.persist(self.path(key))?;
+        Ok(())
+    }
+
+    /// Keeps the most recently used entries that fit the limit.
+    fn trim(&self) -> io::Result<()> {
+        let describe = |entry: fs::DirEntry| {
+            let metadata = entry.metadata().ok()?;
+            let is_ours = entry.file_name().to_str()?.ends_with(SUFFIX);
+            is_ours.then_some((Reverse(metadata.modified().ok()?), metadata.len(), entry.path()))
+        };
+        let mut entries: Vec<_> =
+            fs::read_dir(&self.folder)?.flatten().filter_map(describe).collect();
+        entries.sort();
+        let mut total = 0;
+        for (_, bytes, path) in entries {
+            total += bytes;
+            if total > self.limit_bytes {
+                // Another process may have removed it first.
+                let _ = fs::remove_file(path);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,80 @@
+//! The host's processor, within the limits set on this process.
+
+use std::path::Path;
+use std::{fs, thread};
+
+use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
+
+/// The host's processor.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Cpu {
+    /// The threads to compute with: at least one.
+    pub threads: usize,
+    /// The machine's memory, or the control group's limit if that is less.
+    pub memory_bytes: u64,
+    /// The maker's name for the model.
+    pub name: String,
+}
+
+impl Cpu {
+    pub(crate) fn detect(threads: Option<usize>) -> Self {
+        let system = System::new_with_specifics(
+            RefreshKind::nothing()
+                .with_cpu(CpuRefreshKind::nothing())
+                .with_memory(MemoryRefreshKind::nothing().with_ram()),
+        );
+        let brand = system.cpus().first().map(|cpu| cpu.brand().trim());
+        let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+        let limit = memory_limit(&groups, Path::new("/sys/fs/cgroup")).unwrap_or(u64::MAX);
+        // The standard library's count follows the affinity mask and the control group's quota.
+        let allowed = || thread::available_parallelism().map_or(1, usize::from);
+        Self {
+            threads: threads.unwrap_or_else(allowed).max(1),
+            memory_bytes: system.total_memory().min(limit),
+            name: brand.filter(|name| !name.is_empty()).unwrap_or("processor").to_owned(),
+        }
+    }
+}
+
+/// The tightest limit on the control groups listed and on their ancestors; see cgroups(7).
+///
+/// `sysinfo` reads only the root group, and so misses the limits that systemd and Slurm set.
+fn memory_limit(groups: &str, mount: &Path) -> Option<u64> {
+    let limit_of = |line: &str| {
+        let (controllers, group) = line.split_once(':')?.1.split_once(':')?;
+        let (root, file) = match controllers {
+            "" => (mount.to_owned(), "memory.max"),
+            "memory" => (mount.join("memory"), "memory.limit_in_bytes"),
+            _ => return None,
+        };
+        Path::new(group.trim_start_matches('/'))
+            .ancestors()
+            .filter_map(|group| fs::read_to_string(root.join(group).join(file)).ok())
+            .filter_map(|text| text.trim().parse::<u64>().ok())
+            .min()
+    };
+    groups.lines().filter_map(limit_of).min()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_tightest_enclosing_limit_counts() {
+        let mount = tempfile::tempdir().unwrap();
+        for (file, text) in [
+            ("job/memory.max", "4096\n"),
+            ("job/step/memory.max", "max\n"),
+            ("other/memory.max", "1\n"),
+            ("memory/memory.limit_in_bytes", "8192\n"),
+        ] {
+            let path = mount.path().join(file);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, text).unwrap();
+        }
+        assert_eq!(memory_limit("0::/job/step\n", mount.path()), Some(4096));
+        assert_eq!(memory_limit("5:cpu:/other\n4:memory:/docker/a\n", mount.path()), Some(8192));
+        assert_eq!(memory_limit("0::/\n", mount.path()), None);
+    }
+}

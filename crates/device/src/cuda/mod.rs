@@ -1,0 +1,170 @@
+//! CUDA, through the driver API alone.
+//!
+//! `cudarc` looks each entry point up on first use, and panics if it is missing. So nothing is called
+//! before discovery has seen the driver's version, and newer entry points are guarded by it.
+
+/// Calls the driver, and names the call in any error.
+macro_rules! call {
+    ($function:ident($($argument:expr),* $(,)?)) => {
+        $crate::cuda::check(stringify!($function), cudarc::driver::sys::$function($($argument),*))
+    };
+}
+
+mod compile;
+mod discover;
+mod stream;
+
+use std::ptr;
+
+use cudarc::driver::{DriverError, sys};
+use residuum_lanes::record::{Kernel, PtxTarget};
+
+use crate::backend::{self, Driver, Loaded, Object, Stream};
+use crate::error::Fault;
+use crate::{Discovery, GpuInfo};
+
+/// CUDA 11.4, which is driver 470, has every entry point that we call but `cuLaunchKernelEx`.
+const OLDEST_VERSION: i32 = 11_040;
+/// From CUDA 12.3 on, stream capture keeps the overlap of one launch with the next.
+const OVERLAP_VERSION: i32 = 12_030;
+
+fn check(function: &str, status: sys::CUresult) -> Result<(), Fault> {
+    if status == sys::CUresult::CUDA_SUCCESS {
+        return Ok(());
+    }
+    let error = DriverError(status);
+    let text = error.error_string().unwrap_or(c"unknown error").to_string_lossy();
+    let message = format!("{function}: {text} (CUDA error {})", status as u32);
+    Err(match status {
+        sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY => Fault::OutOfMemory(message),
+        _ => Fault::Driver(message),
+    })
+}
+
+pub(crate) struct Cuda;
+
+impl Driver for Cuda {
+    fn discover(&self) -> Discovery {
+        discover::discover()
+    }
+
+    fn open(&self, gpu: &GpuInfo) -> Result<Box<dyn backend::Context>, Fault> {
+        let card = discover::Card::at(gpu.index)?;
+        let (sm, version) = (card.architecture()?, discover::driver_version()?);
+        let mut context = ptr::null_mut();
+        // SAFETY: the card exists, and the pointer is to a local.
+        unsafe {
+            // Waits inside the driver should sleep too. The host program may have chosen otherwise.
+            let sleep = sys::CUctx_flags::CU_CTX_SCHED_BLOCKING_SYNC as u32;
+            let _ = call!(cuDevicePrimaryCtxSetFlags_v2(card.0, sleep));
+            call!(cuDevicePrimaryCtxRetain(&mut context, card.0))?;
+        }
+        Ok(Box::new(Context {
+            primary: Primary(context),
+            sm,
+            target: compile::target(sm, version),
+            can_overlap: sm >= 90 && version >= OVERLAP_VERSION,
+        }))
+    }
+}
+
+/// A card's primary context, which is never released.
+#[derive(Clone, Copy)]
+struct Primary(sys::CUcontext);
+
+// SAFETY: a context may be current on any number of threads.
+unsafe impl Send for Primary {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Primary {}
+
+impl Primary {
+    /// Makes the context current on this thread, as nearly every call needs.
+    fn enter(self) -> Result<(), Fault> {
+        // SAFETY: the context is never released.
+        unsafe { call!(cuCtxSetCurrent(self.0)) }
+    }
+
+    /// # Safety
+    ///
+    /// `raw` is a live handle of this context that nothing else will release, and `release` is its
+    /// destructor.
+    unsafe fn own<T: Copy>(self, raw: T, release: unsafe fn(T) -> sys::CUresult) -> Handle<T> {
+        Handle { primary: self, raw, release }
+    }
+}
+
+/// A driver's handle, released on drop.
+struct Handle<T: Copy> {
+    primary: Primary,
+    raw: T,
+    release: unsafe fn(T) -> sys::CUresult,
+}
+
+// SAFETY: the driver's handles are tied to a context and not to a thread.
+unsafe impl<T: Copy> Send for Handle<T> {}
+// SAFETY: the driver serialises calls on a handle. Graphs are the exception, and have a lock.
+unsafe impl<T: Copy> Sync for Handle<T> {}
+
+impl<T: Copy> Drop for Handle<T> {
+    fn drop(&mut self) {
+        if self.primary.enter().is_ok() {
+            // SAFETY: promised to `Primary::own`.
+            unsafe { (self.release)(self.raw) };
+        }
+    }
+}
+
+type Memory = Handle<sys::CUdeviceptr>;
+
+struct Context {
+    primary: Primary,
+    sm: u32,
+    target: PtxTarget,
+    can_overlap: bool,
+}
+
+impl backend::Context for Context {
+    fn free_bytes(&self) -> Result<u64, Fault> {
+        self.primary.enter()?;
+        let (mut free, mut total) = (0, 0);
+        // SAFETY: the pointers are to locals.
+        unsafe { call!(cuMemGetInfo_v2(&mut free, &mut total))? };
+        Ok(free as u64)
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<Object, Fault> {
+        self.primary.enter()?;
+        let mut address = 0;
+        // SAFETY: the pointer is to a local, which then holds a new allocation.
+        let memory: Memory = unsafe {
+            call!(cuMemAlloc_v2(&mut address, bytes))?;
+            self.primary.own(address, sys::cuMemFree_v2)
+        };
+        Ok(Box::new(memory))
+    }
+
+    fn stream(&self, _timed: bool) -> Result<Box<dyn Stream>, Fault> {
+        Ok(Box::new(stream::CudaStream::new(self.primary)?))
+    }
+
+    fn language(&self) -> &'static str {
+        "ptx"
+    }
+
+    fn options(&self) -> String {
+        format!("sm_{}", self.sm)
+    }
+
+    fn print(&self, kernel: &Kernel) -> String {
+        kernel.to_ptx(self.target)
+    }
+
+    fn build(&self, kernel: &Kernel, source: &str) -> Result<(Loaded, Option<Vec<u8>>), Fault> {
+        let cubin = compile::assemble(self.primary, source)?;
+        Ok((self.load(kernel, &cubin)?, Some(cubin)))
+    }
+
+    fn load(&self, kernel: &Kernel, cubin: &[u8]) -> Result<Loaded, Fault> {
+        compile::load(self, kernel, cubin)
+    }
+}

@@ -1,0 +1,161 @@
+//! Feeding a stream, and waiting for it without spinning.
+//!
+//! Drivers spin in their own waits, and when their queue of about a thousand launches is full. So we
+//! never let either happen: a marker follows each batch of commands, and we sleep between looks at
+//! the oldest one. Markers are sparse because launches do not overlap across them.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use std::{mem, thread};
+
+use crate::Error;
+use crate::backend::{Marker, Stream};
+use crate::error::Fault;
+use crate::session::Session;
+
+/// A batch is closed once it has this many commands.
+const BATCH: usize = 64;
+/// The most commands in one call of [`Flow::submit`].
+pub(crate) const MAX_SUBMISSION: usize = 128;
+/// Feeding pauses above this many commands in flight. That is two of the largest batches, so when one
+/// ends the device has more than as much again in hand.
+const WINDOW: usize = 2 * (BATCH + MAX_SUBMISSION);
+
+/// Something that must outlive a command.
+pub(crate) type Kept = Arc<dyn Send + Sync>;
+
+#[derive(Default)]
+struct Batch {
+    commands: usize,
+    kept: Vec<Kept>,
+}
+
+/// A point in a flow: the number of batches before it.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Position(u64);
+
+pub(crate) struct Flow {
+    session: &'static Session,
+    /// `None` only while being dropped.
+    stream: Option<Box<dyn Stream>>,
+    open: Batch,
+    closed: VecDeque<(Batch, Box<dyn Marker>)>,
+    retired: u64,
+    in_flight: usize,
+}
+
+impl Flow {
+    pub fn new(session: &'static Session, timed: bool) -> Result<Self, Error> {
+        let stream = Some(session.context.stream(timed).map_err(|fault| session.error(fault))?);
+        let (open, closed) = Default::default();
+        Ok(Self { session, stream, open, closed, retired: 0, in_flight: 0 })
+    }
+
+    /// Calls the stream for something that enqueues no work.
+    pub fn call<T>(
+        &mut self,
+        call: impl FnOnce(&mut dyn Stream) -> Result<T, Fault>,
+    ) -> Result<T, Error> {
+        self.session.check()?;
+        let stream = self.stream.as_deref_mut().expect("the stream outlives every call");
+        call(stream).map_err(|fault| self.session.error(fault))
+    }
+
+    /// Waits for room, then lets `enqueue` add that many commands, which need `kept` alive.
+    pub fn submit<T>(
+        &mut self,
+        commands: usize,
+        kept: Kept,
+        enqueue: impl FnOnce(&mut dyn Stream) -> Result<T, Fault>,
+    ) -> Result<T, Error> {
+        debug_assert!((1..=MAX_SUBMISSION).contains(&commands));
+        while self.in_flight > WINDOW {
+            self.retire_oldest()?;
+        }
+        if self.in_flight == 0 {
+            self.session.queue_became_busy();
+        }
+        // Counted first: a call that fails may have enqueued a part.
+        self.in_flight += commands;
+        self.open.commands += commands;
+        self.open.kept.push(kept);
+        let result = self.call(enqueue)?;
+        if self.open.commands >= BATCH {
+            self.mark()?;
+        }
+        Ok(result)
+    }
+
+    /// The end of the work so far.
+    pub fn mark(&mut self) -> Result<Position, Error> {
+        if self.open.commands > 0 {
+            // Without a marker there is no telling when the device is done with our memory.
+            let marker = self.call(|stream| stream.mark()).map_err(|e| self.session.fail(e))?;
+            self.closed.push_back((mem::take(&mut self.open), marker));
+        }
+        Ok(Position(self.retired + self.closed.len() as u64))
+    }
+
+    pub fn wait_for(&mut self, position: Position) -> Result<(), Error> {
+        while self.retired < position.0 {
+            self.retire_oldest()?;
+        }
+        self.session.check()
+    }
+
+    pub fn finish(&mut self) -> Result<(), Error> {
+        let end = self.mark()?;
+        self.wait_for(end)
+    }
+
+    fn retire_oldest(&mut self) -> Result<(), Error> {
+        let (batch, marker) = self.closed.front().expect("work beyond the open batch is in flight");
+        let behind = self.in_flight - batch.commands;
+        self.sleep_until(marker.as_ref(), behind >= 2 * BATCH)?;
+        self.closed.pop_front();
+        self.retired += 1;
+        self.in_flight = behind;
+        if behind == 0 {
+            self.session.queue_became_idle();
+        }
+        Ok(())
+    }
+
+    fn sleep_until(&self, marker: &dyn Marker, has_backlog: bool) -> Result<(), Error> {
+        let session = self.session;
+        let start = Instant::now();
+        // The deadline counts naps, not the clock, which runs on while a process is suspended.
+        let mut slept = Duration::ZERO;
+        loop {
+            session.check()?;
+            if marker.is_reached().map_err(|fault| session.fail(session.error(fault)))? {
+                return Ok(());
+            }
+            if slept >= session.deadline {
+                let (device, seconds) = (session.info.to_string(), session.deadline.as_secs());
+                return Err(session.fail(Error::Unresponsive { device, seconds }));
+            }
+            let nap = nap(start.elapsed(), has_backlog);
+            thread::sleep(nap);
+            slept += nap;
+        }
+    }
+}
+
+/// Waking late costs nothing while the device has a backlog, and otherwise an eighth of the wait.
+fn nap(waited: Duration, has_backlog: bool) -> Duration {
+    if has_backlog {
+        (waited / 2).clamp(Duration::from_micros(200), Duration::from_millis(10))
+    } else {
+        (waited / 8).clamp(Duration::from_micros(20), Duration::from_millis(2))
+    }
+}
+
+impl Drop for Flow {
+    fn drop(&mut self) {
+        // An error here has failed the session, which then leaks what it is given.
+        let _ = self.finish();
+        self.session.dispose(Box::new((self.stream.take(), mem::take(&mut self.closed))));
+    }
+}

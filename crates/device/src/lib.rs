@@ -1,0 +1,39 @@
+//! The devices that Residuum computes on: finding them, and running recorded kernels on them.
+//!
+//! A [`Device`] is a description, from [`discover`] or a [`Selector`]. A [`Queue`] opens a GPU: it
+//! makes [`Buffer`]s, compiles kernels to [`Program`]s, and runs [`Launch`]es in order. CUDA and
+//! OpenCL are loaded only when asked for, so a program starts on a machine that has neither.
+//!
+//! Kernels are trusted: nothing checks that one stays within its buffers.
+
+#![allow(unsafe_code, reason = "this crate calls the drivers")]
+
+mod backend;
+mod buffer;
+mod cache;
+mod cpu;
+mod cuda;
+mod discovery;
+mod error;
+mod flow;
+mod info;
+mod launch;
+mod opencl;
+mod program;
+mod queue;
+mod selector;
+mod session;
+mod staging;
+#[doc(hidden)]
+pub mod testing;
+
+pub use buffer::Buffer;
+pub use cache::cache_folder;
+pub use cpu::Cpu;
+pub use discovery::{Discovery, discover, discover_api};
+pub use error::Error;
+pub use info::{Api, Device, Fp64, GpuInfo, PciAddress, Vendor};
+pub use launch::{Arg, Launch, Sequence};
+pub use program::{Program, Resources};
+pub use queue::Queue;
+pub use selector::{ParseSelectorError, Selector};

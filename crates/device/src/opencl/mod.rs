@@ -1,0 +1,169 @@
+//! OpenCL, using nothing newer than version 1.2.
+
+mod discover;
+mod stream;
+
+use std::ptr;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+
+use opencl3::device::Device;
+use opencl3::error_codes::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, ClError};
+use opencl3::memory::{Buffer, CL_MEM_READ_WRITE};
+use opencl3::program::Program;
+use residuum_lanes::record::{Kernel, OpenClTarget};
+
+use crate::backend::{self, Driver, Loaded, Object, Stream};
+use crate::error::Fault;
+use crate::session::lock;
+use crate::{Discovery, GpuInfo, Resources, Vendor};
+
+/// Warnings are off because some compilers print them on standard error.
+const BUILD_OPTIONS: &str = "-cl-std=CL1.2 -w";
+
+/// Names the call that an error came from.
+trait During<T> {
+    fn during(self, call: &str) -> Result<T, Fault>;
+}
+
+impl<T, E: Into<ClError>> During<T> for Result<T, E> {
+    fn during(self, call: &str) -> Result<T, Fault> {
+        self.map_err(|error| {
+            let error = error.into();
+            let message = format!("{call}: {error} (OpenCL error {})", error.0);
+            // `CL_OUT_OF_RESOURCES` is not among these: it is how NVIDIA reports a crashed kernel.
+            match error.0 {
+                CL_MEM_OBJECT_ALLOCATION_FAILURE | CL_OUT_OF_HOST_MEMORY => {
+                    Fault::OutOfMemory(message)
+                }
+                _ => Fault::Driver(message),
+            }
+        })
+    }
+}
+
+pub(crate) struct OpenCl;
+
+impl Driver for OpenCl {
+    fn discover(&self) -> Discovery {
+        discover::found().0.clone()
+    }
+
+    fn open(&self, gpu: &GpuInfo) -> Result<Box<dyn backend::Context>, Fault> {
+        let device = discover::found().1[gpu.index];
+        Ok(Box::new(Context {
+            context: Arc::new(
+                opencl3::context::Context::from_device(&device).during("clCreateContext")?,
+            ),
+            device,
+            info: gpu.clone(),
+            used_bytes: Arc::default(),
+            compiler: gpu.is_processor.then(Mutex::default),
+        }))
+    }
+}
+
+struct Context {
+    context: Arc<opencl3::context::Context>,
+    device: Device,
+    info: GpuInfo,
+    /// OpenCL cannot tell what is free, and drivers allocate lazily, so we keep count.
+    used_bytes: Arc<AtomicU64>,
+    /// Held while compiling for a processor: simulators share one LLVM context among programs.
+    compiler: Option<Mutex<()>>,
+}
+
+struct Memory {
+    buffer: Buffer<u8>,
+    bytes: u64,
+    used_bytes: Arc<AtomicU64>,
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        self.used_bytes.fetch_sub(self.bytes, Ordering::Relaxed);
+    }
+}
+
+struct Function {
+    /// Arguments are state of the kernel object, from being set until the launch is enqueued.
+    kernel: Mutex<opencl3::kernel::Kernel>,
+    threads: usize,
+}
+
+impl Context {
+    fn link(&self, kernel: &Kernel, program: &mut Program) -> Result<Loaded, Fault> {
+        let device = self.device.id();
+        program
+            .build(&[device], BUILD_OPTIONS)
+            .during("clBuildProgram")
+            .map_err(|fault| fault.with_log(&program.get_build_log(device).unwrap_or_default()))?;
+        let entry =
+            opencl3::kernel::Kernel::create(program, kernel.name()).during("clCreateKernel")?;
+        // A processor's private memory is its ordinary stack, and no sign of spills.
+        let private = entry.get_private_mem_size(device).ok().filter(|_| !self.info.is_processor);
+        let function = Function { kernel: Mutex::new(entry), threads: kernel.threads() as usize };
+        let local_bytes = private.and_then(|bytes| bytes.try_into().ok());
+        Ok(Loaded {
+            function: Box::new(function),
+            resources: Resources { registers: None, local_bytes },
+        })
+    }
+}
+
+impl backend::Context for Context {
+    fn free_bytes(&self) -> Result<u64, Fault> {
+        Ok(self.info.memory_bytes.saturating_sub(self.used_bytes.load(Ordering::Relaxed)))
+    }
+
+    fn allocate(&self, size: usize) -> Result<Object, Fault> {
+        let (bytes, free) = (size as u64, self.free_bytes()?);
+        if bytes > free {
+            return Err(Fault::OutOfMemory(format!(
+                "{bytes} bytes are needed, and {free} are free"
+            )));
+        }
+        // SAFETY: no host memory is passed.
+        let buffer =
+            unsafe { Buffer::create(&self.context, CL_MEM_READ_WRITE, size, ptr::null_mut()) };
+        let buffer = buffer.during("clCreateBuffer")?;
+        self.used_bytes.fetch_add(bytes, Ordering::Relaxed);
+        Ok(Box::new(Memory { buffer, bytes, used_bytes: self.used_bytes.clone() }))
+    }
+
+    fn stream(&self, timed: bool) -> Result<Box<dyn Stream>, Fault> {
+        Ok(Box::new(stream::OpenClStream::new(self.context.clone(), timed)?))
+    }
+
+    fn language(&self) -> &'static str {
+        "cl"
+    }
+
+    fn options(&self) -> String {
+        BUILD_OPTIONS.to_owned()
+    }
+
+    fn print(&self, kernel: &Kernel) -> String {
+        // Other drivers for NVIDIA's cards do not take inline PTX, nor have this extension.
+        let nvidia =
+            self.info.vendor == Vendor::Nvidia && discover::architecture(self.device).is_some();
+        kernel.to_opencl(OpenClTarget { nvidia })
+    }
+
+    fn build(&self, kernel: &Kernel, source: &str) -> Result<(Loaded, Option<Vec<u8>>), Fault> {
+        let _turn = self.compiler.as_ref().map(lock);
+        let program = Program::create_from_source(&self.context, source);
+        let mut program = program.during("clCreateProgramWithSource")?;
+        let loaded = self.link(kernel, &mut program)?;
+        let binary = program.get_binaries().ok().and_then(|mut binaries| binaries.pop());
+        Ok((loaded, binary.filter(|binary| !binary.is_empty())))
+    }
+
+    fn load(&self, kernel: &Kernel, binary: &[u8]) -> Result<Loaded, Fault> {
+        let _turn = self.compiler.as_ref().map(lock);
+        // SAFETY: the device is the context's.
+        let program =
+            unsafe { Program::create_from_binary(&self.context, &[self.device.id()], &[binary]) };
+        self.link(kernel, &mut program.during("clCreateProgramWithBinary")?)
+    }
+}

@@ -1,0 +1,212 @@
+//! The one door to an open GPU.
+
+use std::fmt;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use bytemuck::Pod;
+use residuum_lanes::record::Kernel;
+
+use crate::cache::Cache;
+use crate::error::Fault;
+use crate::flow::{Flow, MAX_SUBMISSION};
+use crate::launch::Part;
+use crate::session::{Session, lock};
+use crate::staging::Staging;
+use crate::{Buffer, Error, GpuInfo, Launch, Program, Sequence, program};
+
+/// Runs work on a GPU, in order.
+///
+/// Most calls return once their work is enqueued, and sleep only while several hundred commands are
+/// ahead; an error may so surface in a later call. Dropping a queue waits for its work. Once a wait
+/// has failed, every call on that device returns the same error, and nothing waits any more.
+///
+/// Queues on one device may share buffers and programs, but nothing orders their work.
+pub struct Queue {
+    session: &'static Session,
+    flow: Mutex<Flow>,
+    /// Locked only while `flow` is.
+    staging: Mutex<Staging>,
+}
+
+impl Queue {
+    /// Opens a device. Only the first time in a process is slow.
+    pub fn open(gpu: &GpuInfo) -> Result<Self, Error> {
+        Self::on(Session::open(gpu)?)
+    }
+
+    pub(crate) fn on(session: &'static Session) -> Result<Self, Error> {
+        let mut flow = Flow::new(session, false)?;
+        let staging = Staging::new(session, &mut flow)?;
+        Ok(Self { session, flow: Mutex::new(flow), staging: Mutex::new(staging) })
+    }
+
+    /// The device.
+    pub fn info(&self) -> &GpuInfo {
+        &self.session.info
+    }
+
+    /// Waits, then tells how much memory is free. OpenCL does not see what other processes use.
+    pub fn free_bytes(&self) -> Result<u64, Error> {
+        self.finish()?;
+        self.session.context.free_bytes().map_err(|fault| self.session.error(fault))
+    }
+
+    /// Waits, then makes a buffer of `len` zeroed elements.
+    pub fn allocate<T: Pod>(&self, len: usize) -> Result<Buffer<T>, Error> {
+        let buffer = self.reserve(len)?;
+        self.clear(&buffer)?;
+        Ok(buffer)
+    }
+
+    /// Waits, then makes a buffer that holds `data`.
+    pub fn upload<T: Pod>(&self, data: &[T]) -> Result<Buffer<T>, Error> {
+        let buffer = self.reserve(data.len())?;
+        self.write(&buffer, 0, data)?;
+        Ok(buffer)
+    }
+
+    fn reserve<T>(&self, len: usize) -> Result<Buffer<T>, Error> {
+        let bytes = len as u128 * size_of::<T>() as u128;
+        let limit = self.info().max_buffer_bytes.min(isize::MAX as u64);
+        if bytes > limit.into() {
+            let reason = format!("a buffer of {bytes} bytes is past its limit of {limit}");
+            return Err(self.session.error(Fault::OutOfMemory(reason)));
+        }
+        // Waiting frees the buffers that only unfinished work still held.
+        self.finish()?;
+        let memory = self.session.context.allocate((bytes as usize).max(1));
+        let memory = memory.map_err(|fault| self.session.error(fault))?;
+        Ok(Buffer::new(self.session.adopt(memory), len))
+    }
+
+    /// Overwrites the elements from `offset` on with `data`.
+    pub fn write<T: Pod>(&self, to: &Buffer<T>, offset: usize, data: &[T]) -> Result<(), Error> {
+        let at = self.locate(to, offset, data.len())?;
+        let mut flow = lock(&self.flow);
+        lock(&self.staging).write(&mut flow, &to.memory, at, bytemuck::cast_slice(data))
+    }
+
+    /// Waits, and fills `data` with the elements from `offset` on.
+    pub fn read<T: Pod>(
+        &self,
+        from: &Buffer<T>,
+        offset: usize,
+        data: &mut [T],
+    ) -> Result<(), Error> {
+        let at = self.locate(from, offset, data.len())?;
+        let mut flow = lock(&self.flow);
+        lock(&self.staging).read(&mut flow, &from.memory, at, bytemuck::cast_slice_mut(data))?;
+        flow.finish()
+    }
+
+    /// Copies a buffer to another of the same length.
+    pub fn copy<T: Pod>(&self, to: &Buffer<T>, from: &Buffer<T>) -> Result<(), Error> {
+        self.locate(to, 0, from.len())?;
+        self.locate(from, 0, to.len())?;
+        if to.bytes() == 0 || Arc::ptr_eq(&to.memory, &from.memory) {
+            return Ok(());
+        }
+        let kept = Arc::new((to.clone(), from.clone()));
+        self.feed(|flow| flow.submit(1, kept, |s| s.copy(&to.memory, &from.memory, to.bytes())))
+    }
+
+    /// Zeroes a buffer.
+    pub fn clear<T: Pod>(&self, buffer: &Buffer<T>) -> Result<(), Error> {
+        let (memory, bytes) = (&buffer.memory, buffer.bytes());
+        self.session.check_owns(memory)?;
+        if bytes == 0 {
+            return Ok(());
+        }
+        self.feed(|flow| flow.submit(1, memory.clone(), |stream| stream.clear(memory, bytes)))
+    }
+
+    /// The byte offset of a range of elements, if it lies within a buffer of this device.
+    fn locate<T>(&self, buffer: &Buffer<T>, offset: usize, len: usize) -> Result<usize, Error> {
+        self.session.check_owns(&buffer.memory)?;
+        let held = buffer.len();
+        if offset > held || len > held - offset {
+            let reason = format!("{len} elements from {offset} on do not fit a buffer of {held}");
+            return Err(self.session.invalid(reason));
+        }
+        Ok(offset * size_of::<T>())
+    }
+
+    /// Waits, then compiles kernels side by side, or takes them from the cache.
+    pub fn compile(&self, kernels: &[Kernel]) -> Result<Vec<Program>, Error> {
+        // Loading code can block until the device is idle, with no deadline.
+        self.finish()?;
+        program::compile_all(self.session, kernels, Cache::of_user().as_ref())
+    }
+
+    /// Enqueues launches.
+    pub fn run(&self, launches: &[Launch]) -> Result<(), Error> {
+        self.check(launches)?;
+        self.feed(|flow| {
+            let submit = |launch: &Launch| flow.submit(1, launch.0.clone(), |s| s.launch(launch));
+            launches.iter().try_for_each(submit)
+        })
+    }
+
+    /// Makes launches cheap to repeat, without running them. Under CUDA they become graphs.
+    pub fn prepare(&self, launches: &[Launch]) -> Result<Sequence, Error> {
+        self.check(launches)?;
+        let mut flow = lock(&self.flow);
+        let capture = |launches: &[Launch]| {
+            let graph = flow.call(|stream| stream.capture(launches))?;
+            let graph = graph.map(|graph| self.session.adopt(graph));
+            Ok(Arc::new(Part { graph, launches: launches.to_vec() }))
+        };
+        Ok(Sequence {
+            parts: launches.chunks(MAX_SUBMISSION).map(capture).collect::<Result<_, _>>()?,
+        })
+    }
+
+    /// Enqueues the launches of a sequence.
+    pub fn replay(&self, sequence: &Sequence) -> Result<(), Error> {
+        self.feed(|flow| {
+            sequence.parts.iter().try_for_each(|part| {
+                let Part { graph, launches } = &**part;
+                // The launches were checked together, so one speaks for the device of all.
+                self.check(&launches[..1])?;
+                flow.submit(launches.len(), part.clone(), |s| s.replay(launches, graph.as_ref()))
+            })
+        })
+    }
+
+    /// Waits for all the work so far.
+    pub fn finish(&self) -> Result<(), Error> {
+        lock(&self.flow).finish()
+    }
+
+    /// Runs launches with no overlap between them, waits, and returns the device's time for each.
+    pub fn time(&self, launches: &[Launch]) -> Result<Vec<Duration>, Error> {
+        self.check(launches)?;
+        let mut flow = lock(&self.flow);
+        flow.finish()?;
+        // An OpenCL queue that keeps times is slower, so it is not the everyday one.
+        let mut timed = Flow::new(self.session, true)?;
+        let submit =
+            |launch: &Launch| timed.submit(1, launch.0.clone(), |s| s.launch_timed(launch));
+        let timers = launches.iter().map(submit).collect::<Result<Vec<_>, _>>()?;
+        timed.finish()?;
+        timers.iter().map(|timer| timer.elapsed().map_err(|f| self.session.error(f))).collect()
+    }
+
+    fn check(&self, launches: &[Launch]) -> Result<(), Error> {
+        launches.iter().try_for_each(|launch| launch.check(self.session))
+    }
+
+    /// Submits work, and sees that the device starts on it.
+    fn feed(&self, submit: impl FnOnce(&mut Flow) -> Result<(), Error>) -> Result<(), Error> {
+        let mut flow = lock(&self.flow);
+        submit(&mut flow)?;
+        flow.call(|stream| stream.flush())
+    }
+}
+
+impl fmt::Debug for Queue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Queue").field(&self.info().label()).finish()
+    }
+}

@@ -1,0 +1,93 @@
+//! Transfers between host and device, in pieces through a ring of pinned memory.
+//!
+//! Drivers block and spin on a transfer from ordinary memory. The ring also means that a device which
+//! is given up in mid-transfer holds no pointer into the caller's memory.
+
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use crate::Error;
+use crate::flow::{Flow, Position};
+use crate::session::{Resource, Session};
+
+/// Large enough to fill the bus, and small enough to pin in milliseconds.
+const SLOT_BYTES: usize = 2 << 20;
+/// The host copies one slot while the device moves the others.
+const SLOTS: usize = 4;
+
+pub(crate) struct Staging {
+    pinned: Arc<Resource>,
+    start: NonNull<u8>,
+    /// Where the device's last use of each slot ends.
+    last_use: [Position; SLOTS],
+    next_slot: usize,
+}
+
+// SAFETY: `start` points into `pinned`, which is tied to no thread.
+unsafe impl Send for Staging {}
+
+impl Staging {
+    /// `flow` is idle, and is the one passed to every later call.
+    pub fn new(session: &'static Session, flow: &mut Flow) -> Result<Self, Error> {
+        let (pinned, start) = flow.call(|stream| stream.pin(SLOTS * SLOT_BYTES))?;
+        let pinned = Arc::new(session.adopt(pinned));
+        Ok(Self { pinned, start, last_use: Default::default(), next_slot: 0 })
+    }
+
+    fn slot(&self, slot: usize, bytes: usize) -> NonNull<[u8]> {
+        assert!(slot < SLOTS && bytes <= SLOT_BYTES);
+        // SAFETY: the assertion keeps the range within the pinned memory.
+        NonNull::slice_from_raw_parts(unsafe { self.start.add(slot * SLOT_BYTES) }, bytes)
+    }
+
+    /// Returns once `data` is in the ring.
+    pub fn write(
+        &mut self,
+        flow: &mut Flow,
+        to: &Arc<Resource>,
+        offset: usize,
+        data: &[u8],
+    ) -> Result<(), Error> {
+        for (piece, at) in data.chunks(SLOT_BYTES).zip((offset..).step_by(SLOT_BYTES)) {
+            let slot = self.next_slot;
+            self.next_slot = (slot + 1) % SLOTS;
+            flow.wait_for(self.last_use[slot])?;
+            let from = self.slot(slot, piece.len());
+            // SAFETY: the slot is as long as the piece, and the device is done with it.
+            unsafe { piece.as_ptr().copy_to_nonoverlapping(from.as_ptr().cast(), piece.len()) };
+            let kept = Arc::new((to.clone(), self.pinned.clone()));
+            // SAFETY: the slot is kept alive, and is not written before `last_use` has passed.
+            let submitted = flow.submit(1, kept, |stream| unsafe { stream.write(to, at, from) });
+            self.last_use[slot] = flow.mark()?;
+            submitted?;
+        }
+        Ok(())
+    }
+
+    /// Returns once `data` is filled.
+    pub fn read(
+        &mut self,
+        flow: &mut Flow,
+        from: &Arc<Resource>,
+        offset: usize,
+        data: &mut [u8],
+    ) -> Result<(), Error> {
+        let bytes = data.len();
+        let mut requests = (0..bytes).step_by(SLOT_BYTES).enumerate().peekable();
+        for (index, piece) in data.chunks_mut(SLOT_BYTES).enumerate() {
+            while let Some((ahead, at)) = requests.next_if(|&(ahead, _)| ahead < index + SLOTS) {
+                let to = self.slot(ahead % SLOTS, SLOT_BYTES.min(bytes - at));
+                let kept = Arc::new((from.clone(), self.pinned.clone()));
+                // SAFETY: the slot is kept alive, and is not touched before `last_use` has passed.
+                // Earlier transfers through it come first in the stream.
+                let submitted = flow.submit(1, kept, |s| unsafe { s.read(from, offset + at, to) });
+                self.last_use[ahead % SLOTS] = flow.mark()?;
+                submitted?;
+            }
+            flow.wait_for(self.last_use[index % SLOTS])?;
+            // SAFETY: the device has filled the slot, and is done with it.
+            piece.copy_from_slice(unsafe { self.slot(index % SLOTS, piece.len()).as_ref() });
+        }
+        Ok(())
+    }
+}
