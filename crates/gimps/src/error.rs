@@ -1,0 +1,67 @@
+//! What can go wrong in a work folder.
+
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+/// A failure in the work folder. None loses work: the same call may be made again.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The file system refused.
+    #[error("cannot {action} {}: {cause}", path.display())]
+    Io {
+        /// What was tried, as a verb.
+        action: &'static str,
+        /// The file or folder.
+        path: PathBuf,
+        /// The system's reason.
+        cause: io::Error,
+    },
+    /// Another process serves the same work file.
+    #[error("another residuum is already working through {}", .0.display())]
+    InUse(PathBuf),
+    /// The observer asked to stop while a lock was awaited.
+    #[error("stopped while waiting for {}", .0.display())]
+    Stopped(PathBuf),
+}
+
+impl Error {
+    /// Whether freeing disk space would help.
+    pub fn is_disk_full(&self) -> bool {
+        matches!(self, Self::Io { cause, .. }
+            if matches!(cause.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded))
+    }
+}
+
+/// Why a Cert job has no start value yet.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum CertFileError {
+    /// The file is missing or unreadable.
+    #[error("its start value {name} cannot be read ({cause})")]
+    Unreadable {
+        /// The file's name.
+        name: String,
+        /// The system's reason.
+        cause: ErrorKind,
+    },
+    /// The file was cut short, or belongs to another exponent.
+    #[error("its start value {name} has {found} bytes instead of {expected}")]
+    WrongLength {
+        /// The file's name.
+        name: String,
+        /// Its length.
+        found: u64,
+        /// ⌈p/8⌉.
+        expected: u64,
+    },
+}
+
+/// Names the action and the path in an I/O error.
+pub(crate) trait Context<T> {
+    fn to(self, action: &'static str, path: &Path) -> Result<T, Error>;
+}
+
+impl<T> Context<T> for io::Result<T> {
+    fn to(self, action: &'static str, path: &Path) -> Result<T, Error> {
+        self.map_err(|cause| Error::Io { action, path: path.to_owned(), cause })
+    }
+}

@@ -1,0 +1,203 @@
+//! What a work line asks for.
+
+use std::fmt;
+
+use dashu_int::UBig;
+
+/// One work line about 2^p − 1, with p prime.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Job {
+    /// The word before `=`.
+    pub keyword: Keyword,
+    /// PrimeNet's name for the assignment.
+    pub aid: Option<Aid>,
+    /// p.
+    pub exponent: u64,
+    /// The computation.
+    pub task: Task,
+    /// Fields that do not change the answer.
+    pub hints: Hints,
+    /// The line, without the white space around it.
+    pub text: String,
+}
+
+/// The keywords of Mersenne work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Keyword {
+    /// A first Lucas–Lehmer test.
+    Test,
+    /// A second one.
+    DoubleCheck,
+    /// A first probable-prime test.
+    Prp,
+    /// A second one.
+    PrpDc,
+    /// The certification of someone's proof.
+    Cert,
+    /// Trial factoring.
+    Factor,
+    /// P−1 factoring with given bounds.
+    Pminus1,
+    /// P−1 factoring with bounds left to the program.
+    Pfactor,
+}
+
+impl Keyword {
+    const ALL: [Self; 8] = [
+        Self::Test,
+        Self::DoubleCheck,
+        Self::Prp,
+        Self::PrpDc,
+        Self::Cert,
+        Self::Factor,
+        Self::Pminus1,
+        Self::Pfactor,
+    ];
+
+    /// The keyword in lower case.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Test => "test",
+            Self::DoubleCheck => "doublecheck",
+            Self::Prp => "prp",
+            Self::PrpDc => "prpdc",
+            Self::Cert => "cert",
+            Self::Factor => "factor",
+            Self::Pminus1 => "pminus1",
+            Self::Pfactor => "pfactor",
+        }
+    }
+
+    pub(crate) fn named(word: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|keyword| word.eq_ignore_ascii_case(keyword.name()))
+    }
+}
+
+/// An assignment id: 32 hex digits, not all zero, shown in upper case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Aid(pub(crate) u128);
+
+impl fmt::Display for Aid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:032X}", self.0)
+    }
+}
+
+/// The computation that a job asks for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Task {
+    /// The Lucas–Lehmer test.
+    Ll,
+    /// The base-3 probable-prime test: residue type 1, or type 5 when factors are known.
+    Prp {
+        /// In the line's order. Their product is a proper divisor of 2^p − 1.
+        known_factors: Vec<UBig>,
+    },
+    /// Repeated squaring of a start value that the server supplies.
+    Cert {
+        /// How many squarings.
+        squarings: u64,
+    },
+    /// Trial factoring from 2^`bits_done` to 2^`bits_to`.
+    Factor {
+        /// The bit level already searched.
+        bits_done: u32,
+        /// The bit level to reach.
+        bits_to: u32,
+    },
+    /// Pollard's P−1 method.
+    PMinus1 {
+        /// As for [`Task::Prp`].
+        known_factors: Vec<UBig>,
+    },
+}
+
+/// What a line says of earlier and wanted factoring. Each is `None` when the line leaves it out.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Hints {
+    /// The bit level that trial factoring has reached.
+    pub bits_done: Option<f64>,
+    /// Whether P−1 was tried, on a Lucas–Lehmer line.
+    pub pm1_done: Option<bool>,
+    /// How many tests a factor would save; above 0, P−1 is still wanted.
+    pub tests_saved: Option<f64>,
+    /// The first P−1 bound.
+    pub b1: Option<u64>,
+    /// The second P−1 bound.
+    pub b2: Option<u64>,
+}
+
+impl Job {
+    /// The factors that the line lists, in its order.
+    pub fn known_factors(&self) -> &[UBig] {
+        match &self.task {
+            Task::Prp { known_factors } | Task::PMinus1 { known_factors } => known_factors,
+            Task::Ll | Task::Cert { .. } | Task::Factor { .. } => &[],
+        }
+    }
+
+    /// Whether both ask for the same computation, however they are spelled and whatever their AIDs.
+    pub fn is_same_work(&self, other: &Self) -> bool {
+        self.exponent == other.exponent
+            && match (&self.task, &other.task) {
+                (Task::Prp { .. }, Task::Prp { .. }) => {
+                    self.sorted_factors() == other.sorted_factors()
+                }
+                (ours, theirs) => ours == theirs,
+            }
+    }
+
+    /// Whether the line asks for P−1 factoring before its test.
+    pub fn wants_p_minus_1_first(&self) -> bool {
+        match self.task {
+            Task::Ll => self.hints.pm1_done == Some(false),
+            Task::Prp { .. } => self.hints.tests_saved.is_some_and(|tests| tests > 0.0),
+            _ => false,
+        }
+    }
+
+    /// How many squarings the job takes, if it is made of squarings.
+    pub fn iterations(&self) -> Option<u64> {
+        match self.task {
+            Task::Ll => Some(self.exponent.saturating_sub(2)),
+            Task::Prp { .. } => Some(self.exponent),
+            Task::Cert { squarings } => Some(squarings),
+            Task::Factor { .. } | Task::PMinus1 { .. } => None,
+        }
+    }
+
+    /// The known factors in decimal, in an order that does not depend on the line's.
+    pub(crate) fn sorted_factors(&self) -> Vec<String> {
+        let mut factors: Vec<_> = self.known_factors().iter().map(UBig::to_string).collect();
+        factors.sort();
+        factors
+    }
+
+    /// The name of the job's state. The factors are left out, since the squarings do not depend on them.
+    pub(crate) fn state_name(&self) -> String {
+        let p = self.exponent;
+        match self.task {
+            Task::Ll => format!("ll-{p}"),
+            Task::Prp { .. } => format!("prp-{p}"),
+            Task::Cert { squarings } => format!("cert-{p}-{squarings}"),
+            Task::Factor { bits_done, bits_to } => format!("factor-{p}-{bits_done}-{bits_to}"),
+            Task::PMinus1 { .. } => format!("pminus1-{p}"),
+        }
+    }
+}
+
+impl fmt::Display for Job {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let p = self.exponent;
+        match &self.task {
+            Task::Ll => write!(f, "LL of M{p}"),
+            Task::Prp { known_factors } if known_factors.is_empty() => write!(f, "PRP of M{p}"),
+            Task::Prp { .. } => write!(f, "PRP of the cofactor of M{p}"),
+            Task::Cert { .. } => write!(f, "Cert of M{p}"),
+            Task::Factor { bits_done, bits_to } => {
+                write!(f, "trial factoring of M{p} from 2^{bits_done} to 2^{bits_to}")
+            }
+            Task::PMinus1 { .. } => write!(f, "P-1 factoring of M{p}"),
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! GIMPS work files, results, and the folder that a volunteer shares with AutoPrimeNet.
+//!
+//! This crate runs no test and contacts no server. It reads jobs, and puts their results away so
+//! that each appears exactly once, wherever a crash falls.
+//!
+//! | To | Use |
+//! |---|---|
+//! | Read a line or a file, changing nothing | [`read_line`], [`WorkFile`] |
+//! | Find a worker's files, and see what it is doing | [`Folder`] |
+//! | Take jobs and finish them | [`Worker`], [`Claim`], [`Outcome`] |
+//!
+//! ```
+//! use residuum_gimps::{Reading, Task, read_line};
+//!
+//! let Reading::Job(job) = read_line("DoubleCheck=N/A,216091,70,1") else { unreachable!() };
+//! assert_eq!((job.exponent, job.task, job.aid), (216091, Task::Ll, None));
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod add;
+mod claim;
+mod disk;
+mod error;
+mod fields;
+mod finish;
+mod folder;
+mod job;
+mod line;
+mod lock;
+mod progress;
+mod result;
+mod results_file;
+mod work_file;
+mod worker;
+
+#[cfg(test)]
+mod crash_tests;
+
+pub use claim::Claim;
+pub use error::{CertFileError, Error};
+pub use folder::Folder;
+pub use job::{Aid, Hints, Job, Keyword, Task};
+pub use line::{Foreign, Mistake, Reading, read_line};
+pub use progress::Progress;
+pub use result::{Answer, ErrorCounts, Outcome, PROGRAM_NAME, Proof, timestamp};
+pub use work_file::{Line, WorkFile};
+pub use worker::{Notice, Observer, Worker};

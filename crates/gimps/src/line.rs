@@ -1,0 +1,276 @@
+//! Reading one line of a work file, in the forms of Prime95, PRPLL, Mlucas, mfaktc and AutoPrimeNet.
+
+use crate::fields::{self, Fields, decimal, excerpt, invalid, setting, whole};
+use crate::job::{Hints, Job, Keyword, Task};
+
+/// How a line is read.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Reading {
+    /// A blank line, a comment or a `[Worker #1]` header.
+    Note,
+    /// Work on a Mersenne number.
+    Job(Box<Job>),
+    /// Well-formed work for another program.
+    Foreign(Foreign),
+    /// A line that no program should run.
+    Bad(Mistake),
+}
+
+impl Reading {
+    /// `note`, `job`, `foreign` or `bad`.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Note => "note",
+            Self::Job(_) => "job",
+            Self::Foreign(_) => "foreign",
+            Self::Bad(_) => "bad",
+        }
+    }
+}
+
+/// Why a line is for another program.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[allow(missing_docs, reason = "each message documents its variant")]
+pub enum Foreign {
+    #[error("the number is not of the form 2^p-1")]
+    NotMersenne,
+    #[error("it asks for PRP base {0}, and only base 3 is supported")]
+    Base(u64),
+    #[error("it asks for residue type {0}, and only types 1 and 5 are supported")]
+    ResidueType(u64),
+    #[error("it asks for residue type 1 with known factors, and cofactors are tested with type 5")]
+    TypeOneWithFactors,
+    #[error("ECM is not supported")]
+    Ecm,
+}
+
+/// What is wrong with a line.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[allow(missing_docs, reason = "each message documents its variant")]
+pub enum Mistake {
+    #[error("it holds zero bytes, as UTF-16 text does: save the file as UTF-8")]
+    ZeroBytes,
+    #[error("\"{0}\" has no '='; a comment starts with # or ;")]
+    NoKeyword(String),
+    #[error("\"{0}\" is not a kind of work")]
+    UnknownKeyword(String),
+    #[error("the assignment id \"{0}\" is not 32 hex digits")]
+    Aid(String),
+    #[error("the fields do not fit {0}")]
+    Shape(&'static str),
+    #[error("known factors go last, after a comma, in one pair of straight double quotes")]
+    Quotes,
+    #[error("{name} is \"{text}\", where {wanted} is needed")]
+    Field { name: &'static str, text: String, wanted: &'static str },
+    #[error("the exponent {0} is not prime")]
+    CompositeExponent(u64),
+    #[error("there is nothing between 2^{0} and 2^{1}")]
+    EmptyRange(u32, u32),
+    #[error("{text} is not a factor of M{exponent}")]
+    NotAFactor { text: String, exponent: u64 },
+    #[error("the product of the known factors is not a proper divisor of M{0}")]
+    FactorProduct(u64),
+}
+
+/// Why a line is no job; lets `?` carry either reason.
+enum Refusal {
+    Foreign(Foreign),
+    Bad(Mistake),
+}
+
+impl From<Foreign> for Refusal {
+    fn from(reason: Foreign) -> Self {
+        Self::Foreign(reason)
+    }
+}
+
+impl From<Mistake> for Refusal {
+    fn from(reason: Mistake) -> Self {
+        Self::Bad(reason)
+    }
+}
+
+const COMMENT_MARKS: [&str; 3] = ["#", "//", r"\\"];
+
+/// Reads one line. White space and a byte order mark around it are ignored.
+pub fn read_line(line: &str) -> Reading {
+    let text = line.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+    if text.contains('\0') {
+        return Reading::Bad(Mistake::ZeroBytes);
+    }
+    let comment = COMMENT_MARKS.iter().filter_map(|mark| text.find(mark)).min();
+    let body = text[..comment.unwrap_or(text.len())].trim_end();
+    if body.is_empty() || body.starts_with(';') || (text.starts_with('[') && text.contains(']')) {
+        return Reading::Note;
+    }
+    match read_job(body, text) {
+        Ok(job) => Reading::Job(Box::new(job)),
+        Err(Refusal::Foreign(reason)) => Reading::Foreign(reason),
+        Err(Refusal::Bad(reason)) => Reading::Bad(reason),
+    }
+}
+
+fn read_job(body: &str, text: &str) -> Result<Job, Refusal> {
+    let mut hints = Hints::default();
+    let body = strip_bounds(body, &mut hints)?;
+    let (word, rest) = body.split_once('=').ok_or_else(|| Mistake::NoKeyword(excerpt(body)))?;
+    let word = word.trim();
+    if word.eq_ignore_ascii_case("ECM") || word.eq_ignore_ascii_case("ECM2") {
+        check_ecm(&Fields::split(rest)?)?;
+        return Err(Foreign::Ecm.into());
+    }
+    let keyword = Keyword::named(word).ok_or_else(|| Mistake::UnknownKeyword(excerpt(word)))?;
+    let fields = Fields::split(rest)?;
+    let (exponent, task) = match keyword {
+        Keyword::Test | Keyword::DoubleCheck => read_ll(&fields, &mut hints),
+        Keyword::Prp | Keyword::PrpDc => read_prp(&fields, &mut hints),
+        Keyword::Cert => read_cert(&fields),
+        Keyword::Factor => read_factor(&fields),
+        Keyword::Pminus1 => read_pminus1(&fields, &mut hints),
+        Keyword::Pfactor => read_pfactor(&fields, &mut hints),
+    }?;
+    Ok(Job { keyword, aid: fields.aid, exponent, task, hints, text: text.to_owned() })
+}
+
+/// Takes off gpuowl's `B1=n[,B2=n];` or `B2=n;`.
+fn strip_bounds<'a>(body: &'a str, hints: &mut Hints) -> Result<&'a str, Mistake> {
+    if setting(body, "B1").or(setting(body, "B2")).is_none() {
+        return Ok(body);
+    }
+    let shape = Mistake::Shape("B1=n[,B2=n]; before the keyword");
+    let Some((bounds, rest)) = body.split_once(';') else { return Err(shape) };
+    let mut bounds = bounds.split(',').peekable();
+    for (name, bound) in [("B1", &mut hints.b1), ("B2", &mut hints.b2)] {
+        if let Some(value) = bounds.peek().and_then(|field| setting(field, name)) {
+            *bound = Some(whole(value, name)?);
+            bounds.next();
+        }
+    }
+    if bounds.next().is_some() { Err(shape) } else { Ok(rest) }
+}
+
+/// Syntax is judged before this, so that only a well-formed line is called foreign.
+fn prime_exponent(mersenne_exponent: Option<u64>) -> Result<u64, Refusal> {
+    let p = mersenne_exponent.ok_or(Foreign::NotMersenne)?;
+    if num_prime::nt_funcs::is_prime64(p) {
+        Ok(p)
+    } else {
+        Err(Mistake::CompositeExponent(p).into())
+    }
+}
+
+fn read_ll(fields: &Fields, hints: &mut Hints) -> Result<(u64, Task), Refusal> {
+    let ([p, rest @ ..], 1..=3, []) =
+        (&fields.values[..], fields.values.len(), &fields.factors[..])
+    else {
+        return Err(Mistake::Shape("Test=[AID,]p[,bits_done[,pm1_done]]").into());
+    };
+    let p = fields::exponent(p)?;
+    hints.bits_done = rest.first().map(|bits| decimal(bits, "bits_done")).transpose()?;
+    hints.pm1_done = match rest.get(1) {
+        None => None,
+        Some(&"0") => Some(false),
+        Some(&"1") => Some(true),
+        Some(flag) => return Err(invalid("pm1_done", flag, "0 or 1").into()),
+    };
+    Ok((prime_exponent(Some(p))?, Task::Ll))
+}
+
+fn read_prp(fields: &Fields, hints: &mut Hints) -> Result<(u64, Task), Refusal> {
+    let (p, rest) = match fields.values[..] {
+        [p] => (Some(fields::exponent(p)?), &[][..]),
+        [k, b, n, c, ref rest @ ..] if matches!(rest.len(), 0 | 2 | 4) => {
+            (fields::mersenne_exponent([k, b, n, c])?, rest)
+        }
+        _ => {
+            let shape = r#"PRP=[AID,]1,2,p,-1[,bits_done,tests_saved[,base,type]][,"factors"]"#;
+            return Err(Mistake::Shape(shape).into());
+        }
+    };
+    if let [bits_done, tests_saved, ..] = rest {
+        read_effort(bits_done, tests_saved, hints)?;
+    }
+    if let [_, _, base, residue_type] = rest {
+        match (whole(base, "the base")?, whole(residue_type, "the residue type")?) {
+            (_, 0 | 6..) => return Err(invalid("the residue type", residue_type, "1 to 5").into()),
+            (3, 1) if !fields.factors.is_empty() => return Err(Foreign::TypeOneWithFactors.into()),
+            (3, 1 | 5) => {}
+            (3, other) => return Err(Foreign::ResidueType(other).into()),
+            (other, _) => return Err(Foreign::Base(other).into()),
+        }
+    }
+    let p = prime_exponent(p)?;
+    Ok((p, Task::Prp { known_factors: fields::known_factors(&fields.factors, p)? }))
+}
+
+fn read_effort(bits_done: &str, tests_saved: &str, hints: &mut Hints) -> Result<(), Mistake> {
+    hints.bits_done = Some(decimal(bits_done, "bits_done")?);
+    hints.tests_saved = Some(decimal(tests_saved, "tests_saved")?);
+    Ok(())
+}
+
+fn read_cert(fields: &Fields) -> Result<(u64, Task), Refusal> {
+    let (&[k, b, n, c, count], []) = (&fields.values[..], &fields.factors[..]) else {
+        return Err(Mistake::Shape("Cert=[AID,]1,2,p,-1,squarings").into());
+    };
+    let p = fields::mersenne_exponent([k, b, n, c])?;
+    match whole(count, "squarings")? {
+        0 => Err(invalid("squarings", count, "at least 1").into()),
+        squarings => Ok((prime_exponent(p)?, Task::Cert { squarings })),
+    }
+}
+
+fn read_factor(fields: &Fields) -> Result<(u64, Task), Refusal> {
+    let shape = Mistake::Shape("Factor=[AID,]p,bits_done,bits_to");
+    let (&[p, bits_done, last, ref more @ ..], []) = (&fields.values[..], &fields.factors[..])
+    else {
+        return Err(shape.into());
+    };
+    // mfaktc ignores words after the last number. More digits would be a different number.
+    let words = last.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+    if words.is_empty() && !more.is_empty() {
+        return Err(shape.into());
+    }
+    let bits_to = last.strip_suffix(words).filter(|number| !number.is_empty()).unwrap_or(last);
+    let p = fields::exponent(p)?;
+    let (bits_done, bits_to) = (whole(bits_done, "bits_done")?, whole(bits_to, "bits_to")?);
+    if bits_done >= bits_to {
+        return Err(Mistake::EmptyRange(bits_done, bits_to).into());
+    }
+    Ok((prime_exponent(Some(p))?, Task::Factor { bits_done, bits_to }))
+}
+
+fn read_pminus1(fields: &Fields, hints: &mut Hints) -> Result<(u64, Task), Refusal> {
+    let (&[k, b, n, c, b1, b2, ref rest @ ..], ..=8) = (&fields.values[..], fields.values.len())
+    else {
+        let shape = r#"Pminus1=[AID,]1,2,p,-1,B1,B2[,bits_done[,B2_start]][,"factors"]"#;
+        return Err(Mistake::Shape(shape).into());
+    };
+    (hints.b1, hints.b2) = (Some(whole(b1, "B1")?), Some(whole(b2, "B2")?));
+    hints.bits_done = rest.first().map(|bits| decimal(bits, "bits_done")).transpose()?;
+    rest.get(1).map(|start| fields::digits(start, "B2_start")).transpose()?;
+    p_minus_1_task([k, b, n, c], fields)
+}
+
+fn read_pfactor(fields: &Fields, hints: &mut Hints) -> Result<(u64, Task), Refusal> {
+    let [k, b, n, c, bits_done, tests_saved] = fields.values[..] else {
+        return Err(
+            Mistake::Shape(r#"Pfactor=[AID,]1,2,p,-1,bits_done,tests_saved[,"factors"]"#).into()
+        );
+    };
+    read_effort(bits_done, tests_saved, hints)?;
+    p_minus_1_task([k, b, n, c], fields)
+}
+
+fn p_minus_1_task(number: [&str; 4], fields: &Fields) -> Result<(u64, Task), Refusal> {
+    let p = prime_exponent(fields::mersenne_exponent(number)?)?;
+    Ok((p, Task::PMinus1 { known_factors: fields::known_factors(&fields.factors, p)? }))
+}
+
+fn check_ecm(fields: &Fields) -> Result<(), Mistake> {
+    let (&[k, b, n, c, ref rest @ ..], 5..=8) = (&fields.values[..], fields.values.len()) else {
+        return Err(Mistake::Shape(r#"ECM2=[AID,]k,b,n,c,B1[,B2[,curves[,sigma]]][,"factors"]"#));
+    };
+    fields::mersenne_exponent([k, b, n, c])?;
+    rest.iter().try_for_each(|field| fields::digits(field, "an ECM parameter").map(drop))
+}

@@ -1,0 +1,285 @@
+//! A finished job as the JSON line that PrimeNet takes.
+
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use crate::job::{Job, Task};
+
+/// The name on every result. It is ours: results never pose as another program's.
+pub const PROGRAM_NAME: &str = "Residuum";
+
+/// What a finished job found, and how the run went.
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    /// The answer.
+    pub answer: Answer,
+    /// The length of the transform, in words.
+    pub fft_length: u64,
+    /// The residue's last shift.
+    pub shift: u64,
+    /// The errors met on the way.
+    pub errors: ErrorCounts,
+}
+
+/// The answer to each kind of job.
+#[derive(Clone, Debug)]
+pub enum Answer {
+    /// A Lucas–Lehmer test.
+    Ll {
+        /// Whether S(p−2) is zero.
+        is_prime: bool,
+        /// The low 64 bits of S(p−2).
+        res64: u64,
+    },
+    /// A probable-prime test.
+    Prp {
+        /// The verdict, on the cofactor if the job has known factors.
+        is_probable_prime: bool,
+        /// 3^(M−1) mod M, or at least its low 2048 bits, least significant byte first.
+        residue: Vec<u8>,
+        /// The verified proof, if one was made.
+        proof: Option<Proof>,
+    },
+    /// A certification.
+    Cert {
+        /// SHA3-256 of the last value, in the order that the hash function gives it.
+        digest: [u8; 32],
+    },
+}
+
+/// A verified proof that waits in its job's folder.
+#[derive(Clone, Debug)]
+pub struct Proof {
+    /// The file, relative to the job's folder.
+    pub file: PathBuf,
+    /// Its power.
+    pub power: u32,
+    /// The MD5 of the whole file.
+    pub md5: [u8; 16],
+}
+
+/// The errors that a job's checks caught.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ErrorCounts {
+    /// Failed Gerbicz checks.
+    pub gerbicz: u64,
+    /// Failed Jacobi checks.
+    pub jacobi: u64,
+    /// Round-off errors.
+    pub round_off: u64,
+    /// Residues that zeroed memory would give.
+    pub zeroed: u64,
+}
+
+impl ErrorCounts {
+    /// All of them together.
+    pub fn total(&self) -> u64 {
+        [self.gerbicz, self.jacobi, self.round_off, self.zeroed]
+            .into_iter()
+            .fold(0, u64::saturating_add)
+    }
+
+    /// Prime95's `error-code` (`inc_error_count` in commonb.c), in which each count saturates.
+    fn code(&self) -> String {
+        let code = self.jacobi.min(15) << 4
+            | self.round_off.min(63) << 8
+            | self.zeroed.min(1) << 14
+            | self.gerbicz.min(15) << 20;
+        format!("{code:08X}")
+    }
+}
+
+/// UTC as results and logs write it: `2026-01-02 03:04:05`.
+pub fn timestamp(time: SystemTime) -> String {
+    // A board whose clock battery is flat can start before 1970, which `humantime` cannot print.
+    let time = time.max(SystemTime::UNIX_EPOCH);
+    humantime::format_rfc3339_seconds(time).to_string().replace('T', " ").replace('Z', "")
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
+struct ResultLine {
+    exponent: u64,
+    worktype: &'static str,
+    #[serde(flatten)]
+    answer: AnswerFields,
+    fft_length: u64,
+    shift_count: u64,
+    error_code: String,
+    program: Program,
+    os: Os,
+    timestamp: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    aid: Option<String>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged, rename_all_fields = "kebab-case")]
+enum AnswerFields {
+    Ll {
+        status: char,
+        res64: String,
+        errors: LlErrors,
+    },
+    Prp {
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        known_factors: Vec<String>,
+        status: char,
+        res64: String,
+        residue_type: u8,
+        res2048: String,
+        errors: PrpErrors,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        proof: Option<ProofFields>,
+    },
+    Cert {
+        sha3_hash: String,
+        squarings: Option<u64>,
+        errors: PrpErrors,
+    },
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "PascalCase")]
+struct LlErrors {
+    roundoff: u64,
+    jacobi: u64,
+}
+
+#[derive(Serialize)]
+struct PrpErrors {
+    gerbicz: u64,
+}
+
+#[derive(Serialize)]
+struct ProofFields {
+    version: u8,
+    power: u32,
+    hashsize: u8,
+    md5: String,
+}
+
+#[derive(Serialize)]
+struct Program {
+    name: &'static str,
+    version: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    port: Option<u8>,
+}
+
+#[derive(Serialize)]
+struct Os {
+    os: &'static str,
+    architecture: &'static str,
+}
+
+impl Outcome {
+    /// The result of `job` as one line of JSON, without a line end.
+    pub fn result_line(&self, job: &Job, time: SystemTime) -> String {
+        // PrimeNet's numbers for the 64-bit systems.
+        let (os, port) = match std::env::consts::OS {
+            "windows" => ("Windows", Some(4)),
+            "linux" => ("Linux", Some(8)),
+            "macos" => ("macOS", Some(10)),
+            other => (other, None),
+        };
+        let line = ResultLine {
+            exponent: job.exponent,
+            worktype: worktype(&job.task),
+            answer: self.answer_fields(job),
+            fft_length: self.fft_length,
+            shift_count: self.shift,
+            error_code: self.errors.code(),
+            program: Program { name: PROGRAM_NAME, version: env!("CARGO_PKG_VERSION"), port },
+            os: Os { os, architecture: std::env::consts::ARCH },
+            timestamp: timestamp(time),
+            aid: job.aid.map(|aid| aid.to_string()),
+        };
+        serde_json::to_string(&line).expect("every key is a string")
+    }
+
+    fn answer_fields(&self, job: &Job) -> AnswerFields {
+        let status = |is_prime| if is_prime { 'P' } else { 'C' };
+        let errors = PrpErrors { gerbicz: self.errors.gerbicz };
+        match &self.answer {
+            Answer::Ll { is_prime, res64 } => AnswerFields::Ll {
+                status: status(*is_prime),
+                res64: format!("{res64:016x}"),
+                errors: LlErrors { roundoff: self.errors.round_off, jacobi: self.errors.jacobi },
+            },
+            Answer::Prp { is_probable_prime, residue, proof } => {
+                let low =
+                    |bytes: usize| hex((0..bytes).rev().map(|i| residue.get(i).unwrap_or(&0)));
+                AnswerFields::Prp {
+                    known_factors: job.known_factors().iter().map(ToString::to_string).collect(),
+                    status: status(*is_probable_prime),
+                    res64: low(8),
+                    residue_type: if job.known_factors().is_empty() { 1 } else { 5 },
+                    res2048: low(256),
+                    errors,
+                    proof: proof.as_ref().map(|proof| ProofFields {
+                        version: 2,
+                        power: proof.power,
+                        hashsize: 64,
+                        md5: hex(proof.md5.iter()),
+                    }),
+                }
+            }
+            // Prime95 prints the digest as a little-endian number, and the server compares that text.
+            Answer::Cert { digest } => AnswerFields::Cert {
+                sha3_hash: hex(digest.iter().rev()),
+                squarings: job.iterations(),
+                errors,
+            },
+        }
+    }
+}
+
+fn hex<'a>(bytes: impl Iterator<Item = &'a u8>) -> String {
+    bytes.map(|byte| format!("{byte:02x}")).collect()
+}
+
+fn worktype(task: &Task) -> &'static str {
+    match task {
+        Task::Ll => "LL",
+        Task::Prp { .. } => "PRP-3",
+        Task::Cert { .. } => "Cert",
+        Task::Factor { .. } => "TF",
+        Task::PMinus1 { .. } => "P-1",
+    }
+}
+
+/// Whether `line` is our own result for the assignment `job`. A job with no AID has none: a user who
+/// queues it again means it to run again.
+pub(crate) fn answers_assignment(line: &[u8], job: &Job) -> bool {
+    #[derive(Deserialize)]
+    struct Named {
+        name: String,
+    }
+    #[derive(Deserialize)]
+    #[serde(rename_all = "kebab-case")]
+    struct Identity {
+        aid: String,
+        exponent: u64,
+        worktype: String,
+        #[serde(default)]
+        known_factors: Vec<String>,
+        squarings: Option<u64>,
+        program: Named,
+    }
+    let Some(aid) = job.aid else { return false };
+    let Ok(mut result) = serde_json::from_slice::<Identity>(line) else { return false };
+    result.known_factors.sort();
+    let is_same_task = match job.task {
+        Task::Ll | Task::Prp { .. } => result.known_factors == job.sorted_factors(),
+        Task::Cert { squarings } => result.squarings == Some(squarings),
+        // One factoring assignment can have many results.
+        Task::Factor { .. } | Task::PMinus1 { .. } => false,
+    };
+    is_same_task
+        && result.program.name == PROGRAM_NAME
+        && (result.exponent, result.worktype.as_str()) == (job.exponent, worktype(&job.task))
+        && result.aid == aid.to_string()
+}
