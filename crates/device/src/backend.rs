@@ -16,6 +16,9 @@ use crate::{Discovery, GpuInfo, Launch, Resources};
 /// Something that a driver made, and that dropping gives back to it.
 pub(crate) type Object = Box<dyn Any + Send + Sync>;
 
+/// Takes a binary for the cache.
+pub(crate) type Keep<'a> = &'a dyn Fn(&[u8]);
+
 pub(crate) trait Driver {
     /// The devices, with their identifiers still empty.
     fn discover(&self) -> Discovery;
@@ -35,9 +38,9 @@ pub(crate) trait Context: Send + Sync {
     /// Whatever decides the binary besides device, driver and source.
     fn options(&self) -> String;
     fn print(&self, kernel: &Kernel) -> String;
-    /// The loaded kernel, and its binary if there is one worth keeping.
-    fn build(&self, kernel: &Kernel, source: &str) -> Result<(Loaded, Option<Vec<u8>>), Fault>;
-    /// Loads a binary that `build` returned for this kernel.
+    /// Compiles and loads a kernel, and hands its binary to `keep` if the driver gives one.
+    fn build(&self, kernel: &Kernel, source: &str, keep: Option<Keep>) -> Result<Loaded, Fault>;
+    /// Loads a binary that `build` gave for this kernel.
     fn load(&self, kernel: &Kernel, binary: &[u8]) -> Result<Loaded, Fault>;
 }
 

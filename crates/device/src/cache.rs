@@ -60,7 +60,11 @@ pub(crate) struct Cache {
 }
 
 impl Cache {
+    /// `None` if the user has no cache folder, or has turned the kernel cache off.
     pub fn of_user() -> Option<Self> {
+        if env::var_os("RESIDUUM_KERNEL_CACHE").is_some_and(|value| value == "0") {
+            return None;
+        }
         Some(Self { folder: cache_folder()?.join("kernels"), limit_bytes: LIMIT_BYTES })
     }
 
@@ -114,5 +118,53 @@ impl Cache {
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    fn cache(limit_bytes: u64) -> (Cache, tempfile::TempDir) {
+        let folder = tempfile::tempdir().unwrap();
+        (Cache { folder: folder.path().to_owned(), limit_bytes }, folder)
+    }
+
+    #[test]
+    fn any_damage_is_a_miss() {
+        let ((cache, _folder), key) = (cache(1000), Key::new(&["card", "source"]));
+        cache.put(key, b"machine code");
+        assert_eq!(cache.get(key).unwrap(), b"machine code");
+        let whole = fs::read(cache.path(key)).unwrap();
+        for at in 0..whole.len() {
+            let mut flipped = whole.clone();
+            flipped[at] ^= 1;
+            for damaged in [&flipped[..], &whole[..at]] {
+                fs::write(cache.path(key), damaged).unwrap();
+                assert_eq!(cache.get(key), None);
+            }
+        }
+        let other = Key::new(&["cards", "ource"]);
+        fs::write(cache.path(other), whole).unwrap();
+        assert_eq!(cache.get(other), None);
+    }
+
+    #[test]
+    fn the_least_recently_used_entry_goes_first() {
+        let (cache, folder) = cache(250);
+        let stranger = folder.path().join("notes.txt");
+        fs::write(&stranger, [0; 1000]).unwrap();
+        let keys = ["a", "b", "c"].map(|part| Key::new(&[part]));
+        for (key, seconds) in keys.into_iter().zip([1, 2]) {
+            cache.put(key, &[0; 100]);
+            let file = File::options().write(true).open(cache.path(key)).unwrap();
+            file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(seconds)).unwrap();
+        }
+        cache.get(keys[0]).unwrap();
+        cache.put(keys[2], &[0; 100]);
+        assert_eq!(keys.map(|key| cache.get(key).is_some()), [true, false, true]);
+        assert!(stranger.exists());
     }
 }

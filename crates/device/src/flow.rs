@@ -159,3 +159,6 @@ impl Drop for Flow {
         self.session.dispose(Box::new((self.stream.take(), mem::take(&mut self.closed))));
     }
 }
+
+#[cfg(test)]
+mod tests;

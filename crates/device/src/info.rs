@@ -123,7 +123,7 @@ pub struct GpuInfo {
     pub identifier: String,
     /// The maker's name for the model.
     pub name: String,
-    /// The maker.
+    /// The maker of a card; `Other` for a processor.
     pub vendor: Vendor,
     /// The driver and its version.
     pub driver: String,

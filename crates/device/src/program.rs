@@ -5,7 +5,7 @@ use std::{fmt, panic, thread};
 
 use residuum_lanes::record::{Kernel, ParameterKind};
 
-use crate::backend::Loaded;
+use crate::backend::{Keep, Loaded};
 use crate::cache::{self, Cache, Key};
 use crate::error::Fault;
 use crate::session::{Resource, Session, lock};
@@ -114,19 +114,15 @@ fn compile(
     let binary = cache.and_then(|cache| cache.get(key));
     let cached = binary.and_then(|binary| context.load(kernel, &binary).ok());
     let was_cached = cached.is_some();
-    let build = || {
-        let (loaded, binary) = context.build(kernel, &source).map_err(|fault| match fault {
+    let keep = cache.map(|cache| move |binary: &[u8]| cache.put(key, binary));
+    let build = || context.build(kernel, &source, keep.as_ref().map(|keep| keep as Keep));
+    let Loaded { function, resources } =
+        cached.map_or_else(build, Ok).map_err(|fault| match fault {
             Fault::Driver(log) => {
                 Error::Compile { device: info.to_string(), kernel: name.clone(), log }
             }
             other => session.error(other),
         })?;
-        if let (Some(cache), Some(binary)) = (cache, binary) {
-            cache.put(key, &binary);
-        }
-        Ok(loaded)
-    };
-    let Loaded { function, resources } = cached.map_or_else(build, Ok)?;
     let (function, parameters) = (session.adopt(function), kernel.parameters().to_vec());
     Ok(Program(Arc::new(Compiled { name, resources, was_cached, parameters, function })))
 }

@@ -79,3 +79,24 @@ impl fmt::Display for Selector {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn selectors_print_as_they_are_written() {
+        for text in ["auto", "cpu", "cuda:0", "opencl:12", "opencl-pci-0000-03-00"] {
+            assert_eq!(text.parse::<Selector>().unwrap().to_string(), text);
+        }
+    }
+
+    #[test]
+    fn other_text_is_refused() {
+        for text in
+            ["", "gpu", "cuda", "cuda:", "cuda:-1", "cuda:1e99", "cpu:0", "cudaé", "cuda-../x"]
+        {
+            assert_eq!(text.parse::<Selector>(), Err(ParseSelectorError(text.to_owned())));
+        }
+    }
+}

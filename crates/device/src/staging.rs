@@ -11,13 +11,14 @@ use crate::flow::{Flow, Position};
 use crate::session::{Resource, Session};
 
 /// Large enough to fill the bus, and small enough to pin in milliseconds.
-const SLOT_BYTES: usize = 2 << 20;
+const MAX_SLOT_BYTES: u64 = 2 << 20;
 /// The host copies one slot while the device moves the others.
 const SLOTS: usize = 4;
 
 pub(crate) struct Staging {
     pinned: Arc<Resource>,
     start: NonNull<u8>,
+    slot_bytes: usize,
     /// Where the device's last use of each slot ends.
     last_use: [Position; SLOTS],
     next_slot: usize,
@@ -29,15 +30,18 @@ unsafe impl Send for Staging {}
 impl Staging {
     /// `flow` is idle, and is the one passed to every later call.
     pub fn new(session: &'static Session, flow: &mut Flow) -> Result<Self, Error> {
-        let (pinned, start) = flow.call(|stream| stream.pin(SLOTS * SLOT_BYTES))?;
+        // A small device gets a small ring. Oclgrind sweeps every buffer after each launch.
+        let slot_bytes =
+            (session.info.memory_bytes >> 12).next_power_of_two().min(MAX_SLOT_BYTES) as usize;
+        let (pinned, start) = flow.call(|stream| stream.pin(SLOTS * slot_bytes))?;
         let pinned = Arc::new(session.adopt(pinned));
-        Ok(Self { pinned, start, last_use: Default::default(), next_slot: 0 })
+        Ok(Self { pinned, start, slot_bytes, last_use: Default::default(), next_slot: 0 })
     }
 
     fn slot(&self, slot: usize, bytes: usize) -> NonNull<[u8]> {
-        assert!(slot < SLOTS && bytes <= SLOT_BYTES);
+        assert!(slot < SLOTS && bytes <= self.slot_bytes);
         // SAFETY: the assertion keeps the range within the pinned memory.
-        NonNull::slice_from_raw_parts(unsafe { self.start.add(slot * SLOT_BYTES) }, bytes)
+        NonNull::slice_from_raw_parts(unsafe { self.start.add(slot * self.slot_bytes) }, bytes)
     }
 
     /// Returns once `data` is in the ring.
@@ -48,7 +52,7 @@ impl Staging {
         offset: usize,
         data: &[u8],
     ) -> Result<(), Error> {
-        for (piece, at) in data.chunks(SLOT_BYTES).zip((offset..).step_by(SLOT_BYTES)) {
+        for (piece, at) in data.chunks(self.slot_bytes).zip((offset..).step_by(self.slot_bytes)) {
             let slot = self.next_slot;
             self.next_slot = (slot + 1) % SLOTS;
             flow.wait_for(self.last_use[slot])?;
@@ -73,10 +77,10 @@ impl Staging {
         data: &mut [u8],
     ) -> Result<(), Error> {
         let bytes = data.len();
-        let mut requests = (0..bytes).step_by(SLOT_BYTES).enumerate().peekable();
-        for (index, piece) in data.chunks_mut(SLOT_BYTES).enumerate() {
+        let mut requests = (0..bytes).step_by(self.slot_bytes).enumerate().peekable();
+        for (index, piece) in data.chunks_mut(self.slot_bytes).enumerate() {
             while let Some((ahead, at)) = requests.next_if(|&(ahead, _)| ahead < index + SLOTS) {
-                let to = self.slot(ahead % SLOTS, SLOT_BYTES.min(bytes - at));
+                let to = self.slot(ahead % SLOTS, self.slot_bytes.min(bytes - at));
                 let kept = Arc::new((from.clone(), self.pinned.clone()));
                 // SAFETY: the slot is kept alive, and is not touched before `last_use` has passed.
                 // Earlier transfers through it come first in the stream.

@@ -19,7 +19,7 @@ use std::ptr;
 use cudarc::driver::{DriverError, sys};
 use residuum_lanes::record::{Kernel, PtxTarget};
 
-use crate::backend::{self, Driver, Loaded, Object, Stream};
+use crate::backend::{self, Driver, Keep, Loaded, Object, Stream};
 use crate::error::Fault;
 use crate::{Discovery, GpuInfo};
 
@@ -159,9 +159,13 @@ impl backend::Context for Context {
         kernel.to_ptx(self.target)
     }
 
-    fn build(&self, kernel: &Kernel, source: &str) -> Result<(Loaded, Option<Vec<u8>>), Fault> {
+    fn build(&self, kernel: &Kernel, source: &str, keep: Option<Keep>) -> Result<Loaded, Fault> {
         let cubin = compile::assemble(self.primary, source)?;
-        Ok((self.load(kernel, &cubin)?, Some(cubin)))
+        let loaded = self.load(kernel, &cubin)?;
+        if let Some(keep) = keep {
+            keep(&cubin);
+        }
+        Ok(loaded)
     }
 
     fn load(&self, kernel: &Kernel, cubin: &[u8]) -> Result<Loaded, Fault> {

@@ -81,8 +81,9 @@ pub(super) fn architecture(device: Device) -> Option<u32> {
 }
 
 fn describe(platform: &Platform, device: Device) -> Result<GpuInfo, ClError> {
-    let vendor = vendor(device.vendor_id()?, &device.vendor()?);
     let is_processor = device.dev_type()? & CL_DEVICE_TYPE_CPU != 0;
+    let vendor =
+        if is_processor { Vendor::Other } else { vendor(device.vendor_id()?, &device.vendor()?) };
     // AMD's driver gives the chip as the name, and the product apart.
     let chip = device.name()?.trim().to_owned();
     let board = (vendor == Vendor::Amd).then(|| device.board_name_amd().ok()).flatten();
@@ -129,7 +130,7 @@ fn describe(platform: &Platform, device: Device) -> Result<GpuInfo, ClError> {
 fn vendor(id: u32, name: &str) -> Vendor {
     match id {
         0x10de => Vendor::Nvidia,
-        0x1002 | 0x1022 => Vendor::Amd,
+        0x1002 => Vendor::Amd,
         0x8086 => Vendor::Intel,
         _ if name.starts_with("AMD") => Vendor::Amd,
         _ if name.starts_with("Intel") => Vendor::Intel,

@@ -13,7 +13,7 @@ use opencl3::memory::{Buffer, CL_MEM_READ_WRITE};
 use opencl3::program::Program;
 use residuum_lanes::record::{Kernel, OpenClTarget};
 
-use crate::backend::{self, Driver, Loaded, Object, Stream};
+use crate::backend::{self, Driver, Keep, Loaded, Object, Stream};
 use crate::error::Fault;
 use crate::session::lock;
 use crate::{Discovery, GpuInfo, Resources, Vendor};
@@ -150,13 +150,19 @@ impl backend::Context for Context {
         kernel.to_opencl(OpenClTarget { nvidia })
     }
 
-    fn build(&self, kernel: &Kernel, source: &str) -> Result<(Loaded, Option<Vec<u8>>), Fault> {
+    fn build(&self, kernel: &Kernel, source: &str, keep: Option<Keep>) -> Result<Loaded, Fault> {
         let _turn = self.compiler.as_ref().map(lock);
         let program = Program::create_from_source(&self.context, source);
         let mut program = program.during("clCreateProgramWithSource")?;
         let loaded = self.link(kernel, &mut program)?;
-        let binary = program.get_binaries().ok().and_then(|mut binaries| binaries.pop());
-        Ok((loaded, binary.filter(|binary| !binary.is_empty())))
+        // Asking for the binary is not free: PoCL generates the code once more for it.
+        if let Some(keep) = keep
+            && let Ok([binary]) = program.get_binaries().as_deref()
+            && !binary.is_empty()
+        {
+            keep(binary);
+        }
+        Ok(loaded)
     }
 
     fn load(&self, kernel: &Kernel, binary: &[u8]) -> Result<Loaded, Fault> {

@@ -1,0 +1,204 @@
+//! Feeding and waiting, against a pretended card that can hang or crash.
+
+use std::ptr::NonNull;
+use std::sync::Mutex;
+
+use residuum_lanes::record::Kernel;
+
+use super::*;
+use crate::backend::{Context, Keep, Loaded, Object, Timer};
+use crate::session::{Resource, lock};
+use crate::{Api, Fp64, GpuInfo, Launch, Queue, Resources, Vendor, program};
+
+/// A card that finishes work only when asked about it, so that the host is always ahead.
+#[derive(Default)]
+struct State {
+    enqueued: usize,
+    done: usize,
+    /// The commands still to run each time that the host looked.
+    backlogs: Vec<usize>,
+    hangs: bool,
+    crashes: bool,
+    freed: usize,
+}
+
+#[derive(Clone, Default)]
+struct Card(Arc<Mutex<State>>);
+
+struct Allocation(Card);
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        lock(&self.0.0).freed += 1;
+    }
+}
+
+impl Card {
+    fn enqueue(&self) -> Result<(), Fault> {
+        lock(&self.0).enqueued += 1;
+        Ok(())
+    }
+}
+
+impl Context for Card {
+    fn free_bytes(&self) -> Result<u64, Fault> {
+        unreachable!()
+    }
+    fn allocate(&self, _: usize) -> Result<Object, Fault> {
+        Ok(Box::new(Allocation(self.clone())))
+    }
+    fn stream(&self, _: bool) -> Result<Box<dyn Stream>, Fault> {
+        Ok(Box::new(self.clone()))
+    }
+    fn language(&self) -> &'static str {
+        "txt"
+    }
+    fn options(&self) -> String {
+        String::new()
+    }
+    fn print(&self, _: &Kernel) -> String {
+        String::new()
+    }
+    fn build(&self, _: &Kernel, _: &str, _: Option<Keep>) -> Result<Loaded, Fault> {
+        Ok(Loaded { function: Box::new(()), resources: Resources::default() })
+    }
+    fn load(&self, _: &Kernel, _: &[u8]) -> Result<Loaded, Fault> {
+        unreachable!()
+    }
+}
+
+impl Stream for Card {
+    fn pin(&mut self, bytes: usize) -> Result<(Object, NonNull<u8>), Fault> {
+        let mut memory = vec![0u8; bytes];
+        let start = NonNull::new(memory.as_mut_ptr()).unwrap();
+        Ok((Box::new(memory), start))
+    }
+    unsafe fn write(&mut self, _: &Resource, _: usize, _: NonNull<[u8]>) -> Result<(), Fault> {
+        self.enqueue()
+    }
+    unsafe fn read(&mut self, _: &Resource, _: usize, _: NonNull<[u8]>) -> Result<(), Fault> {
+        self.enqueue()
+    }
+    fn copy(&mut self, _: &Resource, _: &Resource, _: usize) -> Result<(), Fault> {
+        self.enqueue()
+    }
+    fn clear(&mut self, _: &Resource, _: usize) -> Result<(), Fault> {
+        self.enqueue()
+    }
+    fn launch(&mut self, _: &Launch) -> Result<(), Fault> {
+        self.enqueue()
+    }
+    fn launch_timed(&mut self, _: &Launch) -> Result<Box<dyn Timer>, Fault> {
+        unreachable!()
+    }
+    fn flush(&mut self) -> Result<(), Fault> {
+        Ok(())
+    }
+    fn mark(&mut self) -> Result<Box<dyn Marker>, Fault> {
+        Ok(Box::new((self.clone(), lock(&self.0).enqueued)))
+    }
+}
+
+impl Marker for (Card, usize) {
+    fn is_reached(&self) -> Result<bool, Fault> {
+        let mut state = lock(&self.0.0);
+        if state.crashes {
+            return Err(Fault::Driver("illegal address".to_owned()));
+        }
+        if !state.hangs {
+            state.done = self.1;
+            let backlog = state.enqueued - state.done;
+            state.backlogs.push(backlog);
+        }
+        Ok(!state.hangs)
+    }
+}
+
+/// A queue on a new card, and a launch for it.
+fn open() -> (Card, Queue, Launch) {
+    let info = GpuInfo {
+        api: Api::Cuda,
+        index: 3,
+        identifier: "cuda-pretended".to_owned(),
+        name: "Pretended".to_owned(),
+        vendor: Vendor::Other,
+        driver: String::new(),
+        is_processor: false,
+        memory_bytes: 1000,
+        max_buffer_bytes: 1000,
+        compute_units: 1,
+        clock_mhz: 1,
+        max_threads: 1,
+        shared_bytes: 0,
+        shared_bytes_per_unit: 0,
+        l2_bytes: 0,
+        fp64: Fp64::Absent,
+        uuid: None,
+        pci_address: None,
+    };
+    let card = Card::default();
+    let session = Session::new(info, Box::new(card.clone()), Duration::from_millis(5));
+    let programs = program::compile_all(session, &[Kernel::record("idle", 1, 1, |_| ())], None);
+    (card, Queue::on(session).unwrap(), Launch::new(&programs.unwrap()[0], 1, &[]))
+}
+
+#[test]
+fn feeding_neither_fills_the_driver_nor_starves_the_card() {
+    for length in [1, 63, 64, 127, 128, 129, 5000] {
+        let (card, queue, launch) = open();
+        let launches = vec![launch; length];
+        let sequence = queue.prepare(&launches).unwrap();
+        while lock(&card.0).enqueued < 4000 {
+            queue.run(&launches).unwrap();
+            queue.replay(&sequence).unwrap();
+        }
+        let backlogs = mem::take(&mut lock(&card.0).backlogs);
+        assert!(backlogs.len() >= 10);
+        assert!(backlogs.iter().all(|backlog| (190..512).contains(backlog)), "{backlogs:?}");
+        queue.finish().unwrap();
+        let state = lock(&card.0);
+        assert_eq!(state.done, state.enqueued);
+    }
+}
+
+#[test]
+fn nothing_is_freed_during_work() {
+    let (card, queue, launch) = open();
+    let idle = queue.allocate::<u8>(1).unwrap();
+    let busy = queue.allocate::<u8>(1).unwrap();
+    queue.run(&[launch]).unwrap();
+    drop((idle, busy));
+    assert_eq!(lock(&card.0).freed, 0);
+    drop(queue);
+    assert_eq!(lock(&card.0).freed, 2);
+}
+
+#[test]
+fn a_hung_card_is_given_up_and_left_alone() {
+    let (card, queue, launch) = open();
+    let buffer = queue.allocate::<u8>(1).unwrap();
+    lock(&card.0).hangs = true;
+    let error = queue.run(&vec![launch.clone(); 1000]).unwrap_err();
+    assert!(matches!(&error, Error::Unresponsive { device, .. } if device == "cuda:3 (Pretended)"));
+
+    // Even if it comes back, it is not trusted again.
+    lock(&card.0).hangs = false;
+    let enqueued = lock(&card.0).enqueued;
+    for later in [queue.run(&[launch]), queue.read(&buffer, 0, &mut [0]), queue.finish()] {
+        assert_eq!(later.unwrap_err(), error);
+    }
+    drop((buffer, queue));
+    let state = lock(&card.0);
+    assert_eq!((state.enqueued, state.freed), (enqueued, 0));
+}
+
+#[test]
+fn a_crash_is_reported_with_the_device() {
+    let (card, queue, launch) = open();
+    queue.run(&[launch]).unwrap();
+    lock(&card.0).crashes = true;
+    assert_eq!(
+        queue.finish().unwrap_err().to_string(),
+        "cuda:3 (Pretended) failed: illegal address"
+    );
+}
