@@ -371,8 +371,13 @@ impl Printer {
             }
             Op::Offset => {
                 let [base, index, size] = [0, 1, 2].map(|i| self.name(operands[i]));
-                let part = if wide { "wide" } else { "lo" };
-                return put!(self.code, "\tmad.{part}.u32 {result}, {index}, {size}, {base};");
+                if !wide {
+                    return put!(self.code, "\tmad.lo.u32 {result}, {index}, {size}, {base};");
+                }
+                // ptxas makes one IMAD.WIDE of this pair, but two LEAs of a mad.wide.
+                let bytes = self.temporary(ty);
+                put!(self.code, "\tmul.wide.u32 {bytes}, {index}, {size};");
+                return put!(self.code, "\tadd.s64 {result}, {base}, {bytes};");
             }
             Op::Thread => return put!(self.code, "\tmov.u32 {result}, %tid.x;"),
             Op::Block => return put!(self.code, "\tmov.u32 {result}, %ctaid.x;"),
