@@ -6,6 +6,7 @@
 mod print;
 pub mod record;
 mod scalar;
+pub mod simd;
 mod traits;
 
 pub use scalar::Scalar;

@@ -1,0 +1,74 @@
+//! AVX-512: eight lanes.
+
+use std::arch::x86_64::*;
+use std::mem::transmute;
+
+use fearless_simd::Avx512;
+
+use super::vector::{Isa, primitives};
+
+type Float = __m512d;
+type Int = __m512i;
+type Flags = __mmask8;
+
+impl Isa for Avx512 {
+    const WIDTH: usize = 8;
+    type Slots = [i64; 8];
+    type Float = Float;
+    type Int = Int;
+    type Flags = Flags;
+
+    primitives! {
+        fn load(slots: [i64; 8]) -> Int = transmute::<[i64; 8], Int>(slots);
+        fn slots(a: Int) -> [i64; 8] = transmute::<Int, [i64; 8]>(a);
+        fn bits(a: Float) -> Int = transmute::<Float, Int>(a);
+        fn float(a: Int) -> Float = transmute::<Int, Float>(a);
+        fn exchange(a: Int, b: Int, run: usize) -> [Int; 2] = match run {
+            1 => [_mm512_unpacklo_epi64(a, b), _mm512_unpackhi_epi64(a, b)],
+            2 => [
+                _mm512_permutex2var_epi64(a, _mm512_setr_epi64(0, 1, 8, 9, 4, 5, 12, 13), b),
+                _mm512_permutex2var_epi64(a, _mm512_setr_epi64(2, 3, 10, 11, 6, 7, 14, 15), b),
+            ],
+            _ => [_mm512_shuffle_i64x2::<0x44>(a, b), _mm512_shuffle_i64x2::<0xEE>(a, b)],
+        };
+
+        fn and_flags(a: Flags, b: Flags) -> Flags = a & b;
+        fn or_flags(a: Flags, b: Flags) -> Flags = a | b;
+        fn not_flags(a: Flags) -> Flags = !a;
+
+        fn splat_float(value: f64) -> Float = _mm512_set1_pd(value);
+        fn add_float(a: Float, b: Float) -> Float = _mm512_add_pd(a, b);
+        fn sub_float(a: Float, b: Float) -> Float = _mm512_sub_pd(a, b);
+        fn mul_float(a: Float, b: Float) -> Float = _mm512_mul_pd(a, b);
+        fn mul_add_float(a: Float, b: Float, c: Float) -> Float = _mm512_fmadd_pd(a, b, c);
+        fn less_float(a: Float, b: Float) -> Flags = _mm512_cmp_pd_mask::<_CMP_LT_OQ>(a, b);
+        fn equal_float(a: Float, b: Float) -> Flags = _mm512_cmp_pd_mask::<_CMP_EQ_OQ>(a, b);
+        fn select_float(flags: Flags, yes: Float, no: Float) -> Float =
+            _mm512_mask_blend_pd(flags, no, yes);
+
+        fn splat_64(value: i64) -> Int = _mm512_set1_epi64(value);
+        fn add_64(a: Int, b: Int) -> Int = _mm512_add_epi64(a, b);
+        fn sub_64(a: Int, b: Int) -> Int = _mm512_sub_epi64(a, b);
+        fn mul_64(a: Int, b: Int) -> Int = _mm512_mullo_epi64(a, b);
+        fn less_64(a: Int, b: Int) -> Flags = _mm512_cmplt_epi64_mask(a, b);
+        fn equal_64(a: Int, b: Int) -> Flags = _mm512_cmpeq_epi64_mask(a, b);
+        fn select_64(flags: Flags, yes: Int, no: Int) -> Int =
+            _mm512_mask_blend_epi64(flags, no, yes);
+        fn and_64(a: Int, b: Int) -> Int = _mm512_and_si512(a, b);
+        fn or_64(a: Int, b: Int) -> Int = _mm512_or_si512(a, b);
+        fn xor_64(a: Int, b: Int) -> Int = _mm512_xor_si512(a, b);
+        fn left_64(a: Int, count: Int) -> Int = _mm512_sllv_epi64(a, count);
+        fn right_64(a: Int, count: Int) -> Int = _mm512_srlv_epi64(a, count);
+        fn signed_right_64(a: Int, count: Int) -> Int = _mm512_srav_epi64(a, count);
+
+        fn add_32(a: Int, b: Int) -> Int = _mm512_add_epi32(a, b);
+        fn sub_32(a: Int, b: Int) -> Int = _mm512_sub_epi32(a, b);
+        fn mul_32(a: Int, b: Int) -> Int = _mm512_mullo_epi32(a, b);
+        fn min_32(a: Int, b: Int) -> Int = _mm512_min_epu32(a, b);
+        fn max_32(a: Int, b: Int) -> Int = _mm512_max_epu32(a, b);
+        fn left_32(a: Int, count: Int) -> Int = _mm512_sllv_epi32(a, count);
+
+        fn mul_halves(a: Int, b: Int) -> Int = _mm512_mul_epu32(a, b);
+        fn mul_signed_halves(a: Int, b: Int) -> Int = _mm512_mul_epi32(a, b);
+    }
+}
