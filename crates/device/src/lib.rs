@@ -24,6 +24,7 @@ mod queue;
 mod selector;
 mod session;
 mod staging;
+mod team;
 #[doc(hidden)]
 pub mod testing;
 
@@ -37,3 +38,4 @@ pub use launch::{Arg, Launch, Sequence};
 pub use program::{Program, Resources};
 pub use queue::Queue;
 pub use selector::{ParseSelectorError, Selector};
+pub use team::Team;
