@@ -1,0 +1,47 @@
+//! What a device must do for a ring. All checking and recovery lies above this.
+
+use crate::error::Error;
+
+/// What one Lucas–Lehmer step takes from a square: `value` from the digit of `word`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Subtrahend {
+    pub word: u32,
+    pub value: i64,
+}
+
+/// How a run of products went.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Outcome {
+    /// The greatest [risk](crate::carry::risk_fraction) of any word. A back end may give 0 for
+    /// risks below the floor that it was opened with.
+    Done { risk: f64 },
+    /// A block gave up waiting for its neighbour's carries, so the result is worthless. The back
+    /// end has changed to kernels that never wait.
+    Stalled,
+}
+
+/// The most squarings in one call of [`Backend::square`].
+pub(crate) const MAX_BATCH: usize = 4096;
+
+/// Residues on a device, in numbered slots, and the products between them.
+///
+/// A product leaves its operands whole, so that it can be redone; `to` is never one of them.
+pub(crate) trait Backend: Send {
+    /// Adds a slot that holds zero. Slots are numbered from 0 in the order they were added.
+    fn add_slot(&mut self) -> Result<(), Error>;
+    /// Takes balanced digits, in the order of the words.
+    fn write(&mut self, slot: usize, digits: &[i64]) -> Result<(), Error>;
+    /// Gives digits in the order of the words; they need not be balanced.
+    fn read(&mut self, slot: usize) -> Result<Vec<i64>, Error>;
+    fn copy(&mut self, to: usize, from: usize) -> Result<(), Error>;
+    /// One squaring for each step, of which there is at least one.
+    fn square(
+        &mut self,
+        to: usize,
+        from: usize,
+        steps: &[Option<Subtrahend>],
+    ) -> Result<Outcome, Error>;
+    fn multiply(&mut self, to: usize, factors: [usize; 2]) -> Result<Outcome, Error>;
+    /// The names of the kernels that `square` runs, and of those that only `multiply` runs.
+    fn kernels(&self) -> [Vec<String>; 2];
+}

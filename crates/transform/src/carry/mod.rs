@@ -1,0 +1,168 @@
+//! The step between two squarings: unweight each channel, recover the integer coefficient, carry
+//! along the row, and weight the digits again.
+//!
+//! A row is cut into runs of adjacent digits. [`Carrier::emit`] takes a run through the carry as if
+//! none came in, and the carry out goes to the next run. [`Carrier::absorb`] then ripples that one
+//! in; the run's last digit keeps what is left of it, which the plan makes small.
+
+mod fft;
+mod hybrid;
+mod integer;
+mod ntt;
+
+pub(crate) use fft::Fft;
+pub(crate) use hybrid::Hybrid;
+pub(crate) use ntt::Ntt;
+use residuum_lanes::{F64Lanes, I64Lanes, Lanes, Number, U32Lanes};
+
+use crate::channel::prime::Factor;
+use crate::encoding::{Encoding, MAX_PRIMES};
+use crate::engine::Engine;
+
+/// One word in every channel. Those that the engine lacks hold zeros, which nothing reads.
+#[derive(Clone, Copy)]
+pub(crate) struct Values<L: Lanes> {
+    pub float: L::F64,
+    pub residues: [L::U32; MAX_PRIMES],
+}
+
+impl<L: Lanes> Values<L> {
+    #[inline(always)]
+    pub fn zero(lanes: L) -> Self {
+        Self { float: lanes.f64(0.0), residues: [lanes.u32(0); MAX_PRIMES] }
+    }
+}
+
+/// The share of a row or of a column in a word's weight, or in its inverse, as
+/// [`crate::weights`] makes them.
+#[derive(Clone, Copy)]
+pub(crate) struct Weight<L: Lanes> {
+    pub phase: L::U32,
+    pub float: L::F64,
+    pub primes: [Factor<L>; MAX_PRIMES],
+}
+
+/// How the exponent's bits are dealt to the words. It is data, so that one compiled kernel serves
+/// every exponent of its length.
+#[derive(Clone, Copy)]
+pub(crate) struct Widths<L: Lanes> {
+    pub words: L::U32,
+    /// The bits of a short word.
+    pub bits: L::U32,
+    /// The number of words with one bit more.
+    pub long_words: L::U32,
+}
+
+/// What a word's phase says about it.
+#[derive(Clone, Copy)]
+pub(crate) struct Place<L: Lanes> {
+    /// The phases of its row and column add up to less than the length. Otherwise the product of
+    /// their weights is twice the word's.
+    within: L::Mask,
+    long: L::Mask,
+}
+
+impl<L: Lanes> Widths<L> {
+    #[inline(always)]
+    fn place(self, row: &Weight<L>, column: &Weight<L>) -> Place<L> {
+        let sum = row.phase.plus(column.phase);
+        let phase = sum.min(sum.minus(self.words));
+        Place { within: sum.less(self.words), long: phase.less(self.long_words) }
+    }
+}
+
+/// An engine's way between its channels and digits.
+pub(crate) trait Carrier<L: Lanes>: Copy {
+    const ENGINE: Engine;
+    /// A digit or a carry.
+    type Digit: Number<L>;
+
+    fn new(lanes: L, encoding: &Encoding, widths: Widths<L>) -> Self;
+
+    /// Adds `carry` to a word's coefficient and returns its balanced digit, leaving the carry out.
+    /// `risk` grows to the word's, for [`risk_fraction`]. The weights are the inverse ones.
+    fn emit(
+        self,
+        values: Values<L>,
+        weights: [&Weight<L>; 2],
+        carry: &mut Self::Digit,
+        risk: &mut L::U32,
+    ) -> Self::Digit;
+
+    /// Adds `carry` to a digit, balances it again and leaves the carry out.
+    fn absorb(
+        self,
+        digit: Self::Digit,
+        weights: [&Weight<L>; 2],
+        carry: &mut Self::Digit,
+    ) -> Self::Digit;
+
+    /// The digit in every channel, weighted. The weights are the row's, then the column's.
+    fn weigh(self, digit: Self::Digit, weights: [&Weight<L>; 2]) -> Values<L>;
+
+    fn integer_of(self, digit: Self::Digit) -> L::I64;
+    fn digit_of(self, integer: L::I64) -> Self::Digit;
+}
+
+/// Runs `$body` with `$carrier` naming the [`Carrier`] type of `$engine`.
+macro_rules! with_carrier {
+    ($engine:expr, $carrier:ident => $body:expr) => {
+        match $engine {
+            $crate::engine::Engine::Fft => {
+                type $carrier<L> = $crate::carry::Fft<L>;
+                $body
+            }
+            $crate::engine::Engine::Ntt => {
+                type $carrier<L> = $crate::carry::Ntt<L>;
+                $body
+            }
+            $crate::engine::Engine::Hybrid => {
+                type $carrier<L> = $crate::carry::Hybrid<L>;
+                $body
+            }
+        }
+    };
+}
+pub(crate) use with_carrier;
+
+/// How near the worst word came to being recovered wrongly, which happens past one half: the
+/// round-off of a float, or a coefficient over the product of the primes.
+pub(crate) fn risk_fraction(engine: Engine, risk: u32) -> f64 {
+    if engine.has_float() {
+        let fraction = f64::from_bits(u64::from(risk) << 32);
+        if fraction.is_nan() { f64::INFINITY } else { fraction }
+    } else {
+        f64::from(risk) / f64::from(1 << ntt::FRACTION_BITS)
+    }
+}
+
+/// The inverse of [`risk_fraction`].
+pub(crate) fn risk_word(engine: Engine, fraction: f64) -> u32 {
+    if engine.has_float() {
+        (fraction.to_bits() >> 32) as u32
+    } else {
+        (fraction * f64::from(1 << ntt::FRACTION_BITS)) as u32
+    }
+}
+
+/// Adding this rounds a float below 2^51 to an integer, and leaves that in the low bits.
+const ROUNDER: f64 = (3_u64 << 51) as f64;
+
+/// The upper half of |`error`|, which orders errors as integers and puts NaN above them all.
+#[inline(always)]
+fn float_risk<L: Lanes>(lanes: L, error: L::F64) -> L::U32 {
+    error.bits().high() & lanes.u32(u32::MAX >> 1)
+}
+
+/// Exact for |`integer`| < 2^51.
+#[inline(always)]
+fn float_of<L: Lanes>(lanes: L, integer: L::I64) -> L::F64 {
+    let rounder = lanes.f64(ROUNDER);
+    integer.plus(rounder.bits()).as_float_bits().minus(rounder)
+}
+
+/// A word's inverse weight in the float channel.
+#[inline(always)]
+fn float_unweight<L: Lanes>([row, column]: [&Weight<L>; 2], place: Place<L>) -> L::F64 {
+    row.float.when(place.within, row.float.plus(row.float)).times(column.float)
+}

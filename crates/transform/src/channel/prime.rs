@@ -1,0 +1,234 @@
+//! The exact channel, modulo a prime q < 2^30 (see [`crate::field`]).
+//!
+//! Off the spine, a node with the angle θ is a polynomial in x^−m … x^(m−1) modulo
+//! x^m + x^−m = 2·cos θ, and its pair j holds the coefficients of x^(j−m) and x^j.
+//!
+//! Every value passed between butterflies is in [0, 2q). A sum of two is in [0, 4q) and a
+//! difference in (−2q, 2q); since 4q < 2^32, one unsigned minimum brings either back.
+
+use residuum_lanes::{I64Lanes, Lanes, Number, U32Lanes};
+
+use super::{Channel, Pair};
+
+/// The most pairs in a leaf: its sums of 16 products just fit 64 bits.
+pub(crate) const MAX_LEAF: usize = 8;
+
+/// A number below q with ⌊2^32·number / q⌋, for Shoup's product.
+#[derive(Clone, Copy)]
+pub(crate) struct Factor<L: Lanes> {
+    pub value: L::U32,
+    pub quotient: L::U32,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Prime<L: Lanes> {
+    lanes: L,
+    q: L::U32,
+    twice: L::U32,
+    negated: L::U32,
+    /// 1/q modulo 2^32.
+    inverse: L::U32,
+}
+
+/// What [`Prime::from_words`] takes.
+pub(crate) fn prime_words(q: u32) -> [u32; 4] {
+    // Newton's iteration doubles the 3 bits that q already has right.
+    let inverse = (0..4).fold(q, |x, _| x.wrapping_mul(2_u32.wrapping_sub(q.wrapping_mul(x))));
+    [q, 2 * q, q.wrapping_neg(), inverse]
+}
+
+impl<L: Lanes> Prime<L> {
+    #[inline(always)]
+    pub fn new(lanes: L, q: u32) -> Self {
+        let [q, twice, negated, inverse] = prime_words(q);
+        Self::from_words(
+            lanes,
+            [lanes.u32(q), lanes.u32(twice), lanes.u32(negated), lanes.u32(inverse)],
+        )
+    }
+
+    #[inline(always)]
+    pub fn from_words(lanes: L, [q, twice, negated, inverse]: [L::U32; 4]) -> Self {
+        Self { lanes, q, twice, negated, inverse }
+    }
+
+    /// The factor with this Shoup quotient: (`quotient` + 1)·q passes 2^32 times it by at most q.
+    #[inline(always)]
+    pub fn factor(self, quotient: L::U32) -> Factor<L> {
+        Factor { value: quotient.plus(self.lanes.u32(1)).mul_high(self.q), quotient }
+    }
+
+    /// `sum` + `x`·`by`, where the product is in [0, 2q) for any `x`.
+    #[inline(always)]
+    fn mul_add(self, x: L::U32, by: Factor<L>, sum: L::U32) -> L::U32 {
+        x.mul_high(by.quotient).times(self.negated).plus(x.times(by.value).plus(sum))
+    }
+
+    /// `number` / 2^32 modulo q, less q or not, for any `number` with `high` as its upper half
+    /// (Montgomery, 1985): the result is in (`high` − q, `high`].
+    #[inline(always)]
+    fn divide_out(self, low: L::U32, high: L::U32) -> L::U32 {
+        high.minus(low.times(self.inverse).mul_high(self.q))
+    }
+
+    /// `number` / 2^32 modulo q, in (0, 3q), for |`number`| < 2^32·q.
+    #[inline(always)]
+    pub fn residue(self, number: L::I64) -> L::U32 {
+        self.divide_out(number.low(), number.high()).plus(self.twice)
+    }
+
+    /// [0, 4q) to [0, 2q).
+    #[inline(always)]
+    fn lowered(self, x: L::U32) -> L::U32 {
+        x.min(x.minus(self.twice))
+    }
+
+    /// (−2q, 2q) to [0, 2q).
+    #[inline(always)]
+    fn raised(self, x: L::U32) -> L::U32 {
+        x.min(x.plus(self.twice))
+    }
+
+    /// `centre` ± `x`·`by`.
+    #[inline(always)]
+    fn spread(self, centre: L::U32, x: L::U32, by: Factor<L>) -> [L::U32; 2] {
+        let sum = self.mul_add(x, by, centre);
+        [self.lowered(sum), self.raised(centre.minus(sum).plus(centre))]
+    }
+
+    /// A leaf's coefficients in order, each in [0, q).
+    #[inline(always)]
+    fn coefficients(self, leaf: &[Pair<L::U32>]) -> [L::U32; 2 * MAX_LEAF] {
+        let mut coefficients = [self.q; 2 * MAX_LEAF];
+        for at in 0..2 * leaf.len() {
+            let x = leaf[at % leaf.len()][at / leaf.len()];
+            coefficients[at] = x.min(x.plus(self.negated));
+        }
+        coefficients
+    }
+
+    /// The product of two leaves as plain polynomials, divided by 2^32.
+    #[inline(always)]
+    fn convolve(self, x: &[Pair<L::U32>], y: Option<&[Pair<L::U32>]>) -> [L::U32; 4 * MAX_LEAF] {
+        let length = 2 * x.len();
+        let (a, b) = (self.coefficients(x), self.coefficients(y.unwrap_or(x)));
+        let mut product = [self.lanes.u32(0); 4 * MAX_LEAF];
+        for degree in 0..2 * length - 1 {
+            let mut sum = self.lanes.i64(0);
+            for i in degree.saturating_sub(length - 1)..length.min(degree + 1) {
+                let j = degree - i;
+                if y.is_some() || i == j {
+                    sum = a[i].mul_wide(b[j]).plus(sum);
+                } else if i < j {
+                    sum = a[i].plus(a[i]).mul_wide(b[j]).plus(sum);
+                }
+            }
+            // Each product adds less than q/4 to the upper half.
+            let high = if length > 8 { self.lowered(sum.high()) } else { sum.high() };
+            product[degree] = self.raised(self.divide_out(sum.low(), high));
+        }
+        product
+    }
+}
+
+impl<L: Lanes> Channel for Prime<L> {
+    type Value = L::U32;
+    type Constant = Factor<L>;
+    type Twiddle = Factor<L>;
+
+    #[inline(always)]
+    fn add(self, a: L::U32, b: L::U32) -> L::U32 {
+        self.lowered(a.plus(b))
+    }
+
+    #[inline(always)]
+    fn sub(self, a: L::U32, b: L::U32) -> L::U32 {
+        self.raised(a.minus(b))
+    }
+
+    /// Takes any `x`, however large.
+    #[inline(always)]
+    fn scale(self, x: L::U32, factor: Factor<L>) -> L::U32 {
+        x.mul_high(factor.quotient).times(self.negated).plus(x.times(factor.value))
+    }
+
+    #[inline(always)]
+    fn accumulate(self, sum: L::U32, x: L::U32, factor: Factor<L>, negated: bool) -> L::U32 {
+        if negated {
+            self.sub(sum, self.scale(x, factor))
+        } else {
+            self.lowered(self.mul_add(x, factor, sum))
+        }
+    }
+
+    /// With z = x^(m/2), reduces a/z² + b/z + c + dz modulo z + 1/z = ±f.
+    #[inline(always)]
+    fn split(self, [[a, c], [b, d]]: [Pair<L::U32>; 2], by: Factor<L>) -> [Pair<L::U32>; 2] {
+        let (low, high) = (self.spread(self.sub(b, d), a, by), self.spread(self.sub(c, a), d, by));
+        [[low[0], high[0]], [low[1], high[1]]]
+    }
+
+    #[inline(always)]
+    fn join(self, [u, v]: [Pair<L::U32>; 2], by: Factor<L>) -> [Pair<L::U32>; 2] {
+        let (b, c) = (self.add(u[0], v[0]), self.add(u[1], v[1]));
+        let a = self.sub(self.scale(u[0].minus(v[0]).plus(self.twice), by), c);
+        let d = self.sub(self.scale(u[1].minus(v[1]).plus(self.twice), by), b);
+        [[a, c], [b, d]]
+    }
+
+    /// Modulo z² + 1, z is −1/z.
+    #[inline(always)]
+    fn split_spine(self, [[a, c], [b, d]]: [Pair<L::U32>; 2]) -> [Pair<L::U32>; 2] {
+        [[self.add(a, c), self.add(b, d)], [self.sub(d, b), self.sub(a, c)]]
+    }
+
+    #[inline(always)]
+    fn join_spine(self, [[a, b], [low, high]]: [Pair<L::U32>; 2]) -> [Pair<L::U32>; 2] {
+        [[self.add(a, high), self.sub(a, high)], [self.sub(b, low), self.add(b, low)]]
+    }
+
+    #[inline(always)]
+    fn enter_node(self, [re, im]: Pair<L::U32>, basis: [Factor<L>; 2]) -> Pair<L::U32> {
+        [self.scale(im, basis[0]), self.accumulate(re, im, basis[1], false)]
+    }
+
+    #[inline(always)]
+    fn leave_node(self, [low, high]: Pair<L::U32>, basis: [Factor<L>; 2]) -> Pair<L::U32> {
+        [high, self.accumulate(self.scale(low, basis[0]), high, basis[1], false)]
+    }
+
+    /// Leaves the product in the dual basis (the traces of its multiples), which is what the
+    /// transposed butterflies need. That doubles it.
+    #[inline(always)]
+    fn multiply_leaf(
+        self,
+        x: &mut [Pair<L::U32>],
+        y: Option<&[Pair<L::U32>]>,
+        parent: Factor<L>,
+        second: bool,
+    ) {
+        let (leaf, product) = (x.len(), self.convolve(x, y));
+        for j in 0..leaf {
+            // With w = x^leaf and t = ±parent: w = t − 1/w, and 1/w² = t/w − 1.
+            let (a, b, c) = (product[j], product[leaf + j], product[2 * leaf + j]);
+            let (mut low, mut high) = (self.accumulate(b, a, parent, second), self.sub(c, a));
+            if j + 1 < leaf {
+                let d = product[3 * leaf + j];
+                (low, high) = (self.sub(low, d), self.accumulate(high, d, parent, second));
+            }
+            x[j] = [
+                self.accumulate(self.add(low, low), high, parent, second),
+                self.accumulate(self.add(high, high), low, parent, second),
+            ];
+        }
+    }
+
+    #[inline(always)]
+    fn multiply_spine_leaf(self, x: &mut [Pair<L::U32>], y: Option<&[Pair<L::U32>]>) {
+        let (leaf, product) = (x.len(), self.convolve(x, y));
+        for at in 0..2 * leaf {
+            let sum = self.add(product[at], product[2 * leaf + at]);
+            x[at % leaf][at / leaf] = self.add(sum, sum);
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! What can go wrong in planning or running a ring.
+
+use crate::engine::Engine;
+use crate::plan::MAX_EXPONENT;
+
+/// Why a plan could not be made, or a product not be computed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The exponent is below 2 or above [`MAX_EXPONENT`].
+    #[error("the exponent {0} is not between 2 and {MAX_EXPONENT}")]
+    Exponent(u64),
+    /// No engine has this name.
+    #[error("there is no engine `{0}`; the engines are fft, ntt and hybrid")]
+    UnknownEngine(String),
+    /// The engine needs double precision, which the device lacks.
+    #[error("{device} has no double precision, which the {engine} engine needs; ntt runs there")]
+    NeedsDoublePrecision {
+        /// The device's label.
+        device: String,
+        /// The engine that was asked for.
+        engine: Engine,
+    },
+    /// No length holds the exponent within the device's limits on blocks and buffers.
+    #[error("no plan for the exponent {exponent} fits the blocks and buffers of {device}")]
+    NoPlan {
+        /// The device's label.
+        device: String,
+        /// The exponent.
+        exponent: u64,
+    },
+    /// Every plan needs more memory than the device has.
+    #[error("the exponent {exponent} needs {} MiB of memory, and {device} has {} MiB", needed.div_ceil(1 << 20), available >> 20)]
+    TooLarge {
+        /// The device's label.
+        device: String,
+        /// The exponent.
+        exponent: u64,
+        /// The bytes that the smallest plan needs.
+        needed: u64,
+        /// The bytes that the device has.
+        available: u64,
+    },
+    /// A product failed its watch, and no longer plan fits the device.
+    #[error("{device} has no plan safer than {plan}")]
+    NoSaferPlan {
+        /// The device's label.
+        device: String,
+        /// The plan in use.
+        plan: String,
+    },
+    /// A product failed its watch although the plan is proved, which only a fault can cause.
+    #[error(
+        "{device} keeps computing impossible values with {plan}; its hardware or driver is faulty"
+    )]
+    Faulty {
+        /// The device's label.
+        device: String,
+        /// The plan in use.
+        plan: String,
+    },
+    /// The plan did not reproduce a known answer.
+    #[error("{device} gives a wrong answer with {plan}, in {}", kernels.join(" or "))]
+    WrongAnswer {
+        /// The device's label.
+        device: String,
+        /// The plan that was tried.
+        plan: String,
+        /// The kernels that may be at fault.
+        kernels: Vec<String>,
+    },
+    /// An earlier change of plan failed, and took the ring's registers with it.
+    #[error("the residues on {device} were lost when a change of plan failed")]
+    Lost {
+        /// The device's label.
+        device: String,
+    },
+    /// The device or its driver failed.
+    #[error(transparent)]
+    Device(#[from] residuum_device::Error),
+}
+
+impl Error {
+    /// Whether the request could never have been met, as opposed to something having failed.
+    pub fn is_bad_request(&self) -> bool {
+        matches!(
+            self,
+            Self::Exponent(_)
+                | Self::UnknownEngine(_)
+                | Self::NeedsDoublePrecision { .. }
+                | Self::NoPlan { .. }
+                | Self::TooLarge { .. }
+        )
+    }
+}

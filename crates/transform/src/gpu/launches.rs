@@ -1,0 +1,314 @@
+//! The host's side of a GPU plan: its buffers, and the order of its launches.
+
+use residuum_device::{Arg, Buffer, GpuInfo, Launch, Program, Queue, Sequence};
+use residuum_lanes::record::Kernel;
+
+use super::columns::ColumnPass;
+use super::handoff::Control;
+use super::rows::RowPass;
+use super::runs::NO_SUBTRAHEND;
+use super::tables::Tables;
+use super::{Design, Geometry};
+use crate::backend::{Backend, MAX_BATCH, Outcome, Subtrahend};
+use crate::carry::{risk_fraction, risk_word};
+use crate::encoding::Encoding;
+use crate::error::Error;
+
+/// The blocks that one launch gives each compute unit. The slowest block that a plan can have, a
+/// full tile of floats at 1/64 rate, takes under a millisecond, so no launch lasts 50.
+const BLOCKS_PER_UNIT: u32 = 40;
+
+/// The words that one prepared sequence squares, so that it lasts a few milliseconds at most.
+const SEQUENCE_WORDS: u32 = 1 << 27;
+const MAX_SEQUENCE_STEPS: u32 = 64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Pass {
+    Columns(ColumnPass),
+    Rows(RowPass),
+}
+
+pub(crate) struct GpuBackend {
+    queue: Queue,
+    geometry: Geometry,
+    /// Each kernel with its blocks.
+    programs: Vec<(Pass, Program, u32)>,
+    tables: Buffer<u32>,
+    /// Transformed operands. Squaring uses only the first.
+    work: [Buffer<i64>; 2],
+    mailbox: Buffer<i64>,
+    control: Buffer<u32>,
+    steps: Buffer<u32>,
+    slots: Vec<Buffer<i64>>,
+    widths: [u32; 2],
+    risk_floor: u32,
+    /// Whether the column pass is one kernel, which waits for carries.
+    fused: bool,
+    /// A run of fused steps, and their number.
+    sequence: Option<(Sequence, usize)>,
+}
+
+impl Design<'_> {
+    fn kernels(&self) -> Vec<(Pass, Kernel, u32)> {
+        let fused = (self.geometry.tuning.patience > 0).then_some(ColumnPass::Fused);
+        let columns = fused.into_iter().chain([ColumnPass::Begin, ColumnPass::Finish]);
+        let middle = self
+            .geometry
+            .middle_tile
+            .iter()
+            .flat_map(|_| [RowPass::MiddleDescend, RowPass::MiddleClimb]);
+        let rows = [RowPass::Multiply, RowPass::Square].into_iter().chain(middle);
+        columns
+            .map(|pass| (Pass::Columns(pass), self.column_kernel(pass), self.column_blocks(pass)))
+            .chain(
+                rows.map(|pass| (Pass::Rows(pass), self.row_kernel(pass), self.row_blocks(pass))),
+            )
+            .collect()
+    }
+}
+
+impl Geometry {
+    /// The kernels of a plan, for tools that look at them without a device.
+    #[allow(dead_code)]
+    pub fn kernels(&self, encoding: &Encoding) -> Vec<Kernel> {
+        let (tables, _) = Tables::build(encoding, self);
+        let kernels = Design { encoding, geometry: self, tables: &tables }.kernels();
+        kernels.into_iter().map(|(_, kernel, _)| kernel).collect()
+    }
+}
+
+impl GpuBackend {
+    pub fn open(
+        encoding: &Encoding,
+        geometry: &Geometry,
+        gpu: &GpuInfo,
+        risk_floor: f64,
+    ) -> Result<Self, Error> {
+        let queue = Queue::open(gpu)?;
+        let (tables, contents) = Tables::build(encoding, geometry);
+        let (passes, kernels): (Vec<_>, Vec<_>) = Design { encoding, geometry, tables: &tables }
+            .kernels()
+            .into_iter()
+            .map(|(pass, kernel, blocks)| ((pass, blocks), kernel))
+            .unzip();
+        let programs = passes.into_iter().zip(queue.compile(&kernels)?);
+        Ok(Self {
+            programs: programs.map(|((pass, blocks), program)| (pass, program, blocks)).collect(),
+            tables: queue.upload(&contents)?,
+            work: [queue.allocate(geometry.work_len())?, queue.allocate(geometry.work_len())?],
+            mailbox: queue.allocate(geometry.mailbox_len())?,
+            control: queue.allocate(Control::WORDS)?,
+            steps: queue.allocate(MAX_BATCH * NO_SUBTRAHEND.len())?,
+            slots: Vec::new(),
+            widths: encoding.widths(),
+            risk_floor: risk_word(encoding.engine, risk_floor),
+            fused: geometry.tuning.patience > 0,
+            sequence: None,
+            geometry: geometry.clone(),
+            queue,
+        })
+    }
+
+    /// The launches of a pass, each taking `args` and then the number of its first block.
+    fn launches(&self, pass: Pass, args: &[Arg]) -> Vec<Launch> {
+        let most = BLOCKS_PER_UNIT * self.queue.info().compute_units;
+        let programs = self.programs.iter().filter(|(compiled, ..)| *compiled == pass);
+        programs
+            .flat_map(|(_, program, blocks)| {
+                let share = blocks.div_ceil(blocks.div_ceil(most));
+                (0..*blocks).step_by(share as usize).map(move |first| {
+                    Launch::new(
+                        program,
+                        share.min(blocks - first),
+                        &[args, &[first.into()]].concat(),
+                    )
+                })
+            })
+            .collect()
+    }
+
+    fn columns(
+        &self,
+        pass: ColumnPass,
+        operand: usize,
+        words: &Buffer<i64>,
+        step: usize,
+    ) -> Vec<Launch> {
+        let buffers = [
+            (&self.tables).into(),
+            (&self.work[operand]).into(),
+            words.into(),
+            (&self.control).into(),
+            (&self.steps).into(),
+        ];
+        let numbers = [self.widths[0], self.widths[1], self.risk_floor, step as u32].map(Arg::from);
+        self.launches(Pass::Columns(pass), &[&buffers[..], &numbers].concat())
+    }
+
+    /// All that happens between two column passes. A plan with no middle pass launches none.
+    fn rows(&self, product: RowPass) -> Vec<Launch> {
+        let operands = if product == RowPass::Multiply { &self.work[..] } else { &self.work[..1] };
+        let launches = |pass, work: &[Buffer<i64>]| {
+            let args: Vec<Arg> =
+                std::iter::once((&self.tables).into()).chain(work.iter().map(Arg::from)).collect();
+            self.launches(Pass::Rows(pass), &args)
+        };
+        let descents = operands.chunks(1).flat_map(|work| launches(RowPass::MiddleDescend, work));
+        descents
+            .chain(launches(product, operands))
+            .chain(launches(RowPass::MiddleClimb, &operands[..1]))
+            .collect()
+    }
+
+    fn fused_step(&self) -> Vec<Launch> {
+        [self.rows(RowPass::Square), self.columns(ColumnPass::Fused, 0, &self.mailbox, 0)].concat()
+    }
+
+    /// Runs `count` fused steps. They all launch alike, since the tickets tell them apart.
+    fn run_fused(&mut self, count: usize) -> Result<(), Error> {
+        let step = self.fused_step();
+        let length = (SEQUENCE_WORDS / self.geometry.words()).clamp(1, MAX_SEQUENCE_STEPS) as usize;
+        if self.sequence.is_none() && count >= length {
+            self.sequence =
+                Some((self.queue.prepare(&vec![step.clone(); length].concat())?, length));
+        }
+        self.queue.clear(&self.mailbox)?;
+        let mut left = count;
+        while let Some((sequence, length)) =
+            self.sequence.as_ref().filter(|(_, length)| left >= *length)
+        {
+            self.queue.replay(sequence)?;
+            left -= length;
+        }
+        (0..left).try_for_each(|_| Ok(self.queue.run(&step)?))
+    }
+
+    fn start_batch(&self, steps: &[Option<Subtrahend>]) -> Result<(), Error> {
+        let Geometry { rows, columns, .. } = self.geometry;
+        let width = self.geometry.width();
+        let words = steps.iter().flat_map(|step| {
+            step.map_or(NO_SUBTRAHEND, |Subtrahend { word, value }| {
+                let (row, column) = (word / columns, word % columns);
+                [column / width, row % rows, column % width * 2 + row / rows, value.ilog2()]
+            })
+        });
+        self.queue.write(&self.steps, 0, &words.collect::<Vec<_>>())?;
+        Ok(self.queue.clear(&self.control)?)
+    }
+
+    fn end_batch(&mut self) -> Result<Outcome, Error> {
+        let mut control = [0; Control::WORDS];
+        self.queue.read(&self.control, 0, &mut control)?;
+        if control[Control::STALLED as usize] != 0 {
+            self.fused = false;
+            return Ok(Outcome::Stalled);
+        }
+        Ok(Outcome::Done {
+            risk: risk_fraction(self.geometry.engine, control[Control::RISK as usize]),
+        })
+    }
+
+    /// The device time of each kernel of one squaring, on whatever the last one left.
+    pub fn profile(&self) -> Result<Vec<(String, std::time::Duration)>, Error> {
+        self.queue.clear(&self.mailbox)?;
+        self.start_batch(&[None; 16])?;
+        let step = self.fused_step();
+        let launches = vec![step.clone(); 16].concat();
+        let times = self.queue.time(&launches)?;
+        let mean = |at: usize| {
+            times.iter().skip(at).step_by(step.len()).skip(8).sum::<std::time::Duration>() / 8
+        };
+        Ok(step
+            .iter()
+            .enumerate()
+            .map(|(at, launch)| {
+                (
+                    format!("{} {:?}", launch.program().name(), launch.program().resources()),
+                    mean(at),
+                )
+            })
+            .collect())
+    }
+}
+
+impl Backend for GpuBackend {
+    fn add_slot(&mut self) -> Result<(), Error> {
+        self.slots.push(self.queue.allocate(self.geometry.slot_len())?);
+        Ok(())
+    }
+
+    fn write(&mut self, slot: usize, digits: &[i64]) -> Result<(), Error> {
+        self.queue.clear(&self.slots[slot])?;
+        Ok(self.queue.write(&self.slots[slot], 0, digits)?)
+    }
+
+    fn read(&mut self, slot: usize) -> Result<Vec<i64>, Error> {
+        let mut digits = vec![0_i64; self.geometry.slot_len()];
+        self.queue.read(&self.slots[slot], 0, &mut digits)?;
+        let [words, rows, columns, width] = [
+            self.geometry.words(),
+            2 * self.geometry.rows,
+            self.geometry.columns,
+            self.geometry.width(),
+        ]
+        .map(|n| n as usize);
+        let (runs, carries) = digits.split_at_mut(words);
+        // Carries are stored by tile and digits by row; a few tiles at a time keep both in cache.
+        for (chunk, carries) in carries.chunks(16 * rows).enumerate() {
+            for row in 0..rows {
+                for (tile, carry) in (16 * chunk..).zip(carries[row..].iter().step_by(rows)) {
+                    let next = row * columns + (tile + 1) * width;
+                    let digit = &mut runs[if next == words { 0 } else { next }];
+                    *digit = digit.wrapping_add(*carry);
+                }
+            }
+        }
+        digits.truncate(words);
+        Ok(digits)
+    }
+
+    fn copy(&mut self, to: usize, from: usize) -> Result<(), Error> {
+        Ok(self.queue.copy(&self.slots[to], &self.slots[from])?)
+    }
+
+    fn square(
+        &mut self,
+        to: usize,
+        from: usize,
+        steps: &[Option<Subtrahend>],
+    ) -> Result<Outcome, Error> {
+        self.start_batch(steps)?;
+        let (rows, last) = (self.rows(RowPass::Square), steps.len() - 1);
+        let first_split = if self.fused { last } else { 0 };
+        for step in first_split..=last {
+            let source = if step == first_split { from } else { to };
+            self.queue.run(&self.columns(ColumnPass::Begin, 0, &self.slots[source], step))?;
+            if first_split > 0 {
+                self.run_fused(first_split)?;
+            }
+            self.queue.run(&rows)?;
+            self.queue.run(&self.columns(ColumnPass::Finish, 0, &self.slots[to], step))?;
+        }
+        self.end_batch()
+    }
+
+    fn multiply(&mut self, to: usize, factors: [usize; 2]) -> Result<Outcome, Error> {
+        self.start_batch(&[None])?;
+        for (operand, slot) in factors.into_iter().enumerate() {
+            self.queue.run(&self.columns(ColumnPass::Begin, operand, &self.slots[slot], 0))?;
+        }
+        self.queue.run(&self.rows(RowPass::Multiply))?;
+        self.queue.run(&self.columns(ColumnPass::Finish, 0, &self.slots[to], 0))?;
+        self.end_batch()
+    }
+
+    fn kernels(&self) -> [Vec<String>; 2] {
+        [false, true].map(|multiplies| {
+            let programs = self
+                .programs
+                .iter()
+                .filter(|(pass, ..)| (*pass == Pass::Rows(RowPass::Multiply)) == multiplies);
+            programs.map(|(_, program, _)| program.name().to_owned()).collect()
+        })
+    }
+}

@@ -1,0 +1,170 @@
+//! The twiddles and weights of a plan, packed into one buffer.
+//!
+//! Where each table starts depends on the geometry alone, and is compiled into the kernels. Their
+//! contents depend on the exponent.
+
+use super::geometry::Geometry;
+use super::tile::Tile;
+use crate::channel::prime::prime_words;
+use crate::encoding::Encoding;
+use crate::field::Field;
+use crate::precise::root_of_unity;
+use crate::tree::{Turn, path_angle, twiddle_angle};
+use crate::weights::{Direction, Share, Weights};
+
+/// The offsets of the tables, in 32-bit words.
+#[derive(Debug, Default)]
+pub(super) struct Tables {
+    pub column_twiddles: FloatTwiddles,
+    pub middle_twiddles: FloatTwiddles,
+    pub row_twiddles: FloatTwiddles,
+    /// For each prime, `prime_stride` apart: its [`prime_words`], then at [`HEAP`] the quotients of
+    /// its twiddles.
+    pub primes: u32,
+    pub prime_stride: u32,
+    /// By row: its phase.
+    pub row_phases: u32,
+    /// By direction, then row: its float share.
+    pub row_floats: u32,
+    /// By direction, prime, then row: the quotient of its share.
+    pub row_quotients: u32,
+    /// By tile, direction, half, then column: a [`share_words`] record.
+    pub column_shares: u32,
+    /// For each prime, the constants of the odd step with their quotients. They become immediates.
+    pub odd_constants: Vec<Vec<[[u32; 2]; 4]>>,
+}
+
+pub(super) const HEAP: u32 = 8;
+
+/// The float twiddles of one pass. A stage needs the first twiddle of each of its levels.
+#[derive(Debug, Default)]
+pub(super) struct FloatTwiddles {
+    /// For each stage, by level, then node: the twiddles of the sequence that starts on the spine.
+    /// Unless that is the only one, the same for the paths from any other root follows.
+    pub stages: Vec<u32>,
+    /// By root, then level: what the twiddles of its paths are multiplied by.
+    pub roots: u32,
+}
+
+/// The 64-bit words of a column's share: its phase, its float, then each prime's value and quotient.
+pub(super) fn share_words(encoding: &Encoding) -> u32 {
+    (1 + u32::from(encoding.engine.has_float()) + encoding.fields.len() as u32).next_multiple_of(2)
+}
+
+const DIRECTIONS: [Direction; 2] = [Direction::Forward, Direction::Inverse];
+
+#[derive(Default)]
+struct Packer(Vec<u32>);
+
+impl Packer {
+    /// Appends a table on a cache line of its own, and says where.
+    fn words(&mut self, words: impl IntoIterator<Item = u32>) -> u32 {
+        let start = self.0.len().next_multiple_of(32);
+        self.0.resize(start, 0);
+        self.0.extend(words);
+        start as u32
+    }
+
+    fn floats(&mut self, floats: impl IntoIterator<Item = f64>) -> u32 {
+        self.words(floats.into_iter().flat_map(halves))
+    }
+
+    fn float_twiddles(&mut self, odd: u32, tile: &Tile) -> FloatTwiddles {
+        let angle = |nodes: u32, node| twiddle_angle(odd, (tile.roots * nodes / odd).ilog2(), node);
+        let stages = tile.stages.iter().map(|stage| {
+            let levels = stage.radix.trailing_zeros();
+            let firsts = || {
+                (0..levels).flat_map(|level| {
+                    (0..stage.nodes).map(move |node| (stage.nodes << level, node << level))
+                })
+            };
+            let spine = firsts().map(|(nodes, node)| angle(nodes, node));
+            let paths = firsts()
+                .filter(|_| tile.roots > 1)
+                .map(|(nodes, node)| path_angle(nodes.ilog2(), node));
+            self.floats(spine.chain(paths).flat_map(root_of_unity))
+        });
+        let stages = stages.collect();
+        let levels = if tile.roots > 1 { tile.length.ilog2() } else { 0 };
+        let factors = (0..tile.roots).flat_map(|root| {
+            (0..levels).map(move |level| match root {
+                0 => Turn { numerator: 0, denominator: 1 },
+                _ => angle(1 << level, root << level),
+            })
+        });
+        FloatTwiddles { stages, roots: self.floats(factors.flat_map(root_of_unity)) }
+    }
+}
+
+fn halves(float: f64) -> [u32; 2] {
+    [float.to_bits() as u32, (float.to_bits() >> 32) as u32]
+}
+
+impl Tables {
+    /// The offsets, and the buffer's contents.
+    pub fn build(encoding: &Encoding, geometry: &Geometry) -> (Self, Vec<u32>) {
+        let (mut tables, mut packer) = (Self::default(), Packer::default());
+        if encoding.engine.has_float() {
+            tables.column_twiddles = packer.float_twiddles(encoding.odd, &geometry.column_tile);
+            tables.row_twiddles = packer.float_twiddles(encoding.odd, &geometry.row_tile);
+            if let Some(tile) = &geometry.middle_tile {
+                tables.middle_twiddles = packer.float_twiddles(encoding.odd, tile);
+            }
+        }
+        tables.primes = packer.words([]);
+        for &field in &encoding.fields {
+            let start = tables.add_prime(&mut packer, encoding, field);
+            tables.prime_stride = packer.words([]) - start;
+        }
+        tables.add_weights(&mut packer, encoding, geometry);
+        (tables, packer.0)
+    }
+
+    fn add_prime(&mut self, packer: &mut Packer, encoding: &Encoding, field: Field) -> u32 {
+        let circle = field.circle(encoding.words / encoding.leaf as u32);
+        let constants = circle.odd_constants(encoding.odd).into_iter();
+        self.odd_constants.push(
+            constants.map(|angle| angle.map(|value| [value, field.quotient(value)])).collect(),
+        );
+        let header =
+            prime_words(field.prime).into_iter().chain(std::iter::repeat(0)).take(HEAP as usize);
+        packer.words(header.chain(circle.twiddle_quotients(encoding.odd)))
+    }
+
+    fn add_weights(&mut self, packer: &mut Packer, encoding: &Encoding, geometry: &Geometry) {
+        let (weights, primes) = (Weights::new(encoding), encoding.fields.len());
+        let rows = DIRECTIONS.map(|direction| -> Vec<Share> {
+            (0..geometry.rows).map(|row| weights.row(row * geometry.columns, direction)).collect()
+        });
+        self.row_phases = packer.words(rows[0].iter().map(|share| share.phase));
+        self.row_floats = packer.floats(rows.iter().flatten().map(|share| share.float));
+        self.row_quotients = packer.words(rows.iter().flat_map(|rows| {
+            (0..primes).flat_map(|prime| rows.iter().map(move |share| share.primes[prime][1]))
+        }));
+
+        self.column_shares = packer.words([]);
+        let width = geometry.width();
+        for first in (0..geometry.columns).step_by(width as usize) {
+            for direction in DIRECTIONS {
+                for offset in [0, encoding.words / 2]
+                    .into_iter()
+                    .flat_map(|half| half + first..half + first + width)
+                {
+                    let share = weights.column(offset, direction);
+                    let end = packer.0.len() + 2 * share_words(encoding) as usize;
+                    packer.0.extend([share.phase, 0]);
+                    packer.0.extend(
+                        encoding
+                            .engine
+                            .has_float()
+                            .then(|| halves(share.float))
+                            .into_iter()
+                            .flatten(),
+                    );
+                    packer.0.extend(share.primes[..primes].as_flattened());
+                    packer.0.resize(end, 0);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! The data that one block works on, and its stages.
+//!
+//! A tile is `width` independent sequences of `length` pairs, kept in shared memory. In each stage
+//! a thread takes a *group* of evenly spaced pairs through several levels of the tree, in place.
+
+use residuum_lanes::record::Val;
+
+/// One trip of the tile through the registers.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Stage {
+    /// The pairs in a group: odd for the top of the tree, and otherwise a power of two.
+    pub radix: u32,
+    /// The nodes in a sequence before this stage.
+    pub nodes: u32,
+    /// The distance between a group's pairs.
+    pub stride: u32,
+}
+
+impl Stage {
+    pub fn is_odd(&self) -> bool {
+        self.radix % 2 == 1
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Tile {
+    pub length: u32,
+    pub width: u32,
+    /// The nodes of the whole tree at the depth where a sequence starts.
+    pub roots: u32,
+    pub threads: u32,
+    /// From the top down.
+    pub stages: Vec<Stage>,
+}
+
+impl Tile {
+    /// Shares the levels evenly among the fewest stages of at most `max_radix`, and makes the last
+    /// one at least `last_radix`.
+    pub fn new(
+        length: u32,
+        width: u32,
+        roots: u32,
+        threads: u32,
+        [max_radix, last_radix]: [u32; 2],
+    ) -> Self {
+        let mut levels = length.trailing_zeros();
+        let odd = length >> levels;
+        let mut radices = Vec::new();
+        while levels > 0 {
+            let least = if radices.is_empty() { last_radix.ilog2() } else { 0 };
+            let taken = levels.div_ceil(levels.div_ceil(max_radix.ilog2())).max(least);
+            radices.push(1 << taken);
+            levels -= taken;
+        }
+        radices.extend((odd > 1).then_some(odd));
+        let stages = radices.into_iter().rev().scan(1, |nodes, radix| {
+            let stage = Stage { radix, nodes: *nodes, stride: length / *nodes / radix };
+            *nodes *= radix;
+            Some(stage)
+        });
+        Self { length, width, roots, threads, stages: stages.collect() }
+    }
+
+    pub fn last_stage(&self) -> Stage {
+        self.stages[self.stages.len() - 1]
+    }
+
+    pub fn groups(&self, stage: Stage) -> u32 {
+        self.length / stage.radix * self.width
+    }
+
+    /// Where the tile lies in shared memory, for pairs of this size.
+    ///
+    /// One access moves 128 bytes without conflict if they fall in different banks. A gap after
+    /// each group of the last stage spreads that stage's threads, and the sequences start in
+    /// evenly spaced banks.
+    pub fn padded(&self, pair_bytes: u32) -> Padded {
+        let (banks, gap_after) = (128 / pair_bytes, self.last_stage().radix);
+        let filled = self.length + self.length / gap_after;
+        let skew = (banks / self.width).max(1);
+        let pitch = match self.width {
+            1 => filled,
+            _ => (filled - skew.min(filled)).next_multiple_of(2 * skew) + skew,
+        };
+        Padded {
+            positions: Axis { run: gap_after, inner: 1, outer: gap_after + 1 },
+            pitch,
+            pairs: pitch * self.width,
+        }
+    }
+}
+
+/// The layout of a tile in shared memory, in pairs.
+#[derive(Clone, Copy)]
+pub(super) struct Padded {
+    pub positions: Axis,
+    /// The distance between sequences.
+    pub pitch: u32,
+    pub pairs: u32,
+}
+
+/// A map from indices to offsets: runs of `run` indices lie `inner` apart, and runs `outer` apart.
+///
+/// Kernels add the offset of a constant index to that of a thread's own. That is right when one of
+/// the two is a multiple of `run`, or both lie in one run.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Axis {
+    pub run: u32,
+    pub inner: u32,
+    pub outer: u32,
+}
+
+impl Axis {
+    pub fn evenly(step: u32) -> Self {
+        Self { run: 1, inner: 0, outer: step }
+    }
+
+    pub fn of(self, index: u32) -> u32 {
+        index / self.run * self.outer + index % self.run * self.inner
+    }
+
+    pub fn at(self, index: Val<u32>) -> Val<u32> {
+        index * self.inner + index / self.run * self.outer.wrapping_sub(self.run * self.inner)
+    }
+}

@@ -1,0 +1,81 @@
+//! A known answer for any exponent, checked in linear time.
+//!
+//! With M the modulus and d a 64-bit prime, x = ⌊M/d⌋ has digits that look random, and d·x ≡ −r for
+//! the remainder r. So any polynomial in x, times a power of d, is a small number that the host can
+//! compute; and since d is prime to M, nothing else gives that number.
+
+use dashu_int::{IBig, UBig};
+
+use crate::backend::{Backend, Outcome, Subtrahend};
+use crate::digits::{join, reduce, split};
+use crate::encoding::{Encoding, RISK_LIMIT};
+use crate::error::Error;
+
+/// The greatest prime below 2^64. The order of 2 modulo it is above 2^32, so it divides no modulus.
+const DIVISOR: u64 = u64::MAX - 58;
+
+/// The slots that a check overwrites.
+pub(crate) const SLOTS: usize = 3;
+
+/// Which of a back end's operations went wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Failure {
+    Square,
+    Multiply,
+}
+
+/// Computes (x⁴ − 2^t)·x with every kernel of the back end. The first squaring subtracts nothing
+/// and the second does, as in the two tests.
+pub(crate) fn check(
+    backend: &mut dyn Backend,
+    encoding: &Encoding,
+) -> Result<Option<Failure>, Error> {
+    let exponent = encoding.exponent;
+    let (x, remainder) = dashu_int::ops::DivRem::div_rem(UBig::ones(exponent as usize), DIVISOR);
+    let bit = exponent / 3 * 2;
+    let (word, value) = encoding.locate(bit);
+    let steps = [None, Some(Subtrahend { word, value })];
+    backend.write(0, &split(encoding, &x))?;
+    let mut squared = backend.square(1, 0, &steps)?;
+    if squared == Outcome::Stalled {
+        squared = backend.square(1, 0, &steps)?;
+    }
+    let multiplied = backend.multiply(2, [1, 0])?;
+
+    let (d, r) = (UBig::from(DIVISOR), UBig::from(remainder));
+    let square = IBig::from(r.pow(4)) - IBig::from(d.pow(4) << bit as usize);
+    let product = -IBig::from(r) * &square;
+    let mut holds = |outcome, slot, power, expected: IBig| -> Result<bool, Error> {
+        let difference = IBig::from(join(encoding, &backend.read(slot)?) * d.pow(power)) - expected;
+        let watched = matches!(outcome, Outcome::Done { risk } if risk < RISK_LIMIT);
+        Ok(watched && reduce(&difference.into_parts().1, exponent).is_zero())
+    };
+    // The product depends on the square, which is therefore read only to place the blame.
+    let passed = matches!(squared, Outcome::Done { risk } if risk < RISK_LIMIT)
+        && holds(multiplied, 2, 5, product)?;
+    Ok(match passed {
+        true => None,
+        false if holds(squared, 1, 4, square)? => Some(Failure::Multiply),
+        false => Some(Failure::Square),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use num_modular::ModularPow;
+    use num_prime::nt_funcs::{factorize64, is_prime64};
+
+    use super::*;
+
+    #[test]
+    fn the_divisor_divides_no_modulus() {
+        assert!(is_prime64(DIVISOR));
+        let mut order = DIVISOR - 1;
+        for (factor, _) in factorize64(DIVISOR - 1) {
+            while order.is_multiple_of(factor) && 2_u64.powm(order / factor, &DIVISOR) == 1 {
+                order /= factor;
+            }
+        }
+        assert!(order > 1 << 40);
+    }
+}

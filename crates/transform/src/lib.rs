@@ -1,0 +1,32 @@
+//! Squaring and multiplying modulo 2^p − 1, by a weighted transform in two passes.
+//!
+//! [`MersenneRing`] is the way in. The arithmetic (`channel`, `carry`) is written once against the
+//! lane traits; `cpu` and `gpu` only move data through it. `docs/architecture.md` has the map.
+
+#![forbid(unsafe_code)]
+
+mod backend;
+mod carry;
+mod channel;
+mod cpu;
+mod digits;
+mod encoding;
+mod engine;
+mod error;
+mod field;
+mod gpu;
+mod known_answer;
+mod plan;
+mod precise;
+mod ring;
+mod selftest;
+mod tree;
+mod weights;
+
+pub use dashu_int::UBig;
+pub use digits::reduce;
+pub use engine::Engine;
+pub use error::Error;
+pub use plan::{MAX_EXPONENT, Operands, Plan, RingOptions};
+pub use ring::{MersenneRing, Recovery, Register};
+pub use selftest::{KernelCheck, selftest};

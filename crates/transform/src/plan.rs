@@ -1,0 +1,209 @@
+//! Choosing an engine, a length and a layout for an exponent on a device.
+
+use std::fmt;
+
+use residuum_device::{Device, Fp64};
+
+use crate::backend::Backend;
+use crate::channel::odd::MAX_ODD;
+use crate::encoding::Encoding;
+use crate::engine::Engine;
+use crate::error::Error;
+use crate::{cpu, gpu};
+
+/// The greatest exponent that a ring takes.
+pub const MAX_EXPONENT: u64 = u32::MAX as u64;
+
+/// Phases are added in 32 bits.
+const MAX_WORDS: u32 = 1 << 30;
+const MIN_POWER_OF_TWO: u32 = 1 << 6;
+/// No engine holds this many bits a word, so shorter lengths are not even tried.
+const BITS_OUT_OF_REACH: u64 = 45;
+
+/// The registers that a plan must have room for: a test's residue and three for its check.
+const ADMITTED_REGISTERS: usize = 4;
+
+/// What a ring may assume of the values that it multiplies.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Operands {
+    /// Nothing. The plan is proved: even the worst operands give the right product.
+    #[default]
+    Any,
+    /// That they look random, as in a primality test. The plan may be statistical, and so up to
+    /// twice as fast. Its watch catches operands that overflow it broadly, and the product is then
+    /// redone on a proved plan; but operands built to overflow only a few words can slip past.
+    Random,
+}
+
+/// What to ask of a ring's plan.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct RingOptions {
+    /// The engine to use, or `None` for the fastest.
+    pub engine: Option<Engine>,
+    /// What the plan may assume.
+    pub operands: Operands,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Layout {
+    Cpu(cpu::Geometry),
+    Gpu(gpu::Geometry),
+}
+
+/// A way to multiply modulo 2^p − 1 on one device. It is plain data: making one opens nothing.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub(crate) device: Device,
+    pub(crate) exponent: u64,
+    pub(crate) encoding: Encoding,
+    pub(crate) layout: Layout,
+}
+
+impl Plan {
+    /// The plan that is estimated to be fastest, among those that fit the device's memory.
+    ///
+    /// # Errors
+    /// If the exponent is out of range or too large for the device, or the engine cannot run there.
+    pub fn choose(device: &Device, exponent: u64, options: &RingOptions) -> Result<Self, Error> {
+        if !(2..=MAX_EXPONENT).contains(&exponent) {
+            return Err(Error::Exponent(exponent));
+        }
+        if let (Device::Gpu(gpu), Some(engine)) = (device, options.engine)
+            && engine.has_float()
+            && gpu.fp64 == Fp64::Absent
+        {
+            return Err(Error::NeedsDoublePrecision { device: device.label(), engine });
+        }
+        let engines = Engine::ALL
+            .into_iter()
+            .filter(|&engine| options.engine.is_none_or(|asked| asked == engine));
+        let plans: Vec<Self> = engines
+            .flat_map(|engine| Self::shortest(device, exponent, engine, options.operands, 0))
+            .collect();
+        let needed = plans.iter().map(|plan| plan.memory_bytes(ADMITTED_REGISTERS)).min();
+        Self::fastest(plans, ADMITTED_REGISTERS).ok_or_else(|| match needed {
+            Some(needed) => Error::TooLarge {
+                device: device.label(),
+                exponent,
+                needed,
+                available: device.memory_bytes(),
+            },
+            None => Error::NoPlan { device: device.label(), exponent },
+        })
+    }
+
+    /// The fastest longer plan with the same engine that has room for `registers`.
+    pub(crate) fn safer(&self, operands: Operands, registers: usize) -> Option<Self> {
+        let plans = Self::shortest(
+            &self.device,
+            self.exponent,
+            self.engine(),
+            operands,
+            self.encoding.words,
+        );
+        Self::fastest(plans, registers)
+    }
+
+    fn fastest(plans: impl IntoIterator<Item = Self>, registers: usize) -> Option<Self> {
+        let fitting = plans
+            .into_iter()
+            .filter(|plan| plan.memory_bytes(registers) <= plan.device.memory_bytes());
+        fitting.min_by(|a, b| a.estimated_seconds().total_cmp(&b.estimated_seconds()))
+    }
+
+    /// For each odd factor, the shortest plan of more than `above` words.
+    pub(crate) fn shortest(
+        device: &Device,
+        exponent: u64,
+        engine: Engine,
+        operands: Operands,
+        above: u32,
+    ) -> impl Iterator<Item = Self> {
+        (1..=MAX_ODD as u32).step_by(2).filter_map(move |odd| {
+            std::iter::successors(Some(odd * MIN_POWER_OF_TWO), |words| {
+                Some(2 * words).filter(|&words| words <= MAX_WORDS)
+            })
+            .filter(|&words| words > above && u64::from(words) * BITS_OUT_OF_REACH > exponent)
+            .find_map(|words| Self::of_length(device, exponent, engine, operands, words))
+        })
+    }
+
+    pub(crate) fn of_length(
+        device: &Device,
+        exponent: u64,
+        engine: Engine,
+        operands: Operands,
+        words: u32,
+    ) -> Option<Self> {
+        let fit = |leaf| Encoding::fit(engine, exponent, words, leaf, operands == Operands::Any);
+        let (encoding, layout) = match device {
+            Device::Cpu(processor) => {
+                let encoding = fit(cpu::LEAF)?;
+                let geometry = cpu::Geometry::new(&encoding, processor)?;
+                (encoding, Layout::Cpu(geometry))
+            }
+            Device::Gpu(card) => {
+                let encoding = fit(gpu::LEAF)?;
+                let geometry = gpu::Geometry::new(&encoding, card)?;
+                (encoding, Layout::Gpu(geometry))
+            }
+        };
+        Some(Self { device: device.clone(), exponent, encoding, layout })
+    }
+
+    /// Compiles the plan and allocates all but its slots.
+    pub(crate) fn open(&self, risk_floor: f64) -> Result<Box<dyn Backend>, Error> {
+        match (&self.layout, &self.device) {
+            (Layout::Cpu(geometry), _) => cpu::open(&self.encoding, geometry, risk_floor),
+            (Layout::Gpu(geometry), Device::Gpu(card)) => {
+                Ok(Box::new(gpu::GpuBackend::open(&self.encoding, geometry, card, risk_floor)?))
+            }
+            (Layout::Gpu(_), Device::Cpu(_)) => unreachable!("a layout is made for its device"),
+        }
+    }
+
+    /// The engine.
+    pub fn engine(&self) -> Engine {
+        self.encoding.engine
+    }
+
+    /// The length of the transform.
+    pub fn words(&self) -> u64 {
+        self.encoding.words.into()
+    }
+
+    /// Whether even the worst operands give the right product. Otherwise the plan is statistical:
+    /// right for operands that look random, and watched.
+    pub fn is_proved(&self) -> bool {
+        self.encoding.is_proved()
+    }
+
+    /// The device's memory that a ring with this many registers takes.
+    pub fn memory_bytes(&self, registers: usize) -> u64 {
+        // A product goes to a spare slot, so that it can be redone.
+        match &self.layout {
+            Layout::Cpu(geometry) => geometry.memory_bytes(registers + 1),
+            Layout::Gpu(geometry) => geometry.memory_bytes(registers + 1),
+        }
+    }
+
+    /// The estimated time of one squaring, comparable between devices.
+    pub fn estimated_seconds(&self) -> f64 {
+        match &self.layout {
+            Layout::Cpu(geometry) => geometry.seconds(),
+            Layout::Gpu(geometry) => geometry.seconds(),
+        }
+    }
+}
+
+impl fmt::Display for Plan {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let layout: &dyn fmt::Display = match &self.layout {
+            Layout::Cpu(geometry) => geometry,
+            Layout::Gpu(geometry) => geometry,
+        };
+        let kind = if self.is_proved() { "proved" } else { "statistical" };
+        let (engine, words, bits) = (self.engine(), self.words(), self.encoding.bits_per_word());
+        write!(formatter, "{engine}, {words} words ({layout}) of {bits:.2} bits, {kind}")
+    }
+}

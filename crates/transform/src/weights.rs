@@ -1,0 +1,81 @@
+//! The weights, each as a row's share times a column's.
+//!
+//! Phases add: the word at index r + c has the phase of r plus that of c, less N if that is too
+//! large, and then half the product of their weights. The columns' shares also take in every
+//! constant factor that the transform leaves.
+
+use crate::channel::float;
+use crate::encoding::{Encoding, MAX_PRIMES};
+use crate::precise::power_of_two;
+
+/// What [`crate::carry::Weight`] holds in lanes. Channels that the engine lacks have zeros.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Share {
+    pub phase: u32,
+    pub float: f64,
+    /// For each prime, the value and its Shoup quotient.
+    pub primes: [[u32; 2]; MAX_PRIMES],
+}
+
+/// Whether a share serves to weight digits or to unweight coefficients.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Direction {
+    Forward,
+    Inverse,
+}
+
+pub(crate) struct Weights<'a> {
+    encoding: &'a Encoding,
+    /// For each prime and direction: the root of two, and the columns' constant factor.
+    primes: Vec<[[u32; 2]; 2]>,
+}
+
+impl<'a> Weights<'a> {
+    pub fn new(encoding: &'a Encoding) -> Self {
+        let primes = encoding.fields.iter().map(|&field| {
+            let root = field.root_of_two(encoding.words);
+            // A digit's residue and a leaf's product each lose 2^32, the tree gains N/leaf, and the
+            // Chinese remainder step wants residues over the other primes.
+            let others = encoding.fields.iter().filter(|&&other| other != field);
+            let gain = others.fold(encoding.words / encoding.leaf as u32, |gain, other| {
+                field.mul(gain, other.prime)
+            });
+            let inverse_factor = field.mul(field.pow(2, 32), field.inverse(gain));
+            [[root, field.pow(2, 31)], [field.inverse(root), inverse_factor]]
+        });
+        Self { encoding, primes: primes.collect() }
+    }
+
+    /// The share of the row that starts at `word`.
+    pub fn row(&self, word: u32, direction: Direction) -> Share {
+        self.share(word, direction, false)
+    }
+
+    /// The share of the column that lies `offset` words after its row's start. The second row of
+    /// a pair counts as more columns, from N/2 on.
+    pub fn column(&self, offset: u32, direction: Direction) -> Share {
+        self.share(offset, direction, true)
+    }
+
+    fn share(&self, word: u32, direction: Direction, is_column: bool) -> Share {
+        let Encoding { engine, words, ref fields, .. } = *self.encoding;
+        let mut share = Share { phase: self.encoding.phase(word), ..Share::default() };
+        if engine.has_float() {
+            let (sign, divisor) = match (direction, is_column) {
+                (Direction::Forward, _) => (1, [1 + u32::from(is_column), 1]),
+                (Direction::Inverse, false) => (-1, [1, 1]),
+                (Direction::Inverse, true) => {
+                    let prime = fields.first().map_or(1, |field| field.prime);
+                    (-1, [words / (2 * float::LEAF as u32), prime])
+                }
+            };
+            share.float = power_of_two(sign * i64::from(share.phase), words, divisor);
+        }
+        for ((entry, field), constants) in share.primes.iter_mut().zip(fields).zip(&self.primes) {
+            let [root, factor] = constants[direction as usize];
+            let value = field.mul(field.pow(root, share.phase), if is_column { factor } else { 1 });
+            *entry = [value, field.quotient(value)];
+        }
+        share
+    }
+}
