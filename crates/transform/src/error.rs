@@ -75,6 +75,17 @@ pub enum Error {
         /// The device's label.
         device: String,
     },
+    /// The system refused memory or threads.
+    #[error("the system would not give {wanted}: {source}")]
+    Host {
+        /// What was asked for.
+        wanted: String,
+        /// The system's answer.
+        source: std::io::Error,
+    },
+    /// The cap on the instruction set is misspelt.
+    #[error(transparent)]
+    Simd(#[from] residuum_lanes::simd::LevelError),
     /// The device or its driver failed.
     #[error(transparent)]
     Device(#[from] residuum_device::Error),
@@ -86,6 +97,7 @@ impl Error {
         matches!(
             self,
             Self::Exponent(_)
+                | Self::Simd(_)
                 | Self::UnknownEngine(_)
                 | Self::NeedsDoublePrecision { .. }
                 | Self::NoPlan { .. }

@@ -1,0 +1,338 @@
+//! The loops that take units through registers. Each is compiled once for an instruction set.
+//!
+//! `ROWS` says that a loop serves the row pass, `DOWN` that it descends, and `SPINE` that its node
+//! is the spine, which in the row pass holds of lane 0 only.
+
+use std::ops::Range;
+
+use residuum_lanes::Number;
+use residuum_lanes::simd::{Grid, Line, MAX_WIDTH, Simd};
+
+use super::layout::{Ahead, BOTTOM, Layout, RUN, Unit};
+use super::spine::PartlySpine;
+use super::tables::{Tables, Twiddle, Value};
+use crate::channel::{Channel, Pair, odd, stage};
+
+/// The most pairs that a stage holds.
+const HELD: usize = 8;
+const _: () = assert!(HELD == BOTTOM * RUN && HELD == MAX_WIDTH);
+
+/// Adjacent nodes of one depth, which lie one after another along a line.
+#[derive(Clone, Copy)]
+pub(super) struct Nodes {
+    /// The group of rows, in the row pass.
+    pub group: usize,
+    pub depth: u32,
+    pub first: usize,
+    pub count: usize,
+    /// The unit of the line at which the first starts.
+    pub start: usize,
+    /// The units of each.
+    pub units: usize,
+}
+
+/// One node's twiddles for a stage of `radix` pairs, as a heap.
+struct Stage<S: Simd, T: Tables<S>> {
+    channel: PartlySpine<S, T::Channel>,
+    twiddles: [(Twiddle<S, T>, bool); HELD],
+}
+
+impl<S: Simd, T: Tables<S>> Stage<S, T> {
+    #[inline(always)]
+    fn new<const ROWS: bool, const SPINE: bool>(
+        simd: S,
+        tables: &T,
+        nodes: &Nodes,
+        node: usize,
+        radix: usize,
+    ) -> Self {
+        let mut twiddles =
+            [(twiddle::<S, T, ROWS>(tables, nodes.group, nodes.depth, node), SPINE); HELD];
+        // Written out, since the compiler finds the loop too long to unroll.
+        macro_rules! children {
+            ($($at:literal at $level:literal),*) => {$(
+                if $at < radix {
+                    let (depth, node) = (nodes.depth + $level, (node << $level) + $at - (1 << $level));
+                    let first = twiddle::<S, T, ROWS>(tables, nodes.group, depth, node);
+                    let marked = SPINE && $at == 1 << $level;
+                    twiddles[$at] = (first, marked);
+                    twiddles[$at + 1].0 = match T::sibling(first) {
+                        Some(second) if !marked => second,
+                        _ => twiddle::<S, T, ROWS>(tables, nodes.group, depth, node + 1),
+                    };
+                    twiddles[$at + 1].1 = false;
+                }
+            )*};
+        }
+        children!(2 at 1, 4 at 2, 6 at 2);
+        Self { channel: partly_spine::<S, T, ROWS>(simd, tables, nodes.group, node), twiddles }
+    }
+
+    #[inline(always)]
+    fn apply<const DOWN: bool>(&self, pairs: &mut [Pair<Value<S, T>>], leaf: usize) {
+        if DOWN {
+            stage::descend(self.channel, pairs, &self.twiddles, leaf, false);
+        } else {
+            stage::climb(self.channel, pairs, &self.twiddles, leaf, false);
+        }
+    }
+}
+
+#[inline(always)]
+fn twiddle<S: Simd, T: Tables<S>, const ROWS: bool>(
+    tables: &T,
+    group: usize,
+    depth: u32,
+    node: usize,
+) -> Twiddle<S, T> {
+    if ROWS { tables.row_twiddle(group, depth, node) } else { tables.column_twiddle(depth, node) }
+}
+
+#[inline(always)]
+fn partly_spine<S: Simd, T: Tables<S>, const ROWS: bool>(
+    simd: S,
+    tables: &T,
+    group: usize,
+    node: usize,
+) -> PartlySpine<S, T::Channel> {
+    let mut is_spine = simd.slots(simd.i64(i64::from(!ROWS)));
+    if ROWS {
+        is_spine.as_mut()[0] = i64::from(group == 0 && node == 0);
+    }
+    PartlySpine { channel: tables.channel(), lanes: simd.i64(0).less(simd.load(&is_spine)) }
+}
+
+#[inline(always)]
+fn load<S: Simd, T: Tables<S>>(simd: S, pair: &Pair<S::Slots>) -> Pair<Value<S, T>> {
+    [T::value(simd.load(&pair[0])), T::value(simd.load(&pair[1]))]
+}
+
+#[inline(always)]
+fn stored<S: Simd, T: Tables<S>>(simd: S, pair: Pair<Value<S, T>>) -> Pair<S::Slots> {
+    [simd.slots(T::bits(pair[0])), simd.slots(T::bits(pair[1]))]
+}
+
+/// The pairs in one column of the first `COUNT` units.
+#[inline(always)]
+fn load_column<S: Simd, T: Tables<S>, const COUNT: usize>(
+    simd: S,
+    units: &mut Line<Unit<S>>,
+    column: usize,
+) -> [Pair<Value<S, T>>; COUNT] {
+    let mut pairs = [[T::value(simd.i64(0)); 2]; COUNT];
+    for (index, pair) in pairs.iter_mut().enumerate() {
+        *pair = load::<S, T>(simd, &units.item(index)[column]);
+    }
+    pairs
+}
+
+#[inline(always)]
+fn store_column<S: Simd, T: Tables<S>>(
+    simd: S,
+    units: &mut Line<Unit<S>>,
+    column: usize,
+    pairs: &[Pair<Value<S, T>>],
+) {
+    for (index, pair) in pairs.iter().enumerate() {
+        units.item(index)[column] = stored::<S, T>(simd, *pair);
+    }
+}
+
+/// Splits each node in `RADIX`, or joins it.
+#[inline(never)]
+pub(super) fn stage<
+    S: Simd,
+    T: Tables<S>,
+    const ROWS: bool,
+    const DOWN: bool,
+    const SPINE: bool,
+    const RADIX: usize,
+>(
+    simd: S,
+    tables: &T,
+    line: &mut Line<Unit<S>>,
+    nodes: &Nodes,
+    ahead: &mut Ahead<S>,
+) {
+    simd.vectorize(
+        #[inline(always)]
+        move || {
+            let (mut line, nodes, mut next) = (line.reborrow(), *nodes, *ahead);
+            let step = nodes.units / RADIX;
+            for index in 0..nodes.count {
+                let stage =
+                    Stage::new::<ROWS, SPINE>(simd, tables, &nodes, nodes.first + index, RADIX);
+                for unit in 0..step {
+                    let mut units =
+                        line.spaced(nodes.start + index * nodes.units + unit, step, RADIX);
+                    next.advance();
+                    for column in 0..RUN {
+                        let mut pairs = load_column::<S, T, RADIX>(simd, &mut units, column);
+                        stage.apply::<DOWN>(&mut pairs, 1);
+                        store_column::<S, T>(simd, &mut units, column, &pairs);
+                    }
+                }
+            }
+            *ahead = next;
+        },
+    );
+}
+
+/// The odd step, on these rows of every top node of a tile.
+#[inline(never)]
+pub(super) fn odd_step<S: Simd, T: Tables<S>, const DOWN: bool, const ODD: usize>(
+    simd: S,
+    tables: &T,
+    layout: &Layout,
+    tile: &mut [Unit<S>],
+    rows: Range<usize>,
+    ahead: &mut Ahead<S>,
+) {
+    simd.vectorize(
+        #[inline(always)]
+        move || {
+            let (mut line, step, mut next) = (Line::from(tile), layout.node_pitch(), *ahead);
+            let (channel, constants) = (tables.channel(), &tables.odd_constants()[..ODD - 1]);
+            for row in rows {
+                let mut units = line.spaced(row, step, ODD);
+                next.advance();
+                for column in 0..RUN {
+                    let mut pairs = load_column::<S, T, ODD>(simd, &mut units, column);
+                    if DOWN {
+                        odd::descend(channel, &mut pairs, constants);
+                    } else {
+                        odd::climb(channel, &mut pairs, constants);
+                    }
+                    store_column::<S, T>(simd, &mut units, column, &pairs);
+                }
+            }
+            *ahead = next;
+        },
+    );
+}
+
+/// A group's first stage, whose pairs lie across lanes: transposes, and splits each row in
+/// `S::WIDTH`. Line l of the grid then holds node l of every row. Or the way back.
+#[inline(never)]
+pub(super) fn across_lanes<S: Simd, T: Tables<S>, const DOWN: bool, const SPINE: bool>(
+    simd: S,
+    tables: &T,
+    grid: &mut Grid<Unit<S>>,
+    group: usize,
+    ahead: &mut Ahead<S>,
+) {
+    simd.vectorize(
+        #[inline(always)]
+        move || {
+            let roots = Nodes { group, depth: 0, first: 0, count: 1, start: 0, units: 0 };
+            let (stage, mut next) =
+                (Stage::new::<true, SPINE>(simd, tables, &roots, 0, S::WIDTH), *ahead);
+            for tile in 0..grid.tiles() {
+                let units = &mut grid.tile(tile)[..S::WIDTH];
+                next.advance();
+                for column in 0..RUN {
+                    let mut halves = [[simd.i64(0); MAX_WIDTH]; 2];
+                    for (at, unit) in units.iter().enumerate() {
+                        (halves[0][at], halves[1][at]) =
+                            (simd.load(&unit[column][0]), simd.load(&unit[column][1]));
+                    }
+                    if DOWN {
+                        simd.transpose(&mut halves[0]);
+                        simd.transpose(&mut halves[1]);
+                    }
+                    let mut pairs = [[T::value(simd.i64(0)); 2]; MAX_WIDTH];
+                    for (at, pair) in pairs.iter_mut().enumerate() {
+                        *pair = [T::value(halves[0][at]), T::value(halves[1][at])];
+                    }
+                    stage.apply::<DOWN>(&mut pairs[..S::WIDTH], 1);
+                    for (at, pair) in pairs.iter().enumerate() {
+                        (halves[0][at], halves[1][at]) = (T::bits(pair[0]), T::bits(pair[1]));
+                    }
+                    if !DOWN {
+                        simd.transpose(&mut halves[0]);
+                        simd.transpose(&mut halves[1]);
+                    }
+                    for (at, unit) in units.iter_mut().enumerate() {
+                        unit[column] = [simd.slots(halves[0][at]), simd.slots(halves[1][at])];
+                    }
+                }
+            }
+            *ahead = next;
+        },
+    );
+}
+
+/// Squares each node of [`BOTTOM`] units. If `GENERAL` the nodes may include the spine, and are
+/// multiplied by those of `other` if there is one.
+#[inline(never)]
+pub(super) fn bottom<S: Simd, T: Tables<S>, const GENERAL: bool>(
+    simd: S,
+    tables: &T,
+    line: &mut Line<Unit<S>>,
+    mut other: Option<&mut Line<Unit<S>>>,
+    nodes: &Nodes,
+    ahead: &mut Ahead<S>,
+) {
+    simd.vectorize(
+        #[inline(always)]
+        move || {
+            let (mut line, nodes, mut next) = (line.reborrow(), *nodes, *ahead);
+            for index in 0..nodes.count {
+                let (node, start) = (nodes.first + index, nodes.start + index * BOTTOM);
+                if index % 2 == 0 {
+                    next.advance();
+                }
+                let mut x = load_bottom::<S, T>(simd, &mut line, start);
+                let mut y = match &mut other {
+                    Some(other) if GENERAL => load_bottom::<S, T>(simd, other, start),
+                    _ => x,
+                };
+                if T::LEAF == HELD {
+                    let parent = tables.row_twiddle(nodes.group, nodes.depth - 1, node / 2);
+                    let channel = partly_spine::<S, T, true>(simd, tables, nodes.group, node);
+                    channel.multiply_leaf(
+                        &mut x,
+                        GENERAL.then_some(&y),
+                        (parent, GENERAL),
+                        node % 2 == 1,
+                    );
+                } else {
+                    let stage =
+                        Stage::new::<true, GENERAL>(simd, tables, &nodes, node, HELD / T::LEAF);
+                    stage.apply::<true>(&mut x, T::LEAF);
+                    if GENERAL {
+                        stage.apply::<true>(&mut y, T::LEAF);
+                    }
+                    stage::multiply_leaves(
+                        stage.channel,
+                        &mut x,
+                        GENERAL.then_some(&y),
+                        &stage.twiddles,
+                        T::LEAF,
+                        false,
+                    );
+                    stage.apply::<false>(&mut x, T::LEAF);
+                }
+                let mut units = line.spaced(start, 1, BOTTOM);
+                for (at, pair) in x.iter().enumerate() {
+                    units.item(at / RUN)[at % RUN] = stored::<S, T>(simd, *pair);
+                }
+            }
+            *ahead = next;
+        },
+    );
+}
+
+#[inline(always)]
+fn load_bottom<S: Simd, T: Tables<S>>(
+    simd: S,
+    line: &mut Line<Unit<S>>,
+    start: usize,
+) -> [Pair<Value<S, T>>; HELD] {
+    let mut units = line.spaced(start, 1, BOTTOM);
+    let mut pairs = [[T::value(simd.i64(0)); 2]; HELD];
+    for (at, pair) in pairs.iter_mut().enumerate() {
+        *pair = load::<S, T>(simd, &units.item(at / RUN)[at % RUN]);
+    }
+    pairs
+}

@@ -1,0 +1,145 @@
+//! Where each word lies in memory.
+//!
+//! The N words are R *rows* of M pairs: row r pairs the words r·M + c and N/2 + r·M + c. With W
+//! lanes, lane l holds the columns c = l·M/W + j. So in the column pass every lane has the same
+//! twiddles, and carries move from one vector to the next, never across lanes.
+//!
+//! A *unit* is one row at [`RUN`] adjacent j, and a *tile* is the units of all rows at those j,
+//! stored together. The column pass takes a tile at a time. The row pass takes a *group* of W
+//! rows, which is W adjacent units of every tile, and transposes them so that its lanes lie across
+//! rows. Both work in place.
+//!
+//! ```text
+//!           top node 0                top node 1
+//! tile 0    row 0  row 1  …  (gap)    row 2^a  …  (gap)    j = 0 to 3
+//! tile 1    row 0  row 1  …  (gap)    row 2^a  …  (gap)    j = 4 to 7
+//! ```
+//!
+//! The gaps make the distances between top nodes and between tiles odd, which spreads them over
+//! the cache's sets.
+
+use std::ops::Range;
+
+use residuum_lanes::simd::{Simd, prefetch};
+
+use crate::channel::Pair;
+
+/// The columns of a tile, in each lane.
+pub(super) const RUN: usize = 4;
+/// The units that the row pass multiplies at once, at the bottom of the tree.
+pub(super) const BOTTOM: usize = 2;
+
+pub(super) type Unit<S> = [Pair<<S as Simd>::Slots>; RUN];
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Layout {
+    pub lanes: usize,
+    pub odd: usize,
+    /// The rows under each top node: a power of two, and at least `lanes`.
+    pub node_rows: usize,
+    /// A power of two, and at least [`BOTTOM`].
+    pub tiles: usize,
+}
+
+impl Layout {
+    pub fn rows(&self) -> usize {
+        self.odd * self.node_rows
+    }
+
+    pub fn columns(&self) -> usize {
+        self.lanes * self.tiles * RUN
+    }
+
+    pub fn words(&self) -> usize {
+        2 * self.rows() * self.columns()
+    }
+
+    pub fn groups(&self) -> usize {
+        self.rows() / self.lanes
+    }
+
+    /// The units from one top node to the next.
+    pub fn node_pitch(&self) -> usize {
+        self.node_rows + 1
+    }
+
+    /// The units from one tile to the next.
+    pub fn pitch(&self) -> usize {
+        self.odd * self.node_pitch()
+    }
+
+    /// The unit of a tile that holds `row`.
+    pub fn position(&self, row: usize) -> usize {
+        row + (row >> self.node_rows.ilog2())
+    }
+
+    pub fn unit_bytes(&self) -> usize {
+        2 * RUN * self.lanes * size_of::<i64>()
+    }
+
+    /// The bytes of one channel, or of one residue's digits.
+    pub fn bytes(&self) -> usize {
+        self.tiles * self.pitch() * self.unit_bytes()
+    }
+
+    /// How far from its row's start the word in this lane and half of the vector `j` lies.
+    pub fn offset(&self, j: usize, half: usize, lane: usize) -> usize {
+        half * self.words() / 2 + lane * self.tiles * RUN + j
+    }
+
+    /// The tile that holds `word`, and its place among the tile's 64-bit slots.
+    pub fn locate(&self, word: usize) -> (usize, usize) {
+        let (half, word) = (word / (self.words() / 2), word % (self.words() / 2));
+        let (row, column) = (word / self.columns(), word % self.columns());
+        let (lane, j) = (column / (self.tiles * RUN), column % (self.tiles * RUN));
+        (j / RUN, ((self.position(row) * RUN + j % RUN) * 2 + half) * self.lanes + lane)
+    }
+
+    /// Calls `visit` with every word and its place among all the 64-bit slots.
+    pub fn for_each_word(&self, mut visit: impl FnMut(usize, usize)) {
+        for row in 0..self.rows() {
+            for tile in 0..self.tiles {
+                let unit = tile * self.pitch() + self.position(row);
+                for vector in 0..2 * RUN {
+                    for lane in 0..self.lanes {
+                        let offset = self.offset(tile * RUN + vector / 2, vector % 2, lane);
+                        visit(
+                            row * self.columns() + offset,
+                            (unit * 2 * RUN + vector) * self.lanes + lane,
+                        );
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// The part of `0..total` that falls to one of `shares`.
+pub(super) fn part(total: usize, share: usize, shares: usize) -> Range<usize> {
+    total * share / shares..total * (share + 1) / shares
+}
+
+/// The tile or group that comes next, fetched a unit at a time while this one is worked on.
+#[derive(Clone, Copy)]
+pub(super) struct Ahead<S: Simd> {
+    start: *const Unit<S>,
+    /// The units from one stretch of `S::WIDTH` to the next.
+    pitch: usize,
+    fetched: usize,
+    total: usize,
+}
+
+impl<S: Simd> Ahead<S> {
+    pub fn new(start: *const Unit<S>, pitch: usize, total: usize) -> Self {
+        Self { start, pitch, fetched: 0, total }
+    }
+
+    #[inline(always)]
+    pub fn advance(&mut self) {
+        if self.fetched < self.total {
+            let (stretch, unit) = (self.fetched / S::WIDTH, self.fetched % S::WIDTH);
+            prefetch(self.start.wrapping_add(stretch * self.pitch + unit));
+            self.fetched += 1;
+        }
+    }
+}

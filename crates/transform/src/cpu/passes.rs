@@ -1,0 +1,188 @@
+//! One thread's share of each step of a product.
+//!
+//! A thread sweeps its tiles from left to right with every row's carry in hand, so only its first
+//! tiles, the *head*, lack a carry. They wait as digits until the thread to the left has finished.
+
+use std::ops::Range;
+
+use residuum_lanes::simd::{Grid, Simd};
+
+use super::carries::{Carries, CarryStep, Channels, Sweep, Tile};
+use super::geometry::Geometry;
+use super::layout::{Ahead, Layout, Unit};
+use super::tables::{FloatTables, PrimeTables};
+use super::transform::{BLOCK_BYTES, ChannelTransform, Transform, Way};
+use crate::backend::Subtrahend;
+use crate::carry::with_carrier;
+use crate::encoding::Encoding;
+
+/// All that a product reads and never changes.
+pub(super) struct Passes<S: Simd> {
+    simd: S,
+    layout: Layout,
+    head: usize,
+    transforms: Vec<Box<dyn Transform<S>>>,
+    carry: Box<dyn CarryStep<S>>,
+}
+
+/// A thread's tiles.
+pub(super) struct ColumnShare<'a, S: Simd> {
+    pub tiles: Range<usize>,
+    pub channels: Channels<'a, S>,
+    pub sweep: Sweep<'a, S>,
+}
+
+/// A thread's groups.
+pub(super) struct RowShare<'a, S: Simd> {
+    pub groups: Range<usize>,
+    /// For each channel, the positions from the first group on.
+    pub grids: Vec<Grid<'a, Unit<S>>>,
+    /// The same for the second factor. It is empty in a squaring.
+    pub others: Vec<Grid<'a, Unit<S>>>,
+}
+
+impl<S: Simd> Passes<S> {
+    pub fn new(simd: S, encoding: &Encoding, geometry: &Geometry) -> Self {
+        let layout = geometry.layout;
+        let mut transforms: Vec<Box<dyn Transform<S>>> = Vec::new();
+        if encoding.engine.has_float() {
+            transforms.push(Box::new(ChannelTransform {
+                simd,
+                layout,
+                tables: FloatTables::new(simd, &layout),
+            }));
+        }
+        for &field in &encoding.fields {
+            transforms.push(Box::new(ChannelTransform {
+                simd,
+                layout,
+                tables: PrimeTables::new(simd, &layout, field),
+            }));
+        }
+        let carry: Box<dyn CarryStep<S>> = with_carrier!(encoding.engine, K => Box::new(Carries::<S, K<S>>::new(simd, layout, encoding)));
+        Self { simd, layout, head: geometry.head, transforms, carry }
+    }
+
+    /// From a residue's digits to rows.
+    pub fn enter(&self, share: &mut ColumnShare<S>, digits: &[Unit<S>]) {
+        for index in share.tiles.clone() {
+            let (mut tile, sweep) = self.tile(share, index);
+            tile.channels[0]
+                .copy_from_slice(&digits[index * self.layout.pitch()..][..self.layout.pitch()]);
+            self.weigh(&mut tile, sweep);
+        }
+    }
+
+    pub fn multiply_rows(&self, share: &mut RowShare<S>) {
+        let layout = &self.layout;
+        for (channel, (transform, grid)) in self.transforms.iter().zip(&mut share.grids).enumerate()
+        {
+            let mut other = share.others.get_mut(channel);
+            for group in share.groups.clone() {
+                let width =
+                    layout.position((group + 1) * S::WIDTH) - layout.position(group * S::WIDTH);
+                let (mut own, mut other) =
+                    (grid.split_off(width), other.as_mut().map(|other| other.split_off(width)));
+                let units = if group + 1 < share.groups.end { layout.tiles * S::WIDTH } else { 0 };
+                let mut ahead = Ahead::new(grid.tile(0).as_ptr(), layout.pitch(), units);
+                transform.rows(group, &mut own, other.as_mut(), &mut ahead);
+            }
+        }
+    }
+
+    /// From the rows of a product to digits, and for all but the head on to rows `again`.
+    pub fn carry(&self, share: &mut ColumnShare<S>, subtrahend: Option<Subtrahend>, again: bool) {
+        let subtrahend =
+            subtrahend.map(|less| (self.layout.locate(less.word as usize), less.value));
+        share.sweep.carries.fill(self.simd.slots(self.simd.i64(0)));
+        for index in share.tiles.clone() {
+            let onward = again && index >= share.tiles.start + self.head;
+            let subtrahend = subtrahend.filter(|((tile, _), _)| *tile == index);
+            let fused = onward && subtrahend.is_none();
+            let (mut tile, sweep) = self.tile(share, index);
+            self.columns(Way::Up, &mut tile);
+            for rows in self.blocks() {
+                self.odd_step(Way::Up, &mut tile, &rows);
+                if fused {
+                    self.carry.emit_and_weigh(&mut tile, rows.clone(), sweep);
+                    self.odd_step(Way::Down, &mut tile, &rows);
+                } else {
+                    self.carry.emit(&mut tile, rows, sweep);
+                }
+            }
+            if let Some(((_, place), value)) = subtrahend {
+                let digit: &mut i64 = &mut bytemuck::cast_slice_mut(tile.channels[0])[place];
+                *digit = digit.wrapping_sub(value);
+            }
+            if fused {
+                self.columns(Way::Down, &mut tile);
+            } else if onward {
+                self.weigh(&mut tile, sweep);
+            }
+        }
+    }
+
+    /// Finishes the head, given the carries of the share to the left.
+    pub fn absorb(&self, share: &mut ColumnShare<S>, again: bool) {
+        let head = share.tiles.start..share.tiles.start + self.head;
+        if head.start == 0 {
+            // What leaves the last tile enters the next lane, row or half, or wraps round.
+            bytemuck::cast_slice_mut::<_, i64>(share.sweep.carries).rotate_right(1);
+        }
+        for index in head.clone() {
+            let (mut tile, sweep) = self.tile(share, index);
+            tile.ahead = Ahead::new(std::ptr::null(), 0, 0);
+            self.carry.absorb(&mut tile, sweep.carries, index + 1 == head.end);
+            if again {
+                self.weigh(&mut tile, sweep);
+            }
+        }
+    }
+
+    fn tile<'a, 'b>(
+        &self,
+        share: &'a mut ColumnShare<'b, S>,
+        index: usize,
+    ) -> (Tile<'a, S>, &'a mut Sweep<'b, S>) {
+        let pitch = self.layout.pitch();
+        let start = (index - share.tiles.start) * pitch;
+        let channels = share
+            .channels
+            .each_mut()
+            .map(|units| units.get_mut(start..start + pitch).unwrap_or_default());
+        let units = if index + 1 < share.tiles.end { pitch } else { 0 };
+        let ahead = Ahead::new(channels[0].as_ptr_range().end, S::WIDTH, units);
+        (Tile { index, channels, ahead }, &mut share.sweep)
+    }
+
+    /// From digits to rows.
+    fn weigh(&self, tile: &mut Tile<S>, sweep: &mut Sweep<S>) {
+        for rows in self.blocks() {
+            self.carry.weigh(tile, rows.clone(), sweep);
+            self.odd_step(Way::Down, tile, &rows);
+        }
+        self.columns(Way::Down, tile);
+    }
+
+    /// Ranges of a top node's rows that fit the first-level cache, over all nodes and channels.
+    fn blocks(&self) -> impl Iterator<Item = Range<usize>> {
+        let Layout { odd, node_rows, .. } = self.layout;
+        let size = 1
+            << (BLOCK_BYTES / size_of::<Unit<S>>() / (odd * self.transforms.len()))
+                .clamp(1, node_rows)
+                .ilog2();
+        (0..node_rows / size).map(move |block| block * size..(block + 1) * size)
+    }
+
+    fn odd_step(&self, way: Way, tile: &mut Tile<S>, rows: &Range<usize>) {
+        for (transform, units) in self.transforms.iter().zip(&mut tile.channels) {
+            transform.odd_step(way, units, rows.clone(), &mut tile.ahead);
+        }
+    }
+
+    fn columns(&self, way: Way, tile: &mut Tile<S>) {
+        for (transform, units) in self.transforms.iter().zip(&mut tile.channels) {
+            transform.columns(way, units, &mut tile.ahead);
+        }
+    }
+}

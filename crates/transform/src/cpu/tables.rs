@@ -1,0 +1,238 @@
+//! Each channel's twiddles and constants, in the forms that the two passes want.
+
+use residuum_lanes::simd::Simd;
+use residuum_lanes::{F64Lanes, I64Lanes, Number, U32Lanes};
+
+use super::layout::Layout;
+use crate::channel::float::{self, Float};
+use crate::channel::odd::OddConstants;
+use crate::channel::prime::{Factor, Prime};
+use crate::channel::{Channel, Pair};
+use crate::field::Field;
+use crate::precise::root_of_unity;
+use crate::tree::{Turn, path_angle, twiddle_angle};
+
+pub(super) type Value<S, T> = <<T as Tables<S>>::Channel as Channel>::Value;
+pub(super) type Twiddle<S, T> = <<T as Tables<S>>::Channel as Channel>::Twiddle;
+
+pub(super) trait Tables<S: Simd>: Send + Sync {
+    type Channel: Channel<Value: Number<S>>;
+    /// The pairs in a leaf.
+    const LEAF: usize;
+    /// The largest stage worth compiling.
+    const RADIX: usize;
+
+    fn value(bits: S::I64) -> Value<S, Self>;
+    fn bits(value: Value<S, Self>) -> S::I64;
+
+    fn channel(&self) -> Self::Channel;
+    fn odd_constants(&self) -> &OddConstants<Self::Channel>;
+    /// The twiddle of a node of the whole tree, in every lane.
+    fn column_twiddle(&self, depth: u32, node: usize) -> Twiddle<S, Self>;
+    /// The twiddles of a node in each of a group's rows, counting from the row's root.
+    fn row_twiddle(&self, group: usize, depth: u32, node: usize) -> Twiddle<S, Self>;
+    /// Off the spine, a second child's twiddle from the first's, if that is free.
+    fn sibling(first: Twiddle<S, Self>) -> Option<Twiddle<S, Self>>;
+}
+
+/// The value with `lane(l)` in lane l.
+pub(super) fn gather<S: Simd>(simd: S, lane: impl Fn(usize) -> i64) -> S::I64 {
+    let mut slots = simd.slots(simd.i64(0));
+    for (index, slot) in slots.as_mut().iter_mut().enumerate() {
+        *slot = lane(index);
+    }
+    simd.load(&slots)
+}
+
+pub(super) fn gather_floats<S: Simd>(simd: S, lane: impl Fn(usize) -> f64) -> S::F64 {
+    gather(simd, |index| lane(index).to_bits() as i64).as_float_bits()
+}
+
+/// A row's twiddle is that of its root's first descendant at the depth, turned by the node's
+/// [path](path_angle). On the spine's row, which is lane 0 of group 0, what the path turns depends
+/// instead on how long ago the node left the spine: that is, on the length of its number.
+pub(super) struct FloatTables<S: Simd> {
+    simd: S,
+    odd: usize,
+    odd_constants: Vec<[S::F64; 4]>,
+    /// Node n of depth d is at `odd`·2^d + n.
+    columns: Vec<[f64; 2]>,
+    paths: Vec<[f64; 2]>,
+    /// The depths of a row that have twiddles.
+    depths: usize,
+    /// `depths` entries for group 0 at each length below `depths`, then as many for each group.
+    firsts: Vec<Pair<S::F64>>,
+}
+
+impl<S: Simd> FloatTables<S> {
+    pub fn new(simd: S, layout: &Layout) -> Self {
+        let (odd, top) = (layout.odd as u32, layout.node_rows.ilog2());
+        let depths = (layout.columns() / float::LEAF).ilog2();
+        let mut columns = vec![[0.0; 2]; layout.odd];
+        for depth in 0..top {
+            columns.extend(
+                (0..odd << depth).map(|node| root_of_unity(twiddle_angle(odd, depth, node))),
+            );
+        }
+        let mut firsts = Vec::new();
+        let spine_groups = (0..depths).map(|length| (0, length));
+        for (group, length) in spine_groups.chain((0..layout.groups()).map(|group| (group, 0))) {
+            firsts.extend((0..depths).map(|depth| {
+                let angle = |row| match row as u32 {
+                    0 => Turn { numerator: (4 << length) - 1, denominator: 4 << length },
+                    row => twiddle_angle(odd, top + depth, row << depth),
+                };
+                let roots: Vec<_> = (0..S::WIDTH)
+                    .map(|lane| root_of_unity(angle(group * S::WIDTH + lane)))
+                    .collect();
+                [0, 1].map(|part| gather_floats(simd, |lane| roots[lane][part]))
+            }));
+        }
+        Self {
+            simd,
+            odd: layout.odd,
+            odd_constants: float::odd_constants(odd)
+                .iter()
+                .map(|set| set.map(|x| simd.f64(x)))
+                .collect(),
+            columns,
+            paths: (0..1 << (depths - 1))
+                .map(|node| root_of_unity(path_angle(depths - 1, node)))
+                .collect(),
+            depths: depths as usize,
+            firsts,
+        }
+    }
+}
+
+impl<S: Simd> Tables<S> for FloatTables<S> {
+    type Channel = Float<S>;
+    const LEAF: usize = float::LEAF;
+    const RADIX: usize = 8;
+
+    #[inline(always)]
+    fn value(bits: S::I64) -> S::F64 {
+        bits.as_float_bits()
+    }
+
+    #[inline(always)]
+    fn bits(value: S::F64) -> S::I64 {
+        value.bits()
+    }
+
+    #[inline(always)]
+    fn channel(&self) -> Float<S> {
+        Float(self.simd)
+    }
+
+    #[inline(always)]
+    fn odd_constants(&self) -> &[[S::F64; 4]] {
+        &self.odd_constants
+    }
+
+    #[inline(always)]
+    fn column_twiddle(&self, depth: u32, node: usize) -> Pair<S::F64> {
+        self.channel().constant(self.columns[(self.odd << depth) + node])
+    }
+
+    #[inline(always)]
+    fn row_twiddle(&self, group: usize, depth: u32, node: usize) -> Pair<S::F64> {
+        let length = (usize::BITS - node.leading_zeros()) as usize;
+        let set = if group == 0 { length } else { self.depths + group };
+        let first = self.firsts[set * self.depths + depth as usize];
+        self.channel().mul(first, self.channel().constant(self.paths[node]))
+    }
+
+    #[inline(always)]
+    fn sibling([re, im]: Pair<S::F64>) -> Option<Pair<S::F64>> {
+        Some([-im, re])
+    }
+}
+
+/// Every twiddle is stored, as its Shoup quotient.
+pub(super) struct PrimeTables<S: Simd> {
+    simd: S,
+    odd: usize,
+    odd_constants: Vec<[Factor<S>; 4]>,
+    /// Node n of depth d is at `odd`·2^d + n.
+    columns: Vec<u32>,
+    /// The leaves of a row.
+    leaves: usize,
+    /// For each group a heap of `leaves` entries, with node n of depth d at 2^d + n.
+    rows: Vec<S::U32>,
+    prime: Prime<S>,
+}
+
+impl<S: Simd> PrimeTables<S> {
+    pub fn new(simd: S, layout: &Layout, field: Field) -> Self {
+        let circle = field.circle((layout.words() / super::LEAF) as u32);
+        let mut heap = circle.twiddle_quotients(layout.odd as u32);
+        let leaves = layout.columns() / super::LEAF;
+        let rows = (0..layout.groups() * leaves)
+            .map(|entry| {
+                let (group, at) = (entry / leaves, (entry % leaves).max(1));
+                let (depth, root) = (at.ilog2(), layout.rows() + group * S::WIDTH);
+                gather(simd, |lane| heap[((root + lane - 1) << depth) + at].into()).low()
+            })
+            .collect();
+        heap.truncate(layout.rows());
+        heap.shrink_to_fit();
+        let factor =
+            |value| Factor { value: simd.u32(value), quotient: simd.u32(field.quotient(value)) };
+        Self {
+            simd,
+            odd: layout.odd,
+            odd_constants: circle
+                .odd_constants(layout.odd as u32)
+                .iter()
+                .map(|set| set.map(factor))
+                .collect(),
+            columns: heap,
+            leaves,
+            rows,
+            prime: Prime::new(simd, field.prime),
+        }
+    }
+}
+
+impl<S: Simd> Tables<S> for PrimeTables<S> {
+    type Channel = Prime<S>;
+    const LEAF: usize = super::LEAF;
+    /// Arithmetic bounds these butterflies, not loads and stores.
+    const RADIX: usize = 4;
+
+    #[inline(always)]
+    fn value(bits: S::I64) -> S::U32 {
+        bits.low()
+    }
+
+    #[inline(always)]
+    fn bits(value: S::U32) -> S::I64 {
+        value.widen()
+    }
+
+    #[inline(always)]
+    fn channel(&self) -> Prime<S> {
+        self.prime
+    }
+
+    #[inline(always)]
+    fn odd_constants(&self) -> &[[Factor<S>; 4]] {
+        &self.odd_constants
+    }
+
+    #[inline(always)]
+    fn column_twiddle(&self, depth: u32, node: usize) -> Factor<S> {
+        self.prime.factor(self.simd.u32(self.columns[(self.odd << depth) + node]))
+    }
+
+    #[inline(always)]
+    fn row_twiddle(&self, group: usize, depth: u32, node: usize) -> Factor<S> {
+        self.prime.factor(self.rows[group * self.leaves + (1 << depth) + node])
+    }
+
+    #[inline(always)]
+    fn sibling(_: Factor<S>) -> Option<Factor<S>> {
+        None
+    }
+}
