@@ -1,0 +1,111 @@
+//! Repeated squaring of a start value a, under the Gerbicz-Li check.
+//!
+//! Blocks of L squarings are counted back from the end, so that the last ends on the final
+//! iteration and only the first is short: it has r squarings, 1 ≤ r ≤ L. Let u(i) be the residue
+//! after block i, and D = u(1)···u(t−1). Since u(1) = a^(2^r) and u(i+1) = u(i)^(2^L),
+//!
+//! ```text
+//! D · u(t) = a^(2^r) · D^(2^L) = (D^(2^(L−r)) · a)^(2^r)
+//! ```
+//!
+//! D is never reset, so a check covers every squaring since iteration 0, and a state carries its
+//! own pending check wherever it is saved.
+
+use std::sync::Arc;
+
+use dashu_int::UBig;
+
+use super::{Chain, RESIDUE, State};
+use crate::machine::Machine;
+use crate::ring::{Ring, Slot};
+use crate::{Fault, Result};
+
+const PRODUCT: Slot = Slot::B;
+const LEFT: Slot = Slot::C;
+const RIGHT: Slot = Slot::D;
+
+/// A block costs one product and a check costs one block, so L near √iterations is cheapest.
+/// Past 2000 the products cost about 0.1%, and longer blocks would only delay the checks.
+pub(crate) fn block_length(iterations: u64) -> u64 {
+    (2 * iterations.isqrt()).min(iterations / 2).clamp(1, 2000)
+}
+
+pub(crate) struct Gerbicz {
+    start: Arc<UBig>,
+    iterations: u64,
+    block_length: u64,
+}
+
+impl Gerbicz {
+    pub(crate) fn new(start: Arc<UBig>, iterations: u64) -> Self {
+        Self { start, iterations, block_length: block_length(iterations) }
+    }
+
+    /// The first end of a block at or after `iteration`.
+    fn block_end(&self, iteration: u64) -> u64 {
+        let iteration = iteration.max(1);
+        iteration + (self.iterations - iteration) % self.block_length
+    }
+
+    /// Checks what the ring holds, which must be at the end of a block.
+    pub(crate) fn holds(&self, machine: &mut Machine) -> Result<bool> {
+        let first_block = self.block_end(0);
+        machine.ring.copy(RIGHT, PRODUCT)?;
+        machine.square(RIGHT, self.block_length - first_block)?;
+        machine.ring.write(LEFT, &self.start)?;
+        machine.ring.multiply(RIGHT, LEFT)?;
+        machine.square(RIGHT, first_block)?;
+
+        machine.ring.copy(LEFT, PRODUCT)?;
+        machine.ring.multiply(LEFT, RESIDUE)?;
+        let left = machine.ring.read(LEFT)?;
+        // Zeroed memory satisfies the equation.
+        Ok(!left.is_zero() && left == machine.ring.read(RIGHT)?)
+    }
+}
+
+impl Chain for Gerbicz {
+    fn start(&self) -> State {
+        State {
+            residue: UBig::clone(&self.start),
+            product: UBig::ONE,
+            block_length: self.block_length,
+            ..State::default()
+        }
+    }
+
+    fn load(&mut self, ring: &mut dyn Ring, state: &State) -> Result<()> {
+        self.block_length = state.block_length;
+        ring.write(RESIDUE, &state.residue)?;
+        ring.write(PRODUCT, &state.product)
+    }
+
+    fn advance(&mut self, machine: &mut Machine, iteration: u64, limit: u64) -> Result<u64> {
+        let leaves_block = self.block_end(iteration) == iteration;
+        machine.slice(self.block_end(iteration + 1).min(limit) - iteration, |ring, count| {
+            if leaves_block {
+                ring.multiply(PRODUCT, RESIDUE)?;
+            }
+            ring.square(RESIDUE, count)
+        })
+    }
+
+    fn read(&self, ring: &mut dyn Ring, iteration: u64) -> Result<State> {
+        let (residue, product) = (ring.read(RESIDUE)?, ring.read(PRODUCT)?);
+        Ok(State { iteration, residue, product, shift: 0, block_length: self.block_length })
+    }
+
+    fn next_check(&self, _iteration: u64, wished: u64) -> u64 {
+        self.block_end(wished)
+    }
+
+    fn checks_freely(&self) -> bool {
+        false
+    }
+
+    fn check(&mut self, machine: &mut Machine, state: &State) -> Result<Option<Fault>> {
+        // The host's copy is the one that gets saved and reported, so it is the one to check.
+        self.load(machine.ring.as_mut(), state)?;
+        Ok((!self.holds(machine)?).then_some(Fault::Gerbicz { iteration: state.iteration }))
+    }
+}

@@ -1,0 +1,150 @@
+//! The loop of a job: advance, check, and roll back when a check fails.
+
+use std::sync::Arc;
+
+use crate::chain::{self, Chain, RESIDUE, State};
+use crate::machine::{ATTEMPTS, Machine};
+use crate::saver::Saver;
+use crate::{Error, Event, Fault, Job, Res64, Result, Stage};
+
+/// The first check comes after this many blocks, to find a bad device early.
+const FIRST_GAP: u64 = 2;
+/// The gap between checks grows by this factor with each pass, and shrinks with each failure.
+const GAP_FACTOR: u64 = 8;
+
+pub(crate) struct Runner<'a, 'o> {
+    job: &'a Job,
+    chain: Box<dyn Chain>,
+    machine: &'a mut Machine<'o>,
+    saver: &'a mut Saver,
+    iteration: u64,
+    next_check: u64,
+    /// Blocks between checks.
+    gap: u64,
+    /// Failed checks since the last pass.
+    failures: u32,
+}
+
+impl<'a, 'o> Runner<'a, 'o> {
+    /// Takes the chain from `from` to its last iteration, where it is `saver.verified()`.
+    /// If stopped, it saves first.
+    pub(crate) fn run(
+        job: &'a Job,
+        chain: Box<dyn Chain>,
+        from: Arc<State>,
+        machine: &'a mut Machine<'o>,
+        saver: &'a mut Saver,
+    ) -> Result<()> {
+        let (iteration, next_check, gap, failures) = (0, 0, FIRST_GAP, 0);
+        let mut runner = Self { job, chain, machine, saver, iteration, next_check, gap, failures };
+        runner.go_to(from)?;
+        match runner.iterate() {
+            Err(Error::Stopped) => {
+                let pending = runner.pending_state()?;
+                Err(runner.saver.stop(pending, &mut runner.machine.reporter))
+            }
+            ended => ended,
+        }
+    }
+
+    fn iterate(&mut self) -> Result<()> {
+        while self.saver.verified().iteration < self.job.iterations() {
+            if self.iteration == self.next_check {
+                self.check()?;
+                continue;
+            }
+            self.advance()?;
+            if self.saver.is_due(&mut self.machine.reporter) {
+                let pending = self.pending_state()?;
+                self.saver.save(pending, &mut self.machine.reporter);
+            }
+            if self.iteration < self.job.iterations() {
+                self.machine.pause()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn advance(&mut self) -> Result<()> {
+        let proof_point = self.saver.next_proof_point(self.iteration);
+        let limit = proof_point.map_or(self.next_check, |point| point.min(self.next_check));
+        let count = self.chain.advance(self.machine, self.iteration, limit)?;
+        self.iteration += count;
+        self.machine.reporter.advance(count);
+        if proof_point == Some(self.iteration) {
+            let residue = self.machine.ring.read(RESIDUE)?;
+            self.saver.save_proof_residue(self.iteration, residue, &mut self.machine.reporter);
+        }
+        Ok(())
+    }
+
+    /// The state to save beside the verified one, if the chain has gone beyond that.
+    fn pending_state(&mut self) -> Result<Option<State>> {
+        if self.chain.checks_freely() && self.iteration > self.saver.verified().iteration {
+            self.check()?;
+        }
+        if self.iteration == self.saver.verified().iteration {
+            return Ok(None);
+        }
+        self.chain.read(self.machine.ring.as_mut(), self.iteration).map(Some)
+    }
+
+    fn check(&mut self) -> Result<()> {
+        let state = self.chain.read(self.machine.ring.as_mut(), self.iteration)?;
+        if let Some(fault) = self.chain.check(self.machine, &state)? {
+            return self.roll_back(fault);
+        }
+        let res64 = Res64::of(&state.unshifted(self.job.exponent()));
+        self.machine.reporter.progress.checked_res64 = res64;
+        self.machine.reporter.event(Event::Checked { iteration: self.iteration, res64 });
+        self.saver.set_verified(state);
+        self.failures = 0;
+        // A check costs one block, so at L blocks apart the checks cost 1/L of the time.
+        self.gap = (self.gap * GAP_FACTOR).min(self.block_length());
+        self.schedule_check();
+        Ok(())
+    }
+
+    /// Retries once as before, then on a safer plan, and then gives up.
+    fn roll_back(&mut self, fault: Fault) -> Result<()> {
+        let errors = &mut self.machine.reporter.progress.errors;
+        let count = match fault {
+            Fault::Zeroed { .. } => &mut errors.zeroed,
+            _ => &mut errors.gerbicz,
+        };
+        *count = count.saturating_add(1);
+        self.saver.supersede_pending(&mut self.machine.reporter);
+        self.failures += 1;
+        if self.failures == ATTEMPTS {
+            return Err(self.machine.unreliable(fault));
+        }
+
+        let verified = Arc::clone(self.saver.verified());
+        self.machine.reporter.event(Event::RolledBack { fault, to: verified.iteration });
+        if self.failures > 1 && self.machine.ring.make_safer()? {
+            self.machine.reporter.event(Event::SaferPlan(self.machine.ring.describe()));
+        }
+        self.gap = (self.gap / GAP_FACTOR).max(FIRST_GAP);
+        self.go_to(verified)
+    }
+
+    fn go_to(&mut self, state: Arc<State>) -> Result<()> {
+        self.chain.load(self.machine.ring.as_mut(), &state)?;
+        self.iteration = state.iteration;
+        self.schedule_check();
+        let reporter = &mut self.machine.reporter;
+        reporter.progress.block_length = state.block_length;
+        reporter.begin(Stage::Testing, self.iteration, self.job.iterations());
+        Ok(())
+    }
+
+    fn schedule_check(&mut self) {
+        let wished = self.iteration.saturating_add(self.gap * self.block_length());
+        self.next_check = self.chain.next_check(self.iteration, wished.min(self.job.iterations()));
+    }
+
+    /// The unit of `gap`. LL has no blocks, but is watched as often as a PRP test is checked.
+    fn block_length(&self) -> u64 {
+        chain::block_length(self.job.iterations())
+    }
+}

@@ -1,0 +1,11 @@
+//! A job's folder, and the files in it.
+
+mod checkpoint;
+mod disk;
+mod folder;
+mod sealed;
+
+pub(crate) use checkpoint::Checkpoint;
+pub(crate) use disk::{Disk, RealDisk, sync_folder};
+pub(crate) use folder::Folder;
+pub(crate) use sealed::Format;

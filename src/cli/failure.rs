@@ -1,0 +1,58 @@
+//! The ways in which a command can end without its answer, and their exit statuses.
+
+use std::process::ExitCode;
+
+use residuum::{device, mersenne, transform};
+
+use super::console::Console;
+
+pub type Result<T = (), E = Failure> = std::result::Result<T, E>;
+
+/// Why a command ended without its answer, with the message for the user.
+#[derive(Debug)]
+pub enum Failure {
+    /// A run or a verification failed.
+    Failed(String),
+    /// The usage or the input is bad.
+    BadRequest(String),
+    /// A signal or the time limit stopped the run.
+    Stopped(String),
+}
+
+impl Failure {
+    pub fn report(self, console: &Console) -> ExitCode {
+        let (status, message) = match self {
+            Self::Failed(message) => (1, format!("error: {message}")),
+            Self::BadRequest(message) => (2, format!("error: {message}")),
+            // EX_TEMPFAIL of sysexits.h: try again later.
+            Self::Stopped(message) => (75, message),
+        };
+        console.note(message);
+        ExitCode::from(status)
+    }
+}
+
+impl From<mersenne::Error> for Failure {
+    fn from(error: mersenne::Error) -> Self {
+        match error {
+            mersenne::Error::Stopped => Self::Stopped(error.to_string()),
+            _ if error.is_bad_request() => Self::BadRequest(error.to_string()),
+            _ => Self::Failed(error.to_string()),
+        }
+    }
+}
+
+impl From<transform::Error> for Failure {
+    fn from(error: transform::Error) -> Self {
+        mersenne::Error::from(error).into()
+    }
+}
+
+impl From<device::Error> for Failure {
+    fn from(error: device::Error) -> Self {
+        match error {
+            device::Error::NotFound { .. } => Self::BadRequest(error.to_string()),
+            _ => Self::Failed(error.to_string()),
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! The command line: a file for each command, and the plumbing that they share.
+
+mod devices;
+mod ll;
+mod prp;
+mod selftest;
+mod verify;
+
+mod console;
+mod failure;
+mod numbers;
+mod options;
+mod signals;
+mod test;
+mod watcher;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use self::console::Console;
+
+/// Tests Mersenne numbers 2^P - 1 for primality, on GPUs and CPUs
+#[derive(Parser)]
+#[command(version, max_term_width = 100, after_help = AFTER_HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    /// Print the result as one JSON object
+    #[arg(long, global = true, display_order = 900)]
+    json: bool,
+}
+
+const AFTER_HELP: &str = "\
+Exit status: 0 done, whether prime or not; 1 a run or a verification failed; 2 bad usage or input; \
+75 stopped and saved, so that the same command continues.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Test 2^P - 1, or a cofactor of it, for being a probable prime
+    Prp(prp::Args),
+    /// Prove 2^P - 1 prime or composite by the Lucas-Lehmer test
+    Ll(ll::Args),
+    /// Check a PRP proof
+    Verify(verify::Args),
+    /// List the processor and the GPUs
+    Devices,
+    /// Run every kernel against known answers
+    Selftest(selftest::Args),
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let console = Console::open(cli.json);
+    let ended = match &cli.command {
+        Command::Prp(args) => prp::run(args, &console),
+        Command::Ll(args) => ll::run(args, &console),
+        Command::Verify(args) => verify::run(args, &console),
+        Command::Devices => devices::run(&console),
+        Command::Selftest(args) => selftest::run(args, &console),
+    };
+    let status = ended.map_or_else(|failure| failure.report(&console), |()| ExitCode::SUCCESS);
+    console.close();
+    status
+}

@@ -1,0 +1,101 @@
+//! Options that several commands share.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use clap::builder::RangedU64ValueParser;
+use residuum::device::Selector;
+use residuum::mersenne::{self, Load, Observer, Settings, Workload};
+use residuum::{Device, Engine};
+
+use super::failure::Result;
+use super::numbers;
+
+const MOST_THREADS: u64 = 4096;
+
+/// What does the arithmetic.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Device")]
+pub struct DeviceOptions {
+    /// auto, cpu, cuda:N, opencl:N, or an identifier that `devices` prints
+    #[arg(long, default_value = "auto")]
+    device: Selector,
+
+    /// auto, fft, ntt or hybrid
+    #[arg(long, default_value = "auto", value_parser = engine)]
+    engine: EngineChoice,
+
+    /// Threads for the CPU [default: all that this process may use]
+    #[arg(long, value_name = "N")]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=MOST_THREADS))]
+    pub threads: Option<usize>,
+}
+
+/// `None` leaves it to the planner. The alias keeps clap from reading it as an optional argument.
+type EngineChoice = Option<Engine>;
+
+impl DeviceOptions {
+    pub fn engine(&self) -> Option<Engine> {
+        self.engine
+    }
+
+    /// The device that was named, or `None` for `auto`.
+    pub fn named(&self) -> Result<Option<Device>> {
+        Ok(self.device.resolve(self.threads)?)
+    }
+
+    /// The device that was named, or else the fastest for the work.
+    pub fn choose(&self, workload: &Workload, observer: &mut dyn Observer) -> Result<Device> {
+        match self.named()? {
+            Some(device) => Ok(device),
+            None => Ok(mersenne::fastest_device(workload, self.engine, self.threads, observer)?),
+        }
+    }
+}
+
+/// How hard the device is worked.
+#[derive(clap::Args)]
+pub struct LoadOption {
+    /// Work the device for this share of the time, and leave it idle for the rest
+    #[arg(long, value_name = "PERCENT", default_value = "100", value_parser = load)]
+    pub load: Load,
+}
+
+/// How a long run is paced and saved.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Running")]
+pub struct RunOptions {
+    /// Save and stop after this long: seconds, or a time such as 90m or 12h
+    #[arg(long, value_name = "TIME", value_parser = numbers::duration)]
+    time_limit: Option<Duration>,
+
+    /// The time between checkpoints
+    #[arg(long, value_name = "TIME", default_value = "10m", value_parser = numbers::duration)]
+    save_every: Duration,
+
+    #[command(flatten)]
+    load: LoadOption,
+}
+
+impl RunOptions {
+    /// The settings for jobs whose state is under `dir`. The time limit counts from this call.
+    pub fn settings(&self, dir: PathBuf, device: &DeviceOptions) -> Settings {
+        Settings {
+            dir,
+            engine: device.engine,
+            save_every: self.save_every,
+            load: self.load.load,
+            deadline: self.time_limit.and_then(|limit| Instant::now().checked_add(limit)),
+            ..Settings::default()
+        }
+    }
+}
+
+fn engine(text: &str) -> Result<EngineChoice, residuum::transform::Error> {
+    if text.eq_ignore_ascii_case("auto") { Ok(None) } else { text.parse().map(Some) }
+}
+
+fn load(text: &str) -> Result<Load, &'static str> {
+    let percent = text.strip_suffix('%').unwrap_or(text).parse().ok();
+    percent.and_then(Load::percent).ok_or("write a whole percentage from 1 to 100")
+}

@@ -1,0 +1,46 @@
+//! `residuum prp`: the probable-prime test.
+
+use residuum::UBig;
+use residuum::mersenne::{Job, MAX_PROOF_POWER, Probe, ProofPower, Settings};
+
+use super::console::Console;
+use super::failure::Result;
+use super::numbers;
+use super::test::TestArgs;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Test the cofactor that is left after dividing by these known factors
+    #[arg(long, value_name = "F,...", value_delimiter = ',', value_parser = numbers::integer)]
+    #[arg(conflicts_with = "iterations")]
+    factors: Vec<UBig>,
+
+    /// Write a proof to DIR/proof/P-N.proof. N is from 1 to 15, or auto
+    #[arg(long, value_name = "N", value_parser = proof_power, conflicts_with = "iterations")]
+    proof_power: Option<ProofPower>,
+
+    #[command(flatten)]
+    test: TestArgs,
+}
+
+pub fn run(args: &Args, console: &Console) -> Result {
+    let test = &args.test;
+    let settings = Settings { proof: args.proof_power.unwrap_or_default(), ..test.settings() };
+    match test.iterations {
+        Some(count) => test.probe("PRP", &Probe::prp(test.exponent, count)?, &settings, console),
+        None => match Job::prp(test.exponent, args.factors.clone()) {
+            // What the exponent alone says of the number, it does not say of a cofactor.
+            Err(error) if !args.factors.is_empty() => Err(error.into()),
+            job => test.whole(job, &settings, console),
+        },
+    }
+}
+
+/// Reads the value of `--proof-power`.
+pub fn proof_power(text: &str) -> Result<ProofPower, String> {
+    match text.parse() {
+        _ if text.eq_ignore_ascii_case("auto") => Ok(ProofPower::Auto),
+        Ok(power @ ..=MAX_PROOF_POWER) => Ok(ProofPower::Exactly(power)),
+        _ => Err(format!("write auto, a power from 1 to {MAX_PROOF_POWER}, or 0 for no proof")),
+    }
+}

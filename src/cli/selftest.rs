@@ -1,0 +1,101 @@
+//! `residuum selftest`: whether the devices compute correctly.
+
+use std::ops::ControlFlow;
+
+use residuum::device::discover;
+use residuum::transform::{KernelCheck, Plan, selftest};
+use residuum::{Device, Engine, RingOptions};
+use serde_json::{Value, json};
+
+use super::console::Console;
+use super::failure::{Failure, Result};
+use super::options::DeviceOptions;
+
+/// Any device that can run an engine at all has a plan for this exponent.
+const SMALL_EXPONENT: u64 = 521;
+
+#[derive(clap::Args)]
+#[command(after_help = "With `--device auto`, the processor and every card are tested.")]
+pub struct Args {
+    #[command(flatten)]
+    device: DeviceOptions,
+}
+
+/// The verdict on one plan of one device.
+struct Check {
+    device: String,
+    plan: String,
+    kernels: Vec<String>,
+    error: Option<String>,
+}
+
+pub fn run(args: &Args, console: &Console) -> Result {
+    let engine = args.device.engine();
+    let devices = match args.device.named()? {
+        Some(device) => can_run(&device, engine).map(|()| vec![device])?,
+        None => every_device(args.device.threads, engine, console)?,
+    };
+
+    let mut checks = Vec::new();
+    for device in &devices {
+        console.note(format_args!("testing {device}"));
+        selftest(device, engine, |KernelCheck { plan, kernels, outcome }| {
+            let error = outcome.err().map(|error| error.to_string());
+            console
+                .note(format_args!("  {:<7}{plan}", if error.is_some() { "FAILED" } else { "ok" }));
+            checks.push(Check { device: device.label(), plan: plan.to_string(), kernels, error });
+            ControlFlow::Continue(())
+        });
+    }
+
+    let summary: Vec<_> = devices.iter().map(|device| summarise(device, &checks)).collect();
+    let failed = checks.iter().filter(|check| check.error.is_some()).count();
+    let listed: Vec<_> = checks.iter().map(to_json).collect();
+    console.result(summary.join("\n"), &json!({ "passed": failed == 0, "checks": listed }))?;
+    match failed {
+        0 => Ok(()),
+        _ => Err(Failure::Failed(format!("{failed} of {} plans failed", checks.len()))),
+    }
+}
+
+fn can_run(device: &Device, engine: Option<Engine>) -> Result<(), residuum::transform::Error> {
+    Plan::choose(device, SMALL_EXPONENT, &RingOptions { engine, ..Default::default() }).map(drop)
+}
+
+/// The processor, and each card through each driver that reaches it.
+fn every_device(
+    threads: Option<usize>,
+    engine: Option<Engine>,
+    to: &Console,
+) -> Result<Vec<Device>> {
+    let mut devices = vec![Device::cpu(threads)];
+    can_run(&devices[0], engine)?;
+    for gpu in discover().gpus {
+        let (is_card, device) = (!gpu.is_processor, Device::Gpu(gpu));
+        match can_run(&device, engine) {
+            Ok(()) if is_card => devices.push(device),
+            Ok(()) => to.note(format_args!("passed over {device}: it is no card")),
+            Err(error) => to.note(format_args!("passed over {device}: {error}")),
+        }
+    }
+    Ok(devices)
+}
+
+fn summarise(device: &Device, checks: &[Check]) -> String {
+    let checks: Vec<_> = checks.iter().filter(|check| check.device == device.label()).collect();
+    let errors: Vec<_> = checks.iter().filter_map(|check| check.error.as_ref()).collect();
+    let mut text =
+        format!("{device}: {} of {} plans passed", checks.len() - errors.len(), checks.len());
+    text.extend(errors.iter().map(|error| format!("\n  FAILED: {error}")));
+    text
+}
+
+fn to_json(check: &Check) -> Value {
+    json!({
+        "device": check.device,
+        "plan": check.plan,
+        "kernels": check.kernels,
+        "passed": check.error.is_none(),
+        "error": check.error,
+    })
+}

@@ -1,0 +1,36 @@
+//! Turns Ctrl-C and its relatives into a request to save and stop.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use super::failure::{Failure, Result};
+
+/// Tells whether a signal has asked the process to stop.
+#[derive(Clone)]
+pub struct StopSignal(Arc<AtomicBool>);
+
+impl StopSignal {
+    /// From now on these signals no longer end the process. A second one does not either: tools
+    /// such as `timeout` send theirs twice, which must not cut a save short.
+    pub fn install() -> Result<Self> {
+        let mut signals = vec![SIGINT, SIGTERM];
+        // A closed terminal should save too. `nohup` takes standard error off the terminal, and
+        // its SIGHUP must stay ignored.
+        #[cfg(unix)]
+        if std::io::IsTerminal::is_terminal(&std::io::stderr()) {
+            signals.push(signal_hook::consts::SIGHUP);
+        }
+        let raised = Arc::default();
+        for signal in signals {
+            signal_hook::flag::register(signal, Arc::clone(&raised))
+                .map_err(|error| Failure::Failed(format!("cannot catch signals: {error}")))?;
+        }
+        Ok(Self(raised))
+    }
+
+    pub fn is_raised(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}

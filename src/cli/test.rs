@@ -1,0 +1,165 @@
+//! What `prp` and `ll` share: their arguments, their running and their output.
+
+use std::path::{Path, PathBuf};
+
+use residuum::mersenne::{self, Answer, Arithmetic, Error, Job, Outcome, Probe, Settings};
+use serde_json::{Value, json};
+
+use super::console::Console;
+use super::failure::{Failure, Result};
+use super::numbers;
+use super::options::{DeviceOptions, RunOptions};
+use super::signals::StopSignal;
+use super::watcher::{Watcher, speed};
+
+#[derive(clap::Args)]
+pub struct TestArgs {
+    /// The exponent, such as 1257787, M1257787 or 1,257,787
+    #[arg(value_name = "P", value_parser = numbers::exponent, allow_negative_numbers = true)]
+    pub exponent: u64,
+
+    /// Only time the first N iterations and print their residue; nothing is saved
+    #[arg(long, value_name = "N", value_parser = numbers::count)]
+    pub iterations: Option<u64>,
+
+    /// The folder for checkpoints, answers and proofs
+    #[arg(long, default_value_os_t = Settings::default().dir)]
+    dir: PathBuf,
+
+    #[command(flatten)]
+    device: DeviceOptions,
+
+    #[command(flatten)]
+    running: RunOptions,
+}
+
+impl TestArgs {
+    pub fn settings(&self) -> Settings {
+        self.running.settings(self.dir.clone(), &self.device)
+    }
+
+    /// Runs the test, or answers without one if the exponent is not an odd prime.
+    pub fn whole(&self, job: Result<Job, Error>, settings: &Settings, console: &Console) -> Result {
+        let job = match job {
+            Err(Error::ExponentTwo) => return self.answer_at_once(None, console),
+            Err(Error::CompositeExponent { divisor, .. }) => {
+                return self.answer_at_once(Some(divisor), console);
+            }
+            job => job?,
+        };
+        let watcher = &mut Watcher::new(&job, console, StopSignal::install()?);
+        let device = self.device.choose(&job.workload(), watcher)?;
+        let finished = match mersenne::run(&job, &device, settings, watcher) {
+            Err(Error::Stopped) => {
+                let message = format!("{job}: stopped and saved; the same command continues it");
+                return Err(Failure::Stopped(message));
+            }
+            finished => finished?,
+        };
+
+        // The answer is worth printing even if its proof cannot be moved.
+        let released = finished.release_proof(&self.dir.join("proof"));
+        let proof_path = released.as_ref().ok().and_then(|path| path.as_deref());
+        print_outcome(finished.outcome(), proof_path, console)?;
+        released?;
+        finished.keep_answer().unwrap_or_else(|error| console.warn(error));
+        Ok(())
+    }
+
+    pub fn probe(&self, name: &str, probe: &Probe, settings: &Settings, to: &Console) -> Result {
+        let title = format!("{name} M{}", self.exponent);
+        let watcher = &mut Watcher::new(&title, to, StopSignal::install()?);
+        let device = self.device.choose(&probe.workload(), watcher)?;
+        let probed = probe.run(&device, settings, watcher)?;
+
+        let (iterations, res64) = (probe.iterations(), probed.res64);
+        let seconds = probed.seconds_per_iteration;
+        let json = joined([
+            json!({
+                "exponent": self.exponent,
+                "iterations": iterations,
+                "res64": res64,
+                "us_per_iteration": seconds * 1e6,
+            }),
+            arithmetic_fields(Some(&probed.arithmetic)),
+        ]);
+        let text =
+            format!("{title} after {iterations} iterations: res64 {res64}, {}", speed(seconds));
+        to.result(text, &json)
+    }
+
+    /// For P = 2, or for a P that has a `divisor`.
+    fn answer_at_once(&self, divisor: Option<u64>, console: &Console) -> Result {
+        // A device that is not there is an error even when it is not needed.
+        self.device.named()?;
+        let exponent = self.exponent;
+        let divisor = divisor.map(|divisor| format!("2^{divisor} - 1"));
+        let text = match &divisor {
+            Some(divisor) => format!("M{exponent} is composite: it is divisible by {divisor}"),
+            None => format!("M{exponent} is prime"),
+        };
+        let json = joined([
+            json!({ "exponent": exponent, "status": status(divisor.is_none()), "res64": null }),
+            json!({ "divisor": divisor }),
+            arithmetic_fields(None),
+        ]);
+        console.result(text, &json)
+    }
+}
+
+fn print_outcome(outcome: &Outcome, proof_path: Option<&Path>, console: &Console) -> Result {
+    let (mut text, answer) = describe_answer(outcome.exponent, &outcome.answer);
+    let mut json = joined([
+        answer,
+        arithmetic_fields(Some(&outcome.arithmetic)),
+        json!({ "errors": outcome.errors, "seconds": outcome.elapsed.as_secs_f64() }),
+    ]);
+    if let Some(proof) = &outcome.proof {
+        let path = proof_path.map(|path| path.display().to_string());
+        text += &format!("\nproof of power {}, MD5 {}", proof.power, proof.md5);
+        text.extend(path.iter().map(|path| format!(": {path}")));
+        json["proof"] = json!({ "power": proof.power, "md5": proof.md5, "path": path });
+    }
+    console.result(text, &json)
+}
+
+/// An answer as a sentence and as JSON fields.
+pub fn describe_answer(exponent: u64, answer: &Answer) -> (String, Value) {
+    let is_prime = answer.is_prime() == Some(true);
+    let mut json =
+        json!({ "exponent": exponent, "status": status(is_prime), "res64": answer.res64() });
+    let mut number = format!("M{exponent}");
+    match answer {
+        Answer::Ll { shift, .. } => json["shift"] = json!(shift),
+        Answer::Prp { factors, .. } if !factors.is_empty() => {
+            number.extend(factors.iter().map(|factor| format!(" / {factor}")));
+            json["factors"] = json!(factors);
+        }
+        _ => {}
+    }
+    let verdict = match answer {
+        _ if !is_prime => "composite",
+        Answer::Ll { .. } => "prime",
+        _ => "a probable prime",
+    };
+    let residue = answer.res64().map(|res64| format!(" (res64 {res64})")).unwrap_or_default();
+    (format!("{number} is {verdict}{residue}"), json)
+}
+
+fn status(is_prime: bool) -> &'static str {
+    if is_prime { "P" } else { "C" }
+}
+
+fn arithmetic_fields(arithmetic: Option<&Arithmetic>) -> Value {
+    json!({
+        "engine": arithmetic.map(|it| &it.engine),
+        "device": arithmetic.map(|it| &it.device),
+        "device_name": arithmetic.map(|it| &it.device_name),
+        "words": arithmetic.map(|it| it.words),
+    })
+}
+
+/// One JSON object with the fields of all these.
+pub fn joined<const N: usize>(objects: [Value; N]) -> Value {
+    Value::Object(objects.iter().filter_map(Value::as_object).flat_map(Clone::clone).collect())
+}
