@@ -52,11 +52,16 @@ fn prepare(dir: &Path) {
 fn compute(claim: &Claim) -> Outcome {
     let answer = match claim.job().task {
         Task::Ll => Answer::Ll { is_prime: true, res64: 0 },
-        Task::Cert { .. } => Answer::Cert { digest: [7; 32] },
+        Task::Cert { .. } => Answer::Cert { sha3_hash: "07".into() },
         _ => {
             fs::write(claim.dir().join("607-2.proof"), "proof").unwrap();
-            let proof = Proof { file: "607-2.proof".into(), power: 2, md5: [1; 16] };
-            Answer::Prp { is_probable_prime: true, residue: vec![1], proof: Some(proof) }
+            let proof = Proof { file: "607-2.proof".into(), power: 2, md5: "01".into() };
+            Answer::Prp {
+                is_probable_prime: true,
+                res64: 1,
+                res2048: "01".into(),
+                proof: Some(proof),
+            }
         }
     };
     Outcome { answer, fft_length: 32, shift: 0, errors: ErrorCounts::default() }

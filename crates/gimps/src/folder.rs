@@ -101,8 +101,13 @@ impl Folder {
     }
 
     /// The state of every begun job. Workers share it, so a line moved between them keeps its progress.
-    pub fn jobs_dir(&self) -> PathBuf {
+    pub(crate) fn jobs_dir(&self) -> PathBuf {
         self.state_dir().join("jobs")
+    }
+
+    /// The folder of every begun job, whether or not a work file still lists it.
+    pub fn job_dirs(&self) -> Result<Vec<PathBuf>, Error> {
+        Ok(disk::list(&self.jobs_dir())?.into_iter().filter(|path| path.is_dir()).collect())
     }
 
     /// The checkpoints and proof residues of one job.

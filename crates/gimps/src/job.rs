@@ -173,12 +173,16 @@ impl Job {
         factors
     }
 
-    /// The name of the job's state. The factors are left out, since the squarings do not depend on them.
+    /// The name of the job's state. It is the same for the same work.
     pub(crate) fn state_name(&self) -> String {
         let p = self.exponent;
         match self.task {
             Task::Ll => format!("ll-{p}"),
-            Task::Prp { .. } => format!("prp-{p}"),
+            Task::Prp { .. } if self.known_factors().is_empty() => format!("prp-{p}"),
+            Task::Prp { .. } => {
+                let factors = crc32fast::hash(self.sorted_factors().join(",").as_bytes());
+                format!("cofactor-{p}-{factors:08x}")
+            }
             Task::Cert { squarings } => format!("cert-{p}-{squarings}"),
             Task::Factor { bits_done, bits_to } => format!("factor-{p}-{bits_done}-{bits_to}"),
             Task::PMinus1 { .. } => format!("pminus1-{p}"),

@@ -22,6 +22,8 @@ const STATUS_FILE: &str = "status.json";
 pub struct Progress {
     /// The squarings done.
     pub iteration: u64,
+    /// Whether the squarings are over, and the proof is being built or verified.
+    pub is_proving: bool,
     /// The recent speed, once there is one.
     pub seconds_per_iteration: Option<f64>,
     /// The low 64 bits of the latest residue that was read out, or 0.

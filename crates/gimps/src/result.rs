@@ -37,15 +37,17 @@ pub enum Answer {
     Prp {
         /// The verdict, on the cofactor if the job has known factors.
         is_probable_prime: bool,
-        /// 3^(M−1) mod M, or at least its low 2048 bits, least significant byte first.
-        residue: Vec<u8>,
+        /// The low 64 bits of 3^(M−1) mod M.
+        res64: u64,
+        /// Its low 2048 bits, as 512 hex digits.
+        res2048: String,
         /// The verified proof, if one was made.
         proof: Option<Proof>,
     },
     /// A certification.
     Cert {
-        /// SHA3-256 of the last value, in the order that the hash function gives it.
-        digest: [u8; 32],
+        /// SHA3-256 of the last value, in hex with its bytes reversed.
+        sha3_hash: String,
     },
 }
 
@@ -56,8 +58,8 @@ pub struct Proof {
     pub file: PathBuf,
     /// Its power.
     pub power: u32,
-    /// The MD5 of the whole file.
-    pub md5: [u8; 16],
+    /// The MD5 of the whole file, in hex.
+    pub md5: String,
 }
 
 /// The errors that a job's checks caught.
@@ -209,36 +211,27 @@ impl Outcome {
                 res64: format!("{res64:016x}"),
                 errors: LlErrors { roundoff: self.errors.round_off, jacobi: self.errors.jacobi },
             },
-            Answer::Prp { is_probable_prime, residue, proof } => {
-                let low =
-                    |bytes: usize| hex((0..bytes).rev().map(|i| residue.get(i).unwrap_or(&0)));
-                AnswerFields::Prp {
-                    known_factors: job.known_factors().iter().map(ToString::to_string).collect(),
-                    status: status(*is_probable_prime),
-                    res64: low(8),
-                    residue_type: if job.known_factors().is_empty() { 1 } else { 5 },
-                    res2048: low(256),
-                    errors,
-                    proof: proof.as_ref().map(|proof| ProofFields {
-                        version: 2,
-                        power: proof.power,
-                        hashsize: 64,
-                        md5: hex(proof.md5.iter()),
-                    }),
-                }
-            }
-            // Prime95 prints the digest as a little-endian number, and the server compares that text.
-            Answer::Cert { digest } => AnswerFields::Cert {
-                sha3_hash: hex(digest.iter().rev()),
+            Answer::Prp { is_probable_prime, res64, res2048, proof } => AnswerFields::Prp {
+                known_factors: job.known_factors().iter().map(ToString::to_string).collect(),
+                status: status(*is_probable_prime),
+                res64: format!("{res64:016x}"),
+                residue_type: if job.known_factors().is_empty() { 1 } else { 5 },
+                res2048: res2048.clone(),
+                errors,
+                proof: proof.as_ref().map(|proof| ProofFields {
+                    version: 2,
+                    power: proof.power,
+                    hashsize: 64,
+                    md5: proof.md5.clone(),
+                }),
+            },
+            Answer::Cert { sha3_hash } => AnswerFields::Cert {
+                sha3_hash: sha3_hash.clone(),
                 squarings: job.iterations(),
                 errors,
             },
         }
     }
-}
-
-fn hex<'a>(bytes: impl Iterator<Item = &'a u8>) -> String {
-    bytes.map(|byte| format!("{byte:02x}")).collect()
 }
 
 fn worktype(task: &Task) -> &'static str {

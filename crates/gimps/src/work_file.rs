@@ -45,6 +45,16 @@ impl WorkFile {
         disk::read(path).map(|bytes| Self::from_bytes(&bytes))
     }
 
+    /// Reads the file again, and says whether it has changed. Cheap if it has not.
+    pub fn reread(&mut self, path: &Path) -> Result<bool, Error> {
+        let bytes = disk::read(path)?;
+        let has_changed = !self.lines.iter().flat_map(|line| &line.bytes).eq(&bytes);
+        if has_changed {
+            *self = Self::from_bytes(&bytes);
+        }
+        Ok(has_changed)
+    }
+
     /// Reads lines that end in LF, CRLF or CR; the last needs no line end.
     pub fn from_bytes(bytes: &[u8]) -> Self {
         let lines =

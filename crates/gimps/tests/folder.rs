@@ -77,11 +77,11 @@ fn claim_first(worker: &Worker) -> Claim {
 fn commit(worker: &Worker, claim: Claim) -> String {
     let answer = match claim.job().task {
         Task::Ll => Answer::Ll { is_prime: true, res64: 0 },
-        Task::Cert { .. } => Answer::Cert { digest: [0; 32] },
+        Task::Cert { .. } => Answer::Cert { sha3_hash: "07".into() },
         _ => {
             fs::write(claim.dir().join("607-2.proof"), "ours").unwrap();
-            let proof = Some(Proof { file: "607-2.proof".into(), power: 2, md5: [0; 16] });
-            Answer::Prp { is_probable_prime: true, residue: vec![1], proof }
+            let proof = Some(Proof { file: "607-2.proof".into(), power: 2, md5: "01".into() });
+            Answer::Prp { is_probable_prime: true, res64: 1, res2048: "01".into(), proof }
         }
     };
     worker
@@ -308,6 +308,7 @@ fn progress_is_one_file_that_follows_a_rollback_and_is_never_at_zero() {
         let (plan, time) = ("cpu".into(), SystemTime::now());
         let progress = Progress {
             iteration,
+            is_proving: false,
             seconds_per_iteration: Some(0.25),
             res64: 0xab,
             block: 20,

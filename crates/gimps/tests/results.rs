@@ -35,8 +35,13 @@ fn lucas_lehmer() {
 
 #[test]
 fn a_cofactor_with_a_proof() {
-    let proof = Some(Proof { file: "29-2.proof".into(), power: 2, md5: [0x0a; 16] });
-    let answer = Answer::Prp { is_probable_prime: true, residue: vec![0x01, 0xf2], proof };
+    let proof = Some(Proof { file: "29-2.proof".into(), power: 2, md5: "0a".repeat(16) });
+    let answer = Answer::Prp {
+        is_probable_prime: true,
+        res64: 0xf201,
+        res2048: format!("{:0512x}", 0xf201),
+        proof,
+    };
     assert_eq!(
         result(r#"PRP=1,2,29,-1,"1103,233""#, answer, ErrorCounts::default()),
         json!({
@@ -49,13 +54,13 @@ fn a_cofactor_with_a_proof() {
 }
 
 #[test]
-fn a_long_residue_is_cut_and_error_counts_saturate() {
-    let residue = [vec![0x11; 255], vec![0x22], vec![0x33; 20]].concat();
+fn a_composite_whose_error_counts_saturate() {
+    let (res64, res2048) = (0x1111_1111_1111_1111, format!("22{}", "11".repeat(255)));
     let errors = ErrorCounts { gerbicz: 99, jacobi: 99, round_off: 99, zeroed: 99 };
     assert_eq!(
         result(
             "PRP=N/A,2207",
-            Answer::Prp { is_probable_prime: false, residue, proof: None },
+            Answer::Prp { is_probable_prime: false, res64, res2048, proof: None },
             errors
         ),
         json!({
@@ -67,13 +72,13 @@ fn a_long_residue_is_cut_and_error_counts_saturate() {
 }
 
 #[test]
-fn a_cert_has_its_digest_reversed_and_no_status() {
-    let digest = std::array::from_fn(|i| i as u8);
+fn a_cert_has_no_status() {
+    let sha3_hash = "1f".repeat(32);
     assert_eq!(
-        result("Cert=1,2,1009,-1,500", Answer::Cert { digest }, ErrorCounts::default()),
+        result("Cert=1,2,1009,-1,500", Answer::Cert { sha3_hash }, ErrorCounts::default()),
         json!({
             "worktype": "Cert", "squarings": 500, "errors": {"gerbicz": 0}, "error-code": "00000000",
-            "sha3-hash": "1f1e1d1c1b1a191817161514131211100f0e0d0c0b0a09080706050403020100",
+            "sha3-hash": "1f".repeat(32),
         })
     );
 }
