@@ -53,5 +53,6 @@ pub use progress::{Observer, Progress, Silent, Stage};
 pub use proof::{Flaw, MAX_PROOF_POWER, Proof};
 pub use run::run;
 pub use settings::{Load, ProofPower, Settings};
+pub use store::Saved;
 
 type Result<T, E = Error> = std::result::Result<T, E>;

@@ -1,8 +1,8 @@
 //! Checkpoints: their format, their names, and which of them are kept.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
@@ -38,6 +38,43 @@ struct Header {
     proof_power: u32,
     elapsed_ms: u64,
     errors: ErrorCounts,
+}
+
+/// How far a job had come at its newest whole checkpoint.
+#[derive(Clone, Debug)]
+pub struct Saved {
+    /// The kind of job.
+    pub kind: Kind,
+    /// The p of 2^p − 1.
+    pub exponent: u64,
+    /// Iterations done.
+    pub iteration: u64,
+    /// Iterations in the whole job.
+    pub iterations: u64,
+    /// Time spent on the job.
+    pub elapsed: Duration,
+    /// Errors met in the job.
+    pub errors: ErrorCounts,
+    /// When the checkpoint was written.
+    pub time: SystemTime,
+}
+
+impl Saved {
+    /// Looks into a job's folder (see [`Job::folder`]) without locking or changing it.
+    pub fn find(folder: &Path) -> Option<Self> {
+        let files = folder.read_dir().ok()?.flatten();
+        let mut names: Vec<_> =
+            files.filter_map(|file| Name::parse(file.file_name().to_str()?)).collect();
+        names.sort();
+        names.iter().rev().find_map(|name| {
+            let path = folder.join(name.text());
+            let Header { kind, exponent, iteration, iterations, elapsed_ms, errors, .. } =
+                FORMAT.peek(&path)?;
+            let (elapsed, time) =
+                (Duration::from_millis(elapsed_ms), path.metadata().ok()?.modified().ok()?);
+            Some(Self { kind, exponent, iteration, iterations, elapsed, errors, time })
+        })
+    }
 }
 
 /// Checkpoints are numbered in the order of writing, since a rollback lowers the iteration.

@@ -6,6 +6,7 @@ mod folder;
 mod sealed;
 
 pub(crate) use checkpoint::Checkpoint;
+pub use checkpoint::Saved;
 pub(crate) use disk::{Disk, RealDisk, sync_folder};
 pub(crate) use folder::Folder;
 pub(crate) use sealed::Format;

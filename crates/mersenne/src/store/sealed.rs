@@ -4,7 +4,7 @@
 //! can be told from a damaged one.
 
 use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -71,6 +71,11 @@ impl Format {
                 folder.set_aside(file, reason, reporter).map(|()| None)
             }
         }
+    }
+
+    /// The header of a whole file, in a folder that another run may hold. Changes nothing.
+    pub(crate) fn peek<H: DeserializeOwned>(&self, path: &Path) -> Option<H> {
+        self.open(&std::fs::read(path).ok()?).ok().map(|(header, _)| header)
     }
 
     fn open<'a, H: DeserializeOwned>(&self, bytes: &'a [u8]) -> Result<(H, &'a [u8]), Unusable> {
