@@ -31,6 +31,7 @@
 
 pub use residuum_device as device;
 pub use residuum_device::Device;
+pub use residuum_gimps as gimps;
 pub use residuum_mersenne as mersenne;
 pub use residuum_transform as transform;
 pub use residuum_transform::{Engine, MersenneRing, RingOptions, UBig};

@@ -49,6 +49,11 @@ impl Console {
         self.draws_bars
     }
 
+    /// Whether `--json` was given.
+    pub fn is_json(&self) -> bool {
+        self.json
+    }
+
     /// Writes a line to standard error.
     pub fn note(&self, line: impl Display) {
         self.send(Message::Line(line.to_string()));

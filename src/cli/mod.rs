@@ -4,7 +4,9 @@ mod devices;
 mod ll;
 mod prp;
 mod selftest;
+mod status;
 mod verify;
+mod work;
 
 mod console;
 mod failure;
@@ -42,6 +44,10 @@ enum Command {
     Prp(prp::Args),
     /// Prove 2^P - 1 prime or composite by the Lucas-Lehmer test
     Ll(ll::Args),
+    /// Run the jobs of a GIMPS work file, and wait for more
+    Work(work::Args),
+    /// Show each job's progress, speed, errors and time left
+    Status(status::Args),
     /// Check a PRP proof
     Verify(verify::Args),
     /// List the processor and the GPUs
@@ -56,6 +62,8 @@ pub fn main() -> ExitCode {
     let ended = match &cli.command {
         Command::Prp(args) => prp::run(args, &console),
         Command::Ll(args) => ll::run(args, &console),
+        Command::Work(args) => work::run(args, &console),
+        Command::Status(args) => status::run(args, &console),
         Command::Verify(args) => verify::run(args, &console),
         Command::Devices => devices::run(&console),
         Command::Selftest(args) => selftest::run(args, &console),

@@ -194,14 +194,14 @@ impl fmt::Display for Job {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let p = self.exponent;
         match &self.task {
-            Task::Ll => write!(f, "LL of M{p}"),
-            Task::Prp { known_factors } if known_factors.is_empty() => write!(f, "PRP of M{p}"),
-            Task::Prp { .. } => write!(f, "PRP of the cofactor of M{p}"),
-            Task::Cert { .. } => write!(f, "Cert of M{p}"),
+            Task::Ll => write!(f, "LL M{p}"),
+            Task::Prp { known_factors } if known_factors.is_empty() => write!(f, "PRP M{p}"),
+            Task::Prp { .. } => write!(f, "PRP M{p} cofactor"),
+            Task::Cert { .. } => write!(f, "Cert M{p}"),
             Task::Factor { bits_done, bits_to } => {
-                write!(f, "trial factoring of M{p} from 2^{bits_done} to 2^{bits_to}")
+                write!(f, "TF M{p} from 2^{bits_done} to 2^{bits_to}")
             }
-            Task::PMinus1 { .. } => write!(f, "P-1 factoring of M{p}"),
+            Task::PMinus1 { .. } => write!(f, "P-1 M{p}"),
         }
     }
 }

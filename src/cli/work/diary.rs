@@ -1,0 +1,148 @@
+//! Tells the user what `work` does, on the console and in the log, and knows when to stop.
+
+use std::collections::HashSet;
+use std::fmt::Display;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
+use std::time::Instant;
+
+use residuum::gimps::{Notice, Observer};
+
+use super::log::Log;
+use crate::cli::console::Console;
+use crate::cli::failure::{Failure, Result};
+use crate::cli::signals::StopSignal;
+
+pub struct Diary<'a> {
+    pub console: &'a Console,
+    pub signal: StopSignal,
+    deadline: Option<Instant>,
+    log: Mutex<Log>,
+    /// Cleared when the log turns out to be another process's.
+    is_logging: AtomicBool,
+    waits_for_locks: AtomicBool,
+    warned: Mutex<HashSet<String>>,
+}
+
+impl<'a> Diary<'a> {
+    pub fn new(
+        console: &'a Console,
+        log: PathBuf,
+        signal: StopSignal,
+        deadline: Option<Instant>,
+    ) -> Self {
+        Self {
+            console,
+            signal,
+            deadline,
+            log: Mutex::new(Log::new(log)),
+            is_logging: true.into(),
+            waits_for_locks: true.into(),
+            warned: Mutex::default(),
+        }
+    }
+
+    pub fn note(&self, line: impl Display) {
+        self.console.note(&line);
+        self.record(line);
+    }
+
+    pub fn warn(&self, line: impl Display) {
+        self.console.warn(&line);
+        self.record_warning(line);
+    }
+
+    /// For a trouble that is met again on every attempt.
+    pub fn warn_once(&self, line: impl Display) {
+        if self.is_new(line.to_string()) {
+            self.warn(line);
+        }
+    }
+
+    /// Lets [`warn_once`](Self::warn_once) speak again of troubles that come back.
+    pub fn forget_warnings(&self) {
+        self.warned.lock().unwrap_or_else(PoisonError::into_inner).clear();
+    }
+
+    fn is_new(&self, line: String) -> bool {
+        self.warned.lock().unwrap_or_else(PoisonError::into_inner).insert(line)
+    }
+
+    /// Writes to the log alone.
+    pub fn record(&self, line: impl Display) {
+        self.append(&line.to_string(), false);
+    }
+
+    /// Synced, because the last warning before a machine freezes is the one that matters.
+    pub fn record_warning(&self, line: impl Display) {
+        self.append(&format!("warning: {line}"), true);
+    }
+
+    /// Logs why the command ends; the console hears of it from `main`.
+    pub fn record_end(&self, ended: &Result) {
+        match ended {
+            Ok(()) => self.record("ended"),
+            Err(Failure::Stopped(message)) => self.record(message),
+            Err(Failure::Failed(message) | Failure::BadRequest(message)) => {
+                self.append(&format!("error: {message}"), true);
+            }
+        }
+    }
+
+    /// Leaves the log to the process that is already serving this worker.
+    pub fn stop_logging(&self) {
+        self.is_logging.store(false, Ordering::Relaxed);
+    }
+
+    fn append(&self, line: &str, is_synced: bool) {
+        if !self.is_logging.load(Ordering::Relaxed) {
+            return;
+        }
+        let mut log = self.log.lock().unwrap_or_else(PoisonError::into_inner);
+        let written =
+            log.append(line).and_then(|file| if is_synced { file.sync_data() } else { Ok(()) });
+        if let Err(error) = written {
+            let complaint = format!("cannot write the log {}: {error}", log.path().display());
+            if self.is_new(complaint.clone()) {
+                self.console.warn(complaint);
+            }
+        }
+    }
+
+    /// Whether a signal or the time limit has come.
+    pub fn is_time_to_stop(&self) -> bool {
+        self.signal.is_raised() || self.deadline.is_some_and(|end| Instant::now() >= end)
+    }
+
+    /// Makes a call that gives up at once on a lock that another program holds.
+    pub fn without_waiting<T>(&self, call: impl FnOnce() -> T) -> T {
+        self.waits_for_locks.store(false, Ordering::Relaxed);
+        let result = call();
+        self.waits_for_locks.store(true, Ordering::Relaxed);
+        result
+    }
+}
+
+impl Observer for Diary<'_> {
+    fn notice(&self, notice: Notice<'_>) {
+        match notice {
+            Notice::Recorded { result, .. } => {
+                self.console.note(notice);
+                self.record(format_args!("{notice}: {result}"));
+            }
+            Notice::Added(_) | Notice::ProofReleased(_) | Notice::ClearedLock(_) => {
+                self.note(notice)
+            }
+            Notice::AddFileIsNotText(_) => self.warn_once(notice),
+            Notice::WaitingForLock(_)
+            | Notice::HalfWrittenResult(_)
+            | Notice::DamagedJournal(_)
+            | Notice::AlreadyAnswered(_) => self.warn(notice),
+        }
+    }
+
+    fn should_stop(&self) -> bool {
+        self.is_time_to_stop() || !self.waits_for_locks.load(Ordering::Relaxed)
+    }
+}

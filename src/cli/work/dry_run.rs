@@ -1,0 +1,85 @@
+//! `residuum work --dry-run`: how each line of the work file is read.
+
+use residuum::gimps::{Folder, Job, Line, Task};
+use serde_json::{Value, json};
+
+use super::missing_work_file;
+use super::queue::objection;
+use crate::cli::console::Console;
+use crate::cli::failure::{Failure, Result};
+use crate::cli::test::joined;
+
+pub fn run(folder: &Folder, console: &Console) -> Result {
+    for add in folder.add_files().iter().filter(|add| add.exists()) {
+        console.note(format_args!("{} is not shown; its lines will go below these", add.display()));
+    }
+    if let Some(missing) = missing_work_file(folder) {
+        return Err(Failure::BadRequest(missing));
+    }
+    let work = folder.read_work().map_err(|error| Failure::BadRequest(error.to_string()))?;
+    let (mut text, lines): (Vec<_>, Vec<_>) =
+        work.lines().iter().map(|line| describe(folder, line)).unzip();
+    let first = work.queue().into_iter().find(|(_, job)| super::obstacle(folder, job).is_none());
+    let first = first.map(|(line, _)| line);
+    text.push(
+        first.map_or("No job can be run.".into(), |line| format!("Line {line} would run first.")),
+    );
+    console.result(text.join("\n"), &json!({ "lines": lines, "first": first }))
+}
+
+fn describe(folder: &Folder, line: &Line) -> (String, Value) {
+    let (reading, reason) = (line.reading.name(), objection(folder, line));
+    let mut details = Vec::from_iter(line.job().map(Job::to_string));
+    details.extend(line.job().and_then(|job| Some(format!("assignment {}", job.aid?))));
+    details.extend(reason.iter().map(|reason| format!("not run: {reason}")));
+    let text = format!("{:>4}  {reading:<7}  {}", line.number, details.join(", "));
+    let json = joined([
+        json!({ "line": line.number, "reading": reading }),
+        line.job().map(job_fields).unwrap_or_default(),
+        json!({ "reason": reason }),
+    ]);
+    (text.trim_end().to_owned(), without_nulls(json))
+}
+
+/// The fields that a line gives; for PRP, also the base and residue type that are in force.
+fn job_fields(job: &Job) -> Value {
+    let factors: Vec<_> = job.known_factors().iter().map(ToString::to_string).collect();
+    let task = match job.task {
+        Task::Prp { .. } => {
+            json!({ "base": 3, "residue_type": if factors.is_empty() { 1 } else { 5 } })
+        }
+        Task::Cert { squarings } => json!({ "squarings": exact(squarings) }),
+        Task::Factor { bits_done, bits_to } => {
+            json!({ "bits_done": bits_done, "bits_to": bits_to })
+        }
+        Task::Ll | Task::PMinus1 { .. } => Value::Null,
+    };
+    let common = json!({
+        "kind": job.keyword.name(),
+        "exponent": exact(job.exponent),
+        "aid": job.aid.map(|aid| aid.to_string()),
+        "bits_done": job.hints.bits_done.map(as_written),
+        "tests_saved": job.hints.tests_saved.map(as_written),
+        "known_factors": (!factors.is_empty()).then_some(factors),
+        "b1": job.hints.b1.map(exact),
+        "b2": job.hints.b2.map(exact),
+    });
+    joined([common, task])
+}
+
+/// A string from 2^53 up, where a reader's floating point would round the number.
+fn exact(number: u64) -> Value {
+    if number < 1 << 53 { number.into() } else { number.to_string().into() }
+}
+
+/// 78 rather than 78.0.
+fn as_written(number: f64) -> Value {
+    if number == f64::from(number as u32) { (number as u32).into() } else { number.into() }
+}
+
+fn without_nulls(mut object: Value) -> Value {
+    if let Some(fields) = object.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
+    object
+}
