@@ -3,6 +3,7 @@
 //! A function generic over [`Lanes`] runs on plain numbers ([`Scalar`]), on SIMD registers, or
 //! over recording lanes that leave a GPU kernel behind.
 
+mod limbs;
 mod print;
 pub mod record;
 mod scalar;
@@ -10,4 +11,4 @@ pub mod simd;
 mod traits;
 
 pub use scalar::Scalar;
-pub use traits::{F64Lanes, I64Lanes, Lanes, MaskLanes, Number, U32Lanes};
+pub use traits::{F32Lanes, F64Lanes, I64Lanes, Lanes, MaskLanes, Number, U32Lanes};

@@ -1,6 +1,6 @@
 //! One lane of plain numbers: for building tables, and as the reference for the other back ends.
 
-use crate::{F64Lanes, I64Lanes, Lanes, MaskLanes, Number, U32Lanes};
+use crate::{F32Lanes, F64Lanes, I64Lanes, Lanes, MaskLanes, Number, U32Lanes};
 
 /// The back end whose values are Rust's own numbers.
 #[derive(Clone, Copy, Debug, Default)]
@@ -9,11 +9,16 @@ pub struct Scalar;
 impl Lanes for Scalar {
     type Mask = bool;
     type F64 = f64;
+    type F32 = f32;
     type U32 = u32;
     type I64 = i64;
 
     #[inline(always)]
     fn f64(self, value: f64) -> f64 {
+        value
+    }
+    #[inline(always)]
+    fn f32(self, value: f32) -> f32 {
         value
     }
     #[inline(always)]
@@ -23,6 +28,15 @@ impl Lanes for Scalar {
     #[inline(always)]
     fn i64(self, value: i64) -> i64 {
         value
+    }
+    #[inline(always)]
+    fn iterate(self, state: &mut [u32], mut step: impl FnMut(&mut [u32]) -> bool) {
+        while step(state) {}
+    }
+    #[inline(always)]
+    #[track_caller]
+    fn require(self, what: &str, holds: impl FnOnce() -> bool) {
+        debug_assert!(holds(), "out of range: this needs {what}");
     }
 }
 
@@ -60,6 +74,7 @@ macro_rules! number {
 }
 
 number!(f64, std::ops::Add::add, std::ops::Sub::sub, std::ops::Mul::mul);
+number!(f32, std::ops::Add::add, std::ops::Sub::sub, std::ops::Mul::mul);
 number!(u32, u32::wrapping_add, u32::wrapping_sub, u32::wrapping_mul);
 number!(i64, i64::wrapping_add, i64::wrapping_sub, i64::wrapping_mul);
 
@@ -71,6 +86,17 @@ impl F64Lanes<Scalar> for f64 {
     #[inline(always)]
     fn bits(self) -> i64 {
         self.to_bits() as i64
+    }
+}
+
+impl F32Lanes<Scalar> for f32 {
+    #[inline(always)]
+    fn mul_add(self, factor: Self, addend: Self) -> Self {
+        f32::mul_add(self, factor, addend)
+    }
+    #[inline(always)]
+    fn bits(self) -> u32 {
+        self.to_bits()
     }
 }
 
@@ -106,6 +132,31 @@ impl U32Lanes<Scalar> for u32 {
     #[inline(always)]
     fn widen(self) -> i64 {
         i64::from(self)
+    }
+    #[inline(always)]
+    fn leading_zeros(self) -> Self {
+        u32::leading_zeros(self)
+    }
+    #[inline(always)]
+    fn as_float_bits(self) -> f32 {
+        f32::from_bits(self)
+    }
+    #[inline(always)]
+    fn funnel_left(self, below: Self, count: Self) -> Self {
+        ((self.widen() << 32 | below.widen()) << count).high()
+    }
+    #[inline(always)]
+    fn funnel_right(self, above: Self, count: Self) -> Self {
+        ((above.widen() << 32 | self.widen()) >> count).low()
+    }
+    #[inline(always)]
+    fn mul24(self, other: Self) -> Self {
+        self.mul24_wide(other).low()
+    }
+    #[inline(always)]
+    fn mul24_wide(self, other: Self) -> i64 {
+        Scalar.require("operands below 2^24", || (self | other) >> 24 == 0);
+        self.mul_wide(other)
     }
 }
 

@@ -6,7 +6,7 @@ use std::thread;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use residuum_lanes::simd::{Grid, Level, Line, MAX_WIDTH, Pages, Simd, WithSimd};
-use residuum_lanes::{F64Lanes, I64Lanes, Lanes, Number, Scalar, U32Lanes};
+use residuum_lanes::{F32Lanes, F64Lanes, I64Lanes, Lanes, Number, Scalar, U32Lanes};
 
 type Operands = [[i64; MAX_WIDTH]; 3];
 
@@ -32,6 +32,13 @@ fn results<L: Lanes>(lanes: L, [a, b, c]: [L::I64; 3]) -> Vec<L::I64> {
     all.extend([u.mul_wide(v), u.mul_wide_signed(v), lanes.i64(-2)]);
     all.extend(masks.map(|mask| lanes.i64(1).when(mask, lanes.i64(0))));
     all.extend(halves.as_flattened().iter().map(|half| half.widen()));
+    let (u24, v24) = (u & lanes.u32(0xff_ffff), v & lanes.u32(0xff_ffff));
+    let counts = [u.leading_zeros(), u.funnel_left(v, short), u.funnel_right(v, short)];
+    all.extend(counts.map(|x| x.widen()));
+    all.extend([u24.mul24(v24).widen(), u24.mul24_wide(v24)]);
+    let (r, s) = (u.as_float_bits(), v.as_float_bits());
+    let singles = [r.plus(s), r.minus(s), -r, r.mul_add(s, -r.times(s)), r.when(r.less(s), s)];
+    all.extend(singles.map(|f| f.bits().widen().when(f.equals(f), lanes.i64(-1))));
     // The sign and payload of a NaN are not promised.
     all.extend(floats.as_flattened().iter().map(|f| f.bits().when(f.equals(*f), lanes.i64(-1))));
     all

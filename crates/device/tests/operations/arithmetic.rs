@@ -2,7 +2,7 @@
 
 use residuum_device::Fp64;
 use residuum_lanes::record::{Gpu, Val};
-use residuum_lanes::{F64Lanes, I64Lanes, Lanes, Number, Scalar, U32Lanes};
+use residuum_lanes::{F32Lanes, F64Lanes, I64Lanes, Lanes, Number, Scalar, U32Lanes};
 
 use crate::{THREADS, download, kernel, position, queues, run};
 
@@ -12,29 +12,17 @@ type Results<L> = Vec<(&'static str, <L as Lanes>::I64)>;
 /// What the recorder offers beyond [`Lanes`].
 trait Extras: Lanes {
     fn quotient_and_remainder(a: Self::U32, b: Self::U32) -> [Self::U32; 2];
-    /// Encodings of `a + b`, `a − b`, `a · b`, `−a · b + c` and the lesser of `a` and `b`.
-    fn singles(operands: [Self::U32; 3]) -> [Self::U32; 5];
 }
 
 impl Extras for Scalar {
     fn quotient_and_remainder(a: u32, b: u32) -> [u32; 2] {
         [a / b, a % b]
     }
-    fn singles(operands: [u32; 3]) -> [u32; 5] {
-        let [a, b, c] = operands.map(f32::from_bits);
-        let results = [a + b, a - b, a * b, (-a).mul_add(b, c), if a < b { a } else { b }];
-        results.map(|x| if x.is_nan() { u32::MAX } else { x.to_bits() })
-    }
 }
 
 impl Extras for Gpu {
     fn quotient_and_remainder(a: Val<u32>, b: Val<u32>) -> [Val<u32>; 2] {
         [a / b, a % b]
-    }
-    fn singles(operands: [Val<u32>; 3]) -> [Val<u32>; 5] {
-        let [a, b, c] = operands.map(|bits| bits.as_float_bits());
-        let results = [a.plus(b), a.minus(b), a.times(b), (-a).mul_add(b, c), a.when(a.less(b), b)];
-        results.map(|x| x.bits().when(x.equals(x), u32::MAX.into()))
     }
 }
 
@@ -89,7 +77,8 @@ impl Family {
     fn apply<L: Extras>(self, lanes: L, operands: [L::I64; 3]) -> Results<L> {
         match self {
             Family::U32 => {
-                let operands @ [a, b, _] = operands.map(|x| x.low());
+                let operands @ [a, b, c] = operands.map(|x| x.low());
+                let [a24, b24] = [a, b].map(|x| x & lanes.u32(0xff_ffff));
                 let [quotient, remainder] = L::quotient_and_remainder(a, b.max(lanes.u32(1)));
                 let count = b & lanes.u32(31);
                 let narrow = [
@@ -101,11 +90,24 @@ impl Family {
                     ("xor", a ^ b),
                     ("shift_left", a.shift_left(count)),
                     ("shift_right", a.shift_right(count)),
+                    ("funnel_left", a.funnel_left(c, count)),
+                    ("funnel_right", a.funnel_right(c, count)),
+                    ("leading_zeros", a.leading_zeros()),
+                    ("mul24", a24.mul24(b24)),
                     ("quotient", quotient),
                     ("remainder", remainder),
                 ];
                 let mut results = numbers(lanes, operands, |x| x.widen());
                 results.extend(narrow.map(|(name, x)| (name, x.widen())));
+                let (mut sum, mut difference) = ([a, b, lanes.u32(0)], [a, b, lanes.u32(0)]);
+                let mut product = [c, b, lanes.u32(0), a, lanes.u32(0)];
+                lanes.add_limbs(&mut sum, &[b, c]);
+                lanes.subtract_limbs(&mut difference, &[b, c]);
+                lanes.add_limb_product(&mut product, &[a, b, c], &[b, a]);
+                results.extend(sum.map(|x| ("add_limbs", x.widen())));
+                results.extend(difference.map(|x| ("subtract_limbs", x.widen())));
+                results.extend(product.map(|x| ("add_limb_product", x.widen())));
+                results.push(("mul24_wide", a24.mul24_wide(b24)));
                 results.extend([("mul_wide", a.mul_wide(b)), ("signed", a.mul_wide_signed(b))]);
                 results
             }
@@ -126,8 +128,13 @@ impl Family {
                 results
             }
             Family::F32 => {
-                let results = L::singles(operands.map(|x| x.low())).map(|x| x.widen());
-                ["plus", "minus", "times", "mul_add", "when"].into_iter().zip(results).collect()
+                let operands @ [a, b, c] = operands.map(|x| x.low().as_float_bits());
+                let bits = |x: L::F32| x.bits().widen().when(x.equals(x), lanes.i64(-1));
+                // Adding +0 clears the sign of a zero, which this choice leaves unspecified.
+                let lesser = a.when(a.less(b), b).plus(lanes.f32(0.0));
+                let mut results = numbers(lanes, operands, bits);
+                results.extend([("mul_add", bits((-a).mul_add(b, c))), ("lesser", bits(lesser))]);
+                results
             }
             Family::F64 => {
                 let operands @ [a, b, c] = operands.map(|x| x.as_float_bits());

@@ -10,6 +10,7 @@ macro_rules! put {
     }};
 }
 
+mod chain;
 mod opencl;
 mod ptx;
 #[cfg(test)]

@@ -5,7 +5,7 @@
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
-use super::Commas;
+use super::{Commas, chain};
 use crate::record::Kernel;
 use crate::record::ir::{
     Atomic, Op, Operand, Place, Register, Routine, Signal, Statement, Type, VECTOR_BYTES,
@@ -117,6 +117,12 @@ impl Display for Expression<'_> {
             Op::MulHigh => write!(out, "mul_hi({a}, {b})"),
             Op::MulWide => write!(out, "(ulong){a} * {b}"),
             Op::MulWideSigned => write!(out, "as_ulong((long)as_int({a}) * as_int({b}))"),
+            Op::Mul24 => write!(out, "mul24({a}, {b})"),
+            // OpenCL has no name for the high instruction; AMD's compiler infers it from the masks.
+            Op::Mul24Wide => write!(out, "(ulong)({a} & 0xffffffu) * ({b} & 0xffffffu)"),
+            Op::FunnelLeft => write!(out, "(uint)(upsample({a}, {b}) << {c} >> 32)"),
+            Op::FunnelRight => write!(out, "(uint)(upsample({b}, {a}) >> {c})"),
+            Op::LeadingZeros => write!(out, "clz({a})"),
             Op::Min => write!(out, "min({a}, {b})"),
             Op::Max => write!(out, "max({a}, {b})"),
             Op::And => write!(out, "{a} & {b}"),
@@ -241,6 +247,14 @@ impl Printer<'_> {
                     Declaration(*result),
                     Expression(result.ty, *op, operands)
                 );
+            }
+            Statement::Chain { subtracts, links } => {
+                let lines = if self.program.target.nvidia {
+                    chain::assembly(*subtracts, links, "uint", Name)
+                } else {
+                    chain::portable(*subtracts, links, ["uint", "ulong"], Name)
+                };
+                lines.iter().for_each(|text| indented!(self, "{text}"));
             }
             Statement::Set { variable, value } => {
                 indented!(self, "{} = {};", name(*variable), name(*value));

@@ -4,7 +4,7 @@
 
 use std::fmt::{self, Display};
 
-use super::Commas;
+use super::{Commas, chain};
 use crate::record::ir::{Atomic, Op, Operand, Place, Register, Routine, Signal, Statement, Type};
 use crate::record::{Cache, Kernel};
 
@@ -219,6 +219,11 @@ impl Printer {
     fn statement(&mut self, statement: &Statement) {
         match statement {
             Statement::Compute { result, op, operands } => self.compute(*result, *op, operands),
+            Statement::Chain { subtracts, links } => {
+                for instruction in chain::instructions(*subtracts, links, |x| self.name(x)) {
+                    put!(self.code, "\t{instruction}");
+                }
+            }
             Statement::Set { variable, value } => {
                 self.copy(self.name(*variable), self.name(*value));
             }
@@ -342,13 +347,14 @@ impl Printer {
             Op::Mul if ty.is_float() => ("mul.rn", number),
             Op::Add => ("add", number),
             Op::Sub => ("sub", number),
-            Op::Mul => ("mul.lo", number),
+            // `mul24` has been emulated, and slower than `mul`, since compute capability 2.0.
+            Op::Mul | Op::Mul24 => ("mul.lo", number),
             Op::Div => ("div", number),
             Op::Rem => ("rem", number),
             Op::Neg => ("neg", number),
             Op::MulAdd => ("fma.rn", number),
             Op::MulHigh => ("mul.hi", "u32"),
-            Op::MulWide => ("mul.wide", "u32"),
+            Op::MulWide | Op::Mul24Wide => ("mul.wide", "u32"),
             Op::MulWideSigned => ("mul.wide", "s32"),
             Op::Min => ("min", number),
             Op::Max => ("max", number),
@@ -359,6 +365,12 @@ impl Printer {
             Op::ShiftLeft => ("shl", bits),
             Op::ShiftRight => ("shr", if wide { "u64" } else { "u32" }),
             Op::ShiftRightSigned => ("shr", "s64"),
+            Op::FunnelLeft => {
+                let [high, low, count] = [0, 1, 2].map(|i| self.name(operands[i]));
+                return put!(self.code, "\tshf.l.wrap.b32 {result}, {low}, {high}, {count};");
+            }
+            Op::FunnelRight => ("shf.r.wrap", bits),
+            Op::LeadingZeros => ("clz", bits),
             Op::Less => ("setp.lt", number),
             Op::Equal => ("setp.eq", number),
             Op::Select => ("selp", bits),

@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 use std::process::Command;
 
 use crate::record::*;
-use crate::{F64Lanes, I64Lanes, Lanes, Number, U32Lanes};
+use crate::{F32Lanes, F64Lanes, I64Lanes, Lanes, Number, U32Lanes};
 
 const HOPPER: PtxTarget = PtxTarget { sm: 90, version: (7, 8) };
 const PORTABLE: OpenClTarget = OpenClTarget { nvidia: false };
@@ -70,6 +70,14 @@ fn everything(double: bool) -> Kernel {
         let d = d.shift_left(a).shift_right(b).shift_right_unsigned(c) & (-3).into();
         let (halves, flag) = split.call((d, true.into()));
         output.store(1 << 29, halves);
+
+        let mut limbs = [a.leading_zeros(), a.funnel_left(b, c), a.funnel_right(b, c), 0.into()];
+        gpu.iterate(&mut limbs, |limbs| {
+            gpu.add_limb_product(limbs, &[a, 7.into(), b], &[c, a.mul24(b)]);
+            gpu.subtract_limbs(limbs, &[a.mul24_wide(b).high(), 1.into()]);
+            limbs[0].less(limbs[3])
+        });
+        output.store(204, limbs);
 
         let single = numbers(a.as_float_bits(), 1.5.into());
         output.store(200, [(-single).mul_add(single, single).bits()]);

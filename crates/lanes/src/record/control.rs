@@ -77,6 +77,18 @@ impl Gpu {
     }
 }
 
+pub(super) fn iterate(state: &mut [Val<u32>], step: impl FnOnce(&mut [Val<u32>]) -> Val<bool>) {
+    let variables: Vec<_> = state.iter().map(|&value| Gpu.variable(value)).collect();
+    let read = || variables.iter().map(|variable| variable.get()).collect::<Vec<_>>();
+    record_loop(|| {
+        let mut values = read();
+        let again = step(&mut values);
+        variables.iter().zip(values).for_each(|(variable, value)| variable.set(value));
+        break_unless(again);
+    });
+    state.copy_from_slice(&read());
+}
+
 fn record_loop(body: impl FnOnce()) {
     let body = builder::scoped(body);
     builder::with(|builder| builder.push(Statement::Loop(body)));

@@ -15,6 +15,7 @@ pub(super) fn fold(ty: Type, op: Op, operands: &[Handle]) -> Option<Handle> {
         (Op::Select, [.., Some(mask)]) => return Some(operands[usize::from(mask == 0)]),
         (Op::Select, [Some(a), Some(b), _]) if a == b => return Some(operands[0]),
         (Op::Select, _) => return None,
+        (Op::FunnelLeft | Op::FunnelRight, [.., Some(0)]) => return Some(operands[0]),
         (Op::Div | Op::Rem, [_, Some(0), _]) => panic!("a kernel divides by the constant zero"),
         (Op::ShiftLeft | Op::ShiftRight | Op::ShiftRightSigned, [_, Some(count), _]) => {
             let width = 8 * ty.bytes();
@@ -45,7 +46,18 @@ fn commutes(op: Op) -> bool {
     use Op::*;
     matches!(
         op,
-        Add | Mul | MulAdd | MulHigh | MulWide | MulWideSigned | Min | Max | And | Or | Xor
+        Add | Mul
+            | MulAdd
+            | MulHigh
+            | MulWide
+            | MulWideSigned
+            | Mul24
+            | Mul24Wide
+            | Min
+            | Max
+            | And
+            | Or
+            | Xor
     )
 }
 
@@ -61,7 +73,7 @@ fn integer_identity(ty: Type, op: Op, x: Handle, constant: u64) -> Option<Handle
     let with = |op, operand: u64| compute(ty, op, &[x, Handle::constant(Type::U32, operand)]);
     Some(match (op, constant) {
         (Add | Sub | Or | Xor | Max | ShiftLeft | ShiftRight | ShiftRightSigned, 0) => x,
-        (Mul | MulWide | MulWideSigned | And | Min, 0) | (MulHigh, 0 | 1) => {
+        (Mul | MulWide | MulWideSigned | Mul24 | Mul24Wide | And | Min, 0) | (MulHigh, 0 | 1) => {
             Handle::constant(ty, 0)
         }
         (And | Min, _) if constant == ones => x,
@@ -120,6 +132,11 @@ fn evaluate(ty: Type, op: Op, [a, b, c]: [u64; 3]) -> u64 {
         (Op::MulHigh, _) => x.mul_high(y).encode(),
         (Op::MulWide, _) => x.mul_wide(y).encode(),
         (Op::MulWideSigned, _) => x.mul_wide_signed(y).encode(),
+        (Op::Mul24, _) => x.mul24(y).encode(),
+        (Op::Mul24Wide, _) => x.mul24_wide(y).encode(),
+        (Op::FunnelLeft, _) => U32Lanes::funnel_left(x, y, c as u32).encode(),
+        (Op::FunnelRight, _) => U32Lanes::funnel_right(x, y, c as u32).encode(),
+        (Op::LeadingZeros, _) => x.leading_zeros().encode(),
         (Op::ShiftLeft, Type::U32) => (x << y).encode(),
         (Op::ShiftLeft, _) => a << b,
         (Op::ShiftRight, _) => a >> b,

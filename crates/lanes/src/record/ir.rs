@@ -84,6 +84,8 @@ pub enum Op {
     MulHigh,
     MulWide,
     MulWideSigned,
+    Mul24,
+    Mul24Wide,
     Min,
     Max,
     And,
@@ -93,6 +95,10 @@ pub enum Op {
     ShiftLeft,
     ShiftRight,
     ShiftRightSigned,
+    /// The first operand, shifted by the third and filled from the second.
+    FunnelLeft,
+    FunnelRight,
+    LeadingZeros,
     Less,
     Equal,
     /// The first operand if the third holds, and otherwise the second.
@@ -135,6 +141,33 @@ pub struct Place {
     pub cache: Cache,
 }
 
+/// What a link of a carry chain adds to its limb.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Term<T> {
+    Limb(T),
+    /// The low half of a product. A next link has its high half.
+    Low(T, T),
+    High(T, T),
+}
+
+impl<T> Term<T> {
+    pub fn map<U>(self, mut change: impl FnMut(T) -> U) -> Term<U> {
+        match self {
+            Term::Limb(a) => Term::Limb(change(a)),
+            Term::Low(a, b) => Term::Low(change(a), change(b)),
+            Term::High(a, b) => Term::High(change(a), change(b)),
+        }
+    }
+}
+
+/// One place of a carry chain: `result` is `limb` plus `term` plus the carry from the last link.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Link {
+    pub result: Register,
+    pub limb: Operand,
+    pub term: Term<Operand>,
+}
+
 /// Loads and stores move one aligned vector of at most this many bytes.
 pub const VECTOR_BYTES: u32 = 16;
 
@@ -144,6 +177,11 @@ pub enum Statement {
         result: Register,
         op: Op,
         operands: Vec<Operand>,
+    },
+    /// A chain that subtracts has no products.
+    Chain {
+        subtracts: bool,
+        links: Vec<Link>,
     },
     Set {
         variable: Register,

@@ -25,6 +25,7 @@
 //! while recording.
 
 mod builder;
+mod chain;
 mod control;
 mod fold;
 mod function;

@@ -1,6 +1,6 @@
 //! Dead code removal.
 
-use super::ir::{Operand, Register, Routine, Statement, Type};
+use super::ir::{Link, Operand, Register, Routine, Statement, Type};
 
 /// Drops what no effect or result depends on, and notes whether the rest uses `f64`.
 pub(super) fn prune(routine: &mut Routine) {
@@ -39,9 +39,14 @@ impl Marks {
         operands.iter().for_each(|&operand| self.read(operand));
     }
 
+    fn needed_links(&self, links: &[Link]) -> usize {
+        links.iter().rposition(|link| self.is_live(&link.result)).map_or(0, |last| last + 1)
+    }
+
     fn is_needed(&self, statement: &Statement) -> bool {
         match statement {
             Statement::Compute { result, .. } => self.is_live(result),
+            Statement::Chain { links, .. } => self.needed_links(links) > 0,
             Statement::Set { variable, .. } => self.is_live(variable),
             Statement::Load { results, .. } | Statement::Call { results, .. } => {
                 results.iter().any(|result| self.is_live(result))
@@ -60,6 +65,12 @@ impl Marks {
             }
             match statement {
                 Statement::Compute { operands, .. } => self.read_all(operands),
+                Statement::Chain { links, .. } => {
+                    for link in &links[..self.needed_links(links)] {
+                        self.read(link.limb);
+                        link.term.map(|operand| self.read(operand));
+                    }
+                }
                 Statement::Set { value, .. } | Statement::BreakUnless(value) => self.read(*value),
                 Statement::Load { place, .. } | Statement::Peek { place, .. } => {
                     self.read(place.base);
@@ -91,6 +102,7 @@ impl Marks {
         statements.retain(|statement| self.is_needed(statement));
         for statement in statements {
             match statement {
+                Statement::Chain { links, .. } => links.truncate(self.needed_links(links)),
                 Statement::Atomic { result, .. } => *result = result.filter(|r| self.is_live(r)),
                 Statement::If { then, otherwise, .. } => {
                     self.sweep(then);

@@ -3,10 +3,10 @@
 use std::marker::PhantomData;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Rem, Shl, Shr, Sub};
 
-use super::Gpu;
 use super::builder::{self, Handle};
 use super::ir::{Op, Type};
-use crate::{F64Lanes, I64Lanes, Lanes, MaskLanes, Number, U32Lanes};
+use super::{Gpu, chain, control};
+use crate::{F32Lanes, F64Lanes, I64Lanes, Lanes, MaskLanes, Number, U32Lanes};
 
 pub(super) mod sealed {
     /// A Rust type that stands for a type of the recording.
@@ -85,10 +85,14 @@ impl<T: ValueType> From<T> for Val<T> {
 impl Lanes for Gpu {
     type Mask = Val<bool>;
     type F64 = Val<f64>;
+    type F32 = Val<f32>;
     type U32 = Val<u32>;
     type I64 = Val<i64>;
 
     fn f64(self, value: f64) -> Val<f64> {
+        value.into()
+    }
+    fn f32(self, value: f32) -> Val<f32> {
         value.into()
     }
     fn u32(self, value: u32) -> Val<u32> {
@@ -96,6 +100,18 @@ impl Lanes for Gpu {
     }
     fn i64(self, value: i64) -> Val<i64> {
         value.into()
+    }
+    fn add_limbs(self, sum: &mut [Val<u32>], addend: &[Val<u32>]) {
+        chain::add(sum, addend);
+    }
+    fn subtract_limbs(self, difference: &mut [Val<u32>], subtrahend: &[Val<u32>]) {
+        chain::subtract(difference, subtrahend);
+    }
+    fn add_limb_product(self, sum: &mut [Val<u32>], a: &[Val<u32>], b: &[Val<u32>]) {
+        chain::add_product(sum, a, b);
+    }
+    fn iterate(self, state: &mut [Val<u32>], step: impl FnMut(&mut [Val<u32>]) -> Val<bool>) {
+        control::iterate(state, step);
     }
 }
 
@@ -131,20 +147,10 @@ impl F64Lanes<Gpu> for Val<f64> {
     }
 }
 
-/// OpenCL lets a device flush subnormal `f32` values to zero.
-impl Val<f32> {
+impl F32Lanes<Gpu> for Val<f32> {
     methods! {
-        /// `self · factor + addend`, rounded once.
-        pub fn mul_add(factor: Self, addend: Self) -> Self = MulAdd;
-        /// The IEEE 754 encoding.
-        pub fn bits() -> Val<u32> = Reinterpret;
-    }
-}
-
-impl Val<u32> {
-    methods! {
-        /// The float that has this IEEE 754 encoding.
-        pub fn as_float_bits() -> Val<f32> = Reinterpret;
+        fn mul_add(factor: Self, addend: Self) -> Self = MulAdd;
+        fn bits() -> Val<u32> = Reinterpret;
     }
 }
 
@@ -158,6 +164,12 @@ impl U32Lanes<Gpu> for Val<u32> {
         fn shift_left(count: Self) -> Self = ShiftLeft;
         fn shift_right(count: Self) -> Self = ShiftRight;
         fn widen() -> Val<i64> = Widen;
+        fn leading_zeros() -> Self = LeadingZeros;
+        fn as_float_bits() -> Val<f32> = Reinterpret;
+        fn funnel_left(below: Self, count: Self) -> Self = FunnelLeft;
+        fn funnel_right(above: Self, count: Self) -> Self = FunnelRight;
+        fn mul24(other: Self) -> Self = Mul24;
+        fn mul24_wide(other: Self) -> Val<i64> = Mul24Wide;
     }
 }
 

@@ -11,6 +11,13 @@ type Float = __m256d;
 type Int = __m256i;
 type Flags = __m256d;
 
+/// Applies a single-precision instruction to both halves of every slot.
+macro_rules! singles {
+    ($instruction:expr, $($operand:ident),*) => {
+        _mm256_castps_si256($instruction($(_mm256_castsi256_ps($operand)),*))
+    };
+}
+
 impl Isa for Avx2 {
     const WIDTH: usize = 4;
     type Slots = [i64; 4];
@@ -42,6 +49,19 @@ impl Isa for Avx2 {
         fn equal_float(a: Float, b: Float) -> Flags = _mm256_cmp_pd::<_CMP_EQ_OQ>(a, b);
         fn select_float(flags: Flags, yes: Float, no: Float) -> Float =
             _mm256_blendv_pd(no, yes, flags);
+
+        fn add_single(a: Int, b: Int) -> Int = singles!(_mm256_add_ps, a, b);
+        fn sub_single(a: Int, b: Int) -> Int = singles!(_mm256_sub_ps, a, b);
+        fn mul_single(a: Int, b: Int) -> Int = singles!(_mm256_mul_ps, a, b);
+        fn mul_add_single(a: Int, b: Int, c: Int) -> Int = singles!(_mm256_fmadd_ps, a, b, c);
+        fn less_single(a: Int, b: Int) -> Flags = {
+            let halves = singles!(_mm256_cmp_ps::<_CMP_LT_OQ>, a, b);
+            _mm256_castsi256_pd(_mm256_shuffle_epi32::<0xA0>(halves))
+        };
+        fn equal_single(a: Int, b: Int) -> Flags = {
+            let halves = singles!(_mm256_cmp_ps::<_CMP_EQ_OQ>, a, b);
+            _mm256_castsi256_pd(_mm256_shuffle_epi32::<0xA0>(halves))
+        };
 
         fn splat_64(value: i64) -> Int = _mm256_set1_epi64x(value);
         fn add_64(a: Int, b: Int) -> Int = _mm256_add_epi64(a, b);

@@ -11,6 +11,13 @@ type Float = __m512d;
 type Int = __m512i;
 type Flags = __mmask8;
 
+/// Applies a single-precision instruction to both halves of every slot.
+macro_rules! singles {
+    ($instruction:expr, $($operand:ident),*) => {
+        _mm512_castps_si512($instruction($(_mm512_castsi512_ps($operand)),*))
+    };
+}
+
 impl Isa for Avx512 {
     const WIDTH: usize = 8;
     type Slots = [i64; 8];
@@ -45,6 +52,19 @@ impl Isa for Avx512 {
         fn equal_float(a: Float, b: Float) -> Flags = _mm512_cmp_pd_mask::<_CMP_EQ_OQ>(a, b);
         fn select_float(flags: Flags, yes: Float, no: Float) -> Float =
             _mm512_mask_blend_pd(flags, no, yes);
+
+        fn add_single(a: Int, b: Int) -> Int = singles!(_mm512_add_ps, a, b);
+        fn sub_single(a: Int, b: Int) -> Int = singles!(_mm512_sub_ps, a, b);
+        fn mul_single(a: Int, b: Int) -> Int = singles!(_mm512_mul_ps, a, b);
+        fn mul_add_single(a: Int, b: Int, c: Int) -> Int = singles!(_mm512_fmadd_ps, a, b, c);
+        fn less_single(a: Int, b: Int) -> Flags = {
+            let halves = _mm512_cmp_ps_mask::<_CMP_LT_OQ>(_mm512_castsi512_ps(a), _mm512_castsi512_ps(b));
+            _pext_u32(halves.into(), 0x5555) as Flags
+        };
+        fn equal_single(a: Int, b: Int) -> Flags = {
+            let halves = _mm512_cmp_ps_mask::<_CMP_EQ_OQ>(_mm512_castsi512_ps(a), _mm512_castsi512_ps(b));
+            _pext_u32(halves.into(), 0x5555) as Flags
+        };
 
         fn splat_64(value: i64) -> Int = _mm512_set1_epi64(value);
         fn add_64(a: Int, b: Int) -> Int = _mm512_add_epi64(a, b);

@@ -28,7 +28,7 @@ pub const MAX_WIDTH: usize = 8;
 
 /// A back end on the host's processor. Holding one shows that the processor has its instructions.
 pub trait Simd:
-    Lanes<Mask: Send + Sync, F64: Send + Sync, U32: Send + Sync, I64: Send + Sync>
+    Lanes<Mask: Send + Sync, F64: Send + Sync, F32: Send + Sync, U32: Send + Sync, I64: Send + Sync>
     + Send
     + Sync
     + 'static

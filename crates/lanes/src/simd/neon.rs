@@ -18,6 +18,13 @@ macro_rules! halves {
     };
 }
 
+/// Applies a single-precision instruction to both halves of every slot.
+macro_rules! singles {
+    ($instruction:expr, $($operand:ident),*) => {
+        vreinterpretq_u64_f32($instruction($(vreinterpretq_f32_u64($operand)),*))
+    };
+}
+
 impl Isa for Neon {
     const WIDTH: usize = 2;
     type Slots = [i64; 2];
@@ -44,6 +51,19 @@ impl Isa for Neon {
         fn less_float(a: Float, b: Float) -> Flags = vcltq_f64(a, b);
         fn equal_float(a: Float, b: Float) -> Flags = vceqq_f64(a, b);
         fn select_float(flags: Flags, yes: Float, no: Float) -> Float = vbslq_f64(flags, yes, no);
+
+        fn add_single(a: Int, b: Int) -> Int = singles!(vaddq_f32, a, b);
+        fn sub_single(a: Int, b: Int) -> Int = singles!(vsubq_f32, a, b);
+        fn mul_single(a: Int, b: Int) -> Int = singles!(vmulq_f32, a, b);
+        fn mul_add_single(a: Int, b: Int, c: Int) -> Int = singles!(vfmaq_f32, c, a, b);
+        fn less_single(a: Int, b: Int) -> Flags = {
+            let halves = vcltq_f32(vreinterpretq_f32_u64(a), vreinterpretq_f32_u64(b));
+            vtstq_u64(vreinterpretq_u64_u32(halves), vdupq_n_u64(1))
+        };
+        fn equal_single(a: Int, b: Int) -> Flags = {
+            let halves = vceqq_f32(vreinterpretq_f32_u64(a), vreinterpretq_f32_u64(b));
+            vtstq_u64(vreinterpretq_u64_u32(halves), vdupq_n_u64(1))
+        };
 
         fn splat_64(value: i64) -> Int = vdupq_n_u64(value as u64);
         fn add_64(a: Int, b: Int) -> Int = vaddq_u64(a, b);

@@ -1,14 +1,14 @@
 //! The lane traits, written once over the primitives that each instruction set supplies.
 //!
 //! A `U32` keeps the upper half of every slot zero. So 32-bit instructions act on it unchanged,
-//! 64-bit comparisons order it, and widening is free.
+//! 64-bit comparisons order it, and widening is free. An `F32` is held the same way.
 
 use std::ops::{BitAnd, BitOr, BitXor, Neg, Not};
 
 use bytemuck::Pod;
 
 use super::{MAX_WIDTH, Simd};
-use crate::{F64Lanes, I64Lanes, Lanes, MaskLanes, Number, U32Lanes};
+use crate::{F32Lanes, F64Lanes, I64Lanes, Lanes, MaskLanes, Number, U32Lanes};
 
 /// Defines methods of [`Isa`] as expressions over intrinsics.
 macro_rules! primitives {
@@ -26,7 +26,7 @@ macro_rules! primitives {
 }
 pub(super) use primitives;
 
-/// One instruction set. A name's suffix says how it reads a slot; those ending in `32` may take
+/// One instruction set. A name's suffix says how it reads a slot; those ending in `32` or `single` may take
 /// the upper half to be zero, and must leave it so.
 pub(super) trait Isa: fearless_simd::Simd + 'static {
     const WIDTH: usize;
@@ -54,6 +54,13 @@ pub(super) trait Isa: fearless_simd::Simd + 'static {
     fn less_float(self, a: Self::Float, b: Self::Float) -> Self::Flags;
     fn equal_float(self, a: Self::Float, b: Self::Float) -> Self::Flags;
     fn select_float(self, flags: Self::Flags, yes: Self::Float, no: Self::Float) -> Self::Float;
+
+    fn add_single(self, a: Self::Int, b: Self::Int) -> Self::Int;
+    fn sub_single(self, a: Self::Int, b: Self::Int) -> Self::Int;
+    fn mul_single(self, a: Self::Int, b: Self::Int) -> Self::Int;
+    fn mul_add_single(self, a: Self::Int, b: Self::Int, c: Self::Int) -> Self::Int;
+    fn less_single(self, a: Self::Int, b: Self::Int) -> Self::Flags;
+    fn equal_single(self, a: Self::Int, b: Self::Int) -> Self::Flags;
 
     fn splat_64(self, value: i64) -> Self::Int;
     fn add_64(self, a: Self::Int, b: Self::Int) -> Self::Int;
@@ -98,6 +105,8 @@ pub(super) struct Mask<I: Isa>(I::Flags, I);
 #[derive(Clone, Copy)]
 pub(super) struct F64<I: Isa>(I::Float, I);
 #[derive(Clone, Copy)]
+pub(super) struct F32<I: Isa>(I::Int, I);
+#[derive(Clone, Copy)]
 pub(super) struct U32<I: Isa>(I::Int, I);
 #[derive(Clone, Copy)]
 pub(super) struct I64<I: Isa>(I::Int, I);
@@ -105,6 +114,7 @@ pub(super) struct I64<I: Isa>(I::Int, I);
 impl<I: Isa> Lanes for Vector<I> {
     type Mask = Mask<I>;
     type F64 = F64<I>;
+    type F32 = F32<I>;
     type U32 = U32<I>;
     type I64 = I64<I>;
 
@@ -113,12 +123,25 @@ impl<I: Isa> Lanes for Vector<I> {
         F64(self.0.splat_float(value), self.0)
     }
     #[inline(always)]
+    fn f32(self, value: f32) -> F32<I> {
+        self.u32(value.to_bits()).as_float_bits()
+    }
+    #[inline(always)]
     fn u32(self, value: u32) -> U32<I> {
         U32(self.0.splat_64(value.into()), self.0)
     }
     #[inline(always)]
     fn i64(self, value: i64) -> I64<I> {
         I64(self.0.splat_64(value), self.0)
+    }
+    #[inline(always)]
+    fn iterate(self, state: &mut [U32<I>], mut step: impl FnMut(&mut [U32<I>]) -> Mask<I>) {
+        loop {
+            let again = self.slots(self.i64(1).when(step(state), self.i64(0)));
+            if again.as_ref().iter().sum::<i64>() == 0 {
+                break;
+            }
+        }
     }
 }
 
@@ -202,6 +225,7 @@ operators!(Mask: BitAnd bitand = and_flags, BitOr bitor = or_flags);
 operators!(U32: BitAnd bitand = and_64, BitOr bitor = or_64, BitXor bitxor = xor_64);
 operators!(I64: BitAnd bitand = and_64, BitOr bitor = or_64, BitXor bitxor = xor_64);
 number!(F64: add_float sub_float mul_float less_float equal_float select_float);
+number!(F32: add_single sub_single mul_single less_single equal_single select_64);
 number!(U32: add_32 sub_32 mul_32 less_64 equal_64 select_64);
 number!(I64: add_64 sub_64 mul_64 less_64 equal_64 select_64);
 
@@ -235,6 +259,25 @@ impl<I: Isa> F64Lanes<Vector<I>> for F64<I> {
     }
 }
 
+impl<I: Isa> Neg for F32<I> {
+    type Output = Self;
+    #[inline(always)]
+    fn neg(self) -> Self {
+        (self.bits() ^ Vector(self.1).u32(1 << 31)).as_float_bits()
+    }
+}
+
+impl<I: Isa> F32Lanes<Vector<I>> for F32<I> {
+    #[inline(always)]
+    fn mul_add(self, factor: Self, addend: Self) -> Self {
+        Self(self.1.mul_add_single(self.0, factor.0, addend.0), self.1)
+    }
+    #[inline(always)]
+    fn bits(self) -> U32<I> {
+        U32(self.0, self.1)
+    }
+}
+
 impl<I: Isa> U32Lanes<Vector<I>> for U32<I> {
     binary! {
         mul_wide(U32) -> I64 = mul_halves;
@@ -251,6 +294,29 @@ impl<I: Isa> U32Lanes<Vector<I>> for U32<I> {
     #[inline(always)]
     fn widen(self) -> I64<I> {
         I64(self.0, self.1)
+    }
+    /// Reads the exponent of `self` + ½, made exactly from 2^52 + `self`.
+    #[inline(always)]
+    fn leading_zeros(self) -> Self {
+        const BIAS: f64 = (1_u64 << 52) as f64;
+        let lanes = Vector(self.1);
+        let biased = (self.widen() | lanes.f64(BIAS).bits()).as_float_bits();
+        let exponent =
+            biased.minus(lanes.f64(BIAS - 0.5)).bits().shift_right_unsigned(lanes.u32(52));
+        lanes.u32(1023 + 31).minus(exponent.low())
+    }
+    #[inline(always)]
+    fn as_float_bits(self) -> F32<I> {
+        F32(self.0, self.1)
+    }
+    #[inline(always)]
+    fn funnel_left(self, below: Self, count: Self) -> Self {
+        self.shift_left(count) | below.widen().shift_left(count).high()
+    }
+    #[inline(always)]
+    fn funnel_right(self, above: Self, count: Self) -> Self {
+        let whole = above.widen().shift_left(Vector(self.1).u32(32)) | self.widen();
+        whole.shift_right_unsigned(count).low()
     }
 }
 
