@@ -95,9 +95,9 @@ impl Report {
             let state = folder.job_dir(job);
             // A worker runs the first of equal lines.
             let is_first =
-                !queue.iter().any(|&(earlier, other)| earlier < line && other.is_same_work(job));
+                || !queue.iter().any(|&(earlier, other)| earlier < line && other.is_same_work(job));
             let (text, fields) =
-                describe_job(folder, job, is_running && is_first && folder.is_claimed(job));
+                describe_job(folder, job, is_running && folder.is_claimed(job) && is_first());
             self.lines.push(format!("  {job}: {text}"));
             let (kind, aid) = (job.keyword.name(), job.aid.map(|aid| aid.to_string()));
             let name = json!({ "worker": folder.worker(), "line": line, "kind": kind, "exponent": job.exponent, "aid": aid });

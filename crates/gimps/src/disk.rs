@@ -53,6 +53,16 @@ pub fn read(path: &Path) -> Result<Vec<u8>, Error> {
     Ok(bytes)
 }
 
+/// The CRC-32 of a file too large to read whole; `None` if it is missing.
+pub fn checksum(path: &Path) -> Result<Option<u32>, Error> {
+    let Some(mut file) = if_present(File::open(path)).to("read", path)? else { return Ok(None) };
+    let (mut crc, mut buffer) = (crc32fast::Hasher::new(), vec![0; 1 << 20]);
+    while let length @ 1.. = file.read(&mut buffer).to("read", path)? {
+        crc.update(&buffer[..length]);
+    }
+    Ok(Some(crc.finalize()))
+}
+
 /// The paths in a folder, sorted; none if it is missing.
 pub fn list(dir: &Path) -> Result<Vec<PathBuf>, Error> {
     let entries = if_present(fs::read_dir(dir)).to("list", dir)?.into_iter().flatten();

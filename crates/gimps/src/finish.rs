@@ -36,8 +36,8 @@ const JOURNAL_FILE: &str = "journal";
 struct Journal {
     work_line: String,
     result: String,
-    /// Relative to the job's folder.
-    proof: Option<PathBuf>,
+    /// The name in the job's folder, and the CRC-32 that the file had when it was known to be good.
+    proof: Option<(PathBuf, u32)>,
     /// Tells this Cert's start value from the next one, which has the same name.
     cert_modified: Option<SystemTime>,
     stage: Stage,
@@ -89,7 +89,9 @@ pub fn commit(claim: &Claim, outcome: &Outcome) -> Result<String, Error> {
         },
         result,
         proof: match &outcome.answer {
-            Answer::Prp { proof: Some(proof), .. } => Some(proof.file.clone()),
+            Answer::Prp { proof: Some(proof), .. } => {
+                disk::checksum(&claim.dir().join(&proof.file))?.map(|crc| (proof.file.clone(), crc))
+            }
             _ => None,
         },
         cert_modified: cert_modified(folder, job),
@@ -153,8 +155,17 @@ fn put_away(
             remove_line(folder, job, &lock)?;
         }
     }
-    if let Some(proof) = &journal.proof {
-        release_proof(folder, &dir.join(proof), observer)?;
+    if let Some((name, good_crc)) = &journal.proof {
+        let proof = dir.join(name);
+        match disk::checksum(&proof)? {
+            None => {}
+            Some(crc) if crc == *good_crc => release_proof(folder, &proof, observer)?,
+            Some(_) => {
+                let kept = disk::suffixed(&folder.state_dir().join(name), ".damaged");
+                disk::rename(&proof, &kept)?;
+                observer.notice(Notice::DamagedProof(&kept));
+            }
+        }
     }
     // AutoPrimeNet leaves the start value, and would take it for that of the exponent's next Cert.
     if journal.cert_modified.is_some() && journal.cert_modified == cert_modified(folder, job) {
@@ -181,9 +192,6 @@ fn cert_modified(folder: &Folder, job: &Job) -> Option<SystemTime> {
 
 /// AutoPrimeNet notices only a file that is renamed into `proof/`, and must never see part of one.
 fn release_proof(folder: &Folder, proof: &Path, observer: &dyn Observer) -> Result<(), Error> {
-    if !disk::exists(proof)? {
-        return Ok(());
-    }
     disk::create_dir(&folder.proof_dir())?;
     let wanted = folder.proof_dir().join(proof.file_name().unwrap_or_default());
     let released = match rename_to_free_name(proof, &wanted) {

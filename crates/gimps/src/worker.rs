@@ -38,6 +38,8 @@ pub enum Notice<'a> {
     HalfWrittenResult(&'a Path),
     /// This journal failed its checksum.
     DamagedJournal(&'a Path),
+    /// This proof changed on disk after it was verified, and is not released.
+    DamagedProof(&'a Path),
     /// A result is safe in the results file.
     Recorded {
         /// The finished job.
@@ -78,6 +80,11 @@ impl fmt::Display for Notice<'_> {
             Self::DamagedJournal(file) => {
                 write!(f, "{} is damaged, so that job goes back to its saved state", file.display())
             }
+            Self::DamagedProof(file) => write!(
+                f,
+                "a proof was damaged on disk, and is not released; kept as {}",
+                file.display()
+            ),
             Self::Recorded { job, .. } => write!(f, "{job}: the result is written"),
             Self::ProofReleased(file) => write!(f, "the proof is {}", file.display()),
             Self::AlreadyAnswered(job) => {

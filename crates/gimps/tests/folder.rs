@@ -249,6 +249,17 @@ fn a_damaged_journal_gives_no_result_and_keeps_the_state() {
 }
 
 #[test]
+fn a_proof_that_changes_while_it_waits_is_not_released() {
+    let scene = Scene::new("PRP=607\n");
+    let worker = scene.worker(None);
+    commit(&worker, claim_first(&worker));
+    scene.write("residuum-work/finishing/prp-607/607-2.proof", "ourr");
+    worker.settle().unwrap();
+    assert!(scene.was_told("not released") && !scene.path("proof").exists());
+    assert_eq!(scene.read("residuum-work/607-2.proof.damaged"), "ourr");
+}
+
+#[test]
 fn an_earlier_proof_of_the_same_name_stays() {
     let scene = Scene::new("PRP=607\n");
     scene.write("proof/607-2.proof", "theirs");

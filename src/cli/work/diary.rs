@@ -138,6 +138,7 @@ impl Observer for Diary<'_> {
             Notice::WaitingForLock(_)
             | Notice::HalfWrittenResult(_)
             | Notice::DamagedJournal(_)
+            | Notice::DamagedProof(_)
             | Notice::AlreadyAnswered(_) => self.warn(notice),
         }
     }

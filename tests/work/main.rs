@@ -1,0 +1,7 @@
+//! `work` and `status`, through the real binary.
+
+mod jobs;
+mod kills;
+mod living;
+mod oracle;
+mod scene;
