@@ -62,6 +62,9 @@ impl Observer for Watcher<'_> {
     }
 
     fn event(&mut self, event: &Event) {
+        if let Event::Started(_) = event {
+            self.last_shown = Instant::now();
+        }
         let line = format!("{}: {event}", self.title);
         match event {
             // A run that is over in a moment needs no commentary.

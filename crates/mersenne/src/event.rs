@@ -15,6 +15,8 @@ pub enum Fault {
     Gerbicz { iteration: u64 },
     #[error("the residue at iteration {iteration} is one that zeroed memory gives")]
     Zeroed { iteration: u64 },
+    #[error("round-off after iteration {iteration} suggests a damaged residue")]
+    Roundoff { iteration: u64 },
     #[error("one computation gave different results each time")]
     Inconsistent,
 }

@@ -40,6 +40,8 @@ mod runner;
 mod saver;
 mod settings;
 mod store;
+#[cfg(test)]
+mod tests;
 mod verdict;
 
 pub use choose::fastest_device;

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use dashu_int::UBig;
 use dashu_int::ops::BitTest;
+use residuum_transform::Recovery;
 
 use crate::progress::{RecentSpeed, Reporter};
 use crate::ring::{Ring, Slot};
@@ -31,13 +32,16 @@ pub(crate) struct Machine<'a> {
     /// Time spent in slices, without rests.
     pub(crate) busy: Duration,
     rest_owed: Duration,
+    /// Set when the ring changes plan because the same step failed twice.
+    pub(crate) has_replanned: bool,
 }
 
 impl<'a> Machine<'a> {
     pub(crate) fn new(ring: Box<dyn Ring>, mut reporter: Reporter<'a>, load: Load) -> Self {
         reporter.event(Event::Started(ring.describe()));
         let speed = RecentSpeed::new(1.0);
-        Self { ring, reporter, load, speed, busy: Duration::ZERO, rest_owed: Duration::ZERO }
+        let (busy, rest_owed) = (Duration::ZERO, Duration::ZERO);
+        Self { ring, reporter, load, speed, busy, rest_owed, has_replanned: false }
     }
 
     /// The same machine on a plan that is right for any operands.
@@ -144,8 +148,9 @@ impl<'a> Machine<'a> {
     pub(crate) fn note_recoveries(&mut self) {
         for recovery in self.ring.take_recoveries() {
             let count = &mut self.reporter.progress.errors.roundoff;
-            *count = count.saturating_add(recovery.is_roundoff.into());
-            self.reporter.event(Event::Recovered(recovery.description));
+            *count = count.saturating_add(recovery.is_roundoff().into());
+            self.has_replanned |= matches!(recovery, Recovery::Replanned { .. });
+            self.reporter.event(Event::Recovered(recovery.to_string()));
         }
     }
 }

@@ -55,13 +55,10 @@ impl Probe {
         self.iterations
     }
 
-    /// The arithmetic that the probe needs.
+    /// The arithmetic of the whole test, since that is what a probe is there to time.
     pub fn workload(&self) -> Workload {
-        Workload {
-            exponent: self.exponent,
-            iterations: self.iterations,
-            operands: Operands::Random,
-        }
+        let iterations = self.iterations.max(self.exponent);
+        Workload { exponent: self.exponent, iterations, operands: Operands::Random }
     }
 
     /// Runs the probe with the engine, load, shift and deadline of `settings`.

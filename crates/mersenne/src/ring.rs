@@ -3,7 +3,7 @@
 
 use dashu_int::UBig;
 use residuum_device::Device;
-use residuum_transform::{Engine, MersenneRing, Operands, Register, RingOptions};
+use residuum_transform::{Engine, MersenneRing, Operands, Recovery, Register, RingOptions};
 
 use crate::{Arithmetic, Result, Workload};
 
@@ -14,12 +14,6 @@ pub(crate) enum Slot {
     B,
     C,
     D,
-}
-
-/// An error that the arithmetic corrected by itself.
-pub(crate) struct Recovery {
-    pub(crate) is_roundoff: bool,
-    pub(crate) description: String,
 }
 
 /// Arithmetic modulo 2^p − 1. The methods are those of [`MersenneRing`].
@@ -116,10 +110,7 @@ impl Ring for DeviceRing {
     }
 
     fn take_recoveries(&mut self) -> Vec<Recovery> {
-        let recoveries = self.ring.take_recoveries().into_iter();
-        recoveries
-            .map(|it| Recovery { is_roundoff: it.is_roundoff(), description: it.to_string() })
-            .collect()
+        self.ring.take_recoveries()
     }
 
     fn make_safer(&mut self) -> Result<bool> {

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use residuum_transform::Error::{Faulty, NoSaferPlan};
+
 use crate::chain::{self, Chain, RESIDUE, State};
 use crate::machine::{ATTEMPTS, Machine};
 use crate::saver::Saver;
@@ -49,26 +51,37 @@ impl<'a, 'o> Runner<'a, 'o> {
 
     fn iterate(&mut self) -> Result<()> {
         while self.saver.verified().iteration < self.job.iterations() {
-            if self.iteration == self.next_check {
-                self.check()?;
-                continue;
-            }
-            self.advance()?;
-            if self.saver.is_due(&mut self.machine.reporter) {
-                let pending = self.pending_state()?;
-                self.saver.save(pending, &mut self.machine.reporter);
-            }
-            if self.iteration < self.job.iterations() {
-                self.machine.pause()?;
+            match self.step() {
+                // No plan can square digits that a fault has thrown out of their range.
+                Err(Error::Arithmetic(Faulty { .. } | NoSaferPlan { .. })) => {
+                    self.fail(Fault::Roundoff { iteration: self.iteration })?;
+                }
+                stepped => stepped?,
             }
         }
         Ok(())
+    }
+
+    fn step(&mut self) -> Result<()> {
+        if self.iteration == self.next_check {
+            return self.check();
+        }
+        self.advance()?;
+        if self.saver.is_due(&mut self.machine.reporter) {
+            let pending = self.pending_state()?;
+            self.saver.save(pending, &mut self.machine.reporter);
+        }
+        if self.iteration < self.job.iterations() { self.machine.pause() } else { Ok(()) }
     }
 
     fn advance(&mut self) -> Result<()> {
         let proof_point = self.saver.next_proof_point(self.iteration);
         let limit = proof_point.map_or(self.next_check, |point| point.min(self.next_check));
         let count = self.chain.advance(self.machine, self.iteration, limit)?;
+        // A safer plan also accepts a damaged residue, which LL would never notice again.
+        if std::mem::take(&mut self.machine.has_replanned) && !self.chain.has_full_check() {
+            return self.roll_back(Fault::Roundoff { iteration: self.iteration });
+        }
         self.iteration += count;
         self.machine.reporter.advance(count);
         if proof_point == Some(self.iteration) {
@@ -80,7 +93,7 @@ impl<'a, 'o> Runner<'a, 'o> {
 
     /// The state to save beside the verified one, if the chain has gone beyond that.
     fn pending_state(&mut self) -> Result<Option<State>> {
-        if self.chain.checks_freely() && self.iteration > self.saver.verified().iteration {
+        if !self.chain.has_full_check() && self.iteration > self.saver.verified().iteration {
             self.check()?;
         }
         if self.iteration == self.saver.verified().iteration {
@@ -92,7 +105,7 @@ impl<'a, 'o> Runner<'a, 'o> {
     fn check(&mut self) -> Result<()> {
         let state = self.chain.read(self.machine.ring.as_mut(), self.iteration)?;
         if let Some(fault) = self.chain.check(self.machine, &state)? {
-            return self.roll_back(fault);
+            return self.fail(fault);
         }
         let res64 = Res64::of(&state.unshifted(self.job.exponent()));
         self.machine.reporter.progress.checked_res64 = res64;
@@ -105,14 +118,19 @@ impl<'a, 'o> Runner<'a, 'o> {
         Ok(())
     }
 
-    /// Retries once as before, then on a safer plan, and then gives up.
-    fn roll_back(&mut self, fault: Fault) -> Result<()> {
+    fn fail(&mut self, fault: Fault) -> Result<()> {
         let errors = &mut self.machine.reporter.progress.errors;
         let count = match fault {
+            Fault::Gerbicz { .. } | Fault::Inconsistent => &mut errors.gerbicz,
             Fault::Zeroed { .. } => &mut errors.zeroed,
-            _ => &mut errors.gerbicz,
+            Fault::Roundoff { .. } => &mut errors.roundoff,
         };
         *count = count.saturating_add(1);
+        self.roll_back(fault)
+    }
+
+    /// Retries once as before, then on a safer plan, and then gives up.
+    fn roll_back(&mut self, fault: Fault) -> Result<()> {
         self.saver.supersede_pending(&mut self.machine.reporter);
         self.failures += 1;
         if self.failures == ATTEMPTS {

@@ -38,7 +38,7 @@ enum Written {
     Checkpoint { iteration: u64, path: PathBuf },
     ProofResidue,
     NoCheckpoint(Error),
-    NoProofResidue { iteration: u64, residue: UBig, error: Error },
+    NoProofResidue { iteration: u64, residue: UBig },
 }
 
 pub(crate) struct Saver {
@@ -136,7 +136,7 @@ impl Saver {
         let started = self.start(move |folder, job| {
             match ProofResidues::save(folder, job.exponent(), iteration, &residue) {
                 Ok(()) => Written::ProofResidue,
-                Err(error) => Written::NoProofResidue { iteration, residue, error },
+                Err(_) => Written::NoProofResidue { iteration, residue },
             }
         });
         if let Err(error) = started {
@@ -201,9 +201,9 @@ impl Saver {
                 self.note_failed_save();
                 return Err(error);
             }
-            Written::NoProofResidue { iteration, residue, error } => {
+            Written::NoProofResidue { iteration, residue } => {
                 let folder = self.home.claim()?;
-                self.proof.make_room_for(iteration, &residue, error, &folder, reporter);
+                self.proof.save_by_making_room(iteration, &residue, &folder, reporter);
             }
         }
         Ok(())

@@ -99,8 +99,8 @@ impl Chain for Gerbicz {
         self.block_end(wished)
     }
 
-    fn checks_freely(&self) -> bool {
-        false
+    fn has_full_check(&self) -> bool {
+        true
     }
 
     fn check(&mut self, machine: &mut Machine, state: &State) -> Result<Option<Fault>> {

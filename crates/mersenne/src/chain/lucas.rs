@@ -68,8 +68,8 @@ impl Chain for Lucas {
         if iteration < penultimate { wished.min(penultimate) } else { wished }
     }
 
-    fn checks_freely(&self) -> bool {
-        true
+    fn has_full_check(&self) -> bool {
+        false
     }
 
     fn check(&mut self, _machine: &mut Machine, state: &State) -> Result<Option<Fault>> {

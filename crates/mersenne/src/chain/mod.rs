@@ -55,8 +55,8 @@ pub(crate) trait Chain {
     /// Where to check next, being at `iteration` and wishing to check at `wished`.
     fn next_check(&self, iteration: u64, wished: u64) -> u64;
 
-    /// Whether a check can be made at any iteration, and at no cost.
-    fn checks_freely(&self) -> bool;
+    /// Whether the check finds any error. One that does not is free, and can be made anywhere.
+    fn has_full_check(&self) -> bool;
 
     /// Checks `state`, which was just read. The chain stays where it is.
     fn check(&mut self, machine: &mut Machine, state: &State) -> Result<Option<Fault>>;

@@ -114,7 +114,7 @@ impl ProofResidues {
 
     /// Falls to the highest power that does without the residue at `iteration`.
     pub(crate) fn lose(&mut self, iteration: u64, reason: &impl ToString, reporter: &mut Reporter) {
-        self.fall_until(|lower| !lower.points.contains(&iteration), reason, reporter);
+        self.fall_until(|lower| !lower.needs(iteration), reason, reporter);
     }
 
     /// Falls by one step.
@@ -123,28 +123,25 @@ impl ProofResidues {
         self.fall_until(|lower| lower.power < from, reason, reporter);
     }
 
-    /// After a residue could not be saved: each step down frees half of the residues' disk, which
-    /// costs the proof far less than the loss of one residue can.
-    pub(crate) fn make_room_for(
+    /// Saves a residue that could not be saved before. Each step down frees half of the residues'
+    /// disk, which costs the proof far less than the loss of one residue can.
+    pub(crate) fn save_by_making_room(
         &mut self,
         iteration: u64,
         value: &UBig,
-        mut error: Error,
         folder: &Folder,
         reporter: &mut Reporter,
     ) {
-        while self.points.contains(&iteration) {
-            self.lower(&error, reporter);
-            let is_needless = |file: &str| iteration_of(file).is_some_and(|at| !self.needs(at));
-            let retried = folder.remove_where(is_needless).and_then(|()| {
-                if !self.needs(iteration) {
-                    return Ok(());
-                }
-                Self::save(folder, self.exponent, iteration, value)
-            });
-            match retried {
+        loop {
+            // What cannot be deleted shows as a lack of room.
+            let _ =
+                folder.remove_where(|file| iteration_of(file).is_some_and(|at| !self.needs(at)));
+            if !self.needs(iteration) {
+                return;
+            }
+            match Self::save(folder, self.exponent, iteration, value) {
                 Ok(()) => return,
-                Err(next) => error = next,
+                Err(error) => self.lower(&error, reporter),
             }
         }
     }

@@ -1,0 +1,112 @@
+//! A disk that fills up.
+
+use std::io::{self, ErrorKind};
+use std::path::Path;
+use std::sync::Arc;
+
+use super::rig::{Rig, clean_answer};
+use crate::store::{Disk, RealDisk};
+use crate::{Error, Job, ProofPower};
+
+/// Holds `capacity` bytes in a folder, and says that it has `claimed` free.
+struct SmallDisk {
+    capacity: u64,
+    claimed: u64,
+}
+
+fn bytes_in(folder: &Path) -> u64 {
+    std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().metadata().unwrap().len()).sum()
+}
+
+impl Disk for SmallDisk {
+    fn write(&self, path: &Path, parts: &[&[u8]]) -> io::Result<()> {
+        if bytes_in(path.parent().unwrap()) + parts.concat().len() as u64 > self.capacity {
+            return Err(ErrorKind::StorageFull.into());
+        }
+        RealDisk.write(path, parts)
+    }
+
+    fn available(&self, _: &Path) -> io::Result<u64> {
+        Ok(self.claimed)
+    }
+}
+
+/// A disk that another program fills after the run has looked at it.
+fn filling(capacity: u64) -> Arc<dyn Disk> {
+    Arc::new(SmallDisk { capacity, claimed: u64::MAX })
+}
+
+fn prp_9941(proof: ProofPower) -> Rig {
+    Rig::new(&Job::prp(9941, vec![]).unwrap(), proof)
+}
+
+#[test]
+fn a_run_that_cannot_save_says_what_to_free_and_still_answers() {
+    let mut rig = prp_9941(ProofPower::AsBegun).saving_often();
+    rig.disk = filling(0);
+    assert_eq!(rig.finish().answer.is_prime(), Some(true));
+    rig.assert_warned("the disk is full: free 2.8 kB");
+}
+
+#[test]
+fn a_stop_that_cannot_save_is_a_failure_and_keeps_the_older_state() {
+    let mut rig = prp_9941(ProofPower::AsBegun);
+    rig.stop_at(3000);
+    let before = rig.files("");
+    rig.disk = filling(0);
+    assert!(matches!(rig.run_until(3300), Error::DiskFull { .. }));
+    assert_eq!(rig.files(""), before);
+
+    rig.disk = Arc::new(RealDisk);
+    assert_eq!(rig.finish().answer.is_prime(), Some(true));
+}
+
+#[test]
+fn a_spare_checkpoint_makes_room_for_a_new_one() {
+    let mut rig = prp_9941(ProofPower::AsBegun);
+    rig.stop_at(3000);
+    rig.stop_at(3100);
+    rig.disk = filling(bytes_in(&rig.folder()) + 100);
+    rig.stop_at(3300);
+    let kept = ["000001-verified", "000003-pending", "000004-pending"];
+    assert_eq!(rig.files(""), kept.map(|name| format!("{name}.checkpoint")));
+}
+
+#[test]
+fn checkpoints_stay_while_the_answer_cannot_be_recorded() {
+    let mut rig = prp_9941(ProofPower::AsBegun);
+    rig.stop_at(9000);
+    rig.disk = filling(0);
+    rig.run().unwrap().keep_answer().unwrap();
+    assert!(!rig.files("verified.checkpoint").is_empty());
+}
+
+#[test]
+fn a_filling_disk_costs_proof_power_and_never_the_answer() {
+    let job = Job::prp(1009, vec![]).unwrap();
+    let answer = clean_answer(&job);
+    // A saved residue takes about 200 bytes.
+    let powers = [0, 700, 1700, 3300, 7000].map(|capacity| {
+        let mut rig = Rig::new(&job, ProofPower::Exactly(5));
+        rig.disk = filling(capacity);
+        let outcome = rig.finish();
+        assert_eq!(outcome.answer, answer);
+        assert_eq!(rig.warnings.iter().any(|it| it.contains("the disk is full")), capacity < 7000);
+        outcome.proof.map_or(0, |proof| proof.power)
+    });
+    assert_eq!(powers, [0, 2, 3, 4, 5]);
+}
+
+#[test]
+fn the_power_is_chosen_to_suit_the_free_disk() {
+    let power_with = |claimed, asked| {
+        let mut rig = prp_9941(asked);
+        rig.disk = Arc::new(SmallDisk { capacity: u64::MAX, claimed });
+        rig.run().map(|finished| finished.outcome().proof.as_ref().map(|proof| proof.power))
+    };
+    assert_eq!(power_with(1 << 30, ProofPower::Auto).unwrap(), Some(3));
+    assert_eq!(power_with(42_000, ProofPower::Auto).unwrap(), Some(2));
+    assert_eq!(power_with(1000, ProofPower::Auto).unwrap(), None);
+    let refused = power_with(1000, ProofPower::Exactly(3));
+    assert!(matches!(refused, Err(Error::NoRoomForProof { .. })));
+}

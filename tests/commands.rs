@@ -1,0 +1,152 @@
+//! What `prp`, `ll`, `verify`, `devices` and `selftest` print, and their exit statuses.
+#![cfg(feature = "cli")]
+
+mod common;
+
+use std::fs;
+
+use common::Sandbox;
+use residuum::device::testing::gpus;
+use serde_json::{Value, json};
+
+fn fields<const N: usize>(object: &Value, names: [&str; N]) -> Value {
+    names.map(|name| object.get(name).unwrap_or_else(|| panic!("no {name}")).clone()).into()
+}
+
+fn verdict(object: &Value) -> Value {
+    fields(object, ["exponent", "status", "res64"])
+}
+
+#[test]
+fn a_short_test_answers_and_leaves_no_files() {
+    let sandbox = Sandbox::new();
+    for (arguments, expected) in [
+        ("ll M521", json!([521, "P", "0000000000000000"])),
+        ("ll 11", json!([11, "C", "00000000000006c8"])),
+        ("prp 1,279", json!([1279, "P", "0000000000000001"])),
+        ("prp 1009 --engine ntt --threads 2 --load 90", json!([1009, "C", "17e68fd77e2cee81"])),
+        ("prp 179 --factors 1433,359", json!([179, "P", "a64d0b7ed714ff71"])),
+    ] {
+        let result = sandbox.json(arguments);
+        assert_eq!(verdict(&result), expected);
+        assert!(
+            result["device"] == "cpu" && result["engine"].is_string() && result["words"].is_u64()
+        );
+    }
+    assert_eq!(sandbox.run("ll 2^7-1").stdout, "M127 is prime (res64 0000000000000000)\n");
+    assert_eq!(sandbox.files(), [""; 0]);
+}
+
+#[test]
+fn an_exponent_that_is_no_odd_prime_needs_no_test() {
+    let sandbox = Sandbox::new();
+    for test in ["ll", "prp"] {
+        assert_eq!(verdict(&sandbox.json(&format!("{test} 2"))), json!([2, "P", null]));
+        let result = sandbox.json(&format!("{test} 4292870399"));
+        assert_eq!(verdict(&result), json!([4292870399u32, "C", null]));
+        assert_eq!(result["divisor"], "2^65519 - 1");
+    }
+}
+
+#[test]
+fn a_probe_gives_the_plain_residue_and_a_speed() {
+    let sandbox = Sandbox::new();
+    let result = sandbox.json("prp 1009 --iterations 1009 --engine fft --save-every 0");
+    assert_eq!(
+        fields(&result, ["res64", "engine", "device"]),
+        json!(["d71b0e936f946289", "fft", "cpu"])
+    );
+    assert!(result["us_per_iteration"].as_f64().unwrap() > 0.0 && result["words"].is_u64());
+    // S(3) = 37634.
+    assert_eq!(sandbox.json("ll 1009 --iterations 3")["res64"], "0000000000009302");
+    assert_eq!(sandbox.files(), [""; 0]);
+}
+
+#[test]
+fn bad_input_gets_status_2_and_its_cause() {
+    let sandbox = Sandbox::new();
+    fs::write(sandbox.path("file"), "text\n").unwrap();
+    for (arguments, cause) in [
+        ("prp", "<P>"),
+        ("prp twelve", "whole number"),
+        ("ll -7", "whole number"),
+        ("ll 1", "from 2 to"),
+        ("ll 4294967311", "4294967295"),
+        ("ll 1e400", "4294967295"),
+        ("prp 521 --device abacus", "names no device"),
+        ("prp 521 --device cuda:99", "no device cuda:99"),
+        ("prp 1000 --device opencl:99", "no device opencl:99"),
+        ("prp 521 --engine steam", "no engine"),
+        ("prp 521 --threads 0", "--threads"),
+        ("prp 521 --load 0", "from 1 to 100"),
+        ("prp 521 --time-limit soon", "seconds"),
+        ("prp 521 --iterations 0", "at least 1"),
+        ("prp 521 --iterations 9 --proof-power 2", "cannot be used with"),
+        ("prp 521 --proof-power 12", "at most"),
+        ("prp 521 --dir file", "cannot keep state"),
+        ("prp 11 --factors 29", "29 is not a factor"),
+        ("prp 11 --factors 23,89", "no cofactor"),
+        ("prp 12 --factors 3", "not prime"),
+        ("ll 521 --shift 521", "below the exponent"),
+        ("verify file", "PRP PROOF"),
+        ("verify absent", "absent"),
+        ("selftest --device cuda:99", "no device cuda:99"),
+    ] {
+        let ended = sandbox.run(arguments);
+        let is_refused = ended.status == Some(2) && ended.stdout.is_empty();
+        assert!(is_refused && ended.stderr.contains(cause), "{arguments}: {ended:?}");
+    }
+    assert_eq!(sandbox.files(), ["file"]);
+}
+
+#[test]
+fn a_proof_is_written_and_verified() {
+    let sandbox = Sandbox::new();
+    let tested = sandbox.json("prp 1009 --proof-power 4 --dir d");
+    assert_eq!(tested["proof"]["md5"], "7c27fa1faf187b97c4a1e9d0f9e04ac2");
+    assert_eq!(sandbox.files(), ["d/proof/1009-4.proof"]);
+    let verified = sandbox.json("verify d/proof/1009-4.proof");
+    assert_eq!((&verified["valid"], verdict(&verified)), (&json!(true), verdict(&tested)));
+
+    let mut bytes = fs::read(sandbox.path("d/proof/1009-4.proof")).unwrap();
+    fs::write(sandbox.path("short"), &bytes[..bytes.len() - 1]).unwrap();
+    bytes[300] ^= 4;
+    fs::write(sandbox.path("changed"), bytes).unwrap();
+    for file in ["short", "changed"] {
+        let ended = sandbox.run(&format!("verify {file} --json"));
+        assert_eq!((ended.status, &ended.json()["valid"]), (Some(1), &json!(false)));
+        assert_eq!(verdict(&ended.json()), json!([1009, null, null]));
+    }
+}
+
+#[test]
+fn devices_lists_the_processor_first_and_then_each_gpu() {
+    let listed = Sandbox::new().json("devices");
+    let devices = listed["devices"].as_array().unwrap().iter();
+    let found: Vec<_> = devices.map(|device| device["identifier"].as_str().unwrap()).collect();
+    let expected =
+        ["cpu".to_owned()].into_iter().chain(gpus().into_iter().map(|gpu| gpu.identifier));
+    assert_eq!(found, expected.collect::<Vec<_>>());
+}
+
+#[test]
+fn the_processor_passes_its_selftest() {
+    let result = Sandbox::new().json("selftest --device cpu --engine fft");
+    let checks = result["checks"].as_array().unwrap();
+    assert!(result["passed"] == true && checks.len() > 3, "{result}");
+}
+
+#[test]
+fn a_test_begun_on_a_gpu_ends_on_the_processor() {
+    for gpu in gpus() {
+        let sandbox = Sandbox::new();
+        let begun = sandbox.run(&format!("prp 509 --time-limit 0 --device {}", gpu.identifier));
+        assert!(begun.status == Some(75) && begun.stderr.contains(&gpu.label()), "{begun:?}");
+        let ended = sandbox.run("prp 509 --device cpu --engine ntt --json");
+        assert!(
+            ended.stderr.contains("resuming") && !ended.stderr.contains("warning"),
+            "{ended:?}"
+        );
+        assert_eq!(verdict(&ended.json()), verdict(&Sandbox::new().json("prp 509")));
+    }
+}
