@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use residuum::gimps::{self, Claim, Folder, Job, Worker};
 use residuum::mersenne::{self, Settings};
+use residuum::transform;
 use serde_json::{Value, json};
 
 use super::compute::{self, Computed, Setup, Shared};
@@ -27,6 +28,8 @@ const TICKS_BEFORE_SETTING_ASIDE: u32 = 4;
 /// Progress is published at once, and then less often, to spare a disk months of small writes.
 const LONGEST_PUBLISHING_INTERVAL: Duration = Duration::from_secs(10);
 const LOGGING_INTERVAL: Duration = Duration::from_secs(10 * 60);
+/// What a main thread has on Linux, since a driver compiles kernels on the thread that calls it.
+const JOB_STACK_BYTES: usize = 8 << 20;
 
 /// Why a step was not taken.
 enum Trouble {
@@ -183,7 +186,7 @@ impl Shift<'_> {
     /// The job's answer, or `None` if it was set aside or could not start.
     fn compute(&mut self, claim: &Claim) -> Result<Option<Computed>, Trouble> {
         use mersenne::Error;
-        use residuum::transform::Error::{NeedsDoublePrecision, Simd};
+        use transform::Error::{NeedsDoublePrecision, Simd};
         let (job, shared) = (claim.job(), Shared::default());
         let error = match self.compute_and_mind_folder(claim, &shared) {
             Ok(computed) => return Ok(Some(computed)),
@@ -236,10 +239,13 @@ impl Shift<'_> {
         let (folder, setup, diary) = (self.worker.folder().clone(), self.setup, self.diary);
         let (is_computing, ended) = mpsc::channel::<()>();
         thread::scope(|scope| {
-            let computing = scope.spawn(move || {
+            let computer = thread::Builder::new().name("job".into()).stack_size(JOB_STACK_BYTES);
+            let computing = computer.spawn_scoped(scope, move || {
                 let _until_return_or_panic = is_computing;
                 compute::run(claim, &folder, setup, diary, shared)
             });
+            let computing = computing
+                .map_err(|source| transform::Error::Host { wanted: "a thread".into(), source })?;
             let started = Instant::now();
             let (mut published, mut logged, mut ticks_out_of_turn) = (started, started, 0);
             while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
