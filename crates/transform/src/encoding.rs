@@ -96,12 +96,17 @@ impl Encoding {
         (word, 1 << (bit - self.start(word)))
     }
 
-    /// The fewest adjacent words in which a carry falls to 1/16 of a word's base.
+    /// The fewest adjacent words in which a carry falls to 1/16 of a word's base: the worst carry
+    /// if the plan is proved, and otherwise one of two standard deviations.
     pub fn carry_run(&self) -> u32 {
-        let coefficient = self.coefficient_bound().min(2_f64.powi(51) * self.modulus());
+        let coefficient = if self.is_proved() {
+            self.coefficient_bound()
+        } else {
+            2.0 * self.coefficient_deviation()
+        };
         // The carry has already lost one word's bits, and the run's last word takes none from it.
         let bits = f64::from(self.widths()[0]);
-        let run = ((coefficient.log2() + 5.0 - bits) / bits).ceil() as u32;
+        let run = ((coefficient.log2() + 4.0 - bits) / bits).ceil() as u32;
         run.max(2)
     }
 
@@ -120,12 +125,16 @@ impl Encoding {
         DEVIATIONS * self.risk_deviation() < RISK_LIMIT
     }
 
-    /// The standard deviation of the risk of the words with the least weight, when a random
-    /// operand is squared. A uniform digit has a twelfth of its base squared as variance.
+    /// The standard deviation of the risk of the words with the least weight.
     pub fn risk_deviation(&self) -> f64 {
-        let words = f64::from(self.words);
-        let coefficient = (2.0 * words).sqrt() * MEAN_SQUARE_WEIGHT / 12.0 * self.base_squared();
-        coefficient * self.relative(ROUND_OFF * words.log2().sqrt()) / self.modulus()
+        let float_error = ROUND_OFF * f64::from(self.words).log2().sqrt();
+        self.coefficient_deviation() * self.relative(float_error) / self.modulus()
+    }
+
+    /// That of their coefficients, when a random operand is squared. A uniform digit has a twelfth
+    /// of its base squared as variance, and each product occurs twice.
+    fn coefficient_deviation(&self) -> f64 {
+        (2.0 * f64::from(self.words)).sqrt() * MEAN_SQUARE_WEIGHT / 12.0 * self.base_squared()
     }
 
     /// No coefficient is larger than this, by the Cauchy–Schwarz inequality.

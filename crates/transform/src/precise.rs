@@ -61,11 +61,11 @@ pub(crate) fn root_of_unity(angle: Turn) -> [f64; 2] {
 }
 
 /// 2^(`numerator` / `denominator`) / `divisor`, for an exponent from −1 to 1.
-pub(crate) fn power_of_two(numerator: i64, denominator: u32, divisor: [u32; 2]) -> f64 {
+pub(crate) fn power_of_two(numerator: i64, denominator: u32, divisor: u32) -> f64 {
     let x = LOG_TWO.times(Precise(numerator as f64, 0.0)).over(denominator.into());
     // The root is taken first so that every partial sum stays below 2.
     let root = x.over(2.0).series(15, |n| n);
-    root.times(root).over(divisor[0].into()).over(divisor[1].into()).0
+    root.times(root).over(divisor.into()).0
 }
 
 #[cfg(test)]
@@ -80,9 +80,9 @@ mod tests {
         assert_eq!(root(1, 8), [FRAC_1_SQRT_2; 2]);
         assert_eq!(root(1, 12), [0.75_f64.sqrt(), 0.5]);
         assert_eq!(root(3, 4), [0.0, -1.0]);
-        assert_eq!(power_of_two(1, 2, [1, 1]), SQRT_2);
-        assert_eq!(power_of_two(-3, 6, [1, 1]), FRAC_1_SQRT_2);
-        assert_eq!(power_of_two(7, 7, [3, 5]), 2.0 / 15.0);
+        assert_eq!(power_of_two(1, 2, 1), SQRT_2);
+        assert_eq!(power_of_two(-3, 6, 1), FRAC_1_SQRT_2);
+        assert_eq!(power_of_two(7, 7, 15), 2.0 / 15.0);
     }
 
     #[test]

@@ -61,14 +61,11 @@ impl<'a> Weights<'a> {
         let Encoding { engine, words, ref fields, .. } = *self.encoding;
         let mut share = Share { phase: self.encoding.phase(word), ..Share::default() };
         if engine.has_float() {
-            let (sign, divisor) = match (direction, is_column) {
-                (Direction::Forward, _) => (1, [1 + u32::from(is_column), 1]),
-                (Direction::Inverse, false) => (-1, [1, 1]),
-                (Direction::Inverse, true) => {
-                    let prime = fields.first().map_or(1, |field| field.prime);
-                    (-1, [words / (2 * float::LEAF as u32), prime])
-                }
+            let (sign, divisor) = match direction {
+                Direction::Forward => (1, 2),
+                Direction::Inverse => (-1, words / (2 * float::LEAF as u32)),
             };
+            let divisor = if is_column { divisor } else { 1 };
             share.float = power_of_two(sign * i64::from(share.phase), words, divisor);
         }
         for ((entry, field), constants) in share.primes.iter_mut().zip(fields).zip(&self.primes) {

@@ -137,6 +137,7 @@ impl Display for Expression<'_> {
             Op::Equal => write!(out, "{a} == {b}"),
             Op::Select => write!(out, "{c} ? {a} : {b}"),
             Op::Widen | Op::Low => write!(out, "({}){a}", c_type(result)),
+            Op::Join => write!(out, "upsample({b}, {a})"),
             Op::High => write!(out, "(uint)({a} >> 32)"),
             Op::Reinterpret => write!(out, "as_{}({a})", c_type(result)),
             Op::Offset if result == Type::Shared => write!(out, "{a} + {b} * {c}"),
@@ -269,7 +270,10 @@ impl Printer<'_> {
             }
             Statement::Peek { result, place } => self.peek(*result, place),
             Statement::Publish { place, value } => self.publish(place, name(*value)),
-            Statement::Signal(Signal::Barrier) => indented!(self, "barrier(CLK_LOCAL_MEM_FENCE);"),
+
+            Statement::Signal(Signal::Barrier | Signal::WarpBarrier) => {
+                indented!(self, "barrier(CLK_LOCAL_MEM_FENCE);")
+            }
             Statement::Signal(Signal::Fence) if self.program.target.nvidia => {
                 indented!(self, r#"__asm__ volatile("membar.gl;" ::: "memory");"#);
             }

@@ -295,6 +295,7 @@ impl Printer {
     fn signal(&mut self, signal: Signal) {
         let instruction = match signal {
             Signal::Barrier => "bar.sync 0",
+            Signal::WarpBarrier => "bar.warp.sync 0xffffffff",
             Signal::Fence => "membar.gl",
             _ if !self.target.has_dependent_launch() => return,
             Signal::AwaitPredecessor => "griddepcontrol.wait",
@@ -376,6 +377,10 @@ impl Printer {
             Op::Select => ("selp", bits),
             Op::Widen => ("cvt.u64", "u32"),
             Op::Reinterpret => ("mov", if wide { "b64" } else { "b32" }),
+            Op::Join => {
+                let [low, high] = [0, 1].map(|i| self.name(operands[i]));
+                return put!(self.code, "\tmov.b64 {result}, {{{low}, {high}}};");
+            }
             Op::Low | Op::High => {
                 let (whole, unused) = (self.name(operands[0]), self.temporary(Type::U32));
                 let (low, high) = if op == Op::Low { (result, unused) } else { (unused, result) };

@@ -143,6 +143,7 @@ fn evaluate(ty: Type, op: Op, [a, b, c]: [u64; 3]) -> u64 {
         (Op::ShiftRightSigned, _) => i64::decode(a).shift_right(y).encode(),
         (Op::Low, _) => x.encode(),
         (Op::High, _) => a >> 32,
+        (Op::Join, _) => a | b << 32,
         (_, Type::F32) => float!(f32),
         (_, Type::F64) => float!(f64),
         (_, Type::U32) => evaluate_integer(op, x, y),

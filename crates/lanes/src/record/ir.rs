@@ -106,6 +106,8 @@ pub enum Op {
     Widen,
     Low,
     High,
+    /// A low and a high half, as one number.
+    Join,
     /// The same bits as another type.
     Reinterpret,
     /// An address, plus an index times a size.
@@ -128,6 +130,7 @@ pub enum Atomic {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Signal {
     Barrier,
+    WarpBarrier,
     Fence,
     AwaitPredecessor,
     ReleaseSuccessor,

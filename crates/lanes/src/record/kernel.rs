@@ -139,6 +139,13 @@ impl Gpu {
         self.signal(Signal::Barrier);
     }
 
+    /// A [`barrier`](Self::barrier) that only has to hold within each aligned run of 32 threads.
+    ///
+    /// The whole block must still reach it, since OpenCL has only the full barrier to give.
+    pub fn warp_barrier(self) {
+        self.signal(Signal::WarpBarrier);
+    }
+
     /// Orders this thread's accesses to global memory, as the whole device sees them.
     ///
     /// OpenCL 1.2 has no such promise: on devices other than NVIDIA's and AMD's this is its

@@ -83,6 +83,7 @@ impl Marks {
                     self.read(place.base);
                     self.read(*value);
                 }
+
                 Statement::Signal(_) => {}
                 Statement::If { condition, then, otherwise } => {
                     self.mark(otherwise);

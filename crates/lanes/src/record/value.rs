@@ -145,6 +145,17 @@ impl F64Lanes<Gpu> for Val<f64> {
         fn mul_add(factor: Self, addend: Self) -> Self = MulAdd;
         fn bits() -> Val<i64> = Reinterpret;
     }
+    fn when_scaled(self, mask: Val<bool>, other: Self) -> Self {
+        let high = self.bits().high().when(mask, other.bits().high());
+        Val::join(other.bits().low(), high).as_float_bits()
+    }
+}
+
+impl Val<i64> {
+    /// The number with these halves.
+    pub fn join(low: Val<u32>, high: Val<u32>) -> Self {
+        Val::compute(Op::Join, &[low.handle, high.handle])
+    }
 }
 
 impl F32Lanes<Gpu> for Val<f32> {

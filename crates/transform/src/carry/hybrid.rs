@@ -2,31 +2,38 @@
 //!
 //! The coefficient is y + n·q, with y its residue and n the integer nearest (estimate − y)/q. The
 //! float channel may therefore be wrong by almost q/2, and what the rounding of n leaves is watched
-//! as round-off. The float's inverse weights include the division by q.
+//! as round-off.
 
 use residuum_lanes::{F64Lanes, I64Lanes, Lanes, Number, U32Lanes};
 
-use super::integer::{Digits, LIMB_BITS, LIMB_MASK, weigh};
-use super::{Carrier, ROUNDER, Values, Weight, Widths, float_of, float_risk, float_unweight};
-use crate::channel::prime::Prime;
+use super::floats::{FloatDigits, inverse_weight, weight};
+use super::residues::Residues;
+use super::{Carrier, Values, Weight, Widths};
 use crate::encoding::Encoding;
 use crate::engine::Engine;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Hybrid<L: Lanes> {
-    digits: Digits<L>,
-    prime: Prime<L>,
-    q: u32,
+    digits: FloatDigits<L>,
+    residues: Residues<L>,
+    q: f64,
+    reciprocal: f64,
 }
 
 impl<L: Lanes> Carrier<L> for Hybrid<L> {
     const ENGINE: Engine = Engine::Hybrid;
-    type Digit = L::I64;
+    type Digit = L::F64;
 
     #[inline(always)]
     fn new(lanes: L, encoding: &Encoding, widths: Widths<L>) -> Self {
-        let q = encoding.fields[0].prime;
-        Self { digits: Digits::new(lanes, widths), prime: Prime::new(lanes, q), q }
+        let prime = encoding.fields[0].prime;
+        let q = f64::from(prime);
+        Self {
+            digits: FloatDigits::new(lanes, widths),
+            residues: Residues::new(lanes, 0, prime),
+            q,
+            reciprocal: 1.0 / q,
+        }
     }
 
     #[inline(always)]
@@ -34,47 +41,42 @@ impl<L: Lanes> Carrier<L> for Hybrid<L> {
         self,
         values: Values<L>,
         weights: [&Weight<L>; 2],
-        carry: &mut L::I64,
+        carry: &mut L::F64,
         risk: &mut L::U32,
-    ) -> L::I64 {
-        let lanes = self.digits.lanes;
-        let place = self.digits.widths.place(weights[0], weights[1]);
-        let y = self.digits.unweigh(self.prime, 0, values.residues[0], weights, place).widen();
-        // With y in its low bits, 2^52 becomes 2^52 + y, so one operation gives −y/q.
-        let (rounder, reciprocal) = (lanes.f64(ROUNDER), 1.0 / f64::from(self.q));
-        let two_to_52 = (1_u64 << 52) as f64;
-        let shifted = (y | lanes.f64(two_to_52).bits()).as_float_bits();
-        let offset = shifted.mul_add(lanes.f64(-reciprocal), lanes.f64(two_to_52 * reciprocal));
-        let estimate = values.float.mul_add(float_unweight(weights, place), offset);
-        let rounded = estimate.plus(rounder);
-        *risk = risk.max(float_risk(lanes, estimate.minus(rounded.minus(rounder))));
-        let (n, q) = (rounded.bits().minus(rounder.bits()), lanes.u32(self.q));
-        let low = (n.low() & lanes.u32(LIMB_MASK)).mul_wide(q).plus(y);
-        let high = n.shift_right(lanes.u32(LIMB_BITS)).low().mul_wide_signed(q);
-        self.digits.emit([low, high], place, carry)
+    ) -> L::F64 {
+        let (lanes, place) = (self.digits.lanes, self.digits.place(weights));
+        let two_to_52 = lanes.f64((1_u64 << 52) as f64);
+        let y = self.residues.unweigh(values.residues[0], weights, place).widen();
+        let y = (y | two_to_52.bits()).as_float_bits().minus(two_to_52);
+        let rest = values.float.mul_add(inverse_weight(weights, place), -y);
+        let (n, q) = (self.digits.round(rest, lanes.f64(self.reciprocal), risk), lanes.f64(self.q));
+        // The rounded sum chooses the carry. n·q less the carry's worth is then small, so exact.
+        let small = y.plus(*carry);
+        let base;
+        (*carry, base) = self.digits.carry(n.mul_add(q, small), place);
+        n.mul_add(q, -carry.times(base)).plus(small)
     }
 
     #[inline(always)]
-    fn absorb(self, digit: L::I64, weights: [&Weight<L>; 2], carry: &mut L::I64) -> L::I64 {
-        self.digits.absorb(digit, weights, carry)
+    fn absorb(self, digit: L::F64, weights: [&Weight<L>; 2], carry: &mut L::F64) -> L::F64 {
+        self.digits.balance(digit, self.digits.place(weights), carry)
     }
 
     #[inline(always)]
-    fn weigh(self, digit: L::I64, weights @ [row, column]: [&Weight<L>; 2]) -> Values<L> {
-        let (lanes, digit) = (self.digits.lanes, self.digits.adjusted(digit, weights));
-        let mut values = Values::zero(lanes);
-        values.float = float_of(lanes, digit).times(row.float.times(column.float));
-        values.residues[0] = weigh(self.prime, 0, digit, weights);
+    fn weigh(self, digit: L::F64, weights: [&Weight<L>; 2]) -> Values<L> {
+        let (mut values, place) = (Values::zero(self.digits.lanes), self.digits.place(weights));
+        values.float = digit.times(weight(weights, place));
+        values.residues[0] = self.residues.weigh(self.digits.integer_of(digit), weights, place);
         values
     }
 
     #[inline(always)]
-    fn integer_of(self, digit: L::I64) -> L::I64 {
-        digit
+    fn integer_of(self, digit: L::F64) -> L::I64 {
+        self.digits.integer_of(digit)
     }
 
     #[inline(always)]
-    fn digit_of(self, integer: L::I64) -> L::I64 {
-        integer
+    fn digit_of(self, integer: L::I64) -> L::F64 {
+        self.digits.digit_of(integer)
     }
 }

@@ -6,14 +6,15 @@
 //! in; the run's last digit keeps what is left of it, which the plan makes small.
 
 mod fft;
+mod floats;
 mod hybrid;
-mod integer;
 mod ntt;
+mod residues;
 
 pub(crate) use fft::Fft;
 pub(crate) use hybrid::Hybrid;
 pub(crate) use ntt::Ntt;
-use residuum_lanes::{F64Lanes, I64Lanes, Lanes, Number, U32Lanes};
+use residuum_lanes::{Lanes, Number, U32Lanes};
 
 use crate::channel::prime::Factor;
 use crate::encoding::{Encoding, MAX_PRIMES};
@@ -143,26 +144,4 @@ pub(crate) fn risk_word(engine: Engine, fraction: f64) -> u32 {
     } else {
         (fraction * f64::from(1 << ntt::FRACTION_BITS)) as u32
     }
-}
-
-/// Adding this rounds a float below 2^51 to an integer, and leaves that in the low bits.
-const ROUNDER: f64 = (3_u64 << 51) as f64;
-
-/// The upper half of |`error`|, which orders errors as integers and puts NaN above them all.
-#[inline(always)]
-fn float_risk<L: Lanes>(lanes: L, error: L::F64) -> L::U32 {
-    error.bits().high() & lanes.u32(u32::MAX >> 1)
-}
-
-/// Exact for |`integer`| < 2^51.
-#[inline(always)]
-fn float_of<L: Lanes>(lanes: L, integer: L::I64) -> L::F64 {
-    let rounder = lanes.f64(ROUNDER);
-    integer.plus(rounder.bits()).as_float_bits().minus(rounder)
-}
-
-/// A word's inverse weight in the float channel.
-#[inline(always)]
-fn float_unweight<L: Lanes>([row, column]: [&Weight<L>; 2], place: Place<L>) -> L::F64 {
-    row.float.when(place.within, row.float.plus(row.float)).times(column.float)
 }

@@ -4,25 +4,62 @@
 //! division), the coefficient is Σ yᵢ·Q/qᵢ − k·Q, where k is the integer nearest Σ yᵢ/qᵢ. What that
 //! rounding leaves is the coefficient over Q, so the overflow watch comes free.
 
-use residuum_lanes::{Lanes, Number, U32Lanes};
+use residuum_lanes::{I64Lanes, Lanes, Number, U32Lanes};
 
-use super::integer::{Digits, LIMB_BITS, LIMB_MASK, weigh};
-use super::{Carrier, Values, Weight, Widths};
-use crate::channel::prime::Prime;
+use super::residues::Residues;
+use super::{Carrier, Place, Values, Weight, Widths};
+
 use crate::encoding::{Encoding, MAX_PRIMES};
 use crate::engine::Engine;
 
 /// The fixed point of Σ yᵢ/qᵢ, which comes out less than 5 units low.
 pub(super) const FRACTION_BITS: u32 = 20;
 
+/// Where a coefficient of up to 90 bits is cut in two.
+const LIMB_BITS: u32 = 30;
+const LIMB_MASK: u32 = (1 << LIMB_BITS) - 1;
+
 #[derive(Clone, Copy)]
 pub(crate) struct Ntt<L: Lanes> {
-    digits: Digits<L>,
-    primes: [Prime<L>; MAX_PRIMES],
+    lanes: L,
+    widths: Widths<L>,
+    /// Half the base of a short and of a long word.
+    halves: [L::I64; 2],
+    primes: [Residues<L>; MAX_PRIMES],
     /// 2^(32 + FRACTION_BITS) / qᵢ.
     reciprocals: [u32; MAX_PRIMES],
     cofactors: [u64; MAX_PRIMES],
     product: u128,
+}
+
+impl<L: Lanes> Ntt<L> {
+    /// The balanced digit of `low` + `high`·2^30 + `carry`, leaving the carry out.
+    /// Needs |`low`| < 7·2^60, and both carries below 2^60.
+    #[inline(always)]
+    fn balance(self, [low, high]: [L::I64; 2], place: Place<L>, carry: &mut L::I64) -> L::I64 {
+        let (lanes, (bits, half)) = (self.lanes, self.width(place));
+        let low = low.plus(*carry).plus(half);
+        let bottom = low.plus(high.shift_left(lanes.u32(LIMB_BITS)));
+        let top =
+            high.plus(low.shift_right(lanes.u32(LIMB_BITS))).shift_right(lanes.u32(64 - LIMB_BITS));
+        *carry = bottom.shift_right_unsigned(bits) | top.shift_left(lanes.u32(64).minus(bits));
+        self.digit(bottom, half)
+    }
+
+    /// A word's bits, and half its base.
+    #[inline(always)]
+    fn width(self, place: Place<L>) -> (L::U32, L::I64) {
+        let bits = self.widths.bits;
+        (
+            bits.plus(self.lanes.u32(1)).when(place.long, bits),
+            self.halves[1].when(place.long, self.halves[0]),
+        )
+    }
+
+    #[inline(always)]
+    fn digit(self, biased: L::I64, half: L::I64) -> L::I64 {
+        (biased & half.plus(half).minus(self.lanes.i64(1))).minus(half)
+    }
 }
 
 impl<L: Lanes> Carrier<L> for Ntt<L> {
@@ -33,9 +70,16 @@ impl<L: Lanes> Carrier<L> for Ntt<L> {
     fn new(lanes: L, encoding: &Encoding, widths: Widths<L>) -> Self {
         let q: [u32; MAX_PRIMES] = std::array::from_fn(|index| encoding.fields[index].prime);
         let product: u128 = q.map(u128::from).iter().product();
+        let half = lanes.i64(1).shift_left(widths.bits.minus(lanes.u32(1)));
         Self {
-            digits: Digits::new(lanes, widths),
-            primes: [Prime::new(lanes, q[0]), Prime::new(lanes, q[1]), Prime::new(lanes, q[2])],
+            lanes,
+            widths,
+            halves: [half, half.plus(half)],
+            primes: [
+                Residues::new(lanes, 0, q[0]),
+                Residues::new(lanes, 1, q[1]),
+                Residues::new(lanes, 2, q[2]),
+            ],
             reciprocals: q.map(|q| ((1 << (32 + FRACTION_BITS)) / u64::from(q)) as u32),
             cofactors: q.map(|q| (product / u128::from(q)) as u64),
             product,
@@ -50,17 +94,11 @@ impl<L: Lanes> Carrier<L> for Ntt<L> {
         carry: &mut L::I64,
         risk: &mut L::U32,
     ) -> L::I64 {
-        let lanes = self.digits.lanes;
-        let place = self.digits.widths.place(weights[0], weights[1]);
+        let lanes = self.lanes;
+        let place = self.widths.place(weights[0], weights[1]);
         let (mut fraction, mut low, mut high) = (lanes.u32(0), lanes.i64(0), lanes.i64(0));
         for index in 0..MAX_PRIMES {
-            let y = self.digits.unweigh(
-                self.primes[index],
-                index,
-                values.residues[index],
-                weights,
-                place,
-            );
+            let y = self.primes[index].unweigh(values.residues[index], weights, place);
             let cofactor = self.cofactors[index];
             fraction = y.mul_high(lanes.u32(self.reciprocals[index])).plus(fraction);
             // Each term is below 2^61.
@@ -75,20 +113,23 @@ impl<L: Lanes> Carrier<L> for Ntt<L> {
             .mul_wide_signed(lanes.u32((self.product as u32 & LIMB_MASK).wrapping_neg()))
             .plus(low);
         high = k.widen().times(lanes.i64(-((self.product >> LIMB_BITS) as i64))).plus(high);
-        self.digits.emit([low, high], place, carry)
+        self.balance([low, high], place, carry)
     }
 
     #[inline(always)]
     fn absorb(self, digit: L::I64, weights: [&Weight<L>; 2], carry: &mut L::I64) -> L::I64 {
-        self.digits.absorb(digit, weights, carry)
+        let (bits, half) = self.width(self.widths.place(weights[0], weights[1]));
+        let sum = digit.plus(*carry).plus(half);
+        *carry = sum.shift_right(bits);
+        self.digit(sum, half)
     }
 
     #[inline(always)]
     fn weigh(self, digit: L::I64, weights: [&Weight<L>; 2]) -> Values<L> {
-        let digit = self.digits.adjusted(digit, weights);
-        let mut values = Values::zero(self.digits.lanes);
+        let place = self.widths.place(weights[0], weights[1]);
+        let mut values = Values::zero(self.lanes);
         for index in 0..MAX_PRIMES {
-            values.residues[index] = weigh(self.primes[index], index, digit, weights);
+            values.residues[index] = self.primes[index].weigh(digit, weights, place);
         }
         values
     }

@@ -26,6 +26,7 @@ pub(crate) struct Prime<L: Lanes> {
     q: L::U32,
     twice: L::U32,
     negated: L::U32,
+    twice_negated: L::U32,
     /// 1/q modulo 2^32.
     inverse: L::U32,
 }
@@ -49,7 +50,7 @@ impl<L: Lanes> Prime<L> {
 
     #[inline(always)]
     pub fn from_words(lanes: L, [q, twice, negated, inverse]: [L::U32; 4]) -> Self {
-        Self { lanes, q, twice, negated, inverse }
+        Self { lanes, q, twice, negated, twice_negated: negated.plus(negated), inverse }
     }
 
     /// The factor with this Shoup quotient: (`quotient` + 1)·q passes 2^32 times it by at most q.
@@ -64,6 +65,12 @@ impl<L: Lanes> Prime<L> {
         x.mul_high(by.quotient).times(self.negated).plus(x.times(by.value).plus(sum))
     }
 
+    /// `x`·`by` − `less`, in [0, 2q) for any `x`.
+    #[inline(always)]
+    fn mul_sub(self, x: L::U32, by: Factor<L>, less: L::U32) -> L::U32 {
+        self.raised(x.mul_high(by.quotient).times(self.negated).plus(x.times(by.value).minus(less)))
+    }
+
     /// `number` / 2^32 modulo q, less q or not, for any `number` with `high` as its upper half
     /// (Montgomery, 1985): the result is in (`high` − q, `high`].
     #[inline(always)]
@@ -71,16 +78,16 @@ impl<L: Lanes> Prime<L> {
         high.minus(low.times(self.inverse).mul_high(self.q))
     }
 
-    /// `number` / 2^32 modulo q, in (0, 3q), for |`number`| < 2^32·q.
+    /// A signed number / 2^32 modulo q, in (0, 3q), given its halves with |`high`| < q.
     #[inline(always)]
-    pub fn residue(self, number: L::I64) -> L::U32 {
-        self.divide_out(number.low(), number.high()).plus(self.twice)
+    pub fn residue(self, low: L::U32, high: L::U32) -> L::U32 {
+        self.divide_out(low, high.plus(self.twice))
     }
 
     /// [0, 4q) to [0, 2q).
     #[inline(always)]
     fn lowered(self, x: L::U32) -> L::U32 {
-        x.min(x.minus(self.twice))
+        x.min(x.plus(self.twice_negated))
     }
 
     /// (−2q, 2q) to [0, 2q).
@@ -138,12 +145,12 @@ impl<L: Lanes> Channel for Prime<L> {
 
     #[inline(always)]
     fn add(self, a: L::U32, b: L::U32) -> L::U32 {
-        self.lowered(a.plus(b))
+        self.raised(a.plus(b).plus(self.twice_negated))
     }
 
     #[inline(always)]
     fn sub(self, a: L::U32, b: L::U32) -> L::U32 {
-        self.raised(a.minus(b))
+        self.lowered(a.minus(b).plus(self.twice))
     }
 
     /// Takes any `x`, however large.
@@ -171,8 +178,8 @@ impl<L: Lanes> Channel for Prime<L> {
     #[inline(always)]
     fn join(self, [u, v]: [Pair<L::U32>; 2], by: Factor<L>) -> [Pair<L::U32>; 2] {
         let (b, c) = (self.add(u[0], v[0]), self.add(u[1], v[1]));
-        let a = self.sub(self.scale(u[0].minus(v[0]).plus(self.twice), by), c);
-        let d = self.sub(self.scale(u[1].minus(v[1]).plus(self.twice), by), b);
+        let a = self.mul_sub(u[0].minus(v[0]).plus(self.twice), by, c);
+        let d = self.mul_sub(u[1].minus(v[1]).plus(self.twice), by, b);
         [[a, c], [b, d]]
     }
 

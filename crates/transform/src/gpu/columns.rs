@@ -7,17 +7,19 @@
 //! The first tile needs the last one's carries, so it is done twice: the first block works on a
 //! copy, only to publish its carries, and one more block at the end does the tile itself.
 
+use std::rc::Rc;
+
 use residuum_lanes::record::{Element, Global, Gpu, Kernel, Val};
 use residuum_lanes::{Lanes, Number};
 
 use super::Design;
+use super::geometry::Side;
 use super::handoff::{Control, Mailbox};
 use super::runs::Runs;
-use super::sweep::{Action, AnyTrack, Frame, Port, Sweep, Track};
+use super::sweep::{Action, Family, Frame, Port, Sweep, Track};
 use super::tile::Axis;
 use super::twiddles::{Floats, Residues};
 use crate::carry::{Carrier, Widths, with_carrier};
-use crate::channel::prime::Prime;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum ColumnPass {
@@ -29,7 +31,7 @@ pub(super) enum ColumnPass {
 /// A block's channels.
 pub(super) struct Tracks<'a> {
     pub float: Option<Track<Floats<'a>>>,
-    pub primes: Vec<Track<Residues<'a>>>,
+    pub primes: Vec<Track<Residues>>,
 }
 
 impl Design<'_> {
@@ -46,7 +48,7 @@ impl Design<'_> {
             ColumnPass::Finish => "columns_finish",
         };
         let tuning = &self.geometry.tuning;
-        Kernel::record(name, tuning.column_threads, tuning.column_blocks, |_| {
+        Kernel::record(name, tuning.columns.threads, tuning.columns.resident, |_| {
             with_carrier!(self.encoding.engine, C => self.record_columns::<C<Gpu>, _>(pass));
         })
     }
@@ -63,51 +65,38 @@ impl Design<'_> {
         let (floor, step, first_block) =
             (Gpu.parameter(), Gpu.parameter::<u32>(), Gpu.parameter::<u32>());
 
-        let (step, number) = match pass {
-            ColumnPass::Fused => {
-                let ticket = control.take_ticket();
-                (ticket / (tiles + 1), ticket % (tiles + 1))
-            }
-            _ => (step, Gpu.block() + first_block),
-        };
+        let ticket = (pass == ColumnPass::Fused).then(|| control.take_ticket());
+        let number = Gpu.block() + first_block;
         let tile = number % tiles;
         let stored_tile = match pass {
             ColumnPass::Fused => Gpu.u32(tiles).when(number.equals(Gpu.u32(0)), tile),
             _ => tile,
         };
-        let tracks = self.tracks(tables, work);
-        let all = tracks.all();
+        let (tracks, all) = self.tracks(tables, work);
         let sweep = Sweep {
             tile: &geometry.column_tile,
-            frame: Frame {
-                origin: stored_tile * geometry.column_axis().outer,
-                positions: geometry.row_axis(),
+            frames: [Side::Columns, Side::Rows].map(|side| Frame {
+                origin: stored_tile * geometry.column_axis(side).outer + geometry.side_origin(side),
+                positions: geometry.row_axis(side),
                 sequences: Axis::evenly(1),
-                echo: None,
-                caches: geometry.tuning.column_caches,
-            },
+            }),
+            echo: None,
             on_spine: true.into(),
+            releases: geometry.tuning.releases,
         };
         let runs = Runs::new(self, C::new(Gpu, self.encoding, widths), &tracks, tables, tile);
-        self.follow_predecessor();
+        Gpu.await_predecessor();
 
         if pass == ColumnPass::Begin {
             runs.load_and_weigh(words);
         } else {
             sweep.climb(&all, sweep.tile.stages.len(), Port::Dealt, Port::Shared);
-            let step_words = steps.offset(step * 4);
-            let risk = match pass {
-                ColumnPass::Fused => {
-                    let mailbox = Mailbox {
-                        words,
-                        control,
-                        step,
-                        number,
-                        patience: geometry.tuning.patience,
-                    };
-                    runs.carry_through(step_words, &mailbox)
-                }
-                _ => runs.carry_and_store(step_words, words),
+            let risk = match ticket.map(|share| share()) {
+                Some(ticket) => runs.carry_through(steps, || {
+                    let step = ticket.load::<1>(0)[0] / (tiles + 1);
+                    Mailbox { words, control, step, number, patience: geometry.tuning.patience }
+                }),
+                None => runs.carry_and_store(steps.offset(step * 4), words),
             };
             control.report_risk(risk, floor);
         }
@@ -116,33 +105,30 @@ impl Design<'_> {
         }
     }
 
-    fn tracks(&self, tables: Global<u32>, work: Global<u32>) -> Tracks<'_> {
-        let (tile, root) = (&self.geometry.column_tile, Gpu.u32(0));
-        let float = self.encoding.engine.has_float().then(|| Track {
-            twiddles: Floats { tables, offsets: &self.tables.column_twiddles, root },
-            shared: Gpu.shared(2 * tile.padded(16).pairs),
-            stored: work.cast(),
-            other: work.cast(),
-        });
-        let primes = (0..).zip(&self.encoding.fields).map(|(index, field): (u32, _)| {
-            let twiddles = Residues {
-                prime: Prime::new(Gpu, field.prime),
-                tables: tables
-                    .offset((self.tables.primes + index * self.tables.prime_stride).into()),
-                odd_constants: &self.tables.odd_constants[index as usize],
-                leaf: self.encoding.leaf,
-                root,
-            };
-            let stored = self.prime_channel(work, index.into());
-            Track { twiddles, shared: Gpu.shared(2 * tile.padded(8).pairs), stored, other: stored }
-        });
-        Tracks { float, primes: primes.collect() }
-    }
-}
-
-impl Tracks<'_> {
-    fn all(&self) -> Vec<&dyn AnyTrack> {
-        let float = self.float.iter().map(|track| track as &dyn AnyTrack);
-        float.chain(self.primes.iter().map(|track| track as &dyn AnyTrack)).collect()
+    /// The block's channels one by one, for the carry, and as the stages take them.
+    fn tracks(&self, tables: Global<u32>, work: Global<u32>) -> (Tracks<'_>, Vec<Family<'_>>) {
+        let (tile, root, engine) = (&self.geometry.column_tile, Gpu.u32(0), self.encoding.engine);
+        let float = engine.has_float().then(|| Gpu.shared(2 * tile.padded(16).pairs));
+        let float = || {
+            float.map(|shared| Track {
+                twiddles: Floats { tables, offsets: &self.tables.column_twiddles, root },
+                shared,
+                stored: work.cast(),
+                other: work.cast(),
+            })
+        };
+        let (count, len) = (engine.primes() as u32, 2 * tile.padded(8).pairs);
+        let shared = Gpu.shared::<u32>(count * len);
+        let prime = move |index: Val<u32>| {
+            self.prime_track(tables, index, root, shared.offset(index * len), [work; 2])
+        };
+        let primes = Family { count, track: Box::new(move |index| Rc::new(prime(index))) };
+        (
+            Tracks {
+                float: float(),
+                primes: (0..count).map(|index| prime(index.into())).collect(),
+            },
+            float().map(Family::of_one).into_iter().chain([primes]).collect(),
+        )
     }
 }

@@ -10,7 +10,7 @@ use std::fmt;
 use residuum_device::GpuInfo;
 
 use super::tile::{Axis, Tile};
-use super::tuning::Tuning;
+use super::tuning::{Blocks, Tuning};
 use crate::channel::float;
 use crate::encoding::Encoding;
 use crate::engine::Engine;
@@ -18,22 +18,67 @@ use crate::engine::Engine;
 /// The most pairs of one channel that a thread handles in a stage. Rounds are unrolled.
 const MAX_PAIRS_PER_THREAD: u32 = 32;
 
-/// Shared memory beside the column tile, for its weights and its ticket.
-const COLUMN_EXTRAS_BYTES: u32 = 160;
+/// Shared memory beside the column tile, by column, for the weights and the ticket.
+const COLUMN_EXTRAS_BYTES: u32 = 144;
+
+/// The pass that a stored matrix waits for. Where their bands differ, each has its own copy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Side {
+    Rows,
+    Columns,
+}
+
+/// The two kinds of channel, which have their own kernels between the column passes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Float,
+    Primes,
+}
+
+impl Kind {
+    pub fn pair_bytes(self) -> u32 {
+        match self {
+            Self::Float => 16,
+            Self::Primes => 8,
+        }
+    }
+
+    /// The channels of this kind in an engine.
+    pub fn channels(self, engine: Engine) -> u32 {
+        match self {
+            Self::Float => engine.has_float().into(),
+            Self::Primes => engine.primes() as u32,
+        }
+    }
+
+    pub fn all_of(engine: Engine) -> impl DoubleEndedIterator<Item = Self> {
+        [Self::Float, Self::Primes].into_iter().filter(move |kind| kind.channels(engine) > 0)
+    }
+}
+
+/// The tiles of one kind of channel between the column passes.
+#[derive(Clone, Debug)]
+pub(super) struct RowTiles {
+    /// The pass before and after the rows, when a whole row is too long for a block.
+    pub middle: Option<Tile>,
+    pub row: Tile,
+}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Geometry {
-    pub tuning: Tuning,
+    pub(super) tuning: Tuning,
     pub(super) engine: Engine,
     pub(super) rows: u32,
     pub(super) columns: u32,
-    pub(super) band: u32,
+    /// The rows of a band, by [`Side`].
+    bands: [u32; 2],
     /// The words that an incoming carry ripples through.
     pub(super) run: u32,
     pub(super) column_tile: Tile,
-    /// The pass between the other two, when a whole row is too long for a block.
-    pub(super) middle_tile: Option<Tile>,
-    pub(super) row_tile: Tile,
+    pub(super) float_rows: RowTiles,
+    pub(super) prime_rows: RowTiles,
+    /// The pairs in a leaf of the prime channels.
+    leaf: u32,
     /// The estimated time of an iteration.
     seconds: f64,
 }
@@ -43,10 +88,8 @@ impl Geometry {
     pub fn with(encoding: &Encoding, gpu: &GpuInfo, tuning: Tuning) -> Option<Self> {
         let Tuning { row_length, middle_length, width, .. } = tuning;
         let columns = row_length.checked_mul(middle_length)?;
-        let rows = encoding.words / 2 / columns;
-        let run = encoding.carry_run();
-        let leaf =
-            if encoding.fields.is_empty() { float::LEAF } else { encoding.leaf.max(float::LEAF) };
+        let (rows, run, leaf) =
+            (encoding.words / 2 / columns, encoding.carry_run(), encoding.leaf as u32);
         if rows < 2
             || rows * columns * 2 != encoding.words
             || width < run
@@ -55,66 +98,73 @@ impl Geometry {
             return None;
         }
         let column_tile =
-            Tile::new(rows, width, 1, tuning.column_threads, [tuning.column_radix, 2]);
-        let middle_tile = (middle_length > 1).then(|| {
-            let width = (row_length / middle_length).clamp(width, row_length / 2);
-            Tile::new(middle_length, width, rows, tuning.row_threads, [tuning.row_radix, 2])
-        });
-        let radices = [tuning.row_radix, 2 * leaf as u32];
-        let row_tile = Tile::new(row_length, 1, rows * middle_length, tuning.row_threads, radices);
+            Tile::new(rows, width, 1, tuning.columns.threads, [tuning.columns.radix, 2]);
+        let row_tiles = |Blocks { radix, threads, .. }, leaf: u32| RowTiles {
+            middle: (middle_length > 1).then(|| {
+                let width = (row_length / middle_length).clamp(width, row_length / 2);
+                Tile::new(middle_length, width, rows, threads, [radix, 2])
+            }),
+            row: Tile::new(row_length, 1, rows * middle_length, threads, [radix, 2 * leaf]),
+        };
         // The rows that one thread stores must lie in the same place of their bands.
         let groups = rows / column_tile.last_stage().radix;
-        let band = match tuning.band {
-            band if band >= rows => rows,
-            band => band.min(1 << groups.trailing_zeros()),
-        };
+        let bands = tuning
+            .bands
+            .map(|band| if band >= rows { rows } else { band.min(1 << groups.trailing_zeros()) });
         let mut geometry = Self {
-            seconds: 0.0,
             tuning,
             engine: encoding.engine,
             rows,
             columns,
-            band,
+            bands,
             run,
             column_tile,
-            middle_tile,
-            row_tile,
+            float_rows: row_tiles(tuning.float_rows, float::LEAF as u32),
+            prime_rows: row_tiles(tuning.prime_rows, leaf),
+            leaf,
+            seconds: 0.0,
         };
         geometry.seconds = geometry.estimate(gpu);
         geometry.runs_on(gpu).then_some(geometry)
     }
 
+    /// The estimated time of an iteration.
     pub fn seconds(&self) -> f64 {
         self.seconds
     }
 
     fn runs_on(&self, gpu: &GpuInfo) -> bool {
-        let tiles = || [&self.column_tile, &self.row_tile].into_iter().chain(&self.middle_tile);
-        let shared = tiles()
-            .skip(1)
-            .map(|tile| self.one_channel_bytes(tile))
-            .fold(self.column_bytes(), u32::max);
-        tiles().all(|tile| {
+        let fits = |tile: &Tile, shared_bytes| {
             tile.threads <= gpu.max_threads
                 && tile.length * tile.width <= tile.threads * MAX_PAIRS_PER_THREAD
-        }) && u64::from(shared) <= u64::from(gpu.shared_bytes)
+                && shared_bytes <= gpu.shared_bytes
+        };
+        let rows_fit = |kind: Kind| {
+            let RowTiles { middle, row } = self.row_tiles(kind);
+            middle.iter().chain([row]).all(|tile| fits(tile, tile.shared_bytes(kind)))
+        };
+        self.column_tile.length <= 1 << 16
+            && fits(&self.column_tile, self.column_bytes())
+            && Kind::all_of(self.engine).all(rows_fit)
             && 8 * self.slot_len().max(self.work_len()) as u64 <= gpu.max_buffer_bytes
     }
 
-    /// The shared memory of a block that holds `tile` for its widest channel.
-    pub(super) fn one_channel_bytes(&self, tile: &Tile) -> u32 {
-        let pair_bytes = if self.engine.has_float() { 16 } else { 8 };
-        tile.padded(pair_bytes).pairs * pair_bytes
+    pub(super) fn row_tiles(&self, kind: Kind) -> &RowTiles {
+        match kind {
+            Kind::Float => &self.float_rows,
+            Kind::Primes => &self.prime_rows,
+        }
+    }
+
+    pub(super) fn has_middle(&self) -> bool {
+        self.tuning.middle_length > 1
     }
 
     /// The shared memory of a block of the column pass, which holds every channel.
     pub(super) fn column_bytes(&self) -> u32 {
-        let bytes = |pair_bytes| {
-            (self.column_tile.padded(pair_bytes).pairs * pair_bytes).next_multiple_of(16)
-        };
-        u32::from(self.engine.has_float()) * bytes(16)
-            + self.engine.primes() as u32 * bytes(8)
-            + self.width() * COLUMN_EXTRAS_BYTES
+        let tiles = Kind::all_of(self.engine)
+            .map(|kind| kind.channels(self.engine) * self.column_tile.shared_bytes(kind));
+        tiles.sum::<u32>() + self.width() * COLUMN_EXTRAS_BYTES
     }
 
     pub(super) fn width(&self) -> u32 {
@@ -129,28 +179,37 @@ impl Geometry {
         2 * self.rows * self.columns
     }
 
-    pub(super) fn channels(&self) -> u32 {
-        u32::from(self.engine.has_float()) + self.engine.primes() as u32
-    }
-
     /// The offsets, in pairs, of stored rows.
-    pub(super) fn row_axis(&self) -> Axis {
-        let outer = (self.tiles() + 1) * self.band * self.width();
-        if self.band == self.rows {
-            Axis::evenly(self.width())
-        } else {
-            Axis { run: self.band, inner: self.width(), outer }
+    pub(super) fn row_axis(&self, side: Side) -> Axis {
+        match self.bands[side as usize] {
+            band if band == self.rows => Axis::evenly(self.width()),
+            band => {
+                Axis { run: band, inner: self.width(), outer: band * (self.columns + self.width()) }
+            }
         }
     }
 
     /// The offsets, in pairs, of columns.
-    pub(super) fn column_axis(&self) -> Axis {
-        Axis { run: self.width(), inner: 1, outer: self.band * self.width() }
+    pub(super) fn column_axis(&self, side: Side) -> Axis {
+        Axis { run: self.width(), inner: 1, outer: self.bands[side as usize] * self.width() }
+    }
+
+    /// The offset, in pairs, of a side's matrix.
+    pub(super) fn side_origin(&self, side: Side) -> u32 {
+        if side == Side::Columns && self.bands[0] != self.bands[1] {
+            self.matrix_pairs()
+        } else {
+            0
+        }
+    }
+
+    fn matrix_pairs(&self) -> u32 {
+        self.rows * (self.columns + self.width())
     }
 
     /// The pairs that one channel stores.
     pub(super) fn stored_pairs(&self) -> u32 {
-        self.rows * (self.columns + self.width())
+        self.side_origin(Side::Columns) + self.matrix_pairs()
     }
 
     /// The 64-bit words of a transformed residue.
@@ -168,10 +227,10 @@ impl Geometry {
         (self.words() + self.tiles() * 2 * self.rows) as usize
     }
 
-    /// The device memory taken with this many slots. The tables of a prime take at most half as
-    /// much as its data, and the others next to nothing.
+    /// The device memory taken with this many slots. A prime's twiddles take less than 4 bytes for
+    /// each half of a leaf, and the other tables next to nothing.
     pub fn memory_bytes(&self, slots: usize) -> u64 {
-        let tables = self.words() as usize / 4 * self.engine.primes() / self.tuning.leaf
+        let tables = (self.words() / 2 / self.leaf) as usize * self.engine.primes()
             + 32 * self.columns as usize;
         8 * (slots * self.slot_len() + 2 * self.work_len() + self.mailbox_len() + tables) as u64
     }
@@ -180,9 +239,9 @@ impl Geometry {
 impl fmt::Display for Geometry {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{} × ", 2 * self.rows)?;
-        if let Some(middle) = &self.middle_tile {
-            write!(formatter, "{} × ", middle.length)?;
+        if self.has_middle() {
+            write!(formatter, "{} × ", self.tuning.middle_length)?;
         }
-        write!(formatter, "{}", self.row_tile.length)
+        write!(formatter, "{}", self.tuning.row_length)
     }
 }

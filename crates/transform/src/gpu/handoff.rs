@@ -1,14 +1,15 @@
 //! How the blocks of the fused column pass talk to each other and to the host.
 //!
-//! Blocks are numbered by a ticket, so that the one whose carries a block needs has always started.
-//! A block publishes all its carries before it waits for any. Each half of a carry's word has the
+//! A block publishes all its carries before it waits for any, and waits only for the block before
+//! it. Each half of a carry's word has the
 //! parity of the step in its lowest bit, so a word that shows it twice is whole and fresh: there is
 //! no flag and no fence.
 //!
-//! OpenCL does not promise that a started block goes on, so the wait is bounded. A block that gives
-//! up says so, and the host does the step again with the kernels that never wait.
+//! Cards start blocks in order and keep them running, but neither CUDA nor OpenCL promises it, so
+//! the wait is bounded. A block that gives up says so, and the host does the batch again with the
+//! kernels that never wait.
 
-use residuum_lanes::record::{Global, Gpu, Val};
+use residuum_lanes::record::{Global, Gpu, Shared, Val};
 use residuum_lanes::{I64Lanes, Lanes, Number, U32Lanes};
 
 /// The control words: the next ticket, the greatest risk, and 64 bits that are set after a stall.
@@ -20,14 +21,16 @@ impl Control {
     pub const RISK: u32 = 1;
     pub const STALLED: u32 = 2;
 
-    /// The number of blocks that have started before this one, in all steps of the batch.
-    pub fn take_ticket(self) -> Val<u32> {
-        let ticket = Gpu.shared::<u32>(1);
-        Gpu.when(Gpu.thread().equals(Gpu.u32(0)), || {
-            ticket.store(0, [self.0.atomic_add(Gpu.u32(1))])
-        });
-        Gpu.barrier();
-        ticket.load::<1>(0)[0]
+    /// Counts the block as started. The result stores the number of those before it, in all steps of
+    /// the batch, for every thread to read after a barrier; doing that late hides the latency.
+    pub fn take_ticket(self) -> impl FnOnce() -> Shared<u32> {
+        let (ticket, first) = (Gpu.variable(Gpu.u32(0)), Gpu.thread().equals(Gpu.u32(0)));
+        Gpu.when(first, || ticket.set(self.0.atomic_add(Gpu.u32(1))));
+        move || {
+            let shared = Gpu.shared(1);
+            Gpu.when(first, || shared.store(0, [ticket.get()]));
+            shared
+        }
     }
 
     pub fn report_risk(self, risk: Val<u32>, floor: Val<u32>) {
@@ -61,7 +64,7 @@ impl Mailbox {
     pub fn send(&self, address: Global<i64>, carry: Val<i64>) {
         let [low, high] =
             [carry.low(), carry.shift_right(Gpu.u32(31)).low()].map(|half| half * 2 + self.tag());
-        address.publish(0, low.widen() | high.widen().shift_left(Gpu.u32(32)));
+        address.publish(0, Val::join(low, high));
     }
 
     /// Waits for the carries at `addresses`.

@@ -52,17 +52,16 @@ impl Design<'_> {
     fn kernels(&self) -> Vec<(Pass, Kernel, u32)> {
         let fused = (self.geometry.tuning.patience > 0).then_some(ColumnPass::Fused);
         let columns = fused.into_iter().chain([ColumnPass::Begin, ColumnPass::Finish]);
-        let middle = self
-            .geometry
-            .middle_tile
-            .iter()
-            .flat_map(|_| [RowPass::MiddleDescend, RowPass::MiddleClimb]);
+        let middle = [RowPass::MiddleDescend, RowPass::MiddleClimb]
+            .into_iter()
+            .filter(|_| self.geometry.has_middle());
         let rows = [RowPass::Multiply, RowPass::Square].into_iter().chain(middle);
         columns
             .map(|pass| (Pass::Columns(pass), self.column_kernel(pass), self.column_blocks(pass)))
-            .chain(
-                rows.map(|pass| (Pass::Rows(pass), self.row_kernel(pass), self.row_blocks(pass))),
-            )
+            .chain(rows.flat_map(|pass| {
+                self.row_kernels(pass)
+                    .map(move |(kernel, blocks)| (Pass::Rows(pass), kernel, blocks))
+            }))
             .collect()
     }
 }
@@ -206,28 +205,6 @@ impl GpuBackend {
         Ok(Outcome::Done {
             risk: risk_fraction(self.geometry.engine, control[Control::RISK as usize]),
         })
-    }
-
-    /// The device time of each kernel of one squaring, on whatever the last one left.
-    pub fn profile(&self) -> Result<Vec<(String, std::time::Duration)>, Error> {
-        self.queue.clear(&self.mailbox)?;
-        self.start_batch(&[None; 16])?;
-        let step = self.fused_step();
-        let launches = vec![step.clone(); 16].concat();
-        let times = self.queue.time(&launches)?;
-        let mean = |at: usize| {
-            times.iter().skip(at).step_by(step.len()).skip(8).sum::<std::time::Duration>() / 8
-        };
-        Ok(step
-            .iter()
-            .enumerate()
-            .map(|(at, launch)| {
-                (
-                    format!("{} {:?}", launch.program().name(), launch.program().resources()),
-                    mean(at),
-                )
-            })
-            .collect())
     }
 }
 

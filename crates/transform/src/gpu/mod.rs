@@ -1,6 +1,7 @@
 //! The passes on a GPU: their kernels, recorded for one plan, and the launches that run them.
 
 mod columns;
+mod estimate;
 mod geometry;
 mod handoff;
 mod launches;
@@ -14,10 +15,14 @@ mod twiddles;
 
 pub(crate) use geometry::Geometry;
 pub(crate) use launches::GpuBackend;
-use residuum_lanes::record::{Global, Gpu, Val};
-use tables::Tables;
-pub(crate) use tuning::{LEAF, Tuning};
 
+use residuum_lanes::record::{Global, Gpu, Shared, Val};
+use sweep::Track;
+use tables::Tables;
+pub(crate) use tuning::LEAF;
+use twiddles::Residues;
+
+use crate::channel::prime::Prime;
 use crate::encoding::Encoding;
 
 /// What a plan's kernels are specialised to.
@@ -28,20 +33,37 @@ struct Design<'a> {
 }
 
 impl Design<'_> {
-    /// The pairs of a prime channel in a transformed residue. The floats come first.
-    fn prime_channel(&self, work: Global<u32>, index: Val<u32>) -> Global<u32> {
+    /// The track of the prime `index`. In a transformed residue the floats come first.
+    fn prime_track(
+        &self,
+        tables: Global<u32>,
+        index: Val<u32>,
+        root: Val<u32>,
+        shared: Shared<u32>,
+        operands: [Global<u32>; 2],
+    ) -> Track<Residues> {
+        let fields = &self.encoding.fields;
+        let index = if fields.len() == 1 { 0.into() } else { index };
+        let tables = tables.offset(index * self.tables.prime_stride + self.tables.primes);
+        let prime = match index.constant().filter(|_| !self.geometry.tuning.opaque) {
+            Some(index) => Prime::new(Gpu, fields[index as usize].prime),
+            None => Prime::from_words(Gpu, tables.load(0)),
+        };
         let pairs = self.geometry.stored_pairs();
         let floats = if self.encoding.engine.has_float() { 2 * pairs } else { 0 };
-        work.cast::<i64>().offset(index * pairs + floats).cast()
-    }
-
-    /// Waits for the previous kernel's results, where this one may have started before its end.
-    ///
-    /// The next kernel is released only afterwards, so it never overlaps the one before this.
-    fn follow_predecessor(&self) {
-        if self.geometry.tuning.overlap {
-            Gpu.await_predecessor();
-            Gpu.release_successor();
+        let [stored, other] =
+            operands.map(|work| work.cast::<i64>().offset(index * pairs + floats).cast());
+        Track {
+            twiddles: Residues {
+                prime,
+                tables,
+                stored_twiddles: self.tables.stored_twiddles,
+                leaf: self.encoding.leaf,
+                root,
+            },
+            shared,
+            stored,
+            other,
         }
     }
 }

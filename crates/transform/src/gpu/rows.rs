@@ -1,17 +1,17 @@
 //! The row pass, and the middle passes that come before and after it when rows are long.
 //!
-//! A block holds one channel. The kernels take the tables, the transformed residue, for a product
-//! the other operand, and the number of the launch's first block.
+//! A block holds one channel, and each kind of channel has its own kernel. The kernels take the
+//! tables, the transformed residue, for a product the other operand, and the number of the launch's
+//! first block.
 
 use residuum_lanes::record::{Global, Gpu, Kernel, Val};
 use residuum_lanes::{Lanes, Number};
 
 use super::Design;
-use super::sweep::{Action, AnyTrack, Echo, Frame, Port, Sweep, Track};
-use super::tables::FloatTwiddles;
+use super::geometry::{Kind, Side};
+use super::sweep::{Action, Echo, Family, Frame, Port, Sweep, Track};
 use super::tile::{Axis, Tile};
-use super::twiddles::{Floats, Residues};
-use crate::channel::prime::Prime;
+use super::twiddles::Floats;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum RowPass {
@@ -21,146 +21,155 @@ pub(super) enum RowPass {
     MiddleClimb,
 }
 
-/// A block's share of a pass.
-struct Share<'a> {
-    tile: &'a Tile,
-    float_twiddles: &'a FloatTwiddles,
-    /// The node at which its sequences start.
-    root: Val<u32>,
-    frame: Frame,
+impl RowPass {
+    fn is_middle(self) -> bool {
+        matches!(self, Self::MiddleDescend | Self::MiddleClimb)
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Square => "rows_square",
+            Self::Multiply => "rows_multiply",
+            Self::MiddleDescend => "middle_descend",
+            Self::MiddleClimb => "middle_climb",
+        }
+    }
 }
 
 impl Design<'_> {
-    /// The blocks of a pass.
-    pub(super) fn row_blocks(&self, pass: RowPass) -> u32 {
-        let tile = self.row_pass_tile(pass);
-        self.geometry.channels() * (self.geometry.words() / 2 / (tile.length * tile.width))
-    }
-
-    fn row_pass_tile(&self, pass: RowPass) -> &Tile {
-        match (pass, &self.geometry.middle_tile) {
-            (RowPass::MiddleDescend | RowPass::MiddleClimb, Some(middle)) => middle,
-            _ => &self.geometry.row_tile,
-        }
-    }
-
-    pub(super) fn row_kernel(&self, pass: RowPass) -> Kernel {
+    /// The kernels of a pass in their order, each with its blocks.
+    ///
+    /// Where there are two, the second does not need the first's results, and fills the units that
+    /// the first leaves idle as it ends. It waits for the first at its own end, so that the next
+    /// pass has only one kernel to wait for.
+    pub(super) fn row_kernels(&self, pass: RowPass) -> impl Iterator<Item = (Kernel, u32)> {
         let geometry = self.geometry;
-        let name = match pass {
-            RowPass::Square => "rows_square",
-            RowPass::Multiply => "rows_multiply",
-            RowPass::MiddleDescend => "middle_descend",
-            RowPass::MiddleClimb => "middle_climb",
-        };
-        let tile = self.row_pass_tile(pass);
-        Kernel::record(name, tile.threads, geometry.tuning.row_blocks, |gpu| {
-            let (tables, work) = (gpu.input::<u32>(), gpu.buffer::<u32>());
-            let other = if pass == RowPass::Multiply { gpu.buffer() } else { work };
-            let block = gpu.block() + gpu.parameter::<u32>();
-            let shared = gpu.shared::<u32>(geometry.one_channel_bytes(tile) / 4);
-            let (channel, share) =
-                (block % geometry.channels(), self.share(pass, block / geometry.channels()));
-            let Share { root, float_twiddles: offsets, .. } = share;
-            self.follow_predecessor();
-
-            let float = || {
-                let track = |stored: Global<u32>| Track {
-                    twiddles: Floats { tables, offsets, root },
-                    shared: shared.cast(),
-                    stored: stored.cast(),
-                    other: other.cast(),
-                };
-                share.record(pass, &track(work), &track(other));
+        let mut kinds: Vec<_> = Kind::all_of(geometry.engine).collect();
+        if !geometry.tuning.float_first {
+            kinds.reverse();
+        }
+        let count = kinds.len();
+        kinds.into_iter().enumerate().map(move |(order, kind)| {
+            let (leads, follows) = (
+                order + 1 < count && geometry.tuning.side_by_side,
+                order > 0 && geometry.tuning.side_by_side,
+            );
+            let tiles = geometry.row_tiles(kind);
+            let tile = tiles.middle.as_ref().filter(|_| pass.is_middle()).unwrap_or(&tiles.row);
+            let (suffix, blocks) = match kind {
+                Kind::Float => ("float", geometry.tuning.float_rows),
+                Kind::Primes => ("primes", geometry.tuning.prime_rows),
             };
-            let prime = || {
-                let index = channel - u32::from(geometry.engine.has_float());
-                let tables = tables.offset(index * self.tables.prime_stride + self.tables.primes);
-                let prime = match self.encoding.fields[..] {
-                    [field] => Prime::new(gpu, field.prime),
-                    _ => Prime::from_words(gpu, tables.load(0)),
-                };
-                let track = |stored| Track {
-                    twiddles: Residues {
-                        prime,
-                        tables,
-                        odd_constants: &[],
-                        leaf: self.encoding.leaf,
-                        root,
-                    },
-                    shared,
-                    stored: self.prime_channel(stored, index),
-                    other: self.prime_channel(other, index),
-                };
-                share.record(pass, &track(work), &track(other));
-            };
-            match (geometry.engine.has_float(), geometry.engine.primes()) {
-                (true, 0) => float(),
-                (true, _) => gpu.either(channel.equals(gpu.u32(0)), float, prime),
-                (false, _) => prime(),
-            }
+            let name = format!("{}_{suffix}", pass.name());
+            let kernel = Kernel::record(&name, tile.threads, blocks.resident, |gpu| {
+                if !follows {
+                    gpu.await_predecessor();
+                }
+                if leads {
+                    gpu.release_successor();
+                }
+                self.record_rows(pass, kind, tile);
+                if follows {
+                    gpu.await_predecessor();
+                }
+            });
+            (kernel, kind.channels(geometry.engine) * self.blocks_per_channel(tile))
         })
     }
 
-    fn share(&self, pass: RowPass, number: Val<u32>) -> Share<'_> {
-        let geometry = self.geometry;
-        let (tile, columns) = (self.row_pass_tile(pass), geometry.column_axis());
-        // Neighbouring blocks take the rows of one band, whose pairs share cache lines.
-        let (row, part) = (number % geometry.rows, number / geometry.rows);
-        // The column pass deals its nodes out to the stored rows.
-        let radix = geometry.column_tile.last_stage().radix;
-        let node = row % (geometry.rows / radix) * radix + row / (geometry.rows / radix);
-        let row_length = geometry.row_tile.length;
-        let (column, span, root, positions, float_twiddles) = match pass {
-            RowPass::Square | RowPass::Multiply => {
-                let root = node * (geometry.columns / row_length) + part;
-                (part * row_length, 1, root, columns, &self.tables.row_twiddles)
-            }
-            _ => (
-                part * tile.width,
-                row_length,
-                node,
-                Axis::evenly(columns.of(row_length)),
-                &self.tables.middle_twiddles,
-            ),
-        };
-        let precedes_columns = match geometry.middle_tile {
-            Some(_) => pass == RowPass::MiddleClimb,
-            None => pass == RowPass::Square,
-        };
-        let echo =
-            Echo { column, span, width: geometry.width(), distance: columns.of(geometry.columns) };
-        let frame = Frame {
-            origin: geometry.row_axis().at(row) + columns.at(column),
-            positions,
-            sequences: columns,
-            echo: precedes_columns.then_some(echo),
-            caches: geometry.tuning.row_caches,
-        };
-        Share { tile, float_twiddles, root, frame }
+    fn blocks_per_channel(&self, tile: &Tile) -> u32 {
+        self.geometry.words() / 2 / (tile.length * tile.width)
     }
-}
 
-impl Share<'_> {
-    fn record(&self, pass: RowPass, track: &dyn AnyTrack, other: &dyn AnyTrack) {
-        let sweep =
-            Sweep { tile: self.tile, frame: self.frame, on_spine: self.root.equals(Gpu.u32(0)) };
-        let stages = self.tile.stages.len();
+    fn record_rows(&self, pass: RowPass, kind: Kind, tile: &Tile) {
+        let (tables, work) = (Gpu.input::<u32>(), Gpu.buffer::<u32>());
+        let other = if pass == RowPass::Multiply { Gpu.buffer() } else { work };
+        let (block, each) = (Gpu.block() + Gpu.parameter::<u32>(), self.blocks_per_channel(tile));
+        let shared = Gpu.shared::<u32>(tile.shared_bytes(kind) / 4);
+        let (sweep, root) = self.row_sweep(pass, tile, block % each);
+        let family = |stored: Global<u32>| match kind {
+            Kind::Float => {
+                let offsets = if pass.is_middle() {
+                    &self.tables.middle_twiddles
+                } else {
+                    &self.tables.row_twiddles
+                };
+                let twiddles = Floats { tables, offsets, root };
+                [Family::of_one(Track {
+                    twiddles,
+                    shared: shared.cast(),
+                    stored: stored.cast(),
+                    other: other.cast(),
+                })]
+            }
+            Kind::Primes => [Family::of_one(self.prime_track(
+                tables,
+                block / each,
+                root,
+                shared,
+                [stored, other],
+            ))],
+        };
+        let (own, stages) = (family(work), tile.stages.len());
         let product = |action| {
-            sweep.descend(&[track], Port::Stored, action, Port::Shared);
-            sweep.climb(&[track], stages - 1, Port::Shared, Port::Stored);
+            sweep.descend(&own, Port::Stored, action, Port::Shared);
+            sweep.climb(&own, stages - 1, Port::Shared, Port::Stored);
         };
         match pass {
             RowPass::Square => product(Action::Square),
             RowPass::Multiply => {
                 // Each thread reads back only the leaves that it wrote itself.
-                sweep.descend(&[other], Port::Stored, Action::Reach, Port::Dealt);
+                sweep.descend(&family(other), Port::Stored, Action::Reach, Port::Dealt);
                 Gpu.barrier();
                 product(Action::Multiply);
             }
             RowPass::MiddleDescend => {
-                sweep.descend(&[track], Port::Stored, Action::Descend, Port::Stored)
+                sweep.descend(&own, Port::Stored, Action::Descend, Port::Stored)
             }
-            RowPass::MiddleClimb => sweep.climb(&[track], stages, Port::Stored, Port::Stored),
+            RowPass::MiddleClimb => sweep.climb(&own, stages, Port::Stored, Port::Stored),
         }
+    }
+
+    /// The tile of a channel's block `number`, and the node at which its sequences start.
+    fn row_sweep<'a>(
+        &self,
+        pass: RowPass,
+        tile: &'a Tile,
+        number: Val<u32>,
+    ) -> (Sweep<'a>, Val<u32>) {
+        let geometry = self.geometry;
+        // Neighbouring blocks take the rows of one band, whose pairs share cache lines.
+        let (row, part) = (number % geometry.rows, number / geometry.rows);
+        // The column pass deals its nodes out to the stored rows.
+        let radix = geometry.column_tile.last_stage().radix;
+        let node = row % (geometry.rows / radix) * radix + row / (geometry.rows / radix);
+        let row_length = geometry.tuning.row_length;
+        let (column, span, root) = match pass.is_middle() {
+            true => (part * tile.width, row_length, node),
+            false => (part * row_length, 1, node * geometry.tuning.middle_length + part),
+        };
+        let is_last = !geometry.has_middle() || pass == RowPass::MiddleClimb;
+        let frames = [Side::Rows, if is_last { Side::Columns } else { Side::Rows }].map(|side| {
+            let columns = geometry.column_axis(side);
+            Frame {
+                origin: geometry.row_axis(side).at(row)
+                    + columns.at(column)
+                    + geometry.side_origin(side),
+                positions: if span == 1 { columns } else { Axis::evenly(columns.of(span)) },
+                sequences: columns,
+            }
+        });
+        let distance = geometry.column_axis(Side::Columns).of(geometry.columns);
+        let echo = is_last.then_some(Echo { column, span, width: geometry.width(), distance });
+        (
+            Sweep {
+                tile,
+                frames,
+                echo,
+                on_spine: root.equals(Gpu.u32(0)),
+                releases: geometry.tuning.releases,
+            },
+            root,
+        )
     }
 }

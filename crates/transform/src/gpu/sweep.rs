@@ -1,6 +1,8 @@
 //! Records the stages of a tile: which thread takes which pairs, from where and to where.
 
-use residuum_lanes::record::{Cache, Global, Gpu, Shared, Val};
+use std::rc::Rc;
+
+use residuum_lanes::record::{Global, Gpu, Shared, Val};
 use residuum_lanes::{Lanes, Number, U32Lanes};
 
 use super::tile::{Axis, Stage, Tile};
@@ -44,9 +46,6 @@ pub(super) struct Frame {
     pub origin: Val<u32>,
     pub positions: Axis,
     pub sequences: Axis,
-    pub echo: Option<Echo>,
-    /// For loads, and for stores.
-    pub caches: [Cache; 2],
 }
 
 /// The first columns are stored twice: see [`super::columns`].
@@ -85,64 +84,117 @@ pub(super) struct Track<T: Twiddles> {
 pub(super) trait AnyTrack {
     /// Records a group's loads from global memory. The result records the rest, given whether the
     /// node is the spine.
-    fn prepare<'a>(&'a self, sweep: &'a Sweep, step: Step, group: Group) -> Box<dyn Fn(bool) + 'a>;
+    fn prepare<'a>(
+        self: Rc<Self>,
+        sweep: &'a Sweep,
+        step: Step,
+        group: Group,
+    ) -> Box<dyn Fn(bool) + 'a>
+    where
+        Self: 'a;
+}
+
+/// Channels that share their code: `count` tracks, made by their number.
+pub(super) struct Family<'a> {
+    pub count: u32,
+    pub track: Box<dyn Fn(Val<u32>) -> Rc<dyn AnyTrack + 'a> + 'a>,
+}
+
+impl<'a> Family<'a> {
+    pub fn of_one(track: impl AnyTrack + 'a) -> Self {
+        let track: Rc<dyn AnyTrack> = Rc::new(track);
+        Self { count: 1, track: Box::new(move |_| track.clone()) }
+    }
 }
 
 /// The stages of one block.
 pub(super) struct Sweep<'a> {
     pub tile: &'a Tile,
-    pub frame: Frame,
+    /// For loads, and for stores.
+    pub frames: [Frame; 2],
+    pub echo: Option<Echo>,
     /// Whether the block's sequences start on the spine.
     pub on_spine: Val<bool>,
+    /// Whether the next kernel may start once every block has come to its last stage.
+    pub releases: bool,
 }
 
 impl Sweep<'_> {
     /// Records the stages from the top down, doing `last` in the last one.
-    pub fn descend(&self, tracks: &[&dyn AnyTrack], from: Port, last: Action, to: Port) {
+    pub fn descend(&self, families: &[Family], from: Port, last: Action, to: Port) {
         let end = self.tile.stages.len() - 1;
         for stage in 0..=end {
             let from = if stage == 0 { from } else { Port::Shared };
             let (action, to) =
                 if stage == end { (last, to) } else { (Action::Descend, Port::Shared) };
-            self.step(tracks, Step { stage, action, from, to });
+            self.step(families, Step { stage, action, from, to });
         }
     }
 
     /// Records the first `count` stages from the bottom up.
-    pub fn climb(&self, tracks: &[&dyn AnyTrack], count: usize, from: Port, to: Port) {
+    pub fn climb(&self, families: &[Family], count: usize, from: Port, to: Port) {
         for stage in (0..count).rev() {
             let from = if stage == count - 1 { from } else { Port::Shared };
             let to = if stage == 0 { to } else { Port::Shared };
-            self.step(tracks, Step { stage, action: Action::Climb, from, to });
+            self.step(families, Step { stage, action: Action::Climb, from, to });
         }
     }
 
-    fn step(&self, tracks: &[&dyn AnyTrack], step: Step) {
+    fn step(&self, families: &[Family], step: Step) {
         let (stage, threads) = (self.tile.stages[step.stage], self.tile.threads);
         let groups = self.tile.groups(stage);
-        let prepare = |start: u32| {
-            let group = self.group(stage, thread_item(start, threads, groups));
-            tracks.iter().map(|track| track.prepare(self, step, group)).collect::<Vec<_>>()
-        };
-        let starts = (0..groups).step_by(threads as usize);
-        // All of a tile's loads are in flight together; twiddles alone are not worth the registers.
-        let early = if step.from == Port::Shared { 1 } else { usize::MAX };
-        let mut prepared = starts.clone().take(early).map(prepare).collect::<Vec<_>>().into_iter();
-        if step.from == Port::Shared {
-            Gpu.barrier();
+        if self.releases && step.to != Port::Shared {
+            Gpu.release_successor();
         }
+        let rounds = || (0..groups).step_by(threads as usize);
+        let prepare = |track: &Rc<_>, start| {
+            AnyTrack::prepare(
+                Rc::clone(track),
+                self,
+                step,
+                self.group(stage, thread_item(start, threads, groups)),
+            )
+        };
         let spine_groups = if stage.is_odd() { 0 } else { stage.stride * self.tile.width };
-        for start in starts {
-            let work = prepared.next().unwrap_or_else(|| prepare(start));
-            let run = |spine| work.iter().for_each(|work| work(spine));
+        let run = |start, work: Box<dyn Fn(bool) + '_>| {
             let spine = match spine_groups {
                 all if all == groups => self.on_spine,
                 some => both(self.on_spine, thread_below(start, threads, some)),
             };
             Gpu.when(thread_below(start, threads, groups), || {
-                Gpu.either(spine, || run(true), || run(false))
+                Gpu.either(spine, || work(true), || work(false))
+            });
+        };
+
+        // The first twiddles are asked for before the barrier. Several primes take a loop, since
+        // their code unrolled would not fit the instruction cache.
+        let singles: Vec<_> = families
+            .iter()
+            .filter(|family| family.count == 1)
+            .map(|family| (family.track)(Gpu.u32(0)))
+            .collect();
+        let firsts: Vec<_> = singles.iter().map(|track| prepare(track, 0)).collect();
+        if step.from == Port::Shared {
+            if self.stays_in_warp(step) { Gpu.warp_barrier() } else { Gpu.barrier() }
+        }
+        for (track, first) in singles.iter().zip(firsts) {
+            run(0, first);
+            rounds().skip(1).for_each(|start| run(start, prepare(track, start)));
+        }
+        for family in families.iter().filter(|family| family.count > 1) {
+            Gpu.repeat(Gpu.u32(0), family.count.into(), 1, |index| {
+                let track = (family.track)(index);
+                rounds().for_each(|start| run(start, prepare(&track, start)));
             });
         }
+    }
+
+    /// Whether each warp reads only what it wrote itself in the stage before.
+    fn stays_in_warp(&self, step: Step) -> bool {
+        let upper =
+            if step.action == Action::Climb { Some(step.stage) } else { step.stage.checked_sub(1) };
+        let stages = upper.and_then(|upper| self.tile.stages.get(upper..upper + 2));
+        matches!(stages, Some([upper, lower]) if upper.radix == lower.radix && upper.stride * self.tile.width <= 32)
     }
 
     fn group(&self, stage: Stage, number: Val<u32>) -> Group {
@@ -154,11 +206,12 @@ impl Sweep<'_> {
     /// The offset of a group's first stored pair, and the further offsets of all its pairs.
     fn stored(
         &self,
+        side: usize,
         port: Port,
         stage: Stage,
         group: Group,
     ) -> (Val<u32>, impl Iterator<Item = u32> + use<>) {
-        let Frame { origin, positions, sequences, .. } = self.frame;
+        let Frame { origin, positions, sequences } = self.frames[side];
         let (first, stride) = match port {
             Port::Dealt => (group.index, self.tile.length / stage.radix),
             _ => (group.first, stage.stride),
@@ -213,7 +266,7 @@ impl<T: Twiddles> Track<T> {
     fn load(
         &self,
         sweep: &Sweep,
-        stored: Global<T::Element>,
+        (stored, side): (Global<T::Element>, usize),
         port: Port,
         stage: Stage,
         group: Group,
@@ -222,8 +275,8 @@ impl<T: Twiddles> Track<T> {
             let (pointer, offset) = self.in_shared(sweep.tile, group.first, group.sequence);
             return (0..stage.radix).map(|k| pointer.load(offset(k * stage.stride, 0))).collect();
         }
-        let (first, offsets) = sweep.stored(port, stage, group);
-        let pointer = stored.hinted(sweep.frame.caches[0]).offset(first * 2);
+        let (first, offsets) = sweep.stored(side, port, stage, group);
+        let pointer = stored.offset(first * 2);
         offsets.map(|offset| pointer.load(2 * offset)).collect()
     }
 
@@ -234,10 +287,10 @@ impl<T: Twiddles> Track<T> {
                 .zip(pairs)
                 .for_each(|(k, &pair)| pointer.store(offset(k * stage.stride, 0), pair));
         }
-        let (first, offsets) = sweep.stored(port, stage, group);
-        let pointer = self.stored.hinted(sweep.frame.caches[1]).offset(first * 2);
+        let (first, offsets) = sweep.stored(1, port, stage, group);
+        let pointer = self.stored.offset(first * 2);
         offsets.zip(pairs).for_each(|(offset, &pair)| pointer.store(2 * offset, pair));
-        if let (Port::Stored, Some(echo)) = (port, sweep.frame.echo) {
+        if let (Port::Stored, Some(echo)) = (port, sweep.echo) {
             let column = echo.column + group.first * echo.span + group.sequence;
             Gpu.when(column.less(echo.width.into()), || pointer.store(2 * echo.distance, pairs[0]));
         }
@@ -245,7 +298,15 @@ impl<T: Twiddles> Track<T> {
 }
 
 impl<T: Twiddles> AnyTrack for Track<T> {
-    fn prepare<'a>(&'a self, sweep: &'a Sweep, step: Step, group: Group) -> Box<dyn Fn(bool) + 'a> {
+    fn prepare<'a>(
+        self: Rc<Self>,
+        sweep: &'a Sweep,
+        step: Step,
+        group: Group,
+    ) -> Box<dyn Fn(bool) + 'a>
+    where
+        Self: 'a,
+    {
         let Step { action, from, to, .. } = step;
         let (this, channel) = (sweep.tile.stages[step.stage], self.twiddles.channel());
         let leaf = if matches!(action, Action::Descend | Action::Climb) {
@@ -254,13 +315,14 @@ impl<T: Twiddles> AnyTrack for Track<T> {
             self.twiddles.leaf()
         };
         let loaded =
-            (from != Port::Shared).then(|| self.load(sweep, self.stored, from, this, group));
+            (from != Port::Shared).then(|| self.load(sweep, (self.stored, 0), from, this, group));
         let levels = (this.radix / leaf as u32).ilog2();
         let pending = (!this.is_odd())
             .then(|| self.twiddles.load(sweep.tile, step.stage, levels, group.node));
         Box::new(move |spine| {
-            let mut pairs =
-                loaded.clone().unwrap_or_else(|| self.load(sweep, self.stored, from, this, group));
+            let mut pairs = loaded
+                .clone()
+                .unwrap_or_else(|| self.load(sweep, (self.stored, 0), from, this, group));
             match (pending.as_ref().map(|pending| pending(spine)), action) {
                 (None, Action::Climb) => {
                     odd::climb(channel, &mut pairs, &self.twiddles.odd_constants(this.radix))
@@ -275,7 +337,7 @@ impl<T: Twiddles> AnyTrack for Track<T> {
                     stage::descend(channel, &mut pairs, &twiddles, leaf, spine);
                     if matches!(action, Action::Square | Action::Multiply) {
                         let other = (action == Action::Multiply)
-                            .then(|| self.load(sweep, self.other, Port::Dealt, this, group));
+                            .then(|| self.load(sweep, (self.other, 1), Port::Dealt, this, group));
                         stage::multiply_leaves(
                             channel,
                             &mut pairs,

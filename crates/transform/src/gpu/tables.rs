@@ -3,9 +3,12 @@
 //! Where each table starts depends on the geometry alone, and is compiled into the kernels. Their
 //! contents depend on the exponent.
 
+use residuum_lanes::Scalar;
+
 use super::geometry::Geometry;
 use super::tile::Tile;
-use crate::channel::prime::prime_words;
+use crate::channel::odd::MAX_ODD;
+use crate::channel::prime::{Prime, prime_words};
 use crate::encoding::Encoding;
 use crate::field::Field;
 use crate::precise::root_of_unity;
@@ -18,23 +21,25 @@ pub(super) struct Tables {
     pub column_twiddles: FloatTwiddles,
     pub middle_twiddles: FloatTwiddles,
     pub row_twiddles: FloatTwiddles,
-    /// For each prime, `prime_stride` apart: its [`prime_words`], then at [`HEAP`] the quotients of
-    /// its twiddles.
+    /// For each prime, `prime_stride` apart: its [`prime_words`], at [`ODD_CONSTANTS`] those of
+    /// the odd step with their quotients, and from [`HEAP`] on its twiddles.
     pub primes: u32,
     pub prime_stride: u32,
+    /// The words at [`HEAP`] that hold the top of the heap again with the twiddles themselves. That
+    /// saves a product for each; only the last stage's are too many to store so.
+    pub stored_twiddles: u32,
     /// By row: its phase.
     pub row_phases: u32,
     /// By direction, then row: its float share.
     pub row_floats: u32,
-    /// By direction, prime, then row: the quotient of its share.
-    pub row_quotients: u32,
+    /// By direction, prime, then row: its share, with its quotient.
+    pub row_factors: u32,
     /// By tile, direction, half, then column: a [`share_words`] record.
     pub column_shares: u32,
-    /// For each prime, the constants of the odd step with their quotients. They become immediates.
-    pub odd_constants: Vec<Vec<[[u32; 2]; 4]>>,
 }
 
-pub(super) const HEAP: u32 = 8;
+pub(super) const ODD_CONSTANTS: u32 = 8;
+pub(super) const HEAP: u32 = ODD_CONSTANTS + 8 * MAX_ODD as u32;
 
 /// The float twiddles of one pass. A stage needs the first twiddle of each of its levels.
 #[derive(Debug, Default)]
@@ -67,6 +72,24 @@ impl Packer {
 
     fn floats(&mut self, floats: impl IntoIterator<Item = f64>) -> u32 {
         self.words(floats.into_iter().flat_map(halves))
+    }
+
+    fn prime(&mut self, encoding: &Encoding, field: Field, stored: u32) -> u32 {
+        let circle = field.circle(encoding.words / encoding.leaf as u32);
+        let start = self.words(prime_words(field.prime));
+        self.0.resize((start + ODD_CONSTANTS) as usize, 0);
+        let constants = circle.odd_constants(encoding.odd).into_iter().flatten();
+        self.0.extend(constants.flat_map(|value| [value, field.quotient(value)]));
+        self.0.resize((start + HEAP) as usize, 0);
+        let quotients = circle.twiddle_quotients(encoding.odd);
+        let prime = Prime::new(Scalar, field.prime);
+        self.0.extend(
+            quotients[..stored as usize / 2]
+                .iter()
+                .flat_map(|&quotient| [prime.factor(quotient).value, quotient]),
+        );
+        self.0.extend(quotients);
+        start
     }
 
     fn float_twiddles(&mut self, odd: u32, tile: &Tile) -> FloatTwiddles {
@@ -106,29 +129,20 @@ impl Tables {
         let (mut tables, mut packer) = (Self::default(), Packer::default());
         if encoding.engine.has_float() {
             tables.column_twiddles = packer.float_twiddles(encoding.odd, &geometry.column_tile);
-            tables.row_twiddles = packer.float_twiddles(encoding.odd, &geometry.row_tile);
-            if let Some(tile) = &geometry.middle_tile {
+            tables.row_twiddles = packer.float_twiddles(encoding.odd, &geometry.float_rows.row);
+            if let Some(tile) = &geometry.float_rows.middle {
                 tables.middle_twiddles = packer.float_twiddles(encoding.odd, tile);
             }
         }
+        let rows = &geometry.prime_rows.row;
+        tables.stored_twiddles = 2 * rows.roots * rows.last_stage().nodes;
         tables.primes = packer.words([]);
         for &field in &encoding.fields {
-            let start = tables.add_prime(&mut packer, encoding, field);
+            let start = packer.prime(encoding, field, tables.stored_twiddles);
             tables.prime_stride = packer.words([]) - start;
         }
         tables.add_weights(&mut packer, encoding, geometry);
         (tables, packer.0)
-    }
-
-    fn add_prime(&mut self, packer: &mut Packer, encoding: &Encoding, field: Field) -> u32 {
-        let circle = field.circle(encoding.words / encoding.leaf as u32);
-        let constants = circle.odd_constants(encoding.odd).into_iter();
-        self.odd_constants.push(
-            constants.map(|angle| angle.map(|value| [value, field.quotient(value)])).collect(),
-        );
-        let header =
-            prime_words(field.prime).into_iter().chain(std::iter::repeat(0)).take(HEAP as usize);
-        packer.words(header.chain(circle.twiddle_quotients(encoding.odd)))
     }
 
     fn add_weights(&mut self, packer: &mut Packer, encoding: &Encoding, geometry: &Geometry) {
@@ -138,8 +152,8 @@ impl Tables {
         });
         self.row_phases = packer.words(rows[0].iter().map(|share| share.phase));
         self.row_floats = packer.floats(rows.iter().flatten().map(|share| share.float));
-        self.row_quotients = packer.words(rows.iter().flat_map(|rows| {
-            (0..primes).flat_map(|prime| rows.iter().map(move |share| share.primes[prime][1]))
+        self.row_factors = packer.words(rows.iter().flat_map(|rows| {
+            (0..primes).flat_map(|prime| rows.iter().flat_map(move |share| share.primes[prime]))
         }));
 
         self.column_shares = packer.words([]);

@@ -5,6 +5,8 @@
 
 use residuum_lanes::record::Val;
 
+use super::geometry::Kind;
+
 /// One trip of the tile through the registers.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Stage {
@@ -67,6 +69,11 @@ impl Tile {
 
     pub fn groups(&self, stage: Stage) -> u32 {
         self.length / stage.radix * self.width
+    }
+
+    /// The shared memory that the tile takes in one channel.
+    pub fn shared_bytes(&self, kind: Kind) -> u32 {
+        (self.padded(kind.pair_bytes()).pairs * kind.pair_bytes()).next_multiple_of(16)
     }
 
     /// Where the tile lies in shared memory, for pairs of this size.

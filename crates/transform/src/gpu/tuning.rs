@@ -1,10 +1,33 @@
 //! The choices that a GPU plan leaves open, and the first guess at each.
+//!
+//! The guesses were fitted to timings on an H100, and scale with a card's compute units and shared
+//! memory.
 
 use residuum_device::{Fp64, GpuInfo};
-use residuum_lanes::record::Cache;
 
-use super::geometry::Geometry;
+use super::geometry::{Geometry, Kind};
 use crate::encoding::Encoding;
+use crate::engine::Engine;
+
+/// The least leaf of the prime channels. Larger ones have smaller tables but more products.
+pub(crate) const LEAF: usize = 4;
+
+const WARP: u32 = 32;
+const REGISTERS_PER_UNIT: u32 = 1 << 16;
+const MAX_BLOCKS_PER_UNIT: u32 = 16;
+
+/// A look for a carry takes about a microsecond, so a block gives up well within 50 ms.
+const PATIENCE: u32 = 1 << 14;
+
+/// The shape of one kernel's blocks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Blocks {
+    /// The most pairs that a thread takes through a stage.
+    pub radix: u32,
+    pub threads: u32,
+    /// The blocks that must fit a compute unit together, which bounds their registers.
+    pub resident: u32,
+}
 
 /// Everything about a GPU plan that changes its speed but not its results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,26 +38,107 @@ pub(crate) struct Tuning {
     pub middle_length: u32,
     /// The columns in a tile. Wider ones read longer runs and trade fewer carries.
     pub width: u32,
-    /// The rows stored together.
-    pub band: u32,
-    pub column_radix: u32,
-    pub row_radix: u32,
-    pub column_threads: u32,
-    pub row_threads: u32,
-    /// The blocks that must fit a compute unit together, which bounds their registers.
-    pub column_blocks: u32,
-    pub row_blocks: u32,
-    /// The least leaf of the prime channels. Larger ones have smaller tables but more products.
-    pub leaf: usize,
+    /// The rows stored together before the row pass, and before the column pass. Where they differ,
+    /// each pass reads long runs and scatters only its writes, but the data take twice the cache.
+    pub bands: [u32; 2],
+    pub columns: Blocks,
+    pub float_rows: Blocks,
+    pub prime_rows: Blocks,
     /// How often a block looks for its carries before it gives up; 0 never fuses the column pass.
     pub patience: u32,
-    /// Whether a kernel may start while the one before it ends.
-    pub overlap: bool,
-    pub column_caches: [Cache; 2],
-    pub row_caches: [Cache; 2],
+    /// Whether a kernel's blocks may start while the kernel before it ends. That hides a launch, but
+    /// spreads the early blocks unevenly over the units.
+    pub releases: bool,
+    pub float_first: bool,
+    pub side_by_side: bool,
+    pub opaque: bool,
 }
 
-pub(crate) const LEAF: usize = 2;
+impl Blocks {
+    /// One group of a stage for each thread, and as many blocks as leave each thread `registers`.
+    pub(super) fn fitting(
+        gpu: &GpuInfo,
+        pairs: u32,
+        pair_bytes: u32,
+        radix: u32,
+        registers: u32,
+    ) -> Self {
+        let threads = (pairs / radix).next_multiple_of(WARP).max(WARP).min(gpu.max_threads);
+        // A unit's registers are in four banks, each serving every fourth warp.
+        let by_registers = REGISTERS_PER_UNIT / 4 / (registers * WARP) * 4 / threads.div_ceil(WARP);
+        let by_memory = gpu.shared_bytes_per_unit / (pairs * pair_bytes / 8 * 9 + 1024);
+        Self { radix, threads, resident: by_registers.min(by_memory).clamp(1, MAX_BLOCKS_PER_UNIT) }
+    }
+}
+
+impl Tuning {
+    /// The guess at everything else, given the shape of the matrix.
+    pub(crate) fn first_guess(
+        encoding: &Encoding,
+        gpu: &GpuInfo,
+        row_length: u32,
+        middle_length: u32,
+        width: u32,
+    ) -> Self {
+        let (engine, pairs) = (encoding.engine, encoding.words / 2);
+        // A short transform is bound by latency, and wants more threads with less to do. A processor's
+        // compiler is slow on long kernels, so it always gets those.
+        let load = if gpu.is_processor { 0 } else { pairs / gpu.compute_units };
+        let float_radix = match load {
+            ..500 => 4,
+            500..5000 => 8,
+            _ => 16,
+        };
+        let (column_radix, column_registers) = match engine {
+            Engine::Fft => (float_radix, if float_radix == 16 { 128 } else { 96 }),
+            _ if load < 1100 => (4, 80),
+            Engine::Hybrid => (8, 96),
+            Engine::Ntt => (8, 64),
+        };
+        let (prime_radix, prime_registers) =
+            if load * engine.primes() as u32 > 12000 { (16, 80) } else { (8, 64) };
+        let tile = pairs / row_length / middle_length * width;
+        let cached =
+            u64::from(encoding.words) * u64::from(engine.word_bytes()) <= gpu.l2_bytes / 4 * 3;
+        Self {
+            row_length,
+            middle_length,
+            width,
+            bands: match (middle_length, cached) {
+                (1, true) => [8, 8],
+                (1, false) => [1, 8],
+                _ => [1, 1],
+            },
+            columns: Blocks::fitting(
+                gpu,
+                tile,
+                2 * engine.word_bytes(),
+                column_radix,
+                column_registers,
+            ),
+            float_rows: Blocks::fitting(
+                gpu,
+                row_length,
+                Kind::Float.pair_bytes(),
+                float_radix,
+                if float_radix == 16 { 128 } else { 96 },
+            ),
+            prime_rows: Blocks::fitting(
+                gpu,
+                row_length,
+                Kind::Primes.pair_bytes(),
+                prime_radix,
+                prime_registers,
+            ),
+            // Processors take blocks in chunks, so a fused pass would run one thread at a time.
+            patience: if gpu.is_processor { 0 } else { PATIENCE },
+            releases: cached,
+            float_first: true,
+            side_by_side: true,
+            opaque: true,
+        }
+    }
+}
 
 impl Geometry {
     /// The first guess for this length, if any layout fits the device.
@@ -42,46 +146,29 @@ impl Geometry {
         if encoding.engine.has_float() && gpu.fp64 == Fp64::Absent {
             return None;
         }
-        let pairs = encoding.words / 2;
-        let width = encoding.carry_run().next_power_of_two().max(4);
+        let least_width = encoding.carry_run().next_power_of_two().max(4);
+        let guess = |row_length, middle_length, width| {
+            Self::with(
+                encoding,
+                gpu,
+                Tuning::first_guess(encoding, gpu, row_length, middle_length, width),
+            )
+        };
+        // Rows gain more from being short than tiles do, until a tile is twice a row of floats.
+        let fitting: Vec<_> = (6..=14).filter_map(|log| guess(1 << log, 1, least_width)).collect();
+        let balanced = |geometry: &Self| {
+            geometry.rows * geometry.width() * 2 * encoding.engine.word_bytes()
+                <= 36 * geometry.columns
+        };
+        let two_passes = fitting.iter().find(|geometry| balanced(geometry)).or(fitting.last());
+        // With a middle pass there is room for wide tiles, small enough that two fit a unit.
         let shapes =
-            (0..=8).flat_map(|middle| (6..=13).map(move |row| (1 << middle, 1_u32 << row)));
-        shapes
-            .filter_map(|(middle_length, row_length)| {
-                let tile = pairs / middle_length / row_length * width;
-                let threads = |pairs: u32| {
-                    (pairs / 16).next_power_of_two().clamp(32, gpu.max_threads.min(512))
-                };
-                let tuning = Tuning {
-                    row_length,
-                    middle_length,
-                    width,
-                    band: 8,
-                    column_radix: 16,
-                    row_radix: 16,
-                    column_threads: threads(tile * encoding.engine.word_bytes() / 8),
-                    row_threads: threads(row_length),
-                    column_blocks: 1,
-                    row_blocks: 1,
-                    leaf: encoding.leaf,
-                    patience: if gpu.is_processor { 0 } else { 1 << 14 },
-                    overlap: true,
-                    column_caches: [Cache::Normal; 2],
-                    row_caches: [Cache::Normal; 2],
-                };
-                Self::with(encoding, gpu, tuning)
-            })
-            .min_by_key(|geometry| {
-                (
-                    geometry.middle_tile.is_some(),
-                    geometry.column_bytes().max(geometry.one_channel_bytes(&geometry.row_tile)),
-                )
-            })
-    }
-
-    /// The estimated time of an iteration.
-    pub(super) fn estimate(&self, gpu: &GpuInfo) -> f64 {
-        let cycles = f64::from(self.words()) * f64::from(self.engine.word_bytes()) * 0.6;
-        8e-6 + cycles / (f64::from(gpu.compute_units) * f64::from(gpu.clock_mhz) * 1e6)
+            [4096, 2048, 1024].into_iter().flat_map(|row| (2..=9).map(move |log| (row, 1 << log)));
+        let roomy = |geometry: &Self| {
+            geometry.column_bytes() <= (gpu.shared_bytes_per_unit / 3).max(24 << 10)
+        };
+        let with_middle =
+            || shapes.clone().filter_map(|(row, middle)| guess(row, middle, least_width.max(8)));
+        two_passes.cloned().or_else(|| with_middle().find(roomy)).or_else(|| with_middle().last())
     }
 }

@@ -3,7 +3,7 @@
 use residuum_lanes::record::{Element, Global, Gpu, Val};
 use residuum_lanes::{Lanes, Number};
 
-use super::tables::{FloatTwiddles, HEAP};
+use super::tables::{FloatTwiddles, HEAP, ODD_CONSTANTS};
 use super::tile::Tile;
 use crate::channel::Channel;
 use crate::channel::float::{self, Float};
@@ -83,16 +83,17 @@ impl Twiddles for Floats<'_> {
     }
 }
 
-pub(super) struct Residues<'a> {
+pub(super) struct Residues {
     pub prime: Prime<Gpu>,
     /// This prime's part of the tables.
     pub tables: Global<u32>,
-    pub odd_constants: &'a [[[u32; 2]; 4]],
+
+    pub stored_twiddles: u32,
     pub leaf: usize,
     pub root: Val<u32>,
 }
 
-impl Twiddles for Residues<'_> {
+impl Twiddles for Residues {
     type Element = u32;
     type Channel = Prime<Gpu>;
 
@@ -104,26 +105,35 @@ impl Twiddles for Residues<'_> {
         self.leaf
     }
 
-    fn odd_constants(&self, _: u32) -> Vec<[Factor<Gpu>; 4]> {
-        let factor =
-            |[value, quotient]: [u32; 2]| Factor { value: value.into(), quotient: quotient.into() };
-        self.odd_constants.iter().map(|angle| angle.map(factor)).collect()
+    fn odd_constants(&self, odd: u32) -> Vec<[Factor<Gpu>; 4]> {
+        let factor = |at: u32| {
+            let [value, quotient] = self.tables.load(ODD_CONSTANTS + 2 * at);
+            Factor { value, quotient }
+        };
+        (0..odd - 1).map(|angle| [0, 1, 2, 3].map(|at| factor(4 * angle + at))).collect()
     }
 
     fn load(&self, tile: &Tile, stage: usize, levels: u32, node: Val<u32>) -> Pending<Prime<Gpu>> {
         let at = (self.root + tile.roots) * tile.stages[stage].nodes + node;
-        let mut quotients = [Gpu.u32(0); MAX_RADIX];
+        let stored = (2 * tile.roots * tile.stages[stage].nodes) << levels <= self.stored_twiddles;
+        let (size, start) = if stored { (2, HEAP) } else { (1, HEAP + self.stored_twiddles) };
+        let mut words = vec![Gpu.u32(0); size];
         for level in 0..levels {
-            let heap = self.tables.offset(at << level);
-            let loaded = match level {
-                0 => heap.load::<1>(HEAP).to_vec(),
-                1 => heap.load::<2>(HEAP).to_vec(),
-                2 => heap.load::<4>(HEAP).to_vec(),
-                _ => heap.load::<8>(HEAP).to_vec(),
-            };
-            quotients[1 << level..2 << level].copy_from_slice(&loaded);
+            let count = (size as u32) << level;
+            let heap = self.tables.offset(at * count);
+            match count {
+                1 => words.extend(heap.load::<1>(start)),
+                2 => words.extend(heap.load::<2>(start)),
+                _ => words.extend((0..count).step_by(4).flat_map(|at| heap.load::<4>(start + at))),
+            }
         }
+        words.resize(size * MAX_RADIX, Gpu.u32(0));
         let prime = self.prime;
-        Box::new(move |_| quotients.map(|quotient| prime.factor(quotient)))
+        Box::new(move |_| {
+            std::array::from_fn(|at| match stored {
+                true => Factor { value: words[2 * at], quotient: words[2 * at + 1] },
+                false => prime.factor(words[at]),
+            })
+        })
     }
 }

@@ -1,0 +1,52 @@
+//! What an iteration should take, from a model fitted to timings on an H100.
+//!
+//! It only has to rank plans, and devices. Costs are in cycles of one compute unit for each word.
+
+use residuum_device::{Fp64, GpuInfo};
+
+use super::geometry::Geometry;
+use crate::engine::Engine;
+
+/// The latency of one pass, however short.
+const PASS_SECONDS: f64 = 2.2e-6;
+
+/// The float channel has about 85 operations a word, and a gaming card does 2 a cycle.
+const SLOW_FLOAT_CYCLES: f64 = 42.0;
+
+/// Reading and writing one byte in memory rather than in the cache, and doing so in two more passes.
+const UNCACHED_BYTE_CYCLES: f64 = 0.12;
+const MIDDLE_BYTE_CYCLES: f64 = 0.25;
+
+/// A block that is alone on its unit has nothing to overlap its loads and barriers with.
+const LONE_BLOCK_FACTOR: f64 = 1.12;
+
+impl Geometry {
+    pub(super) fn estimate(&self, gpu: &GpuInfo) -> f64 {
+        let (engine, words) = (self.engine, f64::from(self.words()));
+        let mut cycles = match engine {
+            Engine::Fft => 3.1,
+            Engine::Hybrid => 6.0,
+            Engine::Ntt => 8.8,
+        };
+        if engine.has_float() && gpu.fp64 != Fp64::Fast {
+            cycles += SLOW_FLOAT_CYCLES;
+        }
+        // The odd step is dense, which costs a prime far more than it does a float.
+        let odd = f64::from(self.rows >> self.rows.trailing_zeros());
+        if odd > 1.0 {
+            cycles += 0.05 + engine.primes() as f64 * (0.35 + 0.004 * odd * odd);
+        }
+        let bytes = f64::from(engine.word_bytes());
+        let uncached = (2.0 * words * bytes / gpu.l2_bytes.max(1) as f64 - 0.6).clamp(0.0, 1.0);
+        cycles += bytes * uncached * UNCACHED_BYTE_CYCLES;
+        if self.has_middle() {
+            cycles += bytes * MIDDLE_BYTE_CYCLES;
+        } else if self.tuning.columns.resident == 1 && self.tiles() > gpu.compute_units {
+            cycles *= LONE_BLOCK_FACTOR;
+        }
+        let passes = if self.has_middle() { 4.0 } else { 2.0 };
+        passes * PASS_SECONDS
+            + words * cycles
+                / (f64::from(gpu.compute_units) * f64::from(gpu.clock_mhz.max(1)) * 1e6)
+    }
+}
