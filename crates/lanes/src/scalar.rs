@@ -84,6 +84,10 @@ impl F64Lanes<Scalar> for f64 {
         f64::mul_add(self, factor, addend)
     }
     #[inline(always)]
+    fn over(self, divisor: Self) -> Self {
+        self / divisor
+    }
+    #[inline(always)]
     fn bits(self) -> i64 {
         self.to_bits() as i64
     }

@@ -93,6 +93,8 @@ pub trait Number<L: Lanes>: Copy {
 pub trait F64Lanes<L: Lanes>: Number<L> + Neg<Output = Self> {
     /// `self · factor + addend`, rounded once.
     fn mul_add(self, factor: Self, addend: Self) -> Self;
+    /// `self / divisor`, rounded once. Several times slower than a product.
+    fn over(self, divisor: Self) -> Self;
     /// The IEEE 754 encoding.
     fn bits(self) -> L::I64;
     /// [`when`](Number::when) for two normal numbers whose ratio is a power of two. They differ only

@@ -19,9 +19,9 @@ fn results<L: Lanes>(lanes: L, [a, b, c]: [L::I64; 3]) -> Vec<L::I64> {
     let (p, q) = (a.less(b), u.less(v));
     let masks = [p, q, a.equals(b), u.equals(v), x.less(y), x.equals(y), p & q, p | q, !p];
     let floats = [
-        [x.plus(y), x.minus(y), x.times(y), -x],
+        [x.plus(y), x.minus(y), x.times(y), -x, x.over(y)],
         // The second is zero unless the operation rounds only once.
-        [x.mul_add(y, z), x.mul_add(y, -x.times(y)), x.when(q, y), lanes.f64(-0.1)],
+        [x.mul_add(y, z), x.mul_add(y, -x.times(y)), x.when(q, y), lanes.f64(-0.1), z],
     ];
     let halves = [
         [u.plus(v), u.minus(v), u.times(v), u.mul_high(v), u.min(v), u.max(v), u.when(p, v)],

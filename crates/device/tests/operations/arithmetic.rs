@@ -12,17 +12,24 @@ type Results<L> = Vec<(&'static str, <L as Lanes>::I64)>;
 /// What the recorder offers beyond [`Lanes`].
 trait Extras: Lanes {
     fn quotient_and_remainder(a: Self::U32, b: Self::U32) -> [Self::U32; 2];
+    fn count_ones(a: Self::U32) -> Self::U32;
 }
 
 impl Extras for Scalar {
     fn quotient_and_remainder(a: u32, b: u32) -> [u32; 2] {
         [a / b, a % b]
     }
+    fn count_ones(a: u32) -> u32 {
+        a.count_ones()
+    }
 }
 
 impl Extras for Gpu {
     fn quotient_and_remainder(a: Val<u32>, b: Val<u32>) -> [Val<u32>; 2] {
         [a / b, a % b]
+    }
+    fn count_ones(a: Val<u32>) -> Val<u32> {
+        a.count_ones()
     }
 }
 
@@ -96,6 +103,7 @@ impl Family {
                     ("mul24", a24.mul24(b24)),
                     ("quotient", quotient),
                     ("remainder", remainder),
+                    ("count_ones", L::count_ones(a)),
                 ];
                 let mut results = numbers(lanes, operands, |x| x.widen());
                 results.extend(narrow.map(|(name, x)| (name, x.widen())));
@@ -142,6 +150,7 @@ impl Family {
                 let bits = |x: L::F64| x.bits().when(x.equals(x), lanes.i64(-1));
                 let mut results = numbers(lanes, operands, bits);
                 results.extend([("mul_add", bits(a.mul_add(b, c))), ("neg", bits(-a))]);
+                results.push(("over", bits(a.over(b))));
                 results
             }
         }

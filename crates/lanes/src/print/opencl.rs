@@ -129,6 +129,7 @@ impl Display for Expression<'_> {
             Op::Or => write!(out, "{a} | {b}"),
             Op::Xor => write!(out, "{a} ^ {b}"),
             Op::Not => write!(out, "!{a}"),
+            Op::CountOnes => write!(out, "popcount({a})"),
             Op::ShiftLeft => write!(out, "{a} << {b}"),
             Op::ShiftRight => write!(out, "{a} >> {b}"),
             Op::ShiftRightSigned => write!(out, "as_ulong(as_long({a}) >> {b})"),

@@ -346,6 +346,7 @@ impl Printer {
             Op::Add if ty.is_float() => ("add.rn", number),
             Op::Sub if ty.is_float() => ("sub.rn", number),
             Op::Mul if ty.is_float() => ("mul.rn", number),
+            Op::Div if ty.is_float() => ("div.rn", number),
             Op::Add => ("add", number),
             Op::Sub => ("sub", number),
             // `mul24` has been emulated, and slower than `mul`, since compute capability 2.0.
@@ -363,6 +364,7 @@ impl Printer {
             Op::Or => ("or", bits),
             Op::Xor => ("xor", bits),
             Op::Not => ("not", bits),
+            Op::CountOnes => ("popc", bits),
             Op::ShiftLeft => ("shl", bits),
             Op::ShiftRight => ("shr", if wide { "u64" } else { "u32" }),
             Op::ShiftRightSigned => ("shr", "s64"),

@@ -16,7 +16,9 @@ pub(super) fn fold(ty: Type, op: Op, operands: &[Handle]) -> Option<Handle> {
         (Op::Select, [Some(a), Some(b), _]) if a == b => return Some(operands[0]),
         (Op::Select, _) => return None,
         (Op::FunnelLeft | Op::FunnelRight, [.., Some(0)]) => return Some(operands[0]),
-        (Op::Div | Op::Rem, [_, Some(0), _]) => panic!("a kernel divides by the constant zero"),
+        (Op::Div | Op::Rem, [_, Some(0), _]) if !ty.is_float() => {
+            panic!("a kernel divides by the constant zero")
+        }
         (Op::ShiftLeft | Op::ShiftRight | Op::ShiftRightSigned, [_, Some(count), _]) => {
             let width = 8 * ty.bytes();
             assert!(count < width.into(), "a kernel shifts {width} bits by {count}");
@@ -31,7 +33,7 @@ pub(super) fn fold(ty: Type, op: Op, operands: &[Handle]) -> Option<Handle> {
     let (x, constant) = match constants {
         [_, Some(constant), _] => (a, constant),
         [Some(constant), ..] if commutes(op) => (b, constant),
-        [Some(0), ..] if keeps_zero(op) => return Some(a),
+        [Some(0), ..] if keeps_zero(op) && !ty.is_float() => return Some(a),
         _ => return None,
     };
     if ty.is_float() {
@@ -110,6 +112,7 @@ fn evaluate(ty: Type, op: Op, [a, b, c]: [u64; 3]) -> u64 {
                 Op::Add => (a + b).encode(),
                 Op::Sub => (a - b).encode(),
                 Op::Mul => (a * b).encode(),
+                Op::Div => (a / b).encode(),
                 Op::Neg => (-a).encode(),
                 Op::MulAdd => a.mul_add(b, c).encode(),
                 Op::Less => (a < b).encode(),
@@ -125,7 +128,8 @@ fn evaluate(ty: Type, op: Op, [a, b, c]: [u64; 3]) -> u64 {
         (Op::Or, _) => a | b,
         (Op::Xor, _) => a ^ b,
         (Op::Not, _) => a ^ 1,
-        (Op::Div, _) => a / b,
+        (Op::CountOnes, _) => a.count_ones().into(),
+        (Op::Div, Type::U32) => a / b,
         (Op::Rem, _) => a % b,
         (Op::Min, _) => a.min(b),
         (Op::Max, _) => a.max(b),

@@ -92,6 +92,7 @@ pub enum Op {
     Or,
     Xor,
     Not,
+    CountOnes,
     ShiftLeft,
     ShiftRight,
     ShiftRightSigned,

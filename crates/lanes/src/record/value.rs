@@ -143,6 +143,7 @@ impl<T: Element> Number<Gpu> for Val<T> {
 impl F64Lanes<Gpu> for Val<f64> {
     methods! {
         fn mul_add(factor: Self, addend: Self) -> Self = MulAdd;
+        fn over(divisor: Self) -> Self = Div;
         fn bits() -> Val<i64> = Reinterpret;
     }
     fn when_scaled(self, mask: Val<bool>, other: Self) -> Self {
@@ -162,6 +163,13 @@ impl F32Lanes<Gpu> for Val<f32> {
     methods! {
         fn mul_add(factor: Self, addend: Self) -> Self = MulAdd;
         fn bits() -> Val<u32> = Reinterpret;
+    }
+}
+
+impl Val<u32> {
+    methods! {
+        /// The number of bits that are set.
+        pub fn count_ones() -> Self = CountOnes;
     }
 }
 

@@ -44,6 +44,7 @@ impl Isa for Avx2 {
         fn add_float(a: Float, b: Float) -> Float = _mm256_add_pd(a, b);
         fn sub_float(a: Float, b: Float) -> Float = _mm256_sub_pd(a, b);
         fn mul_float(a: Float, b: Float) -> Float = _mm256_mul_pd(a, b);
+        fn div_float(a: Float, b: Float) -> Float = _mm256_div_pd(a, b);
         fn mul_add_float(a: Float, b: Float, c: Float) -> Float = _mm256_fmadd_pd(a, b, c);
         fn less_float(a: Float, b: Float) -> Flags = _mm256_cmp_pd::<_CMP_LT_OQ>(a, b);
         fn equal_float(a: Float, b: Float) -> Flags = _mm256_cmp_pd::<_CMP_EQ_OQ>(a, b);

@@ -47,6 +47,7 @@ impl Isa for Avx512 {
         fn add_float(a: Float, b: Float) -> Float = _mm512_add_pd(a, b);
         fn sub_float(a: Float, b: Float) -> Float = _mm512_sub_pd(a, b);
         fn mul_float(a: Float, b: Float) -> Float = _mm512_mul_pd(a, b);
+        fn div_float(a: Float, b: Float) -> Float = _mm512_div_pd(a, b);
         fn mul_add_float(a: Float, b: Float, c: Float) -> Float = _mm512_fmadd_pd(a, b, c);
         fn less_float(a: Float, b: Float) -> Flags = _mm512_cmp_pd_mask::<_CMP_LT_OQ>(a, b);
         fn equal_float(a: Float, b: Float) -> Flags = _mm512_cmp_pd_mask::<_CMP_EQ_OQ>(a, b);

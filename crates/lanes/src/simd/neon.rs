@@ -47,6 +47,7 @@ impl Isa for Neon {
         fn add_float(a: Float, b: Float) -> Float = vaddq_f64(a, b);
         fn sub_float(a: Float, b: Float) -> Float = vsubq_f64(a, b);
         fn mul_float(a: Float, b: Float) -> Float = vmulq_f64(a, b);
+        fn div_float(a: Float, b: Float) -> Float = vdivq_f64(a, b);
         fn mul_add_float(a: Float, b: Float, c: Float) -> Float = vfmaq_f64(c, a, b);
         fn less_float(a: Float, b: Float) -> Flags = vcltq_f64(a, b);
         fn equal_float(a: Float, b: Float) -> Flags = vceqq_f64(a, b);

@@ -50,6 +50,7 @@ pub(super) trait Isa: fearless_simd::Simd + 'static {
     fn add_float(self, a: Self::Float, b: Self::Float) -> Self::Float;
     fn sub_float(self, a: Self::Float, b: Self::Float) -> Self::Float;
     fn mul_float(self, a: Self::Float, b: Self::Float) -> Self::Float;
+    fn div_float(self, a: Self::Float, b: Self::Float) -> Self::Float;
     fn mul_add_float(self, a: Self::Float, b: Self::Float, c: Self::Float) -> Self::Float;
     fn less_float(self, a: Self::Float, b: Self::Float) -> Self::Flags;
     fn equal_float(self, a: Self::Float, b: Self::Float) -> Self::Flags;
@@ -249,6 +250,7 @@ impl<I: Isa> Neg for F64<I> {
 }
 
 impl<I: Isa> F64Lanes<Vector<I>> for F64<I> {
+    binary! { over(F64) -> F64 = div_float; }
     #[inline(always)]
     fn mul_add(self, factor: Self, addend: Self) -> Self {
         Self(self.1.mul_add_float(self.0, factor.0, addend.0), self.1)
