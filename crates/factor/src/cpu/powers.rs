@@ -1,0 +1,78 @@
+//! Ladders in SIMD lanes.
+
+use residuum_lanes::simd::{MAX_WIDTH, Simd, WithSimd};
+use residuum_lanes::{I64Lanes, U32Lanes};
+
+use crate::Method;
+use crate::level::Batch;
+use crate::method::{Arithmetic, Candidate, Ladder, with_arithmetic};
+
+/// A step is one long chain of operations, so it is taken in this many vectors before the next.
+const GROUP: usize = 32;
+
+/// Replaces `words` by the word of each candidate that `indices` names.
+pub(crate) struct Powers<'a> {
+    pub method: Method,
+    pub ladder: Ladder,
+    pub batch: &'a Batch,
+    pub indices: &'a [i64],
+    pub words: &'a mut Vec<i64>,
+}
+
+impl WithSimd for Powers<'_> {
+    type Output = ();
+
+    fn with<S: Simd>(self, simd: S) {
+        with_arithmetic!(self.method, self.ladder.bits, S, climb_all::<S>(simd, self));
+    }
+}
+
+fn climb_all<S: Simd, A: Arithmetic<S>>(simd: S, powers: Powers) {
+    let Powers { ladder, batch, indices, words, .. } = powers;
+    words.clear();
+    simd.vectorize(
+        #[inline(always)]
+        || {
+            let mut buffer = [0; GROUP * MAX_WIDTH];
+            let buffer = &mut buffer[..GROUP * S::WIDTH];
+            for indices in indices.chunks(buffer.len()) {
+                buffer[indices.len()..].fill(0);
+                buffer[..indices.len()].copy_from_slice(indices);
+                climb::<S, A>(simd, ladder, batch, bytemuck::cast_slice_mut(buffer));
+                words.extend_from_slice(&buffer[..indices.len()]);
+            }
+        },
+    );
+}
+
+/// Replaces a group of indices by their words.
+#[inline(always)]
+fn climb<S: Simd, A: Arithmetic<S>>(
+    simd: S,
+    ladder: Ladder,
+    batch: &Batch,
+    group: &mut [S::Slots],
+) {
+    let arithmetic = A::new(simd, simd.u32(ladder.bits));
+    let (first, step) = (Candidate::new(simd, batch.first), simd.i64(batch.step as i64));
+    let start = arithmetic.start(simd.u32(ladder.start));
+    let mut states = [(arithmetic.modulus(first), start); GROUP];
+    for ((q, _), indices) in states.iter_mut().zip(&*group) {
+        *q = arithmetic.modulus(first.after(simd.load(indices).low(), step));
+    }
+    for doubles in ladder.doubles() {
+        // Two loops, so that each is compiled for its own constant.
+        if doubles {
+            for (q, x) in &mut states {
+                *x = arithmetic.square(q, *x, true);
+            }
+        } else {
+            for (q, x) in &mut states {
+                *x = arithmetic.square(q, *x, false);
+            }
+        }
+    }
+    for ((q, x), words) in states.iter().zip(group) {
+        *words = simd.slots(arithmetic.word(q, *x).widen());
+    }
+}

@@ -1,0 +1,66 @@
+//! The shape of the work on a GPU.
+
+use residuum_device::{Api, GpuInfo};
+
+use crate::sieve::Sieve;
+use crate::{Error, Result};
+
+/// The shared memory of a block that is not its segment: ours, and the 1 KiB that CUDA keeps.
+const OVERHEAD_BYTES: u32 = 1024 + 64;
+
+/// The shape of the work on a GPU. [`Geometry::of`] is meant to be right; the rest is for measuring.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Geometry {
+    /// The threads in a block: a multiple of 32.
+    pub threads: u32,
+    /// The blocks that share a compute unit, so that one tests while another sieves.
+    pub blocks_per_unit: u32,
+    /// The 32-bit words of shared memory that a block sieves in.
+    pub segment_words: u32,
+    /// The bound on the sieving primes, as a multiple of a segment's length.
+    pub depth: u32,
+    /// The batches in flight, so that one fills the device while another ends and is audited.
+    pub queues: usize,
+}
+
+impl Geometry {
+    /// The default for a device.
+    pub fn of(gpu: &GpuInfo) -> Self {
+        let wanted = match gpu.api {
+            _ if gpu.is_processor => 32,
+            Api::Cuda => 512,
+            Api::OpenCl => 256,
+        };
+        let blocks_per_unit = 3;
+        let bytes = gpu.shared_bytes.min(gpu.shared_bytes_per_unit / blocks_per_unit).min(80 << 10);
+        Self {
+            threads: wanted.min(gpu.max_threads),
+            blocks_per_unit,
+            segment_words: bytes.saturating_sub(OVERHEAD_BYTES) / 1024 * 256,
+            depth: if gpu.is_processor { 1 } else { 8 },
+            queues: if gpu.is_processor { 1 } else { 3 },
+        }
+    }
+
+    pub(super) fn check(self) -> Result<Self> {
+        let reason = if self.threads == 0 || !self.threads.is_multiple_of(32) {
+            "the threads of a block must be a multiple of 32"
+        } else if !(MIN_SEGMENT_WORDS..=Sieve::MAX_BOUND / 64).contains(&self.segment_words) {
+            "a segment must have from 256 to 262144 words"
+        } else if !(1..=16).contains(&self.queues) {
+            "there must be from 1 to 16 queues"
+        } else {
+            return Ok(self);
+        };
+        Err(Error::BadGeometry(reason))
+    }
+
+    /// The words of each segment when a class has `class_length` candidates: fewer than there is
+    /// room for, if that is what gives every compute unit a block.
+    pub(super) fn words_for(self, class_length: u128, compute_units: u32) -> u32 {
+        let spread = class_length / 32 / u128::from(compute_units.max(1));
+        spread.clamp(MIN_SEGMENT_WORDS.into(), self.segment_words.into()) as u32
+    }
+}
+
+const MIN_SEGMENT_WORDS: u32 = 256;

@@ -1,0 +1,128 @@
+//! Bit levels, their classes, and the batches that a class is cut into.
+//!
+//! Candidates have one order on every device: by level, then by class, then by k. So a single
+//! count says how far a search has come.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+/// 4 · 3 · 5 · 7 · 11: k modulo this settles q modulo 8, 3, 5, 7 and 11.
+pub(crate) const CLASSES: u32 = 4620;
+pub(crate) const CLASS_PRIMES: [u32; 4] = [3, 5, 7, 11];
+
+/// Whether a proper divisor can have this k modulo [`CLASSES`].
+///
+/// 2 is a square modulo a divisor, which makes that ±1 modulo 8. Of the class primes only 3 and 7
+/// divide any 2^p − 1, and they are the whole of it.
+fn is_open(exponent: u64, class: u32) -> bool {
+    let q = 2 * u64::from(class) * exponent + 1;
+    matches!(q % 8, 1 | 7) && CLASS_PRIMES.iter().all(|&prime| !q.is_multiple_of(prime.into()))
+}
+
+/// The k of a range that lie in open classes, counted without cutting it into levels or batches.
+pub(crate) fn count_candidates(exponent: u64, multipliers: &Range<u128>) -> u128 {
+    let open_below = |end: u32| (0..end).filter(|&class| is_open(exponent, class)).count() as u128;
+    let period = u128::from(CLASSES);
+    let below = |k: u128| k / period * open_below(CLASSES) + open_below((k % period) as u32);
+    below(multipliers.end) - below(multipliers.start)
+}
+
+/// A range of k in which every q has `bits` bits.
+#[derive(Clone, Debug)]
+pub(crate) struct Level {
+    pub exponent: u64,
+    pub bits: u32,
+    pub multipliers: Range<u128>,
+}
+
+impl Level {
+    pub fn candidates(&self) -> u128 {
+        count_candidates(self.exponent, &self.multipliers)
+    }
+
+    /// The candidates in the longest class.
+    pub fn class_length(&self) -> u128 {
+        (self.multipliers.end - self.multipliers.start).div_ceil(CLASSES.into())
+    }
+
+    /// The distance between one q of a class and the next, below 2^48.
+    pub fn step(&self) -> u64 {
+        2 * self.exponent * u64::from(CLASSES)
+    }
+
+    /// PrimeNet credits a whole level with c · 2^(bits − 48) · 1680 / p, for 2^(bits − 2) / p of k.
+    pub fn ghz_days(&self) -> f64 {
+        let rate = match self.bits {
+            ..=62 => 0.011160,
+            63 | 64 => 0.017832,
+            _ => 0.016968,
+        };
+        (self.multipliers.end - self.multipliers.start) as f64 * rate * 1680.0 / 2f64.powi(46)
+    }
+
+    /// The candidates that follow the first `done`.
+    pub fn cursor(&self, done: u128) -> Cursor {
+        let Range { start, end } = self.multipliers;
+        let (period, step) = (u128::from(CLASSES), self.step());
+        let mut classes = VecDeque::new();
+        let mut skip = done;
+        for class in (0..CLASSES).filter(|&class| is_open(self.exponent, class)) {
+            let k = start + (period + u128::from(class) - start % period) % period;
+            let length = end.saturating_sub(k).div_ceil(period);
+            let skipped = skip.min(length);
+            skip -= skipped;
+            if skipped < length {
+                let first = 2 * (k + skipped * period) * u128::from(self.exponent) + 1;
+                classes.push_back((first, length - skipped));
+            }
+        }
+        Cursor { step, classes, taken: done }
+    }
+}
+
+/// The part of a level that has not been handed out.
+pub(crate) struct Cursor {
+    step: u64,
+    /// The next q of each class, and how many are left in it.
+    classes: VecDeque<(u128, u128)>,
+    taken: u128,
+}
+
+impl Cursor {
+    /// The next batch of at most `limit` candidates, and its place in the level.
+    pub fn take(&mut self, limit: u32) -> Option<(u128, Batch)> {
+        let (first, left) = self.classes.front_mut()?;
+        // Equal parts, so that no class ends in a sliver.
+        let len = left.div_ceil(left.div_ceil(limit.into())) as u32;
+        let batch = Batch { first: *first, step: self.step, len };
+        (*first, *left) = (batch.candidate(len), *left - u128::from(len));
+        if *left == 0 {
+            self.classes.pop_front();
+        }
+        let place = self.taken;
+        self.taken += u128::from(len);
+        Some((place, batch))
+    }
+}
+
+/// Consecutive candidates of one class.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Batch {
+    pub first: u128,
+    pub step: u64,
+    pub len: u32,
+}
+
+impl Batch {
+    /// Leaves room below 2^32 for any sieving prime and a segment.
+    pub const MAX_LEN: u32 = 0xfe00_0000;
+
+    pub fn candidate(&self, index: u32) -> u128 {
+        self.first + u128::from(index) * u128::from(self.step)
+    }
+
+    pub fn halves(&self) -> [Self; 2] {
+        let len = self.len / 2;
+        [Self { len, ..*self }, Self { first: self.candidate(len), len: self.len - len, ..*self }]
+    }
+}

@@ -1,0 +1,56 @@
+//! Trial factoring: finds the divisors q = 2kp + 1 of 2^p − 1 in a range, on any device.
+//!
+//! ```
+//! use residuum_device::Device;
+//! use residuum_factor::{Search, Settings, Silent, Tally, run};
+//!
+//! let search = Search::bits(67, 1, 40)?;
+//! let mut tally = Tally::default();
+//! run(&search, &mut tally, &Device::cpu(None), &Settings::default(), &mut Silent)?;
+//! assert_eq!(tally.factors(&search)?, [193_707_721, 761_838_257_287]);
+//! # Ok::<(), residuum_factor::Error>(())
+//! ```
+//!
+//! A [`Tally`] is all the state of a search, and suits any device. This crate touches no file.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `search`, `level` | The range; its bit levels, classes and batches |
+//! | `sieve` | The primes that strike candidates out |
+//! | `method` | The powers of two, written once for every back end |
+//! | `cpu`, `gpu` | Sieving and testing one batch |
+//! | `audit`, `host` | Checking each batch, in arithmetic that no kernel shares |
+//! | `choose`, `crew`, `run` | Timing the kernels; keeping the device busy; the whole search |
+
+#![forbid(unsafe_code)]
+
+mod audit;
+mod choose;
+mod cpu;
+mod crew;
+mod error;
+mod gpu;
+mod host;
+mod level;
+mod machine;
+mod method;
+mod observer;
+mod run;
+mod search;
+mod settings;
+mod sieve;
+mod tally;
+#[cfg(test)]
+mod tests;
+
+pub use audit::Fault;
+pub use error::Error;
+pub use gpu::Geometry;
+pub use method::Method;
+pub use observer::{Event, Observer, Progress, Silent};
+pub use run::run;
+pub use search::{EXPONENT_BITS, MAX_BITS, Search};
+pub use settings::Settings;
+pub use tally::Tally;
+
+type Result<T, E = Error> = std::result::Result<T, E>;

@@ -1,0 +1,102 @@
+//! The state of a search.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Method, Result, Search, host};
+
+/// How far a search has come, and what it has found. The default is its start.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tally {
+    pub(crate) done: u128,
+    /// As found, so some may be composite.
+    pub(crate) divisors: BTreeSet<u128>,
+    legs: Vec<Leg>,
+    pub(crate) elapsed: Duration,
+    pub(crate) faults: u64,
+}
+
+/// A stretch of candidates that one kernel did on one device. It ends where the next begins.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct Leg {
+    from: u128,
+    device: String,
+    kernel: String,
+}
+
+impl Tally {
+    /// The candidates done, of [`Search::candidates`].
+    pub fn done(&self) -> u128 {
+        self.done
+    }
+
+    /// The time spent, in this run and earlier ones.
+    pub fn elapsed(&self) -> Duration {
+        self.elapsed
+    }
+
+    /// The audits that failed.
+    pub fn faults(&self) -> u64 {
+        self.faults
+    }
+
+    /// The names of the kernels whose work stands, in order of name; `host` is the host's own loop.
+    pub fn kernels(&self) -> Vec<&str> {
+        BTreeSet::from_iter(self.legs.iter().map(|leg| leg.kernel.as_str())).into_iter().collect()
+    }
+
+    /// Checks a tally that was read from somewhere, and confirms each divisor in it afresh.
+    pub fn check(&self, search: &Search) -> Result<()> {
+        let total = search.candidates();
+        if let Some(q) = self.divisors.iter().find(|&&q| !search.is_answer(q)) {
+            Err(Error::BadTally(format!("{q} is no divisor in its range")))
+        } else if self.done > total {
+            Err(Error::BadTally(format!("it counts {} candidates of {total}", self.done)))
+        } else if self.legs.iter().any(|leg| leg.from > self.done) {
+            Err(Error::BadTally("it names a kernel for work that is not done".to_owned()))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The prime factors of the divisors so far, confirmed and in ascending order. Those of a
+    /// composite divisor may lie below the range.
+    pub fn factors_so_far(&self, search: &Search) -> Result<Vec<u128>> {
+        self.check(search)?;
+        Ok(BTreeSet::from_iter(self.divisors.iter().flat_map(|&q| host::split(q)))
+            .into_iter()
+            .collect())
+    }
+
+    /// The same as the search's answer: an error unless every candidate is accounted for.
+    pub fn factors(&self, search: &Search) -> Result<Vec<u128>> {
+        match search.candidates() {
+            total if self.done == total => self.factors_so_far(search),
+            total => Err(Error::BadTally(format!("it counts {} candidates of {total}", self.done))),
+        }
+    }
+
+    /// Notes who does the next candidates; with no method, the host.
+    pub(crate) fn begin_leg(&mut self, device: &str, method: Option<Method>) {
+        let kernel = method.map_or_else(|| "host".to_owned(), |method| method.to_string());
+        self.legs.pop_if(|last| last.from == self.done);
+        if self.legs.last().is_none_or(|last| last.device != device || last.kernel != kernel) {
+            self.legs.push(Leg { from: self.done, device: device.to_owned(), kernel });
+        }
+    }
+
+    /// Goes back to where a kernel was first used on a device. The audit sees only a sample, so one
+    /// fault that it caught stands for many that it did not.
+    pub(crate) fn disown(&mut self, device: &str, method: Method) {
+        self.faults = self.faults.saturating_add(1);
+        let kernel = method.to_string();
+        if let Some(at) =
+            self.legs.iter().position(|leg| leg.device == device && leg.kernel == kernel)
+        {
+            self.done = self.legs[at].from;
+            self.legs.truncate(at);
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! Kernels broken on purpose.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use residuum_device::Device;
+
+use super::{KNOWN, around, audit, devices};
+use crate::level::{Batch, Level};
+use crate::machine::{self, Findings, Loaded, Machine, Probe, Sifter};
+use crate::method::Ladder;
+use crate::run::Runner;
+use crate::sieve::Sieve;
+use crate::{Error, Event, Fault, Method, Observer, Progress, Result, Search, Settings, Tally};
+
+const P: u64 = KNOWN[3].0;
+const Q: u128 = KNOWN[3].1;
+
+/// Runs a sound kernel in an unsound way.
+type Flaw = Arc<dyn Fn(&dyn Sifter, &Batch, &Probe) -> Result<Findings> + Send + Sync>;
+
+struct Flawed(Box<dyn Sifter>, Flaw);
+
+impl Sifter for Flawed {
+    fn sieve(&self) -> &Sieve {
+        self.0.sieve()
+    }
+    fn ladder(&self) -> &Ladder {
+        self.0.ladder()
+    }
+    fn sift(&self, _: usize, batch: &Batch, probe: &Probe) -> Result<Findings> {
+        self.1(&*self.0, batch, probe)
+    }
+}
+
+fn spoil(change: impl Fn(&mut Findings) + Send + Sync + 'static) -> Flaw {
+    Arc::new(move |sifter, batch, probe| {
+        let mut findings = sifter.sift(0, batch, probe)?;
+        change(&mut findings);
+        Ok(findings)
+    })
+}
+
+/// The first fault in a few batches of a level.
+fn first_fault(level: &Level, sifter: &dyn Sifter) -> Fault {
+    let mut cursor = level.cursor(0);
+    for _ in 0..20 {
+        match audit(level, Method::Int32, sifter, &cursor.take(1 << 16).unwrap().1) {
+            Err(Error::Audit { fault, .. }) => return fault,
+            ended => drop(ended.unwrap()),
+        }
+    }
+    panic!("the audit passed");
+}
+
+#[test]
+fn each_check_catches_its_flaw() {
+    let (level, _) = around(P, Q, 1 << 15);
+    let blind_to_one_target = |lost: usize| -> Flaw {
+        Arc::new(move |sifter, batch, probe| {
+            sifter.sift(0, batch, &Probe { targets: [probe.targets[1 - lost]; 2], ..*probe })
+        })
+    };
+    let wrong_class: Flaw = Arc::new(|sifter, batch, probe| {
+        sifter.sift(0, &Batch { first: batch.candidate(1), ..*batch }, probe)
+    });
+    type Check = fn(&Fault) -> bool;
+    let flaws: [(Flaw, Check); 10] = [
+        (spoil(|found| found.reports.clear()), |it| matches!(it, Fault::MissedPlant { .. })),
+        (blind_to_one_target(0), |it| matches!(it, Fault::MissedPlant { .. })),
+        (blind_to_one_target(1), |it| matches!(it, Fault::MissedPlant { .. })),
+        (spoil(|found| found.reports[0][1] ^= 1 << 31), |it| {
+            matches!(it, Fault::WrongResidue { .. })
+        }),
+        (spoil(|found| found.reports[0][0] = u32::MAX), |it| matches!(it, Fault::StrayReport)),
+        (spoil(|found| found.window |= 0x0101_0101), |it| {
+            matches!(it, Fault::WronglyStruck { .. })
+        }),
+        (spoil(|found| found.ledger.clear()), |it| matches!(it, Fault::MissingSegments { .. })),
+        (spoil(|found| found.ledger[0][1] -= 1), |it| matches!(it, Fault::Untested { .. })),
+        (spoil(|found| found.ledger[0] = [0, 0]), |it| matches!(it, Fault::Density { .. })),
+        (wrong_class, |it| matches!(it, Fault::WrongResidue { .. } | Fault::WronglyStruck { .. })),
+    ];
+    for device in devices() {
+        let mut machine = machine::open(device, &Settings::default()).unwrap();
+        for (flaw, is_expected) in &flaws {
+            let sound = machine.load(&level, &[Method::Int32], false).unwrap().remove(0).unwrap();
+            let fault = first_fault(&level, &Flawed(sound, flaw.clone()));
+            assert!(is_expected(&fault), "{fault} on {device}");
+        }
+    }
+}
+
+#[test]
+fn arithmetic_past_its_range_is_caught() {
+    let (level, _) = around(KNOWN[6].0, KNOWN[6].1, 1 << 15);
+    for device in devices() {
+        let mut machine = machine::open(device, &Settings::default()).unwrap();
+        for method in machine.methods().into_iter().filter(|method| method.uses_fp64()) {
+            let sifter = machine.load(&level, &[method], false).unwrap().remove(0).unwrap();
+            let fault = first_fault(&level, &*sifter);
+            assert!(
+                matches!(fault, Fault::WrongResidue { .. } | Fault::MissedPlant { .. }),
+                "{fault}"
+            );
+        }
+    }
+}
+
+/// A processor on which some kernels are flawed.
+struct Failing {
+    machine: Box<dyn Machine>,
+    flawed: Vec<Method>,
+    flaw: Flaw,
+}
+
+impl Machine for Failing {
+    fn workers(&self) -> usize {
+        self.machine.workers()
+    }
+    fn methods(&self) -> Vec<Method> {
+        vec![Method::Fp64, Method::Int32]
+    }
+    fn load(&mut self, level: &Level, methods: &[Method], is_long: bool) -> Result<Vec<Loaded>> {
+        let wrap = |(loaded, method): (Loaded, _)| match self.flawed.contains(method) {
+            true => Ok(Box::new(Flawed(loaded?, self.flaw.clone())) as _),
+            false => loaded,
+        };
+        Ok(self.machine.load(level, methods, is_long)?.into_iter().zip(methods).map(wrap).collect())
+    }
+}
+
+#[derive(Default)]
+struct Log {
+    redone: Vec<u128>,
+    /// The candidates done at the first report after a kernel was dropped.
+    done_after: Option<u128>,
+}
+
+impl Observer for Log {
+    fn progress(&mut self, progress: &Progress) -> ControlFlow<()> {
+        self.done_after = self.done_after.or(self.redone.first().map(|_| progress.tally.done()));
+        ControlFlow::Continue(())
+    }
+    fn event(&mut self, event: &Event) {
+        if let Event::Dropped { redone, .. } = event {
+            self.redone.push(*redone);
+        }
+    }
+}
+
+/// Searches with kernels that silently miss the divisor, and fail the audit only near the end.
+fn run_failing(flawed: &[Method]) -> (Result<()>, Search, Tally, Log) {
+    let (device, settings) = (Device::cpu(Some(2)), Settings::default());
+    let batches = AtomicU32::new(0);
+    let flaw: Flaw = Arc::new(move |sifter, batch, probe| {
+        let mut findings = sifter.sift(0, batch, probe)?;
+        let has_failed = batches.fetch_add(1, Ordering::Relaxed) > 950;
+        findings.reports.retain(|report| !has_failed && batch.candidate(report[0]) != Q);
+        Ok(findings)
+    });
+    let machine = machine::open(&device, &settings).unwrap();
+    let mut machine = Failing { machine, flawed: flawed.to_vec(), flaw };
+    let k = Q / (2 * u128::from(P));
+    let search = Search::multipliers(P, k - 1_000_000, k + 1_000_000).unwrap();
+    let (mut tally, mut log) = (Tally::default(), Log::default());
+    let ended = Runner::new(&search, &mut tally, &device, &settings, &mut log).run(&mut machine);
+    (ended, search, tally, log)
+}
+
+#[test]
+fn all_the_work_of_a_failed_kernel_is_redone() {
+    let (ended, search, tally, log) = run_failing(&[Method::Fp64]);
+    ended.unwrap();
+    assert_eq!(tally.factors(&search).unwrap(), [Q]);
+    assert_eq!((tally.kernels(), tally.faults()), (vec!["int32"], 1));
+    assert!(matches!(log.redone[..], [redone] if redone > 0));
+    assert_eq!(log.done_after, Some(0));
+}
+
+#[test]
+fn with_no_sound_kernel_there_is_no_answer() {
+    let (ended, search, tally, _) = run_failing(&[Method::Fp64, Method::Int32]);
+    assert!(matches!(ended, Err(Error::NoKernel { .. })), "{ended:?}");
+    assert_eq!(tally.done(), 0);
+    assert!(tally.factors(&search).is_err());
+}
