@@ -22,6 +22,9 @@ pub trait Lanes: Copy {
     /// One `i64` a lane.
     type I64: I64Lanes<Self>;
 
+    /// Whether values live in registers only if long loops over them are written out in full.
+    const WANTS_UNROLLING: bool = false;
+
     /// `value` in every lane.
     fn f64(self, value: f64) -> Self::F64;
     /// `value` in every lane.

@@ -119,6 +119,8 @@ impl<I: Isa> Lanes for Vector<I> {
     type U32 = U32<I>;
     type I64 = I64<I>;
 
+    const WANTS_UNROLLING: bool = true;
+
     #[inline(always)]
     fn f64(self, value: f64) -> F64<I> {
         F64(self.0.splat_float(value), self.0)

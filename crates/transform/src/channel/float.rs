@@ -83,6 +83,8 @@ impl<L: Lanes> Channel for Float<L> {
     type Constant = L::F64;
     type Twiddle = Pair<L::F64>;
 
+    const WANTS_UNROLLING: bool = L::WANTS_UNROLLING;
+
     #[inline(always)]
     fn add(self, a: L::F64, b: L::F64) -> L::F64 {
         a.plus(b)

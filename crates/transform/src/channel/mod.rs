@@ -8,6 +8,8 @@ pub(crate) mod odd;
 pub(crate) mod prime;
 pub(crate) mod stage;
 
+use std::ops::Range;
+
 /// Two values that travel together: a complex number, or its counterpart modulo a prime.
 pub(crate) type Pair<V> = [V; 2];
 
@@ -22,6 +24,9 @@ pub(crate) trait Channel: Copy {
     type Constant: Copy;
     /// What a node splits by.
     type Twiddle: Copy;
+
+    /// That of its [lanes](residuum_lanes::Lanes::WANTS_UNROLLING).
+    const WANTS_UNROLLING: bool;
 
     fn add(self, a: Self::Value, b: Self::Value) -> Self::Value;
     fn sub(self, a: Self::Value, b: Self::Value) -> Self::Value;
@@ -60,4 +65,26 @@ pub(crate) trait Channel: Copy {
     );
     /// The same for the spine's leaf: a cyclic convolution, scaled as the other leaves are.
     fn multiply_spine_leaf(self, x: &mut [Pair<Self::Value>], y: Option<&[Pair<Self::Value>]>);
+}
+
+/// A loop of at most `MOST` turns that is too long for the compiler to unroll by itself.
+#[inline(always)]
+fn unrolled<C: Channel, const MOST: usize>(range: Range<usize>, mut body: impl FnMut(usize)) {
+    const { assert!(MOST <= 32) };
+    debug_assert!(range.len() <= MOST);
+    macro_rules! turns {
+        ($($turn:literal)*) => {$(
+            if const { $turn < MOST } && range.start + $turn < range.end {
+                body(range.start + $turn);
+            }
+        )*};
+    }
+    if C::WANTS_UNROLLING {
+        turns!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+        turns!(16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
+    } else {
+        for index in range {
+            body(index);
+        }
+    }
 }

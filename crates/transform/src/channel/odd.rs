@@ -5,10 +5,11 @@
 //! frequencies, as the sums of the even and of the odd values. Mirrored inputs are folded first,
 //! which leaves about `odd`/2 products a value.
 
-use super::{Channel, Pair};
+use super::{Channel, Pair, unrolled};
 
 /// The greatest odd factor of a length.
 pub(crate) const MAX_ODD: usize = 15;
+const HALF: usize = MAX_ODD / 2;
 
 /// cos θ, sin θ, −1/sin θ and cot θ for θ = πm/`odd`, at index m − 1.
 pub(crate) type OddConstants<C> = [[<C as Channel>::Constant; 4]];
@@ -17,7 +18,7 @@ pub(crate) type OddConstants<C> = [[<C as Channel>::Constant; 4]];
 /// the factors of cos nθ and of sin nθ.
 struct Folded<V> {
     first: V,
-    mirrored: [Pair<V>; MAX_ODD / 2],
+    mirrored: [Pair<V>; HALF],
 }
 
 /// Takes `odd` pairs of the whole to one pair of each top node.
@@ -30,33 +31,42 @@ pub(crate) fn descend<C: Channel>(
     let odd = pairs.len();
     let [low, high] = pairs[0];
     let mut folded = [
-        Folded { first: channel.add(low, high), mirrored: [pairs[0]; MAX_ODD / 2] },
-        Folded { first: channel.sub(low, high), mirrored: [pairs[0]; MAX_ODD / 2] },
+        Folded { first: channel.add(low, high), mirrored: [pairs[0]; HALF] },
+        Folded { first: channel.sub(low, high), mirrored: [pairs[0]; HALF] },
     ];
     let mut spine = pairs[0];
-    for n in 1..=odd / 2 {
-        // Values n and 2·odd − n mirror each other, as do odd + n and odd − n.
-        let ([a, b], [c, d]) = (pairs[n], pairs[odd - n]);
-        let (outer, inner) = (sum_and_difference(channel, a, d), sum_and_difference(channel, b, c));
-        let cosines = sum_and_difference(channel, outer[0], inner[0]);
-        let sines = sum_and_difference(channel, outer[1], inner[1]);
-        folded[0].mirrored[n - 1] = [cosines[0], sines[0]];
-        folded[1].mirrored[n - 1] = [cosines[1], sines[1]];
-        spine[n % 2] = channel.add(spine[n % 2], outer[0]);
-        spine[1 - n % 2] = channel.add(spine[1 - n % 2], inner[0]);
-    }
+    unrolled::<C, HALF>(
+        1..odd / 2 + 1,
+        #[inline(always)]
+        |n| {
+            // Values n and 2·odd − n mirror each other, as do odd + n and odd − n.
+            let ([a, b], [c, d]) = (pairs[n], pairs[odd - n]);
+            let (outer, inner) =
+                (sum_and_difference(channel, a, d), sum_and_difference(channel, b, c));
+            let cosines = sum_and_difference(channel, outer[0], inner[0]);
+            let sines = sum_and_difference(channel, outer[1], inner[1]);
+            folded[0].mirrored[n - 1] = [cosines[0], sines[0]];
+            folded[1].mirrored[n - 1] = [cosines[1], sines[1]];
+            spine[n % 2] = channel.add(spine[n % 2], outer[0]);
+            spine[1 - n % 2] = channel.add(spine[1 - n % 2], inner[0]);
+        },
+    );
     pairs[0] = spine;
-    for k in 1..odd {
-        let Folded { first, mirrored } = &folded[k % 2];
-        let (cos, sin) = (cosine::<C>(constants, k), constants[k.min(odd - k) - 1][1]);
-        let mut re = channel.accumulate(*first, mirrored[0][0], cos.0, cos.1);
-        let mut im = channel.scale(mirrored[0][1], sin);
-        for n in 2..=odd / 2 {
-            [re, im] = accumulate_rotated(channel, [re, im], mirrored[n - 1], constants, k * n);
-        }
-        let [_, _, cosecant, cotangent] = constants[k - 1];
-        pairs[k] = channel.enter_node([re, im], [cosecant, cotangent]);
-    }
+    unrolled::<C, MAX_ODD>(
+        1..odd,
+        #[inline(always)]
+        |k| {
+            let Folded { first, mirrored } = &folded[k % 2];
+            let (cos, sin) = (cosine::<C>(constants, k), constants[k.min(odd - k) - 1][1]);
+            let mut re = channel.accumulate(*first, mirrored[0][0], cos.0, cos.1);
+            let mut im = channel.scale(mirrored[0][1], sin);
+            for n in 2..odd / 2 + 1 {
+                [re, im] = accumulate_rotated(channel, [re, im], mirrored[n - 1], constants, k * n);
+            }
+            let [_, _, cosecant, cotangent] = constants[k - 1];
+            pairs[k] = channel.enter_node([re, im], [cosecant, cotangent]);
+        },
+    );
 }
 
 /// The transpose of [`descend`], which undoes it but for a factor of `odd`.
@@ -79,23 +89,41 @@ pub(crate) fn climb<C: Channel>(
     }
     let firsts = sum_and_difference(channel, firsts[0], firsts[1]);
     pairs[0] = [channel.add(spine[0], firsts[0]), channel.add(spine[1], firsts[1])];
-    for n in 1..=odd / 2 {
-        // Frequencies 1 and 2 start the sums of their parities.
-        let mut sums = [spine; 2];
-        for k in 1..=2 {
-            let [cos, sin, ..] = constants[k * n - 1];
-            sums[k % 2] = [channel.scale(nodes[k][0], cos), channel.scale(nodes[k][1], sin)];
-        }
-        for k in 3..odd {
-            sums[k % 2] = accumulate_rotated(channel, sums[k % 2], nodes[k], constants, k * n);
-        }
-        let cosines = sum_and_difference(channel, sums[0][0], sums[1][0]);
-        let sines = sum_and_difference(channel, sums[0][1], sums[1][1]);
-        let [a, d] = sum_and_difference(channel, channel.add(cosines[0], spine[n % 2]), sines[0]);
-        let [b, c] =
-            sum_and_difference(channel, channel.add(cosines[1], spine[1 - n % 2]), sines[1]);
-        (pairs[n], pairs[odd - n]) = ([a, b], [c, d]);
+    unrolled::<C, HALF>(
+        1..odd / 2 + 1,
+        #[inline(always)]
+        |n| {
+            let sums = [
+                gather(channel, &nodes, constants, n, 2),
+                gather(channel, &nodes, constants, n, 1),
+            ];
+            let cosines = sum_and_difference(channel, sums[0][0], sums[1][0]);
+            let sines = sum_and_difference(channel, sums[0][1], sums[1][1]);
+            let [a, d] =
+                sum_and_difference(channel, channel.add(cosines[0], spine[n % 2]), sines[0]);
+            let [b, c] =
+                sum_and_difference(channel, channel.add(cosines[1], spine[1 - n % 2]), sines[1]);
+            (pairs[n], pairs[odd - n]) = ([a, b], [c, d]);
+        },
+    );
+}
+
+/// What every other frequency from `first` on gives to the values `n` from the start.
+#[inline(always)]
+fn gather<C: Channel>(
+    channel: C,
+    nodes: &[Pair<C::Value>; MAX_ODD],
+    constants: &OddConstants<C>,
+    n: usize,
+    first: usize,
+) -> Pair<C::Value> {
+    let [cos, sin, ..] = constants[first * n - 1];
+    let mut sum = [channel.scale(nodes[first][0], cos), channel.scale(nodes[first][1], sin)];
+    for later in 1..constants.len() / 2 {
+        let k = first + 2 * later;
+        sum = accumulate_rotated(channel, sum, nodes[k], constants, k * n);
     }
+    sum
 }
 
 #[inline(always)]

@@ -8,7 +8,7 @@
 
 use residuum_lanes::{I64Lanes, Lanes, Number, U32Lanes};
 
-use super::{Channel, Pair};
+use super::{Channel, Pair, unrolled};
 
 /// The most pairs in a leaf: its sums of 16 products just fit 64 bits.
 pub(crate) const MAX_LEAF: usize = 8;
@@ -120,20 +120,24 @@ impl<L: Lanes> Prime<L> {
         let length = 2 * x.len();
         let (a, b) = (self.coefficients(x), self.coefficients(y.unwrap_or(x)));
         let mut product = [self.lanes.u32(0); 4 * MAX_LEAF];
-        for degree in 0..2 * length - 1 {
-            let mut sum = self.lanes.i64(0);
-            for i in degree.saturating_sub(length - 1)..length.min(degree + 1) {
-                let j = degree - i;
-                if y.is_some() || i == j {
-                    sum = a[i].mul_wide(b[j]).plus(sum);
-                } else if i < j {
-                    sum = a[i].plus(a[i]).mul_wide(b[j]).plus(sum);
+        unrolled::<Self, { 4 * MAX_LEAF }>(
+            0..2 * length - 1,
+            #[inline(always)]
+            |degree| {
+                let mut sum = self.lanes.i64(0);
+                for i in degree.saturating_sub(length - 1)..length.min(degree + 1) {
+                    let j = degree - i;
+                    if y.is_some() || i == j {
+                        sum = a[i].mul_wide(b[j]).plus(sum);
+                    } else if i < j {
+                        sum = a[i].plus(a[i]).mul_wide(b[j]).plus(sum);
+                    }
                 }
-            }
-            // Each product adds less than q/4 to the upper half.
-            let high = if length > 8 { self.lowered(sum.high()) } else { sum.high() };
-            product[degree] = self.raised(self.divide_out(sum.low(), high));
-        }
+                // Each product adds less than q/4 to the upper half.
+                let high = if length > 8 { self.lowered(sum.high()) } else { sum.high() };
+                product[degree] = self.raised(self.divide_out(sum.low(), high));
+            },
+        );
         product
     }
 }
@@ -142,6 +146,8 @@ impl<L: Lanes> Channel for Prime<L> {
     type Value = L::U32;
     type Constant = Factor<L>;
     type Twiddle = Factor<L>;
+
+    const WANTS_UNROLLING: bool = L::WANTS_UNROLLING;
 
     #[inline(always)]
     fn add(self, a: L::U32, b: L::U32) -> L::U32 {
@@ -215,19 +221,23 @@ impl<L: Lanes> Channel for Prime<L> {
         second: bool,
     ) {
         let (leaf, product) = (x.len(), self.convolve(x, y));
-        for j in 0..leaf {
-            // With w = x^leaf and t = ±parent: w = t − 1/w, and 1/w² = t/w − 1.
-            let (a, b, c) = (product[j], product[leaf + j], product[2 * leaf + j]);
-            let (mut low, mut high) = (self.accumulate(b, a, parent, second), self.sub(c, a));
-            if j + 1 < leaf {
-                let d = product[3 * leaf + j];
-                (low, high) = (self.sub(low, d), self.accumulate(high, d, parent, second));
-            }
-            x[j] = [
-                self.accumulate(self.add(low, low), high, parent, second),
-                self.accumulate(self.add(high, high), low, parent, second),
-            ];
-        }
+        unrolled::<Self, MAX_LEAF>(
+            0..leaf,
+            #[inline(always)]
+            |j| {
+                // With w = x^leaf and t = ±parent: w = t − 1/w, and 1/w² = t/w − 1.
+                let (a, b, c) = (product[j], product[leaf + j], product[2 * leaf + j]);
+                let (mut low, mut high) = (self.accumulate(b, a, parent, second), self.sub(c, a));
+                if j + 1 < leaf {
+                    let d = product[3 * leaf + j];
+                    (low, high) = (self.sub(low, d), self.accumulate(high, d, parent, second));
+                }
+                x[j] = [
+                    self.accumulate(self.add(low, low), high, parent, second),
+                    self.accumulate(self.add(high, high), low, parent, second),
+                ];
+            },
+        );
     }
 
     #[inline(always)]

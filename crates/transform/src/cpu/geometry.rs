@@ -29,7 +29,11 @@ impl Geometry {
     }
 
     /// Every geometry with at most `threads`.
-    pub fn all(encoding: &Encoding, level: Level, threads: usize) -> impl Iterator<Item = Self> {
+    pub(super) fn all(
+        encoding: &Encoding,
+        level: Level,
+        threads: usize,
+    ) -> impl Iterator<Item = Self> {
         let (engine, lanes, odd) = (encoding.engine, level.width(), encoding.odd as usize);
         let head = (encoding.carry_run() as usize).div_ceil(RUN);
         let units = encoding.words as usize / (2 * RUN * lanes * odd);

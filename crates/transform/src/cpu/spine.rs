@@ -35,6 +35,8 @@ impl<L: Lanes, C: Channel<Value: Number<L>>> Channel for PartlySpine<L, C> {
     type Constant = C::Constant;
     type Twiddle = (C::Twiddle, bool);
 
+    const WANTS_UNROLLING: bool = C::WANTS_UNROLLING;
+
     unchanged! {
         fn add(a: C::Value, b: C::Value) -> C::Value;
         fn sub(a: C::Value, b: C::Value) -> C::Value;
