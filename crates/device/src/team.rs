@@ -7,7 +7,7 @@ use std::any::Any;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicPtr, AtomicU8, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::thread::{self, JoinHandle, Thread};
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 use std::{hint, io};
 
@@ -15,6 +15,8 @@ use std::{hint, io};
 /// sleeps. Longer waits waste a busy machine's time; shorter ones pay for waking, about 50 µs.
 const SPIN: Duration = Duration::from_micros(30);
 const YIELD: Duration = Duration::from_micros(500);
+/// The caller sleeps in naps, so that helpers need share no cache line to wake it.
+const NAP: Duration = Duration::from_micros(20);
 
 /// The states of a seat. Only whoever moves it from `OFFERED` to `TAKEN` may do its share.
 const IDLE: u8 = 0;
@@ -34,7 +36,6 @@ struct Seat {
 /// One call of [`Team::run`].
 struct Step<'a> {
     work: &'a (dyn Fn(usize) + Sync),
-    leader: Thread,
     panic: Mutex<Option<Box<dyn Any + Send>>>,
 }
 
@@ -78,7 +79,7 @@ impl Team {
     fn run_numbered(&mut self, shares: usize, work: &(dyn Fn(usize) + Sync)) {
         let Some(others) = shares.checked_sub(1) else { return };
         let helpers = &self.helpers[..others];
-        let step = Step { work, leader: thread::current(), panic: Mutex::new(None) };
+        let step = Step { work, panic: Mutex::new(None) };
         // Nothing may unwind from here until every seat is idle again.
         for (seat, helper) in helpers {
             seat.step.store((&raw const step).cast_mut().cast(), Ordering::Relaxed);
@@ -93,7 +94,7 @@ impl Team {
             }
         }
         for (seat, _) in helpers {
-            wait_until(|| seat.state.load(Ordering::Acquire) == IDLE);
+            wait_until(|| seat.state.load(Ordering::Acquire) == IDLE, || thread::sleep(NAP));
         }
         if let Some(payload) = step.panic.into_inner().unwrap_or_else(PoisonError::into_inner) {
             panic::resume_unwind(payload);
@@ -123,12 +124,11 @@ impl Seat {
                 // SAFETY: the step was stored before the offer that was just taken, and its
                 // leader keeps it alive until the seat is idle. It is not touched after that.
                 let step = unsafe { &*self.step.load(Ordering::Relaxed).cast::<Step>() };
-                let leader = step.leader.clone();
                 step.attempt(share);
                 self.state.store(IDLE, Ordering::Release);
-                leader.unpark();
             }
-            wait_until(|| matches!(self.state.load(Ordering::Relaxed), OFFERED | DISMISSED));
+            let called = || matches!(self.state.load(Ordering::Relaxed), OFFERED | DISMISSED);
+            wait_until(called, thread::park);
         }
     }
 }
@@ -143,14 +143,13 @@ impl Step<'_> {
     }
 }
 
-/// Whoever makes `ready` true must then unpark this thread.
-fn wait_until(ready: impl Fn() -> bool) {
+fn wait_until(ready: impl Fn() -> bool, sleep: fn()) {
     let start = Instant::now();
     while !ready() {
         match start.elapsed() {
             waited if waited < SPIN => hint::spin_loop(),
             waited if waited < YIELD => thread::yield_now(),
-            _ => thread::park(),
+            _ => sleep(),
         }
     }
 }
