@@ -93,15 +93,12 @@ impl<S: Simd, K: Carrier<S>> Carries<S, K> {
     ) {
         self.simd.vectorize(#[inline(always)] move || {
             let Self { simd, layout, carrier, .. } = *self;
-            let (columns, mut risk, mut ahead) = (&self.columns[tile.index], sweep.risk, tile.ahead);
+            let (columns, mut risk) = (&self.columns[tile.index], sweep.risk);
             let (low, high) = sweep.carries.split_at_mut(layout.rows());
             let [first, second, third] = &mut tile.channels;
             let mut channels = [&mut **first, &mut **second, &mut **third];
             for top in 0..layout.odd {
                 for row in top * layout.node_rows + rows.start..top * layout.node_rows + rows.end {
-                    if row % 4 == 0 {
-                        ahead.advance();
-                    }
                     let (position, shares) = (row + top, &self.rows[row]);
                     let inverse = splat(simd, &shares[0]);
                     // One phase for both directions lets them share the work on it.
@@ -133,7 +130,7 @@ impl<S: Simd, K: Carrier<S>> Carries<S, K> {
                     }
                 }
             }
-            (sweep.risk, tile.ahead) = (risk, ahead);
+            sweep.risk = risk;
         });
     }
 

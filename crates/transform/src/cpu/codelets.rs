@@ -8,14 +8,14 @@ use std::ops::Range;
 use residuum_lanes::Number;
 use residuum_lanes::simd::{Grid, Line, MAX_WIDTH, Simd};
 
-use super::layout::{Ahead, BOTTOM, Layout, RUN, Unit};
+use super::layout::{Ahead, Layout, RUN, Unit};
 use super::spine::PartlySpine;
 use super::tables::{Tables, Twiddle, Value};
 use crate::channel::{Channel, Pair, odd, stage};
 
 /// The most pairs that a stage holds.
 const HELD: usize = 8;
-const _: () = assert!(HELD == BOTTOM * RUN && HELD == MAX_WIDTH);
+const _: () = assert!(HELD == RUN && HELD == MAX_WIDTH);
 
 /// Adjacent nodes of one depth, which lie one after another along a line.
 #[derive(Clone, Copy)]
@@ -165,8 +165,9 @@ pub(super) fn stage<
                 for unit in 0..step {
                     let mut units =
                         line.spaced(nodes.start + index * nodes.units + unit, step, RADIX);
-                    next.advance();
+                    let coming = next.advance();
                     for column in 0..RUN {
+                        coming.fetch(column);
                         let mut pairs = load_column::<S, T, RADIX>(simd, &mut units, column);
                         stage.apply::<DOWN>(&mut pairs, 1);
                         store_column::<S, T>(simd, &mut units, column, &pairs);
@@ -195,8 +196,9 @@ pub(super) fn odd_step<S: Simd, T: Tables<S>, const DOWN: bool, const ODD: usize
             let (channel, constants) = (tables.channel(), &tables.odd_constants()[..ODD - 1]);
             for row in rows {
                 let mut units = line.spaced(row, step, ODD);
-                next.advance();
+                let coming = next.advance();
                 for column in 0..RUN {
+                    coming.fetch(column);
                     let mut pairs = load_column::<S, T, ODD>(simd, &mut units, column);
                     if DOWN {
                         odd::descend(channel, &mut pairs, constants);
@@ -229,8 +231,9 @@ pub(super) fn across_lanes<S: Simd, T: Tables<S>, const DOWN: bool, const SPINE:
                 (Stage::new::<true, SPINE>(simd, tables, &roots, 0, S::WIDTH), *ahead);
             for tile in 0..grid.tiles() {
                 let units = &mut grid.tile(tile)[..S::WIDTH];
-                next.advance();
+                let coming = next.advance();
                 for column in 0..RUN {
+                    coming.fetch(column);
                     let mut halves = [[simd.i64(0); MAX_WIDTH]; 2];
                     for (at, unit) in units.iter().enumerate() {
                         (halves[0][at], halves[1][at]) =
@@ -262,7 +265,7 @@ pub(super) fn across_lanes<S: Simd, T: Tables<S>, const DOWN: bool, const SPINE:
     );
 }
 
-/// Squares each node of [`BOTTOM`] units. If `GENERAL` the nodes may include the spine, and are
+/// Squares each node of one unit. If `GENERAL` the nodes may include the spine, and are
 /// multiplied by those of `other` if there is one.
 #[inline(never)]
 pub(super) fn bottom<S: Simd, T: Tables<S>, const GENERAL: bool>(
@@ -271,20 +274,16 @@ pub(super) fn bottom<S: Simd, T: Tables<S>, const GENERAL: bool>(
     line: &mut Line<Unit<S>>,
     mut other: Option<&mut Line<Unit<S>>>,
     nodes: &Nodes,
-    ahead: &mut Ahead<S>,
 ) {
     simd.vectorize(
         #[inline(always)]
         move || {
-            let (mut line, nodes, mut next) = (line.reborrow(), *nodes, *ahead);
+            let (mut line, nodes) = (line.reborrow(), *nodes);
             for index in 0..nodes.count {
-                let (node, start) = (nodes.first + index, nodes.start + index * BOTTOM);
-                if index % 2 == 0 {
-                    next.advance();
-                }
-                let mut x = load_bottom::<S, T>(simd, &mut line, start);
+                let (node, start) = (nodes.first + index, nodes.start + index);
+                let mut x = load_unit::<S, T>(simd, line.item(start));
                 let mut y = match &mut other {
-                    Some(other) if GENERAL => load_bottom::<S, T>(simd, other, start),
+                    Some(other) if GENERAL => load_unit::<S, T>(simd, other.item(start)),
                     _ => x,
                 };
                 if T::LEAF == HELD {
@@ -313,26 +312,19 @@ pub(super) fn bottom<S: Simd, T: Tables<S>, const GENERAL: bool>(
                     );
                     stage.apply::<false>(&mut x, T::LEAF);
                 }
-                let mut units = line.spaced(start, 1, BOTTOM);
-                for (at, pair) in x.iter().enumerate() {
-                    units.item(at / RUN)[at % RUN] = stored::<S, T>(simd, *pair);
+                for (slots, pair) in line.item(start).iter_mut().zip(&x) {
+                    *slots = stored::<S, T>(simd, *pair);
                 }
             }
-            *ahead = next;
         },
     );
 }
 
 #[inline(always)]
-fn load_bottom<S: Simd, T: Tables<S>>(
-    simd: S,
-    line: &mut Line<Unit<S>>,
-    start: usize,
-) -> [Pair<Value<S, T>>; HELD] {
-    let mut units = line.spaced(start, 1, BOTTOM);
-    let mut pairs = [[T::value(simd.i64(0)); 2]; HELD];
-    for (at, pair) in pairs.iter_mut().enumerate() {
-        *pair = load::<S, T>(simd, &units.item(at / RUN)[at % RUN]);
+fn load_unit<S: Simd, T: Tables<S>>(simd: S, unit: &Unit<S>) -> [Pair<Value<S, T>>; RUN] {
+    let mut pairs = [[T::value(simd.i64(0)); 2]; RUN];
+    for (pair, slots) in pairs.iter_mut().zip(unit) {
+        *pair = load::<S, T>(simd, slots);
     }
     pairs
 }

@@ -6,7 +6,7 @@ use residuum_device::Cpu;
 use residuum_lanes::simd::{Level, Pages};
 
 use super::LEAF;
-use super::layout::{BOTTOM, Layout, RUN};
+use super::layout::{Layout, RUN};
 use crate::encoding::Encoding;
 use crate::engine::Engine;
 
@@ -40,7 +40,7 @@ impl Geometry {
         let layouts = (lanes.ilog2()..=units.max(1).ilog2())
             .map(move |depth| Layout { lanes, odd, node_rows: 1 << depth, tiles: units >> depth })
             // A leaf needs a parent within its row.
-            .filter(|layout| layout.tiles >= BOTTOM && layout.columns() > LEAF);
+            .filter(|layout| layout.columns() > LEAF);
         layouts.flat_map(move |layout| {
             let most = threads.min(layout.groups()).min(layout.tiles / head);
             (1..=most).map(move |threads| Self { engine, level, layout, threads, head })
@@ -49,22 +49,39 @@ impl Geometry {
 
     /// The estimated time of a squaring.
     pub fn seconds(&self) -> f64 {
-        let Self { layout, threads, .. } = *self;
-        let pairs = (layout.words() / 2 / layout.lanes) as f64;
-        let per_pair = match self.engine {
-            Engine::Fft => 25e-9,
-            Engine::Hybrid => 100e-9,
-            Engine::Ntt => 220e-9,
+        let Self { layout, threads, head, .. } = *self;
+        // Each pass takes about half, and lasts as long as its busiest thread. The spine's group
+        // and the head's tiles take longer than the others.
+        let busiest =
+            |total: usize, extra: f64| (total.div_ceil(threads) as f64 + extra) / total as f64;
+        let share =
+            (busiest(layout.groups(), 0.3) + busiest(layout.tiles, 0.5 * head as f64)) / 2.0;
+        let alone = (layout.words() / 2 / layout.lanes) as f64 * self.pair_nanoseconds() * share;
+        // Threads pass the data through each other's caches, and meet three times.
+        1e-9 * if threads == 1 { alone } else { 1.1 * alone + 4000.0 + 500.0 * threads as f64 }
+    }
+
+    /// The time for a pair of vectors, fitted on a Zen 5 at 3.5 GHz. It is about the same with
+    /// AVX2 as with AVX-512, and NEON is taken to be no different.
+    fn pair_nanoseconds(&self) -> f64 {
+        const ODD_STEP: [f64; 8] = [0.0, 1.8, 1.9, 2.2, 3.2, 3.9, 4.8, 5.6];
+        let Self { layout, engine, .. } = self;
+        let tree =
+            0.5 * f64::from((layout.words() / layout.odd).ilog2()) + ODD_STEP[layout.odd / 2];
+        // The portable form may have to call a library for each fused product.
+        let float = (11.5 + tree) * if layout.lanes == 1 { 8.0 } else { 1.0 };
+        let prime = 14.0 + 4.6 * tree;
+        // A tile or group shares the second-level cache with the next, and the whole the third.
+        let spill = |units: usize| {
+            1.5 * (1.0 + (units * layout.unit_bytes()) as f64 / f64::from(1 << 19)).log2()
         };
-        let skew = (layout.rows() as f64 / (layout.lanes * layout.tiles) as f64).log2().abs();
-        let busiest = |total: usize| total.div_ceil(threads) as f64 / total as f64;
-        let sync = if threads > 1 { 10e-6 } else { 0.0 };
-        pairs
-            * per_pair
-            * (1.0 + 0.02 * skew + 0.01 * layout.odd as f64)
-            * (busiest(layout.tiles) + busiest(layout.groups()))
-            / 2.0
-            + sync
+        let spills = spill(layout.rows()) + spill(layout.lanes * layout.tiles);
+        let traffic = spills.min(5.0)
+            + 0.1 * spills
+            + 2.5 * (layout.bytes() as f64 / f64::from(1 << 25)).min(1.0);
+        let arithmetic =
+            f64::from(u8::from(engine.has_float())) * float + engine.primes() as f64 * prime;
+        arithmetic + self.channels() as f64 * traffic
     }
 
     /// The memory that a back end with this many slots takes.

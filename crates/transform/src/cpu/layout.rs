@@ -11,8 +11,8 @@
 //!
 //! ```text
 //!           top node 0                top node 1
-//! tile 0    row 0  row 1  …  (gap)    row 2^a  …  (gap)    j = 0 to 3
-//! tile 1    row 0  row 1  …  (gap)    row 2^a  …  (gap)    j = 4 to 7
+//! tile 0    row 0  row 1  …  (gap)    row 2^a  …  (gap)    j = 0 to 7
+//! tile 1    row 0  row 1  …  (gap)    row 2^a  …  (gap)    j = 8 to 15
 //! ```
 //!
 //! The gaps make the distances between top nodes and between tiles odd, which spreads them over
@@ -25,9 +25,7 @@ use residuum_lanes::simd::{Simd, prefetch};
 use crate::channel::Pair;
 
 /// The columns of a tile, in each lane.
-pub(super) const RUN: usize = 4;
-/// The units that the row pass multiplies at once, at the bottom of the tree.
-pub(super) const BOTTOM: usize = 2;
+pub(super) const RUN: usize = 8;
 
 pub(super) type Unit<S> = [Pair<<S as Simd>::Slots>; RUN];
 
@@ -37,7 +35,7 @@ pub(super) struct Layout {
     pub odd: usize,
     /// The rows under each top node: a power of two, and at least `lanes`.
     pub node_rows: usize,
-    /// A power of two, and at least [`BOTTOM`].
+    /// A power of two.
     pub tiles: usize,
 }
 
@@ -134,12 +132,22 @@ impl<S: Simd> Ahead<S> {
         Self { start, pitch, fetched: 0, total }
     }
 
+    /// The next unit, or when all are fetched the last again.
     #[inline(always)]
-    pub fn advance(&mut self) {
-        if self.fetched < self.total {
-            let (stretch, unit) = (self.fetched / S::WIDTH, self.fetched % S::WIDTH);
-            prefetch(self.start.wrapping_add(stretch * self.pitch + unit));
-            self.fetched += 1;
-        }
+    pub fn advance(&mut self) -> Coming<S> {
+        let (stretch, unit) = (self.fetched / S::WIDTH, self.fetched % S::WIDTH);
+        self.fetched += usize::from(self.fetched + 1 < self.total);
+        Coming(self.start.wrapping_add(stretch * self.pitch + unit).cast())
+    }
+}
+
+/// A unit to fetch.
+#[derive(Clone, Copy)]
+pub(super) struct Coming<S: Simd>(*const Pair<S::Slots>);
+
+impl<S: Simd> Coming<S> {
+    #[inline(always)]
+    pub fn fetch(self, column: usize) {
+        prefetch(self.0.wrapping_add(column));
     }
 }

@@ -21,7 +21,7 @@ use residuum_lanes::U32Lanes;
 use residuum_lanes::simd::{Grid, Level, Pages, Simd, WithSimd};
 
 use self::carries::Sweep;
-use self::layout::{BOTTOM, Layout, RUN, Unit, part};
+use self::layout::{Layout, RUN, Unit, part};
 use self::passes::{ColumnShare, Passes, RowShare};
 use crate::backend::{Backend, Outcome, Subtrahend};
 use crate::carry::risk_fraction;
@@ -31,7 +31,7 @@ use crate::engine::Engine;
 use crate::error::Error;
 
 /// The pairs in a leaf of the prime channels. Smaller leaves save no work, and need more twiddles.
-pub(crate) const LEAF: usize = BOTTOM * RUN;
+pub(crate) const LEAF: usize = RUN;
 const _: () = assert!(LEAF == MAX_LEAF, "an encoding may come with any larger leaf");
 
 /// Every risk is reported, so there is no use for a floor.

@@ -131,7 +131,7 @@ impl<S: Simd> Passes<S> {
         }
         for index in head.clone() {
             let (mut tile, sweep) = self.tile(share, index);
-            tile.ahead = Ahead::new(std::ptr::null(), 0, 0);
+            tile.ahead = Ahead::new(tile.channels[0].as_ptr(), 0, 0);
             self.carry.absorb(&mut tile, sweep.carries, index + 1 == head.end);
             if again {
                 self.weigh(&mut tile, sweep);

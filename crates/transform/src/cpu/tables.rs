@@ -108,7 +108,8 @@ impl<S: Simd> FloatTables<S> {
 impl<S: Simd> Tables<S> for FloatTables<S> {
     type Channel = Float<S>;
     const LEAF: usize = float::LEAF;
-    const RADIX: usize = 8;
+    /// Eight pairs would spill from the 16 registers of AVX2.
+    const RADIX: usize = if S::WIDTH == 8 { 8 } else { 4 };
 
     #[inline(always)]
     fn value(bits: S::I64) -> S::F64 {

@@ -6,11 +6,11 @@ use std::ops::Range;
 use residuum_lanes::simd::{Grid, Line, Simd};
 
 use super::codelets::{self, Nodes};
-use super::layout::{Ahead, BOTTOM, Layout, Unit};
+use super::layout::{Ahead, Layout, Unit};
 use super::tables::Tables;
 
-/// What is taken through several stages before moving on: half of the least first-level cache.
-pub(super) const BLOCK_BYTES: usize = 16 << 10;
+/// What is taken through several stages before moving on: the least first-level cache.
+pub(super) const BLOCK_BYTES: usize = 32 << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Way {
@@ -137,7 +137,7 @@ struct Walk<'a, S: Simd, T, const ROWS: bool> {
 
 impl<S: Simd, T: Tables<S>, const ROWS: bool> Walk<'_, S, T, ROWS> {
     fn visit(&mut self, nodes: Nodes) {
-        let levels = (nodes.units / if ROWS { BOTTOM } else { 1 }).ilog2();
+        let levels = nodes.units.ilog2();
         if levels == 0 {
             if ROWS && self.way == Way::Round {
                 self.multiply(nodes);
@@ -194,10 +194,9 @@ impl<S: Simd, T: Tables<S>, const ROWS: bool> Walk<'_, S, T, ROWS> {
                 &mut self.line,
                 self.other.as_mut(),
                 &nodes,
-                self.ahead,
             );
         }
-        codelets::bottom::<S, T, false>(simd, tables, &mut self.line, None, &nodes, self.ahead);
+        codelets::bottom::<S, T, false>(simd, tables, &mut self.line, None, &nodes);
     }
 }
 
