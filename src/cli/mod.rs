@@ -1,5 +1,6 @@
 //! The command line: a file for each command, and the plumbing that they share.
 
+mod bench;
 mod devices;
 mod ll;
 mod prp;
@@ -54,6 +55,8 @@ enum Command {
     Devices,
     /// Run every kernel against known answers
     Selftest(selftest::Args),
+    /// Measure the speed, beside other programs if you have them
+    Bench(Box<bench::Args>),
 }
 
 pub fn main() -> ExitCode {
@@ -67,6 +70,7 @@ pub fn main() -> ExitCode {
         Command::Verify(args) => verify::run(args, &console),
         Command::Devices => devices::run(&console),
         Command::Selftest(args) => selftest::run(args, &console),
+        Command::Bench(args) => bench::run(args, &console),
     };
     let status = ended.map_or_else(|failure| failure.report(&console), |()| ExitCode::SUCCESS);
     console.close();

@@ -1,0 +1,73 @@
+//! Runs a program in a folder of its own, for a limited time.
+
+use std::fs::File;
+use std::io::{self, Read, Seek};
+use std::path::Path;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use crate::cli::bench::stopwatch::Stopwatch;
+
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
+const MOST_OUTPUT_BYTES: u64 = 1 << 24;
+const QUOTED_LINES: usize = 6;
+
+/// All that the program wrote to either stream, or why it failed.
+pub fn run(
+    program: &Path,
+    arguments: &[String],
+    limit: Duration,
+    stopwatch: &Stopwatch,
+) -> Result<String, String> {
+    let started = Instant::now();
+    let ended = capture(Command::new(program).args(arguments), |output| {
+        let has_room = output.metadata().is_ok_and(|file| file.len() < MOST_OUTPUT_BYTES);
+        has_room && started.elapsed() < limit && stopwatch.go_on().is_ok()
+    });
+    let (status, output) =
+        ended.map_err(|error| format!("cannot run {}: {error}", program.display()))?;
+    let why = match status {
+        Some(status) if status.success() => return Ok(output),
+        Some(status) => format!("it failed ({status})"),
+        None if started.elapsed() < limit => "it wrote too much".to_owned(),
+        None => format!("it passed the --peer-time-limit of {}", humantime::format_duration(limit)),
+    };
+    Err(with_last_lines(&why, &output))
+}
+
+/// `why` a run failed, and the end of its output, which usually says more.
+pub fn with_last_lines(why: &str, output: &str) -> String {
+    let lines: Vec<_> = output.lines().filter(|line| !line.trim().is_empty()).collect();
+    let last = &lines[lines.len().saturating_sub(QUOTED_LINES)..];
+    [&[why], last].concat().join("\n  | ")
+}
+
+/// The status is `None` if the program was ended because it `may_go_on` no longer.
+fn capture(
+    command: &mut Command,
+    may_go_on: impl Fn(&File) -> bool,
+) -> io::Result<(Option<ExitStatus>, String)> {
+    let folder = tempfile::Builder::new().prefix("residuum-peer-").tempdir()?;
+    // Unlike a pipe, a file cannot fill up and stall the program.
+    let mut output = tempfile::tempfile()?;
+    command.current_dir(folder.path()).stdin(Stdio::null());
+    let mut child = command.stdout(output.try_clone()?).stderr(output.try_clone()?).spawn()?;
+    let status = wait(&mut child, || may_go_on(&output))?;
+
+    let mut bytes = Vec::new();
+    output.rewind()?;
+    output.take(MOST_OUTPUT_BYTES).read_to_end(&mut bytes)?;
+    Ok((status, String::from_utf8_lossy(&bytes).into_owned()))
+}
+
+fn wait(child: &mut Child, may_go_on: impl Fn() -> bool) -> io::Result<Option<ExitStatus>> {
+    while may_go_on() {
+        if let Some(status) = child.try_wait()? {
+            return Ok(Some(status));
+        }
+        thread::sleep(POLL_INTERVAL);
+    }
+    child.kill()?;
+    child.wait().map(|_| None)
+}

@@ -1,0 +1,222 @@
+//! `residuum bench`, with scripts in place of its peers. No test here depends on a time of ours.
+
+mod common;
+
+use std::fs;
+
+use common::Sandbox;
+use serde_json::Value;
+
+const QUICK: &str = "--device cpu --threads 1 --seconds 0.01";
+
+fn column(report: &Value, field: &str) -> Vec<u64> {
+    report["rows"].as_array().unwrap().iter().map(|row| row[field].as_u64().unwrap()).collect()
+}
+
+#[test]
+fn each_exponent_gets_the_plan_of_a_test() {
+    let sandbox = Sandbox::new();
+    for (suite, engine) in [("", "fft"), ("mersenne", "ntt")] {
+        let options = format!("--exponents M9941,3,1e3 --engine {engine} {QUICK}");
+        let report = sandbox.json(&format!("bench {suite} {options}"));
+        assert_eq!(column(&report, "exponent"), [9941, 3, 1000]);
+        assert!(column(&report, "repeats").iter().all(|&repeats| repeats >= 2));
+        assert_eq!(report["machine"]["threads"], 1);
+        let probe = format!("prp 9941 --iterations 1 --engine {engine} --device cpu --threads 1");
+        assert_eq!(report["rows"][0]["words"], sandbox.json(&probe)["words"]);
+        assert_eq!(report["rows"][0]["engine"], engine);
+    }
+    assert_eq!(sandbox.files(), [""; 0]);
+}
+
+#[test]
+fn a_sweep_finds_both_sides_of_a_change_of_length() {
+    let sandbox = Sandbox::new();
+    let options =
+        format!("--range 8000..8e4 --points 2 --edges --engine fft --chart c.svg {QUICK}");
+    let report = sandbox.json(&format!("bench sweep {options}"));
+    let (exponents, words) = (column(&report, "exponent"), column(&report, "words"));
+    let is_prime = |n: &u64| (2..*n).all(|divisor| !n.is_multiple_of(divisor));
+    assert!(exponents.iter().all(|p| is_prime(p) && (8000..=80_000).contains(p)));
+    let changes: Vec<_> = (1..words.len()).filter(|&i| words[i - 1] != words[i]).collect();
+    assert!(!changes.is_empty());
+    for i in changes {
+        assert_eq!((exponents[i - 1] + 1..).find(is_prime), Some(exponents[i]));
+    }
+    assert!(exponents.contains(&report["largest_step"]["to"].as_u64().unwrap()));
+    let chart = fs::read_to_string(sandbox.path("c.svg")).unwrap();
+    assert_eq!(chart.matches("<circle").count(), exponents.len());
+}
+
+#[test]
+fn every_operation_of_a_ring_passes_its_check() {
+    let ended = Sandbox::new().run(&format!("bench ring --exponent 9941 {QUICK}"));
+    assert_eq!(ended.status, Some(0), "{ended:?}");
+    for operation in ["start-up", "squaring", "LL step", "product", "write", "read"] {
+        assert!(ended.stdout.lines().any(|line| line.ends_with(operation)), "{ended:?}");
+    }
+}
+
+#[test]
+fn bad_input_is_refused_before_anything_is_timed() {
+    let sandbox = Sandbox::new();
+    fs::write(sandbox.path("file"), "").unwrap();
+    for (arguments, cause) in [
+        ("--exponents 1009,2", "M2 = 3"),
+        ("--exponents 1009,2^32", "limit"),
+        ("--seconds 0", "above zero"),
+        ("--chart chart.png", ".svg"),
+        ("--chart absent/chart.svg", "folder"),
+        ("--peer prime95=file", "prpll, mlucas"),
+        ("--peer prpll", "NAME=PATH"),
+        ("--peer prpll=absent", "no file 'absent'"),
+        ("--peer prpll=file --peer prpll=file", "twice"),
+        ("--peer prpll=file --exponents 1009,1000", "1000 is not one"),
+        ("--peer-args mlucas=-v", "needs --peer mlucas"),
+        ("--peer prpll=file --peer-args prpll@7=-v", "7, which is not being timed"),
+        ("--peer prpll=file --peer-args prpll='", "quote"),
+        ("sweep --range 9..5", "less than"),
+        ("sweep --range 24..30", "too few"),
+    ] {
+        let ended = sandbox.run(&format!("bench {arguments} --device cpu"));
+        assert_eq!((ended.status, ended.stdout.as_str()), (Some(2), ""), "{arguments}");
+        assert!(ended.stderr.contains(cause) && !ended.stderr.contains("/iteration"), "{ended:?}");
+    }
+}
+
+#[cfg(unix)]
+mod peers {
+    use std::os::unix::fs::PermissionsExt;
+    use std::path::Path;
+    use std::process::Command;
+
+    use common::Ended;
+    use num_bigint::BigUint;
+    use serde_json::json;
+
+    use super::*;
+
+    const EXPONENT: u32 = 4423;
+
+    fn res64(iterations: u32) -> u64 {
+        let modulus = (BigUint::from(1u8) << EXPONENT) - 1u8;
+        let residue = (0..iterations).fold(BigUint::from(3u8), |x, _| &x * &x % &modulus);
+        residue.iter_u64_digits().next().unwrap()
+    }
+
+    /// A log in the form that PRPLL's source gives it, where the best time is 170.5 µs.
+    fn prpll_log(res64: u64) -> String {
+        let lines = [
+            " PRPLL v1<2 starting".to_owned(),
+            format!("{EXPONENT} FFT: 4M 1:512:8:512:202 (32.49 bpw)"),
+            format!("{EXPONENT} OK         0 on-load: blockSize 1000, 0000000000000003"),
+            format!("{EXPONENT} OK      2000 {res64:016x} 1002 ETA 06:41; Z=90 (avg 90.0) "),
+            format!("{EXPONENT}        20000 0123456789abcdef  170.5"),
+            format!("{EXPONENT} Stopping, please wait.."),
+            format!("{EXPONENT} OK     30000 fedcba9876543210  172.0 ETA 06:30; Z=88 (avg 89.0) "),
+            " Exception \"stop requested\"".to_owned(),
+        ];
+        lines.map(|line| format!("20270101 12:00:00 {line}\n")).concat()
+    }
+
+    fn prints(output: &str) -> String {
+        format!("cat <<'END'\n{output}END\n")
+    }
+
+    /// A benchmark beside a peer that runs `script`, which can keep notes in `$NOTES`.
+    fn bench(sandbox: &Sandbox, name: &str, script: &str) -> Command {
+        // A script that this process had open could be busy in another test's child.
+        fs::write(sandbox.path("text"), format!("#!/bin/sh\n{script}")).unwrap();
+        fs::set_permissions(sandbox.path("text"), PermissionsExt::from_mode(0o755)).unwrap();
+        let copy = Command::new("cp").args(["text", "a peer"].map(|it| sandbox.path(it))).status();
+        assert!(copy.unwrap().success());
+
+        let mut command = sandbox.command(&format!("bench --exponents {EXPONENT} {QUICK} --json"));
+        command.args(["--peer", &format!("{name}=a peer")]).env("NOTES", sandbox.path("notes"));
+        command
+    }
+
+    fn finish(command: &mut Command) -> Ended {
+        command.output().unwrap().into()
+    }
+
+    #[test]
+    fn prpll_gets_its_settings_and_a_fresh_folder_each_round() {
+        let sandbox = Sandbox::new();
+        let script = "{ pwd; ls -A; printf '%s|' \"$@\"; echo; } >> \"$NOTES\"; touch log\n";
+        let script = script.to_owned() + &prints(&prpll_log(res64(2000)));
+        let ended = finish(bench(&sandbox, "prpll", &script).args([
+            "--rounds=2",
+            "--chart=chart.svg",
+            "--peer-args=prpll@4423=-fft 4M",
+            "--peer-args=prpll=-use A=1,B=2 -user '$HOME; x'",
+        ]));
+        assert_eq!(ended.status, Some(0), "{ended:?}");
+
+        let row = &ended.json()["rows"][0];
+        let (ours, peer) = (row["us_per_iteration"].as_f64().unwrap(), &row["peers"][0]);
+        assert!((peer["ratio"].as_f64().unwrap() * ours - 170.5).abs() < 1e-6, "{row}");
+        assert_eq!([&peer["version"], &peer["agrees"]], [&json!("v1<2"), &json!(true)]);
+        assert!(fs::read_to_string(sandbox.path("chart.svg")).unwrap().contains("prpll v1&lt;2"));
+
+        let notes = fs::read_to_string(sandbox.path("notes")).unwrap();
+        let [folder, arguments, other_folder, _] = notes.lines().collect::<Vec<_>>()[..] else {
+            panic!("{notes}");
+        };
+        let ours = "-prp|4423|-iters|10000|-log|20000|-proof|1";
+        assert_eq!(arguments, format!("{ours}|-use|A=1,B=2|-user|$HOME; x|-fft|4M|"));
+        assert!(folder != other_folder && !Path::new(folder).exists());
+    }
+
+    #[test]
+    fn mlucas_is_credited_with_its_best_radices() {
+        let run = |radices: &str, clocks: &str| {
+            let res64 = res64(100);
+            format!(
+                "Using complex FFT radices   {radices}\n\
+                 100 iterations of M{EXPONENT} with FFT length 1024 = 1 K\n\
+                 PRP-3 Res64: {res64:016X}. AvgMaxErr = 0.01.\nClocks = {clocks}\n"
+            )
+        };
+        let output = [
+            "    Mlucas 21.0.2\nUsing complex FFT radices 512\nRoundoff warning\n".to_owned(),
+            run("32    16", "00:02:00.000"),
+            run("16    32", "00:01:02.500"),
+        ];
+        let ended = finish(&mut bench(&Sandbox::new(), "mlucas", &prints(&output.concat())));
+        assert_eq!(ended.status, Some(0), "{ended:?}");
+        let peer = &ended.json()["rows"][0]["peers"][0];
+        assert_eq!(peer["us_per_iteration"], 625_000.0);
+        assert_eq!([&peer["version"], &peer["plan"]], ["21.0.2", "1024 words, radices 16 32"]);
+    }
+
+    #[test]
+    fn a_peer_that_goes_wrong_gives_no_figure_and_ours_is_kept() {
+        let right = prpll_log(res64(2000));
+        for (script, limit, cause) in [
+            (prints(&prpll_log(5)), "5m", "res64 0000000000000005 at iteration 2000"),
+            (prints(&right.replace("OK     30000", "EE     30000")), "5m", "no timing"),
+            (prints(&right.replace("OK     30000", "       30000")), "5m", "no timing"),
+            (prints(&right.replace(" 4423 ", " 4421 ")), "5m", "no timing"),
+            ("echo No device >&2; exit 3".to_owned(), "5m", "exit status: 3)\n  | No device"),
+            ("exec sleep 600".to_owned(), "50ms", "--peer-time-limit of 50ms"),
+        ] {
+            let sandbox = Sandbox::new();
+            let ended =
+                finish(bench(&sandbox, "prpll", &script).args(["--peer-time-limit", limit]));
+            assert_eq!(ended.status, Some(1), "{ended:?}");
+            assert!(ended.stderr.contains(cause), "{cause}: {ended:?}");
+            let row = &ended.json()["rows"][0];
+            assert!(row["us_per_iteration"].is_f64() && row["peers"][0]["ratio"].is_null());
+        }
+    }
+
+    #[test]
+    fn a_signal_ends_the_peer_and_removes_its_folder() {
+        let sandbox = Sandbox::new();
+        let script = "pwd > \"$NOTES\"; kill -TERM $PPID; exec sleep 600";
+        let ended = finish(&mut bench(&sandbox, "prpll", script));
+        assert_eq!((ended.status, ended.stdout.as_str()), (Some(75), ""), "{ended:?}");
+        assert!(!Path::new(fs::read_to_string(sandbox.path("notes")).unwrap().trim()).exists());
+    }
+}
