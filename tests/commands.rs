@@ -38,6 +38,18 @@ fn a_short_test_answers_and_leaves_no_files() {
 }
 
 #[test]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn a_short_test_looks_for_no_driver() {
+    let looks_for_drivers = |arguments| {
+        let output = Sandbox::new().command(arguments).env("LD_DEBUG", "files").output().unwrap();
+        let loader_log = String::from_utf8_lossy(&output.stderr);
+        ["libcuda", "libOpenCL"].map(|library| loader_log.contains(library))
+    };
+    assert_eq!(looks_for_drivers("devices"), [true, true]);
+    assert_eq!(looks_for_drivers("ll 521"), [false, false]);
+}
+
+#[test]
 fn an_exponent_that_is_no_odd_prime_needs_no_test() {
     let sandbox = Sandbox::new();
     for test in ["ll", "prp"] {
