@@ -14,8 +14,8 @@ const SIZE: (u32, u32) = (900, 560);
 const FONT: &str = "sans-serif";
 /// Okabe and Ito's blue, vermilion and green, which the colour-blind can tell apart.
 const COLOURS: [RGBColor; 3] = [RGBColor(0, 114, 178), RGBColor(213, 94, 0), RGBColor(0, 158, 115)];
-/// The axes pass the outermost points by this factor.
-const MARGIN: f64 = 1.3;
+/// The axes pass the outermost points by this factor, so that even one point has a mark near it.
+const MARGIN: f64 = 1.6;
 
 /// One program's times in seconds, by exponent.
 pub struct Series {
