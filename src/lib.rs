@@ -25,9 +25,11 @@
 //! # Ok::<(), residuum::transform::Error>(())
 //! ```
 //!
-//! Both run on any [`Device`]; [`device::discover`] finds the GPUs. The library prints nothing.
+//! Trial factoring is in [`factor`]. All run on any [`Device`]; [`device::discover`] finds the GPUs. The library prints nothing.
 //! Turn off the default `cli` feature to leave out the command line's dependencies.
 #![forbid(unsafe_code)]
+
+pub mod factor;
 
 pub use residuum_device as device;
 pub use residuum_device::Device;

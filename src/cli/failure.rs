@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use residuum::{device, mersenne, transform};
+use residuum::{device, factor, mersenne, transform};
 
 use super::console::Console;
 
@@ -45,6 +45,26 @@ impl From<mersenne::Error> for Failure {
 impl From<transform::Error> for Failure {
     fn from(error: transform::Error) -> Self {
         mersenne::Error::from(error).into()
+    }
+}
+
+impl From<factor::Error> for Failure {
+    fn from(error: factor::Error) -> Self {
+        match error {
+            factor::Error::Stopped => Self::Stopped(error.to_string()),
+            _ if error.is_bad_request() => Self::BadRequest(error.to_string()),
+            _ => Self::Failed(error.to_string()),
+        }
+    }
+}
+
+impl From<factor::JobError> for Failure {
+    fn from(error: factor::JobError) -> Self {
+        match error {
+            factor::JobError::Search(error) => error.into(),
+            factor::JobError::Common(error) => error.into(),
+            factor::JobError::Shares(_) => Self::BadRequest(error.to_string()),
+        }
     }
 }
 

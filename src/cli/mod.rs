@@ -2,6 +2,7 @@
 
 mod bench;
 mod devices;
+mod factor;
 mod ll;
 mod prp;
 mod selftest;
@@ -45,6 +46,8 @@ enum Command {
     Prp(prp::Args),
     /// Prove 2^P - 1 prime or composite by the Lucas-Lehmer test
     Ll(ll::Args),
+    /// Search 2^P - 1 for small factors
+    Factor(factor::Args),
     /// Run the jobs of a GIMPS work file, and wait for more
     Work(work::Args),
     /// Show each job's progress, speed, errors and time left
@@ -65,6 +68,7 @@ pub fn main() -> ExitCode {
     let ended = match &cli.command {
         Command::Prp(args) => prp::run(args, &console),
         Command::Ll(args) => ll::run(args, &console),
+        Command::Factor(args) => factor::run(args, &console),
         Command::Work(args) => work::run(args, &console),
         Command::Status(args) => status::run(args, &console),
         Command::Verify(args) => verify::run(args, &console),

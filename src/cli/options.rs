@@ -13,22 +13,37 @@ use super::numbers;
 
 const MOST_THREADS: u64 = 4096;
 
-/// What does the arithmetic.
+/// Where the work is done.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Device")]
-pub struct DeviceOptions {
+pub struct DeviceChoice {
     /// auto, cpu, cuda:N, opencl:N, or an identifier that `devices` prints
     #[arg(long, default_value = "auto")]
     device: Selector,
-
-    /// auto, fft, ntt or hybrid
-    #[arg(long, default_value = "auto", value_parser = engine)]
-    engine: EngineChoice,
 
     /// Threads for the CPU [default: all that this process may use]
     #[arg(long, value_name = "N")]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=MOST_THREADS))]
     pub threads: Option<usize>,
+}
+
+impl DeviceChoice {
+    /// The device that was named, or `None` for `auto`.
+    pub fn named(&self) -> Result<Option<Device>> {
+        Ok(self.device.resolve(self.threads)?)
+    }
+}
+
+/// What does the arithmetic of a test.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Device")]
+pub struct DeviceOptions {
+    #[command(flatten)]
+    choice: DeviceChoice,
+
+    /// auto, fft, ntt or hybrid
+    #[arg(long, default_value = "auto", value_parser = engine)]
+    engine: EngineChoice,
 }
 
 /// `None` leaves it to the planner. The alias keeps clap from reading it as an optional argument.
@@ -41,14 +56,18 @@ impl DeviceOptions {
 
     /// The device that was named, or `None` for `auto`.
     pub fn named(&self) -> Result<Option<Device>> {
-        Ok(self.device.resolve(self.threads)?)
+        self.choice.named()
+    }
+
+    pub fn threads(&self) -> Option<usize> {
+        self.choice.threads
     }
 
     /// The device that was named, or else the fastest for the work.
     pub fn choose(&self, workload: &Workload, observer: &mut dyn Observer) -> Result<Device> {
         match self.named()? {
             Some(device) => Ok(device),
-            None => Ok(mersenne::fastest_device(workload, self.engine, self.threads, observer)?),
+            None => Ok(mersenne::fastest_device(workload, self.engine, self.threads(), observer)?),
         }
     }
 }
@@ -80,9 +99,13 @@ pub struct RunOptions {
 impl RunOptions {
     /// The settings for jobs whose state is under `dir`. The time limit counts from this call.
     pub fn settings(&self, dir: PathBuf, device: &DeviceOptions) -> Settings {
+        Settings { engine: device.engine, ..self.settings_without_engine(dir) }
+    }
+
+    /// The same, for work that needs no transform.
+    pub fn settings_without_engine(&self, dir: PathBuf) -> Settings {
         Settings {
             dir,
-            engine: device.engine,
             save_every: self.save_every,
             load: self.load.load,
             deadline: self.time_limit.and_then(|limit| Instant::now().checked_add(limit)),

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use residuum::device::discover;
 use residuum::transform::{KernelCheck, Plan, selftest};
-use residuum::{Device, Engine, RingOptions};
+use residuum::{Device, Engine, RingOptions, factor};
 use serde_json::{Value, json};
 
 use super::console::Console;
@@ -33,7 +33,7 @@ pub fn run(args: &Args, console: &Console) -> Result {
     let engine = args.device.engine();
     let devices = match args.device.named()? {
         Some(device) => can_run(&device, engine).map(|()| vec![device])?,
-        None => every_device(args.device.threads, engine, console)?,
+        None => every_device(args.device.threads(), engine, console)?,
     };
 
     let mut checks = Vec::new();
@@ -46,6 +46,9 @@ pub fn run(args: &Args, console: &Console) -> Result {
             checks.push(Check { device: device.label(), plan: plan.to_string(), kernels, error });
             ControlFlow::Continue(())
         });
+        if engine.is_none() {
+            check_factoring(device, console, &mut checks);
+        }
     }
 
     let summary: Vec<_> = devices.iter().map(|device| summarise(device, &checks)).collect();
@@ -55,6 +58,19 @@ pub fn run(args: &Args, console: &Console) -> Result {
     match failed {
         0 => Ok(()),
         _ => Err(Failure::Failed(format!("{failed} of {} plans failed", checks.len()))),
+    }
+}
+
+fn check_factoring(device: &Device, console: &Console, checks: &mut Vec<Check>) {
+    let mut add = |plan: String, outcome: Result<(), factor::Error>| {
+        let error = outcome.err().map(|error| error.to_string());
+        console.note(format_args!("  {:<7}{plan}", if error.is_some() { "FAILED" } else { "ok" }));
+        checks.push(Check { device: device.label(), plan, kernels: Vec::new(), error });
+    };
+    let report =
+        |method, bits, outcome| add(format!("factoring by {method}, {bits} bits"), outcome);
+    if let Err(error) = factor::selftest(device, report) {
+        add("factoring".to_owned(), Err(error));
     }
 }
 

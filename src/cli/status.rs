@@ -3,22 +3,23 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use residuum::gimps::{self, Folder, Job, Progress};
+use residuum::factor;
+use residuum::gimps::{self, FACTORING_STEPS, Folder, Job, Progress};
 use residuum::mersenne::Saved;
 use serde_json::{Value, json};
 
 use super::console::Console;
 use super::failure::{Failure, Result};
 use super::test::joined;
-use super::watcher::{rough_duration, speed};
-use super::work::{error_counts, obstacle, require_folder};
+use super::watcher::{factoring_speed, rough_duration, speed};
+use super::work::{error_counts, for_status, obstacle, require_folder};
 
 /// A running job publishes every 10 seconds.
 const SILENCE_WORTH_MENTIONING: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The folder of `work`, or the --dir of `prp` and `ll`
+    /// The folder of `work`, or the --dir of `prp`, `ll` and `factor`
     #[arg(long, default_value = ".")]
     dir: PathBuf,
 
@@ -116,12 +117,25 @@ impl Report {
         Ok(())
     }
 
+    /// The search that `factor` keeps in a folder, if it does.
+    fn add_search(&mut self, folder: &Path) {
+        let Some(factor::Saved { job, tally, time }) = factor::Saved::find(folder) else { return };
+        let progress =
+            for_status(&factor::Progress::at_rest(job.search(), &tally), String::new(), time);
+        let (summary, age) = (describe(FACTORING_STEPS, &progress), rough_duration(age(&progress)));
+        self.lines.push(format!("{job} in {}: saved {age} ago at {summary}", folder.display()));
+        let name =
+            json!({ "kind": "factor", "exponent": job.search().exponent(), "state": "saved" });
+        self.jobs.push(joined([name, progress_fields(FACTORING_STEPS, &progress)]));
+    }
+
     /// The tests that `prp` and `ll` keep under `dir`, as of their last checkpoints.
     fn add_single_tests(&mut self, dir: &Path) {
         let mut folders: Vec<_> =
             dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
         folders.sort();
         for folder in folders {
+            self.add_search(&folder);
             let Some(saved) = Saved::find(&folder) else { continue };
             let Saved { kind, exponent, iterations, .. } = saved;
             let progress = Progress {
@@ -131,6 +145,7 @@ impl Report {
                 errors: error_counts(saved.errors),
                 time: saved.time,
                 is_proving: false,
+                factoring: None,
                 res64: 0,
                 block: 0,
                 plan: String::new(),
@@ -156,7 +171,7 @@ fn describe_job(folder: &Folder, job: &Job, is_running: bool) -> (String, Value)
             None => ("queued".into(), json!({ "state": "queued" })),
         };
     };
-    let total = job.iterations().unwrap_or_default();
+    let total = job.steps();
     let (summary, age) = (describe(total, &progress), age(&progress));
     let text = match is_running {
         true if age < SILENCE_WORTH_MENTIONING => format!("{summary}\n    on {}", progress.plan),
@@ -173,8 +188,13 @@ fn describe_job(folder: &Folder, job: &Job, is_running: bool) -> (String, Value)
 /// The share done, the speed, the time left and the errors, for a job of `total` iterations.
 pub fn describe(total: u64, progress: &Progress) -> String {
     let done = progress.iteration;
-    let mut parts = vec![format!("{:.2}% ({done} of {total})", percent(done, total))];
-    parts.extend(progress.seconds_per_iteration.map(speed));
+    let mut parts = vec![format!("{:.2}%", percent(done, total))];
+    if let Some(factoring) = &progress.factoring {
+        parts.extend(factoring.ghz_days_per_day.map(factoring_speed));
+    } else {
+        parts[0] += &format!(" ({done} of {total})");
+        parts.extend(progress.seconds_per_iteration.map(speed));
+    }
     if progress.is_proving {
         parts.push("making the proof".into());
     } else {
@@ -182,7 +202,7 @@ pub fn describe(total: u64, progress: &Progress) -> String {
             time_left(total, progress).map(|time| format!("{} left", rough_duration(time))),
         );
     }
-    parts.push(match progress.errors.total() {
+    parts.push(match progress.error_count() {
         0 => "no errors".into(),
         1 => "1 error".into(),
         errors => format!("{errors} errors"),
@@ -191,15 +211,21 @@ pub fn describe(total: u64, progress: &Progress) -> String {
 }
 
 fn progress_fields(total: u64, progress: &Progress) -> Value {
-    json!({
-        "iteration": progress.iteration,
-        "iterations": total,
+    let particular = match &progress.factoring {
+        Some(it) => json!({ "ghz_days_per_day": it.ghz_days_per_day, "divisors": it.divisors }),
+        None => json!({
+            "iteration": progress.iteration,
+            "iterations": total,
+            "us_per_iteration": progress.seconds_per_iteration.map(|seconds| seconds * 1e6),
+        }),
+    };
+    let common = json!({
         "percent": percent(progress.iteration, total),
-        "us_per_iteration": progress.seconds_per_iteration.map(|seconds| seconds * 1e6),
         "seconds_left": time_left(total, progress).map(|time| time.as_secs_f64()),
-        "errors": progress.errors.total(),
+        "errors": progress.error_count(),
         "updated": gimps::timestamp(progress.time),
-    })
+    });
+    joined([particular, common])
 }
 
 fn percent(done: u64, total: u64) -> f64 {

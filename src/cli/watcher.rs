@@ -1,8 +1,11 @@
 //! Shows a run's progress and events, and stops it on a signal.
 
+use std::fmt::Display;
 use std::ops::ControlFlow;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
+use residuum::factor;
 use residuum::mersenne::{Event, Observer, Progress, Stage};
 
 use super::console::Console;
@@ -42,37 +45,84 @@ impl<'a> Watcher<'a> {
             Stage::BuildingProof => format!("{}, building the proof", self.title),
             Stage::VerifyingProof => format!("{}, verifying the proof", self.title),
         };
+        let details = details(progress);
+        self.display(title, (done, total), &details, format_args!("{done} of {total}, {details}"));
+    }
+
+    /// Shows `details` beside a bar on a terminal, and otherwise `line`.
+    fn display(
+        &mut self,
+        title: String,
+        (done, total): (u64, u64),
+        details: &str,
+        line: impl Display,
+    ) {
         if self.console.draws_bars() {
-            self.console.bar(title, done, total, details(progress));
+            self.console.bar(title, done, total, details.to_owned());
         } else {
-            self.console.note(format_args!("{title}: {done} of {total}, {}", details(progress)));
+            self.console.note(format_args!("{title}: {line}"));
             self.interval = (2 * self.interval).min(LONGEST_LINE_INTERVAL);
         }
         self.last_shown = Instant::now();
         self.has_shown_progress = true;
     }
-}
 
-impl Observer for Watcher<'_> {
-    fn progress(&mut self, progress: &Progress) -> ControlFlow<()> {
+    /// Calls `show` if it is time to, and says whether a signal has come.
+    fn tick(&mut self, show: impl FnOnce(&mut Self)) -> ControlFlow<()> {
         if self.last_shown.elapsed() >= self.interval {
-            self.show(progress);
+            show(self);
         }
         if self.stop.is_raised() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
-    fn event(&mut self, event: &Event) {
-        if let Event::Started(_) = event {
-            self.last_shown = Instant::now();
-        }
+    fn tell(&self, event: impl Display, is_warning: bool) {
         let line = format!("{}: {event}", self.title);
-        match event {
-            // A run that is over in a moment needs no commentary.
-            Event::Checked { .. } if !self.has_shown_progress => {}
-            _ if event.is_warning() => self.console.warn(line),
-            _ => self.console.note(line),
+        if is_warning { self.console.warn(line) } else { self.console.note(line) }
+    }
+}
+
+impl Observer for Watcher<'_> {
+    fn progress(&mut self, progress: &Progress) -> ControlFlow<()> {
+        self.tick(|watcher| watcher.show(progress))
+    }
+
+    fn event(&mut self, event: &Event) {
+        // A run that is over in a moment needs no commentary.
+        if self.has_shown_progress || !matches!(event, Event::Checked { .. }) {
+            self.tell(event, event.is_warning());
         }
     }
+}
+
+impl factor::Observer for Watcher<'_> {
+    fn progress(&mut self, progress: &factor::Progress) -> ControlFlow<()> {
+        self.tick(|watcher| {
+            let mut parts = vec![format!("{:.2}%", 100.0 * progress.fraction())];
+            parts.extend(progress.ghz_days_per_day().map(factoring_speed));
+            parts.extend(progress.time_left().map(|time| format!("{} left", rough_duration(time))));
+            let (details, done) = (parts.join(", "), (progress.fraction() * 1e4) as u64);
+            watcher.display(watcher.title.clone(), (done, 10_000), &details, &details);
+        })
+    }
+
+    fn event(&mut self, event: &factor::Event) {
+        self.tell(event, event.is_warning());
+    }
+}
+
+impl factor::JobObserver for Watcher<'_> {
+    fn resumed(&mut self, progress: &factor::Progress, folder: &Path) {
+        let (folder, percent) = (folder.display(), 100.0 * progress.fraction());
+        if progress.tally.done() == progress.total {
+            self.tell(format_args!("finished earlier; to search again, delete {folder}"), false);
+        } else {
+            self.tell(format_args!("resuming at {percent:.2}% from {folder}"), false);
+        }
+    }
+}
+
+pub fn factoring_speed(ghz_days_per_day: f64) -> String {
+    format!("{ghz_days_per_day:.1} GHz-days a day")
 }
 
 /// The share done, the speed, the time left and any errors.

@@ -10,7 +10,7 @@ use crate::scene::{AID, Scene};
 
 #[test]
 fn every_kind_of_job_runs_and_every_other_line_stays() {
-    let others = "; mine\r\nTest=2\r\nTest=4294967311\r\nFactor=521,1,20\r\nPfactor=1,2,521,-1,70,1\r\n\
+    let others = "; mine\r\nTest=2\r\nTest=4294967311\r\nFactor=521,1,97\r\nPfactor=1,2,521,-1,70,1\r\n\
                   Cert=1,2,607,-1,9\r\nCert=1,2,13,-1,9\r\nPRP=3,2,521,-1\r\nTest=15\r\n";
     let jobs = format!(
         "DoubleCheck={AID},523,60,1\r\nPRP=1009\r\nPRP=1,2,2699,-1,\"307687,5399\"\r\nCert=1,2,1009,-1,500"

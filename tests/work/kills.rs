@@ -12,7 +12,7 @@ use crate::oracle::{assert_right, cert_start};
 use crate::scene::{AID, Scene};
 
 const WORK: &str = "work --once --proof-power 2 --save-every 2ms";
-const KEPT: &str = "# stays\nFactor=521,1,20\n";
+const KEPT: &str = "# stays\nFactor=521,1,97\n";
 /// The Cert, the work file's jobs, and the add file's.
 const EXPONENTS: [u64; 7] = [1009, 1279, 1009, 523, 523, 29, 2213];
 

@@ -4,10 +4,10 @@
 //! use residuum_device::Device;
 //! use residuum_factor::{Search, Settings, Silent, Tally, run};
 //!
-//! let search = Search::bits(67, 1, 40)?;
+//! let search = Search::bits(43, 1, 25)?;
 //! let mut tally = Tally::default();
 //! run(&search, &mut tally, &Device::cpu(None), &Settings::default(), &mut Silent)?;
-//! assert_eq!(tally.factors(&search)?, [193_707_721, 761_838_257_287]);
+//! assert_eq!(tally.factors(&search)?, [431, 9719, 2_099_863]);
 //! # Ok::<(), residuum_factor::Error>(())
 //! ```
 //!
@@ -37,6 +37,7 @@ mod method;
 mod observer;
 mod run;
 mod search;
+mod selftest;
 mod settings;
 mod sieve;
 mod tally;
@@ -50,6 +51,7 @@ pub use method::Method;
 pub use observer::{Event, Observer, Progress, Silent};
 pub use run::run;
 pub use search::{EXPONENT_BITS, MAX_BITS, Search};
+pub use selftest::selftest;
 pub use settings::Settings;
 pub use tally::Tally;
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use crate::{Error, Method, Tally};
+use crate::{Error, Method, Search, Tally};
 
 /// Follows a search, on the thread that started it.
 pub trait Observer {
@@ -37,7 +37,19 @@ pub struct Progress<'a> {
     pub candidates_per_second: Option<f64>,
 }
 
-impl Progress<'_> {
+impl<'a> Progress<'a> {
+    /// A search that is not running, with its speed over all that it has done.
+    pub fn at_rest(search: &Search, tally: &'a Tally) -> Self {
+        let speed = tally.done() as f64 / tally.elapsed().as_secs_f64();
+        let candidates_per_second = speed.is_normal().then_some(speed);
+        Self {
+            tally,
+            total: search.candidates(),
+            ghz_days: search.ghz_days(),
+            candidates_per_second,
+        }
+    }
+
     /// The share done, from 0 to 1.
     pub fn fraction(&self) -> f64 {
         self.tally.done() as f64 / self.total.max(1) as f64

@@ -35,8 +35,9 @@ pub fn run(
             return Err(Error::OutOfReach { method, bits });
         }
     }
-    let mut machine = machine::open(device, settings)?;
-    Runner::new(search, tally, device, settings, observer).run(machine.as_mut())
+    // Its clock starts here, so opening the device counts.
+    let runner = Runner::new(search, tally, device, settings, observer);
+    runner.run(machine::open(device, settings)?.as_mut())
 }
 
 fn needs_kernel(level: &Level) -> bool {

@@ -1,9 +1,9 @@
 //! What to search: an exponent, and a range of k.
 
+use std::fmt;
 use std::ops::Range;
 
 use residuum_device::Device;
-use serde::Serialize;
 
 use crate::level::{self, Level};
 use crate::{Error, Result, host, machine};
@@ -14,7 +14,7 @@ pub const EXPONENT_BITS: u32 = 34;
 pub const MAX_BITS: u32 = 96;
 
 /// The proper divisors q = 2kp + 1 of 2^p − 1, for a prime p and a range of k.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Search {
     exponent: u64,
     multipliers: Range<u128>,
@@ -46,13 +46,20 @@ impl Search {
         Ok(Self::proper(exponent, first..last + 1))
     }
 
+    /// The search whose [`multiplier_range`](Self::multiplier_range) this is.
+    pub fn within(exponent: u64, multipliers: Range<u128>) -> Result<Self> {
+        let last = multipliers.end.saturating_sub(1);
+        Self::multipliers(exponent, 0, last).map(|_| Self::proper(exponent, multipliers))
+    }
+
     /// Leaves out q = 1, and every q from 2^p − 1 up.
     fn proper(exponent: u64, multipliers: Range<u128>) -> Self {
         let mut end = multipliers.end;
         if exponent <= MAX_BITS.into() {
             end = end.min(((1u128 << exponent) - 2).div_ceil(2 * u128::from(exponent)));
         }
-        Self { exponent, multipliers: multipliers.start.max(1).min(end)..end }
+        let start = multipliers.start.max(1);
+        Self { exponent, multipliers: if start < end { start..end } else { 1..1 } }
     }
 
     /// One of `count` shares, which hold consecutive k and differ in length by one at most.
@@ -74,6 +81,12 @@ impl Search {
     /// The values of k.
     pub fn multiplier_range(&self) -> Range<u128> {
         self.multipliers.clone()
+    }
+
+    /// The ends that [`bits`](Self::bits) makes this search from, if it does.
+    pub fn bit_range(&self) -> Option<(u32, u32)> {
+        let (from, to) = (self.levels().next()?.bits - 1, self.levels().last()?.bits);
+        Self::bits(self.exponent, from, to).is_ok_and(|it| it == *self).then_some((from, to))
     }
 
     /// How many k lie in a class that can hold a divisor: 960 in every 4620.
@@ -110,6 +123,16 @@ impl Search {
         q % period == 1
             && self.multipliers.contains(&(q / period))
             && host::divides(q, self.exponent)
+    }
+}
+
+impl fmt::Display for Search {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { exponent, multipliers: Range { start, end } } = self;
+        match self.bit_range() {
+            Some((from, to)) => write!(f, "M{exponent} from 2^{from} to 2^{to}"),
+            None => write!(f, "M{exponent} for k from {start} to {}", end - 1),
+        }
     }
 }
 

@@ -32,6 +32,11 @@ impl Tally {
         self.done
     }
 
+    /// The divisors so far, which may be composite.
+    pub fn divisors(&self) -> impl Iterator<Item = u128> {
+        self.divisors.iter().copied()
+    }
+
     /// The time spent, in this run and earlier ones.
     pub fn elapsed(&self) -> Duration {
         self.elapsed
@@ -61,20 +66,15 @@ impl Tally {
         }
     }
 
-    /// The prime factors of the divisors so far, confirmed and in ascending order. Those of a
-    /// composite divisor may lie below the range.
-    pub fn factors_so_far(&self, search: &Search) -> Result<Vec<u128>> {
-        self.check(search)?;
-        Ok(BTreeSet::from_iter(self.divisors.iter().flat_map(|&q| host::split(q)))
-            .into_iter()
-            .collect())
-    }
-
-    /// The same as the search's answer: an error unless every candidate is accounted for.
+    /// The search's answer: the prime factors of its divisors, confirmed and in ascending order.
+    /// Those of a composite divisor may lie below the range.
+    ///
+    /// Fails unless every candidate is accounted for.
     pub fn factors(&self, search: &Search) -> Result<Vec<u128>> {
-        match search.candidates() {
-            total if self.done == total => self.factors_so_far(search),
-            total => Err(Error::BadTally(format!("it counts {} candidates of {total}", self.done))),
+        self.check(search)?;
+        match search.candidates() - self.done {
+            0 => Ok(Vec::from_iter(BTreeSet::from_iter(self.divisors().flat_map(host::split)))),
+            left => Err(Error::BadTally(format!("{left} candidates are not done"))),
         }
     }
 

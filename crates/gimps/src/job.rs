@@ -166,6 +166,11 @@ impl Job {
         }
     }
 
+    /// The steps that the job's [`Progress`](crate::Progress) counts.
+    pub fn steps(&self) -> u64 {
+        self.iterations().unwrap_or(crate::FACTORING_STEPS)
+    }
+
     /// The known factors in decimal, in an order that does not depend on the line's.
     pub(crate) fn sorted_factors(&self) -> Vec<String> {
         let mut factors: Vec<_> = self.known_factors().iter().map(UBig::to_string).collect();

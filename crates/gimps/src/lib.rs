@@ -42,7 +42,7 @@ pub use error::{CertFileError, Error};
 pub use folder::Folder;
 pub use job::{Aid, Hints, Job, Keyword, Task};
 pub use line::{Foreign, Mistake, Reading, read_line};
-pub use progress::Progress;
+pub use progress::{FACTORING_STEPS, Factoring, Progress};
 pub use result::{Answer, ErrorCounts, Outcome, PROGRAM_NAME, Proof, timestamp};
 pub use work_file::{Line, WorkFile};
 pub use worker::{Notice, Observer, Worker};

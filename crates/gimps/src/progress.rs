@@ -4,7 +4,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
@@ -13,14 +13,17 @@ use crate::disk;
 use crate::error::{Context, Error};
 use crate::folder::Folder;
 use crate::job::{Job, Task};
-use crate::result::ErrorCounts;
+use crate::result::{ErrorCounts, PROGRAM_NAME};
 
 const STATUS_FILE: &str = "status.json";
+
+/// Trial factoring counts its progress in this many equal steps.
+pub const FACTORING_STEPS: u64 = 10_000;
 
 /// A running job at one moment.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Progress {
-    /// The squarings done.
+    /// The squarings done, or the steps of trial factoring.
     pub iteration: u64,
     /// Whether the squarings are over, and the proof is being built or verified.
     pub is_proving: bool,
@@ -36,6 +39,28 @@ pub struct Progress {
     pub plan: String,
     /// When this was true.
     pub time: SystemTime,
+    /// The rest, for trial factoring.
+    pub factoring: Option<Factoring>,
+}
+
+/// What only trial factoring has to tell.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Factoring {
+    /// The recent speed, once there is one.
+    pub ghz_days_per_day: Option<f64>,
+    /// The divisors so far, in decimal.
+    pub divisors: Vec<String>,
+    /// The time spent.
+    pub elapsed: Duration,
+    /// The audits that failed.
+    pub faults: u64,
+}
+
+impl Progress {
+    /// The errors of every kind.
+    pub fn error_count(&self) -> u64 {
+        self.errors.total().saturating_add(self.factoring.as_ref().map_or(0, |it| it.faults))
+    }
 }
 
 impl Claim {
@@ -47,6 +72,11 @@ impl Claim {
         replace_unsynced(&status, &disk::draft_of(&status), &json)?;
 
         let job = self.job();
+        if let Some((file, line)) =
+            factoring_file(&self.folder, job).zip(factoring_line(job, progress))
+        {
+            return replace_unsynced(&file, &disk::draft_of(&file), line.as_bytes());
+        }
         let (Some(ending), Some(header)) = (ending(job), header(job, progress)) else {
             return remove_files(&self.folder, job, None);
         };
@@ -106,8 +136,32 @@ fn header(job: &Job, progress: &Progress) -> Option<String> {
     })
 }
 
+/// The name has mfaktc's form, with a count of classes that none of mfaktc's own files has.
+fn factoring_file(folder: &Folder, job: &Job) -> Option<PathBuf> {
+    let Task::Factor { bits_done, bits_to } = job.task else { return None };
+    Some(
+        folder.dir().join(format!("M{}_{bits_done}-{bits_to}_{FACTORING_STEPS}.ckp", job.exponent)),
+    )
+}
+
+/// The line that AutoPrimeNet's `parse_work_unit_mfaktc` reads. It takes the steps for classes.
+fn factoring_line(job: &Job, progress: &Progress) -> Option<String> {
+    let Task::Factor { bits_done, bits_to } = job.task else { return None };
+    let Factoring { divisors, elapsed, .. } = progress.factoring.as_ref()?;
+    let (p, last, count) = (job.exponent, progress.iteration.checked_sub(1)?, divisors.len());
+    let list = if divisors.is_empty() { "0".to_owned() } else { divisors.join(",") };
+    let text = format!(
+        "M{p} {bits_done} {bits_to} {FACTORING_STEPS} {PROGRAM_NAME}: {last} {count} {list} {}",
+        elapsed.as_millis()
+    );
+    Some(format!("{text} {:08X}", crc32fast::hash(text.as_bytes())))
+}
+
 /// Removes the job's files for AutoPrimeNet but `keep`, and their folder once it is empty.
 pub(crate) fn remove_files(folder: &Folder, job: &Job, keep: Option<&Path>) -> Result<(), Error> {
+    if let Some(file) = factoring_file(folder, job) {
+        return disk::remove(&file);
+    }
     let Some(ending) = ending(job) else { return Ok(()) };
     let dir = autoprimenet_dir(folder, job);
     for file in disk::list(&dir)? {

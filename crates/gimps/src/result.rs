@@ -49,6 +49,15 @@ pub enum Answer {
         /// SHA3-256 of the last value, in hex with its bytes reversed.
         sha3_hash: String,
     },
+    /// Trial factoring of a whole range. Its outcome's length, shift and errors are not reported.
+    Factor {
+        /// The prime factors, in ascending order.
+        factors: Vec<u128>,
+        /// The kernels that ran.
+        kernel: String,
+        /// The device.
+        details: String,
+    },
 }
 
 /// A verified proof that waits in its job's folder.
@@ -107,14 +116,44 @@ struct ResultLine {
     worktype: &'static str,
     #[serde(flatten)]
     answer: AnswerFields,
-    fft_length: u64,
-    shift_count: u64,
-    error_code: String,
+    #[serde(flatten)]
+    transform: Option<TransformFields>,
     program: Program,
     os: Os,
     timestamp: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     aid: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    checksum: Option<Checksum>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
+struct TransformFields {
+    fft_length: u64,
+    shift_count: u64,
+    error_code: String,
+}
+
+#[derive(Serialize)]
+struct Checksum {
+    version: u8,
+    checksum: String,
+}
+
+impl ResultLine {
+    /// mfaktc's checksum, which the servers require of trial factoring: the CRC-32 of sixteen fields.
+    fn factoring_checksum(&self) -> Option<Checksum> {
+        let AnswerFields::Factor { bitlo, bithi, factors, .. } = &self.answer else { return None };
+        let Self { exponent, worktype, timestamp, os: Os { os, architecture }, .. } = self;
+        let Program { name, version, kernel, details, .. } = &self.program;
+        let (factors, kernel, details) = (factors.join(","), kernel.as_ref()?, details.as_ref()?);
+        let text = format!(
+            "{exponent};{worktype};{factors};;{bitlo};{bithi};1;;;\
+             {name};{version};{kernel};{details};{os};{architecture};{timestamp}"
+        );
+        Some(Checksum { version: 1, checksum: format!("{:08X}", crc32fast::hash(text.as_bytes())) })
+    }
 }
 
 #[derive(Serialize)]
@@ -140,6 +179,14 @@ enum AnswerFields {
         sha3_hash: String,
         squarings: Option<u64>,
         errors: PrpErrors,
+    },
+    Factor {
+        status: &'static str,
+        bitlo: u32,
+        bithi: u32,
+        rangecomplete: bool,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        factors: Vec<String>,
     },
 }
 
@@ -169,6 +216,10 @@ struct Program {
     version: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     port: Option<u8>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    kernel: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    details: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -187,18 +238,32 @@ impl Outcome {
             "macos" => ("macOS", Some(10)),
             other => (other, None),
         };
-        let line = ResultLine {
+        let (kernel, details) = match &self.answer {
+            Answer::Factor { kernel, details, .. } => (Some(kernel.clone()), Some(details.clone())),
+            _ => (None, None),
+        };
+        let mut line = ResultLine {
             exponent: job.exponent,
             worktype: worktype(&job.task),
             answer: self.answer_fields(job),
-            fft_length: self.fft_length,
-            shift_count: self.shift,
-            error_code: self.errors.code(),
-            program: Program { name: PROGRAM_NAME, version: env!("CARGO_PKG_VERSION"), port },
+            transform: kernel.is_none().then(|| TransformFields {
+                fft_length: self.fft_length,
+                shift_count: self.shift,
+                error_code: self.errors.code(),
+            }),
+            program: Program {
+                name: PROGRAM_NAME,
+                version: env!("CARGO_PKG_VERSION"),
+                port,
+                kernel,
+                details,
+            },
             os: Os { os, architecture: std::env::consts::ARCH },
             timestamp: timestamp(time),
             aid: job.aid.map(|aid| aid.to_string()),
+            checksum: None,
         };
+        line.checksum = line.factoring_checksum();
         serde_json::to_string(&line).expect("every key is a string")
     }
 
@@ -230,6 +295,18 @@ impl Outcome {
                 squarings: job.iterations(),
                 errors,
             },
+            Answer::Factor { factors, .. } => {
+                let Task::Factor { bits_done: bitlo, bits_to: bithi } = job.task else {
+                    panic!("{job} is not answered by trial factoring")
+                };
+                AnswerFields::Factor {
+                    status: if factors.is_empty() { "NF" } else { "F" },
+                    bitlo,
+                    bithi,
+                    rangecomplete: true,
+                    factors: factors.iter().map(u128::to_string).collect(),
+                }
+            }
         }
     }
 }
@@ -260,6 +337,8 @@ pub(crate) fn answers_assignment(line: &[u8], job: &Job) -> bool {
         #[serde(default)]
         known_factors: Vec<String>,
         squarings: Option<u64>,
+        bitlo: Option<u32>,
+        bithi: Option<u32>,
         program: Named,
     }
     let Some(aid) = job.aid else { return false };
@@ -268,8 +347,11 @@ pub(crate) fn answers_assignment(line: &[u8], job: &Job) -> bool {
     let is_same_task = match job.task {
         Task::Ll | Task::Prp { .. } => result.known_factors == job.sorted_factors(),
         Task::Cert { squarings } => result.squarings == Some(squarings),
-        // One factoring assignment can have many results.
-        Task::Factor { .. } | Task::PMinus1 { .. } => false,
+        // One factoring assignment can have many results, each for a range of its own.
+        Task::Factor { bits_done, bits_to } => {
+            result.bitlo.zip(result.bithi) == Some((bits_done, bits_to))
+        }
+        Task::PMinus1 { .. } => false,
     };
     is_same_task
         && result.program.name == PROGRAM_NAME

@@ -320,6 +320,7 @@ fn progress_is_one_file_that_follows_a_rollback_and_is_never_at_zero() {
         let progress = Progress {
             iteration,
             is_proving: false,
+            factoring: None,
             seconds_per_iteration: Some(0.25),
             res64: 0xab,
             block: 20,

@@ -22,6 +22,15 @@ pub fn fastest_device(
     observer: &mut dyn Observer,
 ) -> Result<Device> {
     let seconds_on = |device: &Device| Ok(workload.seconds(&workload.plan(device, engine)?));
+    fastest_device_by(seconds_on, threads, observer)
+}
+
+/// As [`fastest_device`], for any work whose time on a device can be estimated.
+pub fn fastest_device_by(
+    seconds_on: impl Fn(&Device) -> Result<f64>,
+    threads: Option<usize>,
+    observer: &mut dyn Observer,
+) -> Result<Device> {
     let cpu = Device::cpu(threads);
     let on_cpu: Result<f64> = seconds_on(&cpu);
     if on_cpu.as_ref().is_ok_and(|&seconds| seconds < GPU_START_SECONDS) {

@@ -44,7 +44,7 @@ mod store;
 mod tests;
 mod verdict;
 
-pub use choose::fastest_device;
+pub use choose::{fastest_device, fastest_device_by};
 pub use error::Error;
 pub use event::{Event, Fault};
 pub use finished::Finished;
@@ -55,6 +55,6 @@ pub use progress::{Observer, Progress, Silent, Stage};
 pub use proof::{Flaw, MAX_PROOF_POWER, Proof};
 pub use run::run;
 pub use settings::{Load, ProofPower, Settings};
-pub use store::Saved;
+pub use store::{Record, RecordFolder, Saved};
 
 type Result<T, E = Error> = std::result::Result<T, E>;

@@ -69,7 +69,8 @@ impl Load {
         (1..=100).contains(&percent).then_some(Self(percent))
     }
 
-    pub(crate) fn fraction(self) -> f64 {
+    /// The share, from 0.01 to 1.
+    pub fn fraction(self) -> f64 {
         f64::from(self.0) / 100.0
     }
 }

@@ -8,10 +8,12 @@ use std::sync::{Mutex, PoisonError};
 use std::time::SystemTime;
 
 use residuum::Device;
+use residuum::factor::{JobError, Search};
 use residuum::gimps::{self, Claim, Folder, Task};
 use residuum::mersenne::{self, Error, Event, Observer, Settings, Stage};
 
 use super::diary::Diary;
+use super::factoring;
 use crate::cli::test::describe_answer;
 use crate::cli::watcher::Watcher;
 
@@ -23,7 +25,9 @@ pub fn obstacle(folder: &Folder, job: &gimps::Job) -> Option<String> {
         Task::Cert { .. } => {
             unsuitable().or_else(|| Some(folder.check_cert_file(job.exponent).err()?.to_string()))
         }
-        Task::Factor { .. } => Some("trial factoring is not supported".into()),
+        Task::Factor { bits_done, bits_to } => {
+            Some(Search::bits(job.exponent, bits_done, bits_to).err()?.to_string())
+        }
         Task::PMinus1 { .. } => Some("P-1 factoring is not supported".into()),
     }
 }
@@ -39,6 +43,10 @@ pub struct Shared {
 impl Shared {
     pub fn progress(&self) -> Option<gimps::Progress> {
         self.progress.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub fn set_progress(&self, progress: gimps::Progress) {
+        *self.progress.lock().unwrap_or_else(PoisonError::into_inner) = Some(progress);
     }
 }
 
@@ -63,6 +71,21 @@ pub fn run(
     setup: &Setup,
     diary: &Diary,
     shared: &Shared,
+) -> Result<Computed, JobError> {
+    match claim.job().task {
+        Task::Factor { bits_done, bits_to } => {
+            factoring::run(claim, (bits_done, bits_to), setup, diary, shared)
+        }
+        _ => Ok(run_squarings(claim, folder, setup, diary, shared)?),
+    }
+}
+
+fn run_squarings(
+    claim: &Claim,
+    folder: &Folder,
+    setup: &Setup,
+    diary: &Diary,
+    shared: &Shared,
 ) -> Result<Computed, Error> {
     let line = claim.job();
     let exponent = line.exponent;
@@ -80,7 +103,7 @@ pub fn run(
                 *squarings,
             )
         }
-        Task::Factor { .. } | Task::PMinus1 { .. } => unreachable!("`obstacle` holds back {line}"),
+        Task::Factor { .. } | Task::PMinus1 { .. } => unreachable!("{line} has no squarings"),
     }?;
     let watcher = Watcher::new(&job, diary.console, diary.signal.clone());
     let follower = &mut Follower { job: &job, watcher, diary, shared, plan: String::new() };
@@ -160,6 +183,7 @@ impl Observer for Follower<'_> {
             res64: progress.checked_res64.0,
             block: progress.block_length,
             errors: error_counts(progress.errors),
+            factoring: None,
             plan: self.plan.clone(),
             time: SystemTime::now(),
         });
@@ -176,7 +200,6 @@ impl Observer for Follower<'_> {
             self.plan = arithmetic.to_string();
         }
         self.watcher.event(event);
-        let line = format_args!("{}: {event}", self.job);
-        if event.is_warning() { self.diary.record_warning(line) } else { self.diary.record(line) }
+        self.diary.record_event(self.job, event, event.is_warning());
     }
 }

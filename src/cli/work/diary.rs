@@ -79,6 +79,12 @@ impl<'a> Diary<'a> {
         self.append(&format!("warning: {line}"), true);
     }
 
+    /// Logs what the console hears of from a job's watcher.
+    pub fn record_event(&self, job: impl Display, event: impl Display, is_warning: bool) {
+        let line = format_args!("{job}: {event}");
+        if is_warning { self.record_warning(line) } else { self.record(line) }
+    }
+
     /// Logs why the command ends; the console hears of it from `main`.
     pub fn record_end(&self, ended: &Result) {
         match ended {

@@ -3,6 +3,7 @@
 mod compute;
 mod diary;
 mod dry_run;
+mod factoring;
 mod log;
 mod queue;
 mod shift;
@@ -14,6 +15,7 @@ use residuum::mersenne::{ProofPower, Settings};
 
 pub use self::compute::{error_counts, obstacle};
 use self::diary::Diary;
+pub use self::factoring::for_status;
 use super::console::Console;
 use super::failure::{Failure, Result};
 use super::options::{DeviceOptions, RunOptions};

@@ -6,6 +6,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use residuum::factor::JobError;
 use residuum::gimps::{self, Claim, Folder, Job, Worker};
 use residuum::mersenne::{self, Settings};
 use residuum::transform;
@@ -96,7 +97,7 @@ pub fn run(args: &Args, folder: &Folder, settings: Settings, diary: &Diary) -> R
     diary.record(format_args!("Residuum {version} started, process {process}"));
     // A result left by a crash is put away even if the card has not come back.
     with_room(diary, !args.once, || Ok(worker.settle()?))?;
-    let setup = &Setup { device: args.device.named()?, threads: args.device.threads, settings };
+    let setup = &Setup { device: args.device.named()?, threads: args.device.threads(), settings };
     missing_work_file(folder).inspect(|missing| diary.note(missing));
     let stale_log = folder.prpll_log_file();
     if stale_log.exists() {
@@ -193,6 +194,8 @@ impl Shift<'_> {
             Err(error) => error,
         };
         self.publish(claim, &shared);
+        // `obstacle` has held back every search that is at fault itself.
+        let JobError::Common(error) = error else { return Err(Trouble::Final(error.into())) };
         match &error {
             Error::Stopped if shared.is_set_aside.load(Ordering::Relaxed) => {
                 let why = if self.queue.has(job) {
@@ -235,7 +238,7 @@ impl Shift<'_> {
         &mut self,
         claim: &Claim,
         shared: &Shared,
-    ) -> Result<Computed, mersenne::Error> {
+    ) -> Result<Computed, JobError> {
         let (folder, setup, diary) = (self.worker.folder().clone(), self.setup, self.diary);
         let (is_computing, ended) = mpsc::channel::<()>();
         thread::scope(|scope| {
@@ -245,7 +248,8 @@ impl Shift<'_> {
                 compute::run(claim, &folder, setup, diary, shared)
             });
             let computing = computing
-                .map_err(|source| transform::Error::Host { wanted: "a thread".into(), source })?;
+                .map_err(|source| transform::Error::Host { wanted: "a thread".into(), source })
+                .map_err(mersenne::Error::from)?;
             let started = Instant::now();
             let (mut published, mut logged, mut ticks_out_of_turn) = (started, started, 0);
             while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
@@ -257,7 +261,7 @@ impl Shift<'_> {
                     shared.progress().filter(|_| logged.elapsed() >= LOGGING_INTERVAL)
                 {
                     logged = Instant::now();
-                    let total = claim.job().iterations().unwrap_or_default();
+                    let total = claim.job().steps();
                     diary.record(format_args!(
                         "{}: {}",
                         claim.job(),

@@ -14,7 +14,7 @@ use crate::cpu::Powers;
 use crate::level::Batch;
 use crate::machine::{self, Findings, Machine, Probe};
 use crate::method::{Ladder, MIN_KERNEL_BITS};
-use crate::{EXPONENT_BITS, Geometry, Method, Search, Settings, Silent, Tally, run};
+use crate::{EXPONENT_BITS, Geometry, Method, Search, Settings, Silent, Tally, run, selftest};
 
 fn open(device: &Device) -> Box<dyn Machine> {
     machine::open(device, &Settings::default()).unwrap()
@@ -79,8 +79,13 @@ fn find_each(rows: &[(u64, u128)], is_long: bool) {
 }
 
 #[test]
-fn looped_kernels_find_known_divisors() {
-    find_each(&KNOWN, false);
+fn every_device_passes_its_selftest() {
+    for device in devices() {
+        let mut passed = Vec::new();
+        selftest(device, |method, _, outcome| passed.push(outcome.map(|()| method).unwrap()))
+            .unwrap();
+        assert!(open(device).methods().iter().all(|method| passed.contains(method)));
+    }
 }
 
 #[test]

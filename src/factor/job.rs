@@ -1,0 +1,239 @@
+//! A search with a folder: resuming it, saving it as it goes, and keeping its answer.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use super::state::{Share, State};
+use super::{Error, Event, Method, Observer, Progress, Search, Settings, Tally};
+use crate::Device;
+use crate::mersenne::{self, RecordFolder};
+
+/// A search that may take longer than this makes sure first that it can save.
+const SHORT_SECONDS: f64 = 5.0;
+/// After a failed save, the next try comes at least this soon.
+const RETRY_AFTER: Duration = Duration::from_secs(60);
+
+/// A search, or one share of it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Job {
+    pub(super) whole: Search,
+    pub(super) share: Option<Share>,
+    part: Search,
+}
+
+/// Why a job ended without its answer.
+#[derive(Debug, thiserror::Error)]
+pub enum JobError {
+    /// The search was refused, failed, or was stopped and saved.
+    #[error(transparent)]
+    Search(#[from] Error),
+    /// What can befall a test too, such as a folder that cannot be used.
+    #[error(transparent)]
+    Common(#[from] mersenne::Error),
+    /// The shares do not make up the search.
+    #[error("cannot merge: {0}")]
+    Shares(String),
+}
+
+/// Follows a job: its search, and what becomes of its files.
+pub trait JobObserver: Observer + mersenne::Observer {
+    /// The job continues from this state in this folder, or has been finished there.
+    fn resumed(&mut self, _progress: &Progress, _folder: &Path) {}
+}
+
+/// A [`JobObserver`] that ignores everything and never stops a job.
+#[derive(Clone, Copy, Debug)]
+pub struct Unwatched;
+
+impl Observer for Unwatched {}
+impl mersenne::Observer for Unwatched {}
+impl JobObserver for Unwatched {}
+
+/// What a finished job found.
+#[derive(Clone, Debug, Default)]
+pub struct Answer {
+    /// The prime factors of the divisors in the range, in ascending order.
+    pub factors: Vec<u128>,
+    /// The kernels that did the work.
+    pub kernels: BTreeSet<String>,
+    /// GIMPS's credit for it.
+    pub ghz_days: f64,
+    /// The time of all its runs, from opening the device on.
+    pub elapsed: Duration,
+    /// The audits that failed on the way.
+    pub faults: u64,
+}
+
+impl Answer {
+    /// Takes in a finished part of the search.
+    pub(super) fn add(&mut self, search: &Search, tally: &Tally) -> Result<(), Error> {
+        self.factors.extend(tally.factors(search)?);
+        self.factors.sort_unstable();
+        self.factors.dedup();
+        self.kernels.extend(tally.kernels().into_iter().map(str::to_owned));
+        self.ghz_days += search.ghz_days();
+        self.elapsed = self.elapsed.saturating_add(tally.elapsed());
+        self.faults = self.faults.saturating_add(tally.faults());
+        Ok(())
+    }
+
+    /// The speed over all its runs.
+    pub fn ghz_days_per_day(&self) -> f64 {
+        self.ghz_days * 86_400.0 / self.elapsed.as_secs_f64().max(1e-9)
+    }
+}
+
+impl Job {
+    /// All of a search.
+    pub fn whole(search: Search) -> Self {
+        Self { part: search.clone(), whole: search, share: None }
+    }
+
+    /// All of a search, or a share that [`merge`](super::merge) can join to the others.
+    pub fn new(whole: Search, share: Option<Share>) -> Result<Self, Error> {
+        let Some(Share { index, count }) = share else { return Ok(Self::whole(whole)) };
+        Ok(Self { part: whole.share(index, count)?, whole, share })
+    }
+
+    /// The candidates that are this job's own.
+    pub fn search(&self) -> &Search {
+        &self.part
+    }
+
+    /// The folder of its state under `dir`.
+    pub fn folder(&self, dir: &Path) -> PathBuf {
+        let share = self.share.map(|it| format!("{SHARE_MARK}{}-of-{}", it.index, it.count));
+        dir.join(folder_name(&self.whole) + &share.unwrap_or_default())
+    }
+
+    /// The device expected to finish first. Short work stays on the CPU, and loads no driver.
+    pub fn fastest_device(
+        &self,
+        threads: Option<usize>,
+        observer: &mut dyn mersenne::Observer,
+    ) -> Result<Device, JobError> {
+        let seconds_on = |device: &Device| Ok(self.part.estimated_seconds(device));
+        Ok(mersenne::fastest_device_by(seconds_on, threads, observer)?)
+    }
+
+    /// Runs to the end, from any saved state, with the only `method` to use if one is given.
+    ///
+    /// Of `settings` it follows the folder, the time between saves, the load and the deadline. A job
+    /// that has saved keeps its answer in its folder, and so does a share.
+    pub fn run(
+        &self,
+        device: &Device,
+        method: Option<Method>,
+        settings: &mersenne::Settings,
+        observer: &mut impl JobObserver,
+    ) -> Result<Answer, JobError> {
+        let (path, search) = (self.folder(&settings.dir), &self.part);
+        let mut folder = RecordFolder::new(path.clone());
+        let is_ours = |state: &State| match state.job() {
+            Some(job) if job == *self => Ok(()),
+            _ => Err("what it says does not hold for this search"),
+        };
+        let saved = folder.load(is_ours, observer)?.map(|state| state.tally);
+        if let Some(tally) = &saved {
+            observer.resumed(&Progress::at_rest(search, tally), &path);
+        }
+        let must_keep = self.share.is_some() || settings.always_record;
+        if must_keep || search.estimated_seconds(device) > SHORT_SECONDS {
+            folder.claim()?;
+        }
+
+        let mut tally = saved.clone().unwrap_or_default();
+        if saved.is_none() || tally.done() < search.candidates() {
+            let (job, due) = (self, Instant::now().checked_add(settings.save_every));
+            let mut saver = Saver { job, settings, folder, saved, due, observer };
+            let rest = 1.0 / settings.load.fraction() - 1.0;
+            let running = Settings { method, rest, geometry: None };
+            let ended = super::run(search, &mut tally, device, &running, &mut saver);
+            saver.finish(&tally, ended)?;
+        }
+        let mut answer = Answer::default();
+        answer.add(search, &tally)?;
+        Ok(answer)
+    }
+}
+
+pub(super) const SHARE_MARK: &str = "-shard-";
+
+pub(super) fn folder_name(search: &Search) -> String {
+    let (exponent, multipliers) = (search.exponent(), search.multiplier_range());
+    match search.bit_range() {
+        Some((from, to)) => format!("factor-{exponent}-{from}-{to}"),
+        None => format!("factor-{exponent}-k{}-{}", multipliers.start, multipliers.end - 1),
+    }
+}
+
+impl fmt::Display for Job {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "TF {}", self.whole)?;
+        self.share.iter().try_for_each(|it| write!(f, ", shard {}/{}", it.index, it.count))
+    }
+}
+
+/// Stands between a search and the job's observer.
+struct Saver<'a, O> {
+    job: &'a Job,
+    settings: &'a mersenne::Settings,
+    folder: RecordFolder,
+    /// What is on disk.
+    saved: Option<Tally>,
+    due: Option<Instant>,
+    observer: &'a mut O,
+}
+
+impl<O: JobObserver> Saver<'_, O> {
+    fn save(&mut self, tally: &Tally) -> Result<(), mersenne::Error> {
+        self.folder.save(&State::new(self.job, tally.clone()))?;
+        self.saved = Some(tally.clone());
+        Ok(())
+    }
+
+    fn save_or_warn(&mut self, tally: &Tally) {
+        let mut interval = self.settings.save_every;
+        if let Err(error) = self.save(tally) {
+            mersenne::Observer::event(self.observer, &mersenne::Event::NotSaved(error));
+            interval = interval.min(RETRY_AFTER);
+        }
+        self.due = Instant::now().checked_add(interval);
+    }
+
+    fn finish(&mut self, tally: &Tally, ended: Result<(), Error>) -> Result<(), JobError> {
+        match &ended {
+            Err(Error::Stopped) => self.save(tally)?,
+            Err(error) if error.is_bad_request() => {}
+            // A share is of no use but on disk.
+            Ok(()) if self.job.share.is_some() => self.save(tally)?,
+            Ok(()) if self.saved.is_none() && !self.settings.always_record => {}
+            Err(_) if self.saved.is_none() && tally.done() == 0 => {}
+            _ => self.save_or_warn(tally),
+        }
+        Ok(ended?)
+    }
+}
+
+impl<O: JobObserver> Observer for Saver<'_, O> {
+    fn progress(&mut self, progress: &Progress) -> ControlFlow<()> {
+        let (now, tally) = (Instant::now(), progress.tally);
+        // Work that a failed audit took back must not come back after a crash.
+        let is_stale = self.saved.as_ref().is_some_and(|saved| saved.faults() != tally.faults());
+        if is_stale || self.due.is_some_and(|due| now >= due) {
+            self.save_or_warn(tally);
+        }
+        Observer::progress(self.observer, progress)?;
+        match self.settings.deadline {
+            Some(deadline) if now >= deadline => ControlFlow::Break(()),
+            _ => ControlFlow::Continue(()),
+        }
+    }
+
+    fn event(&mut self, event: &Event) {
+        Observer::event(self.observer, event);
+    }
+}
