@@ -145,10 +145,11 @@ impl Job {
             folder.claim()?;
         }
 
-        let mut tally = saved.clone().unwrap_or_default();
-        if saved.is_none() || tally.done() < search.candidates() {
+        let (has_saved, mut tally) = (saved.is_some(), saved.unwrap_or_default());
+        if !has_saved || tally.done() < search.candidates() {
             let (job, due) = (self, Instant::now().checked_add(settings.save_every));
-            let mut saver = Saver { job, settings, folder, saved, due, observer };
+            let faults = tally.faults();
+            let mut saver = Saver { job, settings, folder, has_saved, faults, due, observer };
             let rest = 1.0 / settings.load.fraction() - 1.0;
             let running = Settings { method, rest, geometry: None };
             let ended = super::run(search, &mut tally, device, &running, &mut saver);
@@ -182,8 +183,9 @@ struct Saver<'a, O> {
     job: &'a Job,
     settings: &'a mersenne::Settings,
     folder: RecordFolder,
-    /// What is on disk.
-    saved: Option<Tally>,
+    has_saved: bool,
+    /// The failed audits at the last report.
+    faults: u64,
     due: Option<Instant>,
     observer: &'a mut O,
 }
@@ -191,7 +193,7 @@ struct Saver<'a, O> {
 impl<O: JobObserver> Saver<'_, O> {
     fn save(&mut self, tally: &Tally) -> Result<(), mersenne::Error> {
         self.folder.save(&State::new(self.job, tally.clone()))?;
-        self.saved = Some(tally.clone());
+        self.has_saved = true;
         Ok(())
     }
 
@@ -210,8 +212,8 @@ impl<O: JobObserver> Saver<'_, O> {
             Err(error) if error.is_bad_request() => {}
             // A share is of no use but on disk.
             Ok(()) if self.job.share.is_some() => self.save(tally)?,
-            Ok(()) if self.saved.is_none() && !self.settings.always_record => {}
-            Err(_) if self.saved.is_none() && tally.done() == 0 => {}
+            Ok(()) if !self.has_saved && !self.settings.always_record => {}
+            Err(_) if !self.has_saved && tally.done() == 0 => {}
             _ => self.save_or_warn(tally),
         }
         Ok(ended?)
@@ -222,7 +224,8 @@ impl<O: JobObserver> Observer for Saver<'_, O> {
     fn progress(&mut self, progress: &Progress) -> ControlFlow<()> {
         let (now, tally) = (Instant::now(), progress.tally);
         // Work that a failed audit took back must not come back after a crash.
-        let is_stale = self.saved.as_ref().is_some_and(|saved| saved.faults() != tally.faults());
+        let has_failed = std::mem::replace(&mut self.faults, tally.faults()) != tally.faults();
+        let is_stale = has_failed && self.has_saved;
         if is_stale || self.due.is_some_and(|due| now >= due) {
             self.save_or_warn(tally);
         }
