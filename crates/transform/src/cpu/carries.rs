@@ -40,8 +40,8 @@ pub(super) trait CarryStep<S: Simd>: Send + Sync {
     fn weigh(&self, tile: &mut Tile<S>, rows: Range<usize>, sweep: &mut Sweep<S>);
     /// Both, without storing the digits.
     fn emit_and_weigh(&self, tile: &mut Tile<S>, rows: Range<usize>, sweep: &mut Sweep<S>);
-    /// Ripples carries into digits. If this is the `last` tile, its last digits keep what is left.
-    fn absorb(&self, tile: &mut Tile<S>, carries: &mut [S::Slots], last: bool);
+    /// Ripples carries into digits. The last of each row keeps what is left.
+    fn absorb(&self, tile: &mut Tile<S>, carries: &[S::Slots]);
 }
 
 pub(super) struct Carries<S: Simd, K> {
@@ -180,7 +180,7 @@ impl<S: Simd, K: Carrier<S> + Send + Sync> CarryStep<S> for Carries<S, K> {
         self.run::<true, true>(tile, rows, sweep);
     }
 
-    fn absorb(&self, tile: &mut Tile<S>, carries: &mut [S::Slots], last: bool) {
+    fn absorb(&self, tile: &mut Tile<S>, carries: &[S::Slots]) {
         self.simd.vectorize(
             #[inline(always)]
             move || {
@@ -189,18 +189,17 @@ impl<S: Simd, K: Carrier<S> + Send + Sync> CarryStep<S> for Carries<S, K> {
                     let (unit, weight) =
                         (&mut tile.channels[0][layout.position(row)], splat(simd, &shares[0]));
                     for half in 0..2 {
-                        let stored = &mut carries[half * layout.rows() + row];
-                        let mut carry = carrier.digit_of(simd.load(stored));
+                        let mut carry =
+                            carrier.digit_of(simd.load(&carries[half * layout.rows() + row]));
                         for (j, column) in self.columns[tile.index].iter().enumerate() {
                             let digit = carrier.digit_of(simd.load(&unit[j][half]));
-                            let digit = if last && j == RUN - 1 {
+                            let digit = if j == RUN - 1 {
                                 digit.plus(carry)
                             } else {
                                 carrier.absorb(digit, [&weight, &column[half][0]], &mut carry)
                             };
                             unit[j][half] = simd.slots(carrier.integer_of(digit));
                         }
-                        *stored = simd.slots(carrier.integer_of(carry));
                     }
                 }
             },

@@ -17,8 +17,6 @@ pub(crate) struct Geometry {
     pub(super) level: Level,
     pub(super) layout: Layout,
     pub(super) threads: usize,
-    /// The tiles in which a carry from another thread dies out.
-    pub(super) head: usize,
 }
 
 impl Geometry {
@@ -35,27 +33,27 @@ impl Geometry {
         threads: usize,
     ) -> impl Iterator<Item = Self> {
         let (engine, lanes, odd) = (encoding.engine, level.width(), encoding.odd as usize);
-        let head = (encoding.carry_run() as usize).div_ceil(RUN);
+        // A carry from another thread must die out within one tile.
+        let fits = encoding.carry_run() as usize <= RUN;
         let units = encoding.words as usize / (2 * RUN * lanes * odd);
         let layouts = (lanes.ilog2()..=units.max(1).ilog2())
             .map(move |depth| Layout { lanes, odd, node_rows: 1 << depth, tiles: units >> depth })
             // A leaf needs a parent within its row.
-            .filter(|layout| layout.columns() > LEAF);
+            .filter(move |layout| fits && layout.columns() > LEAF);
         layouts.flat_map(move |layout| {
-            let most = threads.min(layout.groups()).min(layout.tiles / head);
-            (1..=most).map(move |threads| Self { engine, level, layout, threads, head })
+            let most = threads.min(layout.groups()).min(layout.tiles);
+            (1..=most).map(move |threads| Self { engine, level, layout, threads })
         })
     }
 
     /// The estimated time of a squaring.
     pub fn seconds(&self) -> f64 {
-        let Self { layout, threads, head, .. } = *self;
+        let Self { layout, threads, .. } = *self;
         // Each pass takes about half, and lasts as long as its busiest thread. The spine's group
-        // and the head's tiles take longer than the others.
+        // and each thread's first tile take longer than the others.
         let busiest =
             |total: usize, extra: f64| (total.div_ceil(threads) as f64 + extra) / total as f64;
-        let share =
-            (busiest(layout.groups(), 0.3) + busiest(layout.tiles, 0.5 * head as f64)) / 2.0;
+        let share = (busiest(layout.groups(), 0.3) + busiest(layout.tiles, 0.5)) / 2.0;
         let alone = (layout.words() / 2 / layout.lanes) as f64 * self.pair_nanoseconds() * share;
         // Threads pass the data through each other's caches, and meet three times.
         1e-9 * if threads == 1 { alone } else { 1.1 * alone + 4000.0 + 500.0 * threads as f64 }

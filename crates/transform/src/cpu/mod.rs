@@ -94,7 +94,7 @@ impl<S: Simd> CpuBackend<S> {
             workers: Workers {
                 simd,
                 layout,
-                passes: Passes::new(simd, encoding, geometry),
+                passes: Passes::new(simd, encoding, layout),
                 team: Team::new(threads).map_err(|source| Error::Host {
                     wanted: format!("{threads} threads"),
                     source,

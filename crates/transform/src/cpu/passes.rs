@@ -1,14 +1,13 @@
 //! One thread's share of each step of a product.
 //!
 //! A thread sweeps its tiles from left to right with every row's carry in hand, so only its first
-//! tiles, the *head*, lack a carry. They wait as digits until the thread to the left has finished.
+//! tile lacks a carry. That one waits as digits until the thread to the left has finished.
 
 use std::ops::Range;
 
 use residuum_lanes::simd::{Grid, Simd};
 
 use super::carries::{Carries, CarryStep, Channels, Sweep, Tile};
-use super::geometry::Geometry;
 use super::layout::{Ahead, Layout, Unit};
 use super::tables::{FloatTables, PrimeTables};
 use super::transform::{BLOCK_BYTES, ChannelTransform, Transform, Way};
@@ -20,7 +19,6 @@ use crate::encoding::Encoding;
 pub(super) struct Passes<S: Simd> {
     simd: S,
     layout: Layout,
-    head: usize,
     transforms: Vec<Box<dyn Transform<S>>>,
     carry: Box<dyn CarryStep<S>>,
 }
@@ -42,8 +40,7 @@ pub(super) struct RowShare<'a, S: Simd> {
 }
 
 impl<S: Simd> Passes<S> {
-    pub fn new(simd: S, encoding: &Encoding, geometry: &Geometry) -> Self {
-        let layout = geometry.layout;
+    pub fn new(simd: S, encoding: &Encoding, layout: Layout) -> Self {
         let mut transforms: Vec<Box<dyn Transform<S>>> = Vec::new();
         if encoding.engine.has_float() {
             transforms.push(Box::new(ChannelTransform {
@@ -60,7 +57,7 @@ impl<S: Simd> Passes<S> {
             }));
         }
         let carry: Box<dyn CarryStep<S>> = with_carrier!(encoding.engine, K => Box::new(Carries::<S, K<S>>::new(simd, layout, encoding)));
-        Self { simd, layout, head: geometry.head, transforms, carry }
+        Self { simd, layout, transforms, carry }
     }
 
     /// From a residue's digits to rows.
@@ -90,13 +87,13 @@ impl<S: Simd> Passes<S> {
         }
     }
 
-    /// From the rows of a product to digits, and for all but the head on to rows `again`.
+    /// From the rows of a product to digits, and for all but the first tile on to rows `again`.
     pub fn carry(&self, share: &mut ColumnShare<S>, subtrahend: Option<Subtrahend>, again: bool) {
         let subtrahend =
             subtrahend.map(|less| (self.layout.locate(less.word as usize), less.value));
         share.sweep.carries.fill(self.simd.slots(self.simd.i64(0)));
         for index in share.tiles.clone() {
-            let onward = again && index >= share.tiles.start + self.head;
+            let onward = again && index > share.tiles.start;
             let subtrahend = subtrahend.filter(|((tile, _), _)| *tile == index);
             let fused = onward && subtrahend.is_none();
             let (mut tile, sweep) = self.tile(share, index);
@@ -122,20 +119,17 @@ impl<S: Simd> Passes<S> {
         }
     }
 
-    /// Finishes the head, given the carries of the share to the left.
+    /// Finishes the first tile, given the carries of the share to the left.
     pub fn absorb(&self, share: &mut ColumnShare<S>, again: bool) {
-        let head = share.tiles.start..share.tiles.start + self.head;
-        if head.start == 0 {
+        let (mut tile, sweep) = self.tile(share, share.tiles.start);
+        if tile.index == 0 {
             // What leaves the last tile enters the next lane, row or half, or wraps round.
-            bytemuck::cast_slice_mut::<_, i64>(share.sweep.carries).rotate_right(1);
+            bytemuck::cast_slice_mut::<_, i64>(sweep.carries).rotate_right(1);
         }
-        for index in head.clone() {
-            let (mut tile, sweep) = self.tile(share, index);
-            tile.ahead = Ahead::new(tile.channels[0].as_ptr(), 0, 0);
-            self.carry.absorb(&mut tile, sweep.carries, index + 1 == head.end);
-            if again {
-                self.weigh(&mut tile, sweep);
-            }
+        tile.ahead = Ahead::new(tile.channels[0].as_ptr(), 0, 0);
+        self.carry.absorb(&mut tile, sweep.carries);
+        if again {
+            self.weigh(&mut tile, sweep);
         }
     }
 

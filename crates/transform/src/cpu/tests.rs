@@ -84,7 +84,7 @@ fn every_layout_on_every_level() {
 
 #[test]
 fn any_number_of_threads() {
-    // With few bits a word, a carry runs through several tiles.
+    // With few bits a word, a carry runs furthest.
     let sparse = encoding(Engine::Fft, 1 << 16, 6.1);
     for encoding in [full(Engine::Fft, 1 << 18), full(Engine::Ntt, 5 << 13), sparse] {
         let with = |threads| {
