@@ -8,6 +8,9 @@ mod print;
 pub mod record;
 mod scalar;
 pub mod simd;
+#[cfg(any(test, feature = "testing"))]
+#[doc(hidden)]
+pub mod testing;
 mod traits;
 
 pub use scalar::Scalar;

@@ -20,6 +20,8 @@ mod plan;
 mod precise;
 mod ring;
 mod selftest;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod weights;
 

@@ -1,46 +1,11 @@
 //! The printed text, put through NVIDIA's assembler and clang where they are installed.
 
-use std::io::ErrorKind;
-use std::process::Command;
-
 use crate::record::*;
+use crate::testing::{assemble, clang, compile_for_amd, run};
 use crate::{F32Lanes, F64Lanes, I64Lanes, Lanes, Number, U32Lanes};
 
 const HOPPER: PtxTarget = PtxTarget { sm: 90, version: (7, 8) };
 const PORTABLE: OpenClTarget = OpenClTarget { nvidia: false };
-
-/// Runs the first of `programs` that is installed on a file holding `input`, and gives what it
-/// wrote: to `output` in the same folder, or else to standard output.
-fn run(programs: &[&str], arguments: &str, input: impl AsRef<[u8]>) -> Option<Vec<u8>> {
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("input"), input).unwrap();
-    for program in programs {
-        let mut command = Command::new(program);
-        command.current_dir(&folder).args(arguments.split(' ')).arg("input");
-        let done = match command.output() {
-            Err(error) if error.kind() == ErrorKind::NotFound => continue,
-            done => done.unwrap(),
-        };
-        let errors = String::from_utf8_lossy(&done.stderr);
-        assert!(done.status.success(), "{program} {arguments}: {errors}");
-        return Some(std::fs::read(folder.path().join("output")).unwrap_or(done.stdout));
-    }
-    let missing = format!("{} is not installed", programs[0]);
-    assert!(std::env::var_os("RESIDUUM_REQUIRE_TOOLS").is_none(), "{missing}");
-    // Straight to the stream, which the test harness does not capture.
-    std::io::Write::write_all(&mut std::io::stderr(), format!("skipped: {missing}\n").as_bytes())
-        .unwrap();
-    None
-}
-
-fn assemble(ptx: impl AsRef<[u8]>, sm: u32) -> Option<Vec<u8>> {
-    run(&["ptxas"], &format!("--warning-as-error -arch=sm_{sm} -o output"), ptx)
-}
-
-fn clang(source: &str, target: &str) -> Option<Vec<u8>> {
-    let options = "-x cl -cl-std=CL1.2 -Xclang -finclude-default-header -O2 -Werror -S -o output";
-    run(&["clang", "clang-15"], &format!("{options} {target}"), source)
-}
 
 fn numbers<T: Element>(a: Val<T>, b: Val<T>) -> Val<T> {
     a.plus(b).when((a.less(b) | a.equals(b)) & !b.less(a), a.minus(b).times(b))
@@ -112,8 +77,7 @@ fn ptx_assembles() {
 #[test]
 fn opencl_compiles_for_amd() {
     for chip in ["gfx906", "gfx1100"] {
-        let target = format!("-target amdgcn-amd-amdhsa -nogpulib -mcpu={chip}");
-        clang(&everything(true).to_opencl(PORTABLE), &target);
+        compile_for_amd(&everything(true).to_opencl(PORTABLE), chip);
     }
 }
 

@@ -68,7 +68,7 @@ impl Design<'_> {
 
 impl Geometry {
     /// The kernels of a plan, for tools that look at them without a device.
-    #[allow(dead_code)]
+    #[cfg(test)]
     pub fn kernels(&self, encoding: &Encoding) -> Vec<Kernel> {
         let (tables, _) = Tables::build(encoding, self);
         let kernels = Design { encoding, geometry: self, tables: &tables }.kernels();

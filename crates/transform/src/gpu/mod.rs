@@ -9,6 +9,8 @@ mod rows;
 mod runs;
 mod sweep;
 mod tables;
+#[cfg(test)]
+mod tests;
 mod tile;
 mod tuning;
 mod twiddles;

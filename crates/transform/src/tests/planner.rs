@@ -1,0 +1,93 @@
+//! The planner's choices, which are plain data.
+
+use residuum_device::{Device, GpuInfo};
+
+use super::cards;
+use crate::{Engine, Error, MAX_EXPONENT, Operands, Plan, RingOptions};
+
+const RECORD: u64 = 136_279_841;
+
+fn choose(
+    card: GpuInfo,
+    exponent: u64,
+    engine: Option<Engine>,
+    operands: Operands,
+) -> Result<Plan, Error> {
+    Plan::choose(&Device::Gpu(card), exponent, &RingOptions { engine, operands })
+}
+
+/// From `least` to the limit, each about `1/fraction` above the last.
+fn exponents(least: u64, fraction: u64) -> impl Iterator<Item = u64> {
+    std::iter::successors(Some(least), move |&p| {
+        (p < MAX_EXPONENT).then(|| (p + p.div_ceil(fraction)).min(MAX_EXPONENT))
+    })
+}
+
+#[test]
+fn every_exponent_has_a_plan_on_every_device() {
+    let unlimited =
+        |card| Device::Gpu(GpuInfo { memory_bytes: u64::MAX, max_buffer_bytes: u64::MAX, ..card });
+    let mut cpu = Device::cpu(Some(4));
+    if let Device::Cpu(cpu) = &mut cpu {
+        cpu.memory_bytes = u64::MAX;
+    }
+    let devices =
+        [cards::data_centre(), cards::gaming(), cards::radeon(), cards::least()].map(unlimited);
+    for device in devices.iter().chain([&cpu]) {
+        let engines = if device.name() == "least" { &[Engine::Ntt][..] } else { &Engine::ALL };
+        for (&engine, exponent) in
+            engines.iter().flat_map(|engine| exponents(2, 3).map(move |p| (engine, p)))
+        {
+            for operands in [Operands::Random, Operands::Any] {
+                let plan =
+                    Plan::choose(device, exponent, &RingOptions { engine: Some(engine), operands });
+                let plan = plan
+                    .unwrap_or_else(|error| panic!("{device}, {engine}, {operands:?}: {error}"));
+                assert!(plan.is_proved() || operands == Operands::Random);
+            }
+        }
+    }
+}
+
+#[test]
+fn lengths_follow_the_exponent_closely() {
+    for exponent in exponents(1_000_000, 20) {
+        let plan =
+            choose(cards::data_centre(), exponent, Some(Engine::Fft), Operands::Random).unwrap();
+        let shorter = plan.encoding.words / 8 * 6;
+        assert!(exponent > 16 * u64::from(shorter), "{exponent}: {plan}");
+    }
+}
+
+#[test]
+fn the_record_exponent_takes_two_passes_and_under_a_gibibyte() {
+    for engine in Engine::ALL {
+        let plan = choose(cards::data_centre(), RECORD, Some(engine), Operands::Random).unwrap();
+        assert!(plan.memory_bytes(4) < 1 << 30, "{plan}");
+        assert_eq!(plan.to_string().matches('×').count(), 1, "{plan}");
+    }
+}
+
+#[test]
+fn cards_with_slow_or_no_double_precision_get_the_exact_engine() {
+    for card in [cards::gaming(), cards::least()] {
+        assert_eq!(choose(card, RECORD, None, Operands::Random).unwrap().engine(), Engine::Ntt);
+    }
+}
+
+#[test]
+fn impossible_requests_name_their_cause() {
+    let refusal = |card, exponent, engine| {
+        let error = choose(card, exponent, engine, Operands::Random).unwrap_err();
+        assert!(error.is_bad_request());
+        error.to_string()
+    };
+    assert!(refusal(cards::gaming(), 1, None).contains("between 2 and"));
+    assert!(refusal(cards::gaming(), MAX_EXPONENT + 1, None).contains("4294967296"));
+    assert!(refusal(cards::least(), RECORD, Some(Engine::Hybrid)).contains("no double precision"));
+    assert!(
+        refusal(GpuInfo { memory_bytes: 100 << 20, ..cards::gaming() }, RECORD, None)
+            .contains("has 100 MiB")
+    );
+    assert!("fft2".parse::<Engine>().unwrap_err().to_string().contains("`fft2`"));
+}

@@ -1,0 +1,94 @@
+//! The guards: the model of round-off that statistical plans rest on, and the known answer.
+
+use residuum_device::Device;
+
+use super::oracle::{Oracle, fullest};
+use crate::backend::{Backend, Outcome, Subtrahend};
+use crate::digits::split;
+use crate::known_answer::{self, Failure};
+use crate::{Engine, Error, Operands, Plan, UBig};
+
+fn open(plan: &Plan) -> Box<dyn Backend> {
+    let mut backend = plan.open(0.0).unwrap();
+    (0..known_answer::SLOTS).for_each(|_| backend.add_slot().unwrap());
+    backend
+}
+
+/// The greatest of a million normal errors is about 4.5 deviations, when only the words with the
+/// least weight come near the model's.
+#[test]
+fn the_worst_risk_is_what_the_model_says() {
+    for engine in Engine::ALL {
+        for words in [1 << 13, 15 << 12, 1 << 18] {
+            let plan = fullest(&Device::cpu(Some(2)), engine, Operands::Random, words).unwrap();
+            let (mut backend, start) = (open(&plan), Oracle::new(plan.exponent).random());
+            backend
+                .write(0, &split(&plan.encoding, &UBig::from_le_bytes(&start.to_bytes_le())))
+                .unwrap();
+            let outcome = backend.square(1, 0, &vec![None; (1 << 20) / words as usize]).unwrap();
+            let Outcome::Done { risk } = outcome else { panic!("{outcome:?}") };
+            let deviations = risk / plan.encoding.risk_deviation();
+            assert!((2.5..5.3).contains(&deviations), "{deviations} deviations with {plan}");
+        }
+    }
+}
+
+/// A back end that adds one to a digit of each square, or of each product.
+struct Spoiler(Box<dyn Backend>, Failure);
+
+impl Spoiler {
+    fn spoil(&mut self, slot: usize, failure: Failure) -> Result<(), Error> {
+        let mut digits = self.0.read(slot)?;
+        digits[77] += i64::from(failure == self.1);
+        self.0.write(slot, &digits)
+    }
+}
+
+impl Backend for Spoiler {
+    fn add_slot(&mut self) -> Result<(), Error> {
+        self.0.add_slot()
+    }
+
+    fn write(&mut self, slot: usize, digits: &[i64]) -> Result<(), Error> {
+        self.0.write(slot, digits)
+    }
+
+    fn read(&mut self, slot: usize) -> Result<Vec<i64>, Error> {
+        self.0.read(slot)
+    }
+
+    fn copy(&mut self, to: usize, from: usize) -> Result<(), Error> {
+        self.0.copy(to, from)
+    }
+
+    fn square(
+        &mut self,
+        to: usize,
+        from: usize,
+        steps: &[Option<Subtrahend>],
+    ) -> Result<Outcome, Error> {
+        let outcome = self.0.square(to, from, steps)?;
+        self.spoil(to, Failure::Square).map(|()| outcome)
+    }
+
+    fn multiply(&mut self, to: usize, factors: [usize; 2]) -> Result<Outcome, Error> {
+        let outcome = self.0.multiply(to, factors)?;
+        self.spoil(to, Failure::Multiply).map(|()| outcome)
+    }
+
+    fn kernels(&self) -> [Vec<String>; 2] {
+        self.0.kernels()
+    }
+}
+
+#[test]
+fn the_known_answer_blames_the_operation_that_is_wrong() {
+    let plan =
+        Plan::of_length(&Device::cpu(Some(1)), 44_497, Engine::Fft, Operands::Random, 1 << 12)
+            .unwrap();
+    assert_eq!(known_answer::check(open(&plan).as_mut(), &plan.encoding).unwrap(), None);
+    for failure in [Failure::Square, Failure::Multiply] {
+        let found = known_answer::check(&mut Spoiler(open(&plan), failure), &plan.encoding);
+        assert_eq!(found.unwrap(), Some(failure));
+    }
+}
