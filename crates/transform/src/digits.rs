@@ -31,17 +31,18 @@ fn widths(encoding: &Encoding) -> impl Iterator<Item = u32> {
 /// The balanced digits of `value`, which is below 2^exponent. The first may be one too large.
 pub(crate) fn split(encoding: &Encoding, value: &UBig) -> Vec<i64> {
     let mut bytes = value.to_le_bytes().into_vec();
-    bytes.resize(encoding.exponent as usize / 8 + 8, 0);
+    // A short value, such as a test's first, fills only so many words and carries into one more.
+    let filled = (value.bit_len() as u64).div_ceil(encoding.widths()[0].into()) as usize + 1;
+    let mut digits = vec![0; encoding.words as usize];
+    bytes.resize(encoding.start(filled.min(digits.len()) as u32) as usize / 8 + 8, 0);
     let (mut position, mut carry) = (0, 0);
-    let mut digits: Vec<i64> = widths(encoding)
-        .map(|bits| {
-            let window = bytes[position / 8..].first_chunk().expect("the bytes are padded");
-            let plain = (i64::from_le_bytes(*window) >> (position % 8) & ((1 << bits) - 1)) + carry;
-            position += bits as usize;
-            carry = (plain + (1 << (bits - 1))) >> bits;
-            plain - (carry << bits)
-        })
-        .collect();
+    for (digit, bits) in digits.iter_mut().zip(widths(encoding)).take(filled) {
+        let window = bytes[position / 8..].first_chunk().expect("the bytes are padded");
+        let plain = ((i64::from_le_bytes(*window) >> (position % 8)) & ((1 << bits) - 1)) + carry;
+        position += bits as usize;
+        carry = (plain + (1 << (bits - 1))) >> bits;
+        *digit = plain - (carry << bits);
+    }
     digits[0] += carry;
     digits
 }
@@ -59,7 +60,7 @@ pub(crate) fn join(encoding: &Encoding, digits: &[i64]) -> UBig {
         filled += pending_bits as usize / 8;
         (pending, pending_bits) = (pending >> (pending_bits & !7), pending_bits % 8);
     }
-    // The last carry wraps round to the bottom. A word has at least 6 bits and there are many, so
+    // The last carry wraps round to the bottom. A word has several bits and there are many, so
     // the modulus is larger than any carry.
     let (value, wrapped) = (UBig::from_le_bytes(&bytes), UBig::from(carry.unsigned_abs()));
     let value = if carry >= 0 {

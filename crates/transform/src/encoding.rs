@@ -24,7 +24,7 @@ const DEVIATIONS: f64 = 8.0;
 const ROUND_OFF: f64 = 2.0;
 
 /// The fewest bits in a word. With fewer, carries would not die out.
-const MIN_BITS: u64 = 6;
+const MIN_BITS: u64 = 5;
 
 const MEAN_SQUARE_WEIGHT: f64 = 1.5 / LN_2;
 

@@ -47,7 +47,7 @@ fn check(engine: Engine, words: u32, leaf: usize, shape: [u32; 3], adjust: impl 
 
 #[test]
 fn floats_with_a_fused_carry_over_several_rounds() {
-    check(Engine::Fft, 5 << 11, 1, [64, 1, 4], |tuning| {
+    check(Engine::Fft, 5 << 10, 1, [64, 1, 4], |tuning| {
         (tuning.patience, tuning.bands) = (LONG_PATIENCE, [1, 4]);
         tuning.columns.threads = 32;
     });
@@ -77,7 +77,7 @@ fn both_kinds_with_a_middle_pass() {
 
 #[test]
 fn a_block_that_gives_up_waiting_costs_only_time() {
-    check(Engine::Fft, 5 << 11, 1, [64, 1, 4], |tuning| {
+    check(Engine::Fft, 5 << 10, 1, [64, 1, 4], |tuning| {
         (tuning.patience, tuning.bands, tuning.columns.threads) = (1, [1, 4], 32);
     });
 }

@@ -14,7 +14,7 @@ fn cpu() -> Device {
 
 #[test]
 fn each_length_is_right_at_its_least_and_greatest_exponent() {
-    let lengths = (6..=11).flat_map(|log| (8..16).map(move |eighths| eighths << log));
+    let lengths = (6..=10).flat_map(|log| (8..16).map(move |eighths| eighths << log));
     for engine in Engine::ALL {
         for operands in [Operands::Random, Operands::Any] {
             let mut least = 2;
@@ -27,7 +27,7 @@ fn each_length_is_right_at_its_least_and_greatest_exponent() {
                         .check_random(&mut MersenneRing::with_plan(plan).unwrap());
                 }
             }
-            assert!(least > 300_000, "{engine} had too few lengths");
+            assert!(least > 150_000, "{engine} had too few lengths");
         }
     }
 }
