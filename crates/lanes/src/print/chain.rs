@@ -49,8 +49,8 @@ pub(super) fn assembly<N: Display>(
             .to_string()
     };
     let mut lines = vec![format!("{limb} {};", Commas(results.iter().map(|&r| name(r))))];
-    for (index, instruction) in instructions.iter().enumerate() {
-        lines.push(format!("{:8}\"{instruction}\"", if index == 0 { "__asm__(" } else { "" }));
+    for (index, few) in instructions.chunks(3).enumerate() {
+        lines.push(format!("{:8}\"{}\"", if index == 0 { "__asm__(" } else { "" }, few.join(" ")));
     }
     // Results are written before the last inputs are read, hence the `&`.
     lines.push(format!(
@@ -80,8 +80,8 @@ pub(super) fn portable<N: Display>(
             Term::High(..) => String::new(),
         };
         let (result, start) = (name(link.result.into()), name(link.limb));
-        lines.push(format!("{double} {result}_sum = ({double}){start}{term}{carry};"));
-        lines.push(format!("{limb} {result} = ({limb}){result}_sum;"));
+        let sum = format!("{double} {result}_sum = ({double}){start}{term}{carry};");
+        lines.push(format!("{sum} {limb} {result} = ({limb}){result}_sum;"));
         carry = format!(" {sign} ({result}_sum >> {carry_bit})");
     }
     lines

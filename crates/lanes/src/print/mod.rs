@@ -13,6 +13,7 @@ macro_rules! put {
 mod chain;
 mod opencl;
 mod ptx;
+mod snippet;
 #[cfg(test)]
 mod tests;
 
@@ -20,6 +21,8 @@ pub use opencl::OpenClTarget;
 pub(crate) use opencl::opencl;
 pub use ptx::PtxTarget;
 pub(crate) use ptx::ptx;
+pub use snippet::Dialect;
+pub(crate) use snippet::snippet;
 
 /// Shows items with commas between them.
 struct Commas<I>(I);

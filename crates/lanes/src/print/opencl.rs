@@ -55,7 +55,7 @@ pub(crate) fn opencl(kernel: &Kernel, target: OpenClTarget) -> String {
     text
 }
 
-fn c_type(ty: Type) -> &'static str {
+pub(super) fn c_type(ty: Type) -> &'static str {
     match ty {
         Type::Bool => "bool",
         Type::U32 => "uint",
@@ -97,14 +97,18 @@ impl Display for Declaration {
     }
 }
 
-/// An operation on its operands, with the type of its result.
-struct Expression<'a>(Type, Op, &'a [Operand]);
+/// An operation on operands that are already spelled.
+pub(super) struct Expression<N> {
+    pub result: Type,
+    pub op: Op,
+    /// The type of the first operand.
+    pub first: Type,
+    pub spelled: [N; 3],
+}
 
-impl Display for Expression<'_> {
+impl<N: Display> Display for Expression<N> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let &Expression(result, op, operands) = self;
-        let absent = Operand::Constant(result, 0);
-        let [a, b, c] = [0, 1, 2].map(|i| Name(operands.get(i).copied().unwrap_or(absent)));
+        let &Expression { result, op, first, spelled: [ref a, ref b, ref c] } = self;
         match op {
             Op::Copy => write!(out, "{a}"),
             Op::Add => write!(out, "{a} + {b}"),
@@ -133,7 +137,7 @@ impl Display for Expression<'_> {
             Op::ShiftLeft => write!(out, "{a} << {b}"),
             Op::ShiftRight => write!(out, "{a} >> {b}"),
             Op::ShiftRightSigned => write!(out, "as_ulong(as_long({a}) >> {b})"),
-            Op::Less if a.0.ty() == Type::I64 => write!(out, "as_long({a}) < as_long({b})"),
+            Op::Less if first == Type::I64 => write!(out, "as_long({a}) < as_long({b})"),
             Op::Less => write!(out, "{a} < {b}"),
             Op::Equal => write!(out, "{a} == {b}"),
             Op::Select => write!(out, "{c} ? {a} : {b}"),
@@ -243,12 +247,11 @@ impl Printer<'_> {
     fn statement(&mut self, statement: &Statement) {
         match statement {
             Statement::Compute { result, op, operands } => {
-                indented!(
-                    self,
-                    "{} = {};",
-                    Declaration(*result),
-                    Expression(result.ty, *op, operands)
-                );
+                let absent = Operand::Constant(result.ty, 0);
+                let spelled = [0, 1, 2].map(|i| Name(operands.get(i).copied().unwrap_or(absent)));
+                let value =
+                    Expression { result: result.ty, op: *op, first: spelled[0].0.ty(), spelled };
+                indented!(self, "{} = {value};", Declaration(*result));
             }
             Statement::Chain { subtracts, links } => {
                 let lines = if self.program.target.nvidia {

@@ -42,7 +42,9 @@ pub(super) fn add_product(sum: &mut [Limb], a: &[Limb], b: &[Limb]) {
     for (row, &factor) in b.iter().enumerate() {
         for column in 0..2 {
             let place = row + column;
-            let target = if place % 2 == 0 { &mut *sum } else { &mut odd[..] };
+            // A product at the last place has no high half, and so needs no pair.
+            let target =
+                if place % 2 == 0 || place + 1 == sum.len() { &mut *sum } else { &mut odd[..] };
             let halves = a.iter().skip(column).step_by(2).flat_map(|&limb| halves(limb, factor));
             add_terms(target.get_mut(place..).unwrap_or_default(), halves);
         }

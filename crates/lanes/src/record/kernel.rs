@@ -41,6 +41,8 @@ pub struct Kernel {
     threads: u32,
     parameters: Vec<ParameterKind>,
     needs: Needs,
+    /// Text that stands in for the recording.
+    source: Option<Arc<str>>,
 }
 
 impl Kernel {
@@ -67,7 +69,14 @@ impl Kernel {
             ty => unreachable!("{ty:?} is no parameter of a kernel"),
         });
         let parameters = kinds.collect();
-        Kernel { routine: Arc::new(routine), min_blocks_per_unit, threads, parameters, needs }
+        let routine = Arc::new(routine);
+        Kernel { routine, min_blocks_per_unit, threads, parameters, needs, source: None }
+    }
+
+    /// A kernel with the same name, parameters and block, whose code is `source`: PTX if it will
+    /// run under CUDA, and otherwise OpenCL C. This is how code from another compiler is run.
+    pub fn with_source(self, source: &str) -> Kernel {
+        Kernel { source: Some(source.into()), ..self }
     }
 
     /// The name of the entry point.
@@ -102,12 +111,12 @@ impl Kernel {
 
     /// A PTX module for the CUDA driver.
     pub fn to_ptx(&self, target: PtxTarget) -> String {
-        print::ptx(self, target)
+        self.source.as_deref().map_or_else(|| print::ptx(self, target), str::to_owned)
     }
 
     /// A program in OpenCL C 1.2.
     pub fn to_opencl(&self, target: OpenClTarget) -> String {
-        print::opencl(self, target)
+        self.source.as_deref().map_or_else(|| print::opencl(self, target), str::to_owned)
     }
 }
 

@@ -33,13 +33,15 @@ pub(crate) mod ir;
 mod kernel;
 mod memory;
 mod prune;
+mod snippet;
 #[cfg(test)]
 mod tests;
 mod value;
 
-pub use crate::print::{OpenClTarget, PtxTarget};
+pub use crate::print::{Dialect, OpenClTarget, PtxTarget};
 pub use control::Var;
 pub use function::{Function, Values};
 pub use kernel::{Gpu, Kernel, Parameter, ParameterKind};
 pub use memory::{Cache, Global, InGlobal, InShared, Pointer, Shared};
+pub use snippet::Snippet;
 pub use value::{Element, Val, ValueType};
