@@ -33,7 +33,7 @@ impl<L: Lanes, const N: usize> Barrett<L, N> {
     #[inline(always)]
     pub fn mul(self, a: Wide<L, N>, b: Wide<L, N>) -> Wide<L, N> {
         a.lanes.require("an operand below the modulus", || a.less(self.divisor.value()));
-        self.divisor.divide_shifted(a.shift_left_within(self.divisor.shift).mul_full(b)).remainder
+        self.divisor.divide_shifted(self.divisor.shifter().left(a).mul_full(b)).remainder
     }
 
     /// `base`^`exponent` mod n. Takes and returns [0, n); 0^0 is 1.

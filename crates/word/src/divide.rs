@@ -5,7 +5,8 @@
 
 use residuum_lanes::{F32Lanes, I64Lanes, Lanes, Number, U32Lanes};
 
-use crate::{Wide, shift};
+use crate::Wide;
+use crate::shift::Shift;
 
 /// The outcome of a division.
 ///
@@ -59,7 +60,7 @@ impl<L: Lanes, const N: usize> Wide<L, N> {
     pub fn isqrt(self) -> Self {
         let (lanes, one) = (self.lanes, self.lanes.u32(1));
         let half_length = lanes.u32(Self::BITS + 1).minus(self.leading_zeros()).shift_right(one);
-        let mut root = self.like(1).shift_left_within(half_length);
+        let mut root = Shift::by(lanes, half_length).left(self.like(1));
         // From above, Heron's step falls until it reaches the answer. At a root of 0 the quotient
         // is R − 1, which stops it too.
         lanes.iterate(
@@ -93,7 +94,7 @@ impl<L: Lanes, const N: usize> Divisor<L, N> {
     #[inline(always)]
     pub fn new(divisor: Wide<L, N>) -> Self {
         let shift = divisor.leading_zeros();
-        let normalised = divisor.shift_left_within(shift);
+        let normalised = Shift::by(divisor.lanes, shift).left(divisor);
         let dividend = [!divisor.like(0), !normalised];
         Self { normalised, reciprocal: divide_normalised(dividend, normalised).quotient, shift }
     }
@@ -101,13 +102,18 @@ impl<L: Lanes, const N: usize> Divisor<L, N> {
     /// The divisor.
     #[inline(always)]
     pub fn value(self) -> Wide<L, N> {
-        self.normalised.shift_right_within(self.shift)
+        self.shifter().right(self.normalised)
+    }
+
+    #[inline(always)]
+    pub(crate) fn shifter(self) -> Shift<L, N> {
+        Shift::by(self.normalised.lanes, self.shift)
     }
 
     /// Divides `[low, high]`. It takes any operands; see [`Division`].
     #[inline(always)]
     pub fn divide(self, dividend: [Wide<L, N>; 2]) -> Division<L, N> {
-        self.divide_shifted(shifted(dividend, self.shift))
+        self.divide_shifted(self.shifter().both_left(dividend))
             .unless_overflow(dividend[1], self.value())
     }
 
@@ -115,44 +121,41 @@ impl<L: Lanes, const N: usize> Divisor<L, N> {
     #[inline(always)]
     pub fn divide_fitting(self, dividend: [Wide<L, N>; 2]) -> Division<L, N> {
         self.normalised.lanes.require("a quotient that fits", || dividend[1].less(self.value()));
-        self.divide_shifted(shifted(dividend, self.shift))
+        self.divide_shifted(self.shifter().both_left(dividend))
     }
 
     /// Divides a number that has been shifted as the divisor was: the paper's algorithm 4, with R
     /// as its word.
     #[inline(always)]
     pub(crate) fn divide_shifted(self, [low, high]: [Wide<L, N>; 2]) -> Division<L, N> {
-        let Self { normalised: divisor, reciprocal, shift } = self;
+        let (lanes, negated) = (low.lanes, low.like(0).minus(self.normalised));
         let mut estimate = [low.limbs, high.limbs];
-        low.lanes.add_limb_product(estimate.as_flattened_mut(), &reciprocal.limbs, &high.limbs);
-        let [fraction, quotient] = low.pair(estimate);
-        let quotient = quotient.plus(low.like(1));
-        let remainder = low.minus(quotient.times(divisor));
-        let too_large = fraction.overflowing_sub(remainder).1;
-        let (quotient, remainder) = corrected(quotient, remainder, divisor, too_large);
-        Division { quotient, remainder: remainder.shift_right_within(shift) }
+        lanes.add_limb_product(estimate.as_flattened_mut(), &self.reciprocal.limbs, &high.limbs);
+        let ([fraction, quotient], mut remainder) = (low.pair(estimate), low);
+        lanes.add_limb_product(&mut remainder.limbs, &negated.limbs, &quotient.limbs);
+        let reduced = remainder.plus(negated);
+        let (increase, remainder) =
+            corrected([remainder, reduced], negated, fraction.less(reduced));
+        let quotient = quotient.plus(Wide::from_limbs(lanes, &[increase]));
+        Division { quotient, remainder: self.shifter().right(remainder) }
     }
 }
 
-/// The two corrections that end each step. `too_large` is all ones to take the first.
+/// Ends a step: takes the remainder `reduced` by one more divisor unless the estimate `is_enough`,
+/// and another off if that still fits. Gives how many it took, and the remainder.
+///
+/// The divisor comes negated, so that taking off its multiple was one multiply-add.
 #[inline(always)]
-fn corrected<L: Lanes, const Q: usize, const N: usize>(
-    quotient: Wide<L, Q>,
-    remainder: Wide<L, N>,
-    divisor: Wide<L, N>,
-    too_large: L::U32,
-) -> (Wide<L, Q>, Wide<L, N>) {
-    let remainder = remainder.plus(divisor & divisor.filled(too_large));
-    let (reduced, borrow) = remainder.overflowing_sub(divisor);
-    let quotient = quotient.plus(quotient.filled(too_large)).minus(!quotient.filled(borrow));
-    (quotient, reduced.when(borrow.equals(divisor.lanes.u32(0)), remainder))
-}
-
-#[inline(always)]
-fn shifted<L: Lanes, const N: usize>([low, high]: [Wide<L, N>; 2], by: L::U32) -> [Wide<L, N>; 2] {
-    let mut limbs = [low.limbs, high.limbs];
-    shift::left::<L, N>(low.lanes, limbs.as_flattened_mut(), by);
-    low.pair(limbs)
+fn corrected<L: Lanes, const N: usize>(
+    [remainder, reduced]: [Wide<L, N>; 2],
+    negated: Wide<L, N>,
+    is_enough: L::Mask,
+) -> (L::U32, Wide<L, N>) {
+    let lanes = negated.lanes;
+    let remainder = remainder.when(is_enough, reduced);
+    let (reduced, carry) = remainder.overflowing_add(negated);
+    let increase = lanes.u32(0).when(is_enough, lanes.u32(1)).plus(carry);
+    (increase, remainder.when(carry.equals(lanes.u32(0)), reduced))
 }
 
 #[inline(always)]
@@ -160,10 +163,9 @@ fn long_division<L: Lanes, const N: usize>(
     dividend: [Wide<L, N>; 2],
     divisor: Wide<L, N>,
 ) -> Division<L, N> {
-    let shift = divisor.leading_zeros();
-    let Division { quotient, remainder } =
-        divide_normalised(shifted(dividend, shift), divisor.shift_left_within(shift));
-    Division { quotient, remainder: remainder.shift_right_within(shift) }
+    let shift = Shift::normalising(divisor);
+    let division = divide_normalised(shift.both_left(dividend), shift.left(divisor));
+    Division { remainder: shift.right(division.remainder), ..division }
 }
 
 /// Knuth's algorithm D, for a divisor with its top bit set and a quotient that fits.
@@ -175,7 +177,7 @@ fn divide_normalised<L: Lanes, const N: usize>(
     let (lanes, zero) = (divisor.lanes, divisor.lanes.u32(0));
     let top =
         Wide::new(lanes, [if N > 1 { divisor.limbs[N - 2] } else { zero }, divisor.limbs[N - 1]]);
-    let reciprocal = limb_reciprocal(top);
+    let (reciprocal, negated) = (limb_reciprocal(top), top.like(0).minus(top));
     let (mut quotient, mut remainder) = (low, high);
     for place in (0..N).rev() {
         let mut window = low.like(0).doubled_width();
@@ -183,7 +185,7 @@ fn divide_normalised<L: Lanes, const N: usize>(
         window[0] = low.limbs[place];
         window[1..].copy_from_slice(&remainder.limbs);
         let leading = [if N > 1 { window[N - 2] } else { zero }, window[N - 1], window[N]];
-        let (digit, rest) = three_by_two(leading, top, reciprocal);
+        let (digit, rest) = three_by_two(leading, negated, reciprocal);
         if N <= 2 {
             quotient.limbs[place] = digit;
             remainder = Wide::from_limbs(lanes, &rest.limbs[2 - N..]);
@@ -208,42 +210,48 @@ fn divide_normalised<L: Lanes, const N: usize>(
 #[inline(always)]
 fn three_by_two<L: Lanes>(
     [low, middle, high]: [L::U32; 3],
-    divisor: Wide<L, 2>,
+    negated: Wide<L, 2>,
     reciprocal: L::U32,
 ) -> (L::U32, Wide<L, 2>) {
-    let lanes = divisor.lanes;
+    let lanes = negated.lanes;
     let mut estimate = [middle, high];
     lanes.add_limb_product(&mut estimate, &[reciprocal], &[high]);
-    let (fraction, digit) = (estimate[0], estimate[1].plus(lanes.u32(1)));
-    let product = divisor.times(Wide::from_limbs(lanes, &[estimate[1]]));
-    let remainder = Wide::new(lanes, [low, middle]).minus(divisor).minus(product);
-    let too_large = lanes.u32(0).when(remainder.limbs[1].less(fraction), lanes.u32(u32::MAX));
-    let (digit, remainder) = corrected(Wide::new(lanes, [digit]), remainder, divisor, too_large);
-    (digit.limbs[0], remainder)
+    let ([fraction, digit], mut remainder) = (estimate, Wide::new(lanes, [low, middle]));
+    lanes.add_limb_product(&mut remainder.limbs, &negated.limbs, &[digit]);
+    let reduced = remainder.plus(negated);
+    let is_enough = !reduced.limbs[1].less(fraction);
+    let (increase, remainder) = corrected([remainder, reduced], negated, is_enough);
+    (digit.plus(increase), remainder)
 }
 
-/// v = ⌊(B³ − 1) / `divisor`⌋ − B, for a divisor with its top bit set.
+/// An estimate of [`limb_reciprocal`] from the divisor's top limb: never above it, and less than
+/// 2^12 short.
 ///
 /// Lanes have no table to start from, and no device promises the same quotient of floats; fused
-/// products give the first 21 bits alike on all of them.
+/// products give these bits alike on all of them.
 #[inline(always)]
-fn limb_reciprocal<L: Lanes>(divisor: Wide<L, 2>) -> L::U32 {
+fn reciprocal_estimate<L: Lanes>(lanes: L, top: L::U32) -> L::U32 {
     const HALF: u32 = 0.5_f32.to_bits();
-    /// Units in the last place that put the estimate below v, whatever was cut or rounded.
+    /// Units in the last place that outweigh whatever was cut or rounded.
     const MARGIN: u32 = 4;
-    let lanes = divisor.lanes;
     // The top 24 bits as x in [1, 2). The parabola is within 1% of 1/x, and each step squares that.
-    let x = divisor.limbs[1].shift_right(lanes.u32(8)).plus(lanes.u32(HALF)).as_float_bits();
+    let x = top.shift_right(lanes.u32(8)).plus(lanes.u32(HALF)).as_float_bits();
     let slope = x.mul_add(lanes.f32(32.0 / 99.0), lanes.f32(-16.0 / 11.0));
     let mut y = x.mul_add(slope, lanes.f32(70.0 / 33.0));
     for _ in 0..2 {
         y = y.mul_add((-x).mul_add(y, lanes.f32(1.0)), y);
     }
     let floor = lanes.u32(HALF + MARGIN);
-    let estimate = y.bits().max(floor).minus(floor).shift_left(lanes.u32(9));
+    y.bits().max(floor).minus(floor).shift_left(lanes.u32(9))
+}
 
-    // The estimate is less than 2^12 short, so the shortfall B³ − 1 − (B + estimate)·divisor is
-    // below 2^76. Newton's step leaves it at most one short, and a carry tells which.
+/// ⌊(B³ − 1) / `divisor`⌋ − B, for a divisor with its top bit set.
+#[inline(always)]
+fn limb_reciprocal<L: Lanes>(divisor: Wide<L, 2>) -> L::U32 {
+    let lanes = divisor.lanes;
+    let estimate = reciprocal_estimate(lanes, divisor.limbs[1]);
+    // The shortfall B³ − 1 − (B + estimate)·divisor is below 2^76. Newton's step leaves the
+    // estimate at most one short, and a carry tells which.
     let mut product = [lanes.u32(0), divisor.limbs[0], divisor.limbs[1], lanes.u32(0)];
     lanes.add_limb_product(&mut product[..3], &divisor.limbs, &[estimate]);
     let shortfall = product[1].funnel_right(product[2], lanes.u32(13)) ^ lanes.u32(u32::MAX);
@@ -260,14 +268,14 @@ mod tests {
 
     use super::*;
 
-    /// The float sees only the top 24 bits, and within them the error is greatest at the ends.
+    /// The estimate sees only the top 24 bits, so this covers every divisor.
     #[test]
-    fn the_limb_reciprocal_is_exact_at_both_ends_of_every_seed() {
+    fn every_estimate_is_just_below_the_reciprocal() {
+        let exact = |divisor: u128| (((1 << 96) - 1) / divisor) as u32;
         for seed in 1_u128 << 23..1 << 24 {
-            for divisor in [seed << 40, ((seed + 1) << 40) - 1] {
-                let expected = (((1 << 96) - 1) / divisor) as u32;
-                assert_eq!(limb_reciprocal(Wide::constant(Scalar, divisor)), expected);
-            }
+            let estimate = reciprocal_estimate(Scalar, (seed << 8) as u32);
+            let (least, greatest) = (exact(((seed + 1) << 40) - 1), exact(seed << 40));
+            assert!(estimate <= least && greatest - estimate < (1 << 12) - 1, "{seed:#x}");
         }
     }
 }

@@ -11,6 +11,9 @@
 //! assert_eq!(ring.to_plain(power).to_u128(), 1);
 //! ```
 //!
+//! [`Batch`] runs any of the [`ops`] over a slice on any device, and [`export`] prints them as a
+//! header for other people's kernels.
+//!
 //! Throughout, `N` counts limbs and R is 2^(32·`N`), or 2^(24·`N`) on 24-bit limbs. Each function
 //! states its ranges, and debug builds assert them on `Scalar` lanes. Nothing here runs in constant
 //! time.
@@ -19,19 +22,32 @@
 #![allow(clippy::needless_range_loop, reason = "plain loops always inline into SIMD code")]
 
 mod barrett;
+mod batch;
+pub mod bench;
 mod divide;
+mod error;
+pub mod export;
 mod limbs24;
 mod modular;
 mod montgomery;
 mod montgomery24;
+pub mod operation;
+pub mod ops;
+mod pair;
+mod precision;
 mod shift;
 mod shoup;
+pub mod value;
 mod wide;
 
 pub use barrett::Barrett;
+pub use batch::Batch;
 pub use divide::{Division, Divisor};
+pub use error::Error;
 pub use limbs24::{Limbs24, Product24};
 pub use montgomery::Montgomery;
 pub use montgomery24::Montgomery24;
+pub use pair::Pair;
+pub use precision::{Double, Precision, Single};
 pub use shoup::Shoup;
 pub use wide::Wide;

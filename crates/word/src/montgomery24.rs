@@ -112,4 +112,11 @@ impl<L: Lanes, const N: usize> Montgomery24<L, N> {
         );
         Limbs24::new(lanes, limbs)
     }
+
+    /// The form of the inverse, or 0 if there is none. Takes and returns [0, n).
+    #[inline(always)]
+    pub fn inverse(self, form: Limbs24<L, N>) -> Limbs24<L, N> {
+        let divided = self.to_plain(self.to_plain(form)).to_wide::<N>();
+        Limbs24::from_wide(divided.inverse_mod(self.modulus.to_wide()))
+    }
 }

@@ -193,6 +193,23 @@ impl<const N: usize> Wide<Scalar, N> {
     }
 }
 
+macro_rules! conversions {
+    ($($integer:ty: $limbs:literal),*) => {$(
+        impl From<$integer> for Wide<Scalar, $limbs> {
+            fn from(value: $integer) -> Self {
+                Self::constant(Scalar, value.into())
+            }
+        }
+        impl From<Wide<Scalar, $limbs>> for $integer {
+            fn from(value: Wide<Scalar, $limbs>) -> Self {
+                value.to_u128() as Self
+            }
+        }
+    )*};
+}
+
+conversions!(u32: 1, u64: 2, u128: 4);
+
 impl<L: Lanes<U32: std::fmt::Debug>, const N: usize> std::fmt::Debug for Wide<L, N> {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter.debug_tuple("Wide").field(&self.limbs).finish()

@@ -1,0 +1,317 @@
+//! An operation over a slice, on any device.
+
+use std::any::TypeId;
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+use std::thread;
+
+use residuum_device::{Device, Launch, Program, Queue};
+use residuum_lanes::record::{Global, Gpu, Kernel, Val};
+use residuum_lanes::simd::{Level, Simd, WithSimd};
+use residuum_lanes::{I64Lanes, Number, Scalar, U32Lanes};
+
+use crate::operation::{Host, Operation, Recipe, evaluate};
+use crate::value::Value;
+use crate::{Barrett, Divisor, Error, Wide, ops};
+
+/// Elements travel in tiles of this many, limb by limb, so that neighbouring lanes read
+/// neighbouring words. A GPU's block takes one tile.
+pub(crate) const TILE: usize = 128;
+/// The elements of one launch. It bounds the memory, and the time that a launch takes.
+const CHUNK: usize = 1 << 17;
+/// The most limbs that an operation may take, or return.
+pub(crate) const MOST_LIMBS: usize = 32;
+/// A thread is worth starting for this many tiles.
+const TILES_A_THREAD: usize = 32;
+
+/// Runs operations over slices.
+///
+/// ```
+/// use residuum_device::Device;
+/// use residuum_word::{Batch, ops};
+///
+/// let batch = Batch::new(&Device::cpu(None))?;
+/// assert_eq!(batch.mul_mod(&[u64::MAX, 6], &[2, 7], 10)?, [0, 2]);
+/// let roots = batch.map::<ops::Isqrt<4>>(&[u128::MAX.into()])?;
+/// assert_eq!(u128::from(roots[0]), u64::MAX.into());
+/// # Ok::<(), residuum_word::Error>(())
+/// ```
+///
+/// A GPU gains only where an element takes longer to compute than to send: powers and inverses,
+/// but not single products.
+pub struct Batch(Engine);
+
+enum Engine {
+    Cpu { level: Level, threads: usize },
+    Gpu { queue: Box<Queue>, programs: Mutex<HashMap<TypeId, Program>> },
+}
+
+/// What running an operation needs to know of it.
+struct Erased {
+    id: TypeId,
+    recipe: Recipe,
+    on_tiles: fn(Level, &[u32], &mut [u32]),
+}
+
+impl Batch {
+    /// Opens a device.
+    pub fn new(device: &Device) -> Result<Self, Error> {
+        Ok(match device {
+            Device::Cpu(cpu) => Self::on_cpu(Level::chosen()?, cpu.threads),
+            Device::Gpu(gpu) => {
+                Self(Engine::Gpu { queue: Queue::open(gpu)?.into(), programs: Mutex::default() })
+            }
+        })
+    }
+
+    /// Uses this instruction set, on up to this many threads.
+    pub fn on_cpu(level: Level, threads: usize) -> Self {
+        Self(Engine::Cpu { level, threads: threads.max(1) })
+    }
+
+    /// Applies `O` to each element. It refuses the slice if any is out of range.
+    pub fn map<O: Operation>(
+        &self,
+        inputs: &[Host<O::Input>],
+    ) -> Result<Vec<Host<O::Output>>, Error> {
+        self.map_indices::<O, _>(inputs.len(), &|index| inputs[index], |output| output)
+    }
+
+    /// The products `a[i] · b[i]` mod `modulus`, for `u32`, `u64` or `u128`. It takes any operands.
+    pub fn mul_mod<T, const N: usize>(&self, a: &[T], b: &[T], modulus: T) -> Result<Vec<T>, Error>
+    where
+        T: Copy + Into<Wide<Scalar, N>> + From<Wide<Scalar, N>>,
+    {
+        let (len, ring) = (paired(a, b)?, barrett(modulus.into())?);
+        let input = |index: usize| (reduced(a[index].into(), ring), b[index].into(), ring);
+        self.map_indices::<ops::BarrettMul<N>, _>(len, &input, T::from)
+    }
+
+    /// The powers `bases[i]`^`exponents[i]` mod `modulus`, as [`mul_mod`](Self::mul_mod) takes them.
+    pub fn pow_mod<T, const N: usize>(
+        &self,
+        bases: &[T],
+        exponents: &[T],
+        modulus: T,
+    ) -> Result<Vec<T>, Error>
+    where
+        T: Copy + Into<Wide<Scalar, N>> + From<Wide<Scalar, N>>,
+    {
+        let (len, ring) = (paired(bases, exponents)?, barrett(modulus.into())?);
+        let input =
+            |index: usize| (reduced(bases[index].into(), ring), exponents[index].into(), ring);
+        self.map_indices::<ops::BarrettPow<N>, _>(len, &input, T::from)
+    }
+
+    /// The quotient and remainder of each `[low, high]`, or `None` where the quotient does not fit.
+    pub fn divide<T, const N: usize>(
+        &self,
+        dividends: &[[T; 2]],
+        divisor: T,
+    ) -> Result<Vec<Option<(T, T)>>, Error>
+    where
+        T: Copy + Into<Wide<Scalar, N>> + From<Wide<Scalar, N>>,
+    {
+        if divisor.into().is_zero() {
+            return Err(Error::Zero("divisor"));
+        }
+        let divisor = Divisor::new(divisor.into());
+        let input =
+            |index: usize| (dividends[index][0].into(), dividends[index][1].into(), divisor);
+        self.map_indices::<ops::DivisorDivide<N>, _>(dividends.len(), &input, |found| {
+            (!found.overflowed()).then(|| (found.quotient.into(), found.remainder.into()))
+        })
+    }
+
+    fn map_indices<O: Operation, T>(
+        &self,
+        len: usize,
+        input: &dyn Fn(usize) -> Host<O::Input>,
+        convert: impl Fn(Host<O::Output>) -> T,
+    ) -> Result<Vec<T>, Error> {
+        const { assert!(O::Input::LIMBS <= MOST_LIMBS && O::Output::LIMBS <= MOST_LIMBS) };
+        let operation = Erased {
+            id: TypeId::of::<O>(),
+            recipe: Recipe::of::<O>(),
+            on_tiles: |level, input, output| level.dispatch(Tiles::<O>(input, output, [])),
+        };
+        let mut pack = |index, limbs: &mut [u32]| {
+            let element = input(index);
+            O::Input::write(Scalar, element, &mut limbs.iter_mut());
+            O::accepts(element)
+        };
+        let mut results = Vec::with_capacity(len);
+        let mut unpack =
+            |limbs: &[u32]| results.push(convert(O::Output::read(Scalar, &mut limbs.iter())));
+        self.run(&operation, len, &mut pack, &mut unpack)?;
+        Ok(results)
+    }
+
+    fn run(
+        &self,
+        operation: &Erased,
+        len: usize,
+        pack: &mut dyn FnMut(usize, &mut [u32]) -> bool,
+        unpack: &mut dyn FnMut(&[u32]),
+    ) -> Result<(), Error> {
+        let Recipe { name, doc, limbs: [taken, given], .. } = &operation.recipe;
+        let mut limbs = [0; MOST_LIMBS];
+        for start in (0..len).step_by(CHUNK) {
+            let count = CHUNK.min(len - start);
+            let padded = count.next_multiple_of(TILE);
+            let (mut input, mut output) = (vec![0; padded * taken], vec![0; padded * given]);
+            for element in 0..padded {
+                // The last element fills its tile, so that every lane is in range.
+                if element < count && !pack(start + element, &mut limbs[..*taken]) {
+                    return Err(Error::OutOfRange {
+                        operation: name.clone(),
+                        doc,
+                        index: start + element,
+                    });
+                }
+                scatter(&limbs[..*taken], &mut input, element);
+            }
+            self.compute(operation, &input, &mut output)?;
+            for element in 0..count {
+                gather(&mut limbs[..*given], &output, element);
+                unpack(&limbs[..*given]);
+            }
+        }
+        Ok(())
+    }
+
+    fn compute(&self, operation: &Erased, input: &[u32], output: &mut [u32]) -> Result<(), Error> {
+        let [taken, given] = operation.recipe.limbs.map(|limbs| limbs * TILE);
+        let tiles = input.len() / taken;
+        match &self.0 {
+            &Engine::Cpu { level, threads } => {
+                let (share, on_tiles) =
+                    (tiles.div_ceil(threads).max(TILES_A_THREAD), operation.on_tiles);
+                let shares =
+                    Mutex::new(input.chunks(share * taken).zip(output.chunks_mut(share * given)));
+                let next = || shares.lock().unwrap_or_else(PoisonError::into_inner).next();
+                let work = || {
+                    while let Some((input, output)) = next() {
+                        on_tiles(level, input, output);
+                    }
+                };
+                thread::scope(|scope| {
+                    for _ in 1..tiles.div_ceil(share) {
+                        // If the system refuses a thread, the others take its share.
+                        let _ = thread::Builder::new().spawn_scoped(scope, work);
+                    }
+                    work();
+                });
+            }
+            Engine::Gpu { queue, programs } => {
+                let mut programs = programs.lock().unwrap_or_else(PoisonError::into_inner);
+                let program = match programs.get(&operation.id) {
+                    Some(program) => program.clone(),
+                    None => queue.compile(&[kernel(&operation.recipe)])?.remove(0),
+                };
+                programs.insert(operation.id, program.clone());
+                let (from, to) = (queue.upload(input)?, queue.allocate::<u32>(output.len())?);
+                queue.run(&[Launch::new(
+                    &program,
+                    tiles as u32,
+                    &[(&from).into(), (&to).into()],
+                )])?;
+                queue.read(&to, 0, output)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn paired<T>(a: &[T], b: &[T]) -> Result<usize, Error> {
+    if a.len() == b.len() { Ok(a.len()) } else { Err(Error::Lengths(a.len(), b.len())) }
+}
+
+fn barrett<const N: usize>(modulus: Wide<Scalar, N>) -> Result<Barrett<Scalar, N>, Error> {
+    if modulus.is_zero() { Err(Error::Zero("modulus")) } else { Ok(Barrett::new(modulus)) }
+}
+
+fn reduced<const N: usize>(x: Wide<Scalar, N>, ring: Barrett<Scalar, N>) -> Wide<Scalar, N> {
+    if x.less(ring.divisor.value()) { x } else { ring.reduce([x, x.like(0)]) }
+}
+
+/// Where an element's first limb is, in tiles of elements that have this many limbs.
+fn position(element: usize, limbs: usize) -> usize {
+    element / TILE * TILE * limbs + element % TILE
+}
+
+pub(crate) fn scatter(limbs: &[u32], tiles: &mut [u32], element: usize) {
+    let places = tiles[position(element, limbs.len())..].iter_mut().step_by(TILE);
+    places.zip(limbs).for_each(|(place, &limb)| *place = limb);
+}
+
+pub(crate) fn gather(limbs: &mut [u32], tiles: &[u32], element: usize) {
+    let places = tiles[position(element, limbs.len())..].iter().step_by(TILE);
+    limbs.iter_mut().zip(places).for_each(|(limb, &place)| *limb = place);
+}
+
+/// Fills `limbs` from a tile, starting at the element `first`.
+#[inline(always)]
+pub(crate) fn load<S: Simd>(simd: S, limbs: &mut [S::U32], tile: &[u32], first: usize) {
+    for place in 0..limbs.len() {
+        let (mut slots, row) = (simd.slots(simd.i64(0)), &tile[place * TILE + first..][..S::WIDTH]);
+        for lane in 0..S::WIDTH {
+            slots.as_mut()[lane] = row[lane].into();
+        }
+        limbs[place] = simd.load(&slots).low();
+    }
+}
+
+#[inline(always)]
+pub(crate) fn store<S: Simd>(simd: S, limbs: &[S::U32], tile: &mut [u32], first: usize) {
+    for place in 0..limbs.len() {
+        let (slots, row) =
+            (simd.slots(limbs[place].widen()), &mut tile[place * TILE + first..][..S::WIDTH]);
+        for lane in 0..S::WIDTH {
+            row[lane] = slots.as_ref()[lane] as u32;
+        }
+    }
+}
+
+struct Tiles<'a, O>(&'a [u32], &'a mut [u32], [fn(O); 0]);
+
+impl<O: Operation> WithSimd for Tiles<'_, O> {
+    type Output = ();
+
+    fn with<S: Simd>(self, simd: S) {
+        let (taken, given) = (O::Input::LIMBS, O::Output::LIMBS);
+        for (input, output) in self.0.chunks(taken * TILE).zip(self.1.chunks_mut(given * TILE)) {
+            simd.vectorize(
+                #[inline(always)]
+                || {
+                    for vector in 0..TILE / S::WIDTH {
+                        let [mut operands, mut results] = [[simd.u32(0); MOST_LIMBS]; 2];
+                        load(simd, &mut operands[..O::Input::LIMBS], input, vector * S::WIDTH);
+                        evaluate::<O, S>(simd, &mut operands.iter(), &mut results.iter_mut());
+                        store(simd, &results[..O::Output::LIMBS], output, vector * S::WIDTH);
+                    }
+                },
+            );
+        }
+    }
+}
+
+fn kernel(recipe: &Recipe) -> Kernel {
+    Kernel::record(&format!("batch_{}", recipe.name), TILE as u32, 1, |gpu| {
+        let (input, output) = (gpu.input(), gpu.buffer());
+        let operands = read_tile(input, gpu.block(), recipe.limbs[0]);
+        write_tile(output, &recipe.record(&operands));
+    })
+}
+
+/// This thread's element of a tile.
+pub(crate) fn read_tile(tiles: Global<u32>, tile: Val<u32>, limbs: usize) -> Vec<Val<u32>> {
+    let element = tiles.offset(tile * (limbs * TILE) as u32 + Gpu.thread());
+    (0..limbs).map(|place| element.load::<1>((place * TILE) as u32)[0]).collect()
+}
+
+/// Writes this thread's element of this block's tile.
+pub(crate) fn write_tile(tiles: Global<u32>, limbs: &[Val<u32>]) {
+    let element = tiles.offset(Gpu.block() * (limbs.len() * TILE) as u32 + Gpu.thread());
+    (0..).step_by(TILE).zip(limbs).for_each(|(at, &limb)| element.store(at, [limb]));
+}

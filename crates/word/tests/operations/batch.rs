@@ -1,0 +1,79 @@
+//! Batches as a caller sees them, the range checks, and the benchmark's own checks.
+
+use std::panic::catch_unwind;
+
+use residuum_device::{Device, testing};
+use residuum_lanes::{Scalar, U32Lanes};
+use residuum_word::bench::{self, Method, Options};
+use residuum_word::{Barrett, Batch, Error, Limbs24, Montgomery, Shoup, Wide, ops};
+
+fn devices() -> impl Iterator<Item = Device> {
+    [Device::cpu(Some(3))].into_iter().chain(testing::gpus().into_iter().map(Device::Gpu))
+}
+
+#[test]
+fn slices_of_any_length_come_back_in_order() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for device in devices() {
+        let batch = Batch::new(&device).unwrap();
+        // The last takes two launches, and several threads.
+        for len in [0, 1, 129, (1 << 17) + 5] {
+            let [a, b] = [(); 2].map(|()| Vec::from_iter((0..len).map(|_| random.u64(..))));
+            let n = random.u64(2..) >> 3 << 1;
+            let product = |(&a, &b)| (u128::from(a) * u128::from(b) % u128::from(n)) as u64;
+            let expected: Vec<_> = a.iter().zip(&b).map(product).collect();
+            assert!(batch.mul_mod(&a, &b, n).unwrap() == expected, "{len} on {device}");
+        }
+        let prime = (1_u128 << 127) - 1;
+        let powers = batch.pow_mod(&[3, u128::MAX, 0, 2], &[prime - 1, 5, 0, 130], prime);
+        assert_eq!(powers.unwrap(), [1, 1, 1, 8]);
+        let divided = batch.divide(&[[7_u64, 0], [0, 1], [0, 3]], 3).unwrap();
+        assert_eq!(divided, [Some((2, 1)), Some((u64::MAX / 3, 1)), None]);
+    }
+}
+
+#[test]
+fn bad_operands_are_refused_by_name() {
+    let batch = Batch::new(&Device::cpu(None)).unwrap();
+    assert!(matches!(batch.mul_mod(&[1_u64], &[1, 2], 5), Err(Error::Lengths(1, 2))));
+    assert!(matches!(batch.mul_mod(&[1_u64], &[1], 0), Err(Error::Zero("modulus"))));
+    assert!(matches!(batch.divide(&[[1_u64, 0]], 0), Err(Error::Zero("divisor"))));
+    let error = batch.map::<ops::MontgomeryNew<2>>(&[7.into(), 8.into()]).err().unwrap();
+    let message = "operand 1 of montgomery64_new is out of range: Prepares an odd modulus n.";
+    assert_eq!(error.to_string(), message);
+}
+
+#[test]
+#[cfg_attr(not(debug_assertions), ignore = "only debug builds assert ranges")]
+fn debug_builds_assert_ranges() {
+    fn word(value: u64) -> Wide<Scalar, 2> {
+        value.into()
+    }
+    let mistakes: [fn(); 9] = [
+        || _ = (1_u32 << 24).mul24(1),
+        || _ = 1_u32.mul24_wide(1 << 24),
+        || _ = Limbs24::new(Scalar, [0, 1 << 24]),
+        || _ = Montgomery::new(word(8)),
+        || _ = Montgomery::new(word(7)).mul(word(u64::MAX), word(8)),
+        || _ = Barrett::new(word(8)).mul(word(8), word(1)),
+        || _ = Shoup::new(word(1), word(1 << 63)).apply_lazy(word(1)),
+        || _ = word(7).add_mod(word(1), word(7)),
+        || _ = Wide::divide_fitting([word(0), word(7)], word(7)),
+    ];
+    for (index, mistake) in mistakes.into_iter().enumerate() {
+        let message = catch_unwind(mistake).unwrap_err().downcast::<String>().unwrap();
+        assert!(message.starts_with("out of range"), "mistake {index}: {message}");
+    }
+}
+
+#[test]
+fn the_benchmark_passes_its_own_checks() {
+    for device in devices() {
+        let options = Options { rounds: 8, repeats: 1, bits: vec![32], operators_ptx: None };
+        let figures = bench::measure(&device, &options).unwrap();
+        let ours: Vec<_> =
+            figures.iter().map(|f| f.method).filter(|&m| m != Method::Compiler).collect();
+        use Method::*;
+        assert_eq!(ours, [Montgomery, Barrett, Shoup, Plain, Prepared], "on {device}");
+    }
+}
