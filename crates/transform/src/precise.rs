@@ -5,44 +5,30 @@
 
 use std::f64::consts::{FRAC_PI_4, LN_2};
 
+use residuum_lanes::{Number, Scalar};
+use residuum_word::{Double, Pair};
+
 use crate::tree::Turn;
 
-/// The unevaluated sum of two doubles (Dekker, 1971), good to about 2^−100.
-#[derive(Clone, Copy)]
-struct Precise(f64, f64);
+type Precise = Pair<Scalar, Double>;
 
-const ONE: Precise = Precise(1.0, 0.0);
-const EIGHTH_TURN: Precise = Precise(FRAC_PI_4, 3.061_616_997_868_383e-17);
-const LOG_TWO: Precise = Precise(LN_2, 2.319_046_813_846_299_6e-17);
+const EIGHTH_TURN: [f64; 2] = [FRAC_PI_4, 3.061_616_997_868_383e-17];
+const LOG_TWO: [f64; 2] = [LN_2, 2.319_046_813_846_299_6e-17];
 
-impl Precise {
-    /// Needs |`high`| ≥ |`low`|.
-    fn normalised(high: f64, low: f64) -> Self {
-        let sum = high + low;
-        Self(sum, low - (sum - high))
+fn fraction_of([high, low]: [f64; 2], numerator: f64, denominator: f64) -> Precise {
+    Precise::new(Scalar, high, low).times_float(numerator).over(denominator.into())
+}
+
+/// The series of cos x or of sin x / x, from −x² and the power 18 or 19 that it ends with.
+///
+/// It is summed times that factorial, so that each coefficient is a whole number and one float.
+fn series(negated_square: Precise, last: u32) -> Precise {
+    let (mut sum, mut coefficient) = (Precise::from(1.0), 1.0);
+    for n in (2..=last).rev().step_by(2) {
+        coefficient *= f64::from(n * (n - 1));
+        sum = sum.times(negated_square).plus_float(coefficient);
     }
-
-    /// 1 + `self`, for |`self`| ≤ 1.
-    fn plus_one(self) -> Self {
-        let Self(high, low) = Self::normalised(1.0, self.0);
-        Self::normalised(high, low + self.1)
-    }
-
-    fn times(self, other: Self) -> Self {
-        let high = self.0 * other.0;
-        let low = self.0.mul_add(other.0, -high) + (self.0 * other.1 + self.1 * other.0);
-        Self::normalised(high, low)
-    }
-
-    fn over(self, divisor: f64) -> Self {
-        let high = self.0 / divisor;
-        Self::normalised(high, (high.mul_add(-divisor, self.0) + self.1) / divisor)
-    }
-
-    /// 1 + x/d(1)·(1 + x/d(2)·(…)), to `terms` terms.
-    fn series(self, terms: u32, divisor: impl Fn(f64) -> f64) -> Self {
-        (1..=terms).rev().fold(ONE, |tail, n| self.times(tail).over(divisor(n.into())).plus_one())
-    }
+    sum.over(coefficient.into())
 }
 
 /// The cosine and the sine of `angle`.
@@ -51,21 +37,18 @@ pub(crate) fn root_of_unity(angle: Turn) -> [f64; 2] {
     let eighths = 8 * (numerator % denominator);
     let (octant, rest) = (eighths / denominator, eighths % denominator);
     let rest = if octant % 2 == 0 { rest } else { denominator - rest };
-    let x = EIGHTH_TURN.times(Precise(rest as f64, 0.0)).over(denominator as f64);
+    let x = fraction_of(EIGHTH_TURN, rest as f64, denominator as f64);
     // For x ≤ π/4 the first term left out is below 2^−65.
-    let square = x.times(x);
-    let cos = square.series(9, |n| -2.0 * n * (2.0 * n - 1.0)).0;
-    let sin = square.series(9, |n| -2.0 * n * (2.0 * n + 1.0)).times(x).0;
+    let negated_square = -x.times(x);
+    let (cos, sin) = (series(negated_square, 18).high, series(negated_square, 19).times(x).high);
     let [cos, sin] = if octant % 2 == 0 { [cos, sin] } else { [sin, cos] };
     [[cos, sin], [-sin, cos], [-cos, -sin], [sin, -cos]][octant as usize / 2]
 }
 
 /// 2^(`numerator` / `denominator`) / `divisor`, for an exponent from −1 to 1.
 pub(crate) fn power_of_two(numerator: i64, denominator: u32, divisor: u32) -> f64 {
-    let x = LOG_TWO.times(Precise(numerator as f64, 0.0)).over(denominator.into());
-    // The root is taken first so that every partial sum stays below 2.
-    let root = x.over(2.0).series(15, |n| n);
-    root.times(root).over(divisor.into()).0
+    let power = fraction_of(LOG_TWO, numerator as f64, denominator.into()).exp();
+    power.over(f64::from(divisor).into()).high
 }
 
 #[cfg(test)]
