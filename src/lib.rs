@@ -34,6 +34,8 @@ pub mod factor;
 pub use residuum_device as device;
 pub use residuum_device::Device;
 pub use residuum_gimps as gimps;
+pub use residuum_lanes as lanes;
 pub use residuum_mersenne as mersenne;
 pub use residuum_transform as transform;
 pub use residuum_transform::{Engine, MersenneRing, RingOptions, UBig};
+pub use residuum_word as word;

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use residuum::{device, factor, mersenne, transform};
+use residuum::{device, factor, mersenne, transform, word};
 
 use super::console::Console;
 
@@ -73,6 +73,16 @@ impl From<device::Error> for Failure {
         match error {
             device::Error::NotFound { .. } => Self::BadRequest(error.to_string()),
             _ => Self::Failed(error.to_string()),
+        }
+    }
+}
+
+impl From<word::Error> for Failure {
+    fn from(error: word::Error) -> Self {
+        match error {
+            word::Error::Device(error) => error.into(),
+            word::Error::WrongResult(_) => Self::Failed(error.to_string()),
+            _ => Self::BadRequest(error.to_string()),
         }
     }
 }

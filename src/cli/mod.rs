@@ -2,6 +2,7 @@
 
 mod bench;
 mod devices;
+mod export;
 mod factor;
 mod ll;
 mod prp;
@@ -60,6 +61,8 @@ enum Command {
     Selftest(selftest::Args),
     /// Measure the speed, beside other programs if you have them
     Bench(Box<bench::Args>),
+    /// Print the word arithmetic as a header for CUDA or OpenCL kernels
+    Export(export::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -75,6 +78,7 @@ pub fn main() -> ExitCode {
         Command::Devices => devices::run(&console),
         Command::Selftest(args) => selftest::run(args, &console),
         Command::Bench(args) => bench::run(args, &console),
+        Command::Export(args) => export::run(args, &console),
     };
     let status = ended.map_or_else(|failure| failure.report(&console), |()| ExitCode::SUCCESS);
     console.close();

@@ -11,9 +11,10 @@ use plotters::prelude::*;
 use crate::cli::failure::{Failure, Result};
 
 const SIZE: (u32, u32) = (900, 560);
-const FONT: &str = "sans-serif";
+pub const FONT: &str = "sans-serif";
 /// Okabe and Ito's blue, vermilion and green, which the colour-blind can tell apart.
-const COLOURS: [RGBColor; 3] = [RGBColor(0, 114, 178), RGBColor(213, 94, 0), RGBColor(0, 158, 115)];
+pub const COLOURS: [RGBColor; 3] =
+    [RGBColor(0, 114, 178), RGBColor(213, 94, 0), RGBColor(0, 158, 115)];
 /// The axes pass the outermost points by this factor, so that even one point has a mark near it.
 const MARGIN: f64 = 1.6;
 
@@ -34,7 +35,12 @@ pub fn path(text: &str) -> Result<PathBuf, &'static str> {
 }
 
 pub fn draw(path: &Path, title: &str, series: &[Series]) -> Result {
-    let written = svg(title, series).and_then(|svg| Ok(fs::write(path, svg)?));
+    save(path, svg(title, series))
+}
+
+/// Writes a drawing, or tells why it could not be made.
+pub fn save(path: &Path, svg: Result<String, Box<dyn Error>>) -> Result {
+    let written = svg.and_then(|svg| Ok(fs::write(path, svg)?));
     written.map_err(|error| Failure::Failed(format!("cannot draw {}: {error}", path.display())))
 }
 

@@ -4,9 +4,11 @@
 //! computed, and prints through `report`.
 
 mod mersenne;
+mod modmul;
 mod ring;
 mod sweep;
 
+mod bars;
 mod chart;
 mod curve;
 mod peer;
@@ -55,6 +57,8 @@ enum Suite {
     Sweep(sweep::Args),
     /// Time start-up and each operation modulo 2^P - 1
     Ring(ring::Args),
+    /// Time modular products and divisions of 32 to 128 bits, by each method
+    Modmul(modmul::Args),
 }
 
 pub fn run(args: &Args, console: &Console) -> Result {
@@ -63,6 +67,7 @@ pub fn run(args: &Args, console: &Console) -> Result {
         Some(Suite::Mersenne(args)) => mersenne::run(args, console),
         Some(Suite::Sweep(args)) => sweep::run(args, console),
         Some(Suite::Ring(args)) => ring::run(args, console),
+        Some(Suite::Modmul(args)) => modmul::run(args, console),
     }
 }
 
