@@ -1,6 +1,6 @@
 //! Ladders in SIMD lanes.
 
-use residuum_lanes::simd::{MAX_WIDTH, Simd, WithSimd};
+use residuum_lanes::simd::{Simd, WithSimd};
 use residuum_lanes::{I64Lanes, U32Lanes};
 
 use crate::Method;
@@ -30,49 +30,48 @@ impl WithSimd for Powers<'_> {
 fn climb_all<S: Simd, A: Arithmetic<S>>(simd: S, powers: Powers) {
     let Powers { ladder, batch, indices, words, .. } = powers;
     words.clear();
+    words.extend_from_slice(indices);
+    words.resize(indices.len().next_multiple_of(S::WIDTH), 0);
+    let vectors: &mut [S::Slots] = bytemuck::cast_slice_mut(words);
     simd.vectorize(
         #[inline(always)]
         || {
-            let mut buffer = [0; GROUP * MAX_WIDTH];
-            let buffer = &mut buffer[..GROUP * S::WIDTH];
-            for indices in indices.chunks(buffer.len()) {
-                buffer[indices.len()..].fill(0);
-                buffer[..indices.len()].copy_from_slice(indices);
-                climb::<S, A>(simd, ladder, batch, bytemuck::cast_slice_mut(buffer));
-                words.extend_from_slice(&buffer[..indices.len()]);
+            let arithmetic = A::new(simd, simd.u32(ladder.bits));
+            let (first, step) = (Candidate::new(simd, batch.first), simd.i64(batch.step as i64));
+            let start = arithmetic.start(simd.u32(ladder.start));
+            let mut states = [(arithmetic.modulus(first), start); GROUP];
+            for group in vectors.chunks_mut(GROUP) {
+                let states = &mut states[..group.len()];
+                for (state, indices) in states.iter_mut().zip(&*group) {
+                    *state =
+                        (arithmetic.modulus(first.after(simd.load(indices).low(), step)), start);
+                }
+                climb(arithmetic, ladder, states);
+                for ((q, x), words) in states.iter().zip(group) {
+                    *words = simd.slots(arithmetic.word(q, *x).widen());
+                }
             }
         },
     );
+    words.truncate(indices.len());
 }
 
-/// Replaces a group of indices by their words.
 #[inline(always)]
 fn climb<S: Simd, A: Arithmetic<S>>(
-    simd: S,
+    arithmetic: A,
     ladder: Ladder,
-    batch: &Batch,
-    group: &mut [S::Slots],
+    states: &mut [(A::Modulus, A::Residue)],
 ) {
-    let arithmetic = A::new(simd, simd.u32(ladder.bits));
-    let (first, step) = (Candidate::new(simd, batch.first), simd.i64(batch.step as i64));
-    let start = arithmetic.start(simd.u32(ladder.start));
-    let mut states = [(arithmetic.modulus(first), start); GROUP];
-    for ((q, _), indices) in states.iter_mut().zip(&*group) {
-        *q = arithmetic.modulus(first.after(simd.load(indices).low(), step));
-    }
     for doubles in ladder.doubles() {
         // Two loops, so that each is compiled for its own constant.
         if doubles {
-            for (q, x) in &mut states {
+            for (q, x) in &mut *states {
                 *x = arithmetic.square(q, *x, true);
             }
         } else {
-            for (q, x) in &mut states {
+            for (q, x) in &mut *states {
                 *x = arithmetic.square(q, *x, false);
             }
         }
-    }
-    for ((q, x), words) in states.iter().zip(group) {
-        *words = simd.slots(arithmetic.word(q, *x).widen());
     }
 }
