@@ -28,6 +28,7 @@ mod divide;
 mod error;
 pub mod export;
 mod limbs24;
+mod long_division;
 mod modular;
 mod montgomery;
 mod montgomery24;

@@ -52,10 +52,10 @@ impl<L: Lanes, const N: usize> Shift<L, N> {
         for level in (0..Self::LEVELS).rev() {
             self.move_up(limbs, level);
         }
-        for place in (1..limbs.len()).rev() {
-            limbs[place] = limbs[place].funnel_left(limbs[place - 1], self.bits);
+        for place in (0..limbs.len()).rev() {
+            let below = if place > 0 { limbs[place - 1] } else { self.lanes.u32(0) };
+            limbs[place] = limbs[place].funnel_left(below, self.bits);
         }
-        limbs[0] = limbs[0].shift_left(self.bits);
     }
 
     #[inline(always)]

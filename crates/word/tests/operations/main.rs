@@ -43,15 +43,19 @@ fn visit_all(visitor: &mut impl Visitor) {
     visit!(words[2 3 4 6 8] divisions[1 2 3 4] moduli[1 2 3 4] narrow[2 3 4] pairs[Single Double]);
 }
 
-static CHECKED: LazyLock<HashMap<String, Checked>> = LazyLock::new(|| {
-    struct Check(HashMap<String, Checked>);
+type Lazy = LazyLock<Checked, Box<dyn FnOnce() -> Checked + Send>>;
+
+static CHECKED: LazyLock<HashMap<String, Lazy>> = LazyLock::new(|| {
+    struct Check(HashMap<String, Lazy>);
     impl Visitor for Check {
         fn visit<O: Operation>(&mut self) {
-            let checked = sample::check(&Recipe::of::<O>(), |input, output| {
-                evaluate::<O, _>(Scalar, &mut input.iter(), &mut output.iter_mut());
-                O::accepts(O::Input::read(Scalar, &mut input.iter()))
-            });
-            self.0.insert(O::name(), checked);
+            let check = || {
+                sample::check(&Recipe::of::<O>(), |input, output| {
+                    evaluate::<O, _>(Scalar, &mut input.iter(), &mut output.iter_mut());
+                    O::accepts(O::Input::read(Scalar, &mut input.iter()))
+                })
+            };
+            self.0.insert(O::name(), Lazy::new(Box::new(check)));
         }
     }
     let mut all = Check(HashMap::new());
@@ -60,7 +64,7 @@ static CHECKED: LazyLock<HashMap<String, Checked>> = LazyLock::new(|| {
 });
 
 fn compare(name: &str, place: &str, found: Chunks<u32>) {
-    let Checked { inputs, outputs } = &CHECKED[name];
+    let Checked { inputs, outputs } = &*CHECKED[name];
     assert!(found.len() >= SIMD_SAMPLES);
     for ((input, expected), found) in inputs.iter().zip(outputs).zip(found) {
         assert_eq!(&found[..expected.len()], expected, "{name} of {input:x?} on {place}");
@@ -69,8 +73,9 @@ fn compare(name: &str, place: &str, found: Chunks<u32>) {
 
 #[test]
 fn plain_lanes_agree_with_big_integers() {
-    let exported: usize = ops::recipes().iter().map(|(_, recipes)| recipes.len()).sum();
-    assert_eq!(CHECKED.len(), exported);
+    for recipe in ops::recipes().into_iter().flat_map(|(_, recipes)| recipes) {
+        LazyLock::force(&CHECKED[&recipe.name]);
+    }
 }
 
 #[test]
