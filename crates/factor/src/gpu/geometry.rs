@@ -31,16 +31,16 @@ impl Geometry {
             Api::Cuda => 512,
             Api::OpenCl => 256,
         };
-        // On an H100, two long segments are 2% faster than three shorter ones, and 7% than six.
+        // On an H200, two long segments are 2% faster than three shorter ones, and 7% than six.
         let blocks_per_unit = 2;
         let bytes =
-            gpu.shared_bytes.min(gpu.shared_bytes_per_unit / blocks_per_unit).min(114 << 10);
+            gpu.shared_bytes.min(gpu.shared_bytes_per_unit / blocks_per_unit).min(113 << 10);
         Self {
             threads: wanted.min(gpu.max_threads),
             blocks_per_unit,
             segment_words: bytes.saturating_sub(OVERHEAD_BYTES) / 1024 * 256,
             depth: if gpu.is_processor { 1 } else { 8 },
-            queues: if gpu.is_processor { 1 } else { 4 },
+            queues: if gpu.is_processor { 1 } else { 3 },
         }
     }
 

@@ -15,7 +15,7 @@ fn kernels_assemble_without_spills() {
     let level = Search::bits(140_000_041, 75, 76).unwrap().levels().next().unwrap();
     let sieve = Sieve::for_level(&level, 256, &mut None);
     let geometry =
-        Geometry { threads: 512, blocks_per_unit: 2, segment_words: 28_672, depth: 8, queues: 1 };
+        Geometry { threads: 512, blocks_per_unit: 2, segment_words: 28_416, depth: 8, queues: 1 };
     let folder = tempfile::tempdir().unwrap();
     for method in Method::ALL {
         let (ladder, patterned) = (method.ladder(&level), sieve.patterned());
