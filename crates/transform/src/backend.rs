@@ -31,8 +31,8 @@ pub(crate) trait Backend: Send {
     fn add_slot(&mut self) -> Result<(), Error>;
     /// Takes balanced digits, in the order of the words.
     fn write(&mut self, slot: usize, digits: &[i64]) -> Result<(), Error>;
-    /// Gives digits in the order of the words; they need not be balanced.
-    fn read(&mut self, slot: usize) -> Result<Vec<i64>, Error>;
+    /// Fills `digits`, in the order of the words; they need not be balanced.
+    fn read(&mut self, slot: usize, digits: &mut Vec<i64>) -> Result<(), Error>;
     fn copy(&mut self, to: usize, from: usize) -> Result<(), Error>;
     /// One squaring for each step, of which there is at least one.
     fn square(

@@ -7,7 +7,7 @@
 use dashu_int::{IBig, UBig};
 
 use crate::backend::{Backend, Outcome, Subtrahend};
-use crate::digits::{join, reduce, split};
+use crate::digits::{Staging, fold};
 use crate::encoding::{Encoding, RISK_LIMIT};
 use crate::error::Error;
 
@@ -29,13 +29,14 @@ pub(crate) enum Failure {
 pub(crate) fn check(
     backend: &mut dyn Backend,
     encoding: &Encoding,
+    staging: &mut Staging,
 ) -> Result<Option<Failure>, Error> {
     let exponent = encoding.exponent;
     let (x, remainder) = dashu_int::ops::DivRem::div_rem(UBig::ones(exponent as usize), DIVISOR);
     let bit = exponent / 3 * 2;
     let (word, value) = encoding.locate(bit);
     let steps = [None, Some(Subtrahend { word, value })];
-    backend.write(0, &split(encoding, &x))?;
+    staging.write(backend, encoding, 0, &x)?;
     let mut squared = backend.square(1, 0, &steps)?;
     if squared == Outcome::Stalled {
         squared = backend.square(1, 0, &steps)?;
@@ -46,9 +47,10 @@ pub(crate) fn check(
     let square = IBig::from(r.pow(4)) - IBig::from(d.pow(4) << bit as usize);
     let product = -IBig::from(r) * &square;
     let mut holds = |outcome, slot, power, expected: IBig| -> Result<bool, Error> {
-        let difference = IBig::from(join(encoding, &backend.read(slot)?) * d.pow(power)) - expected;
+        let difference =
+            IBig::from(staging.read(backend, encoding, slot)? * d.pow(power)) - expected;
         let watched = matches!(outcome, Outcome::Done { risk } if risk < RISK_LIMIT);
-        Ok(watched && reduce(&difference.into_parts().1, exponent).is_zero())
+        Ok(watched && fold(difference.into_parts().1, exponent).is_zero())
     };
     // The product depends on the square, which is therefore read only to place the blame.
     let passed = matches!(squared, Outcome::Done { risk } if risk < RISK_LIMIT)

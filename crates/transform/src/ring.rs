@@ -3,10 +3,11 @@
 use std::fmt;
 
 use dashu_int::UBig;
+use dashu_int::ops::BitTest;
 use residuum_device::Device;
 
 use crate::backend::{Backend, MAX_BATCH, Outcome, Subtrahend};
-use crate::digits::{join, reduce, split};
+use crate::digits::{Staging, fold, reduce};
 use crate::encoding::RISK_LIMIT;
 use crate::error::Error;
 use crate::known_answer::{self, Failure};
@@ -84,6 +85,7 @@ pub struct MersenneRing {
     plan: Plan,
     /// Absent only after a change of plan has failed.
     backend: Option<Box<dyn Backend>>,
+    staging: Staging,
     slots: usize,
     /// The slot of each register, or `None` once it is released.
     registers: Vec<Option<usize>>,
@@ -107,11 +109,13 @@ impl MersenneRing {
     /// # Errors
     /// A failure of the device, or a wrong answer from it.
     pub fn with_plan(plan: Plan) -> Result<Self, Error> {
-        let backend = Some(open_checked(&plan)?);
+        let mut staging = Staging::default();
+        let backend = Some(open_checked(&plan, &mut staging)?);
         let unused = (1..known_answer::SLOTS).collect();
         Ok(Self {
             plan,
             backend,
+            staging,
             slots: known_answer::SLOTS,
             registers: Vec::new(),
             spare: 0,
@@ -142,8 +146,7 @@ impl MersenneRing {
     pub fn register(&mut self) -> Result<Register, Error> {
         let slot = match self.unused.pop() {
             Some(slot) => {
-                let zeros = vec![0; self.plan.encoding.words as usize];
-                self.backend()?.write(slot, &zeros)?;
+                self.write_slot(slot, &UBig::ZERO)?;
                 slot
             }
             None => {
@@ -168,9 +171,11 @@ impl MersenneRing {
     /// # Errors
     /// If the device fails.
     pub fn write(&mut self, register: Register, value: &UBig) -> Result<(), Error> {
-        let (slot, digits) =
-            (self.slot(register), split(&self.plan.encoding, &reduce(value, self.exponent())));
-        self.backend()?.write(slot, &digits)
+        let slot = self.slot(register);
+        if value.bit_len() as u64 <= self.exponent() {
+            return self.write_slot(slot, value);
+        }
+        self.write_slot(slot, &reduce(value, self.exponent()))
     }
 
     /// A register's value, from 0 to M − 1.
@@ -179,8 +184,8 @@ impl MersenneRing {
     /// If the device fails.
     pub fn read(&mut self, register: Register) -> Result<UBig, Error> {
         let slot = self.slot(register);
-        let digits = self.backend()?.read(slot)?;
-        Ok(reduce(&join(&self.plan.encoding, &digits), self.exponent()))
+        let backend = alive(&mut self.backend, &self.plan)?;
+        Ok(fold(self.staging.read(backend, &self.plan.encoding, slot)?, self.plan.exponent))
     }
 
     /// Sets `to` to the value of `from`.
@@ -307,10 +312,11 @@ impl MersenneRing {
         // The device may not have room for both plans at once.
         self.backend = None;
         self.plan = plan;
-        let mut backend = open_checked(&self.plan)?;
+        let mut backend = open_checked(&self.plan, &mut self.staging)?;
         (known_answer::SLOTS..self.slots).try_for_each(|_| backend.add_slot())?;
         for (register, value) in live.into_iter().zip(&values) {
-            backend.write(self.slot(register), &split(&self.plan.encoding, value))?;
+            let slot = self.slot(register);
+            self.staging.write(backend.as_mut(), &self.plan.encoding, slot, value)?;
         }
         self.backend = Some(backend);
         Ok(())
@@ -320,18 +326,28 @@ impl MersenneRing {
         self.registers[register.0].expect("the register was released")
     }
 
-    fn backend(&mut self) -> Result<&mut Box<dyn Backend>, Error> {
-        let device = &self.plan.device;
-        self.backend.as_mut().ok_or_else(|| Error::Lost { device: device.label() })
+    fn write_slot(&mut self, slot: usize, value: &UBig) -> Result<(), Error> {
+        self.staging.write(alive(&mut self.backend, &self.plan)?, &self.plan.encoding, slot, value)
+    }
+
+    fn backend(&mut self) -> Result<&mut dyn Backend, Error> {
+        alive(&mut self.backend, &self.plan)
     }
 }
 
+fn alive<'a>(
+    backend: &'a mut Option<Box<dyn Backend>>,
+    plan: &Plan,
+) -> Result<&'a mut dyn Backend, Error> {
+    Ok(backend.as_deref_mut().ok_or_else(|| Error::Lost { device: plan.device.label() })?)
+}
+
 /// Opens a plan with the slots of the known answer, which it must reproduce.
-pub(crate) fn open_checked(plan: &Plan) -> Result<Box<dyn Backend>, Error> {
+pub(crate) fn open_checked(plan: &Plan, staging: &mut Staging) -> Result<Box<dyn Backend>, Error> {
     // Only risks near the limit are of interest, and reporting the rest would cost atomics.
     let mut backend = plan.open(0.9 * RISK_LIMIT)?;
     (0..known_answer::SLOTS).try_for_each(|_| backend.add_slot())?;
-    match known_answer::check(backend.as_mut(), &plan.encoding)? {
+    match known_answer::check(backend.as_mut(), &plan.encoding, staging)? {
         None => Ok(backend),
         Some(failure) => {
             let [squaring, multiplying] = backend.kernels();

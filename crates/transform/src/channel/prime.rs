@@ -26,6 +26,8 @@ pub(crate) struct Prime<L: Lanes> {
     q: L::U32,
     twice: L::U32,
     negated: L::U32,
+    /// Kept apart from `twice`, so that a GPU's assembler leaves sums on its three-input adder and
+    /// does not move them to the multiplier, which is the busier.
     twice_negated: L::U32,
     /// 1/q modulo 2^32.
     inverse: L::U32,

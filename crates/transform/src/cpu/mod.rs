@@ -201,10 +201,11 @@ impl<S: Simd> Backend for CpuBackend<S> {
         Ok(())
     }
 
-    fn read(&mut self, slot: usize) -> Result<Vec<i64>, Error> {
-        let (stored, mut digits) = (self.slots[slot].view(), vec![0; self.workers.layout.words()]);
+    fn read(&mut self, slot: usize, digits: &mut Vec<i64>) -> Result<(), Error> {
+        let stored = self.slots[slot].view();
+        digits.resize(self.workers.layout.words(), 0);
         self.workers.layout.for_each_word(|word, place| digits[word] = stored[place]);
-        Ok(digits)
+        Ok(())
     }
 
     fn copy(&mut self, to: usize, from: usize) -> Result<(), Error> {

@@ -51,7 +51,7 @@ impl Kind {
         }
     }
 
-    pub fn all_of(engine: Engine) -> impl DoubleEndedIterator<Item = Self> {
+    pub fn all_of(engine: Engine) -> impl Iterator<Item = Self> {
         [Self::Float, Self::Primes].into_iter().filter(move |kind| kind.channels(engine) > 0)
     }
 }
@@ -124,6 +124,10 @@ impl Geometry {
             leaf,
             seconds: 0.0,
         };
+        if geometry.column_bytes() > gpu.shared_bytes {
+            // Half the padding costs some bank conflicts, but less than a middle pass would.
+            geometry.column_tile.gap_after *= 2;
+        }
         geometry.seconds = geometry.estimate(gpu);
         geometry.runs_on(gpu).then_some(geometry)
     }
@@ -143,8 +147,7 @@ impl Geometry {
             let RowTiles { middle, row } = self.row_tiles(kind);
             middle.iter().chain([row]).all(|tile| fits(tile, tile.shared_bytes(kind)))
         };
-        self.column_tile.length <= 1 << 16
-            && fits(&self.column_tile, self.column_bytes())
+        fits(&self.column_tile, self.column_bytes())
             && Kind::all_of(self.engine).all(rows_fit)
             && 8 * self.slot_len().max(self.work_len()) as u64 <= gpu.max_buffer_bytes
     }

@@ -219,9 +219,9 @@ impl Backend for GpuBackend {
         Ok(self.queue.write(&self.slots[slot], 0, digits)?)
     }
 
-    fn read(&mut self, slot: usize) -> Result<Vec<i64>, Error> {
-        let mut digits = vec![0_i64; self.geometry.slot_len()];
-        self.queue.read(&self.slots[slot], 0, &mut digits)?;
+    fn read(&mut self, slot: usize, digits: &mut Vec<i64>) -> Result<(), Error> {
+        digits.resize(self.geometry.slot_len(), 0);
+        self.queue.read(&self.slots[slot], 0, digits)?;
         let [words, rows, columns, width] = [
             self.geometry.words(),
             2 * self.geometry.rows,
@@ -241,7 +241,7 @@ impl Backend for GpuBackend {
             }
         }
         digits.truncate(words);
-        Ok(digits)
+        Ok(())
     }
 
     fn copy(&mut self, to: usize, from: usize) -> Result<(), Error> {

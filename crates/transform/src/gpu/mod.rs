@@ -47,7 +47,7 @@ impl Design<'_> {
         let fields = &self.encoding.fields;
         let index = if fields.len() == 1 { 0.into() } else { index };
         let tables = tables.offset(index * self.tables.prime_stride + self.tables.primes);
-        let prime = match index.constant().filter(|_| !self.geometry.tuning.opaque) {
+        let prime = match index.constant() {
             Some(index) => Prime::new(Gpu, fields[index as usize].prime),
             None => Prime::from_words(Gpu, tables.load(0)),
         };

@@ -44,16 +44,9 @@ impl Design<'_> {
     /// pass has only one kernel to wait for.
     pub(super) fn row_kernels(&self, pass: RowPass) -> impl Iterator<Item = (Kernel, u32)> {
         let geometry = self.geometry;
-        let mut kinds: Vec<_> = Kind::all_of(geometry.engine).collect();
-        if !geometry.tuning.float_first {
-            kinds.reverse();
-        }
-        let count = kinds.len();
-        kinds.into_iter().enumerate().map(move |(order, kind)| {
-            let (leads, follows) = (
-                order + 1 < count && geometry.tuning.side_by_side,
-                order > 0 && geometry.tuning.side_by_side,
-            );
+        let count = Kind::all_of(geometry.engine).count();
+        Kind::all_of(geometry.engine).enumerate().map(move |(order, kind)| {
+            let (leads, follows) = (order + 1 < count, order > 0);
             let tiles = geometry.row_tiles(kind);
             let tile = tiles.middle.as_ref().filter(|_| pass.is_middle()).unwrap_or(&tiles.row);
             let (suffix, blocks) = match kind {

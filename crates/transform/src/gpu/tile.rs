@@ -33,6 +33,8 @@ pub(super) struct Tile {
     pub threads: u32,
     /// From the top down.
     pub stages: Vec<Stage>,
+    /// The positions between two gaps in shared memory.
+    pub gap_after: u32,
 }
 
 impl Tile {
@@ -60,7 +62,8 @@ impl Tile {
             *nodes *= radix;
             Some(stage)
         });
-        Self { length, width, roots, threads, stages: stages.collect() }
+        let stages: Vec<_> = stages.collect();
+        Self { length, width, roots, threads, gap_after: stages[stages.len() - 1].radix, stages }
     }
 
     pub fn last_stage(&self) -> Stage {
@@ -82,7 +85,7 @@ impl Tile {
     /// each group of the last stage spreads that stage's threads, and the sequences start in
     /// evenly spaced banks.
     pub fn padded(&self, pair_bytes: u32) -> Padded {
-        let (banks, gap_after) = (128 / pair_bytes, self.last_stage().radix);
+        let (banks, gap_after) = (128 / pair_bytes, self.gap_after);
         let filled = self.length + self.length / gap_after;
         let skew = (banks / self.width).max(1);
         let pitch = match self.width {
@@ -108,8 +111,8 @@ pub(super) struct Padded {
 
 /// A map from indices to offsets: runs of `run` indices lie `inner` apart, and runs `outer` apart.
 ///
-/// Kernels add the offset of a constant index to that of a thread's own. That is right when one of
-/// the two is a multiple of `run`, or both lie in one run.
+/// Kernels add the offset of a constant index to that of a thread's own. That is right unless
+/// their places within a run add up to `run` or more.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Axis {
     pub run: u32,

@@ -1,6 +1,6 @@
 //! The choices that a GPU plan leaves open, and the first guess at each.
 //!
-//! The guesses were fitted to timings on an H100, and scale with a card's compute units and shared
+//! The guesses were fitted to timings on H100 and H200 cards, and scale with a card's compute units and shared
 //! memory.
 
 use residuum_device::{Fp64, GpuInfo};
@@ -49,9 +49,6 @@ pub(crate) struct Tuning {
     /// Whether a kernel's blocks may start while the kernel before it ends. That hides a launch, but
     /// spreads the early blocks unevenly over the units.
     pub releases: bool,
-    pub float_first: bool,
-    pub side_by_side: bool,
-    pub opaque: bool,
 }
 
 impl Blocks {
@@ -63,11 +60,19 @@ impl Blocks {
         radix: u32,
         registers: u32,
     ) -> Self {
-        let threads = (pairs / radix).next_multiple_of(WARP).max(WARP).min(gpu.max_threads);
-        // A unit's registers are in four banks, each serving every fourth warp.
-        let by_registers = REGISTERS_PER_UNIT / 4 / (registers * WARP) * 4 / threads.div_ceil(WARP);
+        let groups = (pairs / radix).max(WARP);
+        // The odd stage has a power of two of groups, and a few threads short costs it a round.
+        let whole = groups.next_power_of_two();
+        let threads = if 4 * whole <= 5 * groups { whole } else { groups.next_multiple_of(WARP) };
         let by_memory = gpu.shared_bytes_per_unit / (pairs * pair_bytes / 8 * 9 + 1024);
-        Self { radix, threads, resident: by_registers.min(by_memory).clamp(1, MAX_BLOCKS_PER_UNIT) }
+        // A unit's registers are in four banks, each serving every fourth warp.
+        let warps = REGISTERS_PER_UNIT / 4 / (registers * WARP) * 4;
+        // Two blocks that each take two rounds overlap better than one that takes one.
+        let most = if by_memory >= 2 { warps / 2 * WARP } else { gpu.max_threads };
+        let threads =
+            threads.min(most.max(groups.next_multiple_of(2 * WARP) / 2)).min(gpu.max_threads);
+        let resident = (warps * WARP / threads).min(by_memory).clamp(1, MAX_BLOCKS_PER_UNIT);
+        Self { radix, threads, resident }
     }
 }
 
@@ -92,11 +97,15 @@ impl Tuning {
         let (column_radix, column_registers) = match engine {
             Engine::Fft => (float_radix, if float_radix == 16 { 128 } else { 96 }),
             _ if load < 1100 => (4, 80),
-            Engine::Hybrid => (8, 96),
-            Engine::Ntt => (8, 64),
+            // A prime's odd step holds its inputs and its constants.
+            _ if encoding.odd >= 13 => (8, 96),
+            Engine::Ntt if encoding.odd <= 5 => (8, 64),
+            _ => (8, 80),
         };
-        let (prime_radix, prime_registers) =
-            if load * engine.primes() as u32 > 12000 { (16, 80) } else { (8, 64) };
+        let (prime_radix, prime_registers) = match load * engine.primes() as u32 {
+            ..12000 => (8, 64),
+            _ => (16, if row_length > 4096 { 64 } else { 80 }),
+        };
         let tile = pairs / row_length / middle_length * width;
         let cached =
             u64::from(encoding.words) * u64::from(engine.word_bytes()) <= gpu.l2_bytes / 4 * 3;
@@ -133,9 +142,6 @@ impl Tuning {
             // Processors take blocks in chunks, so a fused pass would run one thread at a time.
             patience: if gpu.is_processor { 0 } else { PATIENCE },
             releases: cached,
-            float_first: true,
-            side_by_side: true,
-            opaque: true,
         }
     }
 }
@@ -154,19 +160,20 @@ impl Geometry {
                 Tuning::first_guess(encoding, gpu, row_length, middle_length, width),
             )
         };
-        // Rows gain more from being short than tiles do, until a tile is twice a row of floats.
-        let fitting: Vec<_> = (6..=14).filter_map(|log| guess(1 << log, 1, least_width)).collect();
-        let balanced = |geometry: &Self| {
-            geometry.rows * geometry.width() * 2 * encoding.engine.word_bytes()
-                <= 36 * geometry.columns
-        };
-        let two_passes = fitting.iter().find(|geometry| balanced(geometry)).or(fitting.last());
-        // With a middle pass there is room for wide tiles, small enough that two fit a unit.
-        let shapes =
-            [4096, 2048, 1024].into_iter().flat_map(|row| (2..=9).map(move |log| (row, 1 << log)));
+        // Rows gain more from being short than tiles do, until a tile is twice a row of floats or
+        // too large for three to share a unit.
         let roomy = |geometry: &Self| {
             geometry.column_bytes() <= (gpu.shared_bytes_per_unit / 3).max(24 << 10)
         };
+        let fitting: Vec<_> = (6..=14).filter_map(|log| guess(1 << log, 1, least_width)).collect();
+        let balanced = |geometry: &Self| {
+            let tile_bytes = geometry.rows * geometry.width() * 2 * encoding.engine.word_bytes();
+            tile_bytes <= 36 * geometry.columns && (geometry.columns >= 4096 || roomy(geometry))
+        };
+        let two_passes = fitting.iter().find(|geometry| balanced(geometry)).or(fitting.last());
+        // With a middle pass there is room for wide tiles, and for several to a unit.
+        let shapes =
+            [4096, 2048, 1024].into_iter().flat_map(|row| (2..=9).map(move |log| (row, 1 << log)));
         let with_middle =
             || shapes.clone().filter_map(|(row, middle)| guess(row, middle, least_width.max(8)));
         two_passes.cloned().or_else(|| with_middle().find(roomy)).or_else(|| with_middle().last())

@@ -69,6 +69,14 @@ fn the_record_exponent_takes_two_passes_and_under_a_gibibyte() {
 }
 
 #[test]
+fn the_exact_engine_takes_two_passes_in_48_kibibytes() {
+    let card =
+        GpuInfo { shared_bytes: 48 << 10, shared_bytes_per_unit: 96 << 10, ..cards::gaming() };
+    let plan = choose(card, RECORD, None, Operands::Random).unwrap();
+    assert_eq!(plan.to_string().matches('×').count(), 1, "{plan}");
+}
+
+#[test]
 fn cards_with_slow_or_no_double_precision_get_the_exact_engine() {
     for card in [cards::gaming(), cards::least()] {
         assert_eq!(choose(card, RECORD, None, Operands::Random).unwrap().engine(), Engine::Ntt);

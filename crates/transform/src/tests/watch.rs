@@ -4,7 +4,7 @@ use residuum_device::Device;
 
 use super::oracle::{Oracle, fullest};
 use crate::backend::{Backend, Outcome, Subtrahend};
-use crate::digits::split;
+use crate::digits::Staging;
 use crate::known_answer::{self, Failure};
 use crate::{Engine, Error, Operands, Plan, UBig};
 
@@ -22,8 +22,13 @@ fn the_worst_risk_is_what_the_model_says() {
         for words in [1 << 13, 15 << 12, 1 << 18] {
             let plan = fullest(&Device::cpu(Some(2)), engine, Operands::Random, words).unwrap();
             let (mut backend, start) = (open(&plan), Oracle::new(plan.exponent).random());
-            backend
-                .write(0, &split(&plan.encoding, &UBig::from_le_bytes(&start.to_bytes_le())))
+            Staging::default()
+                .write(
+                    backend.as_mut(),
+                    &plan.encoding,
+                    0,
+                    &UBig::from_le_bytes(&start.to_bytes_le()),
+                )
                 .unwrap();
             let outcome = backend.square(1, 0, &vec![None; (1 << 20) / words as usize]).unwrap();
             let Outcome::Done { risk } = outcome else { panic!("{outcome:?}") };
@@ -38,7 +43,8 @@ struct Spoiler(Box<dyn Backend>, Failure);
 
 impl Spoiler {
     fn spoil(&mut self, slot: usize, failure: Failure) -> Result<(), Error> {
-        let mut digits = self.0.read(slot)?;
+        let mut digits = Vec::new();
+        self.0.read(slot, &mut digits)?;
         digits[77] += i64::from(failure == self.1);
         self.0.write(slot, &digits)
     }
@@ -53,8 +59,8 @@ impl Backend for Spoiler {
         self.0.write(slot, digits)
     }
 
-    fn read(&mut self, slot: usize) -> Result<Vec<i64>, Error> {
-        self.0.read(slot)
+    fn read(&mut self, slot: usize, digits: &mut Vec<i64>) -> Result<(), Error> {
+        self.0.read(slot, digits)
     }
 
     fn copy(&mut self, to: usize, from: usize) -> Result<(), Error> {
@@ -86,9 +92,16 @@ fn the_known_answer_blames_the_operation_that_is_wrong() {
     let plan =
         Plan::of_length(&Device::cpu(Some(1)), 44_497, Engine::Fft, Operands::Random, 1 << 12)
             .unwrap();
-    assert_eq!(known_answer::check(open(&plan).as_mut(), &plan.encoding).unwrap(), None);
+    assert_eq!(
+        known_answer::check(open(&plan).as_mut(), &plan.encoding, &mut Staging::default()).unwrap(),
+        None
+    );
     for failure in [Failure::Square, Failure::Multiply] {
-        let found = known_answer::check(&mut Spoiler(open(&plan), failure), &plan.encoding);
+        let found = known_answer::check(
+            &mut Spoiler(open(&plan), failure),
+            &plan.encoding,
+            &mut Staging::default(),
+        );
         assert_eq!(found.unwrap(), Some(failure));
     }
 }
