@@ -156,35 +156,38 @@ impl Sweep<'_> {
             )
         };
         let spine_groups = if stage.is_odd() { 0 } else { stage.stride * self.tile.width };
-        let run = |start, work: Box<dyn Fn(bool) + '_>| {
+        let run = |track: &Rc<_>, start, prepared: Option<Box<dyn Fn(bool) + '_>>| {
             let spine = match spine_groups {
                 all if all == groups => self.on_spine,
                 some => both(self.on_spine, thread_below(start, threads, some)),
             };
             Gpu.when(thread_below(start, threads, groups), || {
-                Gpu.either(spine, || work(true), || work(false))
+                let work = prepared.unwrap_or_else(|| prepare(track, start));
+                Gpu.either(spine, || work(true), || work(false));
             });
         };
 
-        // The first twiddles are asked for before the barrier. Several primes take a loop, since
+        // The first round's loads are all asked for together, and before the barrier; but an idle
+        // thread must not read pairs that another may be storing. Several primes take a loop, since
         // their code unrolled would not fit the instruction cache.
+        let early = step.from == Port::Shared || groups >= threads;
         let singles: Vec<_> = families
             .iter()
             .filter(|family| family.count == 1)
             .map(|family| (family.track)(Gpu.u32(0)))
             .collect();
-        let firsts: Vec<_> = singles.iter().map(|track| prepare(track, 0)).collect();
+        let firsts: Vec<_> = singles.iter().map(|track| early.then(|| prepare(track, 0))).collect();
         if step.from == Port::Shared {
             if self.stays_in_warp(step) { Gpu.warp_barrier() } else { Gpu.barrier() }
         }
         for (track, first) in singles.iter().zip(firsts) {
-            run(0, first);
-            rounds().skip(1).for_each(|start| run(start, prepare(track, start)));
+            run(track, 0, first);
+            rounds().skip(1).for_each(|start| run(track, start, None));
         }
         for family in families.iter().filter(|family| family.count > 1) {
             Gpu.repeat(Gpu.u32(0), family.count.into(), 1, |index| {
                 let track = (family.track)(index);
-                rounds().for_each(|start| run(start, prepare(&track, start)));
+                rounds().for_each(|start| run(&track, start, None));
             });
         }
     }

@@ -39,6 +39,13 @@ fn every_exponent_has_a_plan_on_every_device() {
             engines.iter().flat_map(|engine| exponents(2, 3).map(move |p| (engine, p)))
         {
             for operands in [Operands::Random, Operands::Any] {
+                // Words of under 7 bits need tiles too wide for a small block, and over 20 GB.
+                if (engine, operands) == (Engine::Fft, Operands::Any)
+                    && exponent > 1 << 31
+                    && device.name() == "radeon"
+                {
+                    continue;
+                }
                 let plan =
                     Plan::choose(device, exponent, &RingOptions { engine: Some(engine), operands });
                 let plan = plan
