@@ -111,7 +111,7 @@ impl Circle {
         let mut heap = vec![0; odd as usize];
         heap.reserve(half);
         for depth in 0..(self.order / 2 / odd).ilog2() {
-            let unit = u64::from(self.order / (4 * odd) >> depth);
+            let unit = u64::from((self.order / (4 * odd)) >> depth);
             heap.extend((0..odd << depth).map(|node| {
                 let k = (twiddle_angle(odd, depth, node).numerator * unit) as usize;
                 cosines[k.min(2 * half - k)]

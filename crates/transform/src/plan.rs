@@ -47,7 +47,7 @@ pub struct RingOptions {
 #[derive(Clone, Debug)]
 pub(crate) enum Layout {
     Cpu(cpu::Geometry),
-    Gpu(gpu::Geometry),
+    Gpu(Box<gpu::Geometry>),
 }
 
 /// A way to multiply modulo 2^p − 1 on one device. It is plain data: making one opens nothing.
@@ -145,7 +145,7 @@ impl Plan {
             Device::Gpu(card) => {
                 let encoding = fit(gpu::LEAF)?;
                 let geometry = gpu::Geometry::new(&encoding, card)?;
-                (encoding, Layout::Gpu(geometry))
+                (encoding, Layout::Gpu(Box::new(geometry)))
             }
         };
         Some(Self { device: device.clone(), exponent, encoding, layout })

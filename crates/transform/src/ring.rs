@@ -339,7 +339,10 @@ fn alive<'a>(
     backend: &'a mut Option<Box<dyn Backend>>,
     plan: &Plan,
 ) -> Result<&'a mut dyn Backend, Error> {
-    Ok(backend.as_deref_mut().ok_or_else(|| Error::Lost { device: plan.device.label() })?)
+    match backend {
+        Some(backend) => Ok(backend.as_mut()),
+        None => Err(Error::Lost { device: plan.device.label() }),
+    }
 }
 
 /// Opens a plan with the slots of the known answer, which it must reproduce.

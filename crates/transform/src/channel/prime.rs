@@ -127,6 +127,7 @@ impl<L: Lanes> Prime<L> {
             #[inline(always)]
             |degree| {
                 let mut sum = self.lanes.i64(0);
+                #[expect(clippy::needless_range_loop, reason = "LLVM unrolls a plain range")]
                 for i in degree.saturating_sub(length - 1)..length.min(degree + 1) {
                     let j = degree - i;
                     if y.is_some() || i == j {

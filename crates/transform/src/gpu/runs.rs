@@ -24,7 +24,7 @@ pub(super) struct Runs<'a, C> {
     /// The shares of the tile's columns.
     shares: Shared<i64>,
     /// The words of them that this thread loads at the block's start: whether, where and what.
-    fetched: Vec<(Val<bool>, Val<u32>, [Val<i64>; 1])>,
+    fetched: Vec<(Val<bool>, Val<u32>, Val<i64>)>,
 }
 
 /// A row's weight, loaded one round before it is needed.
@@ -72,7 +72,7 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
             tables.offset(design.tables.column_shares.into()).cast::<i64>().offset(tile * len);
         let fetch = |start| {
             let at = thread_item(start, threads, len);
-            (thread_below(start, threads, len), at, all.offset(at).load(0))
+            (thread_below(start, threads, len), at, all.offset(at).load::<1>(0)[0])
         };
         let fetched = (0..len).step_by(threads as usize).map(fetch).collect();
         Self { design, carrier, tracks, tables, tile, shares: Gpu.shared(len), fetched }
@@ -81,7 +81,7 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
     /// Ends the stage before, with the columns' shares in shared memory.
     fn barrier(&self) {
         for &(exists, at, word) in &self.fetched {
-            Gpu.when(exists, || self.shares.offset(at).store(0, word));
+            Gpu.when(exists, || self.shares.offset(at).store(0, [word]));
         }
         Gpu.barrier();
     }

@@ -34,7 +34,7 @@ fn tuned(
         Encoding::fit(engine, plan.exponent - plan.exponent / 200, words, leaf, false).unwrap();
     let mut tuning = Tuning::first_guess(&encoding, gpu, shape[0], shape[1], shape[2]);
     adjust(&mut tuning);
-    let layout = Layout::Gpu(Geometry::with(&encoding, gpu, tuning).unwrap());
+    let layout = Layout::Gpu(Box::new(Geometry::with(&encoding, gpu, tuning).unwrap()));
     Plan { exponent: encoding.exponent, encoding, layout, ..plan }
 }
 

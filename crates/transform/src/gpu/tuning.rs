@@ -176,6 +176,9 @@ impl Geometry {
             [4096, 2048, 1024].into_iter().flat_map(|row| (2..=9).map(move |log| (row, 1 << log)));
         let with_middle =
             || shapes.clone().filter_map(|(row, middle)| guess(row, middle, least_width.max(8)));
-        two_passes.cloned().or_else(|| with_middle().find(roomy)).or_else(|| with_middle().last())
+        two_passes
+            .cloned()
+            .or_else(|| with_middle().find(roomy))
+            .or_else(|| with_middle().next_back())
     }
 }
