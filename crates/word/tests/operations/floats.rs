@@ -43,6 +43,13 @@ impl Format {
         [high, if is_valid { low } else { 0.0 }]
     }
 
+    /// Whether the bounds hold for this product or quotient.
+    fn is_in_range(self, operation: &str, a: f64, b: f64) -> bool {
+        let exponent =
+            a.abs().log2() + b.abs().log2() * if operation == "mul" { 1.0 } else { -1.0 };
+        a == 0.0 || (self.exponents[0].into()..self.exponents[1].into()).contains(&exponent)
+    }
+
     /// The least normal number.
     fn tiny(self) -> f64 {
         if self.digits == 24 { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE }
@@ -80,8 +87,7 @@ fn exp(x: &BigInt) -> BigInt {
 
 pub fn sample(kind: &str, operation: &str, random: &mut Rng) -> Sample {
     let format = if kind == "ds" { SINGLE } else { DOUBLE };
-    // Products and quotients of these stay in range, and so do sums that cancel.
-    let share = if operation == "sqrt" { 1 } else { 3 };
+    let share = if random.bool() { 1 } else { 8 };
     let (mut a, mut b) = (format.number(share, random), format.number(share, random));
     match random.u8(..16) {
         0 => a = 0.0,
@@ -101,6 +107,9 @@ pub fn sample(kind: &str, operation: &str, random: &mut Rng) -> Sample {
     let (operands, exact, bound) = match operation {
         "add" => (vec![a, b], x + y, 3_u8),
         "sub" => (vec![a, b], x - y, 3),
+        "mul" | "div" if !format.is_in_range(operation, a[0], b[0]) => {
+            return sample(kind, operation, random);
+        }
         "mul" => (vec![a, b], (x * y) >> POINT, 5),
         "div" => (vec![a, b], (x << POINT) / y, 15),
         "sqrt" => (vec![a], (x << POINT).sqrt(), 8),
