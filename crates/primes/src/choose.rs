@@ -1,0 +1,39 @@
+//! Rough times, good enough to choose a device by.
+
+use residuum_device::Device;
+
+use crate::{Error, Parameters, gpu};
+
+/// A job, as far as its time depends on it.
+#[derive(Clone, Copy, Debug)]
+pub enum Workload {
+    /// π(x).
+    Count(u128),
+    /// Counting by sieve the primes among this many numbers.
+    Sieve(u64),
+}
+
+/// The part of a GPU's [`gpu::speed`] that does as much as one thread of a CPU.
+const GPU_SPEED_OF_A_THREAD: f64 = 60_000.0;
+
+impl Workload {
+    /// About how long it takes on `device`, or why it cannot be done there.
+    pub fn seconds(self, device: &Device) -> Result<f64, Error> {
+        let threads = match device {
+            Device::Cpu(cpu) => cpu.threads as f64,
+            Device::Gpu(info) => {
+                gpu::check_suitable(info)?;
+                gpu::speed(info) as f64 / GPU_SPEED_OF_A_THREAD
+            }
+        };
+        let of_one_thread = match self {
+            Self::Count(x) => {
+                Parameters::tuned(x, device)?;
+                // Each factor of ten takes about four times as long.
+                (x as f64 / 2.5e15).powf(0.61)
+            }
+            Self::Sieve(numbers) => numbers as f64 / 8e9,
+        };
+        Ok(of_one_thread / threads)
+    }
+}

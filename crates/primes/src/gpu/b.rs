@@ -1,0 +1,58 @@
+//! B: the primes p of a window are sieved too, and a thread takes those of one half word.
+
+use std::ops::Range;
+
+use residuum_device::{Arg, Launch};
+use residuum_lanes::record::Kernel;
+use residuum_lanes::{Lanes, Number, U32Lanes};
+
+use super::GpuWorker;
+use super::block::{THREADS, blocks_for, for_each_number, position};
+use super::quotient::low_quotient;
+use super::table::rank;
+use super::totals::{Slots, Total};
+use crate::Error;
+use crate::divide::limbs;
+use crate::gourdon::b::primes_for;
+use crate::wheel::SPAN;
+
+pub fn kernel() -> Kernel {
+    Kernel::record("two_factor_leaves", THREADS, 0, |gpu| {
+        let (table, divisors, totals) = (gpu.input(), gpu.input(), Slots::declare(gpu));
+        let x = [(); 3].map(|()| gpu.parameter::<u32>());
+        let [low, halves] = [(); 2].map(|()| gpu.parameter::<u32>());
+        let [base, least, greatest] = [(); 3].map(|()| gpu.parameter::<i64>());
+        gpu.when(position(gpu).less(halves), || {
+            let (sum, weight) = (gpu.variable(gpu.i64(0)), gpu.variable(gpu.u32(0)));
+            for_each_number(gpu, divisors, position(gpu), |number| {
+                let prime = base.plus(number);
+                gpu.when(!prime.less(least) & !greatest.less(prime), || {
+                    let count = rank(gpu, table, low_quotient(gpu, x, prime) - low);
+                    sum.set(sum.get().plus(count.widen()));
+                    weight.set(weight.get() + 1);
+                });
+            });
+            totals.add(gpu, Total::Sum, sum.get());
+            totals.add(gpu, Total::Weight, weight.get().widen());
+        });
+    })
+}
+
+impl GpuWorker<'_> {
+    /// Adds up the leaves in the table's window.
+    pub(super) fn b(&self, words: &Range<u64>) -> Result<(), Error> {
+        let (least, greatest) = primes_for(&self.leaves.parameters, words).into_inner();
+        if least > greatest {
+            return Ok(());
+        }
+        let sieved = least / SPAN..greatest / SPAN + 1;
+        self.sieve.sieve_into(&self.divisors, &sieved)?;
+        let halves = 2 * (sieved.end - sieved.start);
+        let mut args =
+            vec![(&self.table.entries).into(), (&self.divisors).into(), self.totals.arg()];
+        args.extend(limbs(self.leaves.parameters.x()).map(Arg::from));
+        args.extend([words.start * SPAN, halves].map(|low_bits| Arg::from(low_bits as u32)));
+        args.extend([sieved.start * SPAN, least, greatest].map(|it| Arg::from(it as i64)));
+        Ok(self.sieve.queue.run(&[Launch::new(&self.b, blocks_for(halves), &args)])?)
+    }
+}

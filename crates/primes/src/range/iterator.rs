@@ -1,0 +1,106 @@
+//! The primes one by one.
+
+use std::fmt;
+use std::iter::FusedIterator;
+use std::ops::{Range, RangeInclusive};
+use std::sync::Arc;
+
+use residuum_lanes::simd::Level;
+
+use super::{wheel_primes, words_of};
+use crate::cpu::Sieve;
+use crate::sieving::{Host, SievingPrimes, root};
+use crate::wheel::{self, Numbers};
+
+/// The primes in a range, ascending, sieved on the calling thread as they are asked for.
+///
+/// The first prime from n on takes time and memory in proportion to √n: near 2^64, a second or two
+/// and 200 MB. The end of the range costs nothing until it is reached.
+pub struct Primes {
+    range: RangeInclusive<u64>,
+    wheel_primes: std::vec::IntoIter<u64>,
+    numbers: Numbers,
+    /// The words of the sieve's segment that are still to be read, and the first of that segment.
+    unread: Range<u64>,
+    segment_start: u64,
+    sieve: Option<Sieve<Arc<SievingPrimes>>>,
+    /// The words that no sieve has been made for.
+    left: Range<u64>,
+    /// With the word that they reach to.
+    sieving: Option<(Arc<SievingPrimes>, u64)>,
+}
+
+impl Primes {
+    /// The primes in `range`.
+    pub fn new(range: RangeInclusive<u64>) -> Self {
+        Self {
+            wheel_primes: wheel_primes(&range).collect::<Vec<_>>().into_iter(),
+            numbers: Numbers::default(),
+            unread: 0..0,
+            segment_start: 0,
+            sieve: None,
+            left: words_of(&range),
+            sieving: None,
+            range,
+        }
+    }
+
+    /// Moves on to the next word, if there is one.
+    fn next_word(&mut self) -> Option<()> {
+        loop {
+            if let Some(sieve) = &mut self.sieve {
+                if let Some(word) = self.unread.next() {
+                    let bits = sieve.current()[(word - self.segment_start) as usize];
+                    let bits = bits & wheel::mask(word, *self.range.start(), *self.range.end());
+                    self.numbers = Numbers { word, bits };
+                    return Some(());
+                }
+                if let Some((first, segment)) = sieve.next_segment() {
+                    (self.segment_start, self.unread) =
+                        (first, first..first + segment.len() as u64);
+                    continue;
+                }
+            }
+            self.sieve = None;
+            self.sieve = Some(self.next_sieve()?);
+        }
+    }
+
+    /// Each sieve is as long as all before it, so that a caller who stops early has paid little.
+    fn next_sieve(&mut self) -> Option<Sieve<Arc<SievingPrimes>>> {
+        let start = self.left.clone().next()?;
+        let so_far = start - words_of(&self.range).start;
+        let end = self.left.end.min(start + so_far.max(u64::from(root(start)) / 4096 + 64));
+        self.left.start = end;
+        self.sieving.take_if(|(_, reach)| *reach < end);
+        let (primes, _) = self.sieving.get_or_insert_with(|| {
+            let reach = self.left.end.min(end + end / 4);
+            // An iterator has no way to report a misspelt cap on the instruction set.
+            let host = Host { threads: 1, level: Level::chosen().unwrap_or(Level::widest()) };
+            (Arc::new(SievingPrimes::new(reach, host)), reach)
+        });
+        Some(Sieve::new(primes.clone(), start..end))
+    }
+}
+
+impl Iterator for Primes {
+    type Item = u64;
+
+    #[inline]
+    fn next(&mut self) -> Option<u64> {
+        loop {
+            if let Some(prime) = self.numbers.next().or_else(|| self.wheel_primes.next()) {
+                return Some(prime);
+            }
+            self.next_word()?;
+        }
+    }
+}
+
+impl FusedIterator for Primes {}
+
+impl fmt::Debug for Primes {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Primes").field("range", &self.range).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,95 @@
+//! Turns a sieve into lines of decimal digits.
+
+use std::io::Write;
+use std::ops::RangeInclusive;
+
+use super::wheel_primes;
+use crate::{Error, pipeline, wheel};
+
+/// The words that one job prints: about a megabyte of text.
+const PART: usize = 1 << 13;
+/// Neighbouring primes differ only below this, mostly, so the digits above are made once for many.
+const LOW: u64 = 10_000;
+/// The digits above [`LOW`] of a number below 2^64.
+const HIGH_DIGITS: usize = 16;
+/// Room for one line, as it is written: both halves are copied whole.
+const LINE_ROOM: usize = HIGH_DIGITS + 8;
+
+/// The numbers below [`LOW`] in four digits.
+static LOW_DIGITS: [[u8; 4]; LOW as usize] = {
+    let (mut table, mut n) = ([[0; 4]; LOW as usize], 0);
+    while n < LOW as usize {
+        let digits = [(n / 1000) as u8, (n / 100 % 10) as u8, (n / 10 % 10) as u8, (n % 10) as u8];
+        table[n] = (u32::from_le_bytes(digits) | u32::from_le_bytes(*b"0000")).to_le_bytes();
+        n += 1;
+    }
+    table
+};
+
+pub struct Printer<'a> {
+    range: RangeInclusive<u64>,
+    threads: usize,
+    output: &'a mut dyn Write,
+    count: u64,
+}
+
+impl<'a> Printer<'a> {
+    /// Starts with the primes that a sieve does not hold.
+    pub fn new(
+        range: RangeInclusive<u64>,
+        threads: usize,
+        output: &'a mut dyn Write,
+    ) -> Result<Self, Error> {
+        wheel_primes(&range).try_for_each(|it| writeln!(output, "{it}")).map_err(Error::Write)?;
+        Ok(Self { count: wheel_primes(&range).count() as u64, range, threads, output })
+    }
+
+    /// Prints the primes of the range that `words` holds. They start at word `first`.
+    pub fn print(&mut self, first: u64, words: &[u64]) -> Result<(), Error> {
+        let parts = (first..).step_by(PART).zip(words.chunks(PART));
+        let work = |(): &mut (), (first, words)| lines(first, words, &self.range);
+        pipeline::in_order(&mut vec![(); self.threads], 2, parts, work, |(text, count)| {
+            self.count += count;
+            self.output.write_all(&text).map_err(Error::Write)
+        })
+    }
+
+    /// Gives the number of lines.
+    pub fn finish(self) -> Result<u64, Error> {
+        self.output.flush().map_err(Error::Write).map(|()| self.count)
+    }
+}
+
+fn lines(first: u64, words: &[u64], range: &RangeInclusive<u64>) -> (Vec<u8>, u64) {
+    let greatest = (first + words.len() as u64).saturating_mul(wheel::SPAN);
+    let longest = greatest.ilog10() as usize + 2;
+    let mut text = vec![0; wheel::count_ones(words) as usize * longest + LINE_ROOM];
+    let (mut len, mut count) = (0, 0);
+    let (mut base, mut high, mut high_len) = (0, [0; HIGH_DIGITS], 0);
+    for prime in wheel::numbers(first, words, *range.start(), *range.end()) {
+        count += 1;
+        let line = &mut text[len..len + LINE_ROOM];
+        if prime < LOW {
+            len += put(line, format_args!("{prime}\n"));
+            continue;
+        }
+        if prime - base >= LOW {
+            base = prime - prime % LOW;
+            high_len = put(&mut high, format_args!("{}", prime / LOW));
+        }
+        line[..HIGH_DIGITS].copy_from_slice(&high);
+        let low = u64::from(u32::from_le_bytes(LOW_DIGITS[(prime - base) as usize]));
+        line[high_len..high_len + 8].copy_from_slice(&(low | u64::from(b'\n') << 32).to_le_bytes());
+        len += high_len + 5;
+    }
+    text.truncate(len);
+    (text, count)
+}
+
+/// Writes `text` at the start of `room`, and gives its length.
+#[cold]
+fn put(mut room: &mut [u8], text: std::fmt::Arguments<'_>) -> usize {
+    let before = room.len();
+    room.write_fmt(text).expect("the digits fit");
+    before - room.len()
+}
