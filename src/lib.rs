@@ -25,11 +25,15 @@
 //! # Ok::<(), residuum::transform::Error>(())
 //! ```
 //!
-//! Trial factoring is in [`factor`]. All run on any [`Device`]; [`device::discover`] finds the GPUs. The library prints nothing.
+//! Trial factoring is in [`factor`], and counts and lists of primes in [`primes`].
+//! All run on any [`Device`]; [`device::discover`] finds the GPUs. The library prints nothing.
 //! Turn off the default `cli` feature to leave out the command line's dependencies.
 #![forbid(unsafe_code)]
 
 pub mod factor;
+mod keeper;
+pub mod primes;
+mod shares;
 
 pub use residuum_device as device;
 pub use residuum_device::Device;

@@ -54,6 +54,11 @@ impl Console {
         self.json
     }
 
+    /// Whether results are to be JSON.
+    pub fn wants_json(&self) -> bool {
+        self.json
+    }
+
     /// Writes a line to standard error.
     pub fn note(&self, line: impl Display) {
         self.send(Message::Line(line.to_string()));

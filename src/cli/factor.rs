@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use clap::ArgGroup;
-use residuum::factor::{self, Answer, Error, Job, JobError, Method, Search, Share};
+use residuum::factor::{self, Answer, Error, Job, JobError, Method, Search};
 use residuum::mersenne::Settings;
 use serde_json::json;
 
 use super::console::Console;
 use super::failure::{Failure, Result};
 use super::numbers;
-use super::options::{DeviceChoice, RunOptions};
+use super::options::{DeviceChoice, RunOptions, ShareOptions};
 use super::signals::StopSignal;
 use super::watcher::Watcher;
 
@@ -29,13 +29,8 @@ pub struct Args {
     #[arg(long, value_name = "A..B", value_parser = range::<u128>, group = "range")]
     k: Option<(u128, u128)>,
 
-    /// Search only share I of N, counted from 0, and keep it under --dir
-    #[arg(long, value_name = "I/N", value_parser = share)]
-    shard: Option<Share>,
-
-    /// Join the shares under --dir, and print their answer
-    #[arg(long, conflicts_with = "shard")]
-    merge: bool,
+    #[command(flatten)]
+    shares: ShareOptions,
 
     /// The folder for checkpoints, shares and answers
     #[arg(long, default_value_os_t = Settings::default().dir)]
@@ -67,14 +62,14 @@ pub fn run(args: &Args, console: &Console) -> Result {
         ),
         (None, None) => unreachable!("clap requires a range"),
     };
-    let shard = args.shard.map(|it| format!("{}/{}", it.index, it.count));
+    let shard = args.shares.shard.map(|share| share.to_string());
     let range = shard.iter().fold(range, |range, shard| format!("{range}, shard {shard}"));
     let title = format!("TF M{} {range}", args.exponent);
 
-    let answer = if args.merge {
+    let answer = if args.shares.merge {
         factor::merge(&search, &args.dir)?
     } else {
-        search_for(args, &Job::new(search, args.shard)?, &title, console)?
+        search_for(args, &Job::new(search, args.shares.shard)?, &title, console)?
     };
     let json = json!({
         "exponent": args.exponent,
@@ -130,13 +125,6 @@ fn range<T: TryFrom<residuum::UBig>>(text: &str) -> Result<(T, T), String> {
         T::try_from(numbers::integer(text)?).map_err(|_| too_large)
     };
     Ok((end(from)?, end(to)?))
-}
-
-fn share(text: &str) -> Result<Share, String> {
-    let (index, count) = text.split_once('/').ok_or("write I/N, such as 0/4")?;
-    let read =
-        |text| u32::try_from(numbers::integer(text)?).map_err(|_| "too many shares".to_owned());
-    Ok(Share { index: read(index)?, count: read(count)? })
 }
 
 fn kernel(text: &str) -> Result<KernelChoice, Error> {

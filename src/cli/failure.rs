@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use residuum::{device, factor, mersenne, transform, word};
+use residuum::{device, factor, mersenne, primes, transform, word};
 
 use super::console::Console;
 
@@ -64,6 +64,26 @@ impl From<factor::JobError> for Failure {
             factor::JobError::Search(error) => error.into(),
             factor::JobError::Common(error) => error.into(),
             factor::JobError::Shares(_) => Self::BadRequest(error.to_string()),
+        }
+    }
+}
+
+impl From<primes::Error> for Failure {
+    fn from(error: primes::Error) -> Self {
+        match error {
+            _ if error.is_bad_request() => Self::BadRequest(error.to_string()),
+            _ => Self::Failed(error.to_string()),
+        }
+    }
+}
+
+impl From<primes::JobError> for Failure {
+    fn from(error: primes::JobError) -> Self {
+        match error {
+            primes::JobError::Count(error) => error.into(),
+            primes::JobError::Common(error) => error.into(),
+            primes::JobError::Shares(_) => Self::BadRequest(error.to_string()),
+            primes::JobError::Disagreement(..) => Self::Failed(error.to_string()),
         }
     }
 }

@@ -1,10 +1,12 @@
 //! The command line: a file for each command, and the plumbing that they share.
 
 mod bench;
+mod count_primes;
 mod devices;
 mod export;
 mod factor;
 mod ll;
+mod primes;
 mod prp;
 mod selftest;
 mod status;
@@ -55,6 +57,10 @@ enum Command {
     Status(status::Args),
     /// Check a PRP proof
     Verify(verify::Args),
+    /// Count the primes up to X
+    CountPrimes(count_primes::Args),
+    /// List or count the primes in a range below 2^64
+    Primes(primes::Args),
     /// List the processor and the GPUs
     Devices,
     /// Run every kernel against known answers
@@ -75,6 +81,8 @@ pub fn main() -> ExitCode {
         Command::Work(args) => work::run(args, &console),
         Command::Status(args) => status::run(args, &console),
         Command::Verify(args) => verify::run(args, &console),
+        Command::CountPrimes(args) => count_primes::run(args, &console),
+        Command::Primes(args) => primes::run(args, &console),
         Command::Devices => devices::run(&console),
         Command::Selftest(args) => selftest::run(args, &console),
         Command::Bench(args) => bench::run(args, &console),

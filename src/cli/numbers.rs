@@ -24,6 +24,15 @@ pub fn count(text: &str) -> Result<u64, String> {
     u64::try_from(integer(text)?).map_err(|_| format!("the limit is {}", u64::MAX))
 }
 
+/// A number from 0 to `limit`, which is written `written`.
+pub fn at_most(text: &str, limit: u128, written: &str) -> Result<u128, String> {
+    if text.trim_start().starts_with('-') {
+        return Err("the number is negative".to_owned());
+    }
+    let value = u128::try_from(integer(text)?).ok().filter(|&value| value <= limit);
+    value.ok_or_else(|| format!("the number is past the limit of {written}"))
+}
+
 /// Digits with or without group separators, `1e15`, `1.5e9`, `2^64`, or a power with something
 /// added or taken away, as in `2^32-5`.
 pub fn integer(text: &str) -> Result<UBig, String> {

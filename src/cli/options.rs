@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use clap::builder::RangedU64ValueParser;
 use residuum::device::Selector;
+use residuum::factor::Share;
 use residuum::mersenne::{self, Load, Observer, Settings, Workload};
 use residuum::{Device, Engine};
 
@@ -72,6 +73,18 @@ impl DeviceOptions {
     }
 }
 
+/// How a job is split over machines.
+#[derive(clap::Args)]
+pub struct ShareOptions {
+    /// Do only share I of N, counted from 0, and keep it under --dir
+    #[arg(long, value_name = "I/N", value_parser = share)]
+    pub shard: Option<Share>,
+
+    /// Join the shares under --dir, and print their answer
+    #[arg(long, conflicts_with = "shard")]
+    pub merge: bool,
+}
+
 /// How hard the device is worked.
 #[derive(clap::Args)]
 pub struct LoadOption {
@@ -116,6 +129,13 @@ impl RunOptions {
 
 fn engine(text: &str) -> Result<EngineChoice, residuum::transform::Error> {
     if text.eq_ignore_ascii_case("auto") { Ok(None) } else { text.parse().map(Some) }
+}
+
+fn share(text: &str) -> Result<Share, String> {
+    let (index, count) = text.split_once('/').ok_or("write I/N, such as 0/4")?;
+    let read =
+        |text| u32::try_from(numbers::integer(text)?).map_err(|_| "too many shares".to_owned());
+    Ok(Share { index: read(index)?, count: read(count)? })
 }
 
 fn load(text: &str) -> Result<Load, &'static str> {

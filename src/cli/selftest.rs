@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use residuum::device::discover;
 use residuum::transform::{KernelCheck, Plan, selftest};
-use residuum::{Device, Engine, RingOptions, factor};
+use residuum::{Device, Engine, RingOptions, factor, primes};
 use serde_json::{Value, json};
 
 use super::console::Console;
@@ -47,7 +47,7 @@ pub fn run(args: &Args, console: &Console) -> Result {
             ControlFlow::Continue(())
         });
         if engine.is_none() {
-            check_factoring(device, console, &mut checks);
+            check_other_work(device, console, &mut checks);
         }
     }
 
@@ -61,17 +61,19 @@ pub fn run(args: &Args, console: &Console) -> Result {
     }
 }
 
-fn check_factoring(device: &Device, console: &Console, checks: &mut Vec<Check>) {
-    let mut add = |plan: String, outcome: Result<(), factor::Error>| {
-        let error = outcome.err().map(|error| error.to_string());
+/// Factoring and counting primes.
+fn check_other_work(device: &Device, console: &Console, checks: &mut Vec<Check>) {
+    let mut add = |plan: String, error: Option<String>| {
         console.note(format_args!("  {:<7}{plan}", if error.is_some() { "FAILED" } else { "ok" }));
         checks.push(Check { device: device.label(), plan, kernels: Vec::new(), error });
     };
-    let report =
-        |method, bits, outcome| add(format!("factoring by {method}, {bits} bits"), outcome);
+    let report = |method, bits, outcome: Result<(), factor::Error>| {
+        add(format!("factoring by {method}, {bits} bits"), outcome.err().map(|it| it.to_string()));
+    };
     if let Err(error) = factor::selftest(device, report) {
-        add("factoring".to_owned(), Err(error));
+        add("factoring".to_owned(), Some(error.to_string()));
     }
+    add("counting primes".to_owned(), primes::selftest(device).err().map(|it| it.to_string()));
 }
 
 fn can_run(device: &Device, engine: Option<Engine>) -> Result<(), residuum::transform::Error> {

@@ -30,6 +30,11 @@ impl StopSignal {
         Ok(Self(raised))
     }
 
+    /// One that is never raised, for work that a signal may simply end.
+    pub fn never() -> Self {
+        Self(Arc::default())
+    }
+
     pub fn is_raised(&self) -> bool {
         self.0.load(Ordering::Relaxed)
     }

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use residuum::factor;
 use residuum::gimps::{self, FACTORING_STEPS, Folder, Job, Progress};
 use residuum::mersenne::Saved;
+use residuum::{factor, primes};
 use serde_json::{Value, json};
 
 use super::console::Console;
@@ -19,7 +19,7 @@ const SILENCE_WORTH_MENTIONING: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The folder of `work`, or the --dir of `prp`, `ll` and `factor`
+    /// The folder of `work`, or the --dir of `prp`, `ll`, `factor` and `count-primes`
     #[arg(long, default_value = ".")]
     dir: PathBuf,
 
@@ -129,6 +129,23 @@ impl Report {
         self.jobs.push(joined([name, progress_fields(FACTORING_STEPS, &progress)]));
     }
 
+    /// The count that `count-primes` keeps in a folder, if it does.
+    fn add_prime_count(&mut self, folder: &Path) {
+        let Some(saved) = primes::Saved::find(folder) else { return };
+        let share = Some(saved.share).filter(|share| share.count > 1);
+        let (job, percent) =
+            (primes::Job { share, ..primes::Job::new(saved.x) }, 100.0 * saved.fraction());
+        let age = rough_duration(saved.time.elapsed().unwrap_or_default());
+        self.lines.push(format!("{job} in {}: saved {age} ago at {percent:.2}%", folder.display()));
+        self.jobs.push(json!({
+            "kind": "count-primes",
+            "x": saved.x.to_string(),
+            "state": "saved",
+            "percent": percent,
+            "updated": gimps::timestamp(saved.time),
+        }));
+    }
+
     /// The tests that `prp` and `ll` keep under `dir`, as of their last checkpoints.
     fn add_single_tests(&mut self, dir: &Path) {
         let mut folders: Vec<_> =
@@ -136,6 +153,7 @@ impl Report {
         folders.sort();
         for folder in folders {
             self.add_search(&folder);
+            self.add_prime_count(&folder);
             let Some(saved) = Saved::find(&folder) else { continue };
             let Saved { kind, exponent, iterations, .. } = saved;
             let progress = Progress {

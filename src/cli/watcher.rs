@@ -5,8 +5,8 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use residuum::factor;
 use residuum::mersenne::{Event, Observer, Progress, Stage};
+use residuum::{Device, factor, primes};
 
 use super::console::Console;
 use super::signals::StopSignal;
@@ -75,6 +75,22 @@ impl<'a> Watcher<'a> {
         if self.stop.is_raised() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
+    /// Shows the part that is done of work that has no steps to count, if it is time to.
+    pub fn fraction(
+        &mut self,
+        fraction: f64,
+        remark: Option<String>,
+        time_left: Option<Duration>,
+    ) -> ControlFlow<()> {
+        self.tick(|watcher| {
+            let mut parts = vec![format!("{:.2}%", 100.0 * fraction)];
+            parts.extend(remark);
+            parts.extend(time_left.map(|time| format!("{} left", rough_duration(time))));
+            let (details, done) = (parts.join(", "), (fraction * 1e4) as u64);
+            watcher.display(watcher.title.clone(), (done, 10_000), &details, &details);
+        })
+    }
+
     fn tell(&self, event: impl Display, is_warning: bool) {
         let line = format!("{}: {event}", self.title);
         if is_warning { self.console.warn(line) } else { self.console.note(line) }
@@ -96,13 +112,8 @@ impl Observer for Watcher<'_> {
 
 impl factor::Observer for Watcher<'_> {
     fn progress(&mut self, progress: &factor::Progress) -> ControlFlow<()> {
-        self.tick(|watcher| {
-            let mut parts = vec![format!("{:.2}%", 100.0 * progress.fraction())];
-            parts.extend(progress.ghz_days_per_day().map(factoring_speed));
-            parts.extend(progress.time_left().map(|time| format!("{} left", rough_duration(time))));
-            let (details, done) = (parts.join(", "), (progress.fraction() * 1e4) as u64);
-            watcher.display(watcher.title.clone(), (done, 10_000), &details, &details);
-        })
+        let speed = progress.ghz_days_per_day().map(factoring_speed);
+        self.fraction(progress.fraction(), speed, progress.time_left())
     }
 
     fn event(&mut self, event: &factor::Event) {
@@ -118,6 +129,31 @@ impl factor::JobObserver for Watcher<'_> {
         } else {
             self.tell(format_args!("resuming at {percent:.2}% from {folder}"), false);
         }
+    }
+}
+
+impl primes::JobObserver for Watcher<'_> {
+    fn counting(&mut self, progress: &primes::Progress) -> ControlFlow<()> {
+        let stage = if progress.is_checking { "checking term" } else { "term" };
+        let remark = format!("{stage} {}", progress.term);
+        self.fraction(progress.fraction, Some(remark), progress.time_left)
+    }
+
+    fn resumed(&mut self, fraction: f64, folder: &Path) {
+        let folder = folder.display();
+        if fraction < 1.0 {
+            self.tell(format_args!("resuming at {:.2}% from {folder}", 100.0 * fraction), false);
+        } else {
+            self.tell(format_args!("finished earlier; to count again, delete {folder}"), false);
+        }
+    }
+
+    fn starting(&mut self, plan: &primes::Parameters, memory: &primes::Memory, device: &Device) {
+        let (y, z, needed) = (plan.y(), plan.z(), memory.host.max(memory.gpu).div_ceil(1 << 20));
+        self.tell(
+            format_args!("running on {device}, y = {y}, z = {z}, within {needed} MiB"),
+            false,
+        );
     }
 }
 

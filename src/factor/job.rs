@@ -4,17 +4,12 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::state::{Share, State};
-use super::{Error, Event, Method, Observer, Progress, Search, Settings, Tally};
-use crate::Device;
-use crate::mersenne::{self, RecordFolder};
-
-/// A search that may take longer than this makes sure first that it can save.
-const SHORT_SECONDS: f64 = 5.0;
-/// After a failed save, the next try comes at least this soon.
-const RETRY_AFTER: Duration = Duration::from_secs(60);
+use super::state::State;
+use super::{Error, Event, Method, Observer, Progress, Search, Settings, Share, Tally};
+use crate::keeper::{Ending, Keeper};
+use crate::{Device, mersenne, shares};
 
 /// A search, or one share of it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -105,8 +100,7 @@ impl Job {
 
     /// The folder of its state under `dir`.
     pub fn folder(&self, dir: &Path) -> PathBuf {
-        let share = self.share.map(|it| format!("{SHARE_MARK}{}-of-{}", it.index, it.count));
-        dir.join(folder_name(&self.whole) + &share.unwrap_or_default())
+        shares::folder(dir, &folder_name(&self.whole), self.share)
     }
 
     /// The device expected to finish first. Short work stays on the CPU, and loads no driver.
@@ -116,7 +110,7 @@ impl Job {
         observer: &mut dyn mersenne::Observer,
     ) -> Result<Device, JobError> {
         let seconds_on = |device: &Device| Ok(self.part.estimated_seconds(device));
-        Ok(mersenne::fastest_device_by(seconds_on, threads, observer)?)
+        mersenne::fastest_device_by(seconds_on, threads, observer)
     }
 
     /// Runs to the end, from any saved state, with the only `method` to use if one is given.
@@ -131,25 +125,20 @@ impl Job {
         observer: &mut impl JobObserver,
     ) -> Result<Answer, JobError> {
         let (path, search) = (self.folder(&settings.dir), &self.part);
-        let mut folder = RecordFolder::new(path.clone());
+        let mut keeper = Keeper::new(path.clone(), self.share.is_some(), settings);
         let is_ours = |state: &State| match state.job() {
             Some(job) if job == *self => Ok(()),
             _ => Err("what it says does not hold for this search"),
         };
-        let saved = folder.load(is_ours, observer)?.map(|state| state.tally);
+        let saved = keeper.load(is_ours, observer)?.map(|state| state.tally);
         if let Some(tally) = &saved {
             observer.resumed(&Progress::at_rest(search, tally), &path);
         }
-        let must_keep = self.share.is_some() || settings.always_record;
-        if must_keep || search.estimated_seconds(device) > SHORT_SECONDS {
-            folder.claim()?;
-        }
+        keeper.begin(search.estimated_seconds(device))?;
 
-        let (has_saved, mut tally) = (saved.is_some(), saved.unwrap_or_default());
-        if !has_saved || tally.done() < search.candidates() {
-            let (job, due) = (self, Instant::now().checked_add(settings.save_every));
-            let faults = tally.faults();
-            let mut saver = Saver { job, settings, folder, has_saved, faults, due, observer };
+        let mut tally = saved.unwrap_or_default();
+        if !keeper.has_state() || tally.done() < search.candidates() {
+            let mut saver = Saver { job: self, keeper, faults: tally.faults(), observer };
             let rest = 1.0 / settings.load.fraction() - 1.0;
             let running = Settings { method, rest, geometry: None };
             let ended = super::run(search, &mut tally, device, &running, &mut saver);
@@ -160,8 +149,6 @@ impl Job {
         Ok(answer)
     }
 }
-
-pub(super) const SHARE_MARK: &str = "-shard-";
 
 pub(super) fn folder_name(search: &Search) -> String {
     let (exponent, multipliers) = (search.exponent(), search.multiplier_range());
@@ -174,66 +161,42 @@ pub(super) fn folder_name(search: &Search) -> String {
 impl fmt::Display for Job {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "TF {}", self.whole)?;
-        self.share.iter().try_for_each(|it| write!(f, ", shard {}/{}", it.index, it.count))
+        self.share.iter().try_for_each(|share| write!(f, ", shard {share}"))
     }
 }
 
 /// Stands between a search and the job's observer.
 struct Saver<'a, O> {
     job: &'a Job,
-    settings: &'a mersenne::Settings,
-    folder: RecordFolder,
-    has_saved: bool,
+    keeper: Keeper<'a>,
     /// The failed audits at the last report.
     faults: u64,
-    due: Option<Instant>,
     observer: &'a mut O,
 }
 
 impl<O: JobObserver> Saver<'_, O> {
-    fn save(&mut self, tally: &Tally) -> Result<(), mersenne::Error> {
-        self.folder.save(&State::new(self.job, tally.clone()))?;
-        self.has_saved = true;
-        Ok(())
-    }
-
-    fn save_or_warn(&mut self, tally: &Tally) {
-        let mut interval = self.settings.save_every;
-        if let Err(error) = self.save(tally) {
-            mersenne::Observer::event(self.observer, &mersenne::Event::NotSaved(error));
-            interval = interval.min(RETRY_AFTER);
-        }
-        self.due = Instant::now().checked_add(interval);
-    }
-
     fn finish(&mut self, tally: &Tally, ended: Result<(), Error>) -> Result<(), JobError> {
-        match &ended {
-            Err(Error::Stopped) => self.save(tally)?,
-            Err(error) if error.is_bad_request() => {}
-            // A share is of no use but on disk.
-            Ok(()) if self.job.share.is_some() => self.save(tally)?,
-            Ok(()) if !self.has_saved && !self.settings.always_record => {}
-            Err(_) if !self.has_saved && tally.done() == 0 => {}
-            _ => self.save_or_warn(tally),
-        }
+        let ending = match &ended {
+            Ok(()) => Ending::Done,
+            Err(Error::Stopped) => Ending::Stopped,
+            Err(error) if error.is_bad_request() => Ending::Refused,
+            Err(_) => Ending::Failed { has_progress: tally.done() > 0 },
+        };
+        self.keeper.end(ending, &State::new(self.job, tally.clone()), self.observer)?;
         Ok(ended?)
     }
 }
 
 impl<O: JobObserver> Observer for Saver<'_, O> {
     fn progress(&mut self, progress: &Progress) -> ControlFlow<()> {
-        let (now, tally) = (Instant::now(), progress.tally);
+        let tally = progress.tally;
         // Work that a failed audit took back must not come back after a crash.
         let has_failed = std::mem::replace(&mut self.faults, tally.faults()) != tally.faults();
-        let is_stale = has_failed && self.has_saved;
-        if is_stale || self.due.is_some_and(|due| now >= due) {
-            self.save_or_warn(tally);
+        if has_failed && self.keeper.has_state() || self.keeper.is_due() {
+            self.keeper.save_or_warn(&State::new(self.job, tally.clone()), self.observer);
         }
         Observer::progress(self.observer, progress)?;
-        match self.settings.deadline {
-            Some(deadline) if now >= deadline => ControlFlow::Break(()),
-            _ => ControlFlow::Continue(()),
-        }
+        self.keeper.go_on()
     }
 
     fn event(&mut self, event: &Event) {

@@ -18,4 +18,5 @@ pub use residuum_factor::*;
 
 pub use self::job::{Answer, Job, JobError, JobObserver, Unwatched};
 pub use self::merge::merge;
-pub use self::state::{Saved, Share};
+pub use self::state::Saved;
+pub use crate::shares::Share;

@@ -6,17 +6,8 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Job, Search, Tally};
+use super::{Job, Search, Share, Tally};
 use crate::mersenne::Record;
-
-/// One of the equal parts of a search.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Share {
-    /// Which, from 0.
-    pub index: u32,
-    /// Of how many.
-    pub count: u32,
-}
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct State {

@@ -26,13 +26,13 @@ pub fn fastest_device(
 }
 
 /// As [`fastest_device`], for any work whose time on a device can be estimated.
-pub fn fastest_device_by(
-    seconds_on: impl Fn(&Device) -> Result<f64>,
+pub fn fastest_device_by<E: std::fmt::Display>(
+    seconds_on: impl Fn(&Device) -> Result<f64, E>,
     threads: Option<usize>,
     observer: &mut dyn Observer,
-) -> Result<Device> {
+) -> Result<Device, E> {
     let cpu = Device::cpu(threads);
-    let on_cpu: Result<f64> = seconds_on(&cpu);
+    let on_cpu = seconds_on(&cpu);
     if on_cpu.as_ref().is_ok_and(|&seconds| seconds < GPU_START_SECONDS) {
         return Ok(cpu);
     }

@@ -32,7 +32,7 @@ impl Profile {
             let (per_leaf, per_word) = match term {
                 Term::A | Term::C => (1, 32),
                 Term::B => (16, 32),
-                Term::D => (2, 48 + leaves.stages_from(start).len() as u128 / 64),
+                Term::D => (4, 80 + leaves.stages_from(start).len() as u128 / 32),
             };
             before.leaves += count;
             before.cost += per_leaf * u128::from(count) + per_word * u128::from(words.end - start);

@@ -13,6 +13,8 @@ mod quotient;
 mod sieve;
 mod sieve_kernels;
 mod table;
+#[cfg(test)]
+mod tests;
 mod totals;
 
 use std::sync::Arc;
@@ -38,6 +40,14 @@ fn compile<const N: usize>(queue: &Queue, kernels: [Kernel; N]) -> Result<[Progr
     Ok(std::array::from_fn(|index| programs[index].clone()))
 }
 
+/// Every kernel of a count, with these divisions for the easy and the hard leaves.
+fn record(geometry: &Geometry, easy: Divider, hard: Divider) -> [Kernel; 10] {
+    let [phases, cross, large, count] = sieve_kernels::all(geometry);
+    let [start, stages, join] = hard_kernels::all(geometry, hard);
+    let (rank, easy, b) = (table::kernel(), easy::kernel(easy), b::kernel());
+    [phases, cross, large, count, start, stages, join, rank, easy, b]
+}
+
 /// An open GPU with the programs of a count.
 #[derive(Clone)]
 pub struct Kernels {
@@ -54,11 +64,8 @@ impl Kernels {
     pub fn open(gpu: &GpuInfo, parameters: &Parameters) -> Result<Self, Error> {
         let (geometry, queue) = (Geometry::of(gpu)?, Arc::new(Queue::open(gpu)?));
         let divider = |term: Term| Divider::choose(gpu, term.end(parameters));
-        let [phases, cross, large, count] = sieve_kernels::all(&geometry);
-        let [start, stages, join] = hard_kernels::all(&geometry, divider(Term::D));
-        let (rank, easy, b) = (table::kernel(), easy::kernel(divider(Term::A)), b::kernel());
         let [phases, cross, large, count, start, stages, join, rank, easy, b] =
-            compile(&queue, [phases, cross, large, count, start, stages, join, rank, easy, b])?;
+            compile(&queue, record(&geometry, divider(Term::A), divider(Term::D)))?;
         let (sieve, hard) = ([phases, cross, large, count], [start, stages, join]);
         Ok(Self { queue, geometry, sieve, rank, easy, b, hard })
     }
