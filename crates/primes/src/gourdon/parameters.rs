@@ -58,7 +58,7 @@ impl Parameters {
 
     /// The parameters that every share of a count uses, on any machine. They suit a GPU.
     pub fn for_shares(x: u128) -> Result<Self, Error> {
-        Self::with_factors(x, growth(x) * 1.1, 3.5)
+        Self::with_factors(x, growth(x) * 0.7, 2.0)
     }
 
     /// Parameters for a second count, in which every term differs. They are smaller if they can be,

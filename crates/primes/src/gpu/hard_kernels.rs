@@ -82,9 +82,10 @@ impl Tree {
         Self { gpu, bits, low, middle, top, slice }
     }
 
+    /// Each thread writes just what it read, since barriers do not order global memory.
     fn save(self, to: Global<u32>, len: Val<u32>) {
-        self.gpu.repeat(self.gpu.thread() * 4, len, 4 * BATCH, |at| {
-            to.offset(at).store(0, self.bits.offset(at).load::<4>(0));
+        self.gpu.repeat(self.gpu.thread() * FAN, len, FAN * BATCH, |at| {
+            to.offset(at).store(0, self.bits.offset(at).load::<{ FAN as usize }>(0));
         });
     }
 
