@@ -162,3 +162,14 @@ fn a_test_begun_on_a_gpu_ends_on_the_processor() {
         assert_eq!(verdict(&ended.json()), verdict(&Sandbox::new().json("prp 509")));
     }
 }
+
+#[test]
+fn an_unreadable_add_file_holds_up_no_job() {
+    let sandbox = Sandbox::new();
+    std::fs::write(sandbox.path("worktodo.txt"), "Test=127\n").unwrap();
+    // Even root cannot read a folder. Some file systems give an empty one no length.
+    std::fs::create_dir_all(sandbox.path("worktodo.add/inside")).unwrap();
+    let ended = sandbox.run("work --once --json");
+    assert_eq!((ended.status, &ended.json()["results"]), (Some(0), &1.into()), "{ended:?}");
+    assert!(ended.stderr.contains("it is left alone"), "{ended:?}");
+}

@@ -8,7 +8,7 @@ mod common;
 use std::io::{BufRead, BufReader, ErrorKind, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::process::Child;
+use std::process::{Child, Command};
 use std::time::Instant;
 use std::{env, fs, io, thread};
 
@@ -21,7 +21,11 @@ const LONG_TEST: &str = "prp 6972593 --device cpu --threads 1";
 
 /// Starts the program, and returns once it has written a line with `words` to standard error.
 fn start_and_await(sandbox: &Sandbox, arguments: &str, words: &str) -> Child {
-    let mut child = sandbox.command(arguments).spawn().unwrap();
+    await_words(&mut sandbox.command(arguments), words)
+}
+
+fn await_words(command: &mut Command, words: &str) -> Child {
+    let mut child = command.spawn().unwrap();
     let mut lines = BufReader::new(child.stderr.as_mut().unwrap()).lines();
     assert!(lines.any(|line| line.unwrap().contains(words)), "it never said {words:?}");
     child
@@ -40,6 +44,14 @@ fn a_signal_saves_and_the_same_command_continues() {
         assert_eq!((stopped.status, stopped.stdout.as_str()), (Some(75), ""), "{stopped:?}");
         assert!(stopped.stderr.contains("saved iteration"), "{stopped:?}");
     }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_closed_terminal_saves_although_standard_error_goes_elsewhere() {
+    let (sandbox, terminal) = (Sandbox::new(), fs::File::create("/dev/ptmx").unwrap());
+    let running = await_words(sandbox.command(LONG_TEST).stdout(terminal), "running on");
+    assert_eq!(signal(running, Signal::SIGHUP).status, Some(75));
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Turns Ctrl-C and its relatives into a request to save and stop.
 
+#[cfg(unix)]
+use std::io::{self, IsTerminal};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -16,10 +18,10 @@ impl StopSignal {
     /// such as `timeout` send theirs twice, which must not cut a save short.
     pub fn install() -> Result<Self> {
         let mut signals = vec![SIGINT, SIGTERM];
-        // A closed terminal should save too. `nohup` takes standard error off the terminal, and
-        // its SIGHUP must stay ignored.
+        // A closed terminal should save too. `nohup` takes both outputs off the terminal, and its
+        // SIGHUP must stay ignored.
         #[cfg(unix)]
-        if std::io::IsTerminal::is_terminal(&std::io::stderr()) {
+        if io::stdout().is_terminal() || io::stderr().is_terminal() {
             signals.push(signal_hook::consts::SIGHUP);
         }
         let raised = Arc::default();

@@ -22,19 +22,21 @@ use crate::worker::{Notice, Observer};
 pub fn is_pending(folder: &Folder, observer: &dyn Observer) -> Result<bool, Error> {
     let [add, notepad_add] = folder.add_files();
     Ok(disk::exists(&taken_file(folder))?
-        || is_mergeable(&add, observer)?
-        || is_mergeable(&notepad_add, observer)?)
+        || is_mergeable(&add, observer)
+        || is_mergeable(&notepad_add, observer))
 }
 
-fn is_mergeable(add: &Path, observer: &dyn Observer) -> Result<bool, Error> {
-    let bytes = disk::read(add)?;
+fn is_mergeable(add: &Path, observer: &dyn Observer) -> bool {
+    // The jobs of the work file need not wait for a file that another user has left unreadable.
+    let read = disk::read(add).inspect_err(|it| observer.notice(Notice::AddFileIsUnreadable(it)));
+    let Ok(bytes) = read else { return false };
     // UTF-16 would spoil the work file for every program.
     if bytes.contains(&0) {
         observer.notice(Notice::AddFileIsNotText(add));
-        return Ok(false);
+        return false;
     }
     // An empty file has most likely just been opened by its writer.
-    Ok(!bytes.is_empty())
+    !bytes.is_empty()
 }
 
 fn taken_file(folder: &Folder) -> PathBuf {
@@ -53,11 +55,11 @@ pub fn merge(
         append_taken(&work, &draft, &taken)?;
     }
     for add in folder.add_files() {
-        if !is_mergeable(&add, observer)? {
+        if !is_mergeable(&add, observer) {
             continue;
         }
         let _add_lock = SharedLock::take(&add, observer)?;
-        if is_mergeable(&add, observer)? {
+        if is_mergeable(&add, observer) {
             disk::write(&draft, &[])?;
             disk::sync_parent(&draft)?;
             disk::rename(&add, &taken)?;

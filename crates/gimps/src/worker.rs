@@ -34,6 +34,8 @@ pub enum Notice<'a> {
     Added(&'a Path),
     /// This add file holds zero bytes, and stays where it is. Comes each time the file is looked at.
     AddFileIsNotText(&'a Path),
+    /// An add file cannot be read, and stays where it is. Comes each time the file is looked at.
+    AddFileIsUnreadable(&'a Error),
     /// This results file ended in part of a line that was not ours to complete.
     HalfWrittenResult(&'a Path),
     /// This journal failed its checksum.
@@ -70,6 +72,7 @@ impl fmt::Display for Notice<'_> {
             Self::AddFileIsNotText(file) => {
                 write!(f, "{} is left alone, because {}", file.display(), Mistake::ZeroBytes)
             }
+            Self::AddFileIsUnreadable(error) => write!(f, "{error}; it is left alone"),
             Self::HalfWrittenResult(file) => {
                 write!(
                     f,

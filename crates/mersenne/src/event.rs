@@ -34,6 +34,8 @@ pub enum Event {
     Resumed { iteration: u64, path: PathBuf },
     /// The job was finished earlier, and its recorded answer is returned.
     Recalled { path: PathBuf },
+    /// The job was finished earlier without the proof that is now asked for, so it is run again.
+    RepeatedForProof,
     /// The state passed the test's check.
     Checked { iteration: u64, res64: Res64 },
     /// A checkpoint is on disk.
@@ -79,6 +81,9 @@ impl fmt::Display for Event {
             }
             Self::Recalled { path } => {
                 write!(f, "finished earlier; to test again, delete {}", path.display())
+            }
+            Self::RepeatedForProof => {
+                f.write_str("finished earlier, but this proof needs the whole test again")
             }
             Self::Checked { iteration, res64 } => {
                 write!(f, "check passed at iteration {iteration}, res64 {res64}")

@@ -23,6 +23,9 @@ struct Record {
     outcome: Outcome,
     /// The proof's power may have ended lower than this, which is no reason to test again.
     proof_power_asked: Option<u32>,
+    /// The test was begun again for a proof, so the state beside this answer is that run's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_being_repeated: bool,
 }
 
 /// A job that has its answer, and still holds its folder.
@@ -34,14 +37,14 @@ struct Record {
 pub struct Finished {
     outcome: Outcome,
     folder: Option<Arc<Folder>>,
-    /// The answer should be on disk and is not, so the checkpoints are its only record.
-    is_unrecorded: bool,
+    /// The checkpoints are the only record of the answer, or belong to a repeat of the test.
+    keeps_state: bool,
 }
 
 impl Finished {
     /// The end of a run so short that it keeps no answer.
     pub(crate) fn brief(outcome: Outcome, folder: Option<Arc<Folder>>) -> Self {
-        Self { outcome, folder, is_unrecorded: false }
+        Self { outcome, folder, keeps_state: false }
     }
 
     /// Syncs the answer to the folder. A failure is reported, and does not hold the answer back.
@@ -51,16 +54,18 @@ impl Finished {
         folder: Result<Arc<Folder>>,
         reporter: &mut Reporter,
     ) -> Self {
-        let record = Record { outcome, proof_power_asked: exact_power(asked) };
+        let record =
+            Record { outcome, proof_power_asked: exact_power(asked), is_being_repeated: false };
         let (folder, saved) = match folder {
             Ok(folder) => (Some(folder.clone()), FORMAT.save(&folder, ANSWER, &record, &[])),
             Err(error) => (None, Err(error)),
         };
         let is_unrecorded = saved.map_err(|error| reporter.event(Event::NotSaved(error))).is_err();
-        Self { outcome: record.outcome, folder, is_unrecorded }
+        Self { outcome: record.outcome, folder, keeps_state: is_unrecorded }
     }
 
-    /// The answer recorded in the folder, unless it lacks the proof that is now asked for.
+    /// The answer recorded in the folder, unless it lacks the proof that is now asked for. Then it
+    /// stays on record until a repeat of the test replaces it.
     pub(crate) fn recall(
         folder: &Arc<Folder>,
         asked: ProofPower,
@@ -72,21 +77,27 @@ impl Finished {
         let made = record.outcome.proof.as_ref().map(|proof| proof.power);
         let suffices = exact_power(asked)
             .is_none_or(|power| [made, record.proof_power_asked].contains(&Some(power)));
-        let finished = Self::brief(record.outcome, Some(Arc::clone(folder)));
+        if !suffices {
+            if !record.is_being_repeated {
+                FORMAT.save(folder, ANSWER, &Record { is_being_repeated: true, ..record }, &[])?;
+            }
+            reporter.event(Event::RepeatedForProof);
+            return Ok(None);
+        }
 
-        let proof_is_whole = match finished.staged_proof() {
+        let Record { outcome, is_being_repeated: keeps_state, .. } = record;
+        let finished = Self { outcome, folder: Some(Arc::clone(folder)), keeps_state };
+        match finished.staged_proof() {
             Err(Error::ProofDamaged { .. }) => {
                 folder.set_aside(STAGED_PROOF, "wrong MD5".to_owned(), reporter)?;
-                false
+                folder.remove_where(|name| name == ANSWER).map(|()| None)
             }
-            staged => staged.map(|_| true)?,
-        };
-        if suffices && proof_is_whole {
-            reporter.event(Event::Recalled { path: folder.file(ANSWER) });
-            return Ok(Some(finished));
+            staged => {
+                staged?;
+                reporter.event(Event::Recalled { path: folder.file(ANSWER) });
+                Ok(Some(finished))
+            }
         }
-        folder.remove_where(|name| name == ANSWER)?;
-        Ok(None)
     }
 
     /// Takes up the job in `folder` (see [`Job::folder`](crate::Job::folder)) if it had recorded
@@ -138,7 +149,7 @@ impl Finished {
     /// returns that at once.
     pub fn keep_answer(self) -> Result<()> {
         match self.folder {
-            Some(folder) if !self.is_unrecorded => folder.remove_where(is_state),
+            Some(folder) if !self.keeps_state => folder.remove_where(is_state),
             _ => Ok(()),
         }
     }

@@ -24,12 +24,17 @@ pub(crate) struct Home {
 }
 
 impl Home {
+    /// A folder that was deleted during the run is made again, or no later save could succeed.
     pub(crate) fn claim(&mut self) -> Result<Arc<Folder>> {
-        if let Some(folder) = &self.folder {
+        if let Some(folder) = self.folder.as_ref().filter(|folder| !folder.is_lost()) {
             return Ok(Arc::clone(folder));
         }
         let folder = Folder::claim(&self.path, Arc::clone(&self.disk))?;
         Ok(Arc::clone(self.folder.insert(Arc::new(folder))))
+    }
+
+    fn is_lost(&self) -> bool {
+        self.folder.as_ref().is_some_and(|folder| folder.is_lost())
     }
 }
 
@@ -119,7 +124,12 @@ impl Saver {
     /// Saves as `save` does and waits. Returns why the run ends: the stop, or a failure to save.
     pub(crate) fn stop(&mut self, pending: Option<State>, reporter: &mut Reporter) -> Error {
         let saved = self.start_checkpoints(pending, reporter).and_then(|()| self.wait(reporter));
-        saved.err().unwrap_or(Error::Stopped)
+        match saved {
+            Ok(()) => Error::Stopped,
+            // By now it is the run that has failed, not the request.
+            Err(Error::BadFolder { folder, source }) => Error::io("save in", &folder)(source),
+            Err(error) => error,
+        }
     }
 
     /// After a failed check, makes the verified state the newest on disk again, so that a restart
@@ -133,6 +143,7 @@ impl Saver {
 
     pub(crate) fn save_proof_residue(&mut self, iteration: u64, residue: UBig, to: &mut Reporter) {
         self.settle(to);
+        self.verified_is_saved &= !self.home.is_lost();
         let started = self.start(move |folder, job| {
             match ProofResidues::save(folder, job.exponent(), iteration, &residue) {
                 Ok(()) => Written::ProofResidue,
@@ -154,6 +165,7 @@ impl Saver {
     fn start_checkpoints(&mut self, pending: Option<State>, reporter: &mut Reporter) -> Result<()> {
         self.settle(reporter);
         self.last_save = Instant::now();
+        self.verified_is_saved &= !self.home.is_lost();
         let checkpoint = |state, verified| Checkpoint {
             state,
             verified,

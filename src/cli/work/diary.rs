@@ -140,7 +140,7 @@ impl Observer for Diary<'_> {
             Notice::Added(_) | Notice::ProofReleased(_) | Notice::ClearedLock(_) => {
                 self.note(notice)
             }
-            Notice::AddFileIsNotText(_) => self.warn_once(notice),
+            Notice::AddFileIsNotText(_) | Notice::AddFileIsUnreadable(_) => self.warn_once(notice),
             Notice::WaitingForLock(_)
             | Notice::HalfWrittenResult(_)
             | Notice::DamagedJournal(_)

@@ -18,7 +18,7 @@ pub(crate) struct Folder {
     path: PathBuf,
     disk: Arc<dyn Disk>,
     /// The operating system releases this lock when the process ends, however it ends.
-    _lock: Handle,
+    lock: Handle,
     /// How many of the folders above this one were made for it.
     parents_made: usize,
 }
@@ -32,10 +32,18 @@ impl Folder {
             ErrorKind::WouldBlock => Error::Busy { folder: path.to_owned() },
             _ => Error::BadFolder { folder: path.to_owned(), source },
         })?;
-        let folder = Self { path: path.to_owned(), disk, _lock: lock, parents_made };
+        let folder = Self { path: path.to_owned(), disk, lock, parents_made };
         // A run that was killed while writing leaves a hidden, partial file.
         folder.remove_where(|name| name.starts_with('.'))?;
         Ok(folder)
+    }
+
+    /// Whether the folder, or at least its lock, has been deleted since it was claimed.
+    pub(crate) fn is_lost(&self) -> bool {
+        match Handle::from_path(self.file(LOCK)) {
+            Ok(found) => found != self.lock,
+            Err(error) => error.kind() == ErrorKind::NotFound,
+        }
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -102,6 +110,10 @@ impl Folder {
 
 impl Drop for Folder {
     fn drop(&mut self) {
+        // Whatever is there now may be another run's.
+        if self.is_lost() {
+            return;
+        }
         // Tidying only: a folder that holds anything refuses to go, which is as it should be.
         let _ = fs::remove_file(self.file(LOCK));
         let _ = self.path.ancestors().take(1 + self.parents_made).try_for_each(fs::remove_dir);

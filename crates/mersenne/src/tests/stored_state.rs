@@ -194,3 +194,56 @@ fn one_run_at_a_time_has_a_folder() {
     assert!(!rig.settings.dir.exists());
     assert!(rig.finish().proof.is_some());
 }
+
+#[test]
+fn asking_for_a_proof_later_loses_neither_the_answer_nor_the_repeat() {
+    let mut rig = prp_1009(0);
+    rig.stop_at(300);
+    let finished = rig.run().unwrap();
+    let outcome = finished.outcome().clone();
+    finished.keep_answer().unwrap();
+
+    rig.settings.proof = ProofPower::Exactly(3);
+    rig.stop_at(600);
+    let repeat = rig.files("");
+    rig.settings.proof = ProofPower::AsBegun;
+    let recalled = rig.run().unwrap();
+    assert_eq!((recalled.outcome(), rig.calls), (&outcome, 0));
+    recalled.keep_answer().unwrap();
+    assert_eq!(rig.files(""), repeat);
+
+    rig.settings.proof = ProofPower::Exactly(3);
+    let repeated = rig.finish();
+    assert_eq!((repeated.answer, repeated.proof.unwrap().power), (outcome.answer, 3));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_folder_deleted_during_the_run_is_made_again() {
+    let mut rig = prp_1009(0);
+    rig.stop_at(300);
+    let dir = rig.settings.dir.clone();
+    rig.set_fault(move |call| {
+        if call.number == 2 {
+            fs::remove_dir_all(&dir).unwrap();
+        }
+        Ok(())
+    });
+    rig.stop_at(301);
+    assert_eq!(rig.files(""), ["000001-verified.checkpoint", "000002-pending.checkpoint"]);
+
+    rig.set_fault(|_| Ok(()));
+    assert_eq!(rig.finish().answer, clean_answer(&rig.job));
+}
+
+#[test]
+fn a_stop_with_nowhere_to_save_is_a_failed_run() {
+    let mut rig = prp_1009(0);
+    let dir = rig.settings.dir.clone();
+    rig.set_fault(move |_| {
+        fs::write(&dir, "a file in the folder's place").unwrap();
+        Ok(())
+    });
+    let error = rig.run_until(300);
+    assert!(matches!(error, Error::Io { .. }) && !error.is_bad_request(), "{error}");
+}
