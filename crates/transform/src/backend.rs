@@ -1,5 +1,6 @@
 //! What a device must do for a ring. All checking and recovery lies above this.
 
+use crate::encoding::Encoding;
 use crate::error::Error;
 
 /// What one Lucas–Lehmer step takes from a square: `value` from the digit of `word`.
@@ -9,6 +10,14 @@ pub(crate) struct Subtrahend {
     pub value: i64,
 }
 
+impl Subtrahend {
+    /// 2^`bit`.
+    pub fn of_bit(encoding: &Encoding, bit: u64) -> Self {
+        let (word, value) = encoding.locate(bit);
+        Self { word, value }
+    }
+}
+
 /// How a run of products went.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Outcome {
@@ -16,7 +25,7 @@ pub(crate) enum Outcome {
     /// risks below the floor that it was opened with.
     Done { risk: f64 },
     /// A block gave up waiting for its neighbour's carries, so the result is worthless. The back
-    /// end has changed to kernels that never wait.
+    /// end does at least the next batch with kernels that never wait.
     Stalled,
 }
 

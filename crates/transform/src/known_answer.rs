@@ -24,8 +24,8 @@ pub(crate) enum Failure {
     Multiply,
 }
 
-/// Computes (x⁴ − 2^t)·x with every kernel of the back end. The first squaring subtracts nothing
-/// and the second does, as in the two tests.
+/// Computes ((x² − 2^a)⁴ − 2^b)·x with every kernel of the back end. So one squaring subtracts
+/// nothing, as in PRP, and both one in the middle of a batch and its last subtract, as in LL.
 pub(crate) fn check(
     backend: &mut dyn Backend,
     encoding: &Encoding,
@@ -33,9 +33,10 @@ pub(crate) fn check(
 ) -> Result<Option<Failure>, Error> {
     let exponent = encoding.exponent;
     let (x, remainder) = dashu_int::ops::DivRem::div_rem(UBig::ones(exponent as usize), DIVISOR);
-    let bit = exponent / 3 * 2;
-    let (word, value) = encoding.locate(bit);
-    let steps = [None, Some(Subtrahend { word, value })];
+    // The host raises 2^a to a power, so a is small.
+    let [a, b] = [(exponent / 3).min(4099), exponent / 3 * 2];
+    let steps =
+        [Some(a), None, Some(b)].map(|bit| bit.map(|bit| Subtrahend::of_bit(encoding, bit)));
     staging.write(backend, encoding, 0, &x)?;
     let mut squared = backend.square(1, 0, &steps)?;
     if squared == Outcome::Stalled {
@@ -44,7 +45,8 @@ pub(crate) fn check(
     let multiplied = backend.multiply(2, [1, 0])?;
 
     let (d, r) = (UBig::from(DIVISOR), UBig::from(remainder));
-    let square = IBig::from(r.pow(4)) - IBig::from(d.pow(4) << bit as usize);
+    let first = IBig::from(r.pow(2)) - IBig::from(d.pow(2) << a as usize);
+    let square = first.pow(4) - IBig::from(d.pow(8) << b as usize);
     let product = -IBig::from(r) * &square;
     let mut holds = |outcome, slot, power, expected: IBig| -> Result<bool, Error> {
         let difference =
@@ -54,10 +56,10 @@ pub(crate) fn check(
     };
     // The product depends on the square, which is therefore read only to place the blame.
     let passed = matches!(squared, Outcome::Done { risk } if risk < RISK_LIMIT)
-        && holds(multiplied, 2, 5, product)?;
+        && holds(multiplied, 2, 9, product)?;
     Ok(match passed {
         true => None,
-        false if holds(squared, 1, 4, square)? => Some(Failure::Multiply),
+        false if holds(squared, 1, 8, square)? => Some(Failure::Multiply),
         false => Some(Failure::Square),
     })
 }

@@ -37,7 +37,7 @@ pub enum Recovery {
         /// The new plan.
         plan: String,
     },
-    /// The device did not run blocks side by side, and the ring moved to kernels that never wait.
+    /// The device did not run blocks side by side, and for a while the ring uses kernels that never wait.
     Unfused,
 }
 
@@ -59,7 +59,7 @@ impl fmt::Display for Recovery {
             }
             Self::Unfused => write!(
                 formatter,
-                "a block waited too long for its carries; now carrying in two kernels"
+                "a block waited too long for its carries; carrying in two kernels for a while"
             ),
         }
     }
@@ -255,10 +255,7 @@ impl MersenneRing {
         for done in (0..count).step_by(MAX_BATCH) {
             let bits: Vec<_> = (done..count).take(MAX_BATCH).map(|_| next_bit()).collect();
             self.watched(x, |ring| {
-                let locate = |bit| {
-                    let (word, value) = ring.plan.encoding.locate(bit);
-                    Subtrahend { word, value }
-                };
+                let locate = |bit| Subtrahend::of_bit(&ring.plan.encoding, bit);
                 let steps: Vec<_> = bits.iter().map(|bit| bit.map(locate)).collect();
                 let (to, from) = (ring.spare, ring.slot(x));
                 ring.backend()?.square(to, from, &steps)

@@ -17,7 +17,7 @@ const EXPONENTS: [u64; 6] = [521, 216_091, 1_257_787, 20_996_011, 136_279_841, 3
 /// The exponent at which every odd factor is tried.
 const ODD_FACTORS_EXPONENT: u64 = 2_976_221;
 
-/// A processor is not asked to run plans estimated to take longer than this for one squaring.
+/// Plans estimated to take longer than this for one squaring are left out: a test would take months.
 const LONGEST_SECONDS: f64 = 0.1;
 
 /// The verdict on the kernels of one plan.

@@ -22,6 +22,8 @@ const BLOCKS_PER_UNIT: u32 = 40;
 const SEQUENCE_WORDS: u32 = 1 << 27;
 const MAX_SEQUENCE_STEPS: u32 = 64;
 
+const FIRST_STALL_PENALTY: u64 = 32;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Pass {
     Columns(ColumnPass),
@@ -42,8 +44,10 @@ pub(crate) struct GpuBackend {
     slots: Vec<Buffer<i64>>,
     widths: [u32; 2],
     risk_floor: u32,
-    /// Whether the column pass is one kernel, which waits for carries.
-    fused: bool,
+    /// The batches still to be squared with the column kernels that never wait, and how many the
+    /// next stall will cost. One stall may be chance, but a card that keeps stalling is soon left be.
+    split_batches: u64,
+    stall_penalty: u64,
     /// A run of fused steps, and their number.
     sequence: Option<(Sequence, usize)>,
 }
@@ -101,7 +105,8 @@ impl GpuBackend {
             slots: Vec::new(),
             widths: encoding.widths(),
             risk_floor: risk_word(encoding.engine, risk_floor),
-            fused: geometry.tuning.patience > 0,
+            split_batches: if geometry.tuning.patience > 0 { 0 } else { u64::MAX },
+            stall_penalty: FIRST_STALL_PENALTY,
             sequence: None,
             geometry: geometry.clone(),
             queue,
@@ -199,7 +204,8 @@ impl GpuBackend {
         let mut control = [0; Control::WORDS];
         self.queue.read(&self.control, 0, &mut control)?;
         if control[Control::STALLED as usize] != 0 {
-            self.fused = false;
+            self.split_batches = self.stall_penalty;
+            self.stall_penalty = self.stall_penalty.saturating_mul(FIRST_STALL_PENALTY);
             return Ok(Outcome::Stalled);
         }
         Ok(Outcome::Done {
@@ -256,7 +262,8 @@ impl Backend for GpuBackend {
     ) -> Result<Outcome, Error> {
         self.start_batch(steps)?;
         let (rows, last) = (self.rows(RowPass::Square), steps.len() - 1);
-        let first_split = if self.fused { last } else { 0 };
+        let first_split = if self.split_batches == 0 { last } else { 0 };
+        self.split_batches = self.split_batches.saturating_sub(1);
         for step in first_split..=last {
             let source = if step == first_split { from } else { to };
             self.queue.run(&self.columns(ColumnPass::Begin, 0, &self.slots[source], step))?;
