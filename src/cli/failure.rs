@@ -91,7 +91,7 @@ impl From<primes::JobError> for Failure {
 impl From<device::Error> for Failure {
     fn from(error: device::Error) -> Self {
         match error {
-            device::Error::NotFound { .. } => Self::BadRequest(error.to_string()),
+            _ if error.is_bad_request() => Self::BadRequest(error.to_string()),
             _ => Self::Failed(error.to_string()),
         }
     }

@@ -18,7 +18,8 @@ const MOST_THREADS: u64 = 4096;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Device")]
 pub struct DeviceChoice {
-    /// auto, cpu, cuda:N, opencl:N, or an identifier that `devices` prints
+    /// auto, cpu, cuda:N, opencl:N, or an identifier that `devices` prints; where several can
+    /// share the work, also a list with commas, or all for every card
     #[arg(long, default_value = "auto")]
     device: Selector,
 
@@ -32,6 +33,12 @@ impl DeviceChoice {
     /// The device that was named, or `None` for `auto`.
     pub fn named(&self) -> Result<Option<Device>> {
         Ok(self.device.resolve(self.threads)?)
+    }
+
+    /// The devices that were named: none for `auto`.
+    #[allow(dead_code, reason = "for the commands that share a job among devices")]
+    pub fn each_named(&self) -> Result<Vec<Device>> {
+        Ok(self.device.resolve_each(self.threads)?)
     }
 }
 
@@ -58,6 +65,12 @@ impl DeviceOptions {
     /// The device that was named, or `None` for `auto`.
     pub fn named(&self) -> Result<Option<Device>> {
         self.choice.named()
+    }
+
+    /// The devices that were named: none for `auto`.
+    #[allow(dead_code, reason = "for the commands that share a job among devices")]
+    pub fn each_named(&self) -> Result<Vec<Device>> {
+        self.choice.each_named()
     }
 
     pub fn threads(&self) -> Option<usize> {

@@ -15,6 +15,20 @@ pub struct Discovery {
     pub problems: Vec<String>,
 }
 
+impl Discovery {
+    /// The real cards, each through the first API that reaches it. Processors and simulators are
+    /// left out.
+    pub fn cards(&self) -> Vec<GpuInfo> {
+        let mut cards: Vec<GpuInfo> = Vec::new();
+        for gpu in &self.gpus {
+            if !gpu.is_processor && !cards.iter().any(|card| card.is_same_card(gpu)) {
+                cards.push(gpu.clone());
+            }
+        }
+        cards
+    }
+}
+
 /// The GPUs of every API, CUDA's first.
 pub fn discover() -> Discovery {
     let mut all = Discovery::default();

@@ -1,5 +1,7 @@
 //! What can go wrong with a device.
 
+use crate::Device;
+
 /// A failure to find or use a device. `device` is its label and name.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[allow(missing_docs, reason = "each message shows what its fields are")]
@@ -7,6 +9,9 @@ pub enum Error {
     /// No device answers to a selector.
     #[error("there is no device {device}; {found}")]
     NotFound { device: String, found: String },
+    /// Several devices were named for work that they cannot share.
+    #[error("cannot use {devices} together: {reason}")]
+    CannotCombine { devices: String, reason: String },
     /// The device, or the host memory that its driver needs, is full.
     #[error("{device} is out of memory: {reason}")]
     OutOfMemory { device: String, reason: String },
@@ -25,6 +30,18 @@ pub enum Error {
     /// The caller broke a rule of [`Queue`](crate::Queue), and nothing was enqueued.
     #[error("invalid request to {device}: {reason}")]
     InvalidRequest { device: String, reason: String },
+}
+
+impl Error {
+    pub(crate) fn cannot_combine(devices: &[Device], reason: &str) -> Self {
+        let labels: Vec<_> = devices.iter().map(Device::label).collect();
+        Self::CannotCombine { devices: labels.join(","), reason: reason.to_owned() }
+    }
+
+    /// Whether the request could never have been met, as opposed to something having failed.
+    pub fn is_bad_request(&self) -> bool {
+        matches!(self, Self::NotFound { .. } | Self::CannotCombine { .. })
+    }
 }
 
 /// A driver's complaint, before the device's name is attached.

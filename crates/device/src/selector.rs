@@ -5,7 +5,8 @@ use std::str::FromStr;
 
 use crate::{Api, Device, Error, GpuInfo, discover, discover_api};
 
-/// A user's choice of device: `auto`, `cpu`, `cuda:N`, `opencl:N`, or a lasting identifier.
+/// A user's choice of devices: `auto`, `cpu`, `cuda:N`, `opencl:N`, a lasting identifier, `all`, or
+/// several of these but `auto` with commas between them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Selector {
     /// Whichever suits the job.
@@ -17,27 +18,52 @@ pub enum Selector {
     Index(Api, usize),
     /// A device by its whole [`identifier`](Device::identifier), which begins with its API.
     Identifier(Api, String),
+    /// Every real card, [once each](crate::Discovery::cards).
+    All,
+    /// The devices of each of these in turn. One that is named twice counts twice.
+    List(Vec<Selector>),
 }
 
 /// Text that is no [`Selector`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0:?} names no device: use auto, cpu, cuda:N, opencl:N or a device's identifier")]
+#[error(
+    "{0:?} names no device: use auto, cpu, cuda:N, opencl:N, a device's identifier, all, \
+     or a list such as cuda:0,cuda:1"
+)]
 pub struct ParseSelectorError(String);
 
 impl Selector {
-    /// The device named, or `None` for `auto`. `threads` is as for [`Device::cpu`].
-    ///
-    /// Only the named API's driver is loaded, unless the device is missing: the error lists all.
+    /// The one device named, or `None` for `auto`. Naming several is an error.
     pub fn resolve(&self, threads: Option<usize>) -> Result<Option<Device>, Error> {
+        let mut devices = self.resolve_each(threads)?;
+        if devices.len() > 1 {
+            return Err(Error::cannot_combine(&devices, "this work runs on one device"));
+        }
+        Ok(devices.pop())
+    }
+
+    /// The devices named, in order: none for `auto`, and otherwise at least one. `threads` is as for
+    /// [`Device::cpu`].
+    ///
+    /// Only the named APIs' drivers are loaded, unless a device is missing: the error lists all.
+    pub fn resolve_each(&self, threads: Option<usize>) -> Result<Vec<Device>, Error> {
         let find = |api, is_wanted: &dyn Fn(&GpuInfo) -> bool| {
             let gpu = discover_api(api).gpus.into_iter().find(is_wanted);
-            gpu.map(|gpu| Some(Device::Gpu(gpu))).ok_or_else(|| not_found(api, self))
+            gpu.map(|gpu| vec![Device::Gpu(gpu)]).ok_or_else(|| not_found(api, self))
         };
         match self {
-            Self::Auto => Ok(None),
-            Self::Cpu => Ok(Some(Device::cpu(threads))),
+            Self::Auto => Ok(Vec::new()),
+            Self::Cpu => Ok(vec![Device::cpu(threads)]),
             Self::Index(api, index) => find(*api, &|gpu| gpu.index == *index),
             Self::Identifier(api, identifier) => find(*api, &|gpu| gpu.identifier == *identifier),
+            Self::All => match discover().cards() {
+                cards if cards.is_empty() => Err(not_found(Api::Cuda, &"that is a card")),
+                cards => Ok(cards.into_iter().map(Device::Gpu).collect()),
+            },
+            Self::List(parts) => {
+                let each = parts.iter().map(|part| part.resolve_each(threads));
+                Ok(each.collect::<Result<Vec<_>, _>>()?.concat())
+            }
         }
     }
 }
@@ -53,6 +79,11 @@ impl FromStr for Selector {
     type Err = ParseSelectorError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
+        if text.contains(',') {
+            let part = |part: &str| part.trim().parse().ok().filter(|part| *part != Self::Auto);
+            let parts: Option<_> = text.split(',').map(part).collect();
+            return parts.map(Self::List).ok_or(ParseSelectorError(text.to_owned()));
+        }
         let lower = text.to_ascii_lowercase();
         let within = |api: Api| match lower.strip_prefix(&api.to_string())?.split_at_checked(1)? {
             (":", index) => Some(Self::Index(api, index.parse().ok()?)),
@@ -64,6 +95,7 @@ impl FromStr for Selector {
         match lower.as_str() {
             "auto" => Ok(Self::Auto),
             "cpu" => Ok(Self::Cpu),
+            "all" => Ok(Self::All),
             _ => Api::ALL.into_iter().find_map(within).ok_or(ParseSelectorError(text.to_owned())),
         }
     }
@@ -76,6 +108,10 @@ impl fmt::Display for Selector {
             Self::Cpu => f.write_str("cpu"),
             Self::Index(api, index) => write!(f, "{api}:{index}"),
             Self::Identifier(_, identifier) => f.write_str(identifier),
+            Self::All => f.write_str("all"),
+            Self::List(parts) => {
+                f.write_str(&parts.iter().map(Self::to_string).collect::<Vec<_>>().join(","))
+            }
         }
     }
 }
@@ -86,16 +122,27 @@ mod tests {
 
     #[test]
     fn selectors_print_as_they_are_written() {
-        for text in ["auto", "cpu", "cuda:0", "opencl:12", "opencl-pci-0000-03-00"] {
+        for text in ["auto", "cpu", "opencl:12", "opencl-pci-0000-03-00", "all", "cuda:0,all,cpu"] {
             assert_eq!(text.parse::<Selector>().unwrap().to_string(), text);
         }
     }
 
     #[test]
+    fn a_list_keeps_its_repeats_and_is_not_one_device() {
+        let list: Selector = "cpu, CPU".parse().unwrap();
+        assert_eq!(
+            list.resolve_each(Some(1)).unwrap(),
+            [Device::cpu(Some(1)), Device::cpu(Some(1))]
+        );
+        let error = list.resolve(None).unwrap_err();
+        assert_eq!(error.to_string(), "cannot use cpu,cpu together: this work runs on one device");
+    }
+
+    #[test]
     fn other_text_is_refused() {
-        for text in
-            ["", "gpu", "cuda", "cuda:", "cuda:-1", "cuda:1e99", "cpu:0", "cudaé", "cuda-../x"]
-        {
+        let names =
+            ["", "gpu", "cuda", "cuda:", "cuda:-1", "cuda:1e99", "cpu:0", "cudaé", "cuda-../x"];
+        for text in names.into_iter().chain([",", "cpu,", "cuda:0,1", "auto,cpu"]) {
             assert_eq!(text.parse::<Selector>(), Err(ParseSelectorError(text.to_owned())));
         }
     }

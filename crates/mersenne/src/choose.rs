@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use residuum_device::{Api, Device, GpuInfo, discover_api};
+use residuum_device::{Api, Device, GpuInfo, discover, discover_api};
 use residuum_transform::Engine;
 
 use crate::{Event, Observer, Result, Workload};
@@ -68,20 +68,16 @@ fn cards(pass_over: &mut impl FnMut(String, String)) -> Vec<GpuInfo> {
     let vendors = display_vendors(Path::new("/sys/bus/pci/devices"));
     let has_vendor = |id: &str| vendors.iter().flatten().any(|vendor| vendor == id);
     let cuda = discover_api(Api::Cuda);
-    let mut cards = cuda.gpus;
     // Loading OpenCL takes up to a second, and only another maker's card could need it.
-    if !cards.is_empty() && vendors.is_some() && !has_vendor(AMD) && !has_vendor(INTEL) {
-        return cards;
+    if !cuda.gpus.is_empty() && vendors.is_some() && !has_vendor(AMD) && !has_vendor(INTEL) {
+        return cuda.gpus;
     }
 
     let opencl = discover_api(Api::OpenCl);
-    for gpu in opencl.gpus {
-        if gpu.is_processor {
-            pass_over(gpu.to_string(), "it is no card, and `cpu` is faster".to_owned());
-        } else if !cards.iter().any(|card| card.is_same_card(&gpu)) {
-            cards.push(gpu);
-        }
+    for gpu in opencl.gpus.iter().filter(|gpu| gpu.is_processor) {
+        pass_over(gpu.to_string(), "it is no card, and `cpu` is faster".to_owned());
     }
+    let cards = discover().cards();
     // Whoever has no card need not hear about drivers.
     if cards.is_empty() && has_vendor(NVIDIA) {
         pass_over("an NVIDIA card".to_owned(), cuda.problems.join("; "));
