@@ -5,14 +5,14 @@ use std::thread;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use residuum_lanes::simd::{Grid, Level, Line, MAX_WIDTH, Pages, Simd, WithSimd};
-use residuum_lanes::{F32Lanes, F64Lanes, I64Lanes, Lanes, Number, Scalar, U32Lanes};
+use residuum_lanes::simd::{Grid, Level, Line, MAX_WIDTH, Packed, Pages, Simd, WithSimd};
+use residuum_lanes::{F32Lanes, F64Lanes, I64Lanes, Number, Scalar, U32Lanes};
 
 type Operands = [[i64; MAX_WIDTH]; 3];
 
 /// The result of every operation on these bits.
 #[inline(always)]
-fn results<L: Lanes>(lanes: L, [a, b, c]: [L::I64; 3]) -> Vec<L::I64> {
+fn results<L: Packed>(lanes: L, [a, b, c]: [L::I64; 3]) -> Vec<L::I64> {
     let (x, y, z) = (a.as_float_bits(), b.as_float_bits(), c.as_float_bits());
     let (u, v) = (a.low(), b.high());
     let (short, long) = (c.low() & lanes.u32(31), c.low() & lanes.u32(63));
@@ -36,6 +36,13 @@ fn results<L: Lanes>(lanes: L, [a, b, c]: [L::I64; 3]) -> Vec<L::I64> {
     let counts = [u.leading_zeros(), u.funnel_left(v, short), u.funnel_right(v, short)];
     all.extend(counts.map(|x| x.widen()));
     all.extend([u24.mul24(v24).widen(), u24.mul24_wide(v24)]);
+    all.extend([lanes.add_halves(a, b), lanes.subtract_halves(a, b), lanes.min_halves(a, b)]);
+    all.extend([lanes.multiply_halves(a, b), lanes.mul_high_halves(a, b), lanes.less_halves(a, b)]);
+    all.push(
+        lanes
+            .lower(a, b.shift_right_unsigned(lanes.u32(1)) | lanes.i64(1 << 62))
+            .when(!a.less(lanes.i64(0)), lanes.lower(a, lanes.i64(i64::MIN))),
+    );
     let (r, s) = (u.as_float_bits(), v.as_float_bits());
     let singles = [r.plus(s), r.minus(s), -r, r.mul_add(s, -r.times(s)), r.when(r.less(s), s)];
     all.extend(singles.map(|f| f.bits().widen().when(f.equals(f), lanes.i64(-1))));
@@ -102,6 +109,34 @@ fn squares_transpose() {
         }
     }
     Level::all().into_iter().for_each(|level| level.dispatch(Transposes));
+}
+
+#[test]
+fn halves_repeat_and_zip() {
+    struct Shuffles;
+    impl WithSimd for Shuffles {
+        type Output = ();
+        fn with<S: Simd>(self, simd: S) {
+            let (numbers, count): (Vec<u32>, _) = ((0..32).collect(), 2 * S::WIDTH);
+            let halves = |pair: [S::I64; 2]| -> Vec<u32> {
+                bytemuck::cast_slice(&pair.map(|value| simd.slots(value))).to_vec()
+            };
+            for period in (0..=count.ilog2()).map(|log| 1 << log) {
+                let found = halves([simd.repeat(&numbers[..period]); 2]);
+                assert_eq!(found, numbers[..period].repeat(2 * count / period));
+            }
+            let sources = [&numbers[..count], &numbers[count..2 * count]];
+            let [a, b] = sources.map(|source| simd.repeat(source));
+            for (bits, item) in [(32, 1), (64, 2)] {
+                let [even, odd] = simd.zip(a, b, bits);
+                let turns = sources[0].chunks(item).zip(sources[1].chunks(item));
+                let expected: Vec<_> = turns.flat_map(|(a, b)| [a, b].concat()).collect();
+                assert_eq!(halves([even, odd]), expected);
+                assert_eq!(halves(simd.unzip(even, odd, bits)), sources.concat());
+            }
+        }
+    }
+    Level::all().into_iter().for_each(|level| level.dispatch(Shuffles));
 }
 
 #[test]

@@ -7,7 +7,7 @@ use crate::Wide;
 pub(crate) const LIMB_BITS: u32 = 24;
 pub(crate) const LIMB_MASK: u32 = (1 << LIMB_BITS) - 1;
 
-/// One number below R = 2^(24·`N`) in each lane: `N` is 2, 3 or 4 for 48, 72 or 96 bits.
+/// One number below R = 2^(24·`N`) in each lane: `N` is 1 to 4, for 24 to 96 bits.
 ///
 /// Every limb is below 2^24, so that any two may be multiplied. Within a sum the eight spare bits
 /// of each limb take its carries.
@@ -21,7 +21,7 @@ impl<L: Lanes, const N: usize> Limbs24<L, N> {
     /// The number with these limbs, lowest first, each below 2^24.
     #[inline(always)]
     pub fn new(lanes: L, limbs: [L::U32; N]) -> Self {
-        const { assert!(matches!(N, 2..=4), "numbers have 2, 3 or 4 limbs of 24 bits") };
+        const { assert!(matches!(N, 1..=4), "numbers have 1 to 4 limbs of 24 bits") };
         for limb in limbs {
             lanes.require("limbs below 2^24", || limb.less(lanes.u32(1 << LIMB_BITS)));
         }

@@ -5,7 +5,7 @@ use std::mem::transmute;
 
 use fearless_simd::Avx2;
 
-use super::vector::{Isa, primitives};
+use super::vector::{Isa, primitives, read};
 
 type Float = __m256d;
 type Int = __m256i;
@@ -18,9 +18,18 @@ macro_rules! singles {
     };
 }
 
+/// Swaps the upper half of one register with the lower half of the next.
+macro_rules! swap_middle {
+    ($a:expr, $b:expr) => {{
+        let (a, b) = ($a, $b);
+        [_mm256_permute2x128_si256::<0x20>(a, b), _mm256_permute2x128_si256::<0x31>(a, b)]
+    }};
+}
+
 impl Isa for Avx2 {
     const WIDTH: usize = 4;
     type Slots = [i64; 4];
+    type Halves = [u32; 8];
     type Float = Float;
     type Int = Int;
     type Flags = Flags;
@@ -32,7 +41,7 @@ impl Isa for Avx2 {
         fn float(a: Int) -> Float = transmute::<Int, Float>(a);
         fn exchange(a: Int, b: Int, run: usize) -> [Int; 2] = match run {
             1 => [_mm256_unpacklo_epi64(a, b), _mm256_unpackhi_epi64(a, b)],
-            _ => [_mm256_permute2x128_si256::<0x20>(a, b), _mm256_permute2x128_si256::<0x31>(a, b)],
+            _ => swap_middle!(a, b),
         };
 
         fn and_flags(a: Flags, b: Flags) -> Flags = _mm256_and_pd(a, b);
@@ -90,6 +99,28 @@ impl Isa for Avx2 {
         fn min_32(a: Int, b: Int) -> Int = _mm256_min_epu32(a, b);
         fn max_32(a: Int, b: Int) -> Int = _mm256_max_epu32(a, b);
         fn left_32(a: Int, count: Int) -> Int = _mm256_sllv_epi32(a, count);
+        fn mul_high_32(a: Int, b: Int) -> Int = {
+            let even = _mm256_shuffle_epi32::<0xF5>(_mm256_mul_epu32(a, b));
+            let odd = _mm256_mul_epu32(_mm256_shuffle_epi32::<0xF5>(a), _mm256_shuffle_epi32::<0xF5>(b));
+            _mm256_blend_epi32::<0xAA>(even, odd)
+        };
+        fn less_32(a: Int, b: Int) -> Int =
+            _mm256_xor_si256(_mm256_cmpeq_epi32(_mm256_min_epu32(a, b), b), _mm256_set1_epi32(-1));
+
+        fn repeat(halves: &[u32]) -> Int = match halves.len() {
+            1 => _mm256_set1_epi32(read(halves)),
+            2 => _mm256_set1_epi64x(read(halves)),
+            4 => _mm256_broadcastsi128_si256(read(halves)),
+            _ => read(halves),
+        };
+        fn zip(a: Int, b: Int, bits: u32) -> [Int; 2] = match bits {
+            32 => swap_middle!(_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b)),
+            _ => swap_middle!(_mm256_unpacklo_epi64(a, b), _mm256_unpackhi_epi64(a, b)),
+        };
+        fn unzip(a: Int, b: Int, bits: u32) -> [Int; 2] = match (swap_middle!(a, b), bits) {
+            ([a, b], 32) => [singles!(_mm256_shuffle_ps::<0x88>, a, b), singles!(_mm256_shuffle_ps::<0xDD>, a, b)],
+            ([a, b], _) => [_mm256_unpacklo_epi64(a, b), _mm256_unpackhi_epi64(a, b)],
+        };
 
         fn mul_halves(a: Int, b: Int) -> Int = _mm256_mul_epu32(a, b);
         fn mul_signed_halves(a: Int, b: Int) -> Int = _mm256_mul_epi32(a, b);

@@ -5,7 +5,7 @@ use std::mem::transmute;
 
 use fearless_simd::Avx512;
 
-use super::vector::{Isa, primitives};
+use super::vector::{Isa, primitives, read};
 
 type Float = __m512d;
 type Int = __m512i;
@@ -18,9 +18,17 @@ macro_rules! singles {
     };
 }
 
+/// The items of two registers that have these numbers.
+macro_rules! picked {
+    ($instruction:ident, $a:ident, $b:ident, $items:expr) => {
+        $instruction($a, transmute::<[u32; 16], Int>(bytemuck::cast($items)), $b)
+    };
+}
+
 impl Isa for Avx512 {
     const WIDTH: usize = 8;
     type Slots = [i64; 8];
+    type Halves = [u32; 16];
     type Float = Float;
     type Int = Int;
     type Flags = Flags;
@@ -71,6 +79,7 @@ impl Isa for Avx512 {
         fn add_64(a: Int, b: Int) -> Int = _mm512_add_epi64(a, b);
         fn sub_64(a: Int, b: Int) -> Int = _mm512_sub_epi64(a, b);
         fn mul_64(a: Int, b: Int) -> Int = _mm512_mullo_epi64(a, b);
+        fn lower_64(x: Int, bound: Int) -> Int = _mm512_min_epu64(x, _mm512_sub_epi64(x, bound));
         fn less_64(a: Int, b: Int) -> Flags = _mm512_cmplt_epi64_mask(a, b);
         fn equal_64(a: Int, b: Int) -> Flags = _mm512_cmpeq_epi64_mask(a, b);
         fn select_64(flags: Flags, yes: Int, no: Int) -> Int =
@@ -88,6 +97,39 @@ impl Isa for Avx512 {
         fn min_32(a: Int, b: Int) -> Int = _mm512_min_epu32(a, b);
         fn max_32(a: Int, b: Int) -> Int = _mm512_max_epu32(a, b);
         fn left_32(a: Int, count: Int) -> Int = _mm512_sllv_epi32(a, count);
+        fn mul_high_32(a: Int, b: Int) -> Int = {
+            let odd = _mm512_mul_epu32(_mm512_shuffle_epi32::<0xF5>(a), _mm512_shuffle_epi32::<0xF5>(b));
+            _mm512_mask_shuffle_epi32::<0xF5>(odd, 0x5555, _mm512_mul_epu32(a, b))
+        };
+        fn less_32(a: Int, b: Int) -> Int = _mm512_movm_epi32(_mm512_cmplt_epu32_mask(a, b));
+
+        fn repeat(halves: &[u32]) -> Int = match halves.len() {
+            1 => _mm512_set1_epi32(read(halves)),
+            2 => _mm512_set1_epi64(read(halves)),
+            4 => _mm512_broadcast_i32x4(read(halves)),
+            8 => _mm512_broadcast_i64x4(read(halves)),
+            _ => transmute::<[u32; 16], Int>(read(halves)),
+        };
+        fn zip(a: Int, b: Int, bits: u32) -> [Int; 2] = match bits {
+            32 => [
+                picked!(_mm512_permutex2var_epi32, a, b, [0_u32, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23]),
+                picked!(_mm512_permutex2var_epi32, a, b, [8_u32, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31]),
+            ],
+            _ => [
+                picked!(_mm512_permutex2var_epi64, a, b, [0_u64, 8, 1, 9, 2, 10, 3, 11]),
+                picked!(_mm512_permutex2var_epi64, a, b, [4_u64, 12, 5, 13, 6, 14, 7, 15]),
+            ],
+        };
+        fn unzip(a: Int, b: Int, bits: u32) -> [Int; 2] = match bits {
+            32 => [
+                picked!(_mm512_permutex2var_epi32, a, b, [0_u32, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30]),
+                picked!(_mm512_permutex2var_epi32, a, b, [1_u32, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31]),
+            ],
+            _ => [
+                picked!(_mm512_permutex2var_epi64, a, b, [0_u64, 2, 4, 6, 8, 10, 12, 14]),
+                picked!(_mm512_permutex2var_epi64, a, b, [1_u64, 3, 5, 7, 9, 11, 13, 15]),
+            ],
+        };
 
         fn mul_halves(a: Int, b: Int) -> Int = _mm512_mul_epu32(a, b);
         fn mul_signed_halves(a: Int, b: Int) -> Int = _mm512_mul_epi32(a, b);

@@ -13,6 +13,7 @@ mod level;
 mod memory;
 #[cfg(target_arch = "aarch64")]
 mod neon;
+mod packed;
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod vector;
 
@@ -20,6 +21,7 @@ use bytemuck::Pod;
 pub use grid::{Grid, Line};
 pub use level::{Level, LevelError, WithSimd};
 pub use memory::{Pages, prefetch};
+pub use packed::Packed;
 
 use crate::{Lanes, Scalar};
 
@@ -29,6 +31,7 @@ pub const MAX_WIDTH: usize = 8;
 /// A back end on the host's processor. Holding one shows that the processor has its instructions.
 pub trait Simd:
     Lanes<Mask: Send + Sync, F64: Send + Sync, F32: Send + Sync, U32: Send + Sync, I64: Send + Sync>
+    + Packed
     + Send
     + Sync
     + 'static

@@ -5,7 +5,7 @@ use std::mem::transmute;
 
 use fearless_simd::Neon;
 
-use super::vector::{Isa, primitives};
+use super::vector::{Isa, primitives, read};
 
 type Float = float64x2_t;
 type Int = uint64x2_t;
@@ -28,6 +28,7 @@ macro_rules! singles {
 impl Isa for Neon {
     const WIDTH: usize = 2;
     type Slots = [i64; 2];
+    type Halves = [u32; 4];
     type Float = Float;
     type Int = Int;
     type Flags = Flags;
@@ -91,6 +92,26 @@ impl Isa for Neon {
         fn max_32(a: Int, b: Int) -> Int = halves!(vmaxq_u32(a, b));
         fn left_32(a: Int, count: Int) -> Int =
             vreinterpretq_u64_u32(vshlq_u32(vreinterpretq_u32_u64(a), vreinterpretq_s32_u64(count)));
+        fn mul_high_32(a: Int, b: Int) -> Int = {
+            let (a, b) = (vreinterpretq_u32_u64(a), vreinterpretq_u32_u64(b));
+            let (first, second) = (vmull_u32(vget_low_u32(a), vget_low_u32(b)), vmull_high_u32(a, b));
+            halves!(vuzp2q_u32(first, second))
+        };
+        fn less_32(a: Int, b: Int) -> Int = halves!(vcltq_u32(a, b));
+
+        fn repeat(halves: &[u32]) -> Int = match halves.len() {
+            1 => vreinterpretq_u64_u32(vdupq_n_u32(halves[0])),
+            2 => vdupq_n_u64(read(halves)),
+            _ => transmute::<[u32; 4], Int>(read(halves)),
+        };
+        fn zip(a: Int, b: Int, bits: u32) -> [Int; 2] = match bits {
+            32 => [halves!(vzip1q_u32(a, b)), halves!(vzip2q_u32(a, b))],
+            _ => [vzip1q_u64(a, b), vzip2q_u64(a, b)],
+        };
+        fn unzip(a: Int, b: Int, bits: u32) -> [Int; 2] = match bits {
+            32 => [halves!(vuzp1q_u32(a, b)), halves!(vuzp2q_u32(a, b))],
+            _ => [vzip1q_u64(a, b), vzip2q_u64(a, b)],
+        };
 
         fn mul_halves(a: Int, b: Int) -> Int = vmull_u32(vmovn_u64(a), vmovn_u64(b));
         fn mul_signed_halves(a: Int, b: Int) -> Int = {

@@ -7,7 +7,7 @@ use std::ops::{BitAnd, BitOr, BitXor, Neg, Not};
 
 use bytemuck::Pod;
 
-use super::{MAX_WIDTH, Simd};
+use super::{MAX_WIDTH, Packed, Simd};
 use crate::{F32Lanes, F64Lanes, I64Lanes, Lanes, MaskLanes, Number, U32Lanes};
 
 /// Defines methods of [`Isa`] as expressions over intrinsics.
@@ -26,11 +26,13 @@ macro_rules! primitives {
 }
 pub(super) use primitives;
 
-/// One instruction set. A name's suffix says how it reads a slot; those ending in `32` or `single` may take
-/// the upper half to be zero, and must leave it so.
+/// One instruction set. A name's suffix says how it reads a slot; those ending in `32` act on
+/// both halves alike, and those ending in `single` may take the upper half to be zero. Both leave
+/// such a half zero.
 pub(super) trait Isa: fearless_simd::Simd + 'static {
     const WIDTH: usize;
     type Slots: Pod + AsRef<[i64]> + AsMut<[i64]> + Send + Sync;
+    type Halves: Pod + Send + Sync;
     type Float: Copy + Send + Sync;
     type Int: Copy + Send + Sync;
     type Flags: Copy + Send + Sync;
@@ -83,6 +85,13 @@ pub(super) trait Isa: fearless_simd::Simd + 'static {
     fn max_32(self, a: Self::Int, b: Self::Int) -> Self::Int;
     fn left_32(self, a: Self::Int, count: Self::Int) -> Self::Int;
 
+    fn mul_high_32(self, a: Self::Int, b: Self::Int) -> Self::Int;
+    fn less_32(self, a: Self::Int, b: Self::Int) -> Self::Int;
+
+    fn repeat(self, halves: &[u32]) -> Self::Int;
+    fn zip(self, a: Self::Int, b: Self::Int, bits: u32) -> [Self::Int; 2];
+    fn unzip(self, a: Self::Int, b: Self::Int, bits: u32) -> [Self::Int; 2];
+
     /// The whole product of the lower halves.
     fn mul_halves(self, a: Self::Int, b: Self::Int) -> Self::Int;
     fn mul_signed_halves(self, a: Self::Int, b: Self::Int) -> Self::Int;
@@ -96,6 +105,18 @@ pub(super) trait Isa: fearless_simd::Simd + 'static {
         );
         self.add_64(self.mul_halves(a, b), self.left_64(cross, half))
     }
+
+    #[inline(always)]
+    fn lower_64(self, x: Self::Int, bound: Self::Int) -> Self::Int {
+        let less = self.sub_64(x, bound);
+        self.select_64(self.less_64(less, self.splat_64(0)), x, less)
+    }
+}
+
+/// The bits of `halves`, which must be as many as a `T` has.
+#[inline(always)]
+pub(super) fn read<T: Pod>(halves: &[u32]) -> T {
+    bytemuck::pod_read_unaligned(bytemuck::cast_slice(halves))
 }
 
 #[derive(Clone, Copy)]
@@ -172,6 +193,47 @@ impl<I: Isa> Simd for Vector<I> {
     #[inline(always)]
     fn vectorize<R>(self, work: impl FnOnce() -> R) -> R {
         self.0.vectorize(work)
+    }
+}
+
+/// Defines methods of [`Packed`] as single primitives.
+macro_rules! packed {
+    ($($name:ident = $primitive:ident;)*) => {$(
+        #[inline(always)]
+        fn $name(self, a: I64<I>, b: I64<I>) -> I64<I> {
+            I64(self.0.$primitive(a.0, b.0), self.0)
+        }
+    )*};
+}
+
+impl<I: Isa> Packed for Vector<I> {
+    type Halves = I::Halves;
+
+    #[inline(always)]
+    fn repeat(self, halves: &[u32]) -> I64<I> {
+        I64(self.0.repeat(halves), self.0)
+    }
+
+    packed! {
+        add_halves = add_32;
+        subtract_halves = sub_32;
+        multiply_halves = mul_32;
+        mul_high_halves = mul_high_32;
+        min_halves = min_32;
+        less_halves = less_32;
+        lower = lower_64;
+    }
+
+    #[inline(always)]
+    fn zip(self, a: I64<I>, b: I64<I>, bits: u32) -> [I64<I>; 2] {
+        let [low, high] = self.0.zip(a.0, b.0, bits);
+        [I64(low, self.0), I64(high, self.0)]
+    }
+
+    #[inline(always)]
+    fn unzip(self, a: I64<I>, b: I64<I>, bits: u32) -> [I64<I>; 2] {
+        let [even, odd] = self.0.unzip(a.0, b.0, bits);
+        [I64(even, self.0), I64(odd, self.0)]
     }
 }
 
