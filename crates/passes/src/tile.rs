@@ -1,35 +1,38 @@
 //! The data that one block works on, and its stages.
 //!
-//! A tile is `width` independent sequences of `length` pairs, kept in shared memory. In each stage
-//! a thread takes a *group* of evenly spaced pairs through several levels of the tree, in place.
+//! A tile is `width` independent sequences of `length` points, kept in shared memory. In each stage
+//! a thread takes a *group* of evenly spaced points through several levels of the tree, in place.
 
 use residuum_lanes::record::Val;
 
-use super::geometry::Kind;
-
 /// One trip of the tile through the registers.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Stage {
-    /// The pairs in a group: odd for the top of the tree, and otherwise a power of two.
+pub struct Stage {
+    /// The points in a group: odd for the top of the tree, and otherwise a power of two.
     pub radix: u32,
     /// The nodes in a sequence before this stage.
     pub nodes: u32,
-    /// The distance between a group's pairs.
+    /// The distance between a group's points.
     pub stride: u32,
 }
 
 impl Stage {
+    /// Whether it is the odd step.
     pub fn is_odd(&self) -> bool {
         self.radix % 2 == 1
     }
 }
 
+/// The shape of a block's work.
 #[derive(Clone, Debug)]
-pub(super) struct Tile {
+pub struct Tile {
+    /// The points in a sequence.
     pub length: u32,
+    /// The sequences.
     pub width: u32,
     /// The nodes of the whole tree at the depth where a sequence starts.
     pub roots: u32,
+    /// Those of the block.
     pub threads: u32,
     /// From the top down.
     pub stages: Vec<Stage>,
@@ -66,26 +69,28 @@ impl Tile {
         Self { length, width, roots, threads, gap_after: stages[stages.len() - 1].radix, stages }
     }
 
+    /// The lowest stage.
     pub fn last_stage(&self) -> Stage {
         self.stages[self.stages.len() - 1]
     }
 
+    /// The groups of a stage, in all sequences.
     pub fn groups(&self, stage: Stage) -> u32 {
         self.length / stage.radix * self.width
     }
 
-    /// The shared memory that the tile takes in one channel.
-    pub fn shared_bytes(&self, kind: Kind) -> u32 {
-        (self.padded(kind.pair_bytes()).pairs * kind.pair_bytes()).next_multiple_of(16)
+    /// The shared memory that the tile takes, for points of this size.
+    pub fn shared_bytes(&self, point_bytes: u32) -> u32 {
+        (self.padded(point_bytes).points * point_bytes).next_multiple_of(16)
     }
 
-    /// Where the tile lies in shared memory, for pairs of this size.
+    /// Where the tile lies in shared memory, for points of this size.
     ///
     /// One access moves 128 bytes without conflict if they fall in different banks. A gap after
     /// each group of the last stage spreads that stage's threads, and the sequences start in
     /// evenly spaced banks.
-    pub fn padded(&self, pair_bytes: u32) -> Padded {
-        let (banks, gap_after) = (128 / pair_bytes, self.gap_after);
+    pub fn padded(&self, point_bytes: u32) -> Padded {
+        let (banks, gap_after) = (128 / point_bytes, self.gap_after);
         let filled = self.length + self.length / gap_after;
         let skew = (banks / self.width).max(1);
         let pitch = match self.width {
@@ -95,18 +100,20 @@ impl Tile {
         Padded {
             positions: Axis { run: gap_after, inner: 1, outer: gap_after + 1 },
             pitch,
-            pairs: pitch * self.width,
+            points: pitch * self.width,
         }
     }
 }
 
-/// The layout of a tile in shared memory, in pairs.
+/// The layout of a tile in shared memory, in points.
 #[derive(Clone, Copy)]
-pub(super) struct Padded {
+pub struct Padded {
+    /// Along a sequence.
     pub positions: Axis,
     /// The distance between sequences.
     pub pitch: u32,
-    pub pairs: u32,
+    /// The room that it takes.
+    pub points: u32,
 }
 
 /// A map from indices to offsets: runs of `run` indices lie `inner` apart, and runs `outer` apart.
@@ -114,21 +121,27 @@ pub(super) struct Padded {
 /// Kernels add the offset of a constant index to that of a thread's own. That is right unless
 /// their places within a run add up to `run` or more.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Axis {
+pub struct Axis {
+    /// The indices in a run.
     pub run: u32,
+    /// The distance within a run.
     pub inner: u32,
+    /// The distance between runs.
     pub outer: u32,
 }
 
 impl Axis {
+    /// Every index `step` from the last.
     pub fn evenly(step: u32) -> Self {
         Self { run: 1, inner: 0, outer: step }
     }
 
+    /// The offset of a constant index.
     pub fn of(self, index: u32) -> u32 {
         index / self.run * self.outer + index % self.run * self.inner
     }
 
+    /// The offset of a thread's index.
     pub fn at(self, index: Val<u32>) -> Val<u32> {
         index * self.inner + index / self.run * self.outer.wrapping_sub(self.run * self.inner)
     }

@@ -1,13 +1,9 @@
-//! Several levels of the tree at once, on the 2, 4, 8 or 16 pairs that one lane holds.
-//!
-//! The pairs are evenly spaced in one node. `twiddles` is that node's subtree as a heap: its own
-//! twiddle at 1, its children's at 2 and 3, and so on. `spine` says that the node is the spine.
-//! Lengths must be known when these are inlined, so that every loop unrolls.
+//! The [stages](residuum_passes::stage) of a channel, whose points are pairs, and its leaves.
+
+pub(crate) use residuum_passes::stage::MAX_RADIX;
+use residuum_passes::stage::{self, Butterflies};
 
 use super::{Channel, Pair};
-
-/// The most pairs that a lane holds.
-pub(crate) const MAX_RADIX: usize = 16;
 
 /// Splits the node until its descendants have `leaf` of these pairs each.
 #[inline(always)]
@@ -18,10 +14,7 @@ pub(crate) fn descend<C: Channel>(
     leaf: usize,
     spine: bool,
 ) {
-    level::<C, 8, true>(channel, pairs, twiddles, leaf, spine);
-    level::<C, 4, true>(channel, pairs, twiddles, leaf, spine);
-    level::<C, 2, true>(channel, pairs, twiddles, leaf, spine);
-    level::<C, 1, true>(channel, pairs, twiddles, leaf, spine);
+    stage::descend(OnPairs(channel), pairs, twiddles, leaf, spine);
 }
 
 /// The way back from [`descend`].
@@ -33,10 +26,7 @@ pub(crate) fn climb<C: Channel>(
     leaf: usize,
     spine: bool,
 ) {
-    level::<C, 1, false>(channel, pairs, twiddles, leaf, spine);
-    level::<C, 2, false>(channel, pairs, twiddles, leaf, spine);
-    level::<C, 4, false>(channel, pairs, twiddles, leaf, spine);
-    level::<C, 8, false>(channel, pairs, twiddles, leaf, spine);
+    stage::climb(OnPairs(channel), pairs, twiddles, leaf, spine);
 }
 
 /// Multiplies the leaves that [`descend`] left by those of `other`, or squares them.
@@ -62,28 +52,30 @@ pub(crate) fn multiply_leaves<C: Channel>(
     }
 }
 
-/// The level whose butterflies reach across `HALF` pairs, if the stage has one.
-#[inline(always)]
-fn level<C: Channel, const HALF: usize, const DOWN: bool>(
-    channel: C,
-    pairs: &mut [Pair<C::Value>],
-    twiddles: &[C::Twiddle],
-    leaf: usize,
-    spine: bool,
-) {
-    if HALF >= pairs.len() || HALF < leaf {
-        return;
+#[derive(Clone, Copy)]
+struct OnPairs<C>(C);
+
+impl<C: Channel> Butterflies for OnPairs<C> {
+    type Point = Pair<C::Value>;
+    type Twiddle = C::Twiddle;
+
+    #[inline(always)]
+    fn split(self, pairs: [Self::Point; 2], by: C::Twiddle) -> [Self::Point; 2] {
+        self.0.split(pairs, by)
     }
-    let nodes = pairs.len() / (2 * HALF);
-    for butterfly in 0..pairs.len() / 2 {
-        let node = butterfly / HALF;
-        let first = butterfly + node * HALF;
-        let inputs = [pairs[first], pairs[first + HALF]];
-        [pairs[first], pairs[first + HALF]] = match (DOWN, spine && node == 0) {
-            (true, true) => channel.split_spine(inputs),
-            (true, false) => channel.split(inputs, twiddles[nodes + node]),
-            (false, true) => channel.join_spine(inputs),
-            (false, false) => channel.join(inputs, twiddles[nodes + node]),
-        };
+
+    #[inline(always)]
+    fn join(self, pairs: [Self::Point; 2], by: C::Twiddle) -> [Self::Point; 2] {
+        self.0.join(pairs, by)
+    }
+
+    #[inline(always)]
+    fn split_spine(self, pairs: [Self::Point; 2]) -> [Self::Point; 2] {
+        self.0.split_spine(pairs)
+    }
+
+    #[inline(always)]
+    fn join_spine(self, pairs: [Self::Point; 2]) -> [Self::Point; 2] {
+        self.0.join_spine(pairs)
     }
 }

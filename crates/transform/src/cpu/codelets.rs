@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use residuum_lanes::Number;
 use residuum_lanes::simd::{Grid, Line, MAX_WIDTH, Simd};
+use residuum_passes::walk::Nodes;
 
 use super::layout::{Ahead, Layout, RUN, Unit};
 use super::spine::PartlySpine;
@@ -16,20 +17,6 @@ use crate::channel::{Channel, Pair, odd, stage};
 /// The most pairs that a stage holds.
 const HELD: usize = 8;
 const _: () = assert!(HELD == RUN && HELD == MAX_WIDTH);
-
-/// Adjacent nodes of one depth, which lie one after another along a line.
-#[derive(Clone, Copy)]
-pub(super) struct Nodes {
-    /// The group of rows, in the row pass.
-    pub group: usize,
-    pub depth: u32,
-    pub first: usize,
-    pub count: usize,
-    /// The unit of the line at which the first starts.
-    pub start: usize,
-    /// The units of each.
-    pub units: usize,
-}
 
 /// One node's twiddles for a stage of `radix` pairs, as a heap.
 struct Stage<S: Simd, T: Tables<S>> {

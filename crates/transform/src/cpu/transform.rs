@@ -1,24 +1,14 @@
-//! The order in which one channel's codelets visit a tile or a group: depth first, so that small
-//! subtrees stay in the first-level cache.
+//! One channel's [walks](residuum_passes::walk) over a tile or a group.
 
 use std::ops::Range;
 
 use residuum_lanes::simd::{Grid, Line, Simd};
+pub(super) use residuum_passes::walk::{BLOCK_BYTES, Way};
+use residuum_passes::walk::{Codelets, Nodes, walk};
 
-use super::codelets::{self, Nodes};
+use super::codelets;
 use super::layout::{Ahead, Layout, Unit};
 use super::tables::Tables;
-
-/// What is taken through several stages before moving on: the least first-level cache.
-pub(super) const BLOCK_BYTES: usize = 32 << 10;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Way {
-    Down,
-    Up,
-    /// Down, multiply, and up again.
-    Round,
-}
 
 /// One channel's passes, whatever its arithmetic.
 pub(super) trait Transform<S: Simd>: Send + Sync {
@@ -135,33 +125,9 @@ struct Walk<'a, S: Simd, T, const ROWS: bool> {
     ahead: &'a mut Ahead<S>,
 }
 
-impl<S: Simd, T: Tables<S>, const ROWS: bool> Walk<'_, S, T, ROWS> {
-    fn visit(&mut self, nodes: Nodes) {
-        let levels = nodes.units.ilog2();
-        if levels == 0 {
-            if ROWS && self.way == Way::Round {
-                self.multiply(nodes);
-            }
-            return;
-        }
-        // Four levels go better as two and two than as three and one.
-        let taken = if levels == 4 { 2 } else { levels.min(T::RADIX.ilog2()) };
-        if self.way != Way::Up {
-            self.stage::<true>(nodes, taken);
-        }
-        if taken < levels || self.way == Way::Round {
-            let (depth, first, units) =
-                (nodes.depth + taken, nodes.first << taken, nodes.units >> taken);
-            let mut rest = Nodes { depth, first, units, count: nodes.count << taken, ..nodes };
-            let batch = ((BLOCK_BYTES / size_of::<Unit<S>>()) >> units.ilog2()).max(1);
-            while rest.count > 0 {
-                self.visit(rest.split_off(batch.min(rest.count)));
-            }
-        }
-        if self.way != Way::Down {
-            self.stage::<false>(nodes, taken);
-        }
-    }
+impl<S: Simd, T: Tables<S>, const ROWS: bool> Codelets for Walk<'_, S, T, ROWS> {
+    const UNIT_BYTES: usize = size_of::<Unit<S>>();
+    const LEVELS: u32 = T::RADIX.ilog2();
 
     fn stage<const DOWN: bool>(&mut self, mut nodes: Nodes, levels: u32) {
         if nodes.has_spine() {
@@ -170,6 +136,22 @@ impl<S: Simd, T: Tables<S>, const ROWS: bool> Walk<'_, S, T, ROWS> {
         if nodes.count > 0 {
             self.stage_of::<DOWN, false>(&nodes, levels);
         }
+    }
+
+    fn has_bottom(&self) -> bool {
+        self.way == Way::Round
+    }
+
+    fn bottom(&mut self, nodes: Nodes) {
+        if ROWS {
+            self.multiply(nodes);
+        }
+    }
+}
+
+impl<S: Simd, T: Tables<S>, const ROWS: bool> Walk<'_, S, T, ROWS> {
+    fn visit(&mut self, nodes: Nodes) {
+        walk(self, self.way, nodes);
     }
 
     fn stage_of<const DOWN: bool, const SPINE: bool>(&mut self, nodes: &Nodes, levels: u32) {
@@ -197,20 +179,5 @@ impl<S: Simd, T: Tables<S>, const ROWS: bool> Walk<'_, S, T, ROWS> {
             );
         }
         codelets::bottom::<S, T, false>(simd, tables, &mut self.line, None, &nodes);
-    }
-}
-
-impl Nodes {
-    fn has_spine(&self) -> bool {
-        self.group == 0 && self.first == 0
-    }
-
-    /// Takes the first `count` away.
-    fn split_off(&mut self, count: usize) -> Self {
-        let front = Self { count, ..*self };
-        self.first += count;
-        self.start += count * self.units;
-        self.count -= count;
-        front
     }
 }

@@ -108,7 +108,7 @@ impl Design<'_> {
     /// The block's channels one by one, for the carry, and as the stages take them.
     fn tracks(&self, tables: Global<u32>, work: Global<u32>) -> (Tracks<'_>, Vec<Family<'_>>) {
         let (tile, root, engine) = (&self.geometry.column_tile, Gpu.u32(0), self.encoding.engine);
-        let float = engine.has_float().then(|| Gpu.shared(2 * tile.padded(16).pairs));
+        let float = engine.has_float().then(|| Gpu.shared(2 * tile.padded(16).points));
         let float = || {
             float.map(|shared| Track {
                 twiddles: Floats { tables, offsets: &self.tables.column_twiddles, root },
@@ -117,7 +117,7 @@ impl Design<'_> {
                 other: work.cast(),
             })
         };
-        let (count, len) = (engine.primes() as u32, 2 * tile.padded(8).pairs);
+        let (count, len) = (engine.primes() as u32, 2 * tile.padded(8).points);
         let shared = Gpu.shared::<u32>(count * len);
         let prime = move |index: Val<u32>| {
             self.prime_track(tables, index, root, shared.offset(index * len), [work; 2])

@@ -145,7 +145,7 @@ impl Geometry {
         };
         let rows_fit = |kind: Kind| {
             let RowTiles { middle, row } = self.row_tiles(kind);
-            middle.iter().chain([row]).all(|tile| fits(tile, tile.shared_bytes(kind)))
+            middle.iter().chain([row]).all(|tile| fits(tile, tile.shared_bytes(kind.pair_bytes())))
         };
         fits(&self.column_tile, self.column_bytes())
             && Kind::all_of(self.engine).all(rows_fit)
@@ -165,8 +165,9 @@ impl Geometry {
 
     /// The shared memory of a block of the column pass, which holds every channel.
     pub(super) fn column_bytes(&self) -> u32 {
-        let tiles = Kind::all_of(self.engine)
-            .map(|kind| kind.channels(self.engine) * self.column_tile.shared_bytes(kind));
+        let tiles = Kind::all_of(self.engine).map(|kind| {
+            kind.channels(self.engine) * self.column_tile.shared_bytes(kind.pair_bytes())
+        });
         tiles.sum::<u32>() + self.width() * COLUMN_EXTRAS_BYTES
     }
 

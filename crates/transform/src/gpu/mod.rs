@@ -11,7 +11,6 @@ mod sweep;
 mod tables;
 #[cfg(test)]
 mod tests;
-mod tile;
 mod tuning;
 mod twiddles;
 
@@ -19,6 +18,7 @@ pub(crate) use geometry::Geometry;
 pub(crate) use launches::GpuBackend;
 
 use residuum_lanes::record::{Global, Gpu, Shared, Val};
+use residuum_passes::tile;
 use sweep::Track;
 use tables::Tables;
 pub(crate) use tuning::LEAF;

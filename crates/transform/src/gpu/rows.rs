@@ -78,7 +78,7 @@ impl Design<'_> {
         let (tables, work) = (Gpu.input::<u32>(), Gpu.buffer::<u32>());
         let other = if pass == RowPass::Multiply { Gpu.buffer() } else { work };
         let (block, each) = (Gpu.block() + Gpu.parameter::<u32>(), self.blocks_per_channel(tile));
-        let shared = Gpu.shared::<u32>(tile.shared_bytes(kind) / 4);
+        let shared = Gpu.shared::<u32>(tile.shared_bytes(kind.pair_bytes()) / 4);
         let (sweep, root) = self.row_sweep(pass, tile, block % each);
         let family = |stored: Global<u32>| match kind {
             Kind::Float => {

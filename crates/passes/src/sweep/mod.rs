@@ -1,0 +1,242 @@
+//! Records the stages of a tile: which thread takes which points, from where and to where.
+
+mod ports;
+
+use std::rc::Rc;
+
+use residuum_lanes::record::{Gpu, Val};
+use residuum_lanes::{Lanes, Number, U32Lanes};
+
+pub use self::ports::in_shared;
+use crate::tile::{Axis, Stage, Tile};
+
+/// Where a stage reads or writes its points.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Port {
+    /// The block's memory.
+    Shared,
+    /// Global memory, each point in its own position.
+    Stored,
+    /// Global memory, with the first points of all groups, then their second points, and so on. The
+    /// last stage's groups are adjacent points, and only so do its threads use adjacent addresses.
+    Dealt,
+}
+
+/// What a stage does to its points.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Action {
+    /// Split.
+    Descend,
+    /// Join.
+    Climb,
+    /// Descend to the leaves and stop there.
+    Reach,
+    /// Descend, square the leaves, and climb.
+    Square,
+    /// The same, multiplying by the leaves that `Reach` dealt to the other operand.
+    Multiply,
+}
+
+/// One stage of a sweep.
+#[derive(Clone, Copy)]
+pub struct Step {
+    /// Its place in the tile.
+    pub stage: usize,
+    /// What it does.
+    pub action: Action,
+    /// Where it reads.
+    pub from: Port,
+    /// Where it writes.
+    pub to: Port,
+}
+
+/// Where a block's tile lies among the stored points of a channel.
+#[derive(Clone, Copy)]
+pub struct Frame {
+    /// The first point.
+    pub origin: Val<u32>,
+    /// Along a sequence.
+    pub positions: Axis,
+    /// From one sequence to another.
+    pub sequences: Axis,
+}
+
+/// The first columns of a matrix are stored twice, for a pass that does its first tile twice.
+#[derive(Clone, Copy)]
+pub struct Echo {
+    /// The matrix column of the tile's first point.
+    pub column: Val<u32>,
+    /// The columns that one position spans.
+    pub span: u32,
+    /// The columns that are copied.
+    pub width: u32,
+    /// The offset of the copy, in points.
+    pub distance: u32,
+}
+
+/// The points that one thread takes in one round of a stage.
+#[derive(Clone, Copy)]
+pub struct Group {
+    sequence: Val<u32>,
+    /// Its number within the sequence.
+    index: Val<u32>,
+    /// Its node, counted in the sequence.
+    pub node: Val<u32>,
+    /// The position of its first point.
+    pub first: Val<u32>,
+}
+
+/// One channel of a block: its arithmetic, its twiddles and its memory.
+pub trait AnyTrack {
+    /// Records a group's loads from global memory. The result records the rest, given whether the
+    /// node is the spine.
+    fn prepare<'a>(
+        self: Rc<Self>,
+        sweep: &'a Sweep,
+        step: Step,
+        group: Group,
+    ) -> Box<dyn Fn(bool) + 'a>
+    where
+        Self: 'a;
+}
+
+/// Channels that share their code: `count` tracks, made by their number.
+pub struct Family<'a> {
+    /// The tracks.
+    pub count: u32,
+    /// Makes one.
+    pub track: Box<dyn Fn(Val<u32>) -> Rc<dyn AnyTrack + 'a> + 'a>,
+}
+
+impl<'a> Family<'a> {
+    /// A single channel.
+    pub fn of_one(track: impl AnyTrack + 'a) -> Self {
+        let track: Rc<dyn AnyTrack> = Rc::new(track);
+        Self { count: 1, track: Box::new(move |_| track.clone()) }
+    }
+}
+
+/// The stages of one block.
+pub struct Sweep<'a> {
+    /// The block's shape.
+    pub tile: &'a Tile,
+    /// For loads, and for stores.
+    pub frames: [Frame; 2],
+    /// The copy that stores make, if any.
+    pub echo: Option<Echo>,
+    /// Whether the block's sequences start on the spine.
+    pub on_spine: Val<bool>,
+    /// Whether the next kernel may start once every block has come to its last stage.
+    pub releases: bool,
+}
+
+impl Sweep<'_> {
+    /// Records the stages from the top down, doing `last` in the last one.
+    pub fn descend(&self, families: &[Family], from: Port, last: Action, to: Port) {
+        let end = self.tile.stages.len() - 1;
+        for stage in 0..=end {
+            let from = if stage == 0 { from } else { Port::Shared };
+            let (action, to) =
+                if stage == end { (last, to) } else { (Action::Descend, Port::Shared) };
+            self.step(families, Step { stage, action, from, to });
+        }
+    }
+
+    /// Records the first `count` stages from the bottom up.
+    pub fn climb(&self, families: &[Family], count: usize, from: Port, to: Port) {
+        for stage in (0..count).rev() {
+            let from = if stage == count - 1 { from } else { Port::Shared };
+            let to = if stage == 0 { to } else { Port::Shared };
+            self.step(families, Step { stage, action: Action::Climb, from, to });
+        }
+    }
+
+    fn step(&self, families: &[Family], step: Step) {
+        let (stage, threads) = (self.tile.stages[step.stage], self.tile.threads);
+        let groups = self.tile.groups(stage);
+        if self.releases && step.to != Port::Shared {
+            Gpu.release_successor();
+        }
+        let rounds = || (0..groups).step_by(threads as usize);
+        let prepare = |track: &Rc<_>, start| {
+            AnyTrack::prepare(
+                Rc::clone(track),
+                self,
+                step,
+                self.group(stage, thread_item(start, threads, groups)),
+            )
+        };
+        let spine_groups = if stage.is_odd() { 0 } else { stage.stride * self.tile.width };
+        let run = |track: &Rc<_>, start, prepared: Option<Box<dyn Fn(bool) + '_>>| {
+            let spine = match spine_groups {
+                all if all == groups => self.on_spine,
+                some => both(self.on_spine, thread_below(start, threads, some)),
+            };
+            Gpu.when(thread_below(start, threads, groups), || {
+                let work = prepared.unwrap_or_else(|| prepare(track, start));
+                Gpu.either(spine, || work(true), || work(false));
+            });
+        };
+
+        // The first round's loads are all asked for together, and before the barrier; but an idle
+        // thread must not read points that another may be storing. Several primes take a loop, since
+        // their code unrolled would not fit the instruction cache.
+        let early = step.from == Port::Shared || groups >= threads;
+        let singles: Vec<_> = families
+            .iter()
+            .filter(|family| family.count == 1)
+            .map(|family| (family.track)(Gpu.u32(0)))
+            .collect();
+        let firsts: Vec<_> = singles.iter().map(|track| early.then(|| prepare(track, 0))).collect();
+        if step.from == Port::Shared {
+            if self.stays_in_warp(step) { Gpu.warp_barrier() } else { Gpu.barrier() }
+        }
+        for (track, first) in singles.iter().zip(firsts) {
+            run(track, 0, first);
+            rounds().skip(1).for_each(|start| run(track, start, None));
+        }
+        for family in families.iter().filter(|family| family.count > 1) {
+            Gpu.repeat(Gpu.u32(0), family.count.into(), 1, |index| {
+                let track = (family.track)(index);
+                rounds().for_each(|start| run(&track, start, None));
+            });
+        }
+    }
+
+    /// Whether each warp reads only what it wrote itself in the stage before.
+    fn stays_in_warp(&self, step: Step) -> bool {
+        let upper =
+            if step.action == Action::Climb { Some(step.stage) } else { step.stage.checked_sub(1) };
+        let stages = upper.and_then(|upper| self.tile.stages.get(upper..upper + 2));
+        matches!(stages, Some([upper, lower]) if upper.radix == lower.radix && upper.stride * self.tile.width <= 32)
+    }
+
+    fn group(&self, stage: Stage, number: Val<u32>) -> Group {
+        let (sequence, index) = (number % self.tile.width, number / self.tile.width);
+        let node = if stage.nodes == 1 { Gpu.u32(0) } else { index / stage.stride };
+        Group { sequence, index, node, first: index + node * (stage.stride * (stage.radix - 1)) }
+    }
+}
+
+/// Whether the item `start` + thread is below `end`, as a constant where all threads agree.
+pub fn thread_below(start: u32, threads: u32, end: u32) -> Val<bool> {
+    match end.saturating_sub(start) {
+        0 => false.into(),
+        left if left >= threads => true.into(),
+        left => Gpu.thread().less(left.into()),
+    }
+}
+
+/// The item `start` + thread; threads past `end` get the last item, so that they may load.
+pub fn thread_item(start: u32, threads: u32, end: u32) -> Val<u32> {
+    let item = Gpu.thread() + start;
+    if start + threads > end { U32Lanes::min(item, (end - 1).into()) } else { item }
+}
+
+fn both(a: Val<bool>, b: Val<bool>) -> Val<bool> {
+    match (a.constant(), b.constant()) {
+        (Some(false), _) | (_, Some(true)) => a,
+        (_, Some(false)) | (Some(true), _) => b,
+        _ => a & b,
+    }
+}

@@ -1,0 +1,87 @@
+//! Records a group's loads and stores. A point is `N` adjacent elements.
+
+use residuum_lanes::Number;
+use residuum_lanes::record::{Element, Global, Gpu, Shared, Val};
+
+use super::{Frame, Group, Port, Sweep};
+use crate::tile::{Stage, Tile};
+
+/// The point at `position` of `sequence` in shared memory, and the offset from there of the point
+/// so many positions and sequences on.
+pub fn in_shared<E: Element, const N: usize>(
+    shared: Shared<E>,
+    tile: &Tile,
+    position: Val<u32>,
+    sequence: Val<u32>,
+) -> (Shared<E>, impl Fn(u32, u32) -> u32 + use<E, N>) {
+    let padded = tile.padded((N * size_of::<E>()) as u32);
+    let first = padded.positions.at(position) + sequence * padded.pitch;
+    (shared.offset(first * N as u32), move |positions, sequences| {
+        N as u32 * (padded.positions.of(positions) + sequences * padded.pitch)
+    })
+}
+
+impl Sweep<'_> {
+    /// A group's points. In global memory they lie in the frame `side`.
+    pub fn load<E: Element, const N: usize>(
+        &self,
+        shared: Shared<E>,
+        (stored, side): (Global<E>, usize),
+        port: Port,
+        stage: Stage,
+        group: Group,
+    ) -> Vec<[Val<E>; N]> {
+        if port == Port::Shared {
+            let (pointer, offset) =
+                in_shared::<E, N>(shared, self.tile, group.first, group.sequence);
+            return (0..stage.radix).map(|k| pointer.load(offset(k * stage.stride, 0))).collect();
+        }
+        let (first, offsets) = self.stored(side, port, stage, group);
+        let pointer = stored.offset(first * N as u32);
+        offsets.map(|offset| pointer.load(N as u32 * offset)).collect()
+    }
+
+    /// Writes a group's points.
+    pub fn store<E: Element, const N: usize>(
+        &self,
+        (shared, stored): (Shared<E>, Global<E>),
+        port: Port,
+        stage: Stage,
+        group: Group,
+        points: &[[Val<E>; N]],
+    ) {
+        if port == Port::Shared {
+            let (pointer, offset) =
+                in_shared::<E, N>(shared, self.tile, group.first, group.sequence);
+            return (0..)
+                .zip(points)
+                .for_each(|(k, &point)| pointer.store(offset(k * stage.stride, 0), point));
+        }
+        let (first, offsets) = self.stored(1, port, stage, group);
+        let pointer = stored.offset(first * N as u32);
+        offsets.zip(points).for_each(|(offset, &point)| pointer.store(N as u32 * offset, point));
+        if let (Port::Stored, Some(echo)) = (port, self.echo) {
+            let column = echo.column + group.first * echo.span + group.sequence;
+            Gpu.when(column.less(echo.width.into()), || {
+                pointer.store(N as u32 * echo.distance, points[0]);
+            });
+        }
+    }
+
+    /// The offset of a group's first stored point, and the further offsets of all its points.
+    fn stored(
+        &self,
+        side: usize,
+        port: Port,
+        stage: Stage,
+        group: Group,
+    ) -> (Val<u32>, impl Iterator<Item = u32> + use<>) {
+        let Frame { origin, positions, sequences } = self.frames[side];
+        let (first, stride) = match port {
+            Port::Dealt => (group.index, self.tile.length / stage.radix),
+            _ => (group.first, stage.stride),
+        };
+        let offsets = (0..stage.radix).map(move |k| positions.of(k * stride));
+        (origin + positions.at(first) + sequences.at(group.sequence), offsets)
+    }
+}
