@@ -1,17 +1,19 @@
 //! What CUDA and OpenCL each supply. Checking, waiting and caching are written once, above this.
 //!
 //! No method waits for enqueued work. Callers see to it that each [`Resource`] comes from the same
-//! context, is of the right kind, holds the range named, and lives until the work is done.
+//! context, is of the right kind, holds the region named, and lives until the work is done. Regions
+//! are in bytes, and not empty.
 
 use std::any::Any;
 use std::ptr::NonNull;
+use std::sync::Arc;
 use std::time::Duration;
 
 use residuum_lanes::record::Kernel;
 
 use crate::error::Fault;
 use crate::session::Resource;
-use crate::{Discovery, GpuInfo, Launch, Resources};
+use crate::{Discovery, GpuInfo, Launch, Region, Resources};
 
 /// Something that a driver made, and that dropping gives back to it.
 pub(crate) type Object = Box<dyn Any + Send + Sync>;
@@ -22,16 +24,20 @@ pub(crate) type Keep<'a> = &'a dyn Fn(&[u8]);
 pub(crate) trait Driver {
     /// The devices, with their identifiers still empty.
     fn discover(&self) -> Discovery;
-    /// Opens a device that `discover` listed.
+    /// Opens one of the [contexts](GpuInfo::context) of a device that `discover` listed.
     fn open(&self, gpu: &GpuInfo) -> Result<Box<dyn Context>, Fault>;
 }
 
-pub(crate) trait Context: Send + Sync {
+pub(crate) trait Context: Any + Send + Sync {
     fn free_bytes(&self) -> Result<u64, Fault>;
     /// Memory with any contents. `bytes` is not zero.
     fn allocate(&self, bytes: usize) -> Result<Object, Fault>;
     /// Only a `timed` stream need support [`Stream::launch_timed`].
     fn stream(&self, timed: bool) -> Result<Box<dyn Stream>, Fault>;
+    /// Tries to let this context's streams copy from another's memory and wait for its markers.
+    fn connect(&self, _other: &dyn Context) -> bool {
+        false
+    }
 
     /// The extension of a source file.
     fn language(&self) -> &'static str;
@@ -54,15 +60,20 @@ pub(crate) struct Loaded {
 pub(crate) trait Stream: Send + Sync {
     /// Host memory that the device reaches directly, valid while the object lives. The stream is idle.
     fn pin(&mut self, bytes: usize) -> Result<(Object, NonNull<u8>), Fault>;
+    /// Whether enqueuing a transfer may spin until the work before it is done.
+    fn spins_in_transfers(&self) -> bool {
+        false
+    }
     /// # Safety
     ///
-    /// `from` stays valid and unchanged until the transfer is done.
-    unsafe fn write(&mut self, to: &Resource, at: usize, from: NonNull<[u8]>) -> Result<(), Fault>;
+    /// `from` has as many bytes as `at`, and stays valid and unchanged until the transfer is done.
+    unsafe fn write(&mut self, to: &Resource, at: Region, from: NonNull<u8>) -> Result<(), Fault>;
     /// # Safety
     ///
-    /// `to` stays valid and untouched until the transfer is done.
-    unsafe fn read(&mut self, from: &Resource, at: usize, to: NonNull<[u8]>) -> Result<(), Fault>;
-    fn copy(&mut self, to: &Resource, from: &Resource, bytes: usize) -> Result<(), Fault>;
+    /// `to` has as many bytes as `at`, and stays valid and untouched until the transfer is done.
+    unsafe fn read(&mut self, from: &Resource, at: Region, to: NonNull<u8>) -> Result<(), Fault>;
+    /// The regions have the same runs. The source may be in a connected context.
+    fn copy(&mut self, to: (&Resource, Region), from: (&Resource, Region)) -> Result<(), Fault>;
     fn clear(&mut self, memory: &Resource, bytes: usize) -> Result<(), Fault>;
     fn launch(&mut self, launch: &Launch) -> Result<(), Fault>;
     fn launch_timed(&mut self, launch: &Launch) -> Result<Box<dyn Timer>, Fault>;
@@ -80,10 +91,12 @@ pub(crate) trait Stream: Send + Sync {
     /// Hands the enqueued work to the device.
     fn flush(&mut self) -> Result<(), Fault>;
     /// Flushes, and marks the end of the work so far.
-    fn mark(&mut self) -> Result<Box<dyn Marker>, Fault>;
+    fn mark(&mut self) -> Result<Arc<dyn Marker>, Fault>;
+    /// Holds later work back until a marker of this context, or of a connected one, is reached.
+    fn follow(&mut self, marker: &dyn Marker) -> Result<(), Fault>;
 }
 
-pub(crate) trait Marker: Send + Sync {
+pub(crate) trait Marker: Any + Send + Sync {
     /// Whether the work before the marker is done.
     fn is_reached(&self) -> Result<bool, Fault>;
 }

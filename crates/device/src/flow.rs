@@ -40,16 +40,18 @@ pub(crate) struct Flow {
     /// `None` only while being dropped.
     stream: Option<Box<dyn Stream>>,
     open: Batch,
-    closed: VecDeque<(Batch, Box<dyn Marker>)>,
+    closed: VecDeque<(Batch, Arc<dyn Marker>)>,
     retired: u64,
     in_flight: usize,
+    /// How long the last wait took, if it left a backlog.
+    last_wait: Duration,
 }
 
 impl Flow {
     pub fn new(session: &'static Session, timed: bool) -> Result<Self, Error> {
         let stream = Some(session.context.stream(timed).map_err(|fault| session.error(fault))?);
-        let (open, closed) = Default::default();
-        Ok(Self { session, stream, open, closed, retired: 0, in_flight: 0 })
+        let (open, closed, last_wait) = Default::default();
+        Ok(Self { session, stream, open, closed, retired: 0, in_flight: 0, last_wait })
     }
 
     /// Calls the stream for something that enqueues no work.
@@ -97,6 +99,17 @@ impl Flow {
         Ok(Position(self.retired + self.closed.len() as u64))
     }
 
+    /// A marker at the end of the work so far, unless that is known to be done.
+    pub fn end_marker(&mut self) -> Result<Option<Arc<dyn Marker>>, Error> {
+        self.mark()?;
+        Ok(self.closed.back().map(|(_, marker)| marker.clone()))
+    }
+
+    /// Sleeps until the work so far is done, if the driver would spin until then in a transfer.
+    pub fn prepare_for_transfers(&mut self) -> Result<(), Error> {
+        if self.call(|stream| Ok(stream.spins_in_transfers()))? { self.finish() } else { Ok(()) }
+    }
+
     pub fn wait_for(&mut self, position: Position) -> Result<(), Error> {
         while self.retired < position.0 {
             self.retire_oldest()?;
@@ -112,7 +125,9 @@ impl Flow {
     fn retire_oldest(&mut self) -> Result<(), Error> {
         let (batch, marker) = self.closed.front().expect("work beyond the open batch is in flight");
         let behind = self.in_flight - batch.commands;
-        self.sleep_until(marker.as_ref(), behind >= 2 * BATCH)?;
+        let expected = (behind >= 2 * BATCH).then_some(self.last_wait);
+        let waited = self.sleep_until(marker.as_ref(), expected)?;
+        self.last_wait = expected.map_or(Duration::ZERO, |_| waited);
         self.closed.pop_front();
         self.retired += 1;
         self.in_flight = behind;
@@ -122,7 +137,12 @@ impl Flow {
         Ok(())
     }
 
-    fn sleep_until(&self, marker: &dyn Marker, has_backlog: bool) -> Result<(), Error> {
+    /// Returns how long it slept. `expected` is as for [`nap`].
+    fn sleep_until(
+        &self,
+        marker: &dyn Marker,
+        expected: Option<Duration>,
+    ) -> Result<Duration, Error> {
         let session = self.session;
         let start = Instant::now();
         // The deadline counts naps, not the clock, which runs on while a process is suspended.
@@ -130,13 +150,13 @@ impl Flow {
         loop {
             session.check()?;
             if marker.is_reached().map_err(|fault| session.fail(session.error(fault)))? {
-                return Ok(());
+                return Ok(slept);
             }
             if slept >= session.deadline {
                 let (device, seconds) = (session.info.to_string(), session.deadline.as_secs());
                 return Err(session.fail(Error::Unresponsive { device, seconds }));
             }
-            let nap = nap(start.elapsed(), has_backlog);
+            let nap = nap(start.elapsed(), expected);
             thread::sleep(nap);
             slept += nap;
         }
@@ -144,11 +164,15 @@ impl Flow {
 }
 
 /// Waking late costs nothing while the device has a backlog, and otherwise an eighth of the wait.
-fn nap(waited: Duration, has_backlog: bool) -> Duration {
-    if has_backlog {
-        (waited / 2).clamp(Duration::from_micros(200), Duration::from_millis(10))
-    } else {
-        (waited / 8).clamp(Duration::from_micros(20), Duration::from_millis(2))
+///
+/// With a backlog, `expected` is the wait before this one. Batches are much alike, so sleeping half
+/// of that saves most looks; and after one that overslept, the naps halve.
+fn nap(waited: Duration, expected: Option<Duration>) -> Duration {
+    match expected {
+        Some(expected) => {
+            (waited.max(expected) / 2).clamp(Duration::from_micros(200), Duration::from_millis(10))
+        }
+        None => (waited / 8).clamp(Duration::from_micros(20), Duration::from_millis(2)),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::Cpu;
+use crate::{Cpu, Error};
 
 /// Something to compute on. It displays as its label and name.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,7 +19,31 @@ impl Device {
         Self::Cpu(Cpu::detect(threads))
     }
 
-    /// The short selector: `cpu`, `cuda:0` or `opencl:1`.
+    /// Several GPUs as one device, among which a transform is split. One that is given twice is
+    /// opened twice. A single device stays as it is, and none gives `None`.
+    ///
+    /// # Errors
+    /// If the processor is one of several.
+    pub fn joined(mut devices: Vec<Self>) -> Result<Option<Self>, Error> {
+        if devices.len() < 2 {
+            return Ok(devices.pop());
+        }
+        let mut gpus: Vec<GpuInfo> = Vec::new();
+        for device in &devices {
+            let Self::Gpu(joined) = device else {
+                return Err(Error::cannot_combine(&devices, "only GPUs can share one test"));
+            };
+            for gpu in joined.members() {
+                let context =
+                    gpus.iter().filter(|other| other.identifier == gpu.identifier).count();
+                gpus.push(GpuInfo { context, ..gpu });
+            }
+        }
+        let partners = gpus.split_off(1);
+        Ok(gpus.pop().map(|first| Self::Gpu(GpuInfo { partners, ..first })))
+    }
+
+    /// The short selector: `cpu`, `cuda:0`, or `opencl:0,opencl:1` for joined GPUs.
     pub fn label(&self) -> String {
         match self {
             Self::Cpu(_) => "cpu".to_owned(),
@@ -39,15 +63,16 @@ impl Device {
     pub fn identifier(&self) -> String {
         match self {
             Self::Cpu(_) => self.label(),
-            Self::Gpu(gpu) => gpu.identifier.clone(),
+            Self::Gpu(gpu) => gpu.list(|member| member.identifier.clone()),
         }
     }
 
-    /// All the memory that the device offers, whether in use or not.
+    /// All the memory that the device offers, whether in use or not. For joined GPUs it is the least
+    /// that any has.
     pub fn memory_bytes(&self) -> u64 {
         match self {
             Self::Cpu(cpu) => cpu.memory_bytes,
-            Self::Gpu(gpu) => gpu.memory_bytes,
+            Self::Gpu(gpu) => gpu.weakest().memory_bytes,
         }
     }
 }
@@ -151,12 +176,45 @@ pub struct GpuInfo {
     pub uuid: Option<[u8; 16]>,
     /// Its address, if the driver tells.
     pub pci_address: Option<PciAddress>,
+    /// Which of this process's contexts on it to use. Each is like a card of its own; 0 is the usual.
+    pub context: usize,
+    /// The GPUs that are [joined](Device::joined) to it. Work that cannot be split leaves them idle.
+    pub partners: Vec<GpuInfo>,
 }
 
 impl GpuInfo {
-    /// The short selector: `cuda:0` or `opencl:1`.
+    /// The short selector: `cuda:0` or `opencl:1`, followed by those of its partners.
     pub fn label(&self) -> String {
-        format!("{}:{}", self.api, self.index)
+        self.list(|member| format!("{}:{}", member.api, member.index))
+    }
+
+    fn list(&self, name: impl Fn(&Self) -> String) -> String {
+        std::iter::once(self).chain(&self.partners).map(name).collect::<Vec<_>>().join(",")
+    }
+
+    /// This GPU on its own, then its partners.
+    pub fn members(&self) -> Vec<Self> {
+        [&[Self { partners: Vec::new(), ..self.clone() }], &self.partners[..]].concat()
+    }
+
+    /// A GPU with the limits that all the members meet. Those on one card divide its memory.
+    pub fn weakest(&self) -> Self {
+        let members = self.members();
+        let mut least = members[0].clone();
+        for gpu in &members {
+            let sharers = members.iter().filter(|other| other.is_same_card(gpu)).count() as u64;
+            least.memory_bytes = least.memory_bytes.min(gpu.memory_bytes / sharers);
+            least.max_buffer_bytes = least.max_buffer_bytes.min(gpu.max_buffer_bytes);
+            least.compute_units = least.compute_units.min(gpu.compute_units);
+            least.clock_mhz = least.clock_mhz.min(gpu.clock_mhz);
+            least.max_threads = least.max_threads.min(gpu.max_threads);
+            least.shared_bytes = least.shared_bytes.min(gpu.shared_bytes);
+            least.shared_bytes_per_unit =
+                least.shared_bytes_per_unit.min(gpu.shared_bytes_per_unit);
+            least.l2_bytes = least.l2_bytes.min(gpu.l2_bytes);
+            least.fp64 = least.fp64.min(gpu.fp64);
+        }
+        least
     }
 
     /// Whether two entries are known to be one card, seen through two APIs or drivers.

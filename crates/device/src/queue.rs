@@ -1,5 +1,7 @@
 //! The one door to an open GPU.
 
+mod transfers;
+
 use std::fmt;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -21,7 +23,8 @@ use crate::{Buffer, Error, GpuInfo, Launch, Program, Sequence, program};
 /// ahead; an error may so surface in a later call. Dropping a queue waits for its work. Once a wait
 /// has failed, every call on that device returns the same error, and nothing waits any more.
 ///
-/// Queues on one device may share buffers and programs, but nothing orders their work.
+/// Queues on one device may share buffers and programs, but only [`follow`](Self::follow) orders
+/// their work.
 pub struct Queue {
     session: &'static Session,
     flow: Mutex<Flow>,
@@ -80,37 +83,6 @@ impl Queue {
         Ok(Buffer::new(self.session.adopt(memory), len))
     }
 
-    /// Overwrites the elements from `offset` on with `data`.
-    pub fn write<T: Pod>(&self, to: &Buffer<T>, offset: usize, data: &[T]) -> Result<(), Error> {
-        let at = self.locate(to, offset, data.len())?;
-        let mut flow = lock(&self.flow);
-        lock(&self.staging).write(&mut flow, &to.memory, at, bytemuck::cast_slice(data))
-    }
-
-    /// Waits, and fills `data` with the elements from `offset` on.
-    pub fn read<T: Pod>(
-        &self,
-        from: &Buffer<T>,
-        offset: usize,
-        data: &mut [T],
-    ) -> Result<(), Error> {
-        let at = self.locate(from, offset, data.len())?;
-        let mut flow = lock(&self.flow);
-        lock(&self.staging).read(&mut flow, &from.memory, at, bytemuck::cast_slice_mut(data))?;
-        flow.finish()
-    }
-
-    /// Copies a buffer to another of the same length.
-    pub fn copy<T: Pod>(&self, to: &Buffer<T>, from: &Buffer<T>) -> Result<(), Error> {
-        self.locate(to, 0, from.len())?;
-        self.locate(from, 0, to.len())?;
-        if to.bytes() == 0 || Arc::ptr_eq(&to.memory, &from.memory) {
-            return Ok(());
-        }
-        let kept = Arc::new((to.clone(), from.clone()));
-        self.feed(|flow| flow.submit(1, kept, |s| s.copy(&to.memory, &from.memory, to.bytes())))
-    }
-
     /// Zeroes a buffer.
     pub fn clear<T: Pod>(&self, buffer: &Buffer<T>) -> Result<(), Error> {
         let (memory, bytes) = (&buffer.memory, buffer.bytes());
@@ -119,17 +91,6 @@ impl Queue {
             return Ok(());
         }
         self.feed(|flow| flow.submit(1, memory.clone(), |stream| stream.clear(memory, bytes)))
-    }
-
-    /// The byte offset of a range of elements, if it lies within a buffer of this device.
-    fn locate<T>(&self, buffer: &Buffer<T>, offset: usize, len: usize) -> Result<usize, Error> {
-        self.session.check_owns(&buffer.memory)?;
-        let held = buffer.len();
-        if offset > held || len > held - offset {
-            let reason = format!("{len} elements from {offset} on do not fit a buffer of {held}");
-            return Err(self.session.invalid(reason));
-        }
-        Ok(offset * size_of::<T>())
     }
 
     /// Waits, then compiles kernels side by side, or takes them from the cache.

@@ -1,4 +1,4 @@
-//! An open device: one for each device and process, shared by its queues.
+//! An open device: one for each context and process, shared by its queues.
 //!
 //! Giving something back to a driver can wait for all the device's work, which on a hung card never
 //! ends. So what is dropped during work is set aside until a queue is idle, and leaks after a failure.
@@ -27,6 +27,8 @@ pub(crate) struct Session {
     failure: OnceLock<Error>,
     busy_queues: AtomicUsize,
     set_aside: Mutex<Vec<Object>>,
+    /// The other sessions whose memory and markers this one reaches.
+    connected: Mutex<Vec<&'static Session>>,
 }
 
 impl Session {
@@ -35,11 +37,13 @@ impl Session {
         static OPEN: Mutex<Vec<&'static Session>> = Mutex::new(Vec::new());
         let is_wanted = |gpu: &GpuInfo| gpu.identifier == wanted.identifier;
         let mut open = lock(&OPEN);
-        if let Some(session) = open.iter().find(|session| is_wanted(&session.info)) {
+        let is_open = |gpu: &GpuInfo| is_wanted(gpu) && gpu.context == wanted.context;
+        if let Some(session) = open.iter().find(|session| is_open(&session.info)) {
             return session.check().map(|()| *session);
         }
         let info = discover_api(wanted.api).gpus.into_iter().find(is_wanted);
         let info = info.ok_or_else(|| not_found(wanted.api, &wanted.identifier))?;
+        let info = GpuInfo { context: wanted.context, ..info };
         let context = driver(info.api).open(&info).map_err(|fault| fault.on(&info))?;
         let deadline = if info.is_processor { PROCESSOR_DEADLINE } else { CARD_DEADLINE };
         let session = Self::new(info, context, deadline);
@@ -55,6 +59,7 @@ impl Session {
             failure: OnceLock::new(),
             busy_queues: AtomicUsize::new(0),
             set_aside: Mutex::default(),
+            connected: Mutex::default(),
         }))
     }
 
@@ -104,6 +109,22 @@ impl Session {
         Resource { session: self, object }
     }
 
+    pub fn connect(&self, other: &'static Self) -> bool {
+        if self.check_reaches(other).is_err() && self.context.connect(other.context.as_ref()) {
+            lock(&self.connected).push(other);
+        }
+        self.check_reaches(other).is_ok()
+    }
+
+    /// Refuses another session, unless it is connected.
+    pub fn check_reaches(&self, other: &Self) -> Result<(), Error> {
+        let is_other = |session: &Self| std::ptr::eq(session, other);
+        if is_other(self) || lock(&self.connected).iter().copied().any(is_other) {
+            return Ok(());
+        }
+        Err(self.invalid(format!("{} is not connected to it", other.info)))
+    }
+
     /// Refuses a resource of another device.
     pub fn check_owns(&self, resource: &Resource) -> Result<(), Error> {
         if std::ptr::eq(self, resource.session) {
@@ -115,7 +136,7 @@ impl Session {
 
 /// A driver's object that is safe to drop whatever the state of the device.
 pub(crate) struct Resource {
-    session: &'static Session,
+    pub session: &'static Session,
     object: Object,
 }
 

@@ -6,9 +6,9 @@
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use crate::Error;
 use crate::flow::{Flow, Position};
 use crate::session::{Resource, Session};
+use crate::{Error, Region};
 
 /// Large enough to fill the bus, and small enough to pin in milliseconds.
 const MAX_SLOT_BYTES: u64 = 2 << 20;
@@ -44,47 +44,56 @@ impl Staging {
         NonNull::slice_from_raw_parts(unsafe { self.start.add(slot * self.slot_bytes) }, bytes)
     }
 
-    /// Returns once `data` is in the ring.
+    /// Returns once the data are in the ring. Each region is as long as its data.
     pub fn write(
         &mut self,
         flow: &mut Flow,
         to: &Arc<Resource>,
-        offset: usize,
-        data: &[u8],
+        parts: Vec<(Region, &[u8])>,
     ) -> Result<(), Error> {
-        for (piece, at) in data.chunks(self.slot_bytes).zip((offset..).step_by(self.slot_bytes)) {
-            let slot = self.next_slot;
-            self.next_slot = (slot + 1) % SLOTS;
-            flow.wait_for(self.last_use[slot])?;
-            let from = self.slot(slot, piece.len());
-            // SAFETY: the slot is as long as the piece, and the device is done with it.
-            unsafe { piece.as_ptr().copy_to_nonoverlapping(from.as_ptr().cast(), piece.len()) };
-            let kept = Arc::new((to.clone(), self.pinned.clone()));
-            // SAFETY: the slot is kept alive, and is not written before `last_use` has passed.
-            let submitted = flow.submit(1, kept, |stream| unsafe { stream.write(to, at, from) });
-            self.last_use[slot] = flow.mark()?;
-            submitted?;
+        flow.prepare_for_transfers()?;
+        for (region, mut data) in parts {
+            for at in region.pieces(self.slot_bytes) {
+                let piece = data.split_off(..at.len()).expect("the region is as long as the data");
+                let slot = self.next_slot;
+                self.next_slot = (slot + 1) % SLOTS;
+                flow.wait_for(self.last_use[slot])?;
+                let from = self.slot(slot, piece.len()).cast::<u8>();
+                // SAFETY: the slot is as long as the piece, and the device is done with it.
+                unsafe { piece.as_ptr().copy_to_nonoverlapping(from.as_ptr(), piece.len()) };
+                let kept = Arc::new((to.clone(), self.pinned.clone()));
+                // SAFETY: the slot is kept alive, and is not written before `last_use` has passed.
+                let submitted = flow.submit(1, kept, |s| unsafe { s.write(to, at, from) });
+                self.last_use[slot] = flow.mark()?;
+                submitted?;
+            }
         }
         Ok(())
     }
 
-    /// Returns once `data` is filled.
+    /// Returns once the data are filled. Each region is as long as its data.
     pub fn read(
         &mut self,
         flow: &mut Flow,
         from: &Arc<Resource>,
-        offset: usize,
-        data: &mut [u8],
+        parts: Vec<(Region, &mut [u8])>,
     ) -> Result<(), Error> {
-        let bytes = data.len();
-        let mut requests = (0..bytes).step_by(self.slot_bytes).enumerate().peekable();
-        for (index, piece) in data.chunks_mut(self.slot_bytes).enumerate() {
+        flow.prepare_for_transfers()?;
+        let (mut requests, mut pieces) = (Vec::new(), Vec::new());
+        for (region, mut data) in parts {
+            for at in region.pieces(self.slot_bytes) {
+                requests.push(at);
+                pieces.push(data.split_off_mut(..at.len()).expect("the lengths are the same"));
+            }
+        }
+        let mut requests = requests.into_iter().enumerate().peekable();
+        for (index, piece) in pieces.into_iter().enumerate() {
             while let Some((ahead, at)) = requests.next_if(|&(ahead, _)| ahead < index + SLOTS) {
-                let to = self.slot(ahead % SLOTS, self.slot_bytes.min(bytes - at));
+                let to = self.slot(ahead % SLOTS, at.len()).cast();
                 let kept = Arc::new((from.clone(), self.pinned.clone()));
                 // SAFETY: the slot is kept alive, and is not touched before `last_use` has passed.
                 // Earlier transfers through it come first in the stream.
-                let submitted = flow.submit(1, kept, |s| unsafe { s.read(from, offset + at, to) });
+                let submitted = flow.submit(1, kept, |s| unsafe { s.read(from, at, to) });
                 self.last_use[ahead % SLOTS] = flow.mark()?;
                 submitted?;
             }

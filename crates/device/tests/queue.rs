@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use bytemuck::Pod;
 use common::{THREADS, affine};
-use residuum_device::{Buffer, Device, Error, Fp64, GpuInfo, Launch, Queue, Selector, testing};
+use residuum_device::{
+    Buffer, Device, Error, Fp64, GpuInfo, Launch, Queue, Region, Selector, testing,
+};
 use residuum_lanes::record::Kernel;
 
 fn queues() -> impl Iterator<Item = Queue> {
@@ -35,6 +37,66 @@ fn transfers_longer_than_the_staging_ring_keep_their_order() {
         queue.read(&second, 5, &mut tail).unwrap();
         assert!(tail == expected[5..]);
         assert!(download(&queue, &first) == vec![0; data.len()]);
+    }
+}
+
+#[test]
+fn regions_move_their_runs_and_nothing_else() {
+    // Runs that share a slot of the staging ring, and runs that are longer than one.
+    for (run, runs) in [(3, 5), (70_000, 20), (600_000, 2)] {
+        let source = Region { start: 2, run, runs, pitch: run + 7 };
+        let target = Region { start: run + 5, run, runs, pitch: run + 3 };
+        let data: Vec<u32> = (1..=source.len() as u32).collect();
+        let mut expected = vec![0; (runs + 1) * target.pitch];
+        for (row, values) in expected[target.start..].chunks_mut(target.pitch).zip(data.chunks(run))
+        {
+            row[..run].copy_from_slice(values);
+        }
+        for queue in queues() {
+            let first = queue.allocate(runs * source.pitch).unwrap();
+            let second = queue.allocate(expected.len()).unwrap();
+            queue.write_regions(&first, [(source, &data[..])]).unwrap();
+            queue.copy_region((&second, target), (&first, source)).unwrap();
+            let (mut found, mut all) = (vec![0; data.len()], vec![1; expected.len()]);
+            let parts = [(target, &mut found[..]), ((0..second.len()).into(), &mut all[..])];
+            queue.read_regions(&second, parts).unwrap();
+            assert!(found == data && all == expected);
+        }
+    }
+}
+
+#[test]
+fn a_queue_follows_and_copies_from_those_that_it_is_connected_to() {
+    for (queue, context) in
+        queues().flat_map(|queue| [0, 1].map(|at| (Queue::open(queue.info()).unwrap(), at)))
+    {
+        let other = Queue::open(&GpuInfo { context, ..queue.info().clone() }).unwrap();
+        let program = &other.compile(&[affine(1)]).unwrap()[0];
+        let [to, from] = [&queue, &other].map(|on| on.allocate::<u32>(THREADS as usize).unwrap());
+        other.run(&vec![Launch::new(program, 1, &[(&from).into(), 1u32.into()]); 300]).unwrap();
+        if queue.connect(&other) {
+            queue.follow(&other).unwrap();
+            queue.copy(&to, &from).unwrap();
+            assert_eq!(download(&queue, &to), [300; THREADS as usize]);
+        } else {
+            assert_eq!(context, 1);
+            for result in [queue.follow(&other), queue.copy(&to, &from)] {
+                assert!(matches!(result, Err(Error::InvalidRequest { .. })), "{result:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn joined_devices_get_a_context_and_a_share_of_memory_each() {
+    for gpu in testing::gpus() {
+        let (one, label) = (Device::Gpu(gpu.clone()), gpu.label());
+        let joined = Device::joined(vec![one.clone(), one.clone()]).unwrap().unwrap();
+        assert_eq!(joined.label(), format!("{label},{label}"));
+        assert_eq!(joined.memory_bytes(), gpu.memory_bytes / 2);
+        let second = GpuInfo { context: 1, ..gpu.clone() };
+        assert!(matches!(joined, Device::Gpu(both) if both.members() == [gpu, second]));
+        assert!(Device::joined(vec![one, Device::cpu(None)]).unwrap_err().is_bad_request());
     }
 }
 
@@ -143,6 +205,11 @@ fn bad_requests_are_refused_and_leave_the_queue_usable() {
         for result in [
             queue.write(&short, 2, &[1, 2]),
             queue.read(&short, usize::MAX, &mut [0]),
+            queue.write_regions(
+                &short,
+                [(Region { start: 0, run: 1, runs: 2, pitch: 3 }, &[1, 2][..])],
+            ),
+            queue.write_regions(&short, [((0..1).into(), &[1, 2][..])]),
             queue.copy(&buffer, &short),
             queue.copy(&short, &buffer),
             queue.run(&[good, Launch::new(program, 1, &[(&buffer).into()])]),

@@ -6,7 +6,7 @@ use std::{ptr, slice};
 use cudarc::driver::sys::{self, CUfunction_attribute::*, CUjit_option::*};
 use residuum_lanes::record::{Kernel, PtxTarget};
 
-use super::{Context, Handle, Primary};
+use super::{Context, Handle, Owner};
 use crate::Resources;
 use crate::backend::Loaded;
 use crate::error::Fault;
@@ -27,8 +27,8 @@ fn c_string(text: &str) -> Result<CString, Fault> {
 }
 
 /// The linker is the one part of the driver that hands back the code that it compiled.
-pub(super) fn assemble(primary: Primary, ptx: &str) -> Result<Vec<u8>, Fault> {
-    primary.enter()?;
+pub(super) fn assemble(owner: Owner, ptx: &str) -> Result<Vec<u8>, Fault> {
+    owner.enter()?;
     let mut ptx = c_string(ptx)?.into_bytes_with_nul();
     let mut log = vec![0u8; 16 << 10];
     let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
@@ -41,7 +41,7 @@ pub(super) fn assemble(primary: Primary, ptx: &str) -> Result<Vec<u8>, Fault> {
         // the linker, and is copied before that is dropped.
         unsafe {
             call!(cuLinkCreate_v2(2, options.as_mut_ptr(), values.as_mut_ptr(), &mut state))?;
-            let linker = primary.own(state, sys::cuLinkDestroy);
+            let linker = owner.own(state, sys::cuLinkDestroy);
             call!(cuLinkAddData_v2(
                 linker.raw,
                 sys::CUjitInputType::CU_JIT_INPUT_PTX,
@@ -76,7 +76,7 @@ unsafe impl Send for Function {}
 unsafe impl Sync for Function {}
 
 pub(super) fn load(context: &Context, kernel: &Kernel, cubin: &[u8]) -> Result<Loaded, Fault> {
-    context.primary.enter()?;
+    context.owner.enter()?;
     let name = c_string(kernel.name())?;
     let shared_bytes = kernel.shared_bytes();
     let (mut module, mut raw) = (ptr::null_mut(), ptr::null_mut());
@@ -85,7 +85,7 @@ pub(super) fn load(context: &Context, kernel: &Kernel, cubin: &[u8]) -> Result<L
     // other pointers are to locals.
     let module = unsafe {
         call!(cuModuleLoadData(&mut module, cubin.as_ptr().cast()))?;
-        let module = context.primary.own(module, sys::cuModuleUnload);
+        let module = context.owner.own(module, sys::cuModuleUnload);
         call!(cuModuleGetFunction(&mut raw, module.raw, name.as_ptr()))?;
         // More than 48 KiB has to be asked for.
         if shared_bytes > 48 << 10 {

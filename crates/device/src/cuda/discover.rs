@@ -128,6 +128,8 @@ impl Card {
             fp64: if slowdown <= 4 { Fp64::Fast } else { Fp64::Slow },
             uuid: Some(bytemuck::cast(uuid.bytes)),
             pci_address: self.pci_address().ok(),
+            context: 0,
+            partners: Vec::new(),
         })
     }
 }

@@ -11,10 +11,12 @@ macro_rules! call {
 }
 
 mod compile;
+mod copies;
 mod discover;
 mod stream;
 
-use std::ptr;
+use std::any::Any;
+use std::{env, ptr};
 
 use cudarc::driver::{DriverError, sys};
 use residuum_lanes::record::{Kernel, PtxTarget};
@@ -56,11 +58,16 @@ impl Driver for Cuda {
         unsafe {
             // Waits inside the driver should sleep too. The host program may have chosen otherwise.
             let sleep = sys::CUctx_flags::CU_CTX_SCHED_BLOCKING_SYNC as u32;
-            let _ = call!(cuDevicePrimaryCtxSetFlags_v2(card.0, sleep));
-            call!(cuDevicePrimaryCtxRetain(&mut context, card.0))?;
+            if gpu.context == 0 {
+                let _ = call!(cuDevicePrimaryCtxSetFlags_v2(card.0, sleep));
+                call!(cuDevicePrimaryCtxRetain(&mut context, card.0))?;
+            } else {
+                call!(cuCtxCreate_v2(&mut context, sleep, card.0))?;
+            }
         }
         Ok(Box::new(Context {
-            primary: Primary(context),
+            owner: Owner(context),
+            card: card.0,
             sm,
             target: compile::target(sm, version),
             can_overlap: sm >= 90 && version >= OVERLAP_VERSION,
@@ -68,16 +75,16 @@ impl Driver for Cuda {
     }
 }
 
-/// A card's primary context, which is never released.
-#[derive(Clone, Copy)]
-struct Primary(sys::CUcontext);
+/// The context that handles belong to. It is never released.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Owner(sys::CUcontext);
 
 // SAFETY: a context may be current on any number of threads.
-unsafe impl Send for Primary {}
+unsafe impl Send for Owner {}
 // SAFETY: as for `Send`.
-unsafe impl Sync for Primary {}
+unsafe impl Sync for Owner {}
 
-impl Primary {
+impl Owner {
     /// Makes the context current on this thread, as nearly every call needs.
     fn enter(self) -> Result<(), Fault> {
         // SAFETY: the context is never released.
@@ -89,13 +96,13 @@ impl Primary {
     /// `raw` is a live handle of this context that nothing else will release, and `release` is its
     /// destructor.
     unsafe fn own<T: Copy>(self, raw: T, release: unsafe fn(T) -> sys::CUresult) -> Handle<T> {
-        Handle { primary: self, raw, release }
+        Handle { owner: self, raw, release }
     }
 }
 
 /// A driver's handle, released on drop.
 struct Handle<T: Copy> {
-    primary: Primary,
+    owner: Owner,
     raw: T,
     release: unsafe fn(T) -> sys::CUresult,
 }
@@ -107,8 +114,8 @@ unsafe impl<T: Copy> Sync for Handle<T> {}
 
 impl<T: Copy> Drop for Handle<T> {
     fn drop(&mut self) {
-        if self.primary.enter().is_ok() {
-            // SAFETY: promised to `Primary::own`.
+        if self.owner.enter().is_ok() {
+            // SAFETY: promised to `Owner::own`.
             unsafe { (self.release)(self.raw) };
         }
     }
@@ -117,7 +124,8 @@ impl<T: Copy> Drop for Handle<T> {
 type Memory = Handle<sys::CUdeviceptr>;
 
 struct Context {
-    primary: Primary,
+    owner: Owner,
+    card: sys::CUdevice,
     sm: u32,
     target: PtxTarget,
     can_overlap: bool,
@@ -125,7 +133,7 @@ struct Context {
 
 impl backend::Context for Context {
     fn free_bytes(&self) -> Result<u64, Fault> {
-        self.primary.enter()?;
+        self.owner.enter()?;
         let (mut free, mut total) = (0, 0);
         // SAFETY: the pointers are to locals.
         unsafe { call!(cuMemGetInfo_v2(&mut free, &mut total))? };
@@ -133,18 +141,39 @@ impl backend::Context for Context {
     }
 
     fn allocate(&self, bytes: usize) -> Result<Object, Fault> {
-        self.primary.enter()?;
+        self.owner.enter()?;
         let mut address = 0;
         // SAFETY: the pointer is to a local, which then holds a new allocation.
         let memory: Memory = unsafe {
             call!(cuMemAlloc_v2(&mut address, bytes))?;
-            self.primary.own(address, sys::cuMemFree_v2)
+            self.owner.own(address, sys::cuMemFree_v2)
         };
         Ok(Box::new(memory))
     }
 
     fn stream(&self, _timed: bool) -> Result<Box<dyn Stream>, Fault> {
-        Ok(Box::new(stream::CudaStream::new(self.primary)?))
+        Ok(Box::new(stream::CudaStream::new(self.owner)?))
+    }
+
+    fn connect(&self, other: &dyn backend::Context) -> bool {
+        let Some(other) = (other as &dyn Any).downcast_ref::<Self>() else { return false };
+        // Some boards and IOMMU settings spoil copies that the driver believes possible.
+        if env::var_os("RESIDUUM_DIRECT_COPIES").is_some_and(|value| value == "0") {
+            return false;
+        }
+        // Two contexts on one card need no peer access, and cannot be given it.
+        if self.card == other.card {
+            return true;
+        }
+        use sys::CUresult::{CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED, CUDA_SUCCESS};
+        // Access is granted one way at a time, and either card's engine may do a copy.
+        [(self, other), (other, self)].into_iter().all(|(from, to)| {
+            from.owner.enter().is_ok() && {
+                // SAFETY: neither context is ever released.
+                let status = unsafe { sys::cuCtxEnablePeerAccess(to.owner.0, 0) };
+                matches!(status, CUDA_SUCCESS | CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED)
+            }
+        })
     }
 
     fn language(&self) -> &'static str {
@@ -160,7 +189,7 @@ impl backend::Context for Context {
     }
 
     fn build(&self, kernel: &Kernel, source: &str, keep: Option<Keep>) -> Result<Loaded, Fault> {
-        let cubin = compile::assemble(self.primary, source)?;
+        let cubin = compile::assemble(self.owner, source)?;
         let loaded = self.load(kernel, &cubin)?;
         if let Some(keep) = keep {
             keep(&cubin);

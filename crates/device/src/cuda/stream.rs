@@ -1,19 +1,21 @@
 //! Enqueuing work on a CUDA stream.
 
+use std::any::Any;
 use std::ffi::c_void;
 use std::ptr::{self, NonNull};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use cudarc::driver::sys::{self, CUevent_flags};
 
 use super::compile::Function;
-use super::{Handle, Memory, Primary, check};
-use crate::Launch;
+use super::copies::{self, End};
+use super::{Handle, Memory, Owner, check};
 use crate::backend::{Marker, Object, Stream, Timer};
 use crate::error::Fault;
 use crate::launch::{Arg, Call, Value};
 use crate::session::{Resource, lock};
+use crate::{Launch, Region};
 
 type Event = Handle<sys::CUevent>;
 /// The driver does not synchronise calls on a graph.
@@ -22,19 +24,19 @@ type Graph = Mutex<Handle<sys::CUgraphExec>>;
 pub(super) struct CudaStream(Handle<sys::CUstream>);
 
 impl CudaStream {
-    pub fn new(primary: Primary) -> Result<Self, Fault> {
-        primary.enter()?;
+    pub fn new(owner: Owner) -> Result<Self, Fault> {
+        owner.enter()?;
         let mut raw = ptr::null_mut();
         // SAFETY: the pointer is to a local, which then holds a new stream.
         unsafe {
             call!(cuStreamCreate(&mut raw, sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32))?;
-            Ok(Self(primary.own(raw, sys::cuStreamDestroy_v2)))
+            Ok(Self(owner.own(raw, sys::cuStreamDestroy_v2)))
         }
     }
 
     /// The stream's handle, with its context made current.
     fn enter(&self) -> Result<sys::CUstream, Fault> {
-        self.0.primary.enter().map(|()| self.0.raw)
+        self.0.owner.enter().map(|()| self.0.raw)
     }
 
     fn record(&self, flags: CUevent_flags) -> Result<Event, Fault> {
@@ -42,15 +44,11 @@ impl CudaStream {
         // SAFETY: the pointer is to a local, which then holds a new event.
         unsafe {
             call!(cuEventCreate(&mut raw, flags as u32))?;
-            let event = self.0.primary.own(raw, sys::cuEventDestroy_v2);
+            let event = self.0.owner.own(raw, sys::cuEventDestroy_v2);
             call!(cuEventRecord(event.raw, stream))?;
             Ok(event)
         }
     }
-}
-
-fn address(memory: &Resource, at: usize) -> sys::CUdeviceptr {
-    memory.get::<Memory>().raw + at as u64
 }
 
 /// Where the driver reads an argument from.
@@ -70,33 +68,35 @@ impl Stream for CudaStream {
         // SAFETY: the pointer is to a local, which then holds a new allocation.
         let pinned = unsafe {
             call!(cuMemHostAlloc(&mut start, bytes, 0))?;
-            self.0.primary.own(start, sys::cuMemFreeHost)
+            self.0.owner.own(start, sys::cuMemFreeHost)
         };
         Ok((Box::new(pinned), NonNull::new(start.cast()).expect("the call succeeded")))
     }
 
-    unsafe fn write(&mut self, to: &Resource, at: usize, from: NonNull<[u8]>) -> Result<(), Fault> {
-        let (stream, host) = (self.enter()?, from.as_ptr().cast());
-        // SAFETY: the caller vouches for both ranges.
-        unsafe { call!(cuMemcpyHtoDAsync_v2(address(to, at), host, from.len(), stream)) }
+    unsafe fn write(&mut self, to: &Resource, at: Region, from: NonNull<u8>) -> Result<(), Fault> {
+        // SAFETY: the caller vouches for both ends.
+        unsafe {
+            copies::enqueue(self.enter()?, End::on_device(to, at), End::on_host(from, at), at)
+        }
     }
 
-    unsafe fn read(&mut self, from: &Resource, at: usize, to: NonNull<[u8]>) -> Result<(), Fault> {
-        let (stream, host) = (self.enter()?, to.as_ptr().cast());
-        // SAFETY: the caller vouches for both ranges.
-        unsafe { call!(cuMemcpyDtoHAsync_v2(host, address(from, at), to.len(), stream)) }
+    unsafe fn read(&mut self, from: &Resource, at: Region, to: NonNull<u8>) -> Result<(), Fault> {
+        // SAFETY: the caller vouches for both ends.
+        unsafe {
+            copies::enqueue(self.enter()?, End::on_host(to, at), End::on_device(from, at), at)
+        }
     }
 
-    fn copy(&mut self, to: &Resource, from: &Resource, bytes: usize) -> Result<(), Fault> {
-        let stream = self.enter()?;
-        // SAFETY: the queue has checked both ranges, and keeps the memory alive.
-        unsafe { call!(cuMemcpyDtoDAsync_v2(address(to, 0), address(from, 0), bytes, stream)) }
+    fn copy(&mut self, to: (&Resource, Region), from: (&Resource, Region)) -> Result<(), Fault> {
+        let ends = [to, from].map(|(memory, at)| End::on_device(memory, at));
+        // SAFETY: the queue has checked both regions, and keeps the memory alive.
+        unsafe { copies::enqueue(self.enter()?, ends[0], ends[1], to.1) }
     }
 
     fn clear(&mut self, memory: &Resource, bytes: usize) -> Result<(), Fault> {
         let stream = self.enter()?;
         // SAFETY: the range is the whole buffer, which the queue keeps alive.
-        unsafe { call!(cuMemsetD8Async(address(memory, 0), 0, bytes, stream)) }
+        unsafe { call!(cuMemsetD8Async(memory.get::<Memory>().raw, 0, bytes, stream)) }
     }
 
     fn launch(&mut self, launch: &Launch) -> Result<(), Fault> {
@@ -153,7 +153,7 @@ impl Stream for CudaStream {
     }
 
     fn capture(&mut self, launches: &[Launch]) -> Result<Option<Object>, Fault> {
-        let (stream, primary) = (self.enter()?, self.0.primary);
+        let (stream, owner) = (self.enter()?, self.0.owner);
         let (mut graph, mut executable) = (ptr::null_mut(), ptr::null_mut());
         // In the default mode, a capture would forbid other threads to allocate.
         let mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL;
@@ -164,10 +164,10 @@ impl Stream for CudaStream {
             // The capture has to end even if a launch is refused.
             let launched = launches.iter().try_for_each(|launch| self.launch(launch));
             let ended = call!(cuStreamEndCapture(stream, &mut graph));
-            let graph = ended.map(|()| primary.own(graph, sys::cuGraphDestroy));
+            let graph = ended.map(|()| owner.own(graph, sys::cuGraphDestroy));
             let graph = launched.and(graph)?;
             call!(cuGraphInstantiateWithFlags(&mut executable, graph.raw, 0))?;
-            primary.own(executable, sys::cuGraphExecDestroy)
+            owner.own(executable, sys::cuGraphExecDestroy)
         };
         Ok(Some(Box::new(Graph::new(executable))))
     }
@@ -189,10 +189,17 @@ impl Stream for CudaStream {
         Ok(())
     }
 
-    fn mark(&mut self) -> Result<Box<dyn Marker>, Fault> {
+    fn mark(&mut self) -> Result<Arc<dyn Marker>, Fault> {
         let event = self.record(CUevent_flags::CU_EVENT_DISABLE_TIMING)?;
         self.flush()?;
-        Ok(Box::new(event))
+        Ok(Arc::new(event))
+    }
+
+    fn follow(&mut self, marker: &dyn Marker) -> Result<(), Fault> {
+        let event: &Event = (marker as &dyn Any).downcast_ref().expect("only CUDA is connected");
+        let stream = self.enter()?;
+        // SAFETY: the queue keeps the event alive. It may be of another context or card.
+        unsafe { call!(cuStreamWaitEvent(stream, event.raw, 0)) }
     }
 }
 
@@ -205,7 +212,7 @@ fn is_ready(query: &str, status: sys::CUresult) -> Result<bool, Fault> {
 
 impl Marker for Event {
     fn is_reached(&self) -> Result<bool, Fault> {
-        self.primary.enter()?;
+        self.owner.enter()?;
         // SAFETY: the event is alive.
         is_ready("cuEventQuery", unsafe { sys::cuEventQuery(self.raw) })
     }
@@ -214,7 +221,7 @@ impl Marker for Event {
 impl Timer for [Event; 2] {
     fn elapsed(&self) -> Result<Duration, Fault> {
         let [start, end] = self;
-        start.primary.enter()?;
+        start.owner.enter()?;
         let mut milliseconds = 0.0;
         // SAFETY: the events are alive, and the pointer is to a local.
         unsafe { call!(cuEventElapsedTime(&mut milliseconds, start.raw, end.raw))? };

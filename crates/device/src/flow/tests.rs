@@ -8,7 +8,7 @@ use residuum_lanes::record::Kernel;
 use super::*;
 use crate::backend::{Context, Keep, Loaded, Object, Timer};
 use crate::session::{Resource, lock};
-use crate::{Api, Fp64, GpuInfo, Launch, Queue, Resources, Vendor, program};
+use crate::{Api, Fp64, GpuInfo, Launch, Queue, Region, Resources, Vendor, program};
 
 /// A card that finishes work only when asked about it, so that the host is always ahead.
 #[derive(Default)]
@@ -20,6 +20,9 @@ struct State {
     hangs: bool,
     crashes: bool,
     freed: usize,
+    /// Whether its driver spins in a transfer, and the commands that it has spun through.
+    spins: bool,
+    spun: usize,
 }
 
 #[derive(Clone, Default)]
@@ -36,6 +39,13 @@ impl Drop for Allocation {
 impl Card {
     fn enqueue(&self) -> Result<(), Fault> {
         lock(&self.0).enqueued += 1;
+        Ok(())
+    }
+
+    fn transfer(&self) -> Result<(), Fault> {
+        let mut state = lock(&self.0);
+        state.spun += state.enqueued - state.done;
+        state.enqueued += 1;
         Ok(())
     }
 }
@@ -73,13 +83,16 @@ impl Stream for Card {
         let start = NonNull::new(memory.as_mut_ptr()).unwrap();
         Ok((Box::new(memory), start))
     }
-    unsafe fn write(&mut self, _: &Resource, _: usize, _: NonNull<[u8]>) -> Result<(), Fault> {
-        self.enqueue()
+    fn spins_in_transfers(&self) -> bool {
+        lock(&self.0).spins
     }
-    unsafe fn read(&mut self, _: &Resource, _: usize, _: NonNull<[u8]>) -> Result<(), Fault> {
-        self.enqueue()
+    unsafe fn write(&mut self, _: &Resource, _: Region, _: NonNull<u8>) -> Result<(), Fault> {
+        self.transfer()
     }
-    fn copy(&mut self, _: &Resource, _: &Resource, _: usize) -> Result<(), Fault> {
+    unsafe fn read(&mut self, _: &Resource, _: Region, _: NonNull<u8>) -> Result<(), Fault> {
+        self.transfer()
+    }
+    fn copy(&mut self, _: (&Resource, Region), _: (&Resource, Region)) -> Result<(), Fault> {
         self.enqueue()
     }
     fn clear(&mut self, _: &Resource, _: usize) -> Result<(), Fault> {
@@ -94,8 +107,11 @@ impl Stream for Card {
     fn flush(&mut self) -> Result<(), Fault> {
         Ok(())
     }
-    fn mark(&mut self) -> Result<Box<dyn Marker>, Fault> {
-        Ok(Box::new((self.clone(), lock(&self.0).enqueued)))
+    fn mark(&mut self) -> Result<Arc<dyn Marker>, Fault> {
+        Ok(Arc::new((self.clone(), lock(&self.0).enqueued)))
+    }
+    fn follow(&mut self, _: &dyn Marker) -> Result<(), Fault> {
+        unreachable!()
     }
 }
 
@@ -135,6 +151,8 @@ fn open() -> (Card, Queue, Launch) {
         fp64: Fp64::Absent,
         uuid: None,
         pci_address: None,
+        context: 0,
+        partners: Vec::new(),
     };
     let card = Card::default();
     let session = Session::new(info, Box::new(card.clone()), Duration::from_millis(5));
@@ -159,6 +177,36 @@ fn feeding_neither_fills_the_driver_nor_starves_the_card() {
         let state = lock(&card.0);
         assert_eq!(state.done, state.enqueued);
     }
+}
+
+#[test]
+fn a_driver_that_spins_in_transfers_gets_them_only_when_idle() {
+    for spins in [false, true] {
+        let (card, queue, launch) = open();
+        lock(&card.0).spins = spins;
+        let (buffer, launches) = (queue.allocate::<u8>(1).unwrap(), vec![launch; 100]);
+        queue.run(&launches).unwrap();
+        queue.write(&buffer, 0, &[0]).unwrap();
+        queue.run(&launches).unwrap();
+        queue.read(&buffer, 0, &mut [0]).unwrap();
+        assert_eq!(lock(&card.0).spun == 0, spins);
+    }
+}
+
+#[test]
+fn a_steady_backlog_takes_few_looks_and_never_runs_out() {
+    let batch = Duration::from_millis(6);
+    let (mut now, mut last_wait, mut looks) = (Duration::ZERO, Duration::ZERO, 0);
+    for done in (1..=100).map(|count| count * batch) {
+        let start = now;
+        while now < done {
+            now += nap(now - start, Some(last_wait));
+            looks += 1;
+        }
+        last_wait = now - start;
+        assert!(now < done + batch);
+    }
+    assert!(looks < 350, "{looks}");
 }
 
 #[test]

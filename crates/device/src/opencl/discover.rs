@@ -123,6 +123,8 @@ fn describe(platform: &Platform, device: Device) -> Result<GpuInfo, ClError> {
         fp64,
         uuid: has_uuid.then(|| device.uuid_khr().ok()).flatten(),
         pci_address: pci_address(device),
+        context: 0,
+        partners: Vec::new(),
     })
 }
 

@@ -5,7 +5,7 @@ mod stream;
 
 use std::ptr;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use opencl3::device::Device;
 use opencl3::error_codes::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, ClError};
@@ -15,6 +15,7 @@ use residuum_lanes::record::{Kernel, OpenClTarget};
 
 use crate::backend::{self, Driver, Keep, Loaded, Object, Stream};
 use crate::error::Fault;
+use crate::launch::Call;
 use crate::session::lock;
 use crate::{Discovery, GpuInfo, Resources, Vendor};
 
@@ -87,11 +88,17 @@ impl Drop for Memory {
 
 struct Function {
     /// Arguments are state of the kernel object, from being set until the launch is enqueued.
-    kernel: Mutex<opencl3::kernel::Kernel>,
+    /// They stay set, for the launch that is kept beside it.
+    kernel: Mutex<(opencl3::kernel::Kernel, Weak<Call>)>,
     threads: usize,
 }
 
 impl Context {
+    /// Whether the driver is NVIDIA's own, and not another for its cards.
+    fn is_nvidias(&self) -> bool {
+        self.info.vendor == Vendor::Nvidia && discover::architecture(self.device).is_some()
+    }
+
     fn link(&self, kernel: &Kernel, program: &mut Program) -> Result<Loaded, Fault> {
         let device = self.device.id();
         program
@@ -102,7 +109,10 @@ impl Context {
             opencl3::kernel::Kernel::create(program, kernel.name()).during("clCreateKernel")?;
         // A processor's private memory is its ordinary stack, and no sign of spills.
         let private = entry.get_private_mem_size(device).ok().filter(|_| !self.info.is_processor);
-        let function = Function { kernel: Mutex::new(entry), threads: kernel.threads() as usize };
+        let function = Function {
+            kernel: Mutex::new((entry, Weak::new())),
+            threads: kernel.threads() as usize,
+        };
         let local_bytes = private.and_then(|bytes| bytes.try_into().ok());
         Ok(Loaded {
             function: Box::new(function),
@@ -132,7 +142,7 @@ impl backend::Context for Context {
     }
 
     fn stream(&self, timed: bool) -> Result<Box<dyn Stream>, Fault> {
-        Ok(Box::new(stream::OpenClStream::new(self.context.clone(), timed)?))
+        Ok(Box::new(stream::OpenClStream::new(self.context.clone(), timed, self.is_nvidias())?))
     }
 
     fn language(&self) -> &'static str {
@@ -144,10 +154,7 @@ impl backend::Context for Context {
     }
 
     fn print(&self, kernel: &Kernel) -> String {
-        // Other drivers for NVIDIA's cards do not take inline PTX, nor have this extension.
-        let nvidia =
-            self.info.vendor == Vendor::Nvidia && discover::architecture(self.device).is_some();
-        kernel.to_opencl(OpenClTarget { nvidia })
+        kernel.to_opencl(OpenClTarget { nvidia: self.is_nvidias() })
     }
 
     fn build(&self, kernel: &Kernel, source: &str, keep: Option<Keep>) -> Result<Loaded, Fault> {

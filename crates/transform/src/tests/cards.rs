@@ -22,6 +22,8 @@ pub(crate) fn data_centre() -> GpuInfo {
         fp64: Fp64::Fast,
         uuid: None,
         pci_address: None,
+        context: 0,
+        partners: Vec::new(),
     }
 }
 
