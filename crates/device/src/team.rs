@@ -57,6 +57,11 @@ impl Team {
         Ok(team)
     }
 
+    /// The threads in all.
+    pub fn threads(&self) -> usize {
+        self.helpers.len() + 1
+    }
+
     /// Does `work` on every share at once, and returns when all are done.
     ///
     /// A share goes to the same thread each time, unless that one is slow to start: then the

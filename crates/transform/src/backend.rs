@@ -1,5 +1,7 @@
 //! What a device must do for a ring. All checking and recovery lies above this.
 
+use dashu_int::UBig;
+
 use crate::encoding::Encoding;
 use crate::error::Error;
 
@@ -38,10 +40,10 @@ pub(crate) const MAX_BATCH: usize = 4096;
 pub(crate) trait Backend: Send {
     /// Adds a slot that holds zero. Slots are numbered from 0 in the order they were added.
     fn add_slot(&mut self) -> Result<(), Error>;
-    /// Takes balanced digits, in the order of the words.
-    fn write(&mut self, slot: usize, digits: &[i64]) -> Result<(), Error>;
-    /// Fills `digits`, in the order of the words; they need not be balanced.
-    fn read(&mut self, slot: usize, digits: &mut Vec<i64>) -> Result<(), Error>;
+    /// Takes a number below 2^exponent, from its lowest limb up.
+    fn write(&mut self, slot: usize, limbs: &[u64]) -> Result<(), Error>;
+    /// Sets `limbs` to the residue, below the modulus. Its top limbs may be zeros.
+    fn read(&mut self, slot: usize, limbs: &mut Vec<u64>) -> Result<(), Error>;
     fn copy(&mut self, to: usize, from: usize) -> Result<(), Error>;
     /// One squaring for each step, of which there is at least one.
     fn square(
@@ -53,4 +55,13 @@ pub(crate) trait Backend: Send {
     fn multiply(&mut self, to: usize, factors: [usize; 2]) -> Result<Outcome, Error>;
     /// The names of the kernels that `square` runs, and of those that only `multiply` runs.
     fn kernels(&self) -> [Vec<String>; 2];
+}
+
+impl dyn Backend + '_ {
+    /// A slot's value, below the encoding's modulus.
+    pub fn value(&mut self, slot: usize) -> Result<UBig, Error> {
+        let mut limbs = Vec::new();
+        self.read(slot, &mut limbs)?;
+        Ok(UBig::from_words(&limbs))
+    }
 }

@@ -1,11 +1,14 @@
-//! Between a residue as an integer and as balanced digits.
+//! Between a residue as 64-bit limbs and as balanced digits.
+//!
+//! Neither way has a carry that runs the whole length, so both suit lanes and threads. A digit
+//! depends only on its own bits and the one below them. Digits are packed a *stretch* of adjacent
+//! words at a time, and what each stretch spills over its end is added afterwards.
 
+use dashu_int::UBig;
 use dashu_int::ops::BitTest;
-use dashu_int::{UBig, Word};
+use residuum_lanes::{I64Lanes, Lanes, Number, U32Lanes};
 
-use crate::backend::Backend;
-use crate::encoding::Encoding;
-use crate::error::Error;
+use crate::carry::Widths;
 
 /// `value` modulo 2^`exponent` − 1, in linear time.
 pub fn reduce(value: &UBig, exponent: u64) -> UBig {
@@ -24,89 +27,88 @@ pub(crate) fn fold(mut value: UBig, exponent: u64) -> UBig {
     if value.trailing_ones() == Some(exponent) { UBig::ZERO } else { value }
 }
 
-/// Room for one residue's digits on the host. Mapping it afresh would take longer than filling it.
-#[derive(Default)]
-pub(crate) struct Staging(Vec<i64>);
-
-impl Staging {
-    /// Sets a slot to `value`, which is below 2^exponent.
-    pub fn write(
-        &mut self,
-        backend: &mut dyn Backend,
-        encoding: &Encoding,
-        slot: usize,
-        value: &UBig,
-    ) -> Result<(), Error> {
-        split(encoding, value, &mut self.0);
-        backend.write(slot, &self.0)
-    }
-
-    /// A slot's value, below the encoding's modulus.
-    pub fn read(
-        &mut self,
-        backend: &mut dyn Backend,
-        encoding: &Encoding,
-        slot: usize,
-    ) -> Result<UBig, Error> {
-        backend.read(slot, &mut self.0)?;
-        Ok(join(encoding, &self.0))
+impl<L: Lanes> Widths<L> {
+    /// The bits of the word with this `phase`, which becomes the next word's.
+    #[inline(always)]
+    pub fn advance(self, lanes: L, phase: &mut L::U32) -> L::U32 {
+        let (long, next) = (phase.less(self.long_words), phase.minus(self.long_words));
+        *phase = next.min(next.plus(self.words));
+        self.bits.plus(lanes.u32(1)).when(long, self.bits)
     }
 }
 
-/// The bits of each word, in order.
-fn widths(encoding: &Encoding) -> impl Iterator<Item = u32> {
-    let ([bits, long_words], words) = (encoding.widths(), encoding.words);
-    (0..words).scan(0, move |phase: &mut u32, _| {
-        let long = *phase < long_words;
-        *phase = *phase + if long { words } else { 0 } - long_words;
-        Some(bits + u32::from(long))
-    })
+/// The digit of a word of `width` bits, from a `window` that starts one bit below it.
+///
+/// A word's top bit counts as negative, and once more in the next word (Booth's recoding). So a
+/// digit is at most half the base in size.
+#[inline(always)]
+pub(crate) fn digit<L: Lanes>(lanes: L, window: L::I64, width: L::U32) -> L::I64 {
+    let above = lanes.u32(63).minus(width);
+    window.shift_left(above).shift_right(above.plus(lanes.u32(1))).plus(window & lanes.i64(1))
 }
 
-/// Fills `digits` with the balanced digits of `value`, which is below 2^exponent. The first may be
-/// one too large.
-fn split(encoding: &Encoding, value: &UBig, digits: &mut Vec<i64>) {
-    // A short value, such as a test's first, fills only so many words and carries into one more.
-    let filled = value.bit_len().div_ceil(encoding.widths()[0] as usize) + 1;
-    let mut words = value.as_words().iter();
-    let (mut pending, mut pending_bits, mut carry) = (0_u128, 0, 0);
-    digits.clear();
-    digits.extend(widths(encoding).take(filled).map(|bits| {
-        while pending_bits < bits {
-            pending |= u128::from(words.next().copied().unwrap_or(0)) << pending_bits;
-            pending_bits += Word::BITS;
+/// The limb that comes before the first when the residue is read as a cycle. Only its top bit is set right.
+pub(crate) fn limb_before(limbs: &[u64], exponent: u64) -> u64 {
+    limbs.get((exponent - 1) as usize / 64).map_or(0, |limb| limb << (63 - (exponent - 1) % 64))
+}
+
+/// Packs the digits of a stretch into limbs.
+#[derive(Clone, Copy)]
+pub(crate) struct Packer<L: Lanes> {
+    /// The limb being filled.
+    pub index: L::U32,
+    pub limb: L::I64,
+    /// The bits of it that are filled, or that belong to the stretch before.
+    pub filled: L::U32,
+    pub carry: L::I64,
+}
+
+impl<L: Lanes> Packer<L> {
+    /// Takes a digit below 2^62 of a word of under 64 bits, and gives the limb that `index` named
+    /// before. That limb is whole if `index` has moved on.
+    #[inline(always)]
+    pub fn push(&mut self, lanes: L, digit: L::I64, width: L::U32) -> L::I64 {
+        let (sum, last) = (digit.plus(self.carry), lanes.u32(63));
+        self.carry = sum.shift_right(width);
+        let field = sum.minus(self.carry.shift_left(width));
+        let (limb, total) = (self.limb | field.shift_left(self.filled), self.filled.plus(width));
+        let rest = field.shift_right_unsigned(lanes.u32(0).minus(self.filled) & last);
+        self.limb = rest.when(last.less(total), limb);
+        self.index = self.index.plus(total.shift_right(lanes.u32(6)));
+        self.filled = total & last;
+        limb
+    }
+}
+
+/// What a stretch owes to the limb in which it ends, from its [`Packer`]'s last state.
+#[inline(always)]
+pub(crate) fn spill(limb: i64, filled: u32, carry: i64) -> i128 {
+    i128::from(limb.cast_unsigned()) + (i128::from(carry) << filled)
+}
+
+/// Adds `carry` to `limbs`, and gives the carry out.
+#[inline(always)]
+pub(crate) fn ripple(limbs: &mut [u64], mut carry: i128) -> i128 {
+    for limb in limbs {
+        carry += i128::from(*limb);
+        (*limb, carry) = (carry as u64, carry >> 64);
+        if carry == 0 {
+            break;
         }
-        let plain = (pending as i64 & ((1 << bits) - 1)) + carry;
-        (pending, pending_bits) = (pending >> bits, pending_bits - bits);
-        carry = (plain + (1 << (bits - 1))) >> bits;
-        plain - (carry << bits)
-    }));
-    digits.resize(encoding.words as usize, 0);
-    digits[0] += carry;
+    }
+    carry
 }
 
-/// The residue in [0, 2^exponent − 1) that has these digits, each of any size below 2^62.
-fn join(encoding: &Encoding, digits: &[i64]) -> UBig {
-    let mut bytes = vec![0; encoding.exponent as usize / 8 + 8];
-    let (mut filled, mut pending, mut pending_bits, mut carry) = (0, 0_u64, 0, 0_i64);
-    for (digit, bits) in digits.iter().zip(widths(encoding)) {
-        let sum = carry.wrapping_add(*digit);
-        carry = sum >> bits;
-        pending |= ((sum & ((1 << bits) - 1)) as u64) << pending_bits;
-        pending_bits += bits;
-        bytes[filled..filled + 8].copy_from_slice(&pending.to_le_bytes());
-        filled += pending_bits as usize / 8;
-        (pending, pending_bits) = (pending >> (pending_bits & !7), pending_bits % 8);
+/// Ends a residue, of which `limbs` has the whole limbs and `rest` all above them, in [0, 2^exponent − 1).
+pub(crate) fn close(limbs: &mut Vec<u64>, exponent: u64, mut rest: i128) {
+    let top_bits = exponent % 64;
+    let top_mask = (1 << top_bits) - 1;
+    while rest >> top_bits != 0 {
+        rest = (rest & top_mask) + ripple(limbs, rest >> top_bits);
     }
-    // The last carry wraps round to the bottom. A word has several bits and there are many, so
-    // the modulus is larger than any carry.
-    let (value, wrapped) = (UBig::from_le_bytes(&bytes), UBig::from(carry.unsigned_abs()));
-    let value = if carry >= 0 {
-        value + wrapped
-    } else if value >= wrapped {
-        value - wrapped
-    } else {
-        UBig::ones(encoding.exponent as usize) + value - wrapped
-    };
-    fold(value, encoding.exponent)
+    if rest == top_mask && limbs.iter().all(|&limb| limb == u64::MAX) {
+        limbs.clear();
+    } else if rest != 0 {
+        limbs.push(rest as u64);
+    }
 }

@@ -83,11 +83,13 @@ impl Encoding {
 
     /// The bit at which `word` starts.
     pub fn start(&self, word: u32) -> u64 {
-        (self.exponent * u64::from(word)).div_ceil(self.words.into())
+        let ([bits, long_words], word) = (self.widths().map(u64::from), u64::from(word));
+        bits * word + (long_words * word).div_ceil(self.words.into())
     }
 
     pub fn phase(&self, word: u32) -> u32 {
-        (self.start(word) * u64::from(self.words) - self.exponent * u64::from(word)) as u32
+        let start = self.start(word) as u32;
+        start.wrapping_mul(self.words).wrapping_sub((self.exponent as u32).wrapping_mul(word))
     }
 
     /// The word that holds `bit`, and the bit's value there.

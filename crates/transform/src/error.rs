@@ -41,6 +41,14 @@ pub enum Error {
         /// The bytes that the device has.
         available: u64,
     },
+    /// No transform on the device holds a product of this size.
+    #[error("a product of {bits} bits does not fit {device}")]
+    ProductTooLarge {
+        /// The device's label.
+        device: String,
+        /// The bits of the product.
+        bits: u64,
+    },
     /// A product failed its watch, and no longer plan fits the device.
     #[error("{device} has no plan safer than {plan}")]
     NoSaferPlan {
@@ -102,6 +110,7 @@ impl Error {
                 | Self::NeedsDoublePrecision { .. }
                 | Self::NoPlan { .. }
                 | Self::TooLarge { .. }
+                | Self::ProductTooLarge { .. }
         )
     }
 }

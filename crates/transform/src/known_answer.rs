@@ -7,7 +7,7 @@
 use dashu_int::{IBig, UBig};
 
 use crate::backend::{Backend, Outcome, Subtrahend};
-use crate::digits::{Staging, fold};
+use crate::digits::fold;
 use crate::encoding::{Encoding, RISK_LIMIT};
 use crate::error::Error;
 
@@ -29,7 +29,6 @@ pub(crate) enum Failure {
 pub(crate) fn check(
     backend: &mut dyn Backend,
     encoding: &Encoding,
-    staging: &mut Staging,
 ) -> Result<Option<Failure>, Error> {
     let exponent = encoding.exponent;
     let (x, remainder) = dashu_int::ops::DivRem::div_rem(UBig::ones(exponent as usize), DIVISOR);
@@ -37,7 +36,7 @@ pub(crate) fn check(
     let [a, b] = [(exponent / 3).min(4099), exponent / 3 * 2];
     let steps =
         [Some(a), None, Some(b)].map(|bit| bit.map(|bit| Subtrahend::of_bit(encoding, bit)));
-    staging.write(backend, encoding, 0, &x)?;
+    backend.write(0, x.as_words())?;
     let mut squared = backend.square(1, 0, &steps)?;
     if squared == Outcome::Stalled {
         squared = backend.square(1, 0, &steps)?;
@@ -49,8 +48,7 @@ pub(crate) fn check(
     let square = first.pow(4) - IBig::from(d.pow(8) << b as usize);
     let product = -IBig::from(r) * &square;
     let mut holds = |outcome, slot, power, expected: IBig| -> Result<bool, Error> {
-        let difference =
-            IBig::from(staging.read(backend, encoding, slot)? * d.pow(power)) - expected;
+        let difference = IBig::from(backend.value(slot)? * d.pow(power)) - expected;
         let watched = matches!(outcome, Outcome::Done { risk } if risk < RISK_LIMIT);
         Ok(watched && fold(difference.into_parts().1, exponent).is_zero())
     };

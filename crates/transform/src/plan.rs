@@ -151,6 +151,32 @@ impl Plan {
         Some(Self { device: device.clone(), exponent, encoding, layout })
     }
 
+    /// The greatest exponent that a length takes, if it takes any.
+    pub(crate) fn capacity(
+        device: &Device,
+        engine: Engine,
+        operands: Operands,
+        words: u32,
+    ) -> Option<u64> {
+        let takes = |exponent| Self::of_length(device, exponent, engine, operands, words).is_some();
+        let (mut fits, mut too_large) =
+            (8 * u64::from(words), BITS_OUT_OF_REACH * u64::from(words));
+        while too_large - fits > 1 {
+            let middle = fits.midpoint(too_large);
+            *(if takes(middle) { &mut fits } else { &mut too_large }) = middle;
+        }
+        takes(fits).then_some(fits)
+    }
+
+    /// Whether what one plan has transformed means the same to the other.
+    pub(crate) fn has_layout_of(&self, other: &Self) -> bool {
+        self.encoding == other.encoding
+            && match (&self.layout, &other.layout) {
+                (Layout::Cpu(own), Layout::Cpu(other)) => own.has_layout_of(other),
+                _ => self.device == other.device,
+            }
+    }
+
     /// Compiles the plan and allocates all but its slots.
     pub(crate) fn open(&self, risk_floor: f64) -> Result<Box<dyn Backend>, Error> {
         match (&self.layout, &self.device) {

@@ -7,7 +7,7 @@ use dashu_int::ops::BitTest;
 use residuum_device::Device;
 
 use crate::backend::{Backend, MAX_BATCH, Outcome, Subtrahend};
-use crate::digits::{Staging, fold, reduce};
+use crate::digits::{fold, reduce};
 use crate::encoding::RISK_LIMIT;
 use crate::error::Error;
 use crate::known_answer::{self, Failure};
@@ -85,7 +85,7 @@ pub struct MersenneRing {
     plan: Plan,
     /// Absent only after a change of plan has failed.
     backend: Option<Box<dyn Backend>>,
-    staging: Staging,
+
     slots: usize,
     /// The slot of each register, or `None` once it is released.
     registers: Vec<Option<usize>>,
@@ -109,13 +109,11 @@ impl MersenneRing {
     /// # Errors
     /// A failure of the device, or a wrong answer from it.
     pub fn with_plan(plan: Plan) -> Result<Self, Error> {
-        let mut staging = Staging::default();
-        let backend = Some(open_checked(&plan, &mut staging)?);
+        let backend = Some(open_checked(&plan)?);
         let unused = (1..known_answer::SLOTS).collect();
         Ok(Self {
             plan,
             backend,
-            staging,
             slots: known_answer::SLOTS,
             registers: Vec::new(),
             spare: 0,
@@ -184,8 +182,7 @@ impl MersenneRing {
     /// If the device fails.
     pub fn read(&mut self, register: Register) -> Result<UBig, Error> {
         let slot = self.slot(register);
-        let backend = alive(&mut self.backend, &self.plan)?;
-        Ok(fold(self.staging.read(backend, &self.plan.encoding, slot)?, self.plan.exponent))
+        Ok(fold(self.backend()?.value(slot)?, self.plan.exponent))
     }
 
     /// Sets `to` to the value of `from`.
@@ -309,11 +306,10 @@ impl MersenneRing {
         // The device may not have room for both plans at once.
         self.backend = None;
         self.plan = plan;
-        let mut backend = open_checked(&self.plan, &mut self.staging)?;
+        let mut backend = open_checked(&self.plan)?;
         (known_answer::SLOTS..self.slots).try_for_each(|_| backend.add_slot())?;
         for (register, value) in live.into_iter().zip(&values) {
-            let slot = self.slot(register);
-            self.staging.write(backend.as_mut(), &self.plan.encoding, slot, value)?;
+            backend.write(self.slot(register), value.as_words())?;
         }
         self.backend = Some(backend);
         Ok(())
@@ -324,30 +320,23 @@ impl MersenneRing {
     }
 
     fn write_slot(&mut self, slot: usize, value: &UBig) -> Result<(), Error> {
-        self.staging.write(alive(&mut self.backend, &self.plan)?, &self.plan.encoding, slot, value)
+        self.backend()?.write(slot, value.as_words())
     }
 
     fn backend(&mut self) -> Result<&mut dyn Backend, Error> {
-        alive(&mut self.backend, &self.plan)
-    }
-}
-
-fn alive<'a>(
-    backend: &'a mut Option<Box<dyn Backend>>,
-    plan: &Plan,
-) -> Result<&'a mut dyn Backend, Error> {
-    match backend {
-        Some(backend) => Ok(backend.as_mut()),
-        None => Err(Error::Lost { device: plan.device.label() }),
+        match &mut self.backend {
+            Some(backend) => Ok(backend.as_mut()),
+            None => Err(Error::Lost { device: self.plan.device.label() }),
+        }
     }
 }
 
 /// Opens a plan with the slots of the known answer, which it must reproduce.
-pub(crate) fn open_checked(plan: &Plan, staging: &mut Staging) -> Result<Box<dyn Backend>, Error> {
+pub(crate) fn open_checked(plan: &Plan) -> Result<Box<dyn Backend>, Error> {
     // Only risks near the limit are of interest, and reporting the rest would cost atomics.
     let mut backend = plan.open(0.9 * RISK_LIMIT)?;
     (0..known_answer::SLOTS).try_for_each(|_| backend.add_slot())?;
-    match known_answer::check(backend.as_mut(), &plan.encoding, staging)? {
+    match known_answer::check(backend.as_mut(), &plan.encoding)? {
         None => Ok(backend),
         Some(failure) => {
             let [squaring, multiplying] = backend.kernels();

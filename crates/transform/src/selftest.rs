@@ -4,7 +4,6 @@ use std::ops::ControlFlow;
 
 use residuum_device::Device;
 
-use crate::digits::Staging;
 use crate::engine::Engine;
 use crate::error::Error;
 use crate::plan::{Operands, Plan, RingOptions};
@@ -48,7 +47,7 @@ pub fn selftest(
         odd_factors.chain(sizes.filter(|plan| plan.estimated_seconds() < LONGEST_SECONDS))
     });
     let _ = plans.try_for_each(|plan| {
-        let (kernels, outcome) = match open_checked(&plan, &mut Staging::default()) {
+        let (kernels, outcome) = match open_checked(&plan) {
             Ok(backend) => (backend.kernels().concat(), Ok(())),
             Err(error) => (Vec::new(), Err(error)),
         };

@@ -64,6 +64,11 @@ pub(crate) struct Place<L: Lanes> {
 }
 
 impl<L: Lanes> Widths<L> {
+    pub fn of(lanes: L, encoding: &Encoding) -> Self {
+        let [bits, long_words] = encoding.widths().map(|width| lanes.u32(width));
+        Self { words: lanes.u32(encoding.words), bits, long_words }
+    }
+
     #[inline(always)]
     fn place(self, row: &Weight<L>, column: &Weight<L>) -> Place<L> {
         let sum = row.phase.plus(column.phase);

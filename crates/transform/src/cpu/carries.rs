@@ -70,15 +70,11 @@ impl<S: Simd, K: Carrier<S>> Carries<S, K> {
             })
         };
         let tile = |tile| std::array::from_fn(|j| [0, 1].map(|half| column(tile * RUN + j, half)));
-        let [bits, long_words] = encoding.widths().map(|width| simd.u32(width));
+
         Self {
             simd,
             layout,
-            carrier: K::new(
-                simd,
-                encoding,
-                Widths { words: simd.u32(encoding.words), bits, long_words },
-            ),
+            carrier: K::new(simd, encoding, Widths::of(simd, encoding)),
             rows: (0..layout.rows()).map(row).collect(),
             columns: (0..layout.tiles).map(tile).collect(),
         }

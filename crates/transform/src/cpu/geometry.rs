@@ -93,6 +93,16 @@ impl Geometry {
         buffers as u64 * Pages::footprint(layout.bytes()) as u64 + rest as u64
     }
 
+    /// Whether the two store their words alike.
+    pub fn has_layout_of(&self, other: &Self) -> bool {
+        self.layout == other.layout
+    }
+
+    /// The memory that an integer product takes.
+    pub fn product_bytes(&self) -> u64 {
+        self.memory_bytes(1)
+    }
+
     pub(super) fn channels(&self) -> usize {
         usize::from(self.engine.has_float()) + self.engine.primes()
     }

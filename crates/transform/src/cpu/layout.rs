@@ -29,7 +29,7 @@ pub(super) const RUN: usize = 8;
 
 pub(super) type Unit<S> = [Pair<<S as Simd>::Slots>; RUN];
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Layout {
     pub lanes: usize,
     pub odd: usize,
@@ -91,24 +91,6 @@ impl Layout {
         let (row, column) = (word / self.columns(), word % self.columns());
         let (lane, j) = (column / (self.tiles * RUN), column % (self.tiles * RUN));
         (j / RUN, ((self.position(row) * RUN + j % RUN) * 2 + half) * self.lanes + lane)
-    }
-
-    /// Calls `visit` with every word and its place among all the 64-bit slots.
-    pub fn for_each_word(&self, mut visit: impl FnMut(usize, usize)) {
-        for row in 0..self.rows() {
-            for tile in 0..self.tiles {
-                let unit = tile * self.pitch() + self.position(row);
-                for vector in 0..2 * RUN {
-                    for lane in 0..self.lanes {
-                        let offset = self.offset(tile * RUN + vector / 2, vector % 2, lane);
-                        visit(
-                            row * self.columns() + offset,
-                            (unit * 2 * RUN + vector) * self.lanes + lane,
-                        );
-                    }
-                }
-            }
-        }
     }
 }
 

@@ -9,16 +9,18 @@ use residuum_lanes::simd::{Grid, Simd};
 
 use super::carries::{Carries, CarryStep, Channels, Sweep, Tile};
 use super::layout::{Ahead, Layout, Unit};
+use super::limbs::Converter;
 use super::tables::{FloatTables, PrimeTables};
-use super::transform::{BLOCK_BYTES, ChannelTransform, Transform, Way};
+use super::transform::{BLOCK_BYTES, ChannelTransform, RowWork, Transform, Way};
 use crate::backend::Subtrahend;
 use crate::carry::with_carrier;
 use crate::encoding::Encoding;
 
 /// All that a product reads and never changes.
 pub(super) struct Passes<S: Simd> {
-    simd: S,
-    layout: Layout,
+    pub simd: S,
+    pub layout: Layout,
+    pub converter: Converter<S>,
     transforms: Vec<Box<dyn Transform<S>>>,
     carry: Box<dyn CarryStep<S>>,
 }
@@ -57,20 +59,22 @@ impl<S: Simd> Passes<S> {
             }));
         }
         let carry: Box<dyn CarryStep<S>> = with_carrier!(encoding.engine, K => Box::new(Carries::<S, K<S>>::new(simd, layout, encoding)));
-        Self { simd, layout, transforms, carry }
+        Self { simd, layout, converter: Converter::new(simd, layout, encoding), transforms, carry }
     }
 
-    /// From a residue's digits to rows.
-    pub fn enter(&self, share: &mut ColumnShare<S>, digits: &[Unit<S>]) {
+    /// From a residue's `digits`, or from those in the first channel, to rows.
+    pub fn enter(&self, share: &mut ColumnShare<S>, digits: Option<&[Unit<S>]>) {
         for index in share.tiles.clone() {
             let (mut tile, sweep) = self.tile(share, index);
-            tile.channels[0]
-                .copy_from_slice(&digits[index * self.layout.pitch()..][..self.layout.pitch()]);
+            if let Some(digits) = digits {
+                tile.channels[0]
+                    .copy_from_slice(&digits[index * self.layout.pitch()..][..self.layout.pitch()]);
+            }
             self.weigh(&mut tile, sweep);
         }
     }
 
-    pub fn multiply_rows(&self, share: &mut RowShare<S>) {
+    pub fn rows(&self, task: RowWork, share: &mut RowShare<S>) {
         let layout = &self.layout;
         for (channel, (transform, grid)) in self.transforms.iter().zip(&mut share.grids).enumerate()
         {
@@ -82,7 +86,7 @@ impl<S: Simd> Passes<S> {
                     (grid.split_off(width), other.as_mut().map(|other| other.split_off(width)));
                 let units = if group + 1 < share.groups.end { layout.tiles * S::WIDTH } else { 0 };
                 let mut ahead = Ahead::new(grid.tile(0).as_ptr(), layout.pitch(), units);
-                transform.rows(group, &mut own, other.as_mut(), &mut ahead);
+                transform.rows(task, group, &mut own, other.as_mut(), &mut ahead);
             }
         }
     }

@@ -1,6 +1,5 @@
 //! Every instruction set, layout and number of threads, against an independent big integer.
 
-use dashu_int::UBig;
 use num_bigint::BigUint;
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
@@ -9,7 +8,7 @@ use residuum_lanes::simd::Level;
 
 use super::{Geometry, LEAF, open};
 use crate::backend::{Outcome, Subtrahend};
-use crate::digits::Staging;
+
 use crate::encoding::{Encoding, RISK_LIMIT};
 use crate::engine::Engine;
 
@@ -43,15 +42,12 @@ fn check(encoding: &Encoding, geometries: impl IntoIterator<Item = Geometry>) {
     for geometry in geometries {
         let mut backend = open(encoding, &geometry, 0.0).unwrap();
         (0..4).for_each(|_| backend.add_slot().unwrap());
-        let mut staging = Staging::default();
-        staging.write(backend.as_mut(), encoding, 1, &UBig::from_le_bytes(&bytes)).unwrap();
+        backend.write(1, &start.to_u64_digits()).unwrap();
         let outcomes =
             [backend.square(2, 1, &steps).unwrap(), backend.multiply(0, [2, 1]).unwrap()];
         backend.copy(3, 0).unwrap();
         for (slot, expected) in [(1, &start), (2, &squared), (3, &product)] {
-            let found = BigUint::from_bytes_le(
-                &staging.read(backend.as_mut(), encoding, slot).unwrap().to_le_bytes(),
-            );
+            let found = BigUint::from_bytes_le(&backend.value(slot).unwrap().to_le_bytes());
             assert!(found == *expected, "slot {slot} of {} at {geometry}", encoding.engine);
         }
         for outcome in outcomes {
@@ -106,7 +102,7 @@ fn overflow_shows_as_risk() {
         let geometry = Geometry::all(&encoding, Level::widest(), 2).last().unwrap();
         let mut backend = open(&encoding, &geometry, 0.0).unwrap();
         (0..2).for_each(|_| backend.add_slot().unwrap());
-        Staging::default().write(backend.as_mut(), &encoding, 0, &UBig::from(3_u8)).unwrap();
+        backend.write(0, &[3]).unwrap();
         let outcome = backend.square(1, 0, &[None; 20]).unwrap();
         assert!(
             matches!(outcome, Outcome::Done { risk } if risk > RISK_LIMIT),

@@ -10,15 +10,27 @@ use super::codelets;
 use super::layout::{Ahead, Layout, Unit};
 use super::tables::Tables;
 
+/// What the row pass does to a group.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum RowWork {
+    /// Squares it, or multiplies it by the same group of another factor, which is left descended.
+    Multiply,
+    /// Only descends, to where the other two multiply.
+    Descend,
+    /// Multiplies it by a factor that has descended before.
+    MultiplyByDescended,
+}
+
 /// One channel's passes, whatever its arithmetic.
 pub(super) trait Transform<S: Simd>: Send + Sync {
     /// The odd step, down or up, on these rows of every top node.
     fn odd_step(&self, way: Way, tile: &mut [Unit<S>], rows: Range<usize>, ahead: &mut Ahead<S>);
     /// Between the top nodes and the rows, down or up.
     fn columns(&self, way: Way, tile: &mut [Unit<S>], ahead: &mut Ahead<S>);
-    /// Squares a group of rows, or multiplies it by the same group of `other`, which is spoilt.
+    /// The row pass on one group.
     fn rows(
         &self,
+        task: RowWork,
         group: usize,
         grid: &mut Grid<Unit<S>>,
         other: Option<&mut Grid<Unit<S>>>,
@@ -57,13 +69,14 @@ impl<S: Simd, T: Tables<S>> Transform<S> for ChannelTransform<S, T> {
 
     fn rows(
         &self,
+        task: RowWork,
         group: usize,
         grid: &mut Grid<Unit<S>>,
         mut other: Option<&mut Grid<Unit<S>>>,
         ahead: &mut Ahead<S>,
     ) {
         self.across_lanes::<true>(group, grid, ahead);
-        if let Some(other) = &mut other {
+        if let Some(other) = other.as_mut().filter(|_| task == RowWork::Multiply) {
             self.across_lanes::<true>(group, other, ahead);
         }
         for first in 0..S::WIDTH {
@@ -76,7 +89,7 @@ impl<S: Simd, T: Tables<S>> Transform<S> for ChannelTransform<S, T> {
                 units: grid.tiles(),
             };
             let mut other = other.as_mut().map(|other| other.line(first));
-            if let Some(other) = &mut other {
+            if let Some(other) = other.as_mut().filter(|_| task == RowWork::Multiply) {
                 Walk::<S, T, true> {
                     transform: self,
                     way: Way::Down,
@@ -88,14 +101,16 @@ impl<S: Simd, T: Tables<S>> Transform<S> for ChannelTransform<S, T> {
             }
             Walk::<S, T, true> {
                 transform: self,
-                way: Way::Round,
+                way: if task == RowWork::Descend { Way::Down } else { Way::Round },
                 line: grid.line(first),
                 other,
                 ahead,
             }
             .visit(node);
         }
-        self.across_lanes::<false>(group, grid, ahead);
+        if task != RowWork::Descend {
+            self.across_lanes::<false>(group, grid, ahead);
+        }
     }
 }
 

@@ -5,12 +5,14 @@ use residuum_lanes::record::Kernel;
 
 use super::columns::ColumnPass;
 use super::handoff::Control;
+use super::limbs::{self, LimbPass};
 use super::rows::RowPass;
 use super::runs::NO_SUBTRAHEND;
 use super::tables::Tables;
 use super::{Design, Geometry};
 use crate::backend::{Backend, MAX_BATCH, Outcome, Subtrahend};
 use crate::carry::{risk_fraction, risk_word};
+use crate::digits::limb_before;
 use crate::encoding::Encoding;
 use crate::error::Error;
 
@@ -28,21 +30,23 @@ const FIRST_STALL_PENALTY: u64 = 32;
 enum Pass {
     Columns(ColumnPass),
     Rows(RowPass),
+    Limbs(LimbPass),
 }
 
 pub(crate) struct GpuBackend {
     queue: Queue,
+    encoding: Encoding,
     geometry: Geometry,
     /// Each kernel with its blocks.
     programs: Vec<(Pass, Program, u32)>,
     tables: Buffer<u32>,
-    /// Transformed operands. Squaring uses only the first.
+    /// Transformed operands. Squaring uses only the first, and limbs pass through the second.
     work: [Buffer<i64>; 2],
     mailbox: Buffer<i64>,
     control: Buffer<u32>,
     steps: Buffer<u32>,
     slots: Vec<Buffer<i64>>,
-    widths: [u32; 2],
+
     risk_floor: u32,
     /// The batches still to be squared with the column kernels that never wait, and how many the
     /// next stall will cost. One stall may be chance, but a card that keeps stalling is soon left be.
@@ -66,6 +70,10 @@ impl Design<'_> {
                 self.row_kernels(pass)
                     .map(move |(kernel, blocks)| (Pass::Rows(pass), kernel, blocks))
             }))
+            .chain(
+                [LimbPass::Unpack, LimbPass::Pack]
+                    .map(|pass| (Pass::Limbs(pass), pass.kernel(), pass.blocks(self.geometry))),
+            )
             .collect()
     }
 }
@@ -103,7 +111,7 @@ impl GpuBackend {
             control: queue.allocate(Control::WORDS)?,
             steps: queue.allocate(MAX_BATCH * NO_SUBTRAHEND.len())?,
             slots: Vec::new(),
-            widths: encoding.widths(),
+            encoding: encoding.clone(),
             risk_floor: risk_word(encoding.engine, risk_floor),
             split_batches: if geometry.tuning.patience > 0 { 0 } else { u64::MAX },
             stall_penalty: FIRST_STALL_PENALTY,
@@ -145,7 +153,8 @@ impl GpuBackend {
             (&self.control).into(),
             (&self.steps).into(),
         ];
-        let numbers = [self.widths[0], self.widths[1], self.risk_floor, step as u32].map(Arg::from);
+        let [bits, long_words] = self.encoding.widths();
+        let numbers = [bits, long_words, self.risk_floor, step as u32].map(Arg::from);
         self.launches(Pass::Columns(pass), &[&buffers[..], &numbers].concat())
     }
 
@@ -162,6 +171,12 @@ impl GpuBackend {
             .chain(launches(product, operands))
             .chain(launches(RowPass::MiddleClimb, &operands[..1]))
             .collect()
+    }
+
+    fn convert(&self, pass: LimbPass, slot: usize, count: usize) -> Result<(), Error> {
+        let buffers = [(&self.work[1]).into(), (&self.slots[slot]).into()];
+        let args = [&buffers[..], &pass.numbers(&self.encoding, &self.geometry, count)].concat();
+        Ok(self.queue.run(&self.launches(Pass::Limbs(pass), &args))?)
     }
 
     fn fused_step(&self) -> Vec<Launch> {
@@ -220,33 +235,20 @@ impl Backend for GpuBackend {
         Ok(())
     }
 
-    fn write(&mut self, slot: usize, digits: &[i64]) -> Result<(), Error> {
+    fn write(&mut self, slot: usize, limbs: &[u64]) -> Result<(), Error> {
+        let before = limb_before(limbs, self.encoding.exponent);
+        self.queue.write(&self.work[1], 0, &[before.cast_signed()])?;
+        self.queue.write(&self.work[1], 1, bytemuck::cast_slice(limbs))?;
         self.queue.clear(&self.slots[slot])?;
-        Ok(self.queue.write(&self.slots[slot], 0, digits)?)
+        self.convert(LimbPass::Unpack, slot, limbs.len())
     }
 
-    fn read(&mut self, slot: usize, digits: &mut Vec<i64>) -> Result<(), Error> {
-        digits.resize(self.geometry.slot_len(), 0);
-        self.queue.read(&self.slots[slot], 0, digits)?;
-        let [words, rows, columns, width] = [
-            self.geometry.words(),
-            2 * self.geometry.rows,
-            self.geometry.columns,
-            self.geometry.width(),
-        ]
-        .map(|n| n as usize);
-        let (runs, carries) = digits.split_at_mut(words);
-        // Carries are stored by tile and digits by row; a few tiles at a time keep both in cache.
-        for (chunk, carries) in carries.chunks(16 * rows).enumerate() {
-            for row in 0..rows {
-                for (tile, carry) in (16 * chunk..).zip(carries[row..].iter().step_by(rows)) {
-                    let next = row * columns + (tile + 1) * width;
-                    let digit = &mut runs[if next == words { 0 } else { next }];
-                    *digit = digit.wrapping_add(*carry);
-                }
-            }
-        }
-        digits.truncate(words);
+    fn read(&mut self, slot: usize, limbs: &mut Vec<u64>) -> Result<(), Error> {
+        let [whole, packed] = limbs::packed_lengths(&self.encoding);
+        self.convert(LimbPass::Pack, slot, whole)?;
+        limbs.resize(packed, 0);
+        self.queue.read(&self.work[1], 0, bytemuck::cast_slice_mut(limbs))?;
+        limbs::settle(&self.encoding, limbs);
         Ok(())
     }
 

@@ -5,6 +5,7 @@ mod estimate;
 mod geometry;
 mod handoff;
 mod launches;
+mod limbs;
 mod rows;
 mod runs;
 mod sweep;

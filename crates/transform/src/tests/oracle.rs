@@ -120,11 +120,11 @@ pub(crate) fn fullest(
     operands: Operands,
     words: u32,
 ) -> Option<Plan> {
-    let plan = |exponent| Plan::of_length(device, exponent, engine, operands, words);
-    let (mut fits, mut too_large) = (8 * u64::from(words), 45 * u64::from(words));
-    while too_large - fits > 1 {
-        let middle = fits.midpoint(too_large);
-        *(if plan(middle).is_some() { &mut fits } else { &mut too_large }) = middle;
-    }
-    plan(fits)
+    Plan::of_length(
+        device,
+        Plan::capacity(device, engine, operands, words)?,
+        engine,
+        operands,
+        words,
+    )
 }

@@ -4,9 +4,9 @@ use residuum_device::Device;
 
 use super::oracle::{Oracle, fullest};
 use crate::backend::{Backend, Outcome, Subtrahend};
-use crate::digits::Staging;
+
 use crate::known_answer::{self, Failure};
-use crate::{Engine, Error, Operands, Plan, UBig};
+use crate::{Engine, Error, Operands, Plan};
 
 fn open(plan: &Plan) -> Box<dyn Backend> {
     let mut backend = plan.open(0.0).unwrap();
@@ -22,14 +22,7 @@ fn the_worst_risk_is_what_the_model_says() {
         for words in [1 << 13, 15 << 12, 1 << 18] {
             let plan = fullest(&Device::cpu(Some(2)), engine, Operands::Random, words).unwrap();
             let (mut backend, start) = (open(&plan), Oracle::new(plan.exponent).random());
-            Staging::default()
-                .write(
-                    backend.as_mut(),
-                    &plan.encoding,
-                    0,
-                    &UBig::from_le_bytes(&start.to_bytes_le()),
-                )
-                .unwrap();
+            backend.write(0, &start.to_u64_digits()).unwrap();
             let outcome = backend.square(1, 0, &vec![None; (1 << 20) / words as usize]).unwrap();
             let Outcome::Done { risk } = outcome else { panic!("{outcome:?}") };
             let deviations = risk / plan.encoding.risk_deviation();
@@ -38,15 +31,15 @@ fn the_worst_risk_is_what_the_model_says() {
     }
 }
 
-/// A back end that adds one to a digit of each square, or of each product.
+/// A back end that flips a bit of each square, or of each product.
 struct Spoiler(Box<dyn Backend>, Failure);
 
 impl Spoiler {
     fn spoil(&mut self, slot: usize, failure: Failure) -> Result<(), Error> {
-        let mut digits = Vec::new();
-        self.0.read(slot, &mut digits)?;
-        digits[77] += i64::from(failure == self.1);
-        self.0.write(slot, &digits)
+        let mut limbs = Vec::new();
+        self.0.read(slot, &mut limbs)?;
+        limbs[77] ^= u64::from(failure == self.1);
+        self.0.write(slot, &limbs)
     }
 }
 
@@ -55,12 +48,12 @@ impl Backend for Spoiler {
         self.0.add_slot()
     }
 
-    fn write(&mut self, slot: usize, digits: &[i64]) -> Result<(), Error> {
-        self.0.write(slot, digits)
+    fn write(&mut self, slot: usize, limbs: &[u64]) -> Result<(), Error> {
+        self.0.write(slot, limbs)
     }
 
-    fn read(&mut self, slot: usize, digits: &mut Vec<i64>) -> Result<(), Error> {
-        self.0.read(slot, digits)
+    fn read(&mut self, slot: usize, limbs: &mut Vec<u64>) -> Result<(), Error> {
+        self.0.read(slot, limbs)
     }
 
     fn copy(&mut self, to: usize, from: usize) -> Result<(), Error> {
@@ -92,16 +85,9 @@ fn the_known_answer_blames_the_operation_that_is_wrong() {
     let plan =
         Plan::of_length(&Device::cpu(Some(1)), 44_497, Engine::Fft, Operands::Random, 1 << 12)
             .unwrap();
-    assert_eq!(
-        known_answer::check(open(&plan).as_mut(), &plan.encoding, &mut Staging::default()).unwrap(),
-        None
-    );
+    assert_eq!(known_answer::check(open(&plan).as_mut(), &plan.encoding).unwrap(), None);
     for failure in [Failure::Square, Failure::Multiply] {
-        let found = known_answer::check(
-            &mut Spoiler(open(&plan), failure),
-            &plan.encoding,
-            &mut Staging::default(),
-        );
+        let found = known_answer::check(&mut Spoiler(open(&plan), failure), &plan.encoding);
         assert_eq!(found.unwrap(), Some(failure));
     }
 }

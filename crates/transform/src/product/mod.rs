@@ -1,0 +1,241 @@
+//! Products of integers, as residues modulo a 2^e − 1 that they do not reach.
+
+mod checksum;
+mod shapes;
+mod slots;
+#[cfg(test)]
+mod tests;
+
+use std::any::Any;
+use std::borrow::Cow;
+use std::sync::{Arc, Mutex};
+
+use dashu_int::UBig;
+use residuum_device::Device;
+
+use self::checksum::Checksum;
+pub use self::shapes::Shape;
+use self::shapes::Shapes;
+use self::slots::SlotProducts;
+use crate::backend::Outcome;
+use crate::digits::fold;
+use crate::encoding::RISK_LIMIT;
+use crate::error::Error;
+use crate::plan::Plan;
+
+/// What a device keeps of a factor, in a form of its own.
+pub(crate) type Kept = Box<dyn Any + Send>;
+
+/// The second factor of a product.
+pub(crate) enum Second<'a> {
+    /// The first again.
+    Same,
+    Limbs(&'a [u64]),
+    /// Limbs, and what the device kept of them for the same plan.
+    Kept(&'a [u64], &'a mut Kept),
+}
+
+/// What a device must do for a multiplier. Operands are below 2^exponent, and nothing is checked here.
+pub(crate) trait Products: Send {
+    fn keep(&mut self, plan: &Plan, limbs: &[u64]) -> Result<Kept, Error>;
+    fn multiply(
+        &mut self,
+        plan: &Plan,
+        first: &[u64],
+        second: Second,
+        product: &mut Vec<u64>,
+    ) -> Result<Outcome, Error>;
+}
+
+/// What to ask of a [`Multiplier`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ProductOptions {
+    /// The most bytes to take of a GPU's memory.
+    pub device_memory: Option<u64>,
+}
+
+/// A factor that stays on the device for many products; a CPU keeps it transformed.
+pub struct Prepared {
+    shape: Shape,
+    plan: Arc<Plan>,
+    /// To redo a product from.
+    limbs: Vec<u64>,
+    /// By the prime, and by 2^64 − 1.
+    checksums: [u64; 2],
+    kept: Mutex<Kept>,
+}
+
+impl Prepared {
+    /// The shape of its products.
+    pub fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    /// The factor, reduced by the shape's modulus if it was longer.
+    pub fn limbs(&self) -> &[u64] {
+        &self.limbs
+    }
+}
+
+/// Multiplies integers of any size by transforms on one device. Numbers are 64-bit limbs from the
+/// lowest up, as in GMP and in [`UBig::as_words`].
+///
+/// Every product is watched for round-off and checked by a residue: modulo a random 61-bit prime,
+/// or modulo 2^64 − 1 if it wraps. One that fails is redone on a plan that is proved.
+///
+/// It keeps its tables, and the memory of its largest product, until it is dropped.
+///
+/// ```
+/// use residuum_device::Device;
+/// use residuum_transform::{Multiplier, ProductOptions, UBig};
+///
+/// let mut multiplier = Multiplier::new(&Device::cpu(None), &ProductOptions::default());
+/// let x = UBig::from(3_u8).pow(100_000);
+/// assert_eq!(multiplier.square(x.as_words())?, UBig::from(9_u8).pow(100_000));
+/// # Ok::<(), residuum_transform::Error>(())
+/// ```
+pub struct Multiplier {
+    shapes: Shapes,
+    products: Option<Box<dyn Products>>,
+    /// The last product.
+    limbs: Vec<u64>,
+    redone: u64,
+}
+
+impl Multiplier {
+    /// Opens nothing yet.
+    pub fn new(device: &Device, options: &ProductOptions) -> Self {
+        Self { shapes: Shapes::new(device, options), products: None, limbs: Vec::new(), redone: 0 }
+    }
+
+    /// The device.
+    pub fn device(&self) -> &Device {
+        self.shapes.device()
+    }
+
+    /// How many products have failed their check and been redone.
+    pub fn redone(&self) -> u64 {
+        self.redone
+    }
+
+    /// The fastest transform whose modulus has at least `bits`.
+    ///
+    /// # Errors
+    /// [`Error::ProductTooLarge`] if none fits the device.
+    pub fn shape(&mut self, bits: u64) -> Result<Shape, Error> {
+        self.shapes.choose(bits)
+    }
+
+    /// `a`·`b`.
+    ///
+    /// # Errors
+    /// If it does not fit the device, or the device fails.
+    pub fn multiply(&mut self, a: &[u64], b: &[u64]) -> Result<UBig, Error> {
+        self.multiply_limbs(a, b).map(UBig::from_words)
+    }
+
+    /// `a`², with the errors of [`multiply`](Self::multiply).
+    pub fn square(&mut self, a: &[u64]) -> Result<UBig, Error> {
+        self.multiply(a, a)
+    }
+
+    /// [`multiply`](Self::multiply) without the copy: the limbs, with no zeros on top, are lent.
+    pub fn multiply_limbs(&mut self, a: &[u64], b: &[u64]) -> Result<&[u64], Error> {
+        let shape = self.shape(bit_len(a) + bit_len(b))?;
+        self.product(shape, a, b, None)
+    }
+
+    /// `a`·`b` modulo 2^`shape.bits()` − 1, with the errors of [`multiply`](Self::multiply).
+    pub fn wrapped(&mut self, shape: Shape, a: &[u64], b: &[u64]) -> Result<UBig, Error> {
+        self.product(shape, a, b, None).map(UBig::from_words)
+    }
+
+    /// Makes `b` ready for [`times`](Self::times), with the errors of [`multiply`](Self::multiply).
+    pub fn prepare(&mut self, shape: Shape, b: &[u64]) -> Result<Prepared, Error> {
+        let (plan, limbs) = (self.shapes.plan(shape)?, within(shape, b).into_owned());
+        let kept = Mutex::new(open(&mut self.products, &self.shapes)?.keep(&plan, &limbs)?);
+        let checksums = [Checksum::Prime, Checksum::AllOnes].map(|checksum| checksum.of(&limbs));
+        Ok(Prepared { shape, plan, limbs, checksums, kept })
+    }
+
+    /// [`wrapped`](Self::wrapped) with a prepared factor, which saves a CPU a third of the work
+    /// and a GPU its copy. It is only slower with one that another multiplier prepared or is using.
+    pub fn times(&mut self, a: &[u64], b: &Prepared) -> Result<UBig, Error> {
+        self.product(b.shape, a, &b.limbs, Some(b)).map(UBig::from_words)
+    }
+
+    fn product(
+        &mut self,
+        shape: Shape,
+        a: &[u64],
+        b: &[u64],
+        prepared: Option<&Prepared>,
+    ) -> Result<&[u64], Error> {
+        let (same, a, b) = (std::ptr::eq(a, b), within(shape, a), within(shape, b));
+        let wraps = bit_len(&a) + bit_len(&b) > shape.bits()
+            || bit_len(&a).max(bit_len(&b)) == shape.bits();
+        let checksum = if wraps { Checksum::AllOnes } else { Checksum::Prime };
+        let first = checksum.of(&a);
+        let expected = checksum.of_product([
+            first,
+            match prepared {
+                Some(prepared) => prepared.checksums[checksum as usize],
+                None if same => first,
+                None => checksum.of(&b),
+            },
+        ]);
+
+        let plan = self.shapes.plan(shape)?;
+        let products = open(&mut self.products, &self.shapes)?;
+        let mut passes = |plan: &Plan, second| -> Result<bool, Error> {
+            let outcome = products.multiply(plan, &a, second, &mut self.limbs)?;
+            Ok(matches!(outcome, Outcome::Done { risk } if risk < RISK_LIMIT)
+                && checksum.of(&self.limbs) == expected)
+        };
+        let plain = || if same { Second::Same } else { Second::Limbs(&b) };
+        let usable = prepared.filter(|prepared| prepared.plan.has_layout_of(&plan));
+        let mut kept = usable.and_then(|prepared| prepared.kept.try_lock().ok());
+        if !passes(&plan, kept.as_mut().map_or_else(plain, |kept| Second::Kept(&b, kept)))? {
+            self.redone += 1;
+            let proved = self.shapes.proved(shape.bits())?;
+            // A proved plan fails only by a fault, which may be a passing one.
+            if !passes(&proved, plain())? && !passes(&proved, plain())? {
+                return Err(Error::Faulty {
+                    device: proved.device.label(),
+                    plan: proved.to_string(),
+                });
+            }
+        }
+        Ok(trimmed(&self.limbs))
+    }
+}
+
+fn open<'a>(
+    products: &'a mut Option<Box<dyn Products>>,
+    shapes: &Shapes,
+) -> Result<&'a mut dyn Products, Error> {
+    let opened = match (products.take(), shapes.device()) {
+        (Some(opened), _) => opened,
+        (None, Device::Cpu(_)) => crate::cpu::open_products()?,
+        (None, _) => Box::new(SlotProducts::new(shapes.memory_bytes)),
+    };
+    Ok(products.insert(opened).as_mut())
+}
+
+fn trimmed(limbs: &[u64]) -> &[u64] {
+    &limbs[..limbs.iter().rposition(|&limb| limb != 0).map_or(0, |top| top + 1)]
+}
+
+fn bit_len(limbs: &[u64]) -> u64 {
+    let limbs = trimmed(limbs);
+    limbs.last().map_or(0, |top| 64 * limbs.len() as u64 - u64::from(top.leading_zeros()))
+}
+
+/// The same residue with no more bits than the modulus.
+fn within(shape: Shape, limbs: &[u64]) -> Cow<'_, [u64]> {
+    if bit_len(limbs) <= shape.bits() {
+        trimmed(limbs).into()
+    } else {
+        fold(UBig::from_words(limbs), shape.bits()).as_words().to_vec().into()
+    }
+}

@@ -1,0 +1,161 @@
+//! Choosing the transform for a product of a given size.
+//!
+//! Each length serves with one modulus, the greatest that it holds, so its tables are made once.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use residuum_device::Device;
+
+use super::ProductOptions;
+use super::slots::SLOTS;
+use crate::engine::Engine;
+use crate::error::Error;
+use crate::plan::{Layout, Operands, Plan};
+
+const MIN_WORDS: u64 = 1 << 8;
+const MAX_WORDS: u64 = 1 << 30;
+
+/// Below this a GPU takes only powers of two: its time goes to the copies, which padding does not
+/// lengthen, and every length costs a second to compile.
+const FINE_GPU_WORDS: u32 = 1 << 24;
+
+/// Limbs in, limbs out, and the host's check of them, at about 8 GB/s in all.
+const GPU_SECONDS_PER_BIT: f64 = 3e-11;
+const GPU_LATENCY_SECONDS: f64 = 6e-5;
+
+/// The three transforms of a product, with the way from limbs and back, in squarings.
+const SQUARINGS_PER_PRODUCT: f64 = 2.0;
+
+/// A transform that multiplies modulo 2^[`bits`](Self::bits) − 1, for the multiplier that gave it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Shape {
+    words: u32,
+    bits: u64,
+    seconds: f64,
+    host_bytes: u64,
+}
+
+impl Shape {
+    /// The exponent of the modulus, a multiple of 64.
+    pub fn bits(self) -> u64 {
+        self.bits
+    }
+
+    /// The estimated time of a product, comparable between devices.
+    pub fn seconds(self) -> f64 {
+        self.seconds
+    }
+
+    /// The host's memory that a product takes, beside its operands and its result.
+    pub fn host_bytes(self) -> u64 {
+        self.host_bytes
+    }
+}
+
+pub(super) struct Shapes {
+    device: Device,
+    /// What a plan may take of the device's memory.
+    pub memory_bytes: u64,
+    by_words: HashMap<u32, Option<(Shape, Arc<Plan>)>>,
+}
+
+impl Shapes {
+    pub fn new(device: &Device, options: &ProductOptions) -> Self {
+        let cap = options.device_memory.filter(|_| matches!(device, Device::Gpu(_)));
+        let memory_bytes = device.memory_bytes().min(cap.unwrap_or(u64::MAX));
+        Self { device: device.clone(), memory_bytes, by_words: HashMap::new() }
+    }
+
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// A CPU is fastest in floats, and its products are checked. A GPU has time to spare for a
+    /// proved plan, and may lack floats. With each come more bits than any of its words holds.
+    fn arithmetic(&self) -> (Engine, Operands, u64) {
+        match self.device {
+            Device::Cpu(_) => (Engine::Fft, Operands::Random, 23),
+            _ => (Engine::Ntt, Operands::Any, 42),
+        }
+    }
+
+    /// The fastest shape with at least `bits`, from the shortest to twice its length.
+    pub fn choose(&mut self, bits: u64) -> Result<Shape, Error> {
+        let (mut words, mut last) = ((bits / self.arithmetic().2).max(MIN_WORDS), MAX_WORDS);
+        let mut best: Option<Shape> = None;
+        while words <= last {
+            // A length has four significant bits.
+            words = words.next_multiple_of(1 << (words.ilog2() - 3));
+            if let Some(&(shape, _)) =
+                self.of_length(words as u32).filter(|(shape, _)| shape.bits >= bits)
+            {
+                last = last.min(2 * words - 1);
+                best = best.filter(|best| best.seconds <= shape.seconds).or(Some(shape));
+            }
+            words += 1;
+        }
+        best.ok_or_else(|| self.too_large(bits))
+    }
+
+    /// The plan of a shape, which another multiplier may have given.
+    pub fn plan(&mut self, shape: Shape) -> Result<Arc<Plan>, Error> {
+        match self.of_length(shape.words).filter(|(own, _)| own.bits == shape.bits) {
+            Some((_, plan)) => Ok(Arc::clone(plan)),
+            None => self.proved(shape.bits).map(Arc::new),
+        }
+    }
+
+    /// The fastest plan for this very modulus that is right for any operands.
+    pub fn proved(&self, bits: u64) -> Result<Plan, Error> {
+        let plans = Plan::shortest(&self.device, bits, self.arithmetic().0, Operands::Any, 0);
+        let fitting = plans.filter(|plan| plan.encoding.exponent == bits && self.fits(plan));
+        let fastest =
+            fitting.min_by(|a, b| a.estimated_seconds().total_cmp(&b.estimated_seconds()));
+        fastest.ok_or_else(|| self.too_large(bits))
+    }
+
+    fn of_length(&mut self, words: u32) -> Option<&(Shape, Arc<Plan>)> {
+        if !self.by_words.contains_key(&words) {
+            let plan = self.fullest(words).filter(|plan| self.fits(plan));
+            self.by_words.insert(words, plan.map(|plan| (shape_of(&plan), Arc::new(plan))));
+        }
+        self.by_words[&words].as_ref()
+    }
+
+    /// The modulus has an odd number of limbs. A transform's errors come at distances of N/2^k
+    /// words, and so fall on different bits of the checksum's limb, where they cannot cancel.
+    fn fullest(&self, words: u32) -> Option<Plan> {
+        let (engine, operands, _) = self.arithmetic();
+        if engine == Engine::Ntt && words < FINE_GPU_WORDS && !words.is_power_of_two() {
+            return None;
+        }
+        let most = Plan::capacity(&self.device, engine, operands, words)?;
+        Plan::of_length(&self.device, (most - 64) / 128 * 128 + 64, engine, operands, words)
+    }
+
+    fn fits(&self, plan: &Plan) -> bool {
+        device_bytes(plan) <= self.memory_bytes
+    }
+
+    fn too_large(&self, bits: u64) -> Error {
+        Error::ProductTooLarge { device: self.device.label(), bits }
+    }
+}
+
+/// The device's memory that a product takes.
+pub(super) fn device_bytes(plan: &Plan) -> u64 {
+    match &plan.layout {
+        Layout::Cpu(geometry) => geometry.product_bytes(),
+        Layout::Gpu(geometry) => geometry.memory_bytes(SLOTS),
+    }
+}
+
+fn shape_of(plan: &Plan) -> Shape {
+    let (bits, seconds) = (plan.exponent, SQUARINGS_PER_PRODUCT * plan.estimated_seconds());
+    let (seconds, work_bytes) = match plan.layout {
+        Layout::Cpu(_) => (seconds, device_bytes(plan)),
+        Layout::Gpu(_) => (seconds + GPU_LATENCY_SECONDS + GPU_SECONDS_PER_BIT * bits as f64, 0),
+    };
+    Shape { words: plan.encoding.words, bits, seconds, host_bytes: work_bytes + bits / 8 }
+}

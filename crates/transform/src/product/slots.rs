@@ -1,0 +1,119 @@
+//! Integer products through the slots of any [`Backend`], which is how a GPU does them.
+
+use std::sync::{Arc, Weak};
+
+use super::shapes::device_bytes;
+use super::{Kept, Products, Second};
+use crate::backend::{Backend, Outcome};
+use crate::encoding::RISK_LIMIT;
+use crate::error::Error;
+use crate::plan::Plan;
+
+/// Two factors and their product. Kept factors take further slots.
+pub(super) const SLOTS: usize = 3;
+
+/// Keeps plans open while they fit the device, since opening one takes longer than its products.
+pub(super) struct SlotProducts {
+    memory_bytes: u64,
+    /// The one used last comes last.
+    open: Vec<Open>,
+}
+
+struct Open {
+    plan: Plan,
+    backend: Box<dyn Backend>,
+    /// The holder of each slot after the first [`SLOTS`].
+    kept: Vec<Weak<()>>,
+}
+
+impl Open {
+    fn bytes(&self) -> u64 {
+        self.plan.memory_bytes(SLOTS - 1 + self.kept.len())
+    }
+
+    /// The slot that a factor was kept in, unless the plan has been closed since.
+    fn slot_of(&self, kept: &Kept) -> Option<usize> {
+        let holder = Arc::downgrade(kept.downcast_ref::<Arc<()>>()?);
+        Some(SLOTS + self.kept.iter().position(|each| each.ptr_eq(&holder))?)
+    }
+}
+
+impl SlotProducts {
+    pub fn new(memory_bytes: u64) -> Self {
+        Self { memory_bytes, open: Vec::new() }
+    }
+
+    fn open(&mut self, plan: &Plan) -> Result<Open, Error> {
+        if let Some(at) = self.open.iter().position(|open| open.plan.encoding == plan.encoding) {
+            return Ok(self.open.remove(at));
+        }
+        self.make_room(device_bytes(plan));
+        let open = || -> Result<_, Error> {
+            let mut backend = plan.open(0.9 * RISK_LIMIT)?;
+            (0..SLOTS).try_for_each(|_| backend.add_slot())?;
+            Ok(backend)
+        };
+        // Other programs may hold memory that the sums here know nothing of.
+        let backend = match open() {
+            Err(_) if !self.open.is_empty() => {
+                self.open.clear();
+                open()
+            }
+            first => first,
+        };
+        Ok(Open { plan: plan.clone(), backend: backend?, kept: Vec::new() })
+    }
+
+    /// Closes the plans that were used longest ago, until `bytes` more fit.
+    fn make_room(&mut self, bytes: u64) {
+        while !self.open.is_empty()
+            && bytes + self.open.iter().map(Open::bytes).sum::<u64>() > self.memory_bytes
+        {
+            self.open.remove(0);
+        }
+    }
+}
+
+impl Products for SlotProducts {
+    fn keep(&mut self, plan: &Plan, limbs: &[u64]) -> Result<Kept, Error> {
+        let (mut open, holder) = (self.open(plan)?, Arc::new(()));
+        let mut free = open.kept.iter().position(|holder| holder.strong_count() == 0);
+        let grown = plan.memory_bytes(SLOTS + open.kept.len());
+        // A factor that finds no room is sent again for each product.
+        if free.is_none() && grown <= self.memory_bytes {
+            self.make_room(grown);
+            open.backend.add_slot()?;
+            free = Some(open.kept.len());
+            open.kept.push(Weak::new());
+        }
+        if let Some(free) = free {
+            open.backend.write(SLOTS + free, limbs)?;
+            open.kept[free] = Arc::downgrade(&holder);
+        }
+        self.open.push(open);
+        Ok(Box::new(holder))
+    }
+
+    fn multiply(
+        &mut self,
+        plan: &Plan,
+        first: &[u64],
+        second: Second,
+        product: &mut Vec<u64>,
+    ) -> Result<Outcome, Error> {
+        let mut open = self.open(plan)?;
+        open.backend.write(0, first)?;
+        let slot = if let Second::Kept(_, kept) = &second { open.slot_of(kept) } else { None };
+        let outcome = match (second, slot) {
+            (Second::Same, _) => open.backend.square(2, 0, &[None])?,
+            (_, Some(slot)) => open.backend.multiply(2, [0, slot])?,
+            (Second::Limbs(limbs) | Second::Kept(limbs, _), None) => {
+                open.backend.write(1, limbs)?;
+                open.backend.multiply(2, [0, 1])?
+            }
+        };
+        open.backend.read(2, product)?;
+        self.open.push(open);
+        Ok(outcome)
+    }
+}

@@ -1,0 +1,151 @@
+//! Products against `num-bigint`, and the checks that guard them.
+
+use num_bigint::BigUint;
+use proptest::prelude::Rng;
+use proptest::test_runner::{RngAlgorithm, TestRng};
+use residuum_device::testing::gpus;
+
+use super::*;
+use crate::tests::cards;
+use crate::tests::oracle::Oracle;
+
+fn random(rng: &mut TestRng, bits: u64) -> BigUint {
+    let mut bytes = vec![0; bits.div_ceil(8) as usize];
+    rng.fill_bytes(&mut bytes);
+    BigUint::from_bytes_le(&bytes) >> (8 * bytes.len() as u64 - bits)
+}
+
+fn on(device: &Device) -> Multiplier {
+    Multiplier::new(device, &ProductOptions::default())
+}
+
+/// Every way to multiply `a` by `b` in this shape.
+fn check(multiplier: &mut Multiplier, shape: Shape, a: &BigUint, b: &BigUint) {
+    let modulus = (BigUint::from(1_u8) << shape.bits()) - 1_u8;
+    let expect = |found: Result<UBig, Error>, expected: BigUint| {
+        let folded = (&expected & &modulus) + (expected >> shape.bits());
+        assert!(
+            BigUint::from_bytes_le(&found.unwrap().to_le_bytes()) == folded % &modulus,
+            "{shape:?}"
+        );
+    };
+    let (x, y, product) = (a.to_u64_digits(), b.to_u64_digits(), a * b);
+    expect(multiplier.wrapped(shape, &x, &y), product.clone());
+    expect(multiplier.wrapped(shape, &x, &x), a * a);
+    let prepared = multiplier.prepare(shape, &y).unwrap();
+    for _ in 0..2 {
+        expect(multiplier.times(&x, &prepared), product.clone());
+    }
+}
+
+#[test]
+fn random_products_of_every_size_are_right_at_the_first_try() {
+    let mut rng = TestRng::deterministic_rng(RngAlgorithm::ChaCha);
+    for threads in [1, 3] {
+        let mut multiplier = on(&Device::cpu(Some(threads)));
+        for round in 0..60 {
+            let bits = rng.next_u64() % (1 << (4 + round % 18));
+            let (split, shape) = (rng.next_u64() % (bits + 1), multiplier.shape(bits).unwrap());
+            let [a, b] = [split, bits - split].map(|bits| random(&mut rng, bits));
+            let found = multiplier.multiply(&a.to_u64_digits(), &b.to_u64_digits()).unwrap();
+            assert!(
+                BigUint::from_bytes_le(&found.to_le_bytes()) == &a * &b,
+                "{split} of {bits} bits"
+            );
+            if bits < 1 << 19 {
+                let [a, b] = [0, 200].map(|more| random(&mut rng, shape.bits() + more));
+                check(&mut multiplier, shape, &a, &b);
+            }
+        }
+        assert_eq!(multiplier.redone(), 0);
+    }
+}
+
+#[test]
+fn hostile_operands_are_redone_and_right() {
+    let mut multiplier = on(&Device::cpu(Some(2)));
+    let shape = multiplier.shape(200_000).unwrap();
+    let hostile = Oracle::new(shape.bits()).hostile(&multiplier.shapes.plan(shape).unwrap());
+    for (a, b) in hostile.iter().zip(hostile.iter().cycle().skip(1)) {
+        check(&mut multiplier, shape, a, b);
+        check(&mut multiplier, shape, a, &1_u8.into());
+        check(&mut multiplier, shape, &(a >> (shape.bits() / 2)), &(b >> (shape.bits() / 2)));
+    }
+    assert!(multiplier.redone() > 0);
+}
+
+#[test]
+fn gpus_multiply_within_their_cap_and_take_any_prepared_factor() {
+    let mut rng = TestRng::deterministic_rng(RngAlgorithm::ChaCha);
+    for device in gpus().into_iter().map(Device::Gpu) {
+        let shape = on(&device).shape(30_000).unwrap();
+        let needed = shapes::device_bytes(&on(&device).shapes.plan(shape).unwrap());
+        let [a, b] = [shape.bits(); 2].map(|bits| random(&mut rng, bits));
+        for cap in [None, Some(needed)] {
+            let mut multiplier = Multiplier::new(&device, &ProductOptions { device_memory: cap });
+            check(&mut multiplier, shape, &a, &b);
+            assert_eq!(multiplier.redone(), 0);
+        }
+        let (x, y) = (a.to_u64_digits(), b.to_u64_digits());
+        let (mut gpu, mut cpu) = (on(&device), on(&Device::cpu(Some(1))));
+        let prepared = gpu.prepare(shape, &y).unwrap();
+        assert_eq!(cpu.times(&x, &prepared).unwrap(), gpu.times(&x, &prepared).unwrap());
+    }
+}
+
+/// Flips a bit of its first so many products.
+struct Faulty(Box<dyn Products>, u32);
+
+impl Products for Faulty {
+    fn keep(&mut self, plan: &Plan, limbs: &[u64]) -> Result<Kept, Error> {
+        self.0.keep(plan, limbs)
+    }
+
+    fn multiply(
+        &mut self,
+        plan: &Plan,
+        first: &[u64],
+        second: Second,
+        product: &mut Vec<u64>,
+    ) -> Result<Outcome, Error> {
+        let outcome = self.0.multiply(plan, first, second, product);
+        product[99] ^= u64::from(self.1 > 0) << 17;
+        self.1 = self.1.saturating_sub(1);
+        outcome
+    }
+}
+
+#[test]
+fn a_fault_is_redone_and_a_lasting_one_is_an_error() {
+    let mut multiplier = on(&Device::cpu(Some(1)));
+    let shape = multiplier.shape(50_000).unwrap();
+    for bits in [shape.bits() / 3, shape.bits()] {
+        let x = random(&mut TestRng::deterministic_rng(RngAlgorithm::ChaCha), bits);
+        multiplier.products = Some(Box::new(Faulty(crate::cpu::open_products().unwrap(), 2)));
+        check(&mut multiplier, shape, &x, &x);
+        multiplier.products = Some(Box::new(Faulty(crate::cpu::open_products().unwrap(), 3)));
+        let limbs = x.to_u64_digits();
+        assert!(matches!(multiplier.wrapped(shape, &limbs, &limbs), Err(Error::Faulty { .. })));
+    }
+}
+
+#[test]
+fn every_size_has_a_close_shape_until_memory_runs_out() {
+    let mut cpu = residuum_device::Cpu { threads: 1, memory_bytes: 64 << 30, name: String::new() };
+    for (device, slack) in
+        [(Device::Cpu(cpu.clone()), 1.4), (Device::Gpu(cards::data_centre()), 2.1)]
+    {
+        let mut multiplier = on(&device);
+        for bits in std::iter::successors(Some(1 << 17), |bits| Some(bits + bits / 3)).take(39) {
+            let shape = multiplier.shape(bits).unwrap();
+            assert!(
+                (bits..(slack * bits as f64) as u64).contains(&shape.bits()),
+                "{bits}: {shape:?}"
+            );
+            assert_eq!(shape.bits() % 128, 64);
+        }
+        assert!(multiplier.shape(u64::MAX).unwrap_err().is_bad_request());
+    }
+    cpu.memory_bytes = 1 << 28;
+    assert!(on(&Device::Cpu(cpu)).shape(1 << 30).unwrap_err().is_bad_request());
+}
