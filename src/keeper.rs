@@ -47,8 +47,10 @@ impl<'a> Keeper<'a> {
         Ok(state)
     }
 
-    /// Begins a run of about `seconds`. It fails now if it would need to save and cannot.
-    pub fn begin(&mut self, seconds: f64) -> Result<(), Error> {
+    /// Begins a run that would take each of its devices about these `seconds` alone. It fails now if
+    /// it would need to save and cannot.
+    pub fn begin(&mut self, seconds: impl IntoIterator<Item = f64>) -> Result<(), Error> {
+        let seconds = seconds.into_iter().map(f64::recip).sum::<f64>().recip();
         self.due = Instant::now().checked_add(self.settings.save_every);
         let will_save = self.is_share || self.settings.always_record || seconds > SHORT_SECONDS;
         if will_save { self.folder.claim() } else { Ok(()) }

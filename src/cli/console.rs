@@ -5,6 +5,7 @@
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread;
 use std::time::Duration;
@@ -33,7 +34,7 @@ enum Message {
 pub struct Console {
     messages: SyncSender<Message>,
     json: bool,
-    draws_bars: bool,
+    draws_bars: AtomicBool,
 }
 
 impl Console {
@@ -41,12 +42,17 @@ impl Console {
         let (messages, queue) = mpsc::sync_channel(QUEUED_MESSAGES);
         // Without the thread the messages are lost, which is no reason not to compute.
         let _ = thread::Builder::new().name("console".into()).spawn(|| write_messages(queue));
-        Self { messages, json, draws_bars: !ProgressDrawTarget::stderr().is_hidden() }
+        Self { messages, json, draws_bars: (!ProgressDrawTarget::stderr().is_hidden()).into() }
     }
 
     /// Whether standard error is a terminal that can show a progress bar.
     pub fn draws_bars(&self) -> bool {
-        self.draws_bars
+        self.draws_bars.load(Ordering::Relaxed)
+    }
+
+    /// For jobs that run side by side, which would fight over the one bar.
+    pub fn stop_drawing_bars(&self) {
+        self.draws_bars.store(false, Ordering::Relaxed);
     }
 
     /// Whether `--json` was given.

@@ -11,6 +11,7 @@ use super::failure::{Failure, Result};
 use super::numbers;
 use super::options::{DeviceChoice, RunOptions, ShareOptions};
 use super::signals::StopSignal;
+use super::status::{Entry, Herald};
 use super::watcher::Watcher;
 
 #[derive(clap::Args)]
@@ -24,7 +25,7 @@ pub struct Args {
     check: bool,
 
     /// The tuning factors y/X^(1/3) and z/y of a new count, which set its time and memory
-    #[arg(long, value_name = "Y,Z", value_parser = factors, conflicts_with = "merge")]
+    #[arg(long, value_name = "Y,Z", value_parser = factors)]
     alpha: Option<(f64, f64)>,
 
     #[command(flatten)]
@@ -74,12 +75,13 @@ pub fn run(args: &Args, console: &Console) -> Result {
 
 fn count(args: &Args, job: &Job, console: &Console) -> Result<Answer> {
     let settings = args.running.settings_without_engine(args.dir.clone());
-    let watcher = &mut Watcher::new(job, console, StopSignal::install()?);
-    let device = match args.device.named()? {
-        Some(device) => device,
-        None => job.fastest_device(args.device.threads, watcher)?,
-    };
-    job.run(&device, &settings, watcher).map_err(|error| match error {
+    let watcher = Watcher::new(job, console, StopSignal::install()?);
+    let watcher = &mut Herald::new(Entry::of_count(job), job.folder(&args.dir), watcher);
+    let mut devices = args.device.each_named()?;
+    if devices.is_empty() {
+        devices.push(job.fastest_device(args.device.threads, watcher)?);
+    }
+    job.run_shared(&devices, &settings, watcher).map_err(|error| match error {
         JobError::Count(Error::Stopped) => {
             Failure::Stopped(format!("{job}: stopped and saved; the same command continues it"))
         }
@@ -87,7 +89,7 @@ fn count(args: &Args, job: &Job, console: &Console) -> Result<Answer> {
     })
 }
 
-fn bound(text: &str) -> Result<u128, String> {
+pub fn bound(text: &str) -> Result<u128, String> {
     numbers::at_most(text, MAX_X, "10^27")
 }
 

@@ -12,6 +12,7 @@ use super::failure::{Failure, Result};
 use super::numbers;
 use super::options::{DeviceChoice, RunOptions, ShareOptions};
 use super::signals::StopSignal;
+use super::status::{Entry, Herald};
 use super::watcher::Watcher;
 
 #[derive(clap::Args)]
@@ -48,7 +49,7 @@ pub struct Args {
 }
 
 /// `None` leaves it to timing. The alias keeps clap from reading it as an optional argument.
-type KernelChoice = Option<Method>;
+pub type KernelChoice = Option<Method>;
 
 pub fn run(args: &Args, console: &Console) -> Result {
     // The title echoes the numbers as they were read, since a shell may have changed them.
@@ -88,13 +89,14 @@ pub fn run(args: &Args, console: &Console) -> Result {
 
 fn search_for(args: &Args, job: &Job, title: &str, console: &Console) -> Result<Answer> {
     let settings = args.running.settings_without_engine(args.dir.clone());
-    let watcher = &mut Watcher::new(title, console, StopSignal::install()?);
-    let device = match args.device.named()? {
-        Some(device) => device,
-        None => job.fastest_device(args.device.threads, watcher)?,
-    };
-    console.note(format_args!("{title}: running on {device}"));
-    job.run(&device, args.kernel, &settings, watcher).map_err(|error| match error {
+    let watcher = Watcher::new(title, console, StopSignal::install()?);
+    let watcher = &mut Herald::new(Entry::of_search(job), job.folder(&args.dir), watcher);
+    let mut devices = args.device.each_named()?;
+    if devices.is_empty() {
+        devices.push(job.fastest_device(args.device.threads, watcher)?);
+    }
+    devices.iter().for_each(|device| console.note(format_args!("{title}: running on {device}")));
+    job.run_shared(&devices, args.kernel, &settings, watcher).map_err(|error| match error {
         JobError::Search(Error::Stopped) => {
             Failure::Stopped(format!("{title}: stopped and saved; the same command continues it"))
         }
@@ -112,7 +114,7 @@ pub fn sentence(exponent: u64, range: &str, answer: &Answer) -> String {
     }
 }
 
-fn exponent(text: &str) -> Result<u64, String> {
+pub fn exponent(text: &str) -> Result<u64, String> {
     let text = text.trim();
     let value = numbers::integer(text.strip_prefix(['M', 'm']).unwrap_or(text))?;
     value.try_into().map_err(|_| format!("P must be below 2^{}", factor::EXPONENT_BITS))
@@ -127,6 +129,6 @@ fn range<T: TryFrom<residuum::UBig>>(text: &str) -> Result<(T, T), String> {
     Ok((end(from)?, end(to)?))
 }
 
-fn kernel(text: &str) -> Result<KernelChoice, Error> {
+pub fn kernel(text: &str) -> Result<KernelChoice, Error> {
     if text.eq_ignore_ascii_case("auto") { Ok(None) } else { text.parse().map(Some) }
 }

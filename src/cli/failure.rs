@@ -20,6 +20,11 @@ pub enum Failure {
 }
 
 impl Failure {
+    pub fn message(&self) -> &str {
+        let (Self::Failed(message) | Self::BadRequest(message) | Self::Stopped(message)) = self;
+        message
+    }
+
     pub fn report(self, console: &Console) -> ExitCode {
         let (status, message) = match self {
             Self::Failed(message) => (1, format!("error: {message}")),

@@ -36,7 +36,6 @@ impl DeviceChoice {
     }
 
     /// The devices that were named: none for `auto`.
-    #[allow(dead_code, reason = "for the commands that share a job among devices")]
     pub fn each_named(&self) -> Result<Vec<Device>> {
         Ok(self.device.resolve_each(self.threads)?)
     }
@@ -68,7 +67,6 @@ impl DeviceOptions {
     }
 
     /// The devices that were named: none for `auto`.
-    #[allow(dead_code, reason = "for the commands that share a job among devices")]
     pub fn each_named(&self) -> Result<Vec<Device>> {
         self.choice.each_named()
     }

@@ -50,17 +50,14 @@ fn count(range: RangeInclusive<u64>, args: &Args, console: &Console) -> Result<u
     let title = format!("primes from {} to {}", args.ends.0, args.ends.1);
     // There is nothing to save, so signals are left to end the process.
     let watcher = &mut Watcher::new(&title, console, StopSignal::never());
-    let device = match args.device.named()? {
-        Some(device) => device,
-        None => {
-            let seconds_on =
-                |device: &_| Workload::Sieve(range.end() - range.start()).seconds(device);
-            mersenne::fastest_device_by(seconds_on, args.device.threads, watcher)?
-        }
-    };
-    console.note(format_args!("{title}: running on {device}"));
+    let mut devices = args.device.each_named()?;
+    if devices.is_empty() {
+        let seconds_on = |device: &_| Workload::Sieve(range.end() - range.start()).seconds(device);
+        devices.push(mersenne::fastest_device_by(seconds_on, args.device.threads, watcher)?);
+    }
+    devices.iter().for_each(|device| console.note(format_args!("{title}: running on {device}")));
     let began = std::time::Instant::now();
-    Ok(primes::count_between_with(range, &device, |fraction| {
+    Ok(primes::count_between_shared(range, &devices, |fraction| {
         let left = began.elapsed().as_secs_f64() * (1.0 - fraction) / fraction;
         watcher.fraction(fraction, None, std::time::Duration::try_from_secs_f64(left).ok())
     })?)

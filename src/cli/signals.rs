@@ -1,7 +1,6 @@
 //! Turns Ctrl-C and its relatives into a request to save and stop.
 
-#[cfg(unix)]
-use std::io::{self, IsTerminal};
+use std::ffi::c_int;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -17,13 +16,7 @@ impl StopSignal {
     /// From now on these signals no longer end the process. A second one does not either: tools
     /// such as `timeout` send theirs twice, which must not cut a save short.
     pub fn install() -> Result<Self> {
-        let mut signals = vec![SIGINT, SIGTERM];
-        // A closed terminal should save too. `nohup` takes both outputs off the terminal, and its
-        // SIGHUP must stay ignored.
-        #[cfg(unix)]
-        if io::stdout().is_terminal() || io::stderr().is_terminal() {
-            signals.push(signal_hook::consts::SIGHUP);
-        }
+        let signals = [SIGINT, SIGTERM].into_iter().chain(more_signals());
         let raised = Arc::default();
         for signal in signals {
             signal_hook::flag::register(signal, Arc::clone(&raised))
@@ -40,4 +33,20 @@ impl StopSignal {
     pub fn is_raised(&self) -> bool {
         self.0.load(Ordering::Relaxed)
     }
+}
+
+/// Batch schedulers send SIGUSR1 before a job's time limit. A closed terminal should save too, but
+/// `nohup` takes both outputs off the terminal, and its SIGHUP must stay ignored.
+#[cfg(unix)]
+fn more_signals() -> Vec<c_int> {
+    use std::io::{self, IsTerminal};
+
+    use signal_hook::consts::{SIGHUP, SIGUSR1};
+    let has_terminal = io::stdout().is_terminal() || io::stderr().is_terminal();
+    if has_terminal { vec![SIGUSR1, SIGHUP] } else { vec![SIGUSR1] }
+}
+
+#[cfg(not(unix))]
+fn more_signals() -> Vec<c_int> {
+    Vec::new()
 }

@@ -10,6 +10,7 @@ use super::failure::{Failure, Result};
 use super::numbers;
 use super::options::{DeviceOptions, RunOptions};
 use super::signals::StopSignal;
+use super::status::Herald;
 use super::watcher::{Watcher, speed};
 
 #[derive(clap::Args)]
@@ -47,7 +48,8 @@ impl TestArgs {
             }
             job => job?,
         };
-        let watcher = &mut Watcher::new(&job, console, StopSignal::install()?);
+        let watcher = Watcher::new(&job, console, StopSignal::install()?);
+        let watcher = &mut Herald::of_test(&job, &settings.dir, watcher);
         let device = self.device.choose(&job.workload(), watcher)?;
         let finished = match mersenne::run(&job, &device, settings, watcher) {
             Err(Error::Stopped) => {

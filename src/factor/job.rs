@@ -124,6 +124,17 @@ impl Job {
         settings: &mersenne::Settings,
         observer: &mut impl JobObserver,
     ) -> Result<Answer, JobError> {
+        self.run_shared(&shares::members(device), method, settings, observer)
+    }
+
+    /// As [`run`](Self::run), on one or more devices that share the work by their speed.
+    pub fn run_shared(
+        &self,
+        devices: &[Device],
+        method: Option<Method>,
+        settings: &mersenne::Settings,
+        observer: &mut impl JobObserver,
+    ) -> Result<Answer, JobError> {
         let (path, search) = (self.folder(&settings.dir), &self.part);
         let mut keeper = Keeper::new(path.clone(), self.share.is_some(), settings);
         let is_ours = |state: &State| match state.job() {
@@ -134,14 +145,14 @@ impl Job {
         if let Some(tally) = &saved {
             observer.resumed(&Progress::at_rest(search, tally), &path);
         }
-        keeper.begin(search.estimated_seconds(device))?;
+        keeper.begin(devices.iter().map(|device| search.estimated_seconds(device)))?;
 
         let mut tally = saved.unwrap_or_default();
         if !keeper.has_state() || tally.done() < search.candidates() {
             let mut saver = Saver { job: self, keeper, faults: tally.faults(), observer };
             let rest = 1.0 / settings.load.fraction() - 1.0;
             let running = Settings { method, rest, geometry: None };
-            let ended = super::run(search, &mut tally, device, &running, &mut saver);
+            let ended = super::run_shared(search, &mut tally, devices, &running, &mut saver);
             saver.finish(&tally, ended)?;
         }
         let mut answer = Answer::default();

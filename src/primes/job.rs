@@ -2,7 +2,8 @@
 
 use std::fmt;
 use std::ops::ControlFlow;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::slice;
 use std::time::{Duration, Instant};
 
 use super::state::{State, fraction};
@@ -67,7 +68,7 @@ pub trait JobObserver: mersenne::Observer {
     /// The job continues from this part done in this folder, or has been finished there.
     fn resumed(&mut self, _fraction: f64, _folder: &Path) {}
 
-    /// A count is about to make its tables.
+    /// A count is about to make its tables. Called for each of its devices.
     fn starting(&mut self, _parameters: &Parameters, _memory: &Memory, _device: &Device) {}
 }
 
@@ -117,15 +118,20 @@ impl Job {
         format!("count-primes-{}", self.x)
     }
 
+    /// The folder of its state under `dir`.
+    pub fn folder(&self, dir: &Path) -> PathBuf {
+        shares::folder(dir, &self.name(), self.share)
+    }
+
     fn place(&self) -> Share {
         self.share.unwrap_or(Share { index: 0, count: 1 })
     }
 
-    fn parameters(&self, device: &Device) -> Result<Parameters, Error> {
+    fn parameters(&self, devices: &[Device]) -> Result<Parameters, Error> {
         match (self.factors, self.share) {
             (Some((alpha_y, alpha_z)), _) => Parameters::with_factors(self.x, alpha_y, alpha_z),
             (None, Some(_)) => Parameters::for_shares(self.x),
-            (None, None) => Parameters::tuned(self.x, device),
+            (None, None) => Parameters::tuned_together(self.x, devices),
         }
     }
 
@@ -144,7 +150,7 @@ impl Job {
             return Err(Error::PastLimit(self.x));
         }
         let seconds_on = |device: &Device| {
-            Memory::estimate(&self.parameters(device)?, device).check(device)?;
+            Memory::estimate(&self.parameters(slice::from_ref(device))?, device).check(device)?;
             self.seconds(device)
         };
         mersenne::fastest_device_by(seconds_on, threads, observer)
@@ -160,7 +166,17 @@ impl Job {
         settings: &mersenne::Settings,
         observer: &mut impl JobObserver,
     ) -> Result<Answer, JobError> {
-        let (path, share) = (shares::folder(&settings.dir, &self.name(), self.share), self.place());
+        self.run_shared(&shares::members(device), settings, observer)
+    }
+
+    /// As [`run`](Self::run), on one or more devices that share the work by their speed.
+    pub fn run_shared(
+        &self,
+        devices: &[Device],
+        settings: &mersenne::Settings,
+        observer: &mut impl JobObserver,
+    ) -> Result<Answer, JobError> {
+        let (path, share) = (self.folder(&settings.dir), self.place());
         let mut keeper = Keeper::new(path.clone(), self.share.is_some(), settings);
         let is_ours = |state: &State| match state.subject() {
             Some(subject) if subject == (self.x, share) => Ok(()),
@@ -169,7 +185,7 @@ impl Job {
         let fresh = |parameters| Count::share(parameters, share.index, share.count);
         let mut state = match keeper.load(is_ours, observer)? {
             Some(state) => state,
-            None => State { counts: vec![fresh(self.parameters(device)?)?] },
+            None => State { counts: vec![fresh(self.parameters(devices)?)?] },
         };
         let wanted = 1 + usize::from(self.check);
         if state.counts.len() < wanted {
@@ -180,10 +196,11 @@ impl Job {
         }
 
         if !state.counts[..wanted].iter().all(Count::is_finished) {
-            Memory::estimate(&state.counts[0].parameters(), device).check(device)?;
-            keeper.begin(self.seconds(device)?)?;
+            Memory::check_together(&state.counts[0].parameters(), devices)?;
+            let seconds = devices.iter().map(|device| self.seconds(device));
+            keeper.begin(seconds.collect::<Result<Vec<_>, _>>()?)?;
             let rest = 1.0 / settings.load.fraction() - 1.0;
-            let ended = advance(&mut state, wanted, (device, rest), &mut keeper, observer);
+            let ended = advance(&mut state, wanted, (devices, rest), &mut keeper, observer);
             let ending = match &ended {
                 Ok(()) => Ending::Done,
                 Err(Error::Stopped) => Ending::Stopped,
@@ -227,7 +244,7 @@ impl Job {
 fn advance(
     state: &mut State,
     wanted: usize,
-    (device, rest): (&Device, f64),
+    (devices, rest): (&[Device], f64),
     keeper: &mut Keeper<'_>,
     observer: &mut impl JobObserver,
 ) -> Result<(), Error> {
@@ -238,9 +255,11 @@ fn advance(
             continue;
         }
         let parameters = count.parameters();
-        observer.starting(&parameters, &Memory::estimate(&parameters, device), device);
+        for device in devices {
+            observer.starting(&parameters, &Memory::estimate(&parameters, device), device);
+        }
         let others = fraction(&state.counts[..wanted]) - count.fraction() / wanted as f64;
-        let ended = count.run_resting(device, rest, |count, term| {
+        let ended = count.run_shared(devices, rest, |count, term| {
             if keeper.is_due() {
                 state.counts[index] = count.clone();
                 keeper.save_or_warn(state, observer);

@@ -13,7 +13,7 @@ const LONG_JOB: &str = "PRP=1,2,1257827,-1\n";
 const SLOWLY: &str = "work --load 10";
 
 fn first_job(scene: &Scene) -> Value {
-    scene.run("status --json", 0).json()["jobs"][0].take()
+    scene.run("status --json", 0).json()["jobs"][0].clone()
 }
 
 fn wait_for_progress(scene: &Scene) {
@@ -110,4 +110,30 @@ fn status_shows_a_single_test_as_of_its_checkpoint() {
         assert_eq!((&job["kind"], &job["iterations"]), (&"ll".into(), &1257825.into()));
         assert!(job["iteration"].as_u64().unwrap() > 0);
     }
+}
+
+#[test]
+fn status_shows_a_single_command_before_its_first_save_and_until_it_dies() {
+    for (command, kind) in [
+        ("prp 1257827", "prp"),
+        ("factor 140000041 --bits 70..71", "factor"),
+        ("count-primes 1e17", "count-primes"),
+    ] {
+        let scene = Scene::new("");
+        let running = scene.start(&format!("{command} --device cpu --threads 1 --load 20"));
+        scene.wait_until(command, || first_job(&scene)["percent"].is_f64());
+        let job = first_job(&scene);
+        assert_eq!([&job["kind"], &job["state"]], [kind, "running"]);
+        drop(running);
+        assert_eq!(first_job(&scene), Value::Null);
+    }
+}
+
+#[test]
+fn a_run_that_status_has_shown_still_leaves_no_files() {
+    let scene = Scene::new("");
+    let mut running = scene.start("ll 44497 --device cpu --threads 1 --load 10");
+    scene.wait_until("the test", || first_job(&scene)["state"] == "running");
+    assert!(running.0.wait().unwrap().success());
+    assert_eq!(scene.names_in("."), ["worktodo.txt"]);
 }

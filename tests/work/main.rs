@@ -1,5 +1,6 @@
 //! `work` and `status`, through the real binary.
 
+mod devices;
 mod jobs;
 mod kills;
 mod living;

@@ -1,4 +1,4 @@
-//! The threads that keep a device busy through one level.
+//! The threads that keep the devices busy through one level.
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
@@ -35,21 +35,23 @@ impl Crew<'_> {
     ///
     /// `advance` is told of each further stretch that is done with no gap before it, and of the
     /// divisors found anywhere. It is called at least every [`TICK`], and may end the work early.
+    ///
+    /// Gives the error of each worker that failed, with its number.
     pub fn run(
         &self,
         cursor: Cursor,
         mut place: u128,
         mut advance: impl FnMut(u128, Vec<u128>) -> ControlFlow<()>,
-    ) -> Result<()> {
+    ) -> Vec<(usize, Error)> {
         let (cursor, is_ending) = (Mutex::new(cursor), AtomicBool::new(false));
         let (sender, receiver) = mpsc::sync_channel(16 * self.workers);
         thread::scope(|scope| {
-            let mut failure = None;
+            let mut failures = Vec::new();
             for worker in 0..self.workers {
                 let (sender, cursor, is_ending) = (sender.clone(), &cursor, &is_ending);
                 let serve = move || self.serve(worker, cursor, is_ending, &sender);
                 if let Err(error) = thread::Builder::new().spawn_scoped(scope, serve) {
-                    failure = (worker == 0).then_some(Error::Thread(error));
+                    failures.extend((worker == 0).then_some((0, Error::Thread(error))));
                     break;
                 }
             }
@@ -59,21 +61,18 @@ impl Crew<'_> {
             loop {
                 let (before, mut divisors) = (place, Vec::new());
                 match receiver.recv_timeout(TICK) {
-                    Ok(Ok((start, len, found))) => {
+                    Ok((_, Ok((start, len, found)))) => {
                         ahead.insert(start, len);
                         divisors = found;
                     }
-                    // A failed audit takes work back, so no other error may hide it.
-                    Ok(Err(error)) if !matches!(failure, Some(Error::Audit { .. })) => {
-                        failure = Some(error);
-                    }
-                    Ok(Err(_)) | Err(RecvTimeoutError::Timeout) => {}
-                    Err(RecvTimeoutError::Disconnected) => return failure.map_or(Ok(()), Err),
+                    Ok((worker, Err(error))) => failures.push((worker, error)),
+                    Err(RecvTimeoutError::Timeout) => {}
+                    Err(RecvTimeoutError::Disconnected) => return failures,
                 }
                 while let Some(len) = ahead.remove(&place) {
                     place += u128::from(len);
                 }
-                if failure.is_some() || advance(place - before, divisors).is_break() {
+                if !failures.is_empty() || advance(place - before, divisors).is_break() {
                     is_ending.store(true, Ordering::Relaxed);
                 }
             }
@@ -85,7 +84,7 @@ impl Crew<'_> {
         worker: usize,
         cursor: &Mutex<Cursor>,
         is_ending: &AtomicBool,
-        results: &SyncSender<Result<Done>>,
+        results: &SyncSender<(usize, Result<Done>)>,
     ) {
         let take = |limit| cursor.lock().unwrap_or_else(PoisonError::into_inner).take(limit);
         let mut limit = FIRST_LIMIT;
@@ -94,7 +93,8 @@ impl Crew<'_> {
             let found = (self.work)(worker, &batch);
             let taken = started.elapsed();
             let has_failed = found.is_err();
-            if results.send(found.map(|found| (start, batch.len, found))).is_err() || has_failed {
+            let done = found.map(|found| (start, batch.len, found));
+            if results.send((worker, done)).is_err() || has_failed {
                 return;
             }
             if batch.len >= limit / 2 {

@@ -20,7 +20,8 @@
 //! | `method` | The powers of two, written once for every back end |
 //! | `cpu`, `gpu` | Sieving and testing one batch |
 //! | `audit`, `host` | Checking each batch, in arithmetic that no kernel shares |
-//! | `choose`, `crew`, `run` | Timing the kernels; keeping the device busy; the whole search |
+//! | `choose`, `member` | Timing a kernel; choosing each device's |
+//! | `crew`, `run` | Keeping the devices busy; the whole search |
 
 #![forbid(unsafe_code)]
 
@@ -33,6 +34,7 @@ mod gpu;
 mod host;
 mod level;
 mod machine;
+mod member;
 mod method;
 mod observer;
 mod run;
@@ -49,7 +51,7 @@ pub use error::Error;
 pub use gpu::Geometry;
 pub use method::Method;
 pub use observer::{Event, Observer, Progress, Silent};
-pub use run::run;
+pub use run::{run, run_shared};
 pub use search::{EXPONENT_BITS, MAX_BITS, Search};
 pub use selftest::selftest;
 pub use settings::Settings;

@@ -11,7 +11,7 @@ use crate::sieve::Sieve;
 use crate::{Method, Result, Settings};
 
 /// An open device.
-pub(crate) trait Machine {
+pub(crate) trait Machine: Send {
     /// How many batches it takes at once.
     fn workers(&self) -> usize;
 
@@ -27,7 +27,7 @@ pub(crate) trait Machine {
 pub(crate) type Loaded = Result<Box<dyn Sifter>>;
 
 /// A sieve and a kernel, ready for the batches of one level.
-pub(crate) trait Sifter: Sync {
+pub(crate) trait Sifter: Send + Sync {
     fn sieve(&self) -> &Sieve;
 
     fn ladder(&self) -> &Ladder;

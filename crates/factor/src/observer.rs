@@ -4,6 +4,8 @@ use std::fmt;
 use std::ops::ControlFlow;
 use std::time::Duration;
 
+use residuum_device::Device;
+
 use crate::{Error, Method, Search, Tally};
 
 /// Follows a search, on the thread that started it.
@@ -73,11 +75,12 @@ impl<'a> Progress<'a> {
 #[allow(missing_docs, reason = "the fields are named for what they hold")]
 pub enum Event<'a> {
     /// The kernels were timed; the fastest is first, and has its speed in candidates a second.
-    Timed { bits: u32, speeds: &'a [(Method, f64)] },
+    /// The device is named if it is one of several.
+    Timed { bits: u32, device: Option<&'a Device>, speeds: &'a [(Method, f64)] },
     /// The host confirmed a divisor, which may be composite.
     Found(u128),
     /// A kernel is out of use for the rest of the run, and the candidates that it did are redone.
-    Dropped { error: &'a Error, redone: u128 },
+    Dropped { device: &'a Device, error: &'a Error, redone: u128 },
 }
 
 impl Event<'_> {
@@ -90,7 +93,8 @@ impl Event<'_> {
 impl fmt::Display for Event<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Timed { bits, speeds } => {
+            Self::Timed { bits, device, speeds } => {
+                device.iter().try_for_each(|device| write!(f, "on {} ", device.label()))?;
                 write!(f, "at {bits} bits, kernel")?;
                 for (rank, (method, speed)) in speeds.iter().enumerate() {
                     match rank {
@@ -103,9 +107,12 @@ impl fmt::Display for Event<'_> {
                 Ok(())
             }
             Self::Found(q) => write!(f, "found the divisor {q}"),
-            Self::Dropped { error, redone: 0 } => write!(f, "{error}; it is not used"),
-            Self::Dropped { error, redone } => {
-                write!(f, "{error}; it is not used again, and {redone} candidates are redone")
+            Self::Dropped { device, error, redone } => {
+                write!(f, "{error}; it is not used on {}", device.label())?;
+                match redone {
+                    0 => Ok(()),
+                    _ => write!(f, " again, and {redone} candidates are redone"),
+                }
             }
         }
     }

@@ -1,6 +1,7 @@
 //! A whole search: level by level, each on the fastest kernel that has not failed.
 
 use std::ops::ControlFlow;
+use std::slice;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
@@ -9,10 +10,10 @@ use residuum_device::Device;
 use crate::audit::{Auditor, MIN_KERNEL_BATCH};
 use crate::crew::{Crew, Work};
 use crate::level::{Batch, Level};
-use crate::machine::{self, Machine, Sifter};
+use crate::machine;
+use crate::member::{Chosen, Member, Trial, side_by_side};
 use crate::method::MIN_KERNEL_BITS;
-use crate::{Error, Event, Method, Observer, Progress, Result, Search, Settings, Tally};
-use crate::{choose, host};
+use crate::{Error, Event, Method, Observer, Progress, Result, Search, Settings, Tally, host};
 
 /// A level that takes this long repays compiling and timing every kernel for it.
 const LONG_SECONDS: f64 = 3.0;
@@ -28,6 +29,23 @@ pub fn run(
     settings: &Settings,
     observer: &mut dyn Observer,
 ) -> Result<()> {
+    run_shared(search, tally, slice::from_ref(device), settings, observer)
+}
+
+/// As [`run`], on several devices. Each takes its next batch when it is ready for one, so they
+/// share the work by their speed.
+///
+/// # Panics
+///
+/// If there is no device.
+pub fn run_shared(
+    search: &Search,
+    tally: &mut Tally,
+    devices: &[Device],
+    settings: &Settings,
+    observer: &mut dyn Observer,
+) -> Result<()> {
+    assert!(!devices.is_empty(), "a search needs a device");
     tally.check(search)?;
     if let Some(method) = settings.method {
         let is_beyond = |level: &Level| needs_kernel(level) && !method.bits().contains(&level.bits);
@@ -35,9 +53,10 @@ pub fn run(
             return Err(Error::OutOfReach { method, bits });
         }
     }
-    // Its clock starts here, so opening the device counts.
-    let runner = Runner::new(search, tally, device, settings, observer);
-    runner.run(machine::open(device, settings)?.as_mut())
+    // Its clock starts here, so opening the devices counts.
+    let runner = Runner::new(search, tally, settings, observer);
+    let open = |device| Member::new(device, machine::open(device, settings)?, settings.method);
+    runner.run(&mut side_by_side(devices, open).into_iter().collect::<Result<Vec<_>>>()?)
 }
 
 fn needs_kernel(level: &Level) -> bool {
@@ -47,17 +66,10 @@ fn needs_kernel(level: &Level) -> bool {
 pub(crate) struct Runner<'a> {
     search: &'a Search,
     tally: &'a mut Tally,
-    device: &'a Device,
     settings: &'a Settings,
     observer: &'a mut dyn Observer,
     total: u128,
     ghz_days: f64,
-    /// The methods still in use, the fastest first.
-    methods: Vec<Method>,
-    /// Why the last one was dropped.
-    last_failure: Option<Error>,
-    /// The methods and radices that were last timed against each other.
-    timed: Vec<(Method, (u32, bool))>,
     speed: Option<f64>,
     reported: Instant,
     is_stopping: bool,
@@ -67,41 +79,29 @@ impl<'a> Runner<'a> {
     pub fn new(
         search: &'a Search,
         tally: &'a mut Tally,
-        device: &'a Device,
         settings: &'a Settings,
         observer: &'a mut dyn Observer,
     ) -> Self {
         Self {
             search,
             tally,
-            device,
             settings,
             observer,
             total: search.candidates(),
             ghz_days: search.ghz_days(),
-            methods: Vec::new(),
-            last_failure: None,
-            timed: Vec::new(),
             speed: None,
             reported: Instant::now(),
             is_stopping: false,
         }
     }
 
-    pub fn run(mut self, machine: &mut dyn Machine) -> Result<()> {
-        self.methods = machine.methods();
-        if let Some(method) = self.settings.method {
-            if !self.methods.contains(&method) {
-                return Err(Error::NeedsFp64 { method, device: self.device.to_string() });
-            }
-            self.methods = vec![method];
-        }
-        let ended = self.run_levels(machine);
+    pub fn run(mut self, members: &mut [Member]) -> Result<()> {
+        let ended = self.run_levels(members);
         self.count_time();
         ended
     }
 
-    fn run_levels(&mut self, machine: &mut dyn Machine) -> Result<()> {
+    fn run_levels(&mut self, members: &mut [Member]) -> Result<()> {
         let levels: Vec<_> =
             self.search.levels().map(|level| (level.candidates(), level)).collect();
         loop {
@@ -117,49 +117,61 @@ impl<'a> Runner<'a> {
                 return Err(Error::Stopped);
             }
             let end = self.tally.done - place + candidates;
-            let faults = self.tally.faults;
-            self.run_level(machine, level, place)?;
-            if !self.is_stopping && self.tally.faults == faults && self.tally.done != end {
+            let is_whole = self.run_level(members, level, place)?;
+            if is_whole && !self.is_stopping && self.tally.done != end {
                 let reason = format!("its batches came to {}, and not {end}", self.tally.done);
                 return Err(Error::BadTally(reason));
             }
         }
     }
 
-    /// Does a level from `place` on, unless a stop or a failed audit comes first.
-    fn run_level(&mut self, machine: &mut dyn Machine, level: &Level, place: u128) -> Result<()> {
-        let (exponent, workers) = (level.exponent, machine.workers());
+    /// Does a level from `place` on, unless a stop comes first. Says `false` if a kernel was dropped.
+    fn run_level(&mut self, members: &mut [Member], level: &Level, place: u128) -> Result<bool> {
+        let exponent = level.exponent;
         if !needs_kernel(level) {
+            let workers = members.iter().map(Member::workers).max().unwrap_or(1);
             let workers = workers.min(1 + (level.candidates() >> 12) as usize);
             let work = |_, batch: &Batch| Ok(host::search(batch, exponent));
-            return self.work_through(level, place, None, workers, &work);
+            self.tally.begin_legs([(members[0].device.identifier(), None)]);
+            let failure = self.work_through(level, place, workers, &work).pop();
+            return failure.map_or(Ok(true), |(_, error)| Err(error));
         }
 
-        let before = self.tally.done;
-        let (method, sifter) = self.choose(machine, level, place)?;
-        if self.tally.done != before {
-            return Ok(());
-        }
-        let work = |worker, batch: &Batch| {
-            let sifter = sifter.as_ref();
+        let Some(kernels) = self.choose(members, level, place)? else { return Ok(false) };
+        let legs = members.iter().zip(&kernels);
+        self.tally.begin_legs(legs.map(|(it, kernel)| (it.device.identifier(), Some(kernel.0))));
+        // For each thread of the crew: its device, and its number among that device's.
+        let posts_of = |index: usize| (0..members[index].workers()).map(move |own| (index, own));
+        let posts: Vec<_> = (0..members.len()).flat_map(posts_of).collect();
+        let work = |thread: usize, batch: &Batch| {
+            let (index, worker) = posts[thread];
+            let (method, sifter) = (kernels[index].0, &*kernels[index].1);
             Auditor { exponent, method, sifter, worker, random: Rng::new() }.search(batch)
         };
-        match self.work_through(level, place, Some(method), workers, &work) {
-            Err(error @ Error::Audit { .. }) => self.drop_method(method, error),
-            ended => return ended,
+
+        // A failed audit takes work back, so no other error may hide it.
+        let (mut ended, mut dropped) = (Ok(()), Vec::new());
+        for (thread, error) in self.work_through(level, place, posts.len(), &work) {
+            match (posts[thread].0, error) {
+                (index, Error::Audit { .. }) if dropped.contains(&index) => {}
+                (index, error @ Error::Audit { method, .. }) => {
+                    dropped.push(index);
+                    self.drop_method(&mut members[index], method, error);
+                }
+                (_, error) => ended = Err(error),
+            }
         }
-        Ok(())
+        ended.map(|()| dropped.is_empty())
     }
 
+    /// Gives the error of each thread that failed.
     fn work_through(
         &mut self,
         level: &Level,
         place: u128,
-        method: Option<Method>,
         workers: usize,
         work: &Work,
-    ) -> Result<()> {
-        self.tally.begin_leg(&self.device.identifier(), method);
+    ) -> Vec<(usize, Error)> {
         let (started, first) = (Instant::now(), self.tally.done);
         let crew = Crew { workers, rest: self.settings.rest, work };
         crew.run(level.cursor(place), place, |candidates, divisors| {
@@ -180,70 +192,47 @@ impl<'a> Runner<'a> {
         })
     }
 
-    /// The kernel for a level: by timing if the rest of it is long, and otherwise the likely one.
+    /// Each device's kernel for a level, or `None` if a failed audit has taken work back.
     fn choose(
         &mut self,
-        machine: &mut dyn Machine,
+        members: &mut [Member],
         level: &Level,
         place: u128,
-    ) -> Result<(Method, Box<dyn Sifter>)> {
-        let seconds = (level.candidates() - place) as f64 / machine::estimated_rate(self.device);
-        let is_long = seconds > LONG_SECONDS;
+    ) -> Result<Option<Vec<Chosen>>> {
+        let rate: f64 = members.iter().map(|it| machine::estimated_rate(it.device)).sum();
+        let is_long = (level.candidates() - place) as f64 / rate > LONG_SECONDS;
+        let (before, is_alone) = (self.tally.done, members.len() == 1);
         loop {
-            let mut rivals = self.methods.clone();
-            rivals.retain(|method| method.bits().contains(&level.bits));
-            if rivals.is_empty() {
-                let last =
-                    self.last_failure.take().expect("integers reach every level until dropped");
-                let (device, bits) = (self.device.to_string(), level.bits);
-                return Err(Error::NoKernel { device, bits, last: Box::new(last) });
-            }
-            let field: Vec<_> = rivals.iter().map(|&it| (it, it.radix(level.bits))).collect();
-            let is_race =
-                is_long && rivals.len() > 1 && !field.iter().all(|it| self.timed.contains(it));
-            if is_race {
-                self.timed = field;
-            } else {
-                rivals.truncate(1);
-            }
-
-            let mut able = Vec::new();
-            for (&method, loaded) in rivals.iter().zip(machine.load(level, &rivals, is_long)?) {
-                let time = |sifter: Box<dyn Sifter>| {
-                    let (exponent, random) = (level.exponent, Rng::new());
-                    let mut auditor =
-                        Auditor { exponent, method, sifter: &*sifter, worker: 0, random };
-                    let speed = if is_race { choose::speed(&mut auditor, level)? } else { 0.0 };
-                    Ok((method, speed, sifter))
-                };
-                match loaded.and_then(time) {
-                    Ok(timed) => able.push(timed),
-                    Err(error) if is_kernels_own(&error) => self.drop_method(method, error),
-                    Err(error) => return Err(error),
+            let trials = side_by_side(members.iter_mut(), |it| it.try_kernels(level, is_long));
+            let take_in = |(member, trial): (&mut Member, Result<Trial>)| {
+                let Trial { chosen, speeds, failed } = trial?;
+                for (method, error) in failed {
+                    self.drop_method(member, method, error);
                 }
-            }
-            able.sort_by(|a, b| b.1.total_cmp(&a.1));
-            if is_race && !able.is_empty() {
-                let speeds: Vec<_> =
-                    able.iter().map(|&(method, speed, _)| (method, speed)).collect();
-                self.observer.event(&Event::Timed { bits: level.bits, speeds: &speeds });
-                let rank = |method| speeds.iter().position(|timed| timed.0 == method);
-                self.methods.sort_by_key(|&method| rank(method).unwrap_or(usize::MAX));
-            }
-            if let Some((method, _, sifter)) = able.into_iter().next() {
-                return Ok((method, sifter));
+                if !speeds.is_empty() {
+                    let (bits, device) = (level.bits, (!is_alone).then_some(member.device));
+                    self.observer.event(&Event::Timed { bits, device, speeds: &speeds });
+                }
+                Ok(chosen)
+            };
+            // Every failed audit is taken in, whatever has befallen another device.
+            let chosen: Vec<Result<_>> = members.iter_mut().zip(trials).map(take_in).collect();
+            match chosen.into_iter().collect::<Result<Vec<_>>>()?.into_iter().collect() {
+                _ if self.tally.done != before => return Ok(None),
+                Some(chosen) => return Ok(Some(chosen)),
+                None => {}
             }
         }
     }
 
-    fn drop_method(&mut self, method: Method, error: Error) {
-        self.methods.retain(|&kept| kept != method);
-        let before = self.tally.done;
+    fn drop_method(&mut self, member: &mut Member, method: Method, error: Error) {
+        let (device, before) = (member.device, self.tally.done);
         if matches!(error, Error::Audit { .. }) {
-            self.tally.disown(&self.device.identifier(), method);
+            self.tally.disown(&device.identifier(), method);
         }
-        self.observer.event(&Event::Dropped { error: &error, redone: before - self.tally.done });
-        self.last_failure = Some(error);
+        let redone = before - self.tally.done;
+        self.observer.event(&Event::Dropped { device, error: &error, redone });
+        member.drop_method(method, error);
         self.report();
     }
 
@@ -259,10 +248,4 @@ impl<'a> Runner<'a> {
         let since = std::mem::replace(&mut self.reported, Instant::now());
         self.tally.elapsed = self.tally.elapsed.saturating_add(self.reported - since);
     }
-}
-
-/// Whether another kernel may fare better.
-fn is_kernels_own(error: &Error) -> bool {
-    use residuum_device::Error::{Compile, Unsupported};
-    matches!(error, Error::Audit { .. } | Error::Device(Compile { .. } | Unsupported { .. }))
 }

@@ -18,7 +18,7 @@ pub struct Tally {
     pub(crate) faults: u64,
 }
 
-/// A stretch of candidates that one kernel did on one device. It ends where the next begins.
+/// Where a kernel began to work on a device.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 struct Leg {
     from: u128,
@@ -78,25 +78,28 @@ impl Tally {
         }
     }
 
-    /// Notes who does the next candidates; with no method, the host.
-    pub(crate) fn begin_leg(&mut self, device: &str, method: Option<Method>) {
-        let kernel = method.map_or_else(|| "host".to_owned(), |method| method.to_string());
-        self.legs.pop_if(|last| last.from == self.done);
-        if self.legs.last().is_none_or(|last| last.device != device || last.kernel != kernel) {
-            self.legs.push(Leg { from: self.done, device: device.to_owned(), kernel });
+    /// Notes which devices do the next candidates, and by which method; with none, by the host.
+    pub(crate) fn begin_legs(&mut self, hands: impl IntoIterator<Item = (String, Option<Method>)>) {
+        self.legs.retain(|leg| leg.from < self.done);
+        for (device, method) in hands {
+            let kernel = method.map_or_else(|| "host".to_owned(), |method| method.to_string());
+            if self.first_use(&device, &kernel).is_none() {
+                self.legs.push(Leg { from: self.done, device, kernel });
+            }
         }
+    }
+
+    fn first_use(&self, device: &str, kernel: &str) -> Option<u128> {
+        Some(self.legs.iter().find(|leg| leg.device == device && leg.kernel == kernel)?.from)
     }
 
     /// Goes back to where a kernel was first used on a device. The audit sees only a sample, so one
     /// fault that it caught stands for many that it did not.
     pub(crate) fn disown(&mut self, device: &str, method: Method) {
         self.faults = self.faults.saturating_add(1);
-        let kernel = method.to_string();
-        if let Some(at) =
-            self.legs.iter().position(|leg| leg.device == device && leg.kernel == kernel)
-        {
-            self.done = self.legs[at].from;
-            self.legs.truncate(at);
+        if let Some(from) = self.first_use(device, &method.to_string()) {
+            self.done = from;
+            self.legs.retain(|leg| leg.from < from);
         }
     }
 }

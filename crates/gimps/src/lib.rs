@@ -8,6 +8,7 @@
 //! | Read a line or a file, changing nothing | [`read_line`], [`WorkFile`] |
 //! | Find a worker's files, and see what it is doing | [`Folder`] |
 //! | Take jobs and finish them | [`Worker`], [`Claim`], [`Outcome`] |
+//! | Show the progress of a job that is in no work file | [`Beacon`] |
 //!
 //! ```
 //! use residuum_gimps::{Reading, Task, read_line};
@@ -19,6 +20,7 @@
 #![forbid(unsafe_code)]
 
 mod add;
+mod beacon;
 mod claim;
 mod disk;
 mod error;
@@ -37,6 +39,7 @@ mod worker;
 #[cfg(test)]
 mod crash_tests;
 
+pub use beacon::Beacon;
 pub use claim::Claim;
 pub use error::{CertFileError, Error};
 pub use folder::Folder;

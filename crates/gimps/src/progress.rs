@@ -6,6 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::claim::Claim;
@@ -15,7 +16,7 @@ use crate::folder::Folder;
 use crate::job::{Job, Task};
 use crate::result::{ErrorCounts, PROGRAM_NAME};
 
-const STATUS_FILE: &str = "status.json";
+pub(crate) const STATUS_FILE: &str = "status.json";
 
 /// Trial factoring counts its progress in this many equal steps.
 pub const FACTORING_STEPS: u64 = 10_000;
@@ -66,10 +67,7 @@ impl Progress {
 impl Claim {
     /// Records the job's progress where [`Folder::progress`] and AutoPrimeNet look for it.
     pub fn publish(&self, progress: &Progress) -> Result<(), Error> {
-        let status = self.dir().join(STATUS_FILE);
-        let json =
-            serde_json::to_vec(progress).map_err(std::io::Error::from).to("write", &status)?;
-        replace_unsynced(&status, &disk::draft_of(&status), &json)?;
+        write_status(self.dir(), progress)?;
 
         let job = self.job();
         if let Some((file, line)) =
@@ -92,8 +90,18 @@ impl Claim {
 impl Folder {
     /// What the job last published; `None` if it has not begun, or a power cut spoilt the record.
     pub fn progress(&self, job: &Job) -> Option<Progress> {
-        serde_json::from_slice(&disk::read(&self.job_dir(job).join(STATUS_FILE)).ok()?).ok()
+        read_status(&self.job_dir(job))
     }
+}
+
+pub(crate) fn write_status(dir: &Path, status: &impl Serialize) -> Result<(), Error> {
+    let path = dir.join(STATUS_FILE);
+    let json = serde_json::to_vec(status).map_err(std::io::Error::from).to("write", &path)?;
+    replace_unsynced(&path, &disk::draft_of(&path), &json)
+}
+
+pub(crate) fn read_status<T: DeserializeOwned>(dir: &Path) -> Option<T> {
+    serde_json::from_slice(&disk::read(&dir.join(STATUS_FILE)).ok()?).ok()
 }
 
 fn replace_unsynced(path: &Path, draft: &Path, bytes: &[u8]) -> Result<(), Error> {

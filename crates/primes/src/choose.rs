@@ -13,9 +13,6 @@ pub enum Workload {
     Sieve(u64),
 }
 
-/// The part of a GPU's [`gpu::speed`] that does as much as one thread of a CPU.
-const GPU_SPEED_OF_A_THREAD: f64 = 60_000.0;
-
 impl Workload {
     /// About how long it takes on `device`, or why it cannot be done there.
     pub fn seconds(self, device: &Device) -> Result<f64, Error> {
@@ -23,7 +20,7 @@ impl Workload {
             Device::Cpu(cpu) => cpu.threads as f64,
             Device::Gpu(info) => {
                 gpu::check_suitable(info)?;
-                gpu::speed(info) as f64 / GPU_SPEED_OF_A_THREAD
+                gpu::threads_worth(info)
             }
         };
         let of_one_thread = match self {

@@ -1,10 +1,10 @@
-//! Jobs run side by side, and their results are taken in order.
+//! Jobs run side by side, and their results are taken on one thread.
 
 use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::ops::Range;
 use std::sync::{Mutex, mpsc};
-use std::thread;
+use std::{iter, thread};
 
 /// Runs `work` on each job, in a thread for each of `workers`, and hands the results to `take` on
 /// this thread. At most `depth` results for each worker wait their turn, which bounds the memory.
@@ -56,6 +56,46 @@ pub fn in_order<W: Send, J: Send, R: Send, E>(
     })
 }
 
+/// Has each of `workers`, in a thread of its own, call `next` until that gives nothing, and hands the
+/// results to `take` on this thread as they come. Workers of any speeds thus share the work.
+///
+/// The first error ends it, once the jobs under way are done.
+pub fn as_they_come<W: Send, R: Send, E>(
+    workers: &mut [W],
+    next: impl Fn(&mut W) -> Option<R> + Sync,
+    take: impl FnMut(R) -> Result<(), E>,
+) -> Result<(), E> {
+    if let [worker] = workers {
+        return iter::from_fn(|| next(worker)).try_for_each(take);
+    }
+    let (sender, results) = mpsc::sync_channel(4 * workers.len());
+    thread::scope(|scope| {
+        for worker in workers {
+            let (sender, next) = (sender.clone(), &next);
+            scope.spawn(move || iter::from_fn(|| next(worker)).all(|it| sender.send(it).is_ok()));
+        }
+        drop(sender);
+        results.into_iter().try_for_each(take)
+    })
+}
+
+/// A range that threads cut their parts from, each in turn and to its own length.
+pub struct Supply(Mutex<Range<u64>>);
+
+impl Supply {
+    pub fn new(range: Range<u64>) -> Self {
+        Self(Mutex::new(range))
+    }
+
+    /// The start of what is left, if anything is. `end` chooses where it ends, and is kept in range.
+    pub fn cut(&self, end: impl FnOnce(&Range<u64>) -> u64) -> Option<Range<u64>> {
+        let mut left = self.0.lock().ok().filter(|left| !left.is_empty())?;
+        let part = left.start..end(&left).clamp(left.start + 1, left.end);
+        left.start = part.end;
+        Some(part)
+    }
+}
+
 /// [`in_order`] for work that has no state and cannot fail.
 pub fn for_each<J: Send, R: Send>(
     threads: usize,
@@ -96,5 +136,25 @@ mod tests {
             if job < 500 { Ok(()) } else { Err(job) }
         });
         assert_eq!(ended, Err(500));
+    }
+
+    #[test]
+    fn a_worker_that_is_stuck_holds_up_nobody() {
+        let (supply, (release, stuck)) = (Supply::new(0..1000), mpsc::channel());
+        let next = |stuck: &mut Option<mpsc::Receiver<()>>| {
+            let part = supply.cut(|left| left.start + 7)?;
+            stuck.as_ref().map(mpsc::Receiver::recv);
+            Some(part)
+        };
+        let mut done = Vec::new();
+        let Ok(()) = as_they_come(&mut [Some(stuck), None], next, |part| {
+            done.extend(part);
+            if done.len() > 990 {
+                release.send(()).unwrap();
+            }
+            Ok::<_, Infallible>(())
+        });
+        done.sort_unstable();
+        assert!(done.into_iter().eq(0..1000));
     }
 }

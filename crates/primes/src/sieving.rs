@@ -1,5 +1,8 @@
 //! The primes that a sieve crosses off with.
 
+use std::thread::available_parallelism;
+
+use residuum_device::Device;
 use residuum_lanes::simd::Level;
 
 use crate::cpu::{Presieve, Sieve};
@@ -20,12 +23,14 @@ pub struct Host {
 }
 
 impl Host {
-    /// Beside a GPU, the host has every thread that the process may use.
-    pub fn of(device: &residuum_device::Device) -> Result<Self, crate::Error> {
-        let threads = match device {
-            residuum_device::Device::Cpu(cpu) => cpu.threads.max(1),
-            _ => std::thread::available_parallelism().map_or(1, usize::from),
-        };
+    /// Beside GPUs alone, the host has every thread that the process may use.
+    pub fn of(devices: &[Device]) -> Result<Self, crate::Error> {
+        assert!(!devices.is_empty(), "the work needs a device");
+        let threads = devices.iter().find_map(|device| match device {
+            Device::Cpu(cpu) => Some(cpu.threads.max(1)),
+            Device::Gpu(_) => None,
+        });
+        let threads = threads.unwrap_or_else(|| available_parallelism().map_or(1, usize::from));
         Ok(Self { threads, level: Level::chosen()? })
     }
 }

@@ -56,12 +56,13 @@ pub struct Computed {
     pub sentence: String,
 }
 
-/// The device and settings for every job.
-pub struct Setup {
+/// The device and settings for every job of one seat.
+#[derive(Clone, Copy)]
+pub struct Setup<'a> {
     /// `None` takes the fastest for each job.
-    pub device: Option<Device>,
+    pub device: Option<&'a Device>,
     pub threads: Option<usize>,
-    pub settings: Settings,
+    pub settings: &'a Settings,
 }
 
 /// Runs a job that has no [`obstacle`], with its state in the claim's folder.
@@ -107,9 +108,9 @@ fn run_squarings(
     }?;
     let watcher = Watcher::new(&job, diary.console, diary.signal.clone());
     let follower = &mut Follower { job: &job, watcher, diary, shared, plan: String::new() };
-    let Setup { device, threads, settings } = setup;
-    let fastest = || mersenne::fastest_device(&job.workload(), settings.engine, *threads, follower);
-    let device = device.clone().map_or_else(fastest, Ok)?;
+    let Setup { device, threads, settings } = *setup;
+    let fastest = || mersenne::fastest_device(&job.workload(), settings.engine, threads, follower);
+    let device = device.cloned().map_or_else(fastest, Ok)?;
     let settings = Settings { dir: claim.dir().to_owned(), ..settings.clone() };
     let finished = mersenne::run(&job, &device, &settings, follower)?;
     // This only checks the proof's MD5 and names it. It reaches `proof/` after the result is written.
@@ -158,6 +159,27 @@ pub fn error_counts(errors: mersenne::ErrorCounts) -> gimps::ErrorCounts {
     }
 }
 
+/// The progress of a test of this many `iterations`, in the terms of a work folder.
+pub fn test_for_status(
+    iterations: u64,
+    progress: &mersenne::Progress,
+    plan: String,
+) -> gimps::Progress {
+    let is_proving = progress.stage != Stage::Testing;
+    gimps::Progress {
+        iteration: if is_proving { iterations } else { progress.done },
+        is_proving,
+        // A step of the proof is no iteration.
+        seconds_per_iteration: progress.seconds_per_step.filter(|_| !is_proving),
+        res64: progress.checked_res64.0,
+        block: progress.block_length,
+        errors: error_counts(progress.errors),
+        factoring: None,
+        plan,
+        time: SystemTime::now(),
+    }
+}
+
 /// The usual watcher, and also the log and the shared progress.
 struct Follower<'a> {
     job: &'a mersenne::Job,
@@ -169,25 +191,12 @@ struct Follower<'a> {
 
 impl Observer for Follower<'_> {
     fn progress(&mut self, progress: &mersenne::Progress) -> ControlFlow<()> {
-        let is_proving = progress.stage != Stage::Testing;
-        let mut latest = self.shared.progress.lock().unwrap_or_else(PoisonError::into_inner);
-        // A step of the proof is no iteration, and after a rollback there is no speed for a moment.
-        let earlier_speed = latest.as_ref().and_then(|earlier| earlier.seconds_per_iteration);
-        *latest = Some(gimps::Progress {
-            iteration: if is_proving { self.job.iterations() } else { progress.done },
-            is_proving,
-            seconds_per_iteration: progress
-                .seconds_per_step
-                .filter(|_| !is_proving)
-                .or(earlier_speed),
-            res64: progress.checked_res64.0,
-            block: progress.block_length,
-            errors: error_counts(progress.errors),
-            factoring: None,
-            plan: self.plan.clone(),
-            time: SystemTime::now(),
-        });
-        drop(latest);
+        let mut now = test_for_status(self.job.iterations(), progress, self.plan.clone());
+        let is_proving = now.is_proving;
+        // After a rollback there is no speed for a moment.
+        let earlier_speed = || self.shared.progress()?.seconds_per_iteration;
+        now.seconds_per_iteration = now.seconds_per_iteration.or_else(earlier_speed);
+        self.shared.set_progress(now);
         // Work on a proof cannot be saved, and is over in minutes.
         if self.shared.is_set_aside.load(Ordering::Relaxed) && !is_proving {
             return ControlFlow::Break(());

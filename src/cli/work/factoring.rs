@@ -26,7 +26,7 @@ pub fn run(
     let job = Job::whole(Search::bits(line.exponent, from, to)?);
     let watcher = Watcher::new(line, diary.console, diary.signal.clone());
     let follower = &mut Follower { line, watcher, diary, shared, device: String::new() };
-    let device = match &setup.device {
+    let device = match setup.device {
         Some(device) => device.clone(),
         None => job.fastest_device(setup.threads, follower)?,
     };

@@ -6,14 +6,16 @@ mod dry_run;
 mod factoring;
 mod log;
 mod queue;
+mod seat;
 mod shift;
+mod trouble;
 
 use std::path::{Path, PathBuf};
 
 use residuum::gimps::Folder;
 use residuum::mersenne::{ProofPower, Settings};
 
-pub use self::compute::{error_counts, obstacle};
+pub use self::compute::{error_counts, obstacle, test_for_status};
 use self::diary::Diary;
 pub use self::factoring::for_status;
 use super::console::Console;
@@ -60,7 +62,7 @@ pub fn run(args: &Args, console: &Console) -> Result {
     let settings = args.running.settings(folder.state_dir(), &args.device);
     let settings = Settings { proof: args.proof_power, ..settings };
     let diary = Diary::new(console, folder.log_file(), StopSignal::install()?, settings.deadline);
-    let ended = shift::run(args, &folder, settings, &diary);
+    let ended = shift::run(args, &folder, &settings, &diary);
     diary.record_end(&ended);
     ended
 }

@@ -1,15 +1,13 @@
 //! Which job of the work file is next, and warnings about the lines that are passed over.
 
 use std::collections::HashSet;
-use std::time::{Duration, Instant};
 
 use residuum::gimps::{Error, Folder, Job, Line, Reading, WorkFile};
 
 use super::compute::obstacle;
 use super::diary::Diary;
+use super::seat::Seat;
 
-/// What made a job fail to start may pass: a game gives the card's memory back, or a user frees disk.
-const REFUSAL_LASTS: Duration = Duration::from_secs(30 * 60);
 /// A file meant for mfaktc can have thousands of lines.
 const MOST_WARNINGS: usize = 20;
 
@@ -29,18 +27,11 @@ pub struct Queue<'a> {
     work: WorkFile,
     /// By text and reason, since a line's number changes whenever a job above it is done.
     warned: HashSet<(String, String)>,
-    refused: Vec<(Job, Instant)>,
 }
 
 impl<'a> Queue<'a> {
     pub fn new(folder: &'a Folder, diary: &'a Diary<'a>) -> Self {
-        Self {
-            folder,
-            diary,
-            work: WorkFile::default(),
-            warned: HashSet::new(),
-            refused: Vec::new(),
-        }
+        Self { folder, diary, work: WorkFile::default(), warned: HashSet::new() }
     }
 
     pub fn set(&mut self, work: WorkFile) {
@@ -83,29 +74,30 @@ impl<'a> Queue<'a> {
         }
     }
 
-    /// Passes over a job that failed to start, for a while.
-    pub fn refuse(&mut self, job: &Job) {
-        self.refused.push((job.clone(), Instant::now()));
-    }
-
-    /// Not called while a job runs, which a hopeless line would otherwise interrupt again and again.
-    pub fn forget_old_refusals(&mut self) {
-        self.refused.retain(|(_, when)| when.elapsed() < REFUSAL_LASTS);
-    }
-
-    /// The jobs that could run, in order, including any that another worker has at present.
+    /// The jobs that could run, in order, including any that are running.
     pub fn runnable(&self) -> impl Iterator<Item = &Job> {
-        let is_refused =
-            |job: &Job| self.refused.iter().any(|(refused, _)| refused.is_same_work(job));
         let jobs = self.work.queue().into_iter().map(|(_, job)| job);
-        jobs.filter(move |job| !is_refused(job) && obstacle(self.folder, job).is_none())
+        jobs.filter(|job| obstacle(self.folder, job).is_none())
     }
 
-    /// The job that should be running, given the one that is.
-    pub fn next(&self, running: Option<&Job>) -> Option<&Job> {
-        self.runnable().find(|job| {
-            running.is_some_and(|ours| ours.is_same_work(job)) || !self.folder.is_claimed(job)
+    /// The job that a seat should be running: the first that is its own or nobody's.
+    pub fn next(&self, seat: &Seat) -> Option<&Job> {
+        self.runnable().filter(|job| seat.accepts(job)).find(|job| {
+            seat.running.as_ref().is_some_and(|ours| ours.job().is_same_work(job))
+                || !self.folder.is_claimed(job)
         })
+    }
+
+    /// Whether each seat's job may go on. Only the last in the queue gives way to an earlier one.
+    pub fn turns(&self, seats: &[Seat]) -> Vec<bool> {
+        let place_of = |job: &Job| self.runnable().position(|other| other.is_same_work(job));
+        let places = seats.iter().map(|seat| place_of(seat.running.as_ref()?.job()));
+        let places: Vec<_> = places.collect();
+        let last = places.iter().copied().max().flatten();
+        let is_in_turn = |(seat, &place): (&Seat, &Option<usize>)| {
+            place.is_some() && (place != last || self.next(seat).and_then(place_of) == place)
+        };
+        seats.iter().zip(&places).map(is_in_turn).collect()
     }
 
     pub fn has(&self, job: &Job) -> bool {

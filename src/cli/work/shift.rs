@@ -1,103 +1,43 @@
-//! The loop of `work`: take a job, mind the folder while it runs, put it away, and wait when idle.
+//! The loop of `work`: give each device a job, mind the folder while they run, put each away as it
+//! ends, and wait when idle. Only this thread takes jobs and writes results, so none is taken twice.
 
-use std::io::ErrorKind;
-use std::sync::atomic::Ordering;
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread::{self, Scope};
+use std::time::Duration;
 
-use residuum::factor::JobError;
-use residuum::gimps::{self, Claim, Folder, Job, Worker};
-use residuum::mersenne::{self, Settings};
-use residuum::transform;
+use residuum::gimps::{self, Claim, Folder, Worker};
+use residuum::mersenne::Settings;
 use serde_json::{Value, json};
 
-use super::compute::{self, Computed, Setup, Shared};
+use super::compute::Computed;
 use super::diary::Diary;
 use super::queue::Queue;
+use super::seat::{Bell, Running, Seat};
+use super::trouble::{Setback, Trouble, rest, stopped, with_room};
 use super::{Args, missing_work_file};
 use crate::cli::failure::{Failure, Result};
-use crate::cli::status;
 
 /// How often the folder is looked at. Polling works on network shares too, unlike notification.
 const TICK: Duration = Duration::from_millis(500);
-/// How soon a signal ends a wait.
-const NAP: Duration = Duration::from_millis(50);
-const FULL_DISK_PAUSE: Duration = Duration::from_secs(3);
-/// An editor empties the file for a moment when it saves, which must not stop a job.
-const TICKS_BEFORE_SETTING_ASIDE: u32 = 4;
-/// Progress is published at once, and then less often, to spare a disk months of small writes.
-const LONGEST_PUBLISHING_INTERVAL: Duration = Duration::from_secs(10);
-const LOGGING_INTERVAL: Duration = Duration::from_secs(10 * 60);
-/// What a main thread has on Linux, since a driver compiles kernels on the thread that calls it.
-const JOB_STACK_BYTES: usize = 8 << 20;
-
-/// Why a step was not taken.
-enum Trouble {
-    /// The step can be taken again once there is room.
-    DiskFull(String),
-    Final(Failure),
-}
-
-impl From<gimps::Error> for Trouble {
-    fn from(error: gimps::Error) -> Self {
-        match error {
-            gimps::Error::Stopped(_) => Self::Final(stopped(error)),
-            _ if error.is_disk_full() => {
-                Self::DiskFull(format!("{error}; free 1 MB or more on that disk"))
-            }
-            _ => Self::Final(Failure::Failed(error.to_string())),
-        }
-    }
-}
-
-fn stopped(how: impl std::fmt::Display) -> Failure {
-    Failure::Stopped(format!("{how}; the same command continues"))
-}
-
-/// Takes a step, and if `waits`, takes it again for as long as the disk is full.
-fn with_room<T>(
-    diary: &Diary,
-    waits: bool,
-    mut step: impl FnMut() -> Result<T, Trouble>,
-) -> Result<T> {
-    loop {
-        let problem = match step() {
-            Ok(value) => return Ok(value),
-            Err(Trouble::Final(failure)) => return Err(failure),
-            Err(Trouble::DiskFull(problem)) => {
-                format!("{problem} (`residuum status` lists any state that is no longer needed)")
-            }
-        };
-        if !waits || diary.is_time_to_stop() {
-            return Err(Failure::Failed(format!("{problem}; then the same command continues")));
-        }
-        diary.warn_once(format_args!("{problem}; waiting for room"));
-        rest(diary, FULL_DISK_PAUSE);
-    }
-}
-
-fn rest(diary: &Diary, time: Duration) {
-    let started = Instant::now();
-    while started.elapsed() < time && !diary.is_time_to_stop() {
-        thread::sleep(NAP);
-    }
-}
 
 /// Serves the work file until a signal, the time limit or a failure; with `--once`, until it is done.
-pub fn run(args: &Args, folder: &Folder, settings: Settings, diary: &Diary) -> Result {
+pub fn run(args: &Args, folder: &Folder, settings: &Settings, diary: &Diary) -> Result {
     let worker = with_room(diary, !args.once, || {
         let opened = Worker::open(folder.clone(), diary);
         if let Err(gimps::Error::InUse(_)) = opened {
             diary.stop_logging();
         }
-        Ok(opened?)
+        opened
     })?;
     let (version, process) = (env!("CARGO_PKG_VERSION"), std::process::id());
     diary.record(format_args!("Residuum {version} started, process {process}"));
     // A result left by a crash is put away even if the card has not come back.
-    with_room(diary, !args.once, || Ok(worker.settle()?))?;
-    let setup = &Setup { device: args.device.named()?, threads: args.device.threads(), settings };
+    with_room(diary, !args.once, || worker.settle())?;
+    let devices = args.device.each_named()?;
+    if devices.len() > 1 {
+        diary.console.stop_drawing_bars();
+    }
     missing_work_file(folder).inspect(|missing| diary.note(missing));
     let stale_log = folder.prpll_log_file();
     if stale_log.exists() {
@@ -107,63 +47,95 @@ pub fn run(args: &Args, folder: &Folder, settings: Settings, diary: &Diary) -> R
         ));
     }
 
-    let queue = Queue::new(folder, diary);
-    let mut shift = Shift { is_once: args.once, setup, diary, worker, queue, results: 0 };
-    while shift.take_turn()? {}
-
-    let (results, left) = (shift.results, shift.queue.lines_left());
-    diary.note(format_args!(
-        "no job is left to run; results written: {results}, lines passed over: {left}"
-    ));
-    if diary.console.is_json() {
-        diary.console.print(json!({ "results": results, "lines_left": left }))?;
-    }
-    Ok(())
+    thread::scope(|scope| {
+        let seat = |index| Seat::new(devices.get(index), args.device.threads(), settings);
+        let mut shift = Shift {
+            waits: !args.once,
+            diary,
+            worker: &worker,
+            queue: Queue::new(folder, diary),
+            seats: (0..devices.len().max(1)).map(seat).collect(),
+            scope,
+            bells: mpsc::channel(),
+            results: 0,
+        };
+        shift.serve().map_err(|failure| shift.wind_down(failure))?;
+        shift.sum_up()
+    })
 }
 
-struct Shift<'a> {
-    is_once: bool,
-    setup: &'a Setup,
+struct Shift<'a, 'env> {
+    /// Whether to wait for more work, and for room on a full disk.
+    waits: bool,
     diary: &'a Diary<'a>,
-    worker: Worker<'a>,
+    worker: &'a Worker<'a>,
     queue: Queue<'a>,
+    seats: Vec<Seat<'a>>,
+    scope: &'a Scope<'a, 'env>,
+    /// Carries the number of each seat whose job has ended.
+    bells: (Sender<usize>, Receiver<usize>),
     results: u64,
 }
 
-impl Shift<'_> {
-    /// Runs one job, or waits for one. Says whether there may be more to do.
-    fn take_turn(&mut self) -> Result<bool> {
-        let (diary, waits) = (self.diary, !self.is_once);
-        self.queue.set(with_room(diary, waits, || Ok(self.worker.refresh()?))?);
-        self.queue.forget_old_refusals();
-        let Some(job) = self.queue.next(None).cloned() else {
-            return with_room(diary, waits, || self.wait_for_work());
-        };
-        // The time limit lets the first job start, so that repeating a limited run gets somewhere.
-        if diary.signal.is_raised() || (self.results > 0 && diary.is_time_to_stop()) {
-            return Err(stopped("stopped between jobs"));
+impl Shift<'_, '_> {
+    fn serve(&mut self) -> Result {
+        loop {
+            self.queue.set(with_room(self.diary, self.waits, || self.worker.refresh())?);
+            self.seats.iter_mut().for_each(Seat::forget_old_refusals);
+            if !self.fill_seats()? {
+                continue;
+            } else if self.is_busy() {
+                self.mind_jobs()?;
+            } else if !with_room(self.diary, self.waits, || self.wait_for_work())? {
+                return Ok(());
+            }
         }
-        if !with_room(diary, waits, || Ok(self.worker.remove_if_answered(&job)?))?
-            && let Some(claim) = with_room(diary, waits, || Ok(self.worker.claim(&job)?))?
-        {
+    }
+
+    fn is_busy(&self) -> bool {
+        self.seats.iter().any(|seat| seat.running.is_some())
+    }
+
+    /// The first free seat that has a job to take, and that job.
+    fn vacancy(&self) -> Option<(usize, &gimps::Job)> {
+        let mut free = self.seats.iter().enumerate().filter(|(_, seat)| seat.is_free());
+        free.find_map(|(index, seat)| Some((index, self.queue.next(seat)?)))
+    }
+
+    /// Starts a job on each free seat. Says `false` if the folder must first be read again.
+    fn fill_seats(&mut self) -> Result<bool> {
+        let (diary, waits, worker) = (self.diary, self.waits, self.worker);
+        while let Some((index, job)) = self.vacancy() {
+            // The time limit lets the first job start, so that repeating a limited run gets somewhere.
+            if diary.signal.is_raised() || (self.results > 0 && diary.is_time_to_stop()) {
+                return Err(stopped("stopped between jobs"));
+            } else if with_room(diary, waits, || worker.remove_if_answered(job))? {
+                return Ok(false);
+            }
+            let Some(claim) = with_room(diary, waits, || worker.claim(job))? else {
+                return Ok(false);
+            };
             diary.record(format_args!("{job}: taking {}", job.text));
             if job.wants_p_minus_1_first() {
                 diary.warn(format_args!("{job}: the line asks for P-1 factoring first, which is not supported; testing without it"));
             }
-            if let Some(computed) = with_room(diary, waits, || self.compute(&claim))? {
-                self.put_away(claim, &computed)?;
-            }
+            self.start(index, Arc::new(claim))?;
         }
         Ok(true)
     }
 
+    fn start(&mut self, index: usize, claim: Arc<Claim>) -> Result {
+        let bell = Bell(index, self.bells.0.clone());
+        self.seats[index].start(claim, self.worker.folder(), self.diary, self.scope, bell)
+    }
+
     /// Returns when the folder is worth another look, or with `false` if `--once` has nothing to wait for.
     fn wait_for_work(&mut self) -> Result<bool, Trouble> {
-        match self.queue.runnable().next() {
+        match self.queue.runnable().find(|job| self.seats.iter().any(|seat| seat.accepts(job))) {
             Some(job) => self.diary.note(format_args!(
                 "{job}: waiting, since another worker is running the same test"
             )),
-            None if self.is_once => return Ok(false),
+            None if !self.waits => return Ok(false),
             None => {
                 let path = self.worker.folder().work_file();
                 self.diary.note(format_args!("waiting for work in {}", path.display()));
@@ -174,112 +146,39 @@ impl Shift<'_> {
             if self.diary.is_time_to_stop() {
                 return Err(Trouble::Final(stopped("stopped while waiting for work")));
             }
-            self.queue.forget_old_refusals();
-            if self.queue.reread()?
-                || self.worker.has_lines_to_add()?
-                || self.queue.next(None).is_some()
-            {
+            self.seats.iter_mut().for_each(Seat::forget_old_refusals);
+            if self.queue.reread()? || self.worker.has_lines_to_add()? || self.vacancy().is_some() {
                 return Ok(true);
             }
         }
     }
 
-    /// The job's answer, or `None` if it was set aside or could not start.
-    fn compute(&mut self, claim: &Claim) -> Result<Option<Computed>, Trouble> {
-        use mersenne::Error;
-        use transform::Error::{NeedsDoublePrecision, Simd};
-        let (job, shared) = (claim.job(), Shared::default());
-        let error = match self.compute_and_mind_folder(claim, &shared) {
-            Ok(computed) => return Ok(Some(computed)),
-            Err(error) => error,
-        };
-        self.publish(claim, &shared);
-        // `obstacle` has held back every search that is at fault itself.
-        let JobError::Common(error) = error else { return Err(Trouble::Final(error.into())) };
-        match &error {
-            Error::Stopped if shared.is_set_aside.load(Ordering::Relaxed) => {
-                let why = if self.queue.has(job) {
-                    "it is no longer the first job"
-                } else {
-                    "its line has gone"
-                };
-                self.diary.note(format_args!(
-                    "{job}: set aside, since {why}; its state stays in {}",
-                    claim.dir().display()
-                ));
-                Ok(None)
+    /// Returns when a job has ended, or a free seat has one to take.
+    fn mind_jobs(&mut self) -> Result {
+        while self.vacancy().is_none() {
+            let ended = self.bells.1.recv_timeout(TICK);
+            let concluded = ended.map(|index| self.conclude(index));
+            self.take_in_edits();
+            let turns = self.queue.turns(&self.seats);
+            for (seat, is_in_turn) in self.seats.iter_mut().zip(turns) {
+                seat.forget_old_refusals();
+                if let Some(running) = &mut seat.running {
+                    running.report(self.diary);
+                    running.keep_to_turn(is_in_turn);
+                }
             }
-            Error::Stopped => {
-                Err(Trouble::Final(stopped(format_args!("{job}: stopped and saved"))))
-            }
-            Error::DiskFull { .. } => Err(Trouble::DiskFull(format!("{job}: {error}"))),
-            Error::BadFolder { source, .. } | Error::Io { source, .. }
-                if matches!(source.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) =>
-            {
-                Err(Trouble::DiskFull(format!("{job}: {error}")))
-            }
-            Error::Arithmetic(NeedsDoublePrecision { .. } | Simd(_)) => {
-                Err(Trouble::Final(error.into()))
-            }
-            // The next line would fare no better with this folder, or with faulty hardware.
-            _ if matches!(error, Error::BadFolder { .. }) || !error.is_bad_request() => {
-                Err(Trouble::Final(Failure::Failed(format!("{job}: {error}"))))
-            }
-            _ => {
-                self.diary.warn(format_args!("{job} stays, and is not run: {error}"));
-                self.queue.refuse(job);
-                Ok(None)
+            if let Ok(concluded) = concluded {
+                return concluded;
             }
         }
+        Ok(())
     }
 
-    /// The job has a thread of its own, so that a slow folder never leaves the device idle.
-    fn compute_and_mind_folder(
-        &mut self,
-        claim: &Claim,
-        shared: &Shared,
-    ) -> Result<Computed, JobError> {
-        let (folder, setup, diary) = (self.worker.folder().clone(), self.setup, self.diary);
-        let (is_computing, ended) = mpsc::channel::<()>();
-        thread::scope(|scope| {
-            let computer = thread::Builder::new().name("job".into()).stack_size(JOB_STACK_BYTES);
-            let computing = computer.spawn_scoped(scope, move || {
-                let _until_return_or_panic = is_computing;
-                compute::run(claim, &folder, setup, diary, shared)
-            });
-            let computing = computing
-                .map_err(|source| transform::Error::Host { wanted: "a thread".into(), source })
-                .map_err(mersenne::Error::from)?;
-            let started = Instant::now();
-            let (mut published, mut logged, mut ticks_out_of_turn) = (started, started, 0);
-            while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
-                if published.elapsed() >= (started.elapsed() / 8).min(LONGEST_PUBLISHING_INTERVAL) {
-                    published = Instant::now();
-                    self.publish(claim, shared);
-                }
-                if let Some(progress) =
-                    shared.progress().filter(|_| logged.elapsed() >= LOGGING_INTERVAL)
-                {
-                    logged = Instant::now();
-                    let total = claim.job().steps();
-                    diary.record(format_args!(
-                        "{}: {}",
-                        claim.job(),
-                        status::describe(total, &progress)
-                    ));
-                }
-                ticks_out_of_turn =
-                    if self.is_still_next(claim.job()) { 0 } else { ticks_out_of_turn + 1 };
-                if ticks_out_of_turn >= TICKS_BEFORE_SETTING_ASIDE {
-                    shared.is_set_aside.store(true, Ordering::Relaxed);
-                }
-            }
-            computing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        })
-    }
-
-    /// Takes in edits and add files. No trouble with them is a reason to stop a job.
-    fn is_still_next(&mut self, job: &Job) -> bool {
+    /// Takes in edits and add files while jobs run. No trouble with them is a reason to stop one.
+    fn take_in_edits(&mut self) {
+        if !self.is_busy() {
+            return;
+        }
         let refreshed = self.worker.has_lines_to_add().and_then(|has_lines| {
             let has_changed = self.queue.reread()?;
             // Refreshing after an edit also gives the file its last line end back.
@@ -292,25 +191,65 @@ impl Shift<'_> {
             Ok(()) | Err(gimps::Error::Stopped(_)) => {}
             Err(error) => self.diary.warn_once(error),
         }
-        self.queue.next(Some(job)).is_some_and(|next| next.is_same_work(job))
     }
 
-    fn publish(&self, claim: &Claim, shared: &Shared) {
-        if let Some(Err(error)) = shared.progress().map(|progress| claim.publish(&progress)) {
-            self.diary.warn_once(format_args!("`status` will be out of date: {error}"));
+    /// Deals with the job that has ended on a seat.
+    fn conclude(&mut self, index: usize) -> Result {
+        // A thread that could not be started rings too.
+        let Some(running) = self.seats[index].running.take() else { return Ok(()) };
+        let has_lost_its_turn = running.has_lost_its_turn;
+        let (claim, ended) = running.join(self.diary);
+        let job = claim.job();
+        match ended {
+            Ok(computed) => self.put_away(claim, &computed)?,
+            Err(Setback::Stopped) if has_lost_its_turn => {
+                let why = match self.queue.has(job) {
+                    true => "another job goes first",
+                    false => "its line has gone",
+                };
+                let state = claim.dir().display();
+                self.diary.note(format_args!(
+                    "{job}: set aside, since {why}; its state stays in {state}"
+                ));
+            }
+            Err(Setback::Stopped) => return Err(stopped(format_args!("{job}: stopped and saved"))),
+            Err(Setback::Refused(error)) => {
+                self.diary.warn(format_args!("{job} stays, and is not run: {error}"));
+                self.seats[index].refuse(job);
+            }
+            Err(Setback::Device(failure)) => self.retire(index, failure)?,
+            Err(Setback::Folder(trouble)) => {
+                trouble.sit_out(self.diary, self.waits)?;
+                self.start(index, claim)?;
+            }
         }
+        Ok(())
     }
 
-    fn put_away(&mut self, claim: Claim, computed: &Computed) -> Result {
+    /// Takes a device out of use, which leaves its job to the others. Without others the run fails.
+    fn retire(&mut self, index: usize, failure: Failure) -> Result {
+        let label = self.seats[index].label();
+        self.seats[index].failure = Some(format!("{label} failed: {}", failure.message()));
+        if self.seats.iter().all(|seat| seat.failure.is_some()) {
+            return Err(failure);
+        }
+        self.diary.warn(format_args!(
+            "{label} gets no more work, and the other devices go on: {}",
+            failure.message()
+        ));
+        Ok(())
+    }
+
+    fn put_away(&mut self, claim: Arc<Claim>, computed: &Computed) -> Result {
         // Even `--once` waits for room here, since the answer may be nowhere but in memory.
         let committed =
-            with_room(self.diary, true, || Ok(self.worker.commit(&claim, &computed.outcome)?));
+            with_room(self.diary, true, || self.worker.commit(&claim, &computed.outcome));
         let result = committed.inspect_err(|_| {
             self.diary
                 .warn(format_args!("{}, but that could not be written down", computed.sentence));
         })?;
         drop(claim);
-        with_room(self.diary, !self.is_once, || Ok(self.worker.settle()?))?;
+        with_room(self.diary, self.waits, || self.worker.settle())?;
         self.results += 1;
         self.diary.forget_warnings();
         let json: Value = serde_json::from_str(&result).unwrap_or_default();
@@ -320,5 +259,37 @@ impl Shift<'_> {
             self.diary.warn(problem);
         }
         Ok(())
+    }
+
+    /// Waits until every job has saved or ended, and gives the gravest reason why the run ends.
+    fn wind_down(&mut self, mut reason: Failure) -> Failure {
+        self.waits = false;
+        // A signal and the time limit reach the jobs by themselves.
+        if !matches!(reason, Failure::Stopped(_)) {
+            self.seats.iter().flat_map(|seat| &seat.running).for_each(Running::set_aside);
+        }
+        while self.is_busy() {
+            let index = self.bells.1.recv().expect("the shift holds a sender");
+            if let Err(mut other) = self.conclude(index) {
+                if matches!(reason, Failure::Stopped(_)) {
+                    std::mem::swap(&mut reason, &mut other);
+                }
+                self.diary.note(other.message());
+            }
+        }
+        reason
+    }
+
+    /// The end of `--once`.
+    fn sum_up(&self) -> Result {
+        let (results, left) = (self.results, self.queue.lines_left());
+        self.diary.note(format_args!(
+            "no job is left to run; results written: {results}, lines passed over: {left}"
+        ));
+        if self.diary.console.is_json() {
+            self.diary.console.print(json!({ "results": results, "lines_left": left }))?;
+        }
+        let failures = Vec::from_iter(self.seats.iter().filter_map(|seat| seat.failure.as_deref()));
+        if failures.is_empty() { Ok(()) } else { Err(Failure::Failed(failures.join("; "))) }
     }
 }

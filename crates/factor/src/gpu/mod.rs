@@ -13,6 +13,7 @@ use residuum_lanes::record::Kernel;
 pub use self::geometry::Geometry;
 pub(crate) use self::kernel::Recipe;
 use self::kernel::{LEDGER, REPORT_COUNT, REPORTS, WINDOW};
+pub(crate) use self::sieve::anchor_kernel;
 use self::sieve::{ANCHOR_THREADS, QUAD};
 use crate::level::{Batch, Level};
 use crate::machine::{Findings, Loaded, Machine, Probe, Sifter};
@@ -38,7 +39,7 @@ impl GpuMachine {
         // Another queue would work while this one rests.
         let count = if settings.rests() { 1 } else { geometry.queues };
         let queues = (0..count).map(|_| Queue::open(gpu)).collect::<Result<Arc<[_]>, _>>()?;
-        let anchor_program = queues[0].compile(&[sieve::anchor_kernel()])?.remove(0);
+        let anchor_program = queues[0].compile(&[anchor_kernel()])?.remove(0);
         Ok(Self { geometry, queues, anchor_program, sieve: None, looped: Vec::new() })
     }
 

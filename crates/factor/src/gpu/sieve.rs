@@ -17,7 +17,7 @@ pub(super) const ANCHOR_THREADS: u32 = 32;
 /// Writes each prime's anchor: the greatest index below 2^32 at which it divides a candidate.
 ///
 /// Its arguments are the primes, their multipliers, the anchors, and the words of the first q.
-pub(super) fn anchor_kernel() -> Kernel {
+pub(crate) fn anchor_kernel() -> Kernel {
     Kernel::record("anchors", ANCHOR_THREADS, 0, |gpu| {
         let at = gpu.block() * ANCHOR_THREADS + gpu.thread();
         let [prime] = gpu.input::<u32>().offset(at).load(0);

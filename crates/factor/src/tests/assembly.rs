@@ -1,35 +1,39 @@
-//! The PTX of each kernel, which no device here may be able to run.
+//! Each kernel as a card gets it, which no device here may be able to run.
 
-use std::io::{self, Write};
-use std::process::Command;
-use std::{env, fs};
+use residuum_lanes::record::{Kernel, OpenClTarget, PtxTarget};
+use residuum_lanes::testing::{compile_for_amd, run};
 
-use residuum_lanes::record::PtxTarget;
-
-use crate::gpu::Recipe;
+use crate::gpu::{Recipe, anchor_kernel};
 use crate::sieve::Sieve;
 use crate::{Geometry, Method, Search};
 
-#[test]
-fn kernels_assemble_without_spills() {
+const H100: Geometry =
+    Geometry { threads: 512, blocks_per_unit: 2, segment_words: 28_416, depth: 8, queues: 1 };
+
+fn record(method: Method, geometry: Geometry, is_straight: bool) -> Kernel {
     let level = Search::bits(140_000_041, 75, 76).unwrap().levels().next().unwrap();
     let sieve = Sieve::for_level(&level, 256, &mut None);
-    let geometry =
-        Geometry { threads: 512, blocks_per_unit: 2, segment_words: 28_416, depth: 8, queues: 1 };
-    let folder = tempfile::tempdir().unwrap();
+    let patterned = sieve.patterned();
+    Recipe { method, ladder: method.ladder(&level), is_straight, geometry, patterned }.record()
+}
+
+#[test]
+fn kernels_assemble_without_spills() {
     for method in Method::ALL {
-        let (ladder, patterned) = (method.ladder(&level), sieve.patterned());
-        let kernel = Recipe { method, ladder, is_straight: true, geometry, patterned }.record();
+        let kernel = record(method, H100, true);
         assert_eq!(kernel.uses_f64(), method.uses_fp64());
         let ptx = kernel.to_ptx(PtxTarget { sm: 90, version: (8, 0) });
-        fs::write(folder.path().join("kernel.ptx"), ptx).unwrap();
-        let options = ["--warning-as-error", "--warn-on-spills", "-arch=sm_90", "kernel.ptx"];
-        match Command::new("ptxas").args(options).current_dir(&folder).output() {
-            Ok(ran) => assert!(ran.status.success(), "{}", String::from_utf8_lossy(&ran.stderr)),
-            Err(error) => {
-                assert!(env::var_os("RESIDUUM_REQUIRE_TOOLS").is_none(), "ptxas: {error}");
-                let _ = writeln!(io::stderr(), "skipped assembling {method}: ptxas: {error}");
-            }
+        run(&["ptxas"], "--warning-as-error --warn-on-spills -arch=sm_90 -o output", ptx);
+    }
+}
+
+#[test]
+fn kernels_compile_for_amd() {
+    let radeon = Geometry { threads: 256, segment_words: 7680, ..H100 };
+    for (chip, is_straight) in [("gfx906", false), ("gfx1100", true)] {
+        let testers = Method::ALL.map(|method| record(method, radeon, is_straight));
+        for kernel in testers.into_iter().chain([anchor_kernel()]) {
+            compile_for_amd(&kernel.to_opencl(OpenClTarget { nvidia: false }), chip);
         }
     }
 }

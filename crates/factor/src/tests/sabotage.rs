@@ -9,6 +9,7 @@ use residuum_device::Device;
 use super::{KNOWN, around, audit, devices};
 use crate::level::{Batch, Level};
 use crate::machine::{self, Findings, Loaded, Machine, Probe, Sifter};
+use crate::member::Member;
 use crate::method::Ladder;
 use crate::run::Runner;
 use crate::sieve::Sieve;
@@ -150,28 +151,46 @@ impl Observer for Log {
     }
 }
 
-/// Searches with kernels that silently miss the divisor, and fail the audit only near the end.
-fn run_failing(flawed: &[Method]) -> (Result<()>, Search, Tally, Log) {
+/// Searches with kernels that silently miss the divisor, and fail the audit after `good_batches`. With
+/// `has_partner`, a sound device works beside the flawed one.
+fn run_failing(
+    flawed: &[Method],
+    good_batches: u32,
+    has_partner: bool,
+) -> (Result<()>, Search, Tally, Log) {
     let (device, settings) = (Device::cpu(Some(2)), Settings::default());
     let batches = AtomicU32::new(0);
     let flaw: Flaw = Arc::new(move |sifter, batch, probe| {
         let mut findings = sifter.sift(0, batch, probe)?;
-        let has_failed = batches.fetch_add(1, Ordering::Relaxed) > 950;
+        let has_failed = batches.fetch_add(1, Ordering::Relaxed) > good_batches;
         findings.reports.retain(|report| !has_failed && batch.candidate(report[0]) != Q);
         Ok(findings)
     });
-    let machine = machine::open(&device, &settings).unwrap();
-    let mut machine = Failing { machine, flawed: flawed.to_vec(), flaw };
+    let open = |device| machine::open(device, &settings).unwrap();
+    let failing = Box::new(Failing { machine: open(&device), flawed: flawed.to_vec(), flaw });
+    let mut members = vec![Member::new(&device, failing, None).unwrap()];
+    if has_partner {
+        members.insert(0, Member::new(&device, open(&device), Some(Method::Int24)).unwrap());
+    }
     let k = Q / (2 * u128::from(P));
     let search = Search::multipliers(P, k - 1_000_000, k + 1_000_000).unwrap();
     let (mut tally, mut log) = (Tally::default(), Log::default());
-    let ended = Runner::new(&search, &mut tally, &device, &settings, &mut log).run(&mut machine);
+    let ended = Runner::new(&search, &mut tally, &settings, &mut log).run(&mut members);
     (ended, search, tally, log)
 }
 
 #[test]
+fn a_failed_kernel_is_dropped_on_its_own_device_and_the_shared_work_is_redone() {
+    let (ended, search, tally, log) = run_failing(&[Method::Fp64], 0, true);
+    ended.unwrap();
+    assert_eq!(tally.factors(&search).unwrap(), [Q]);
+    assert_eq!((tally.kernels(), tally.faults()), (vec!["int24", "int32"], 1));
+    assert_eq!(log.done_after, Some(0));
+}
+
+#[test]
 fn all_the_work_of_a_failed_kernel_is_redone() {
-    let (ended, search, tally, log) = run_failing(&[Method::Fp64]);
+    let (ended, search, tally, log) = run_failing(&[Method::Fp64], 950, false);
     ended.unwrap();
     assert_eq!(tally.factors(&search).unwrap(), [Q]);
     assert_eq!((tally.kernels(), tally.faults()), (vec!["int32"], 1));
@@ -181,7 +200,7 @@ fn all_the_work_of_a_failed_kernel_is_redone() {
 
 #[test]
 fn with_no_sound_kernel_there_is_no_answer() {
-    let (ended, search, tally, _) = run_failing(&[Method::Fp64, Method::Int32]);
+    let (ended, search, tally, _) = run_failing(&[Method::Fp64, Method::Int32], 950, false);
     assert!(matches!(ended, Err(Error::NoKernel { .. })), "{ended:?}");
     assert_eq!(tally.done(), 0);
     assert!(tally.factors(&search).is_err());

@@ -179,3 +179,16 @@ fn bad_requests_are_refused() {
     let ended = run(&search, &mut Tally::default(), &devices()[0], &settings, &mut Silent);
     assert!(matches!(ended, Err(Error::OutOfReach { bits: 81, .. })));
 }
+
+#[test]
+fn devices_share_a_search() {
+    let (exponent, k) = (113, 3391 * 23279 * 65993 / 226);
+    let (first, last) = (k - 700_000, k + 700_000);
+    let search = Search::multipliers(exponent, first.into(), last.into()).unwrap();
+    let mut tally = Tally::default();
+    crate::run_shared(&search, &mut tally, devices(), &Settings::default(), &mut Silent).unwrap();
+    assert_eq!(
+        (tally.done(), tally.divisors),
+        (search.candidates(), brute_force(exponent, first..=last))
+    );
+}

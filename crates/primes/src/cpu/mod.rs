@@ -40,6 +40,7 @@ impl Worker for CpuWorker<'_> {
         Limits {
             leaves: (1 << 25).max(1000 * leaves.families(term) as u64),
             words: (1 << 21).max(16 * segment),
+            threads: 1,
         }
     }
 

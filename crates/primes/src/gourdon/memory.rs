@@ -15,6 +15,8 @@ pub struct Memory {
     /// On the GPU; 0 if there is none.
     pub gpu: u64,
     largest_buffer: u64,
+    /// The part of `host` that several devices share.
+    tables: u64,
 }
 
 /// At least π(n): Rosser and Schoenfeld's bound is 1.26·n/ln n, or 1.82·n/log₂ n.
@@ -26,7 +28,7 @@ impl Memory {
     /// For a count with these parameters on `device`.
     pub fn estimate(parameters: &Parameters, device: &Device) -> Self {
         if parameters.is_tiny() {
-            return Self { host: 1 << 20, gpu: 0, largest_buffer: 0 };
+            return Self { host: 1 << 20, gpu: 0, largest_buffer: 0, tables: 1 << 20 };
         }
         let (y, z, end) = (parameters.y(), parameters.z(), Term::B.end(parameters));
         // Under 0.13 of all numbers up to 2^32 are in the first tier, and all are 5/3 of that.
@@ -39,14 +41,27 @@ impl Memory {
             Device::Cpu(cpu) => {
                 // B has two sieves, counts for one and a copy of the other. D has tallies waiting.
                 let per_thread = 4 * Sieve::footprint(end) + 160 * stages + (2 << 20);
-                Self { host: tables + cpu.threads as u64 * per_thread, gpu: 0, largest_buffer: 0 }
+                let host = tables + cpu.threads as u64 * per_thread;
+                Self { host, gpu: 0, largest_buffer: 0, tables }
             }
             Device::Gpu(info) => Self {
                 host: tables + y / 15 + (64 << 20),
                 gpu: tables + gpu::working_bytes(info, end),
                 largest_buffer: (4 * composites).max(runs),
+                tables,
             },
         }
+    }
+
+    /// Refuses a count that would not fit each of `devices`, or the host of them all.
+    pub fn check_together(parameters: &Parameters, devices: &[Device]) -> Result<(), Error> {
+        let each: Vec<_> =
+            devices.iter().map(|device| Self::estimate(parameters, device)).collect();
+        let own: u64 = each.iter().map(|memory| memory.host - memory.tables).sum();
+        let check = |(memory, device): (&Self, _)| {
+            Self { host: memory.tables + own, ..*memory }.check(device)
+        };
+        each.iter().zip(devices).try_for_each(check)
     }
 
     /// Refuses a count that would not fit `device` and its host.

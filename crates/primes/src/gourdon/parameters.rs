@@ -1,10 +1,13 @@
 //! The bounds y and z. They change the time that a count takes, and never its answer.
 
+use std::slice;
+
 use residuum_device::Device;
 use serde::{Deserialize, Serialize};
 
 use super::Memory;
 use crate::Error;
+use crate::gpu::gpus;
 
 /// The greatest x whose primes can be counted.
 pub const MAX_X: u128 = 10u128.pow(27);
@@ -43,13 +46,18 @@ impl Parameters {
 
     /// The fastest parameters for `device` that fit its memory and the host's.
     pub fn tuned(x: u128, device: &Device) -> Result<Self, Error> {
-        let mut parameters = match device {
-            Device::Cpu(_) => Self::with_factors(x, growth(x) * 0.9, 1.5)?,
-            Device::Gpu(_) => Self::for_shares(x)?,
+        Self::tuned_together(x, slice::from_ref(device))
+    }
+
+    /// The same for devices that share a count. They suit a GPU if there is one.
+    pub fn tuned_together(x: u128, devices: &[Device]) -> Result<Self, Error> {
+        let mut parameters = match gpus(devices).next() {
+            None => Self::with_factors(x, growth(x) * 0.9, 1.5)?,
+            Some(_) => Self::for_shares(x)?,
         };
         loop {
             let smaller = Self::clamped(x, parameters.y / 4 * 3, parameters.z / 4 * 3);
-            match Memory::estimate(&parameters, device).check(device) {
+            match Memory::check_together(&parameters, devices) {
                 Err(_) if smaller != parameters => parameters = smaller,
                 checked => return checked.map(|()| parameters),
             }

@@ -1,5 +1,6 @@
 //! Works through a range of one term's sieve, piece by piece.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
@@ -7,12 +8,15 @@ use serde::{Deserialize, Serialize};
 
 use super::profile::{Profile, Work};
 use super::{Tally, Term};
-use crate::{Error, pipeline};
+use crate::Error;
+use crate::pipeline::{self, Supply};
 
 /// The most that a worker wants in one piece.
 pub struct Limits {
     pub leaves: u64,
     pub words: u64,
+    /// About how many threads of the host it is worth.
+    pub threads: u64,
 }
 
 /// A stretch of a sieve.
@@ -47,35 +51,39 @@ impl Sweep {
         Self { start: words.start, left: words, tally: Tally::default(), elapsed: Duration::ZERO }
     }
 
-    /// Tallies `left`, and hands each piece to `take` in order, with the time since the one before.
-    /// After a piece its worker idles for `rest` times as long.
+    /// Tallies `left`, and hands it to `take` in order, stretch by stretch, with the time since the one
+    /// before. Each worker cuts its next piece when it is ready for one, and after a piece idles for
+    /// `rest` times as long.
     pub fn run(
         left: Range<u64>,
         term: Term,
         profile: &Profile,
-        workers: &mut [impl Worker],
+        workers: &mut [Box<dyn Worker + '_>],
         rest: f64,
         mut take: impl FnMut(Finished) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let pieces = pieces(left, profile, workers[0].limits(term), workers.len());
-        let mut last = Instant::now();
-        pipeline::in_order(
-            workers,
-            8,
-            pieces,
-            |worker, piece| {
-                let began = Instant::now();
-                let tally = worker.tally(term, &piece)?;
-                let pause = Duration::try_from_secs_f64(rest * began.elapsed().as_secs_f64());
-                std::thread::sleep(pause.unwrap_or_default());
-                Ok::<_, Error>((piece.words.end, tally))
-            },
-            |result| {
-                let (end, tally) = result?;
-                let elapsed = std::mem::replace(&mut last, Instant::now()).elapsed();
-                take(Finished { end, tally, elapsed })
-            },
-        )
+        let needed = profile.of(&left).cost.div_ceil(LEAST_COST).clamp(1, workers.len() as u128);
+        let workers = &mut workers[..needed as usize];
+        let threads = workers.iter().map(|worker| worker.limits(term).threads).sum();
+        let (mut reached, supply) = (left.start, Supply::new(left));
+        let next = |worker: &mut Box<dyn Worker + '_>| {
+            let words =
+                supply.cut(|left| end_of_piece(left, profile, worker.limits(term), threads))?;
+            let (piece, began) =
+                (Piece { leaves: profile.of(&words).leaves, words }, Instant::now());
+            let tally = worker.tally(term, &piece);
+            let pause = Duration::try_from_secs_f64(rest * began.elapsed().as_secs_f64());
+            std::thread::sleep(pause.unwrap_or_default());
+            Some((piece.words, tally))
+        };
+        let (mut ahead, mut last) = (Stretches::default(), Instant::now());
+        pipeline::as_they_come(workers, next, |(words, tally)| {
+            ahead.insert(words, tally?);
+            let Some((end, tally)) = ahead.0.remove(&reached) else { return Ok(()) };
+            reached = end;
+            let elapsed = std::mem::replace(&mut last, Instant::now()).elapsed();
+            take(Finished { end, tally, elapsed })
+        })
     }
 
     pub fn advance(&mut self, piece: &Finished) {
@@ -85,29 +93,59 @@ impl Sweep {
     }
 }
 
-/// A piece that has been tallied.
+/// A stretch that has been tallied.
 pub struct Finished {
     end: u64,
     tally: Tally,
     elapsed: Duration,
 }
 
-fn pieces(
-    mut left: Range<u64>,
-    profile: &Profile,
-    limits: Limits,
-    workers: usize,
-) -> impl Iterator<Item = Piece> {
-    std::iter::from_fn(move || {
-        let start = left.next()?;
-        // Pieces shrink towards the end, so that the workers finish together.
-        let cost = match workers {
-            1 => u128::MAX,
-            _ => LEAST_COST.max(profile.of(&left).cost / (2 * workers as u128)),
-        };
-        let fits = |work: Work| work.leaves <= limits.leaves && work.cost <= cost;
-        let end = profile.reach(start..left.end.min(start + limits.words), fits).max(start + 1);
-        left.start = end;
-        Some(Piece { leaves: profile.of(&(start..end)).leaves, words: start..end })
-    })
+/// The ends and tallies of the stretches that wait for an earlier piece, by their starts. Neighbours
+/// are joined, so they are no more than the pieces under way.
+#[derive(Default)]
+struct Stretches(BTreeMap<u64, (u64, Tally)>);
+
+impl Stretches {
+    fn insert(&mut self, mut words: Range<u64>, mut tally: Tally) {
+        if let Some((end, next)) = self.0.remove(&words.end) {
+            tally.append(&next);
+            words.end = end;
+        }
+        match self.0.range_mut(..words.start).next_back() {
+            Some((_, (end, before))) if *end == words.start => {
+                before.append(&tally);
+                *end = words.end;
+            }
+            _ => drop(self.0.insert(words.start, (words.end, tally))),
+        }
+    }
+}
+
+/// Where a worker's next piece of `left` ends, among workers that are together worth `threads`.
+fn end_of_piece(left: &Range<u64>, profile: &Profile, limits: Limits, threads: u64) -> u64 {
+    // Pieces shrink towards the end, so that the workers finish together.
+    let for_a_thread = LEAST_COST.max(profile.of(left).cost / (2 * u128::from(threads)));
+    let is_alone = limits.threads == threads;
+    let cost = if is_alone { u128::MAX } else { for_a_thread * u128::from(limits.threads) };
+    let fits = |work: Work| work.leaves <= limits.leaves && work.cost <= cost;
+    profile.reach(left.start..left.end.min(left.start + limits.words), fits)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pieces_in_any_order_join_as_they_do_in_sequence() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut piece =
+            |at| (at, Tally::single(random.i128(-9..9), random.u64(..9), random.i64(-9..9)));
+        let mut pieces: Vec<_> = (0..50).map(&mut piece).collect();
+        let mut whole = Tally::default();
+        pieces.iter().for_each(|(_, tally)| whole.append(tally));
+        random.shuffle(&mut pieces);
+        let mut stretches = Stretches::default();
+        pieces.into_iter().for_each(|(at, tally)| stretches.insert(at..at + 1, tally));
+        assert_eq!(stretches.0, [(0, (50, whole))].into());
+    }
 }

@@ -37,7 +37,7 @@ pub fn check_suitable(gpu: &GpuInfo) -> Result<(), Error> {
 }
 
 /// Millions of 32-bit operations a second, roughly.
-pub fn speed(gpu: &GpuInfo) -> u64 {
+fn speed(gpu: &GpuInfo) -> u64 {
     let lanes = match gpu.vendor {
         _ if gpu.is_processor => 4,
         Vendor::Nvidia | Vendor::Apple => 128,
@@ -45,6 +45,11 @@ pub fn speed(gpu: &GpuInfo) -> u64 {
         Vendor::Intel | Vendor::Other => 8,
     };
     lanes * u64::from(gpu.compute_units.max(1)) * u64::from(gpu.clock_mhz.max(500))
+}
+
+/// About how many threads of a CPU do as much as a GPU.
+pub fn threads_worth(gpu: &GpuInfo) -> f64 {
+    speed(gpu) as f64 / 60_000.0
 }
 
 /// The memory of a count's windows and segments, if its longest sieve ends before word `end`.

@@ -19,11 +19,11 @@ mod totals;
 
 use std::sync::Arc;
 
-use residuum_device::{Buffer, GpuInfo, Program, Queue};
+use residuum_device::{Buffer, Device, GpuInfo, Program, Queue};
 use residuum_lanes::record::Kernel;
 
 use self::geometry::Geometry;
-pub use self::geometry::{check_suitable, speed, working_bytes};
+pub use self::geometry::{check_suitable, threads_worth, working_bytes};
 use self::hard::Hard;
 use self::quotient::Divider;
 pub use self::sieve::GpuSieve;
@@ -34,6 +34,14 @@ use crate::{Error, pipeline};
 
 /// The numbers that a half word spans.
 const HALF_SPAN: u32 = 120;
+
+/// The GPUs among `devices`.
+pub fn gpus(devices: &[Device]) -> impl Iterator<Item = &GpuInfo> {
+    devices.iter().filter_map(|device| match device {
+        Device::Gpu(gpu) => Some(gpu),
+        Device::Cpu(_) => None,
+    })
+}
 
 fn compile<const N: usize>(queue: &Queue, kernels: [Kernel; N]) -> Result<[Program; N], Error> {
     let programs = queue.compile(&kernels)?;
@@ -115,15 +123,13 @@ impl<'a> GpuWorker<'a> {
 impl Worker for GpuWorker<'_> {
     fn limits(&self, term: Term) -> Limits {
         let (leaves, families) = (self.geometry.leaves_per_launch, self.leaves.families(term));
-        match term {
+        let (leaves, words) = match term {
             // A piece may take several launches, so that visiting every run is repaid.
-            Term::A | Term::C => Limits {
-                leaves: leaves.max(2000 * families as u64),
-                words: self.sieve.window_words(),
-            },
-            Term::B => Limits { leaves: u64::MAX, words: 16 * self.sieve.window_words() },
-            Term::D => Limits { leaves: leaves / 2, words: self.hard.pass_words() },
-        }
+            Term::A | Term::C => (leaves.max(2000 * families as u64), self.sieve.window_words()),
+            Term::B => (u64::MAX, 16 * self.sieve.window_words()),
+            Term::D => (leaves / 2, self.hard.pass_words()),
+        };
+        Limits { leaves, words, threads: threads_worth(self.sieve.queue.info()).ceil() as u64 }
     }
 
     fn tally(&mut self, term: Term, piece: &Piece) -> Result<Tally, Error> {

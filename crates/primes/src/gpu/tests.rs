@@ -1,10 +1,7 @@
 //! The kernels as a large card gets them, which no device here may be able to run.
 
-use std::io::{self, Write};
-use std::process::Command;
-use std::{env, fs};
-
-use residuum_lanes::record::PtxTarget;
+use residuum_lanes::record::{OpenClTarget, PtxTarget};
+use residuum_lanes::testing::{compile_for_amd, run};
 
 use super::*;
 
@@ -19,7 +16,6 @@ const H100: Geometry = Geometry {
 
 #[test]
 fn kernels_assemble_without_spills() {
-    let folder = tempfile::tempdir().unwrap();
     let mut kernels = record(&H100, Divider::Wide, Divider::Wide).to_vec();
     assert!(!kernels.iter().any(Kernel::uses_f64));
     kernels
@@ -29,14 +25,17 @@ fn kernels_assemble_without_spills() {
             assert_eq!(kernel.shared_bytes(), hard_kernels::shared_bytes(H100.hard_halves));
         }
         let ptx = kernel.to_ptx(PtxTarget { sm: 90, version: (8, 0) });
-        fs::write(folder.path().join("kernel.ptx"), ptx).unwrap();
-        let options = ["--warning-as-error", "--warn-on-spills", "-arch=sm_90", "kernel.ptx"];
-        match Command::new("ptxas").args(options).current_dir(&folder).output() {
-            Ok(ran) => assert!(ran.status.success(), "{}", String::from_utf8_lossy(&ran.stderr)),
-            Err(error) => {
-                assert!(env::var_os("RESIDUUM_REQUIRE_TOOLS").is_none(), "ptxas: {error}");
-                let _ = writeln!(io::stderr(), "skipped assembling {}: {error}", kernel.name());
-            }
+        run(&["ptxas"], "--warning-as-error --warn-on-spills -arch=sm_90 -o output", ptx);
+    }
+}
+
+#[test]
+fn kernels_compile_for_amd() {
+    let radeon = Geometry { sieve_threads: 256, sieve_halves: 6144, hard_halves: 4096, ..H100 };
+    for (chip, divider) in [("gfx906", Divider::Float), ("gfx1100", Divider::Wide)] {
+        for kernel in record(&radeon, divider, divider) {
+            assert!(kernel.shared_bytes() <= 32 << 10);
+            compile_for_amd(&kernel.to_opencl(OpenClTarget { nvidia: false }), chip);
         }
     }
 }

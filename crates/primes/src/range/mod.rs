@@ -6,16 +6,18 @@ mod text;
 
 use std::io::Write;
 use std::ops::{ControlFlow, Range, RangeInclusive};
+use std::slice;
 
 use residuum_device::Device;
 
 pub use self::iterator::Primes;
 pub use self::nth::{MAX_NTH, nth};
+use crate::Error;
 use crate::cpu::{Sieve, vectorized};
-use crate::gpu::GpuSieve;
+use crate::gpu::{GpuSieve, gpus};
+use crate::pipeline::{self, Supply};
 use crate::sieving::{Host, SievingPrimes};
 use crate::wheel::{self, SPAN, WHEEL_PRIMES};
-use crate::{Error, pipeline};
 
 /// The words that hold the numbers of `range`.
 fn words_of(range: &RangeInclusive<u64>) -> Range<u64> {
@@ -38,37 +40,52 @@ pub fn count_between(range: RangeInclusive<u64>, device: &Device) -> Result<u64,
     count_between_with(range, device, |_| ControlFlow::Continue(()))
 }
 
-/// The same, telling `observe` the part that is done, from 0 to 1. It may stop the count with
-/// [`Error::Stopped`].
+/// The same, with `observe` as for [`count_between_shared`].
 pub fn count_between_with(
     range: RangeInclusive<u64>,
     device: &Device,
+    observe: impl FnMut(f64) -> ControlFlow<()>,
+) -> Result<u64, Error> {
+    count_between_shared(range, slice::from_ref(device), observe)
+}
+
+/// The same on one or more devices, which share the work by their speed. `observe` is told the part
+/// that is done, from 0 to 1, and may stop the count with [`Error::Stopped`].
+pub fn count_between_shared(
+    range: RangeInclusive<u64>,
+    devices: &[Device],
     mut observe: impl FnMut(f64) -> ControlFlow<()>,
 ) -> Result<u64, Error> {
-    let (words, host) = (words_of(&range), Host::of(device)?);
-    let mut total = wheel_primes(&range).count() as u64;
-    let mut take = |(end, count): (u64, u64)| {
-        total += count;
-        let fraction = (end - words.start) as f64 / (words.end - words.start) as f64;
-        if observe(fraction).is_break() { Err(Error::Stopped) } else { Ok(()) }
-    };
-    let primes = SievingPrimes::new(words.end, host);
-    match device {
-        Device::Cpu(cpu) => {
-            let threads = threads_that_fit(host, cpu.memory_bytes, words.end, 1);
-            let count =
-                |(): &mut (), part: Range<u64>| (part.end, count_part(&primes, &range, part));
-            let parts = parts(words.clone(), threads, 64);
-            pipeline::in_order(&mut vec![(); threads], 8, parts, count, take)?;
-        }
-        Device::Gpu(gpu) => {
-            let sieve = GpuSieve::open(gpu, &primes, &words)?;
-            for part in pipeline::parts(words.clone(), 32 * sieve.window_words()) {
-                let (count, edges) = sieve.count(&part)?;
-                take((part.end, count - outside(&range, &part, edges)))?;
-            }
-        }
+    let (words, host) = (words_of(&range), Host::of(devices)?);
+    let (primes, length) = (SievingPrimes::new(words.end, host), words.end - words.start);
+    // Each worker has its sieve if it is a GPU, and the length of its parts.
+    let mut workers = Vec::new();
+    let open = |(): &mut (), gpu| GpuSieve::open(gpu, &primes, &words);
+    pipeline::in_order(&mut vec![(); devices.len()], 1, gpus(devices), open, |sieve| {
+        // Beside other devices, a long part would leave them idle at the end.
+        let windows = if devices.len() == 1 { 32 } else { 4 };
+        sieve.map(|sieve| workers.push((windows * sieve.window_words(), Some(sieve))))
+    })?;
+    if let Some(cpu) = devices.iter().find(|device| matches!(device, Device::Cpu(_))) {
+        let threads = threads_that_fit(host, cpu.memory_bytes(), words.end, 1);
+        let part = part_length(&words, threads, 64);
+        workers.extend((0..length.div_ceil(part)).take(threads).map(|_| (part, None)));
     }
+
+    let supply = Supply::new(words);
+    let next = |(length, gpu): &mut (u64, Option<GpuSieve>)| {
+        let part = supply.cut(|left| left.start + *length)?;
+        let count = match gpu {
+            Some(gpu) => gpu.count(&part).map(|(all, edges)| all - outside(&range, &part, edges)),
+            None => Ok(count_part(&primes, &range, part.clone())),
+        };
+        Some((part.end - part.start, count))
+    };
+    let (mut total, mut done) = (wheel_primes(&range).count() as u64, 0);
+    pipeline::as_they_come(&mut workers, next, |(words, count)| {
+        (total, done) = (total + count?, done + words);
+        if observe(done as f64 / length as f64).is_break() { Err(Error::Stopped) } else { Ok(()) }
+    })?;
     Ok(total)
 }
 
@@ -100,7 +117,7 @@ pub fn write_between(
     device: &Device,
     output: &mut dyn Write,
 ) -> Result<u64, Error> {
-    let (words, host) = (words_of(&range), Host::of(device)?);
+    let (words, host) = (words_of(&range), Host::of(slice::from_ref(device))?);
     let primes = SievingPrimes::new(words.end, host);
     let mut printer = text::Printer::new(range.clone(), host.threads, output)?;
     match device {
@@ -111,9 +128,8 @@ pub fn write_between(
                 Sieve::fill(&primes, part.start, &mut bits);
                 (part.start, bits)
             };
-            let (parts, print) = (parts(words, threads, 4), |(first, bits): (u64, Vec<u64>)| {
-                printer.print(first, &bits)
-            });
+            let parts = pipeline::parts(words.clone(), part_length(&words, threads, 4));
+            let print = |(first, bits): (u64, Vec<u64>)| printer.print(first, &bits);
             pipeline::in_order(&mut vec![(); threads], 2, parts, sieve, print)?;
         }
         Device::Gpu(gpu) => {
@@ -134,11 +150,11 @@ fn threads_that_fit(host: Host, memory: u64, end: u64, copies: u64) -> usize {
     (memory / 2 / (copies * Sieve::footprint(end))).clamp(1, host.threads as u64) as usize
 }
 
-/// Parts of up to `segments` of the usual length, or one longer segment. A short range is spread
+/// Up to `segments` of the usual length, or one longer segment. A short range is spread
 /// over the threads, unless each would then spend its time on starting.
-fn parts(words: Range<u64>, threads: usize, segments: u64) -> impl Iterator<Item = Range<u64>> {
+fn part_length(words: &Range<u64>, threads: usize, segments: u64) -> u64 {
     let segment = Sieve::segment_words(words.end);
     let longest = segment.max(segments * Sieve::segment_words(0));
     let even = (words.end - words.start).div_ceil(4 * threads as u64);
-    pipeline::parts(words, even.clamp(segment, longest))
+    even.clamp(segment, longest)
 }

@@ -93,3 +93,11 @@ fn a_count_that_contradicts_itself_gives_no_answer() {
         assert!(matches!(merged, Err(Error::Damaged | Error::Implausible(_))), "{field}");
     }
 }
+
+#[test]
+fn devices_share_a_count_that_one_began() {
+    let mut count = Count::new(Parameters::for_shares(X).unwrap());
+    assert!(count.run(&cpu(), |_, _| Break(())).is_err());
+    count.run_shared(&devices(), 0.0, |_, _| Continue(())).unwrap();
+    assert_eq!(Count::merge(&[count]).unwrap(), PI_X);
+}

@@ -90,3 +90,13 @@ fn a_reader_that_leaves_ends_the_list() {
     let ended = write_between(0..=u64::MAX, &cpu(), &mut Leaves(5 << 20));
     assert!(matches!(ended, Err(Error::Write(error)) if error.kind() == ErrorKind::BrokenPipe));
 }
+
+#[test]
+fn devices_share_a_sieve() {
+    let mut done = 0.0;
+    let count = residuum_primes::count_between_shared(3..=2_000_000_000, &devices(), |fraction| {
+        assert!(std::mem::replace(&mut done, fraction) < fraction);
+        std::ops::ControlFlow::Continue(())
+    });
+    assert_eq!((count.unwrap(), done), (98_222_287 - 1, 1.0));
+}

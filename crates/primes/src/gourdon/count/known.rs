@@ -25,7 +25,7 @@ pub fn proved_kernels(
     let leaves = Leaves::new(count.parameters, host);
     let (profiles, worker) = (count.prepare(&leaves, host), GpuWorker::new(&kernels, &leaves)?);
     let observe = &mut |_: &Count, _| ControlFlow::Continue(());
-    count.sweep(&profiles, &mut [worker], (Instant::now(), 0.0), observe)?;
+    count.sweep(&profiles, &mut [Box::new(worker)], (Instant::now(), 0.0), observe)?;
     expect_known(Count::merge(&[count]).ok(), gpu).map(|()| kernels)
 }
 

@@ -5,6 +5,7 @@ mod merge;
 
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
+use std::{panic, slice, thread};
 
 use residuum_device::Device;
 use serde::{Deserialize, Serialize};
@@ -19,7 +20,7 @@ use super::tally::decimal;
 use super::{Leaves, Memory, Parameters, Term, Worker};
 use crate::Error;
 use crate::cpu::CpuWorker;
-use crate::gpu::GpuWorker;
+use crate::gpu::{GpuWorker, gpus};
 use crate::range::count_on_host;
 use crate::sieving::Host;
 
@@ -118,13 +119,14 @@ impl Count {
         device: &Device,
         observe: impl FnMut(&Self, Term) -> ControlFlow<()>,
     ) -> Result<(), Error> {
-        self.run_resting(device, 0.0, observe)
+        self.run_shared(slice::from_ref(device), 0.0, observe)
     }
 
-    /// The same, leaving the device idle for `rest` times as long as it works.
-    pub fn run_resting(
+    /// The same on one or more devices, which share the work by their speed. Each idles for `rest`
+    /// times as long as it works.
+    pub fn run_shared(
         &mut self,
-        device: &Device,
+        devices: &[Device],
         rest: f64,
         mut observe: impl FnMut(&Self, Term) -> ControlFlow<()>,
     ) -> Result<(), Error> {
@@ -132,7 +134,7 @@ impl Count {
         if self.is_finished() {
             return Ok(());
         }
-        let (began, parameters, host) = (Instant::now(), self.parameters, Host::of(device)?);
+        let (began, parameters, host) = (Instant::now(), self.parameters, Host::of(devices)?);
         if parameters.is_tiny() {
             let closed = count_on_host(0..=parameters.x() as u64, host).into();
             self.started = Some(Started {
@@ -143,27 +145,26 @@ impl Count {
             });
             return Ok(());
         }
-        Memory::estimate(&parameters, device).check(device)?;
-        match device {
-            Device::Cpu(_) => {
-                let leaves = Leaves::new(parameters, host);
-                let profiles = self.prepare(&leaves, host);
-                let mut workers: Vec<_> = (0..host.threads).map(|_| CpuWorker(&leaves)).collect();
-                self.sweep(&profiles, &mut workers, (began, rest), &mut observe)
-            }
-            Device::Gpu(gpu) => {
-                // A driver takes as long to start as the tables do to make.
-                let (kernels, leaves, profiles) = std::thread::scope(|scope| {
-                    let kernels = scope.spawn(|| proved_kernels(gpu, &parameters, host));
-                    let leaves = Leaves::new(parameters, host);
-                    let profiles = self.prepare(&leaves, host);
-                    let kernels = kernels.join().unwrap_or_else(|it| std::panic::resume_unwind(it));
-                    (kernels, leaves, profiles)
-                });
-                let worker = GpuWorker::new(&kernels?, &leaves)?;
-                self.sweep(&profiles, &mut [worker], (began, rest), &mut observe)
-            }
+        Memory::check_together(&parameters, devices)?;
+        // A driver takes as long to start as the tables do to make.
+        let (kernels, leaves, profiles) = thread::scope(|scope| {
+            let open = |gpu| scope.spawn(move || proved_kernels(gpu, &parameters, host));
+            let opening: Vec<_> = gpus(devices).map(open).collect();
+            let leaves = Leaves::new(parameters, host);
+            let profiles = self.prepare(&leaves, host);
+            let opened = opening.into_iter().map(|thread| thread.join());
+            let opened =
+                opened.map(|it| it.unwrap_or_else(|payload| panic::resume_unwind(payload)));
+            (opened.collect::<Result<Vec<_>, _>>(), leaves, profiles)
+        });
+        let mut workers = Vec::<Box<dyn Worker>>::new();
+        for kernels in kernels? {
+            workers.push(Box::new(GpuWorker::new(&kernels, &leaves)?));
         }
+        if workers.len() < devices.len() {
+            workers.extend((0..host.threads).map(|_| Box::new(CpuWorker(&leaves)) as _));
+        }
+        self.sweep(&profiles, &mut workers, (began, rest), &mut observe)
     }
 
     /// Finds where each term's work lies; and on the first run, the light terms and this share.
@@ -186,7 +187,7 @@ impl Count {
     fn sweep(
         &mut self,
         profiles: &[Profile; 4],
-        workers: &mut [impl Worker],
+        workers: &mut [Box<dyn Worker + '_>],
         (began, rest): (Instant, f64),
         observe: &mut dyn FnMut(&Self, Term) -> ControlFlow<()>,
     ) -> Result<(), Error> {

@@ -1,21 +1,28 @@
 //! `residuum status`: how each job in a folder is doing. It changes nothing and waits for no lock.
 
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+mod herald;
+mod single;
 
-use residuum::gimps::{self, FACTORING_STEPS, Folder, Job, Progress};
-use residuum::mersenne::Saved;
-use residuum::{factor, primes};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use residuum::gimps::{self, Folder, Job, Progress};
 use serde_json::{Value, json};
 
+pub use self::herald::Herald;
+pub use self::single::Entry;
 use super::console::Console;
 use super::failure::{Failure, Result};
 use super::test::joined;
 use super::watcher::{factoring_speed, rough_duration, speed};
-use super::work::{error_counts, for_status, obstacle, require_folder};
+use super::work::{obstacle, require_folder};
 
-/// A running job publishes every 10 seconds.
 const SILENCE_WORTH_MENTIONING: Duration = Duration::from_secs(60);
+
+/// Progress is published soon, and then less often, to spare a disk months of small writes.
+pub fn publishing_interval(started: Instant) -> Duration {
+    (started.elapsed() / 8).clamp(Duration::from_millis(400), Duration::from_secs(10))
+}
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -43,9 +50,7 @@ pub fn run(args: &Args, console: &Console) -> Result {
     let mut report = Report::default();
     let unqueued = report.fill(args).map_err(|error| Failure::Failed(error.to_string()))?;
     if report.lines.is_empty() {
-        report
-            .lines
-            .push(format!("There is no work file or saved test in {}.", args.dir.display()));
+        report.lines.push(format!("There is no work file or job in {}.", args.dir.display()));
     }
     let json = json!({ "workers": report.workers, "jobs": report.jobs, "unqueued": unqueued });
     console.result(report.lines.join("\n"), &json)
@@ -64,7 +69,7 @@ impl Report {
         }
         let folder = Folder::new(&args.dir, None);
         for dir in [folder.dir(), &folder.state_dir()] {
-            self.add_single_tests(dir);
+            self.add_single_jobs(dir);
         }
         let unqueued = folder.job_dirs()?.into_iter().filter(|dir| !self.queued.contains(dir));
         let unqueued: Vec<_> = unqueued.map(|dir| dir.display().to_string()).collect();
@@ -117,64 +122,14 @@ impl Report {
         Ok(())
     }
 
-    /// The search that `factor` keeps in a folder, if it does.
-    fn add_search(&mut self, folder: &Path) {
-        let Some(factor::Saved { job, tally, time }) = factor::Saved::find(folder) else { return };
-        let progress =
-            for_status(&factor::Progress::at_rest(job.search(), &tally), String::new(), time);
-        let (summary, age) = (describe(FACTORING_STEPS, &progress), rough_duration(age(&progress)));
-        self.lines.push(format!("{job} in {}: saved {age} ago at {summary}", folder.display()));
-        let name =
-            json!({ "kind": "factor", "exponent": job.search().exponent(), "state": "saved" });
-        self.jobs.push(joined([name, progress_fields(FACTORING_STEPS, &progress)]));
-    }
-
-    /// The count that `count-primes` keeps in a folder, if it does.
-    fn add_prime_count(&mut self, folder: &Path) {
-        let Some(saved) = primes::Saved::find(folder) else { return };
-        let share = Some(saved.share).filter(|share| share.count > 1);
-        let (job, percent) =
-            (primes::Job { share, ..primes::Job::new(saved.x) }, 100.0 * saved.fraction());
-        let age = rough_duration(saved.time.elapsed().unwrap_or_default());
-        self.lines.push(format!("{job} in {}: saved {age} ago at {percent:.2}%", folder.display()));
-        self.jobs.push(json!({
-            "kind": "count-primes",
-            "x": saved.x.to_string(),
-            "state": "saved",
-            "percent": percent,
-            "updated": gimps::timestamp(saved.time),
-        }));
-    }
-
-    /// The tests that `prp` and `ll` keep under `dir`, as of their last checkpoints.
-    fn add_single_tests(&mut self, dir: &Path) {
+    /// The jobs that single commands keep under `dir`.
+    fn add_single_jobs(&mut self, dir: &Path) {
         let mut folders: Vec<_> =
             dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
         folders.sort();
-        for folder in folders {
-            self.add_search(&folder);
-            self.add_prime_count(&folder);
-            let Some(saved) = Saved::find(&folder) else { continue };
-            let Saved { kind, exponent, iterations, .. } = saved;
-            let progress = Progress {
-                iteration: saved.iteration,
-                seconds_per_iteration: (saved.iteration > 0)
-                    .then(|| saved.elapsed.as_secs_f64() / saved.iteration as f64),
-                errors: error_counts(saved.errors),
-                time: saved.time,
-                is_proving: false,
-                factoring: None,
-                res64: 0,
-                block: 0,
-                plan: String::new(),
-            };
-            let (summary, age) = (describe(iterations, &progress), rough_duration(age(&progress)));
-            self.lines.push(format!(
-                "{kind} M{exponent} in {}: saved {age} ago at {summary}",
-                folder.display()
-            ));
-            let name = json!({ "kind": kind, "exponent": exponent, "state": "saved" });
-            self.jobs.push(joined([name, progress_fields(iterations, &progress)]));
+        for (line, json) in folders.iter().filter_map(|folder| single::find(folder)) {
+            self.lines.push(line);
+            self.jobs.push(json);
         }
     }
 }
@@ -192,10 +147,7 @@ fn describe_job(folder: &Folder, job: &Job, is_running: bool) -> (String, Value)
     let total = job.steps();
     let (summary, age) = (describe(total, &progress), age(&progress));
     let text = match is_running {
-        true if age < SILENCE_WORTH_MENTIONING => format!("{summary}\n    on {}", progress.plan),
-        true => {
-            format!("{summary}\n    on {}, but silent for {}", progress.plan, rough_duration(age))
-        }
+        true => format!("{summary}\n    on {}{}", progress.plan, silence(age)),
         false => format!("paused {} ago at {summary}", rough_duration(age)),
     };
     let state =
@@ -253,6 +205,12 @@ fn percent(done: u64, total: u64) -> f64 {
 fn time_left(total: u64, progress: &Progress) -> Option<Duration> {
     let iterations = total.saturating_sub(progress.iteration) as f64;
     Duration::try_from_secs_f64(progress.seconds_per_iteration? * iterations).ok()
+}
+
+/// A remark on a running job whose news is old.
+fn silence(age: Duration) -> String {
+    let is_long = age >= SILENCE_WORTH_MENTIONING;
+    if is_long { format!(", but silent for {}", rough_duration(age)) } else { String::new() }
 }
 
 fn age(progress: &Progress) -> Duration {

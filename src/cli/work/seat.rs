@@ -1,0 +1,173 @@
+//! One device's place at the work file, and the job that it is running.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::sync::mpsc::Sender;
+use std::thread::{self, Scope, ScopedJoinHandle};
+use std::time::{Duration, Instant};
+
+use residuum::Device;
+use residuum::factor::JobError;
+use residuum::gimps::{Claim, Folder, Job};
+use residuum::mersenne::Settings;
+
+use super::compute::{self, Computed, Setup, Shared};
+use super::diary::Diary;
+use super::trouble::Setback;
+use crate::cli::failure::{Failure, Result};
+use crate::cli::status;
+
+/// What made a job fail to start may pass: a game gives the card's memory back, or a user frees disk.
+const REFUSAL_LASTS: Duration = Duration::from_secs(30 * 60);
+/// An editor empties the file for a moment when it saves, which must not stop a job.
+const TIME_BEFORE_SETTING_ASIDE: Duration = Duration::from_millis(1500);
+const LOGGING_INTERVAL: Duration = Duration::from_secs(10 * 60);
+/// What a main thread has on Linux, since a driver compiles kernels on the thread that calls it.
+const JOB_STACK_BYTES: usize = 8 << 20;
+
+pub struct Seat<'a> {
+    setup: Setup<'a>,
+    pub running: Option<Running<'a>>,
+    /// Why the device is out of use for the rest of the run.
+    pub failure: Option<String>,
+    refused: Vec<(Job, Instant)>,
+}
+
+impl<'a> Seat<'a> {
+    /// With no device, each job takes the fastest.
+    pub fn new(device: Option<&'a Device>, threads: Option<usize>, settings: &'a Settings) -> Self {
+        let setup = Setup { device, threads, settings };
+        Self { setup, running: None, failure: None, refused: Vec::new() }
+    }
+
+    pub fn label(&self) -> String {
+        self.setup.device.map_or_else(|| "auto".to_owned(), Device::label)
+    }
+
+    pub fn is_free(&self) -> bool {
+        self.running.is_none() && self.failure.is_none()
+    }
+
+    /// Passes over a job that failed to start, for a while.
+    pub fn refuse(&mut self, job: &Job) {
+        self.refused.push((job.clone(), Instant::now()));
+    }
+
+    /// Not while a job runs, which a hopeless line would otherwise interrupt again and again.
+    pub fn forget_old_refusals(&mut self) {
+        if self.running.is_none() {
+            self.refused.retain(|(_, when)| when.elapsed() < REFUSAL_LASTS);
+        }
+    }
+
+    pub fn accepts(&self, job: &Job) -> bool {
+        self.failure.is_none() && !self.refused.iter().any(|(it, _)| it.is_same_work(job))
+    }
+
+    /// The job has a thread of its own, so that a slow folder never leaves the device idle.
+    pub fn start(
+        &mut self,
+        claim: Arc<Claim>,
+        folder: &'a Folder,
+        diary: &'a Diary,
+        scope: &'a Scope<'a, '_>,
+        bell: Bell,
+    ) -> Result {
+        let (setup, shared) = (self.setup, Arc::<Shared>::default());
+        let (its_claim, its_shared) = (claim.clone(), shared.clone());
+        let computer = thread::Builder::new().name("job".into()).stack_size(JOB_STACK_BYTES);
+        let thread = computer.spawn_scoped(scope, move || {
+            let _rings_on_return_or_panic = bell;
+            compute::run(&its_claim, folder, &setup, diary, &its_shared)
+        });
+        let thread =
+            thread.map_err(|error| Failure::Failed(format!("cannot start a thread: {error}")))?;
+        let now = Instant::now();
+        self.running = Some(Running {
+            claim,
+            shared,
+            thread,
+            started: now,
+            published: now,
+            logged: now,
+            out_of_turn: None,
+            has_lost_its_turn: false,
+        });
+        Ok(())
+    }
+}
+
+/// Sends a seat's number when it is dropped.
+pub struct Bell(pub usize, pub Sender<usize>);
+
+impl Drop for Bell {
+    fn drop(&mut self) {
+        let _ = self.1.send(self.0);
+    }
+}
+
+pub struct Running<'a> {
+    claim: Arc<Claim>,
+    shared: Arc<Shared>,
+    thread: ScopedJoinHandle<'a, Result<Computed, JobError>>,
+    started: Instant,
+    published: Instant,
+    logged: Instant,
+    /// Since when another job should have had its seat.
+    out_of_turn: Option<Instant>,
+    pub has_lost_its_turn: bool,
+}
+
+impl Running<'_> {
+    pub fn job(&self) -> &Job {
+        self.claim.job()
+    }
+
+    /// Publishes and logs its progress, if it is time to.
+    pub fn report(&mut self, diary: &Diary) {
+        if self.published.elapsed() >= status::publishing_interval(self.started) {
+            self.published = Instant::now();
+            publish(&self.claim, &self.shared, diary);
+        }
+        if self.logged.elapsed() >= LOGGING_INTERVAL
+            && let Some(progress) = self.shared.progress()
+        {
+            self.logged = Instant::now();
+            let job = self.job();
+            diary.record(format_args!("{job}: {}", status::describe(job.steps(), &progress)));
+        }
+    }
+
+    /// Sets the job aside once it has been out of turn for a while.
+    pub fn keep_to_turn(&mut self, is_in_turn: bool) {
+        self.out_of_turn = (!is_in_turn).then(|| self.out_of_turn.unwrap_or_else(Instant::now));
+        if self.out_of_turn.is_some_and(|since| since.elapsed() >= TIME_BEFORE_SETTING_ASIDE) {
+            self.has_lost_its_turn = true;
+            self.set_aside();
+        }
+    }
+
+    /// Asks the job to save and stop.
+    pub fn set_aside(&self) {
+        self.shared.is_set_aside.store(true, Ordering::Relaxed);
+    }
+
+    /// Waits for its thread.
+    pub fn join(self, diary: &Diary) -> (Arc<Claim>, Result<Computed, Setback>) {
+        let job = self.claim.job();
+        let ended = match self.thread.join() {
+            Ok(ended) => ended.map_err(|error| Setback::of(job, error)),
+            Err(_) => Err(Setback::Device(Failure::Failed(format!("{job}: its thread panicked")))),
+        };
+        if ended.is_err() {
+            publish(&self.claim, &self.shared, diary);
+        }
+        (self.claim, ended)
+    }
+}
+
+fn publish(claim: &Claim, shared: &Shared, diary: &Diary) {
+    if let Some(Err(error)) = shared.progress().map(|progress| claim.publish(&progress)) {
+        diary.warn_once(format_args!("`status` will be out of date: {error}"));
+    }
+}

@@ -1,0 +1,117 @@
+//! What each thing that can go wrong means for a job, a device or the whole run.
+
+use std::fmt::Display;
+use std::io::ErrorKind;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use residuum::factor::JobError;
+use residuum::gimps::{self, Job};
+use residuum::{mersenne, transform};
+
+use super::diary::Diary;
+use crate::cli::failure::{Failure, Result};
+
+/// How soon a signal ends a wait.
+const NAP: Duration = Duration::from_millis(50);
+const FULL_DISK_PAUSE: Duration = Duration::from_secs(3);
+
+/// Why a step was not taken.
+pub enum Trouble {
+    /// The step can be taken again once there is room.
+    DiskFull(String),
+    Final(Failure),
+}
+
+impl From<gimps::Error> for Trouble {
+    fn from(error: gimps::Error) -> Self {
+        match error {
+            gimps::Error::Stopped(_) => Self::Final(stopped(error)),
+            _ if error.is_disk_full() => {
+                Self::DiskFull(format!("{error}; free 1 MB or more on that disk"))
+            }
+            _ => Self::Final(Failure::Failed(error.to_string())),
+        }
+    }
+}
+
+impl Trouble {
+    /// Returns when the step is worth taking again, which is only for a full disk, and if `waits`.
+    pub fn sit_out(self, diary: &Diary, waits: bool) -> Result {
+        let problem = match self {
+            Self::Final(failure) => return Err(failure),
+            Self::DiskFull(problem) => {
+                format!("{problem} (`residuum status` lists any state that is no longer needed)")
+            }
+        };
+        if !waits || diary.is_time_to_stop() {
+            return Err(Failure::Failed(format!("{problem}; then the same command continues")));
+        }
+        diary.warn_once(format_args!("{problem}; waiting for room"));
+        rest(diary, FULL_DISK_PAUSE);
+        Ok(())
+    }
+}
+
+/// Why a job ended without its answer.
+pub enum Setback {
+    /// It saved and stopped, as it was asked to.
+    Stopped,
+    /// It cannot start on this device now.
+    Refused(mersenne::Error),
+    /// The next line would fare no better on this device.
+    Device(Failure),
+    /// Nor on any other.
+    Folder(Trouble),
+}
+
+impl Setback {
+    pub fn of(job: &Job, error: JobError) -> Self {
+        use mersenne::Error;
+        use transform::Error::{NeedsDoublePrecision, Simd};
+        // `obstacle` has held back every search that is at fault itself.
+        let JobError::Common(error) = error else { return Self::Device(error.into()) };
+        let message = format!("{job}: {error}");
+        match &error {
+            Error::Stopped => Self::Stopped,
+            Error::DiskFull { .. } => Self::Folder(Trouble::DiskFull(message)),
+            Error::BadFolder { source, .. } | Error::Io { source, .. }
+                if matches!(source.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) =>
+            {
+                Self::Folder(Trouble::DiskFull(message))
+            }
+            Error::BadFolder { .. } | Error::Io { .. } | Error::Busy { .. } => {
+                Self::Folder(Trouble::Final(Failure::Failed(message)))
+            }
+            Error::Arithmetic(NeedsDoublePrecision { .. } | Simd(_)) => Self::Device(error.into()),
+            _ if error.is_bad_request() => Self::Refused(error),
+            _ => Self::Device(Failure::Failed(message)),
+        }
+    }
+}
+
+pub fn stopped(how: impl Display) -> Failure {
+    Failure::Stopped(format!("{how}; the same command continues"))
+}
+
+/// Takes a step, and if `waits`, takes it again for as long as the disk is full.
+pub fn with_room<T, E: Into<Trouble>>(
+    diary: &Diary,
+    waits: bool,
+    mut step: impl FnMut() -> Result<T, E>,
+) -> Result<T> {
+    loop {
+        match step() {
+            Ok(value) => return Ok(value),
+            Err(trouble) => trouble.into().sit_out(diary, waits)?,
+        }
+    }
+}
+
+/// Sleeps for `time`, unless it is time to stop.
+pub fn rest(diary: &Diary, time: Duration) {
+    let started = Instant::now();
+    while started.elapsed() < time && !diary.is_time_to_stop() {
+        thread::sleep(NAP);
+    }
+}
