@@ -75,6 +75,12 @@ fn bad_input_is_refused_before_anything_is_timed() {
         ("--peer-args mlucas=-v", "needs --peer mlucas"),
         ("--peer prpll=file --peer-args prpll@7=-v", "7, which is not being timed"),
         ("--peer prpll=file --peer-args prpll='", "quote"),
+        ("factor --levels 96", "96"),
+        ("factor --levels 72,3", "no candidates"),
+        ("factor --exponent 1000", "not prime"),
+        ("factor --peer prpll=file", "are mfaktc"),
+        ("primes --counts 1e28", "limit"),
+        ("primes --peer mlucas=file", "primecount, primesieve, cudasieve"),
         ("sweep --range 9..5", "less than"),
         ("sweep --range 24..30", "too few"),
     ] {
@@ -125,13 +131,17 @@ mod peers {
 
     /// A benchmark beside a peer that runs `script`, which can keep notes in `$NOTES`.
     fn bench(sandbox: &Sandbox, name: &str, script: &str) -> Command {
+        beside(sandbox, &format!("--exponents {EXPONENT}"), name, script)
+    }
+
+    fn beside(sandbox: &Sandbox, suite: &str, name: &str, script: &str) -> Command {
         // A script that this process had open could be busy in another test's child.
         fs::write(sandbox.path("text"), format!("#!/bin/sh\n{script}")).unwrap();
         fs::set_permissions(sandbox.path("text"), PermissionsExt::from_mode(0o755)).unwrap();
         let copy = Command::new("cp").args(["text", "a peer"].map(|it| sandbox.path(it))).status();
         assert!(copy.unwrap().success());
 
-        let mut command = sandbox.command(&format!("bench --exponents {EXPONENT} {QUICK} --json"));
+        let mut command = sandbox.command(&format!("bench {suite} {QUICK} --json"));
         command.args(["--peer", &format!("{name}=a peer")]).env("NOTES", sandbox.path("notes"));
         command
     }
@@ -209,6 +219,56 @@ mod peers {
             let row = &ended.json()["rows"][0];
             assert!(row["us_per_iteration"].is_f64() && row["peers"][0]["ratio"].is_null());
         }
+    }
+
+    #[test]
+    fn counters_are_timed_by_their_own_clocks_and_must_agree() {
+        let cudasieve = "\t9% complete\t\t7 primes counted.\r\t100% complete\t\t78498 primes counted.\r\
+                         kernel time: 1.5 seconds.\nkernel time: 500 ms.    \ntotal time : 9 seconds\n";
+        for (name, row, arguments, output) in [
+            ("primecount", 0, "1000000 --time --threads=1", "78498\nSeconds: 2.000\n"),
+            ("primesieve", 1, "1000000 --time --quiet --threads=1", "Seconds: 2.000\n78498\n"),
+            ("cudasieve", 1, "-t 1000000", cudasieve),
+        ] {
+            let (sandbox, suite) = (Sandbox::new(), "primes --counts 1e6 --sieves 1e6");
+            let script = format!("echo \"$@\" >> \"$NOTES\"\n{}", prints(output));
+            let rows = &finish(&mut beside(&sandbox, suite, name, &script)).json()["rows"];
+            assert_eq!([&rows[0]["count"], &rows[1]["count"]], ["78498"; 2]);
+            assert!(rows[0]["seconds_by_term"]["D"].is_f64());
+            assert_eq!(
+                (&rows[row]["peers"][0]["seconds"], &rows[1 - row]["peers"]),
+                (&json!(2.0), &json!([]))
+            );
+            let notes = fs::read_to_string(sandbox.path("notes")).unwrap();
+            assert_eq!(notes.lines().next(), Some(arguments));
+
+            let ended = finish(&mut beside(&sandbox, suite, name, &script.replace("498", "497")));
+            assert!(ended.status == Some(1) && ended.stderr.contains("counts 78497"), "{ended:?}");
+        }
+    }
+
+    #[test]
+    fn mfaktc_gets_its_settings_in_a_file_and_is_ended_after_a_few_classes() {
+        let output = "mfaktc v0.24.1 (64-bit build)\n\n\
+                      Starting trial factoring M140000041 from 2^70 to 2^71 (3.42 GHz-days)\n\
+                      class took  0.050 at  6148.80\nclass took  0.028 at 10980.00\n\
+                      class took  0.027 at 11386.67\n";
+        let notes = "{ echo \"$@\"; cat mfaktc.ini; } > \"$NOTES\"\n";
+        let (sandbox, script) =
+            (Sandbox::new(), format!("{notes}{}exec sleep 600", prints(output)));
+        let mut command = beside(&sandbox, "factor --levels 70", "mfaktc", &script);
+        let ended = finish(command.arg("--peer-args=mfaktc=GPUSieveSize=2047"));
+        assert_eq!(ended.status, Some(0), "{ended:?}");
+        let row = &ended.json()["rows"][0];
+        let [ours, ratio] =
+            [&row["ghz_days_per_day"], &row["peers"][0]["ratio"]].map(Value::as_f64);
+        assert!((ours.unwrap() / ratio.unwrap() - 10980.0).abs() < 1e-6, "{row}");
+        let notes = fs::read_to_string(sandbox.path("notes")).unwrap();
+        assert!(notes.starts_with("-d 0 -tf 140000041 70 71\n"), "{notes}");
+        assert!(notes.ends_with("\nGPUSieveSize=2047\n"), "{notes}");
+
+        let ended = finish(&mut beside(&sandbox, "factor --levels 71", "mfaktc", &script));
+        assert!(ended.status == Some(1) && ended.stderr.contains("no timing"), "{ended:?}");
     }
 
     #[test]

@@ -3,8 +3,10 @@
 //! A suite is a file with its `Args` and its `run`. It times with a [`Stopwatch`], checks what it
 //! computed, and prints through `report`.
 
+mod factor;
 mod mersenne;
 mod modmul;
+mod primes;
 mod ring;
 mod sweep;
 
@@ -59,6 +61,10 @@ enum Suite {
     Ring(ring::Args),
     /// Time modular products and divisions of 32 to 128 bits, by each method
     Modmul(modmul::Args),
+    /// Time trial factoring at each of a list of bit levels
+    Factor(factor::Args),
+    /// Time counting primes, by formula and by sieve
+    Primes(primes::Args),
 }
 
 pub fn run(args: &Args, console: &Console) -> Result {
@@ -68,6 +74,8 @@ pub fn run(args: &Args, console: &Console) -> Result {
         Some(Suite::Sweep(args)) => sweep::run(args, console),
         Some(Suite::Ring(args)) => ring::run(args, console),
         Some(Suite::Modmul(args)) => modmul::run(args, console),
+        Some(Suite::Factor(args)) => factor::run(args, console),
+        Some(Suite::Primes(args)) => primes::run(args, console),
     }
 }
 

@@ -3,7 +3,7 @@
 use residuum::Device;
 use residuum::mersenne::Res64;
 
-use super::{Reading, Request};
+use super::tester::{Reading, Request};
 
 /// The lengths of its own shortest and longest self-tests.
 const FEWEST_ITERATIONS: u64 = 100;

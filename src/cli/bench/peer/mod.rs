@@ -1,35 +1,52 @@
-//! Other programs, run beside ours and held to the same residue.
+//! Other programs, run beside ours. Each suite has its own kind of [`Program`].
 
+mod counter;
+mod mfaktc;
 mod mlucas;
 mod process;
 mod prpll;
+mod rival;
+mod tester;
 
 use std::fmt;
 use std::path::{self, PathBuf};
 use std::time::Duration;
 
 use clap::ValueEnum;
-use residuum::Device;
-use residuum::mersenne::Res64;
-use serde_json::{Value, json};
 
-use super::Setup;
-use super::squaring::Squarings;
+pub use self::counter::Counter;
+pub use self::mfaktc::Factorer;
+pub use self::rival::{Rivals, Run};
+pub use self::tester::{Comparison, Tester, Trial};
+use super::stopwatch::Stopwatch;
 use crate::cli::failure::{Failure, Result};
 use crate::cli::numbers;
 
+/// The programs that do one kind of work.
+pub trait Program: ValueEnum + Copy + PartialEq + Send + Sync + 'static {
+    fn name(self) -> String {
+        self.to_possible_value().expect("no program is hidden").get_name().to_owned()
+    }
+
+    fn names() -> String {
+        Vec::from_iter(Self::value_variants().iter().map(|it| it.name())).join(", ")
+    }
+}
+
+impl<P: ValueEnum + Copy + PartialEq + Send + Sync + 'static> Program for P {}
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Peers")]
-pub struct PeerOptions {
-    /// Also run this program: NAME is prpll or mlucas
-    #[arg(long, value_name = "NAME=PATH", value_parser = located)]
-    peer: Vec<(Program, PathBuf)>,
+pub struct PeerOptions<P: Program = Tester> {
+    #[arg(long, value_name = "NAME=PATH", value_parser = located::<P>)]
+    #[arg(help = format!("Also run this program; the names are: {}", P::names()))]
+    peer: Vec<(P, PathBuf)>,
 
     /// More arguments for a peer, such as its tuned settings; with @P, for that exponent only
-    #[arg(long, value_name = "NAME[@P]=ARGS", value_parser = tuning)]
-    peer_args: Vec<Tuning>,
+    #[arg(long, value_name = "NAME[@P]=ARGS", value_parser = tuning::<P>)]
+    peer_args: Vec<Tuning<P>>,
 
-    /// How often each peer runs at each exponent, in turn with us
+    /// How often each peer runs for each figure, in turn with us
     #[arg(long, value_name = "N", default_value_t = 1)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=100))]
     pub rounds: u32,
@@ -39,79 +56,37 @@ pub struct PeerOptions {
     peer_time_limit: Duration,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Program {
-    Prpll,
-    Mlucas,
-}
-
 #[derive(Clone)]
-struct Tuning {
-    program: Program,
+struct Tuning<P> {
+    program: P,
     exponent: Option<u64>,
     arguments: Vec<String>,
 }
 
 /// A program that the user has. It displays as its name.
-pub struct Peer {
-    program: Program,
+pub struct Peer<P = Tester> {
+    pub program: P,
     path: PathBuf,
-    tunings: Vec<Tuning>,
+    tunings: Vec<Tuning<P>>,
     time_limit: Duration,
 }
 
-/// What a peer is asked to do.
-struct Request<'a> {
-    exponent: u64,
-    /// As many as fit the budget. A peer takes the nearest count that it allows.
-    iterations: u64,
-    device: &'a Device,
-    /// The user's arguments, which come last.
-    tuning: Vec<String>,
-}
-
-/// What a peer's output says.
-#[derive(Debug, PartialEq)]
-pub struct Reading {
-    pub version: String,
-    pub plan: String,
-    /// Its best time for an iteration.
-    seconds: f64,
-    /// The iteration at which it had `res64`.
-    iteration: u64,
-    res64: Res64,
-}
-
-/// A peer's run, beside our residue at the same iteration.
-pub struct Comparison {
-    pub reading: Reading,
-    arguments: Vec<String>,
-    our_res64: Res64,
-}
-
-/// A peer's runs at one exponent.
-pub struct Trial<'a> {
-    peer: &'a Peer,
-    exponent: u64,
-    /// The fastest run so far, or the first that went wrong.
-    best: Option<Result<Comparison, String>>,
-}
-
-impl PeerOptions {
+impl<P: Program> PeerOptions<P> {
     /// The peers for a run over `exponents`. Settings that no run would get are a mistake.
-    pub fn peers(&self, exponents: &[u64]) -> Result<Vec<Peer>> {
+    pub fn peers(&self, exponents: &[u64]) -> Result<Vec<Peer<P>>> {
         let count = |program| self.peer.iter().filter(|peer| peer.0 == program).count();
         let refuse = |message| Err(Failure::BadRequest(message));
         for Tuning { program, exponent, .. } in &self.peer_args {
             if count(*program) == 0 {
-                return refuse(format!("--peer-args for {program} needs --peer {program}=PATH"));
+                let name = program.name();
+                return refuse(format!("--peer-args for {name} needs --peer {name}=PATH"));
             }
             if let Some(exponent) = exponent.filter(|exponent| !exponents.contains(exponent)) {
                 return refuse(format!("--peer-args names {exponent}, which is not being timed"));
             }
         }
         if let Some((program, _)) = self.peer.iter().find(|peer| count(peer.0) > 1) {
-            return refuse(format!("--peer names {program} twice"));
+            return refuse(format!("--peer names {} twice", program.name()));
         }
         let peers = self.peer.iter().cloned().map(|(program, path)| {
             let tunings = self.peer_args.iter().filter(|it| it.program == program).cloned();
@@ -121,127 +96,32 @@ impl PeerOptions {
     }
 }
 
-impl Peer {
-    fn arguments(&self, exponent: u64, iterations: u64, device: &Device) -> Vec<String> {
+impl<P> Peer<P> {
+    /// The user's arguments for a run, those for its exponent last.
+    fn tuning(&self, exponent: Option<u64>) -> Vec<String> {
         let tunings_for = |which| self.tunings.iter().filter(move |it| it.exponent == which);
-        let tunings = tunings_for(None).chain(tunings_for(Some(exponent)));
-        let tuning = tunings.flat_map(|it| it.arguments.clone()).collect();
-        let request = Request { exponent, iterations, device, tuning };
-        let flags = match self.program {
-            Program::Prpll => prpll::flags(&request),
-            Program::Mlucas => mlucas::flags(&request),
-        };
-        let flags = flags.into_iter().flat_map(|(flag, value)| [flag.into(), value.to_string()]);
-        flags.chain(request.tuning).collect()
+        let tunings = tunings_for(None).chain(tunings_for(exponent).filter(|_| exponent.is_some()));
+        tunings.flat_map(|it| it.arguments.clone()).collect()
     }
 
-    fn read(&self, output: &str, exponent: u64) -> Result<Reading, String> {
-        let reading = match self.program {
-            Program::Prpll => prpll::read(output, exponent),
-            Program::Mlucas => mlucas::read(output, exponent),
-        };
-        // A time of zero is a run too short for the peer's clock.
-        let is_sound = |it: &Reading| it.seconds.is_normal() && it.iteration <= exponent;
-        let why = "its output has no timing of a sound run at this exponent";
-        reading.filter(is_sound).ok_or_else(|| process::with_last_lines(why, output))
+    /// All that it wrote, or why it failed.
+    fn run(&self, arguments: &[String], stopwatch: &Stopwatch) -> Result<String, String> {
+        process::run(self, &process::Task { arguments, file: None, is_enough: None }, stopwatch)
     }
 }
 
-impl<'a> Trial<'a> {
-    pub fn new(peer: &'a Peer, exponent: u64) -> Self {
-        Self { peer, exponent, best: None }
-    }
-
-    /// Runs the peer once, unless it has failed before. Only our own failure is an error.
-    pub fn run(&mut self, setup: &Setup, our_seconds: f64, ours: &mut Squarings) -> Result {
-        let (peer, exponent) = (self.peer, self.exponent);
-        let earlier = match &self.best {
-            Some(Ok(best)) if best.agrees() => Some(best),
-            Some(_) => return Ok(()),
-            None => None,
-        };
-        let arguments = earlier.map(|best| best.arguments.clone()).unwrap_or_else(|| {
-            let iterations = (setup.stopwatch.budget().as_secs_f64() / our_seconds) as u64;
-            peer.arguments(exponent, iterations, &setup.device)
-        });
-        setup.console.note(format_args!("M{exponent}: running {peer} {}", arguments.join(" ")));
-        let output = process::run(&peer.path, &arguments, peer.time_limit, &setup.stopwatch);
-        setup.stopwatch.go_on()?;
-        let reading = match output.and_then(|output| peer.read(&output, exponent)) {
-            Ok(reading) => reading,
-            Err(why) => {
-                self.best = Some(Err(why));
-                return Ok(());
-            }
-        };
-
-        let our_res64 = match earlier {
-            Some(best) if best.reading.iteration == reading.iteration => best.our_res64,
-            _ => ours.res64_after(reading.iteration)?,
-        };
-        let run = Comparison { reading, arguments, our_res64 };
-        if !run.agrees() || earlier.is_none_or(|best| run.reading.seconds < best.reading.seconds) {
-            self.best = Some(Ok(run));
-        }
-        Ok(())
-    }
-
-    pub fn best(self) -> Result<Comparison, String> {
-        self.best.expect("there is at least one round")
-    }
-}
-
-impl Comparison {
-    pub fn agrees(&self) -> bool {
-        self.reading.res64 == self.our_res64
-    }
-
-    /// The peer's time for an iteration, unless the residues differ.
-    pub fn seconds(&self) -> Option<f64> {
-        self.agrees().then_some(self.reading.seconds)
-    }
-
-    /// How the residues differ, if they do.
-    pub fn fault(&self) -> Option<String> {
-        let (Reading { iteration, res64, .. }, ours) = (&self.reading, self.our_res64);
-        (!self.agrees())
-            .then(|| format!("res64 {res64} at iteration {iteration}, but ours is {ours}"))
-    }
-
-    pub fn fields(&self, our_seconds: f64) -> Value {
-        json!({
-            "version": self.reading.version,
-            "arguments": self.arguments,
-            "plan": self.reading.plan,
-            "us_per_iteration": self.seconds().map(|seconds| seconds * 1e6),
-            "ratio": self.seconds().map(|seconds| seconds / our_seconds),
-            "iteration": self.reading.iteration,
-            "res64": self.reading.res64,
-            "agrees": self.agrees(),
-        })
-    }
-}
-
-impl fmt::Display for Program {
+impl<P: Program> fmt::Display for Peer<P> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.to_possible_value().expect("no program is hidden").get_name())
+        f.pad(&self.program.name())
     }
 }
 
-impl fmt::Display for Peer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.program.fmt(f)
-    }
+fn program<P: Program>(name: &str) -> Result<P, String> {
+    let unknown = |_| format!("unknown peer '{name}': the known ones are {}", P::names());
+    P::from_str(name, true).map_err(unknown)
 }
 
-fn program(name: &str) -> Result<Program, String> {
-    Program::from_str(name, true).map_err(|_| {
-        let known: Vec<_> = Program::value_variants().iter().map(Program::to_string).collect();
-        format!("unknown peer '{name}': the known ones are {}", known.join(", "))
-    })
-}
-
-fn located(text: &str) -> Result<(Program, PathBuf), String> {
+fn located<P: Program>(text: &str) -> Result<(P, PathBuf), String> {
     let (name, path) = text.split_once('=').ok_or("write NAME=PATH")?;
     let program = program(name)?;
     // The peer runs in another folder.
@@ -249,7 +129,7 @@ fn located(text: &str) -> Result<(Program, PathBuf), String> {
     Ok((program, file.ok_or_else(|| format!("there is no file '{path}'"))?))
 }
 
-fn tuning(text: &str) -> Result<Tuning, String> {
+fn tuning<P: Program>(text: &str) -> Result<Tuning<P>, String> {
     let (target, arguments) = text.split_once('=').ok_or("write NAME=ARGS or NAME@P=ARGS")?;
     let (name, exponent) = match target.split_once('@') {
         Some((name, exponent)) => (name, Some(numbers::exponent(exponent)?)),

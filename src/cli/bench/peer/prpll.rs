@@ -3,7 +3,7 @@
 use residuum::Device;
 use residuum::mersenne::Res64;
 
-use super::{Reading, Request};
+use super::tester::{Reading, Request};
 
 /// `-iters` must be a multiple of this.
 const ITERATION_STEP: u64 = 10_000;
