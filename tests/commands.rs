@@ -173,3 +173,16 @@ fn an_unreadable_add_file_holds_up_no_job() {
     assert_eq!((ended.status, &ended.json()["results"]), (Some(0), &1.into()), "{ended:?}");
     assert!(ended.stderr.contains("it is left alone"), "{ended:?}");
 }
+
+#[test]
+fn the_manual_and_completions_cover_the_commands_and_their_options() {
+    let sandbox = Sandbox::new();
+    assert_eq!(sandbox.run("generate manual man").status, Some(0));
+    let page = |name| std::fs::read_to_string(sandbox.path("man").join(name)).unwrap();
+    assert!(page("residuum.1").contains("residuum\\-work(1)"));
+    assert!(page("residuum-work.1").contains("dry\\-run"));
+    for shell in ["bash", "zsh", "fish"] {
+        assert!(sandbox.run(&format!("generate completions {shell}")).stdout.contains("dry-run"));
+    }
+    assert_eq!(sandbox.run("generate manual man/residuum.1").status, Some(1));
+}

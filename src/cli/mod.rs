@@ -5,6 +5,7 @@ mod count_primes;
 mod devices;
 mod export;
 mod factor;
+mod generate;
 mod ll;
 mod primes;
 mod prp;
@@ -69,6 +70,8 @@ enum Command {
     Bench(Box<bench::Args>),
     /// Print the word arithmetic as a header for CUDA or OpenCL kernels
     Export(export::Args),
+    /// Make the manual pages or a shell's completions
+    Generate(generate::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -87,6 +90,7 @@ pub fn main() -> ExitCode {
         Command::Selftest(args) => selftest::run(args, &console),
         Command::Bench(args) => bench::run(args, &console),
         Command::Export(args) => export::run(args, &console),
+        Command::Generate(args) => generate::run(args, &console),
     };
     let status = ended.map_or_else(|failure| failure.report(&console), |()| ExitCode::SUCCESS);
     console.close();

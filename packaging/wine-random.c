@@ -1,0 +1,8 @@
+// Rust's library takes its random numbers from ProcessPrng, which Windows 10 has and Wine 8.0 lacks.
+#include <windows.h>
+
+#include <ntsecapi.h>
+
+__declspec(dllexport) BOOL WINAPI ProcessPrng(PBYTE data, SIZE_T length) {
+    return RtlGenRandom(data, (ULONG)length);
+}
