@@ -48,7 +48,7 @@ pub struct DeviceOptions {
     #[command(flatten)]
     choice: DeviceChoice,
 
-    /// auto, fft, ntt or hybrid
+    /// auto, fft, ntt, hybrid or fft-ds
     #[arg(long, default_value = "auto", value_parser = engine)]
     engine: EngineChoice,
 }

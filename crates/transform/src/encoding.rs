@@ -23,6 +23,11 @@ const DEVIATIONS: f64 = 8.0;
 /// own. Measured; a test holds the transform to it.
 const ROUND_OFF: f64 = 2.0;
 
+/// The same for pairs of FP32, in the same units, and the most that one of their operations can
+/// lose: 20·2^−48 of its operands, whose norm is at most twice the result's.
+const PAIRED_ROUND_OFF: f64 = 56.0;
+const PAIRED_ROUNDING: f64 = 40.0 * 32.0;
+
 /// The fewest bits in a word. With fewer, carries would not die out.
 const MIN_BITS: u64 = 5;
 
@@ -59,7 +64,8 @@ impl Encoding {
         proved: bool,
     ) -> Option<Self> {
         let exponent = exponent * (MIN_BITS * u64::from(words)).div_ceil(exponent);
-        let odd = words >> words.trailing_zeros();
+        let odd = Some(words >> words.trailing_zeros())
+            .filter(|&odd| odd as usize <= engine.max_odd())?;
         // Larger leaves need roots of a lower order, which more primes have.
         (leaf.ilog2()..=MAX_LEAF.ilog2())
             .map(|log| {
@@ -119,7 +125,8 @@ impl Encoding {
     /// at most 4 in the 2-norm, so the three transforms lose 33 a level. The odd steps, weights and
     /// leaves lose less than 140, and the spine's uneven norm is allowed a factor of 2.
     pub fn is_proved(&self) -> bool {
-        let float_error = 2.0 * (33.0 * f64::from(self.words).log2() + 140.0);
+        let rounding = if self.engine == Engine::FftDs { PAIRED_ROUNDING } else { 1.0 };
+        let float_error = 2.0 * rounding * (33.0 * f64::from(self.words).log2() + 140.0);
         self.coefficient_bound() * self.relative(float_error) < RISK_LIMIT * self.modulus()
     }
 
@@ -129,7 +136,8 @@ impl Encoding {
 
     /// The standard deviation of the risk of the words with the least weight.
     pub fn risk_deviation(&self) -> f64 {
-        let float_error = ROUND_OFF * f64::from(self.words).log2().sqrt();
+        let round_off = if self.engine == Engine::FftDs { PAIRED_ROUND_OFF } else { ROUND_OFF };
+        let float_error = round_off * f64::from(self.words).log2().sqrt();
         self.coefficient_deviation() * self.relative(float_error) / self.modulus()
     }
 

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use crate::channel::format::{Format, Native, Paired};
+use crate::channel::odd::MAX_ODD;
 use crate::error::Error;
 
 /// The set of channels that a product is computed in.
@@ -14,11 +16,15 @@ pub enum Engine {
     Ntt,
     /// Floats for the high bits and one prime for the low, about 33 bits a word.
     Hybrid,
+    /// Pairs of single-precision floats, about 15 bits a word, for a device without double
+    /// precision. It is slower than `Ntt` and never chosen unasked. Its plans are statistical:
+    /// where a proved one is needed, `Ntt` takes over.
+    FftDs,
 }
 
 impl Engine {
     /// Every engine.
-    pub const ALL: [Self; 3] = [Self::Fft, Self::Ntt, Self::Hybrid];
+    pub const ALL: [Self; 4] = [Self::Fft, Self::Ntt, Self::Hybrid, Self::FftDs];
 
     /// The name that the command line takes.
     pub const fn name(self) -> &'static str {
@@ -26,6 +32,7 @@ impl Engine {
             Self::Fft => "fft",
             Self::Ntt => "ntt",
             Self::Hybrid => "hybrid",
+            Self::FftDs => "fft-ds",
         }
     }
 
@@ -33,9 +40,23 @@ impl Engine {
         !matches!(self, Self::Ntt)
     }
 
+    pub(crate) const fn needs_fp64(self) -> bool {
+        matches!(self, Self::Fft | Self::Hybrid)
+    }
+
+    /// A float's bits in this engine's tables.
+    pub(crate) fn encode(self, value: f64) -> i64 {
+        if self == Self::FftDs { Paired::encode(value) } else { Native::encode(value) }
+    }
+
+    /// The greatest odd factor of a length.
+    pub(crate) const fn max_odd(self) -> usize {
+        if matches!(self, Self::FftDs) { Paired::MAX_ODD } else { MAX_ODD }
+    }
+
     pub(crate) const fn primes(self) -> usize {
         match self {
-            Self::Fft => 0,
+            Self::Fft | Self::FftDs => 0,
             Self::Ntt => 3,
             Self::Hybrid => 1,
         }

@@ -11,10 +11,12 @@ pub enum Error {
     #[error("the exponent {0} is not between 2 and {MAX_EXPONENT}")]
     Exponent(u64),
     /// No engine has this name.
-    #[error("there is no engine `{0}`; the engines are fft, ntt and hybrid")]
+    #[error("there is no engine `{0}`; the engines are fft, ntt, hybrid and fft-ds")]
     UnknownEngine(String),
     /// The engine needs double precision, which the device lacks.
-    #[error("{device} has no double precision, which the {engine} engine needs; ntt runs there")]
+    #[error(
+        "{device} has no double precision, which the {engine} engine needs; ntt and fft-ds run there"
+    )]
     NeedsDoublePrecision {
         /// The device's label.
         device: String,

@@ -69,14 +69,14 @@ impl Plan {
             return Err(Error::Exponent(exponent));
         }
         if let (Device::Gpu(gpu), Some(engine)) = (device, options.engine)
-            && engine.has_float()
+            && engine.needs_fp64()
             && gpu.fp64 == Fp64::Absent
         {
             return Err(Error::NeedsDoublePrecision { device: device.label(), engine });
         }
-        let engines = Engine::ALL
-            .into_iter()
-            .filter(|&engine| options.engine.is_none_or(|asked| asked == engine));
+        let engines = Engine::ALL.into_iter().filter(|&engine| {
+            options.engine.map_or(engine != Engine::FftDs, |asked| asked == engine)
+        });
         let plans: Vec<Self> = engines
             .flat_map(|engine| Self::shortest(device, exponent, engine, options.operands, 0))
             .collect();
@@ -135,7 +135,10 @@ impl Plan {
         operands: Operands,
         words: u32,
     ) -> Option<Self> {
-        let fit = |leaf| Encoding::fit(engine, exponent, words, leaf, operands == Operands::Any);
+        let proved = operands == Operands::Any;
+        // Proved words of float pairs would be too narrow for their carries to die out.
+        let engine = if proved && engine == Engine::FftDs { Engine::Ntt } else { engine };
+        let fit = |leaf| Encoding::fit(engine, exponent, words, leaf, proved);
         let (encoding, layout) = match device {
             Device::Cpu(processor) => {
                 let encoding = fit(cpu::LEAF)?;

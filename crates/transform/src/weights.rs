@@ -12,7 +12,8 @@ use crate::precise::power_of_two;
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Share {
     pub phase: u32,
-    pub float: f64,
+    /// As the bits of the engine's format.
+    pub float: i64,
     /// For each prime, the value and its Shoup quotient.
     pub primes: [[u32; 2]; MAX_PRIMES],
 }
@@ -66,7 +67,8 @@ impl<'a> Weights<'a> {
                 Direction::Inverse => (-1, words / (2 * float::LEAF as u32)),
             };
             let divisor = if is_column { divisor } else { 1 };
-            share.float = power_of_two(sign * i64::from(share.phase), words, divisor);
+            share.float =
+                engine.encode(power_of_two(sign * i64::from(share.phase), words, divisor));
         }
         for ((entry, field), constants) in share.primes.iter_mut().zip(fields).zip(&self.primes) {
             let [root, factor] = constants[direction as usize];

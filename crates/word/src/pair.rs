@@ -89,6 +89,23 @@ impl<L: Lanes, P: Precision> Pair<L, P> {
         Self::ordered_sum(lanes, high, P::mul_add::<L>(self.low, other, low))
     }
 
+    /// `self + other` in half the operations, within 5u² of |`self`| + |`other`|. That serves where
+    /// errors count against a norm, as in a transform.
+    #[inline(always)]
+    pub fn rough_plus(self, other: Self) -> Self {
+        let sum = Self::sum(self.lanes, self.high, other.high);
+        Self::ordered_sum(self.lanes, sum.high, sum.low.plus(self.low.plus(other.low)))
+    }
+
+    /// `self · factor + addend`, within 20u² of the two terms' sizes together.
+    #[inline(always)]
+    pub fn rough_mul_add(self, factor: Self, addend: Self) -> Self {
+        let Self { high, low, lanes } = Self::product(self.lanes, self.high, factor.high);
+        let low =
+            P::mul_add::<L>(self.low, factor.high, P::mul_add::<L>(self.high, factor.low, low));
+        Self { high, low, lanes }.rough_plus(addend)
+    }
+
     /// `self / divisor`, within 15u², for a divisor other than zero.
     #[inline(always)]
     pub fn over(self, divisor: Self) -> Self {
@@ -214,5 +231,29 @@ impl From<Pair<Scalar, Single>> for f64 {
 impl From<Pair<Scalar, Double>> for f64 {
     fn from(pair: Pair<Scalar, Double>) -> Self {
         pair.high
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Doubles judge pairs of singles to a thirtieth of u².
+    #[test]
+    fn rough_operations_keep_their_bounds_when_terms_cancel() {
+        let u_squared = 0.5_f64.powi(48);
+        for step in 1..20_000 {
+            let [a, b] =
+                [1.0, 0.7].map(|rate| Pair::<Scalar, Single>::from((rate * f64::from(step)).tan()));
+            let (x, y, nearly) = (f64::from(a), f64::from(b), -1.0 - 0.5_f64.powi(step % 50));
+            let [c, d] = [x * nearly, x * y * nearly].map(Pair::<Scalar, Single>::from);
+            let (z, w) = (f64::from(c), f64::from(d));
+            assert!(
+                (f64::from(a.rough_plus(c)) - (x + z)).abs()
+                    <= 5.0 * u_squared * (x.abs() + z.abs())
+            );
+            let error = f64::from(a.rough_mul_add(b, d)) - x.mul_add(y, w);
+            assert!(error.abs() <= 20.0 * u_squared * ((x * y).abs() + w.abs()));
+        }
     }
 }

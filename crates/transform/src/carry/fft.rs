@@ -1,6 +1,6 @@
 //! The `fft` engine: a coefficient is the float channel's word, rounded.
 
-use residuum_lanes::{Lanes, Number};
+use residuum_lanes::{F64Lanes, I64Lanes, Lanes, Number};
 
 use super::floats::{FloatDigits, inverse_weight, weight};
 use super::{Carrier, Values, Weight, Widths};
@@ -28,7 +28,8 @@ impl<L: Lanes> Carrier<L> for Fft<L> {
         risk: &mut L::U32,
     ) -> L::F64 {
         let place = self.0.place(weights);
-        let coefficient = self.0.round(values.float, inverse_weight(weights, place), risk);
+        let coefficient =
+            self.0.round(values.float.as_float_bits(), inverse_weight(weights, place), risk);
         self.0.balance(coefficient, place, carry)
     }
 
@@ -40,7 +41,7 @@ impl<L: Lanes> Carrier<L> for Fft<L> {
     #[inline(always)]
     fn weigh(self, digit: L::F64, weights: [&Weight<L>; 2]) -> Values<L> {
         Values {
-            float: digit.times(weight(weights, self.0.place(weights))),
+            float: digit.times(weight(weights, self.0.place(weights))).bits(),
             ..Values::zero(self.0.lanes)
         }
     }

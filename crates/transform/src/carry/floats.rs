@@ -1,4 +1,4 @@
-//! Digits and carries as floats, for the engines that have a float channel.
+//! Digits and carries as floats, for the engines that have FP64.
 
 use residuum_lanes::{F64Lanes, I64Lanes, Lanes, Number, U32Lanes};
 
@@ -89,12 +89,14 @@ impl<L: Lanes> FloatDigits<L> {
 /// A word's weight in the float channel. The columns' shares are halved.
 #[inline(always)]
 pub(super) fn weight<L: Lanes>([row, column]: [&Weight<L>; 2], place: Place<L>) -> L::F64 {
-    row.float.plus(row.float).when_scaled(place.within, row.float).times(column.float)
+    let (row, column) = (row.float.as_float_bits(), column.float.as_float_bits());
+    row.plus(row).when_scaled(place.within, row).times(column)
 }
 
 #[inline(always)]
 pub(super) fn inverse_weight<L: Lanes>([row, column]: [&Weight<L>; 2], place: Place<L>) -> L::F64 {
-    row.float.when_scaled(place.within, row.float.plus(row.float)).times(column.float)
+    let (row, column) = (row.float.as_float_bits(), column.float.as_float_bits());
+    row.when_scaled(place.within, row.plus(row)).times(column)
 }
 
 /// The float with this biased exponent and no fraction.

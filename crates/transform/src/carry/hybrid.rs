@@ -48,7 +48,7 @@ impl<L: Lanes> Carrier<L> for Hybrid<L> {
         let two_to_52 = lanes.f64((1_u64 << 52) as f64);
         let y = self.residues.unweigh(values.residues[0], weights, place).widen();
         let y = (y | two_to_52.bits()).as_float_bits().minus(two_to_52);
-        let rest = values.float.mul_add(inverse_weight(weights, place), -y);
+        let rest = values.float.as_float_bits().mul_add(inverse_weight(weights, place), -y);
         let (n, q) = (self.digits.round(rest, lanes.f64(self.reciprocal), risk), lanes.f64(self.q));
         // The rounded sum chooses the carry. n·q less the carry's worth is then small, so exact.
         let small = y.plus(*carry);
@@ -65,7 +65,7 @@ impl<L: Lanes> Carrier<L> for Hybrid<L> {
     #[inline(always)]
     fn weigh(self, digit: L::F64, weights: [&Weight<L>; 2]) -> Values<L> {
         let (mut values, place) = (Values::zero(self.digits.lanes), self.digits.place(weights));
-        values.float = digit.times(weight(weights, place));
+        values.float = digit.times(weight(weights, place)).bits();
         values.residues[0] = self.residues.weigh(self.digits.integer_of(digit), weights, place);
         values
     }

@@ -8,12 +8,15 @@
 mod fft;
 mod floats;
 mod hybrid;
+mod integers;
 mod ntt;
+mod paired;
 mod residues;
 
 pub(crate) use fft::Fft;
 pub(crate) use hybrid::Hybrid;
 pub(crate) use ntt::Ntt;
+pub(crate) use paired::FftDs;
 use residuum_lanes::{Lanes, Number, U32Lanes};
 
 use crate::channel::prime::Factor;
@@ -23,14 +26,15 @@ use crate::engine::Engine;
 /// One word in every channel. Those that the engine lacks hold zeros, which nothing reads.
 #[derive(Clone, Copy)]
 pub(crate) struct Values<L: Lanes> {
-    pub float: L::F64,
+    /// As the bits of the engine's format.
+    pub float: L::I64,
     pub residues: [L::U32; MAX_PRIMES],
 }
 
 impl<L: Lanes> Values<L> {
     #[inline(always)]
     pub fn zero(lanes: L) -> Self {
-        Self { float: lanes.f64(0.0), residues: [lanes.u32(0); MAX_PRIMES] }
+        Self { float: lanes.i64(0), residues: [lanes.u32(0); MAX_PRIMES] }
     }
 }
 
@@ -39,7 +43,8 @@ impl<L: Lanes> Values<L> {
 #[derive(Clone, Copy)]
 pub(crate) struct Weight<L: Lanes> {
     pub phase: L::U32,
-    pub float: L::F64,
+    /// As the bits of the engine's format.
+    pub float: L::I64,
     pub primes: [Factor<L>; MAX_PRIMES],
 }
 
@@ -122,6 +127,10 @@ macro_rules! with_carrier {
                 type $carrier<L> = $crate::carry::Ntt<L>;
                 $body
             }
+            $crate::engine::Engine::FftDs => {
+                type $carrier<L> = $crate::carry::FftDs<L>;
+                $body
+            }
             $crate::engine::Engine::Hybrid => {
                 type $carrier<L> = $crate::carry::Hybrid<L>;
                 $body
@@ -134,19 +143,19 @@ pub(crate) use with_carrier;
 /// How near the worst word came to being recovered wrongly, which happens past one half: the
 /// round-off of a float, or a coefficient over the product of the primes.
 pub(crate) fn risk_fraction(engine: Engine, risk: u32) -> f64 {
-    if engine.has_float() {
-        let fraction = f64::from_bits(u64::from(risk) << 32);
-        if fraction.is_nan() { f64::INFINITY } else { fraction }
-    } else {
-        f64::from(risk) / f64::from(1 << ntt::FRACTION_BITS)
-    }
+    let fraction = match engine {
+        Engine::Fft | Engine::Hybrid => f64::from_bits(u64::from(risk) << 32),
+        Engine::FftDs => f32::from_bits(risk).into(),
+        Engine::Ntt => f64::from(risk) / f64::from(1 << ntt::FRACTION_BITS),
+    };
+    if fraction.is_nan() { f64::INFINITY } else { fraction }
 }
 
 /// The inverse of [`risk_fraction`].
 pub(crate) fn risk_word(engine: Engine, fraction: f64) -> u32 {
-    if engine.has_float() {
-        (fraction.to_bits() >> 32) as u32
-    } else {
-        (fraction * f64::from(1 << ntt::FRACTION_BITS)) as u32
+    match engine {
+        Engine::Fft | Engine::Hybrid => (fraction.to_bits() >> 32) as u32,
+        Engine::FftDs => (fraction as f32).to_bits(),
+        Engine::Ntt => (fraction * f64::from(1 << ntt::FRACTION_BITS)) as u32,
     }
 }

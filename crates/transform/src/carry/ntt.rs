@@ -6,6 +6,7 @@
 
 use residuum_lanes::{I64Lanes, Lanes, Number, U32Lanes};
 
+use super::integers::IntegerDigits;
 use super::residues::Residues;
 use super::{Carrier, Place, Values, Weight, Widths};
 
@@ -21,10 +22,7 @@ const LIMB_MASK: u32 = (1 << LIMB_BITS) - 1;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Ntt<L: Lanes> {
-    lanes: L,
-    widths: Widths<L>,
-    /// Half the base of a short and of a long word.
-    halves: [L::I64; 2],
+    digits: IntegerDigits<L>,
     primes: [Residues<L>; MAX_PRIMES],
     /// 2^(32 + FRACTION_BITS) / qᵢ.
     reciprocals: [u32; MAX_PRIMES],
@@ -37,28 +35,13 @@ impl<L: Lanes> Ntt<L> {
     /// Needs |`low`| < 7·2^60, and both carries below 2^60.
     #[inline(always)]
     fn balance(self, [low, high]: [L::I64; 2], place: Place<L>, carry: &mut L::I64) -> L::I64 {
-        let (lanes, (bits, half)) = (self.lanes, self.width(place));
+        let (lanes, (bits, half)) = (self.digits.lanes, self.digits.width(place));
         let low = low.plus(*carry).plus(half);
         let bottom = low.plus(high.shift_left(lanes.u32(LIMB_BITS)));
         let top =
             high.plus(low.shift_right(lanes.u32(LIMB_BITS))).shift_right(lanes.u32(64 - LIMB_BITS));
         *carry = bottom.shift_right_unsigned(bits) | top.shift_left(lanes.u32(64).minus(bits));
-        self.digit(bottom, half)
-    }
-
-    /// A word's bits, and half its base.
-    #[inline(always)]
-    fn width(self, place: Place<L>) -> (L::U32, L::I64) {
-        let bits = self.widths.bits;
-        (
-            bits.plus(self.lanes.u32(1)).when(place.long, bits),
-            self.halves[1].when(place.long, self.halves[0]),
-        )
-    }
-
-    #[inline(always)]
-    fn digit(self, biased: L::I64, half: L::I64) -> L::I64 {
-        (biased & half.plus(half).minus(self.lanes.i64(1))).minus(half)
+        self.digits.digit(bottom, half)
     }
 }
 
@@ -70,11 +53,8 @@ impl<L: Lanes> Carrier<L> for Ntt<L> {
     fn new(lanes: L, encoding: &Encoding, widths: Widths<L>) -> Self {
         let q: [u32; MAX_PRIMES] = std::array::from_fn(|index| encoding.fields[index].prime);
         let product: u128 = q.map(u128::from).iter().product();
-        let half = lanes.i64(1).shift_left(widths.bits.minus(lanes.u32(1)));
         Self {
-            lanes,
-            widths,
-            halves: [half, half.plus(half)],
+            digits: IntegerDigits::new(lanes, widths),
             primes: [
                 Residues::new(lanes, 0, q[0]),
                 Residues::new(lanes, 1, q[1]),
@@ -94,8 +74,8 @@ impl<L: Lanes> Carrier<L> for Ntt<L> {
         carry: &mut L::I64,
         risk: &mut L::U32,
     ) -> L::I64 {
-        let lanes = self.lanes;
-        let place = self.widths.place(weights[0], weights[1]);
+        let lanes = self.digits.lanes;
+        let place = self.digits.place(weights);
         let (mut fraction, mut low, mut high) = (lanes.u32(0), lanes.i64(0), lanes.i64(0));
         for index in 0..MAX_PRIMES {
             let y = self.primes[index].unweigh(values.residues[index], weights, place);
@@ -118,16 +98,13 @@ impl<L: Lanes> Carrier<L> for Ntt<L> {
 
     #[inline(always)]
     fn absorb(self, digit: L::I64, weights: [&Weight<L>; 2], carry: &mut L::I64) -> L::I64 {
-        let (bits, half) = self.width(self.widths.place(weights[0], weights[1]));
-        let sum = digit.plus(*carry).plus(half);
-        *carry = sum.shift_right(bits);
-        self.digit(sum, half)
+        self.digits.balance(digit, self.digits.place(weights), carry)
     }
 
     #[inline(always)]
     fn weigh(self, digit: L::I64, weights: [&Weight<L>; 2]) -> Values<L> {
-        let place = self.widths.place(weights[0], weights[1]);
-        let mut values = Values::zero(self.lanes);
+        let place = self.digits.place(weights);
+        let mut values = Values::zero(self.digits.lanes);
         for index in 0..MAX_PRIMES {
             values.residues[index] = self.primes[index].weigh(digit, weights, place);
         }

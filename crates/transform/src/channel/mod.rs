@@ -4,6 +4,8 @@
 //! [`odd`] compose them into the codelets that one lane runs on the pairs it holds.
 
 pub(crate) mod float;
+pub(crate) mod format;
+mod fused;
 pub(crate) mod odd;
 pub(crate) mod prime;
 pub(crate) mod stage;

@@ -5,10 +5,10 @@
 use std::ops::Range;
 
 use residuum_lanes::simd::Simd;
-use residuum_lanes::{F64Lanes, I64Lanes, Number, U32Lanes};
+use residuum_lanes::{I64Lanes, Number, U32Lanes};
 
 use super::layout::{Ahead, Layout, RUN, Unit};
-use super::tables::{gather, gather_floats};
+use super::tables::gather;
 use crate::carry::{Carrier, Values, Weight, Widths};
 use crate::channel::Pair;
 use crate::channel::prime::Factor;
@@ -134,7 +134,7 @@ impl<S: Simd, K: Carrier<S>> Carries<S, K> {
     fn load(&self, channels: &Channels<S>, position: usize, j: usize, half: usize) -> Values<S> {
         let (mut values, floats) = (Values::zero(self.simd), usize::from(K::ENGINE.has_float()));
         if K::ENGINE.has_float() {
-            values.float = self.simd.load(&channels[0][position][j][half]).as_float_bits();
+            values.float = self.simd.load(&channels[0][position][j][half]);
         }
         for prime in 0..K::ENGINE.primes() {
             values.residues[prime] =
@@ -154,7 +154,7 @@ impl<S: Simd, K: Carrier<S>> Carries<S, K> {
     ) {
         let floats = usize::from(K::ENGINE.has_float());
         if K::ENGINE.has_float() {
-            channels[0][position][j][half] = self.simd.slots(values.float.bits());
+            channels[0][position][j][half] = self.simd.slots(values.float);
         }
         for prime in 0..K::ENGINE.primes() {
             channels[floats + prime][position][j][half] =
@@ -210,7 +210,7 @@ fn splat<S: Simd>(simd: S, share: &Share) -> Weight<S> {
     for (factor, &[value, quotient]) in primes.iter_mut().zip(&share.primes) {
         *factor = Factor { value: simd.u32(value), quotient: simd.u32(quotient) };
     }
-    Weight { phase: simd.u32(share.phase), float: simd.f64(share.float), primes }
+    Weight { phase: simd.u32(share.phase), float: simd.i64(share.float), primes }
 }
 
 /// One share a lane.
@@ -219,7 +219,7 @@ fn across<S: Simd>(simd: S, shares: &[Share]) -> Weight<S> {
         |word: &dyn Fn(&Share) -> u32| gather(simd, |lane| word(&shares[lane]).into()).low();
     Weight {
         phase: words(&|share| share.phase),
-        float: gather_floats(simd, |lane| shares[lane].float),
+        float: gather(simd, |lane| shares[lane].float),
         primes: std::array::from_fn(|prime| Factor {
             value: words(&|share| share.primes[prime][0]),
             quotient: words(&|share| share.primes[prime][1]),

@@ -11,7 +11,7 @@ use residuum_passes::walk::Nodes;
 
 use super::layout::{Ahead, Layout, RUN, Unit};
 use super::spine::PartlySpine;
-use super::tables::{Tables, Twiddle, Value};
+use super::tables::{Tables, Twiddle, Value, apply};
 use crate::channel::{Channel, Pair, odd, stage};
 
 /// The most pairs that a stage holds.
@@ -19,14 +19,14 @@ const HELD: usize = 8;
 const _: () = assert!(HELD == RUN && HELD == MAX_WIDTH);
 
 /// One node's twiddles for a stage of `radix` pairs, as a heap.
-struct Stage<S: Simd, T: Tables<S>> {
+struct Stage<S: Simd, T: Tables<S>, const SPINE: bool> {
     channel: PartlySpine<S, T::Channel>,
     twiddles: [(Twiddle<S, T>, bool); HELD],
 }
 
-impl<S: Simd, T: Tables<S>> Stage<S, T> {
+impl<S: Simd, T: Tables<S>, const SPINE: bool> Stage<S, T, SPINE> {
     #[inline(always)]
-    fn new<const ROWS: bool, const SPINE: bool>(
+    fn new<const ROWS: bool>(
         simd: S,
         tables: &T,
         nodes: &Nodes,
@@ -57,11 +57,14 @@ impl<S: Simd, T: Tables<S>> Stage<S, T> {
 
     #[inline(always)]
     fn apply<const DOWN: bool>(&self, pairs: &mut [Pair<Value<S, T>>], leaf: usize) {
-        if DOWN {
-            stage::descend(self.channel, pairs, &self.twiddles, leaf, false);
-        } else {
-            stage::climb(self.channel, pairs, &self.twiddles, leaf, false);
+        if SPINE {
+            return apply::<_, DOWN>(self.channel, pairs, &self.twiddles, leaf);
         }
+        let mut twiddles = [self.twiddles[0].0; HELD];
+        for (plain, marked) in twiddles.iter_mut().zip(&self.twiddles) {
+            *plain = marked.0;
+        }
+        T::apply::<DOWN>(self.channel.channel, pairs, &twiddles, leaf);
     }
 }
 
@@ -91,12 +94,12 @@ fn partly_spine<S: Simd, T: Tables<S>, const ROWS: bool>(
 
 #[inline(always)]
 fn load<S: Simd, T: Tables<S>>(simd: S, pair: &Pair<S::Slots>) -> Pair<Value<S, T>> {
-    [T::value(simd.load(&pair[0])), T::value(simd.load(&pair[1]))]
+    [T::value(simd, simd.load(&pair[0])), T::value(simd, simd.load(&pair[1]))]
 }
 
 #[inline(always)]
 fn stored<S: Simd, T: Tables<S>>(simd: S, pair: Pair<Value<S, T>>) -> Pair<S::Slots> {
-    [simd.slots(T::bits(pair[0])), simd.slots(T::bits(pair[1]))]
+    [simd.slots(T::bits(simd, pair[0])), simd.slots(T::bits(simd, pair[1]))]
 }
 
 /// The pairs in one column of the first `COUNT` units.
@@ -106,7 +109,7 @@ fn load_column<S: Simd, T: Tables<S>, const COUNT: usize>(
     units: &mut Line<Unit<S>>,
     column: usize,
 ) -> [Pair<Value<S, T>>; COUNT] {
-    let mut pairs = [[T::value(simd.i64(0)); 2]; COUNT];
+    let mut pairs = [[T::value(simd, simd.i64(0)); 2]; COUNT];
     for (index, pair) in pairs.iter_mut().enumerate() {
         *pair = load::<S, T>(simd, &units.item(index)[column]);
     }
@@ -147,8 +150,13 @@ pub(super) fn stage<
             let (mut line, nodes, mut next) = (line.reborrow(), *nodes, *ahead);
             let step = nodes.units / RADIX;
             for index in 0..nodes.count {
-                let stage =
-                    Stage::new::<ROWS, SPINE>(simd, tables, &nodes, nodes.first + index, RADIX);
+                let stage = Stage::<S, T, SPINE>::new::<ROWS>(
+                    simd,
+                    tables,
+                    &nodes,
+                    nodes.first + index,
+                    RADIX,
+                );
                 for unit in 0..step {
                     let mut units =
                         line.spaced(nodes.start + index * nodes.units + unit, step, RADIX);
@@ -215,7 +223,7 @@ pub(super) fn across_lanes<S: Simd, T: Tables<S>, const DOWN: bool, const SPINE:
         move || {
             let roots = Nodes { group, depth: 0, first: 0, count: 1, start: 0, units: 0 };
             let (stage, mut next) =
-                (Stage::new::<true, SPINE>(simd, tables, &roots, 0, S::WIDTH), *ahead);
+                (Stage::<S, T, SPINE>::new::<true>(simd, tables, &roots, 0, S::WIDTH), *ahead);
             for tile in 0..grid.tiles() {
                 let units = &mut grid.tile(tile)[..S::WIDTH];
                 let coming = next.advance();
@@ -230,13 +238,14 @@ pub(super) fn across_lanes<S: Simd, T: Tables<S>, const DOWN: bool, const SPINE:
                         simd.transpose(&mut halves[0]);
                         simd.transpose(&mut halves[1]);
                     }
-                    let mut pairs = [[T::value(simd.i64(0)); 2]; MAX_WIDTH];
+                    let mut pairs = [[T::value(simd, simd.i64(0)); 2]; MAX_WIDTH];
                     for (at, pair) in pairs.iter_mut().enumerate() {
-                        *pair = [T::value(halves[0][at]), T::value(halves[1][at])];
+                        *pair = [T::value(simd, halves[0][at]), T::value(simd, halves[1][at])];
                     }
                     stage.apply::<DOWN>(&mut pairs[..S::WIDTH], 1);
                     for (at, pair) in pairs.iter().enumerate() {
-                        (halves[0][at], halves[1][at]) = (T::bits(pair[0]), T::bits(pair[1]));
+                        (halves[0][at], halves[1][at]) =
+                            (T::bits(simd, pair[0]), T::bits(simd, pair[1]));
                     }
                     if !DOWN {
                         simd.transpose(&mut halves[0]);
@@ -252,10 +261,10 @@ pub(super) fn across_lanes<S: Simd, T: Tables<S>, const DOWN: bool, const SPINE:
     );
 }
 
-/// Squares each node of one unit. If `GENERAL` the nodes may include the spine, and are
-/// multiplied by those of `other` if there is one.
+/// Squares each node of one unit. If `GENERAL` they are multiplied by those of `other` instead,
+/// where there is one.
 #[inline(never)]
-pub(super) fn bottom<S: Simd, T: Tables<S>, const GENERAL: bool>(
+pub(super) fn bottom<S: Simd, T: Tables<S>, const SPINE: bool, const GENERAL: bool>(
     simd: S,
     tables: &T,
     line: &mut Line<Unit<S>>,
@@ -279,12 +288,17 @@ pub(super) fn bottom<S: Simd, T: Tables<S>, const GENERAL: bool>(
                     channel.multiply_leaf(
                         &mut x,
                         GENERAL.then_some(&y),
-                        (parent, GENERAL),
+                        (parent, SPINE),
                         node % 2 == 1,
                     );
                 } else {
-                    let stage =
-                        Stage::new::<true, GENERAL>(simd, tables, &nodes, node, HELD / T::LEAF);
+                    let stage = Stage::<S, T, SPINE>::new::<true>(
+                        simd,
+                        tables,
+                        &nodes,
+                        node,
+                        HELD / T::LEAF,
+                    );
                     stage.apply::<true>(&mut x, T::LEAF);
                     if GENERAL {
                         stage.apply::<true>(&mut y, T::LEAF);
@@ -309,7 +323,7 @@ pub(super) fn bottom<S: Simd, T: Tables<S>, const GENERAL: bool>(
 
 #[inline(always)]
 fn load_unit<S: Simd, T: Tables<S>>(simd: S, unit: &Unit<S>) -> [Pair<Value<S, T>>; RUN] {
-    let mut pairs = [[T::value(simd.i64(0)); 2]; RUN];
+    let mut pairs = [[T::value(simd, simd.i64(0)); 2]; RUN];
     for (pair, slots) in pairs.iter_mut().zip(unit) {
         *pair = load::<S, T>(simd, slots);
     }

@@ -68,6 +68,7 @@ impl Geometry {
             0.5 * f64::from((layout.words() / layout.odd).ilog2()) + ODD_STEP[layout.odd / 2];
         // The portable form may have to call a library for each fused product.
         let float = (11.5 + tree) * if layout.lanes == 1 { 8.0 } else { 1.0 };
+        let float = float * if *engine == Engine::FftDs { 10.0 } else { 1.0 };
         let prime = 14.0 + 4.6 * tree;
         // A tile or group shares the second-level cache with the next, and the whole the third.
         let spill = |units: usize| {

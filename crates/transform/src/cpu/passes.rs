@@ -14,7 +14,9 @@ use super::tables::{FloatTables, PrimeTables};
 use super::transform::{BLOCK_BYTES, ChannelTransform, RowWork, Transform, Way};
 use crate::backend::Subtrahend;
 use crate::carry::with_carrier;
+use crate::channel::format::{Native, Paired};
 use crate::encoding::Encoding;
+use crate::engine::Engine;
 
 /// All that a product reads and never changes.
 pub(super) struct Passes<S: Simd> {
@@ -44,12 +46,12 @@ pub(super) struct RowShare<'a, S: Simd> {
 impl<S: Simd> Passes<S> {
     pub fn new(simd: S, encoding: &Encoding, layout: Layout) -> Self {
         let mut transforms: Vec<Box<dyn Transform<S>>> = Vec::new();
-        if encoding.engine.has_float() {
-            transforms.push(Box::new(ChannelTransform {
-                simd,
-                layout,
-                tables: FloatTables::new(simd, &layout),
-            }));
+        if encoding.engine == Engine::FftDs {
+            let tables = FloatTables::<S, Paired>::new(simd, &layout);
+            transforms.push(Box::new(ChannelTransform { simd, layout, tables }));
+        } else if encoding.engine.has_float() {
+            let tables = FloatTables::<S, Native>::new(simd, &layout);
+            transforms.push(Box::new(ChannelTransform { simd, layout, tables }));
         }
         for &field in &encoding.fields {
             transforms.push(Box::new(ChannelTransform {

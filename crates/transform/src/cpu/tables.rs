@@ -1,13 +1,14 @@
 //! Each channel's twiddles and constants, in the forms that the two passes want.
 
 use residuum_lanes::simd::Simd;
-use residuum_lanes::{F64Lanes, I64Lanes, Number, U32Lanes};
+use residuum_lanes::{I64Lanes, Number, U32Lanes};
 
 use super::layout::Layout;
 use crate::channel::float::{self, Float};
-use crate::channel::odd::OddConstants;
+use crate::channel::format::Format;
+use crate::channel::odd::{MAX_ODD, OddConstants};
 use crate::channel::prime::{Factor, Prime};
-use crate::channel::{Channel, Pair};
+use crate::channel::{Channel, Pair, stage};
 use crate::field::Field;
 use crate::precise::root_of_unity;
 use crate::tree::{Turn, path_angle, twiddle_angle};
@@ -21,9 +22,10 @@ pub(super) trait Tables<S: Simd>: Send + Sync {
     const LEAF: usize;
     /// The largest stage worth compiling.
     const RADIX: usize;
+    const MAX_ODD: usize = MAX_ODD;
 
-    fn value(bits: S::I64) -> Value<S, Self>;
-    fn bits(value: Value<S, Self>) -> S::I64;
+    fn value(simd: S, bits: S::I64) -> Value<S, Self>;
+    fn bits(simd: S, value: Value<S, Self>) -> S::I64;
 
     fn channel(&self) -> Self::Channel;
     fn odd_constants(&self) -> &OddConstants<Self::Channel>;
@@ -33,6 +35,32 @@ pub(super) trait Tables<S: Simd>: Send + Sync {
     fn row_twiddle(&self, group: usize, depth: u32, node: usize) -> Twiddle<S, Self>;
     /// Off the spine, a second child's twiddle from the first's, if that is free.
     fn sibling(first: Twiddle<S, Self>) -> Option<Twiddle<S, Self>>;
+
+    /// A [`stage`] off the spine.
+    #[inline(always)]
+    fn apply<const DOWN: bool>(
+        channel: Self::Channel,
+        pairs: &mut [Pair<Value<S, Self>>],
+        twiddles: &[Twiddle<S, Self>],
+        leaf: usize,
+    ) {
+        apply::<_, DOWN>(channel, pairs, twiddles, leaf);
+    }
+}
+
+/// Descends or climbs, where the channel knows what is the spine.
+#[inline(always)]
+pub(super) fn apply<C: Channel, const DOWN: bool>(
+    channel: C,
+    pairs: &mut [Pair<C::Value>],
+    twiddles: &[C::Twiddle],
+    leaf: usize,
+) {
+    if DOWN {
+        stage::descend(channel, pairs, twiddles, leaf, false);
+    } else {
+        stage::climb(channel, pairs, twiddles, leaf, false);
+    }
 }
 
 /// The value with `lane(l)` in lane l.
@@ -44,35 +72,30 @@ pub(super) fn gather<S: Simd>(simd: S, lane: impl Fn(usize) -> i64) -> S::I64 {
     simd.load(&slots)
 }
 
-pub(super) fn gather_floats<S: Simd>(simd: S, lane: impl Fn(usize) -> f64) -> S::F64 {
-    gather(simd, |index| lane(index).to_bits() as i64).as_float_bits()
-}
-
 /// A row's twiddle is that of its root's first descendant at the depth, turned by the node's
 /// [path](path_angle). On the spine's row, which is lane 0 of group 0, what the path turns depends
 /// instead on how long ago the node left the spine: that is, on the length of its number.
-pub(super) struct FloatTables<S: Simd> {
+pub(super) struct FloatTables<S: Simd, F: Format> {
     simd: S,
     odd: usize,
-    odd_constants: Vec<[S::F64; 4]>,
+    odd_constants: Vec<[F::Real<S>; 4]>,
     /// Node n of depth d is at `odd`·2^d + n.
-    columns: Vec<[f64; 2]>,
-    paths: Vec<[f64; 2]>,
+    columns: Vec<Pair<i64>>,
+    paths: Vec<Pair<i64>>,
     /// The depths of a row that have twiddles.
     depths: usize,
     /// `depths` entries for group 0 at each length below `depths`, then as many for each group.
-    firsts: Vec<Pair<S::F64>>,
+    firsts: Vec<Pair<F::Real<S>>>,
 }
 
-impl<S: Simd> FloatTables<S> {
+impl<S: Simd, F: Format<Real<S>: Send + Sync>> FloatTables<S, F> {
     pub fn new(simd: S, layout: &Layout) -> Self {
         let (odd, top) = (layout.odd as u32, layout.node_rows.ilog2());
+        let root = |angle| root_of_unity(angle).map(F::encode);
         let depths = (layout.columns() / float::LEAF).ilog2();
-        let mut columns = vec![[0.0; 2]; layout.odd];
+        let mut columns = vec![[0; 2]; layout.odd];
         for depth in 0..top {
-            columns.extend(
-                (0..odd << depth).map(|node| root_of_unity(twiddle_angle(odd, depth, node))),
-            );
+            columns.extend((0..odd << depth).map(|node| root(twiddle_angle(odd, depth, node))));
         }
         let mut firsts = Vec::new();
         let spine_groups = (0..depths).map(|length| (0, length));
@@ -82,10 +105,9 @@ impl<S: Simd> FloatTables<S> {
                     0 => Turn { numerator: (4 << length) - 1, denominator: 4 << length },
                     row => twiddle_angle(odd, top + depth, row << depth),
                 };
-                let roots: Vec<_> = (0..S::WIDTH)
-                    .map(|lane| root_of_unity(angle(group * S::WIDTH + lane)))
-                    .collect();
-                [0, 1].map(|part| gather_floats(simd, |lane| roots[lane][part]))
+                let roots: Vec<_> =
+                    (0..S::WIDTH).map(|lane| root(angle(group * S::WIDTH + lane))).collect();
+                [0, 1].map(|part| F::from_bits(simd, gather(simd, |lane| roots[lane][part])))
             }));
         }
         Self {
@@ -93,60 +115,78 @@ impl<S: Simd> FloatTables<S> {
             odd: layout.odd,
             odd_constants: float::odd_constants(odd)
                 .iter()
-                .map(|set| set.map(|x| simd.f64(x)))
+                .map(|set| set.map(|x| F::constant(simd, x)))
                 .collect(),
             columns,
-            paths: (0..1 << (depths - 1))
-                .map(|node| root_of_unity(path_angle(depths - 1, node)))
-                .collect(),
+            paths: (0..1 << (depths - 1)).map(|node| root(path_angle(depths - 1, node))).collect(),
             depths: depths as usize,
             firsts,
         }
     }
+
+    #[inline(always)]
+    fn splat(&self, [re, im]: Pair<i64>) -> Pair<F::Real<S>> {
+        [F::from_bits(self.simd, self.simd.i64(re)), F::from_bits(self.simd, self.simd.i64(im))]
+    }
 }
 
-impl<S: Simd> Tables<S> for FloatTables<S> {
-    type Channel = Float<S>;
+impl<S: Simd, F: Format<Real<S>: Send + Sync>> Tables<S> for FloatTables<S, F> {
+    type Channel = Float<S, F>;
     const LEAF: usize = float::LEAF;
     /// Eight pairs would spill from the 16 registers of AVX2.
-    const RADIX: usize = if S::WIDTH == 8 { 8 } else { 4 };
+    const RADIX: usize = if S::WIDTH == 8 && F::MAX_RADIX >= 8 { 8 } else { 4 };
+    const MAX_ODD: usize = F::MAX_ODD;
 
     #[inline(always)]
-    fn value(bits: S::I64) -> S::F64 {
-        bits.as_float_bits()
+    fn value(simd: S, bits: S::I64) -> F::Real<S> {
+        F::from_bits(simd, bits)
     }
 
     #[inline(always)]
-    fn bits(value: S::F64) -> S::I64 {
-        value.bits()
+    fn bits(simd: S, value: F::Real<S>) -> S::I64 {
+        F::bits(simd, value)
     }
 
     #[inline(always)]
-    fn channel(&self) -> Float<S> {
-        Float(self.simd)
+    fn channel(&self) -> Float<S, F> {
+        Float(self.simd, F::default())
     }
 
     #[inline(always)]
-    fn odd_constants(&self) -> &[[S::F64; 4]] {
+    fn odd_constants(&self) -> &[[F::Real<S>; 4]] {
         &self.odd_constants
     }
 
     #[inline(always)]
-    fn column_twiddle(&self, depth: u32, node: usize) -> Pair<S::F64> {
-        self.channel().constant(self.columns[(self.odd << depth) + node])
+    fn column_twiddle(&self, depth: u32, node: usize) -> Pair<F::Real<S>> {
+        self.splat(self.columns[(self.odd << depth) + node])
     }
 
     #[inline(always)]
-    fn row_twiddle(&self, group: usize, depth: u32, node: usize) -> Pair<S::F64> {
+    fn row_twiddle(&self, group: usize, depth: u32, node: usize) -> Pair<F::Real<S>> {
         let length = (usize::BITS - node.leading_zeros()) as usize;
         let set = if group == 0 { length } else { self.depths + group };
         let first = self.firsts[set * self.depths + depth as usize];
-        self.channel().mul(first, self.channel().constant(self.paths[node]))
+        self.channel().mul(first, self.splat(self.paths[node]))
     }
 
     #[inline(always)]
-    fn sibling([re, im]: Pair<S::F64>) -> Option<Pair<S::F64>> {
+    fn sibling([re, im]: Pair<F::Real<S>>) -> Option<Pair<F::Real<S>>> {
         Some([-im, re])
+    }
+
+    #[inline(always)]
+    fn apply<const DOWN: bool>(
+        channel: Float<S, F>,
+        pairs: &mut [Pair<F::Real<S>>],
+        twiddles: &[Pair<F::Real<S>>],
+        leaf: usize,
+    ) {
+        match (pairs.len() / leaf, DOWN) {
+            (..4, _) => apply::<_, DOWN>(channel, pairs, twiddles, leaf),
+            (_, true) => channel.descend_fused(pairs, twiddles, leaf),
+            (_, false) => channel.climb_fused(pairs, twiddles, leaf),
+        }
     }
 }
 
@@ -203,12 +243,12 @@ impl<S: Simd> Tables<S> for PrimeTables<S> {
     const RADIX: usize = 4;
 
     #[inline(always)]
-    fn value(bits: S::I64) -> S::U32 {
+    fn value(_: S, bits: S::I64) -> S::U32 {
         bits.low()
     }
 
     #[inline(always)]
-    fn bits(value: S::U32) -> S::I64 {
+    fn bits(_: S, value: S::U32) -> S::I64 {
         value.widen()
     }
 

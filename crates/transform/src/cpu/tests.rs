@@ -18,7 +18,12 @@ fn encoding(engine: Engine, words: u32, bits: f64) -> Encoding {
 }
 
 fn full(engine: Engine, words: u32) -> Encoding {
-    encoding(engine, words, if engine == Engine::Fft { 18.6 } else { 33.3 })
+    let bits = match engine {
+        Engine::Fft => 18.6,
+        Engine::FftDs => 16.0,
+        Engine::Ntt | Engine::Hybrid => 33.3,
+    };
+    encoding(engine, words, bits)
 }
 
 /// Three squarings, two of them with a subtraction, and then a product.
@@ -61,7 +66,7 @@ fn check(encoding: &Encoding, geometries: impl IntoIterator<Item = Geometry>) {
 #[test]
 fn every_odd_factor_on_every_level() {
     for engine in Engine::ALL {
-        for odd in (1..=15).step_by(2) {
+        for odd in (1..=engine.max_odd() as u32).step_by(2) {
             let encoding = full(engine, odd << 10);
             let narrowest = |level| Geometry::all(&encoding, level, 1).next().unwrap();
             check(&encoding, Level::all().into_iter().map(narrowest));

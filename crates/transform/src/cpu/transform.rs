@@ -48,9 +48,11 @@ impl<S: Simd, T: Tables<S>> Transform<S> for ChannelTransform<S, T> {
     fn odd_step(&self, way: Way, tile: &mut [Unit<S>], rows: Range<usize>, ahead: &mut Ahead<S>) {
         macro_rules! choose {
             ($($odd:literal)*) => {
-                match (self.layout.odd, way) {
-                    $(($odd, Way::Down) => codelets::odd_step::<S, T, true, $odd>,
-                    ($odd, _) => codelets::odd_step::<S, T, false, $odd>,)*
+                match self.layout.odd {
+                    $($odd if const { $odd <= T::MAX_ODD } => match way {
+                        Way::Down => codelets::odd_step::<S, T, true, $odd>,
+                        _ => codelets::odd_step::<S, T, false, $odd>,
+                    },)*
                     _ => return,
                 }
             };
@@ -182,17 +184,21 @@ impl<S: Simd, T: Tables<S>, const ROWS: bool> Walk<'_, S, T, ROWS> {
 
     fn multiply(&mut self, mut nodes: Nodes) {
         let ChannelTransform { simd, ref tables, .. } = *self.transform;
-        let general = if self.other.is_some() { nodes.count } else { nodes.has_spine().into() };
-        if general > 0 {
-            let nodes = nodes.split_off(general);
-            codelets::bottom::<S, T, true>(
+        let (line, other) = (&mut self.line, &mut self.other);
+        if nodes.has_spine() {
+            codelets::bottom::<S, T, true, true>(
                 simd,
                 tables,
-                &mut self.line,
-                self.other.as_mut(),
-                &nodes,
+                line,
+                other.as_mut(),
+                &nodes.split_off(1),
             );
         }
-        codelets::bottom::<S, T, false>(simd, tables, &mut self.line, None, &nodes);
+        match other {
+            None => codelets::bottom::<S, T, false, false>(simd, tables, line, None, &nodes),
+            other => {
+                codelets::bottom::<S, T, false, true>(simd, tables, line, other.as_mut(), &nodes)
+            }
+        }
     }
 }

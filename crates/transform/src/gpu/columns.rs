@@ -9,16 +9,16 @@
 
 use std::rc::Rc;
 
-use residuum_lanes::record::{Element, Global, Gpu, Kernel, Val};
+use residuum_lanes::record::{Element, Global, Gpu, Kernel, Shared, Val};
 use residuum_lanes::{Lanes, Number};
 
 use super::Design;
 use super::geometry::Side;
 use super::handoff::{Control, Mailbox};
 use super::runs::Runs;
-use super::sweep::{Action, Family, Frame, Port, Sweep, Track};
+use super::sweep::{Action, Family, Frame, Port, Sweep, float_family};
 use super::tile::Axis;
-use super::twiddles::{Floats, Residues};
+use super::twiddles::Floats;
 use crate::carry::{Carrier, Widths, with_carrier};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,10 +28,10 @@ pub(super) enum ColumnPass {
     Finish,
 }
 
-/// A block's channels.
-pub(super) struct Tracks<'a> {
-    pub float: Option<Track<Floats<'a>>>,
-    pub primes: Vec<Track<Residues>>,
+/// Where a block's channels lie.
+pub(super) struct Tracks {
+    pub float: Option<Shared<i64>>,
+    pub primes: Vec<Shared<u32>>,
 }
 
 impl Design<'_> {
@@ -106,17 +106,11 @@ impl Design<'_> {
     }
 
     /// The block's channels one by one, for the carry, and as the stages take them.
-    fn tracks(&self, tables: Global<u32>, work: Global<u32>) -> (Tracks<'_>, Vec<Family<'_>>) {
+    fn tracks(&self, tables: Global<u32>, work: Global<u32>) -> (Tracks, Vec<Family<'_>>) {
         let (tile, root, engine) = (&self.geometry.column_tile, Gpu.u32(0), self.encoding.engine);
         let float = engine.has_float().then(|| Gpu.shared(2 * tile.padded(16).points));
-        let float = || {
-            float.map(|shared| Track {
-                twiddles: Floats { tables, offsets: &self.tables.column_twiddles, root },
-                shared,
-                stored: work.cast(),
-                other: work.cast(),
-            })
-        };
+        let floats = Floats { format: (), tables, offsets: &self.tables.column_twiddles, root };
+        let floats = float.map(|shared| float_family(engine, floats, shared, [work.cast(); 2]));
         let (count, len) = (engine.primes() as u32, 2 * tile.padded(8).points);
         let shared = Gpu.shared::<u32>(count * len);
         let prime = move |index: Val<u32>| {
@@ -125,10 +119,10 @@ impl Design<'_> {
         let primes = Family { count, track: Box::new(move |index| Rc::new(prime(index))) };
         (
             Tracks {
-                float: float(),
-                primes: (0..count).map(|index| prime(index.into())).collect(),
+                float,
+                primes: (0..count).map(|index| shared.offset((index * len).into())).collect(),
             },
-            float().map(Family::of_one).into_iter().chain([primes]).collect(),
+            floats.into_iter().chain([primes]).collect(),
         )
     }
 }

@@ -30,8 +30,10 @@ impl Geometry {
             Engine::Fft => 3.1,
             Engine::Hybrid => 5.5,
             Engine::Ntt => 8.4,
+            // Counted, not timed: some 1,200 operations a word, at 100 a cycle.
+            Engine::FftDs => 12.0,
         };
-        if engine.has_float() && gpu.fp64 != Fp64::Fast {
+        if engine.needs_fp64() && gpu.fp64 != Fp64::Fast {
             cycles += SLOW_FLOAT_CYCLES;
         }
         // The odd step is dense, which costs a prime far more than it does a float.

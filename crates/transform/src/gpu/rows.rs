@@ -9,7 +9,7 @@ use residuum_lanes::{Lanes, Number};
 
 use super::Design;
 use super::geometry::{Kind, Side};
-use super::sweep::{Action, Echo, Family, Frame, Port, Sweep, Track};
+use super::sweep::{Action, Echo, Family, Frame, Port, Sweep, float_family};
 use super::tile::{Axis, Tile};
 use super::twiddles::Floats;
 
@@ -87,13 +87,9 @@ impl Design<'_> {
                 } else {
                     &self.tables.row_twiddles
                 };
-                let twiddles = Floats { tables, offsets, root };
-                [Family::of_one(Track {
-                    twiddles,
-                    shared: shared.cast(),
-                    stored: stored.cast(),
-                    other: other.cast(),
-                })]
+                let floats = Floats { format: (), tables, offsets, root };
+                let operands = [stored, other].map(Global::cast);
+                [float_family(self.encoding.engine, floats, shared.cast(), operands)]
             }
             Kind::Primes => [Family::of_one(self.prime_track(
                 tables,

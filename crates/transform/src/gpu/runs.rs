@@ -7,7 +7,7 @@ use residuum_lanes::{I64Lanes, Lanes, Number, U32Lanes};
 use super::Design;
 use super::columns::Tracks;
 use super::handoff::Mailbox;
-use super::sweep::{thread_below, thread_item};
+use super::sweep::{in_shared, thread_below, thread_item};
 use super::tables::share_words;
 use crate::carry::{Carrier, Values, Weight};
 use crate::channel::Pair;
@@ -18,7 +18,7 @@ use crate::weights::Direction;
 pub(super) struct Runs<'a, C> {
     design: &'a Design<'a>,
     carrier: C,
-    tracks: &'a Tracks<'a>,
+    tracks: &'a Tracks,
     tables: Global<u32>,
     tile: Val<u32>,
     /// The shares of the tile's columns.
@@ -28,7 +28,7 @@ pub(super) struct Runs<'a, C> {
 }
 
 /// A row's weight, loaded one round before it is needed.
-struct Ahead(Var<u32>, Var<f64>, [Pair<Var<u32>>; MAX_PRIMES]);
+struct Ahead(Var<u32>, Var<i64>, [Pair<Var<u32>>; MAX_PRIMES]);
 
 impl Ahead {
     fn new(weight: Weight<Gpu>) -> Self {
@@ -60,7 +60,7 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
     pub fn new(
         design: &'a Design<'a>,
         carrier: C,
-        tracks: &'a Tracks<'a>,
+        tracks: &'a Tracks,
         tables: Global<u32>,
         tile: Val<u32>,
     ) -> Self {
@@ -210,12 +210,13 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
     fn parking(&self, row: Val<u32>, column: u32) -> Pair<Shared<D>> {
         let tile = &self.design.geometry.column_tile;
         match &self.tracks.float {
-            Some(track) => {
-                let (pointer, offset) = track.in_shared(tile, row, Gpu.u32(0));
+            Some(shared) => {
+                let (pointer, offset) = in_shared::<_, 2>(*shared, tile, row, Gpu.u32(0));
                 [0, 1].map(|half| pointer.offset((offset(0, column) + half).into()).cast())
             }
             None => [0, 1].map(|half| {
-                let (pointer, offset) = self.tracks.primes[half].in_shared(tile, row, Gpu.u32(0));
+                let (pointer, offset) =
+                    in_shared::<_, 2>(self.tracks.primes[half], tile, row, Gpu.u32(0));
                 pointer.offset(offset(0, column).into()).cast()
             }),
         }
@@ -312,12 +313,12 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
 
     fn load_values(&self, row: Val<u32>, column: u32) -> Pair<Values<Gpu>> {
         let (tile, mut values) = (&self.design.geometry.column_tile, [Values::zero(Gpu); 2]);
-        if let Some(track) = &self.tracks.float {
-            let (pointer, offset) = track.in_shared(tile, row, Gpu.u32(0));
+        if let Some(shared) = &self.tracks.float {
+            let (pointer, offset) = in_shared::<_, 2>(*shared, tile, row, Gpu.u32(0));
             [values[0].float, values[1].float] = pointer.load(offset(0, column));
         }
-        for (index, track) in self.tracks.primes.iter().enumerate() {
-            let (pointer, offset) = track.in_shared(tile, row, Gpu.u32(0));
+        for (index, shared) in self.tracks.primes.iter().enumerate() {
+            let (pointer, offset) = in_shared::<_, 2>(*shared, tile, row, Gpu.u32(0));
             [values[0].residues[index], values[1].residues[index]] =
                 pointer.load(offset(0, column));
         }
@@ -326,12 +327,12 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
 
     fn store_values(&self, row: Val<u32>, column: u32, values: Pair<Values<Gpu>>) {
         let tile = &self.design.geometry.column_tile;
-        if let Some(track) = &self.tracks.float {
-            let (pointer, offset) = track.in_shared(tile, row, Gpu.u32(0));
+        if let Some(shared) = &self.tracks.float {
+            let (pointer, offset) = in_shared::<_, 2>(*shared, tile, row, Gpu.u32(0));
             pointer.store(offset(0, column), values.map(|values| values.float));
         }
-        for (index, track) in self.tracks.primes.iter().enumerate() {
-            let (pointer, offset) = track.in_shared(tile, row, Gpu.u32(0));
+        for (index, shared) in self.tracks.primes.iter().enumerate() {
+            let (pointer, offset) = in_shared::<_, 2>(*shared, tile, row, Gpu.u32(0));
             pointer.store(offset(0, column), values.map(|values| values.residues[index]));
         }
     }
@@ -341,7 +342,7 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
         let words = self.tables.offset(row);
         let mut weight = blank_weight(words.load::<1>(offsets.row_phases)[0]);
         if self.tracks.float.is_some() {
-            let floats = self.tables.offset(offsets.row_floats.into()).cast::<f64>();
+            let floats = self.tables.offset(offsets.row_floats.into()).cast::<i64>();
             [weight.float] = floats.offset(row).load(direction as u32 * rows);
         }
         let primes = self.tracks.primes.len();
@@ -361,7 +362,7 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
             (start..start + len).step_by(2).flat_map(|at| self.shares.load::<2>(at)).collect();
         let (mut weight, mut primes) = (blank_weight(words[0].low()), &words[1..]);
         if self.tracks.float.is_some() {
-            (weight.float, primes) = (words[1].as_float_bits(), &words[2..]);
+            (weight.float, primes) = (words[1], &words[2..]);
         }
         for (factor, word) in weight.primes.iter_mut().zip(&primes[..self.tracks.primes.len()]) {
             *factor = Factor { value: word.low(), quotient: word.high() };
@@ -373,7 +374,7 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
 fn blank_weight(phase: Val<u32>) -> Weight<Gpu> {
     Weight {
         phase,
-        float: Gpu.f64(0.0),
+        float: Gpu.i64(0),
         primes: [Factor { value: Gpu.u32(0), quotient: Gpu.u32(0) }; MAX_PRIMES],
     }
 }

@@ -4,13 +4,14 @@ use std::rc::Rc;
 
 use residuum_lanes::record::{Global, Shared, Val};
 pub(super) use residuum_passes::sweep::{
-    Action, Echo, Family, Frame, Port, Sweep, thread_below, thread_item,
+    Action, Echo, Family, Frame, Port, Sweep, in_shared, thread_below, thread_item,
 };
-use residuum_passes::sweep::{AnyTrack, Group, Step, in_shared};
+use residuum_passes::sweep::{AnyTrack, Group, Step};
 
-use super::tile::Tile;
-use super::twiddles::Twiddles;
-use crate::channel::{odd, stage};
+use super::twiddles::{Floats, Twiddles};
+use crate::channel::format::{Native, Paired};
+use crate::channel::{Pair, odd, stage};
+use crate::engine::Engine;
 
 /// One channel of a block.
 pub(super) struct Track<T: Twiddles> {
@@ -22,16 +23,27 @@ pub(super) struct Track<T: Twiddles> {
     pub other: Global<T::Element>,
 }
 
-impl<T: Twiddles> Track<T> {
-    /// The pair at `position` of `sequence` in shared memory, and the offset from there of the
-    /// pair so many positions and sequences on.
-    pub fn in_shared(
-        &self,
-        tile: &Tile,
-        position: Val<u32>,
-        sequence: Val<u32>,
-    ) -> (Shared<T::Element>, impl Fn(u32, u32) -> u32 + use<T>) {
-        in_shared::<_, 2>(self.shared, tile, position, sequence)
+/// A block's float channel, in the format of `engine`. Its operands are the [`Track`]'s two.
+pub(super) fn float_family<'a>(
+    engine: Engine,
+    Floats { tables, offsets, root, .. }: Floats<'a, ()>,
+    shared: Shared<i64>,
+    [stored, other]: [Global<i64>; 2],
+) -> Family<'a> {
+    if engine == Engine::FftDs {
+        Family::of_one(Track {
+            twiddles: Floats { format: Paired, tables, offsets, root },
+            shared,
+            stored,
+            other,
+        })
+    } else {
+        Family::of_one(Track {
+            twiddles: Floats { format: Native, tables, offsets, root },
+            shared,
+            stored,
+            other,
+        })
     }
 }
 
@@ -58,9 +70,13 @@ impl<T: Twiddles> AnyTrack for Track<T> {
         let pending = (!this.is_odd())
             .then(|| self.twiddles.load(sweep.tile, step.stage, levels, group.node));
         Box::new(move |spine| {
-            let mut pairs = loaded
-                .clone()
-                .unwrap_or_else(|| sweep.load(self.shared, (self.stored, 0), from, this, group));
+            let values = |elements: Vec<Pair<Val<_>>>| -> Vec<_> {
+                elements.into_iter().map(|pair| pair.map(T::value)).collect()
+            };
+            let mut pairs =
+                values(loaded.clone().unwrap_or_else(|| {
+                    sweep.load(self.shared, (self.stored, 0), from, this, group)
+                }));
             match (pending.as_ref().map(|pending| pending(spine)), action) {
                 (None, Action::Climb) => {
                     odd::climb(channel, &mut pairs, &self.twiddles.odd_constants(this.radix))
@@ -75,7 +91,13 @@ impl<T: Twiddles> AnyTrack for Track<T> {
                     stage::descend(channel, &mut pairs, &twiddles, leaf, spine);
                     if matches!(action, Action::Square | Action::Multiply) {
                         let other = (action == Action::Multiply).then(|| {
-                            sweep.load(self.shared, (self.other, 1), Port::Dealt, this, group)
+                            values(sweep.load(
+                                self.shared,
+                                (self.other, 1),
+                                Port::Dealt,
+                                this,
+                                group,
+                            ))
                         });
                         stage::multiply_leaves(
                             channel,
@@ -89,7 +111,8 @@ impl<T: Twiddles> AnyTrack for Track<T> {
                     }
                 }
             }
-            sweep.store((self.shared, self.stored), to, this, group, &pairs);
+            let elements: Vec<_> = pairs.into_iter().map(|pair| pair.map(T::element)).collect();
+            sweep.store((self.shared, self.stored), to, this, group, &elements);
         })
     }
 }

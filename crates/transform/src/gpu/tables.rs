@@ -70,7 +70,7 @@ impl Packer {
         start as u32
     }
 
-    fn floats(&mut self, floats: impl IntoIterator<Item = f64>) -> u32 {
+    fn floats(&mut self, floats: impl IntoIterator<Item = i64>) -> u32 {
         self.words(floats.into_iter().flat_map(halves))
     }
 
@@ -92,7 +92,9 @@ impl Packer {
         start
     }
 
-    fn float_twiddles(&mut self, odd: u32, tile: &Tile) -> FloatTwiddles {
+    fn float_twiddles(&mut self, encoding: &Encoding, tile: &Tile) -> FloatTwiddles {
+        let Encoding { engine, odd, .. } = *encoding;
+        let root = |angle| root_of_unity(angle).map(|part| engine.encode(part));
         let angle = |nodes: u32, node| twiddle_angle(odd, (tile.roots * nodes / odd).ilog2(), node);
         let stages = tile.stages.iter().map(|stage| {
             let levels = stage.radix.trailing_zeros();
@@ -105,7 +107,7 @@ impl Packer {
             let paths = firsts()
                 .filter(|_| tile.roots > 1)
                 .map(|(nodes, node)| path_angle(nodes.ilog2(), node));
-            self.floats(spine.chain(paths).flat_map(root_of_unity))
+            self.floats(spine.chain(paths).flat_map(root))
         });
         let stages = stages.collect();
         let levels = if tile.roots > 1 { tile.length.ilog2() } else { 0 };
@@ -115,12 +117,12 @@ impl Packer {
                 _ => angle(1 << level, root << level),
             })
         });
-        FloatTwiddles { stages, roots: self.floats(factors.flat_map(root_of_unity)) }
+        FloatTwiddles { stages, roots: self.floats(factors.flat_map(root)) }
     }
 }
 
-fn halves(float: f64) -> [u32; 2] {
-    [float.to_bits() as u32, (float.to_bits() >> 32) as u32]
+fn halves(bits: i64) -> [u32; 2] {
+    [bits as u32, (bits >> 32) as u32]
 }
 
 impl Tables {
@@ -128,10 +130,10 @@ impl Tables {
     pub fn build(encoding: &Encoding, geometry: &Geometry) -> (Self, Vec<u32>) {
         let (mut tables, mut packer) = (Self::default(), Packer::default());
         if encoding.engine.has_float() {
-            tables.column_twiddles = packer.float_twiddles(encoding.odd, &geometry.column_tile);
-            tables.row_twiddles = packer.float_twiddles(encoding.odd, &geometry.float_rows.row);
+            tables.column_twiddles = packer.float_twiddles(encoding, &geometry.column_tile);
+            tables.row_twiddles = packer.float_twiddles(encoding, &geometry.float_rows.row);
             if let Some(tile) = &geometry.float_rows.middle {
-                tables.middle_twiddles = packer.float_twiddles(encoding.odd, tile);
+                tables.middle_twiddles = packer.float_twiddles(encoding, tile);
             }
         }
         let rows = &geometry.prime_rows.row;

@@ -76,6 +76,11 @@ fn both_kinds_with_a_middle_pass() {
 }
 
 #[test]
+fn float_pairs_with_a_fused_carry_and_an_odd_factor() {
+    check(Engine::FftDs, 3 << 9, 1, [64, 1, 4], |tuning| tuning.patience = LONG_PATIENCE);
+}
+
+#[test]
 fn a_block_that_gives_up_waiting_costs_only_time() {
     check(Engine::Fft, 5 << 10, 1, [64, 1, 4], |tuning| {
         (tuning.patience, tuning.bands, tuning.columns.threads) = (1, [1, 4], 32);
@@ -158,7 +163,7 @@ fn record_kernels(card: GpuInfo, engine: Engine) -> Vec<residuum_lanes::record::
     let Layout::Gpu(geometry) = &plan.layout else { panic!("{plan}") };
     let kernels = geometry.kernels(&plan.encoding);
     assert!(kernels.iter().all(|kernel| kernel.shared_bytes() <= card.shared_bytes));
-    assert!(kernels.iter().all(|kernel| !kernel.uses_f64() || engine != Engine::Ntt));
+    assert!(kernels.iter().all(|kernel| !kernel.uses_f64() || engine.needs_fp64()));
     kernels
 }
 
@@ -170,6 +175,22 @@ fn the_record_plans_compile_for_amd() {
         for kernel in record_kernels(card, engine) {
             compile_for_amd(&kernel.to_opencl(OpenClTarget { nvidia: false }), chip);
         }
+    }
+}
+
+#[test]
+fn float_pairs_take_no_double_precision() {
+    for kernel in record_kernels(cards::least(), Engine::FftDs) {
+        let (ptx, opencl) = (
+            kernel.to_ptx(PtxTarget { sm: 75, version: (7, 8) }),
+            kernel.to_opencl(OpenClTarget { nvidia: false }),
+        );
+        let mut instructions = ptx.lines().filter(|line| !line.contains(".reg"));
+        assert!(
+            !instructions.any(|line| line.contains(".f64")) && !opencl.contains("double"),
+            "{}",
+            kernel.name()
+        );
     }
 }
 

@@ -1,11 +1,12 @@
 //! The choices that a GPU plan leaves open, and the first guess at each.
 //!
-//! The guesses were fitted to timings on H100 and H200 cards, and scale with a card's compute units and shared
-//! memory.
+//! The guesses were fitted to timings on H100 and H200 cards, and scale with a card's compute units
+//! and shared memory.
 
 use residuum_device::{Fp64, GpuInfo};
 
 use super::geometry::{Geometry, Kind};
+use crate::channel::format::{Format, Paired};
 use crate::encoding::Encoding;
 use crate::engine::Engine;
 
@@ -90,12 +91,13 @@ impl Tuning {
         // compiler is slow on long kernels, so it always gets those.
         let load = if gpu.is_processor { 0 } else { pairs / gpu.compute_units };
         let float_radix = match load {
+            _ if engine == Engine::FftDs => Paired::MAX_RADIX as u32,
             ..500 => 4,
             500..5000 => 8,
             _ => 16,
         };
         let (column_radix, column_registers) = match engine {
-            Engine::Fft => (float_radix, if float_radix == 16 { 128 } else { 96 }),
+            Engine::Fft | Engine::FftDs => (float_radix, if float_radix == 16 { 128 } else { 96 }),
             _ if load < 1100 => (4, 80),
             // A prime's odd step holds its inputs and its constants.
             _ if encoding.odd >= 13 => (8, 96),
@@ -149,7 +151,7 @@ impl Tuning {
 impl Geometry {
     /// The first guess for this length, if any layout fits the device.
     pub fn new(encoding: &Encoding, gpu: &GpuInfo) -> Option<Self> {
-        if encoding.engine.has_float() && gpu.fp64 == Fp64::Absent {
+        if encoding.engine.needs_fp64() && gpu.fp64 == Fp64::Absent {
             return None;
         }
         let least_width = encoding.carry_run().next_power_of_two().max(4);

@@ -7,6 +7,7 @@ use super::tables::{FloatTwiddles, HEAP, ODD_CONSTANTS};
 use super::tile::Tile;
 use crate::channel::Channel;
 use crate::channel::float::{self, Float};
+use crate::channel::format::Format;
 use crate::channel::prime::{Factor, Prime};
 use crate::channel::stage::MAX_RADIX;
 
@@ -17,7 +18,10 @@ pub(super) type Pending<C> = Box<dyn Fn(bool) -> [<C as Channel>::Twiddle; MAX_R
 /// A channel with its tables, for the sequences of one block.
 pub(super) trait Twiddles {
     type Element: Element;
-    type Channel: Channel<Value = Val<Self::Element>>;
+    type Channel: Channel;
+
+    fn value(element: Val<Self::Element>) -> <Self::Channel as Channel>::Value;
+    fn element(value: <Self::Channel as Channel>::Value) -> Val<Self::Element>;
 
     fn channel(&self) -> Self::Channel;
     fn leaf(&self) -> usize;
@@ -32,30 +36,48 @@ pub(super) trait Twiddles {
     ) -> Pending<Self::Channel>;
 }
 
-pub(super) struct Floats<'a> {
+pub(super) struct Floats<'a, F> {
+    pub format: F,
     pub tables: Global<u32>,
     pub offsets: &'a FloatTwiddles,
     pub root: Val<u32>,
 }
 
-impl Twiddles for Floats<'_> {
-    type Element = f64;
-    type Channel = Float<Gpu>;
+impl<F: Format> Twiddles for Floats<'_, F> {
+    type Element = i64;
+    type Channel = Float<Gpu, F>;
 
-    fn channel(&self) -> Float<Gpu> {
-        Float(Gpu)
+    fn value(bits: Val<i64>) -> F::Real<Gpu> {
+        F::from_bits(Gpu, bits)
+    }
+
+    fn element(value: F::Real<Gpu>) -> Val<i64> {
+        F::bits(Gpu, value)
+    }
+
+    fn channel(&self) -> Float<Gpu, F> {
+        Float(Gpu, self.format)
     }
 
     fn leaf(&self) -> usize {
         float::LEAF
     }
 
-    fn odd_constants(&self, odd: u32) -> Vec<[Val<f64>; 4]> {
-        float::odd_constants(odd).into_iter().map(|angle| angle.map(Val::from)).collect()
+    fn odd_constants(&self, odd: u32) -> Vec<[F::Real<Gpu>; 4]> {
+        float::odd_constants(odd)
+            .into_iter()
+            .map(|angle| angle.map(|x| F::constant(Gpu, x)))
+            .collect()
     }
 
-    fn load(&self, tile: &Tile, stage: usize, levels: u32, node: Val<u32>) -> Pending<Float<Gpu>> {
-        let table = |start: u32| self.tables.offset(start.into()).cast::<f64>();
+    fn load(
+        &self,
+        tile: &Tile,
+        stage: usize,
+        levels: u32,
+        node: Val<u32>,
+    ) -> Pending<Float<Gpu, F>> {
+        let table = |start: u32| self.tables.offset(start.into()).cast::<i64>();
         let (start, stage) = (self.offsets.stages[stage], tile.stages[stage]);
         let variant = Gpu
             .u32(0)
@@ -68,11 +90,11 @@ impl Twiddles for Floats<'_> {
                 let path = (stage.nodes > 1 || tile.roots == 1)
                     .then(|| paths.load(2 * level * stage.nodes));
                 let root = (tile.roots > 1).then(|| roots.load(2 * (stage.nodes.ilog2() + level)));
-                path.into_iter().chain(root).collect()
+                path.into_iter().chain(root).map(|root| root.map(Self::value)).collect()
             })
             .collect();
+        let channel = self.channel();
         Box::new(move |spine| {
-            let channel = Float(Gpu);
             if spine {
                 return float::spine_twiddles().map(|twiddle| channel.constant(twiddle));
             }
@@ -96,6 +118,14 @@ pub(super) struct Residues {
 impl Twiddles for Residues {
     type Element = u32;
     type Channel = Prime<Gpu>;
+
+    fn value(element: Val<u32>) -> Val<u32> {
+        element
+    }
+
+    fn element(value: Val<u32>) -> Val<u32> {
+        value
+    }
 
     fn channel(&self) -> Prime<Gpu> {
         self.prime

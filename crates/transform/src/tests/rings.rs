@@ -35,7 +35,7 @@ fn each_length_is_right_at_its_least_and_greatest_exponent() {
 #[test]
 fn hostile_operands_give_the_right_product() {
     for (engine, words) in
-        Engine::ALL.into_iter().flat_map(|engine| [(engine, 1 << 12), (engine, 7 << 10)])
+        Engine::ALL.into_iter().flat_map(|engine| [(engine, 1 << 12), (engine, 5 << 10)])
     {
         for operands in [Operands::Any, Operands::Random] {
             let plan = fullest(&cpu(), engine, operands, words).unwrap();

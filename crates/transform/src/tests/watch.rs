@@ -19,7 +19,7 @@ fn open(plan: &Plan) -> Box<dyn Backend> {
 #[test]
 fn the_worst_risk_is_what_the_model_says() {
     for engine in Engine::ALL {
-        for words in [1 << 13, 15 << 12, 1 << 18] {
+        for words in [1 << 13, (engine.max_odd() as u32) << 12, 1 << 18] {
             let plan = fullest(&Device::cpu(Some(2)), engine, Operands::Random, words).unwrap();
             let (mut backend, start) = (open(&plan), Oracle::new(plan.exponent).random());
             backend.write(0, &start.to_u64_digits()).unwrap();

@@ -1,0 +1,100 @@
+//! The `fft-ds` engine: a coefficient is the float channel's word, rounded, and nothing is FP64.
+
+use residuum_lanes::{F32Lanes, I64Lanes, Lanes, Number, U32Lanes};
+use residuum_word::{Pair, Single};
+
+use super::integers::IntegerDigits;
+use super::{Carrier, Values, Weight, Widths};
+use crate::channel::format::{Format, Paired};
+use crate::encoding::Encoding;
+use crate::engine::Engine;
+
+/// The bits of a float's fraction. A coefficient is rounded in pieces of this size.
+const PIECE: u32 = f32::MANTISSA_DIGITS - 1;
+
+/// Adding this rounds a float up to 2^22 to an integer, and leaves that in the low bits.
+const ROUNDER: f32 = (3 << (PIECE - 1)) as f32;
+
+/// The pieces reach 2^45. A coefficient times this counts as a risk, which passes the limit before that.
+const SIZE_RISK: f32 = 1.0 / (1_u64 << (2 * PIECE)) as f32;
+
+#[derive(Clone, Copy)]
+pub(crate) struct FftDs<L: Lanes>(IntegerDigits<L>);
+
+impl<L: Lanes> FftDs<L> {
+    /// The multiple of 2^`shift` nearest `x`, and what is left of `x`, exactly.
+    #[inline(always)]
+    fn round(self, x: L::F32, shift: u32) -> (L::I64, L::F32) {
+        let lanes = self.0.lanes;
+        let rounder = lanes.f32(ROUNDER * (1 << shift) as f32);
+        let biased = x.plus(rounder);
+        let count = biased.bits().minus(rounder.bits());
+        (count.mul_wide_signed(lanes.u32(1 << shift)), x.minus(biased.minus(rounder)))
+    }
+
+    /// The product of a row's share and a column's, and twice that.
+    #[inline(always)]
+    fn weights(self, [row, column]: [&Weight<L>; 2]) -> [Pair<L, Single>; 2] {
+        let lanes = self.0.lanes;
+        let once =
+            Paired::from_bits(lanes, row.float).times(Paired::from_bits(lanes, column.float));
+        [once, Pair::new(lanes, once.high.plus(once.high), once.low.plus(once.low))]
+    }
+}
+
+impl<L: Lanes> Carrier<L> for FftDs<L> {
+    const ENGINE: Engine = Engine::FftDs;
+    type Digit = L::I64;
+
+    #[inline(always)]
+    fn new(lanes: L, _: &Encoding, widths: Widths<L>) -> Self {
+        Self(IntegerDigits::new(lanes, widths))
+    }
+
+    /// The risk is a float's bits without its sign.
+    #[inline(always)]
+    fn emit(
+        self,
+        values: Values<L>,
+        weights: [&Weight<L>; 2],
+        carry: &mut L::I64,
+        risk: &mut L::U32,
+    ) -> L::I64 {
+        let (lanes, place, [once, twice]) =
+            (self.0.lanes, self.0.place(weights), self.weights(weights));
+        let coefficient =
+            Paired::from_bits(lanes, values.float).times(once.when(place.within, twice));
+        let (top, rest) = self.round(coefficient.high, PIECE);
+        let (middle, rest) = self.round(rest, 0);
+        let (bottom, error) = self.round(rest.plus(coefficient.low), 0);
+        let (size, unsigned) =
+            (coefficient.high.times(lanes.f32(SIZE_RISK)), lanes.u32(u32::MAX >> 1));
+        *risk = risk.max(error.bits() & unsigned).max(size.bits() & unsigned);
+        self.0.balance(top.plus(middle).plus(bottom), place, carry)
+    }
+
+    #[inline(always)]
+    fn absorb(self, digit: L::I64, weights: [&Weight<L>; 2], carry: &mut L::I64) -> L::I64 {
+        self.0.balance(digit, self.0.place(weights), carry)
+    }
+
+    /// The digit is below 2^22: a word has under 20 bits, and the last of a run keeps less than that.
+    #[inline(always)]
+    fn weigh(self, digit: L::I64, weights: [&Weight<L>; 2]) -> Values<L> {
+        let (lanes, [once, twice]) = (self.0.lanes, self.weights(weights));
+        let rounder = lanes.f32(ROUNDER);
+        let digit = digit.low().plus(rounder.bits()).as_float_bits().minus(rounder);
+        let weighted = twice.when(self.0.place(weights).within, once).times_float(digit);
+        Values { float: Paired::bits(lanes, weighted), ..Values::zero(lanes) }
+    }
+
+    #[inline(always)]
+    fn integer_of(self, digit: L::I64) -> L::I64 {
+        digit
+    }
+
+    #[inline(always)]
+    fn digit_of(self, integer: L::I64) -> L::I64 {
+        integer
+    }
+}

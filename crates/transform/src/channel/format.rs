@@ -1,0 +1,114 @@
+//! The two kinds of number that the float channel can run in. Each takes 64 bits.
+
+use std::ops::Neg;
+
+use residuum_lanes::{F32Lanes, F64Lanes, I64Lanes, Lanes, Number, Scalar, U32Lanes};
+use residuum_word::{Pair, Single};
+
+/// A kind of number. A sum may be wrong by a rounding of its operands' size, not only of its own.
+pub(crate) trait Format: Copy + Default + Send + Sync + 'static {
+    type Real<L: Lanes>: Number<L> + Neg<Output = Self::Real<L>>;
+
+    /// The greatest odd factor and radix worth compiling. An operation on pairs takes a dozen
+    /// instructions, so their long codelets would outgrow every instruction cache.
+    const MAX_ODD: usize;
+    const MAX_RADIX: usize;
+
+    /// The nearest number, in every lane.
+    fn constant<L: Lanes>(lanes: L, value: f64) -> Self::Real<L>;
+    fn from_bits<L: Lanes>(lanes: L, bits: L::I64) -> Self::Real<L>;
+    fn bits<L: Lanes>(lanes: L, real: Self::Real<L>) -> L::I64;
+    /// `a` + `b`.
+    fn add<L: Lanes>(a: Self::Real<L>, b: Self::Real<L>) -> Self::Real<L>;
+    /// `a` − `b`.
+    fn sub<L: Lanes>(a: Self::Real<L>, b: Self::Real<L>) -> Self::Real<L>;
+    /// `a`·`b` + `c`.
+    fn mul_add<L: Lanes>(a: Self::Real<L>, b: Self::Real<L>, c: Self::Real<L>) -> Self::Real<L>;
+
+    /// The bits of the nearest number, for a table.
+    fn encode(value: f64) -> i64 {
+        Self::bits(Scalar, Self::constant(Scalar, value))
+    }
+}
+
+/// FP64.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Native;
+
+/// Pairs of FP32, which have 48 bits.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Paired;
+
+impl Format for Native {
+    type Real<L: Lanes> = L::F64;
+
+    const MAX_ODD: usize = super::odd::MAX_ODD;
+    const MAX_RADIX: usize = super::stage::MAX_RADIX;
+
+    #[inline(always)]
+    fn constant<L: Lanes>(lanes: L, value: f64) -> L::F64 {
+        lanes.f64(value)
+    }
+
+    #[inline(always)]
+    fn from_bits<L: Lanes>(_: L, bits: L::I64) -> L::F64 {
+        bits.as_float_bits()
+    }
+
+    #[inline(always)]
+    fn bits<L: Lanes>(_: L, real: L::F64) -> L::I64 {
+        real.bits()
+    }
+
+    #[inline(always)]
+    fn add<L: Lanes>(a: L::F64, b: L::F64) -> L::F64 {
+        a.plus(b)
+    }
+
+    #[inline(always)]
+    fn sub<L: Lanes>(a: L::F64, b: L::F64) -> L::F64 {
+        a.minus(b)
+    }
+
+    #[inline(always)]
+    fn mul_add<L: Lanes>(a: L::F64, b: L::F64, c: L::F64) -> L::F64 {
+        a.mul_add(b, c)
+    }
+}
+
+impl Format for Paired {
+    type Real<L: Lanes> = Pair<L, Single>;
+
+    const MAX_ODD: usize = 5;
+    const MAX_RADIX: usize = 4;
+
+    #[inline(always)]
+    fn constant<L: Lanes>(lanes: L, value: f64) -> Self::Real<L> {
+        Pair::constant(lanes, value)
+    }
+
+    #[inline(always)]
+    fn from_bits<L: Lanes>(lanes: L, bits: L::I64) -> Self::Real<L> {
+        Pair::new(lanes, bits.low().as_float_bits(), bits.high().as_float_bits())
+    }
+
+    #[inline(always)]
+    fn bits<L: Lanes>(lanes: L, real: Self::Real<L>) -> L::I64 {
+        real.high.bits().widen() | real.low.bits().widen().shift_left(lanes.u32(32))
+    }
+
+    #[inline(always)]
+    fn add<L: Lanes>(a: Self::Real<L>, b: Self::Real<L>) -> Self::Real<L> {
+        a.rough_plus(b)
+    }
+
+    #[inline(always)]
+    fn sub<L: Lanes>(a: Self::Real<L>, b: Self::Real<L>) -> Self::Real<L> {
+        a.rough_plus(-b)
+    }
+
+    #[inline(always)]
+    fn mul_add<L: Lanes>(a: Self::Real<L>, b: Self::Real<L>, c: Self::Real<L>) -> Self::Real<L> {
+        a.rough_mul_add(b, c)
+    }
+}

@@ -1,0 +1,90 @@
+//! Float stages off the spine that take their first two levels in one step.
+//!
+//! They replace [`super::stage`]'s and give the same nodes. With w the second level's first
+//! twiddle, the first level's is w² and the other is iw, so four pairs need three products, by w,
+//! w² and w³, and not four. That saves an eighth of the work on the way up. On the way down it
+//! turns a third into plain sums, for which processors have spare units.
+//!
+//! No twiddle is ever negated here: the compiler would keep the negative in a register of its own.
+
+use residuum_lanes::{Lanes, Number};
+
+use super::float::Float;
+use super::format::Format;
+use super::{Channel, Pair};
+
+type Complex<L, F> = Pair<<F as Format>::Real<L>>;
+
+impl<L: Lanes, F: Format> Float<L, F> {
+    /// [`super::stage::descend`] through two or three levels. It reads the twiddles at 1, 2, 4 and 6.
+    #[inline(always)]
+    pub fn descend_fused(self, x: &mut [Complex<L, F>], twiddles: &[Complex<L, F>], leaf: usize) {
+        let (step, [square, root]) = (x.len() / 4, [twiddles[1], twiddles[2]]);
+        let cube = self.mul(root, square);
+        for at in 0..step {
+            let [p, m] = self.split([x[at], x[at + 2 * step]], square);
+            let [q, n] = self.split([self.times(x[at + step], root), x[at + 3 * step]], cube);
+            [x[at], x[at + step]] = self.butterfly(p, q);
+            [x[at + 2 * step], x[at + 3 * step]] = self.butterfly(m, [-n[1], n[0]]);
+        }
+        if step > leaf {
+            for at in [0, 4] {
+                let (by, [re, im]) = (twiddles[4 + at / 2], x[at + 3]);
+                [x[at], x[at + 1]] = self.split([x[at], x[at + 1]], by);
+                [x[at + 2], x[at + 3]] = self.split([x[at + 2], [-im, re]], by);
+            }
+        }
+    }
+
+    /// The way back.
+    #[inline(always)]
+    pub fn climb_fused(self, x: &mut [Complex<L, F>], twiddles: &[Complex<L, F>], leaf: usize) {
+        let (step, [square, root]) = (x.len() / 4, [twiddles[1], twiddles[2]]);
+        let cube = self.mul(root, square);
+        if step > leaf {
+            for at in [0, 4] {
+                let by = twiddles[4 + at / 2];
+                let ([p, q], [m, n]) =
+                    (self.butterfly(x[at], x[at + 1]), self.turned_butterfly(x[at + 2], x[at + 3]));
+                [x[at], x[at + 1], x[at + 2], x[at + 3]] =
+                    [p, self.over(q, by), m, self.over(n, by)];
+            }
+        }
+        for at in 0..step {
+            let [p, q] = self.butterfly(x[at], x[at + step]);
+            let [m, n] = self.turned_butterfly(x[at + 2 * step], x[at + 3 * step]);
+            let ([a, c], [b, d]) = (self.butterfly(p, m), self.butterfly(q, n));
+            [x[at], x[at + step]] = [a, self.over(b, root)];
+            [x[at + 2 * step], x[at + 3 * step]] = [self.over(c, square), self.over(d, cube)];
+        }
+    }
+
+    /// u + v and u − v.
+    #[inline(always)]
+    fn butterfly(self, u: Complex<L, F>, v: Complex<L, F>) -> [Complex<L, F>; 2] {
+        [[self.add(u[0], v[0]), self.add(u[1], v[1])], [self.sub(u[0], v[0]), self.sub(u[1], v[1])]]
+    }
+
+    /// u + v and (u − v)/i.
+    #[inline(always)]
+    fn turned_butterfly(self, u: Complex<L, F>, v: Complex<L, F>) -> [Complex<L, F>; 2] {
+        [[self.add(u[0], v[0]), self.add(u[1], v[1])], [self.sub(u[1], v[1]), self.sub(v[0], u[0])]]
+    }
+
+    #[inline(always)]
+    fn times(self, [re, im]: Complex<L, F>, [cos, sin]: Complex<L, F>) -> Complex<L, F> {
+        [
+            self.accumulate(re.times(cos), im, sin, true),
+            self.accumulate(im.times(cos), re, sin, false),
+        ]
+    }
+
+    /// The quotient by a root of unity.
+    #[inline(always)]
+    fn over(self, [re, im]: Complex<L, F>, [cos, sin]: Complex<L, F>) -> Complex<L, F> {
+        [
+            self.accumulate(re.times(cos), im, sin, false),
+            self.accumulate(im.times(cos), re, sin, true),
+        ]
+    }
+}
