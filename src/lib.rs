@@ -25,6 +25,7 @@
 //! # Ok::<(), residuum::transform::Error>(())
 //! ```
 //!
+//! Huge integers have a [`Calculator`], in [`bigint`].
 //! Trial factoring is in [`factor`], and counts and lists of primes in [`primes`].
 //! All run on any [`Device`]; [`device::discover`] finds the GPUs. The library prints nothing.
 //! Turn off the default `cli` feature to leave out the command line's dependencies.
@@ -35,6 +36,8 @@ mod keeper;
 pub mod primes;
 mod shares;
 
+pub use residuum_bigint as bigint;
+pub use residuum_bigint::{Calculator, IBig};
 pub use residuum_device as device;
 pub use residuum_device::Device;
 pub use residuum_gimps as gimps;

@@ -17,7 +17,8 @@ pub struct Cpu {
 }
 
 impl Cpu {
-    pub(crate) fn detect(threads: Option<usize>) -> Self {
+    /// This machine's. By default it gets every thread that the process may use.
+    pub fn detect(threads: Option<usize>) -> Self {
         let system = System::new_with_specifics(
             RefreshKind::nothing()
                 .with_cpu(CpuRefreshKind::nothing())

@@ -1,0 +1,169 @@
+//! The public operations.
+
+use dashu_int::ops::BitTest;
+use dashu_int::{IBig, Sign, UBig};
+use residuum_device::Device;
+
+use crate::observer::{Meter, Reporter};
+use crate::task::LEAST_COUNTED_BITS;
+use crate::worker::Worker;
+use crate::workshop::Workshop;
+use crate::{Error, Numeral, Observer, Options, Result, Silent, Task};
+use crate::{divide, gcd, pi, power, radix, root};
+
+/// Does arithmetic on huge integers, choosing the method and the device by size.
+///
+/// It keeps its threads, plans and GPU between operations, so reuse one. Every operation may end
+/// in [`Error::TooLarge`] before it begins, or in [`Error::Stopped`] if the observer asks.
+pub struct Calculator<'o> {
+    workshop: Workshop,
+    observer: Box<dyn Observer + Send + 'o>,
+}
+
+impl Default for Calculator<'_> {
+    fn default() -> Self {
+        Self::new(&Options::default())
+    }
+}
+
+impl<'o> Calculator<'o> {
+    /// Starts no thread and opens no device.
+    pub fn new(options: &Options) -> Self {
+        Self { workshop: Workshop::new(options), observer: Box::new(Silent) }
+    }
+
+    /// Has `observer` follow all later operations.
+    pub fn set_observer(&mut self, observer: impl Observer + Send + 'o) {
+        self.observer = Box::new(observer);
+    }
+
+    /// The GPU that takes the large products, if one was named or has been chosen.
+    pub fn gpu(&self) -> Option<&Device> {
+        self.workshop.gpu.as_ref().map(|gpu| &gpu.device)
+    }
+
+    /// Refuses a task that is too large for the host, as the operation would. For those who would
+    /// rather know before they make its operands.
+    pub fn check(&self, task: Task) -> Result<()> {
+        self.workshop.check(&task.cost())
+    }
+
+    /// a·b.
+    pub fn multiply(&mut self, a: &UBig, b: &UBig) -> Result<UBig> {
+        self.run(Task::Product(bits(a) + bits(b)), |worker| worker.multiply(a, b))
+    }
+
+    /// a·b, with signs.
+    pub fn multiply_signed(&mut self, a: &IBig, b: &IBig) -> Result<IBig> {
+        let ((a_sign, a), (b_sign, b)) = (a.as_sign_words(), b.as_sign_words());
+        Ok(IBig::from_parts(a_sign * b_sign, self.multiply_limbs(a, b)?))
+    }
+
+    /// Writes a·b to `product`, with zeros above it. Limbs run from the least significant, as
+    /// GMP's do. `product` needs as many as `a` and `b` together, and an error leaves it as it was.
+    pub fn multiply_into(&mut self, product: &mut [u64], a: &[u64], b: &[u64]) -> Result<()> {
+        let (needed, available) = (a.len() + b.len(), product.len());
+        if available < needed {
+            return Err(Error::ShortBuffer { needed, available });
+        }
+        let result = self.multiply_limbs(a, b)?;
+        let (used, above) = product.split_at_mut(result.as_words().len());
+        used.copy_from_slice(result.as_words());
+        above.fill(0);
+        Ok(())
+    }
+
+    /// a².
+    pub fn square(&mut self, a: &UBig) -> Result<UBig> {
+        self.run(Task::Product(2 * bits(a)), |worker| worker.square(a))
+    }
+
+    /// The quotient, rounded down, and the remainder.
+    pub fn div_rem(&mut self, dividend: &UBig, divisor: &UBig) -> Result<(UBig, UBig)> {
+        if divisor.is_zero() {
+            return Err(Error::DivisionByZero);
+        }
+        let task = Task::Division { dividend: bits(dividend), divisor: bits(divisor) };
+        self.run(task, |worker| divide::div_rem(worker, dividend, divisor))
+    }
+
+    /// The square root, rounded down, and what `a` has more than its square.
+    pub fn sqrt_rem(&mut self, a: &UBig) -> Result<(UBig, UBig)> {
+        self.run(Task::SquareRoot(bits(a)), |worker| root::sqrt_rem(worker, a))
+    }
+
+    /// `base`^`exponent` modulo `modulus`, with 0^0 = 1. Its time shows the exponent's bits, so
+    /// it is not for secrets.
+    pub fn pow_mod(&mut self, base: &UBig, exponent: &UBig, modulus: &UBig) -> Result<UBig> {
+        if modulus.is_zero() {
+            return Err(Error::DivisionByZero);
+        }
+        self.check(Task::Division { dividend: bits(base), divisor: bits(modulus) })?;
+        let task = Task::Power { modulus: bits(modulus), exponent: bits(exponent) };
+        self.run(task, |worker| power::pow_mod(worker, base, exponent, modulus))
+    }
+
+    /// The greatest common divisor; 0 if both are.
+    pub fn gcd(&mut self, a: &UBig, b: &UBig) -> Result<UBig> {
+        Ok(self.euclid(a, b)?.0)
+    }
+
+    /// The Jacobi symbol (a | n) for an odd n: −1, 0 or 1.
+    pub fn jacobi(&mut self, a: &IBig, n: &UBig) -> Result<i8> {
+        if !n.bit(0) {
+            return Err(Error::EvenModulus);
+        }
+        let (sign, size) = a.clone().into_parts();
+        let (_, symbol) = self.euclid(&size, n)?;
+        // (−1 | n) is −1 when n ≡ 3 modulo 4.
+        Ok(if sign == Sign::Negative && n.bit(1) { -symbol } else { symbol })
+    }
+
+    /// `a` in decimal. [`hex`](crate::hex) needs no calculator.
+    pub fn decimal(&mut self, a: &UBig) -> Result<String> {
+        self.run(Task::Print(bits(a)), |worker| radix::decimal(worker, a))
+    }
+
+    /// The number that a text stands for.
+    ///
+    /// ```
+    /// # use residuum_bigint::{Calculator, IBig};
+    /// let mut calculator = Calculator::default();
+    /// assert_eq!(calculator.value(&"-1,048,576".parse()?)?, IBig::from(-1 << 20));
+    /// assert_eq!(calculator.value(&"0xFFFF_ffff".parse()?)?, IBig::from(u32::MAX));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn value(&mut self, numeral: &Numeral) -> Result<IBig> {
+        // Hex takes no products, and less memory than its text has.
+        let task = Task::Read(if numeral.is_hex() { 0 } else { numeral.bits() });
+        self.run(task, |worker| radix::value(worker, numeral))
+    }
+
+    /// `3.` and the first `decimals` of π, cut and not rounded.
+    pub fn pi(&mut self, decimals: u64) -> Result<String> {
+        self.run(Task::Pi(decimals), |worker| pi::text(worker, decimals as usize))
+    }
+
+    fn multiply_limbs(&mut self, a: &[u64], b: &[u64]) -> Result<UBig> {
+        let bits = u64::from(u64::BITS) * (a.len() + b.len()) as u64;
+        self.run(Task::Product(bits), |worker| worker.multiply_limbs(a, b))
+    }
+
+    fn euclid(&mut self, a: &UBig, b: &UBig) -> Result<(UBig, i8)> {
+        let (longer, shorter) = (bits(a).max(bits(b)), bits(a).min(bits(b)));
+        self.check(Task::Division { dividend: longer, divisor: shorter })?;
+        self.run(Task::Gcd(shorter), |worker| gcd::euclid(worker, a, b))
+    }
+
+    fn run<T>(&mut self, task: Task, work: impl FnOnce(&mut Worker) -> Result<T>) -> Result<T> {
+        let cost = task.cost();
+        self.workshop.admit(&cost, self.observer.as_mut())?;
+        let meter = Meter::new(cost.work_from(LEAST_COUNTED_BITS));
+        let mut reporter = Reporter::new(self.observer.as_mut());
+        work(&mut Worker::new(&mut self.workshop, &meter, &mut reporter))
+    }
+}
+
+fn bits(a: &UBig) -> u64 {
+    a.bit_len() as u64
+}

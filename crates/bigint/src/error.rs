@@ -1,0 +1,45 @@
+//! Why an operation gave no result.
+
+use std::io;
+
+/// Why an operation gave no result. The calculator stays usable after any of these.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message describes it")]
+pub enum Error {
+    /// The observer asked for it.
+    #[error("stopped before the end")]
+    Stopped,
+
+    #[error("the divisor or modulus is zero")]
+    DivisionByZero,
+    #[error("the Jacobi symbol needs an odd modulus")]
+    EvenModulus,
+    #[error("the product takes {needed} limbs, and its buffer has {available}")]
+    ShortBuffer { needed: usize, available: usize },
+    /// Both are in bytes.
+    #[error(
+        "this needs about {} MiB of memory, and the host has {} MiB",
+        needed.div_ceil(1 << 20), available >> 20
+    )]
+    TooLarge { needed: u64, available: u64 },
+
+    #[error("the system would not give threads: {0}")]
+    Threads(#[source] io::Error),
+    #[error(transparent)]
+    Product(#[from] residuum_transform::Error),
+}
+
+impl Error {
+    /// Whether the request itself is at fault, so that repeating it cannot help.
+    pub fn is_bad_request(&self) -> bool {
+        match self {
+            Self::DivisionByZero
+            | Self::EvenModulus
+            | Self::ShortBuffer { .. }
+            | Self::TooLarge { .. } => true,
+            Self::Stopped | Self::Threads(_) => false,
+            Self::Product(error) => error.is_bad_request(),
+        }
+    }
+}

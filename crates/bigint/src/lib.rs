@@ -1,0 +1,52 @@
+//! Huge integers in near-linear time, on every thread of a CPU or on a GPU.
+//!
+//! The numbers are dashu's [`UBig`] and [`IBig`], whose own operators do sums, shifts and small
+//! products. A [`Calculator`] does what is dear at large sizes.
+//!
+//! ```
+//! use residuum_bigint::{Calculator, UBig};
+//!
+//! let mut calculator = Calculator::default();
+//! let mersenne = UBig::ones(86_243);
+//! let square = calculator.square(&mersenne)?;
+//! assert_eq!(calculator.sqrt_rem(&square)?, (mersenne.clone(), UBig::ZERO));
+//! assert_eq!(calculator.decimal(&mersenne)?.len(), 25_962);
+//! assert_eq!(calculator.pi(10)?, "3.1415926535");
+//! # Ok::<(), residuum_bigint::Error>(())
+//! ```
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `calculator`, `task` | The public operations, and what each will cost |
+//! | `workshop`, `worker` | Devices and threads; one thread's share of them during an operation |
+//! | `product` | The choice among dashu, the CPU's transform and a GPU's; reused operands |
+//! | `divide`, `root`, `power`, `gcd`, `radix`, `pi` | The algorithms, written on `product` alone |
+#![forbid(unsafe_code)]
+
+mod calculator;
+mod divide;
+mod error;
+mod gcd;
+mod observer;
+mod options;
+mod pi;
+mod power;
+mod product;
+mod radix;
+mod root;
+mod task;
+mod transform;
+mod worker;
+mod workshop;
+
+pub use calculator::Calculator;
+pub use dashu_int::{IBig, Sign, UBig};
+pub use error::Error;
+pub use observer::{Event, Observer, Progress, Silent};
+pub use options::{Crossovers, Options};
+pub use radix::{Numeral, TextError, hex};
+pub use task::Task;
+
+type Result<T, E = Error> = std::result::Result<T, E>;
+
+const LIMB_BITS: usize = 64;

@@ -1,0 +1,51 @@
+//! How a calculator works. No option changes a result.
+
+use residuum_device::Device;
+
+/// How a calculator works. No option changes a result.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// What does the large products. With `None` the CPU does, until there is work enough to pay
+    /// for opening a GPU; only then is a driver loaded.
+    pub device: Option<Device>,
+    /// Threads of the host, unless `device` is a CPU with its own count. By default, all that the
+    /// process may use.
+    pub threads: Option<usize>,
+    /// The most bytes to take on a GPU. Larger products stream from the host.
+    pub device_memory: Option<u64>,
+    /// Operations that would need more bytes than this are refused. By default it is the
+    /// machine's memory, or the control group's limit.
+    pub host_memory: Option<u64>,
+    /// Where one method gives way to the next.
+    pub crossovers: Crossovers,
+}
+
+/// The sizes, in bits, from which each method is used. Any values give right results.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Crossovers {
+    /// Of the shorter operand: a transform instead of dashu's product.
+    pub transform: usize,
+    /// The same, where one operand's transform serves several products.
+    pub reused_transform: usize,
+    /// Of a product: a GPU instead of the CPU.
+    pub gpu: usize,
+    /// Of the shorter of divisor and quotient: a reciprocal instead of dashu's division.
+    pub reciprocal: usize,
+    /// Of what a gcd is to take off its numbers: recursion instead of Lehmer's steps.
+    pub half_gcd: usize,
+    /// Of a part of a decimal number: splitting it instead of taking it limb by limb.
+    pub radix: usize,
+}
+
+impl Default for Crossovers {
+    fn default() -> Self {
+        Self {
+            transform: 24_000,
+            reused_transform: 12_000,
+            gpu: 1 << 21,
+            reciprocal: 40_000,
+            half_gcd: 6_000,
+            radix: 4_000,
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! From digits to a number.
+
+use std::borrow::Cow;
+
+use dashu_int::ops::BitTest;
+use dashu_int::{IBig, UBig};
+
+use super::{LIMB_DIGITS, Level, Numeral, leaf_digits, levels, multiply_add};
+use crate::product::Factor;
+use crate::worker::Worker;
+use crate::{LIMB_BITS, Result};
+
+pub(crate) fn value(worker: &mut Worker, numeral: &Numeral) -> Result<IBig> {
+    let digits = &numeral.digits;
+    let size = if numeral.is_hex() { from_hex(digits) } else { from_decimal(worker, digits)? };
+    Ok(IBig::from_parts(numeral.sign, size))
+}
+
+fn from_hex(digits: &[u8]) -> UBig {
+    // Letters of either case have bit 6 set, and count from 1.
+    let push = |limb, digit: &u8| limb << 4 | u64::from((digit & 15) + 9 * (digit >> 6));
+    let limbs = digits.rchunks(LIMB_BITS / 4).map(|digits| digits.iter().fold(0, push));
+    UBig::from_words(&limbs.collect::<Vec<_>>())
+}
+
+fn from_decimal(worker: &mut Worker, digits: &[u8]) -> Result<UBig> {
+    let leaf = leaf_digits(worker, digits.len());
+    let leaves = digits.rchunks(leaf).collect();
+    let mut parts = worker.each(leaves, 4 * leaf, |_, digits| Ok(from_leaf(digits)))?;
+    for Level { digits, power } in levels(worker, digits.len())? {
+        let part_bits = power.bit_len() + digits;
+        let mut lowest_first = parts.into_iter();
+        let pairs = std::iter::from_fn(|| Some((lowest_first.next()?, lowest_first.next())));
+        let prepare = |worker: &mut Worker| worker.exact_factor(Cow::Borrowed(&power), part_bits);
+        let join = |worker: &mut Worker, power: &Factor, (low, high): (UBig, Option<UBig>)| {
+            let Some(high) = high else { return Ok(low) };
+            Ok((worker.times(&high, power)? << digits) + low)
+        };
+        parts = worker.each_with(pairs.collect(), part_bits + power.bit_len(), prepare, join)?;
+    }
+    Ok(parts.pop().unwrap_or_default())
+}
+
+fn from_leaf(digits: &[u8]) -> UBig {
+    let mut limbs = Vec::with_capacity(digits.len().div_ceil(LIMB_DIGITS));
+    for group in digits.chunks(LIMB_DIGITS) {
+        let value = group.iter().fold(0, |sum, digit| 10 * sum + u64::from(digit - b'0'));
+        let top = multiply_add(&mut limbs, 10u64.pow(group.len() as u32), value);
+        limbs.push(top);
+    }
+    UBig::from_words(&limbs)
+}

@@ -1,0 +1,80 @@
+//! What an operation will cost, known from its sizes before anything is allocated.
+
+use std::f64::consts::LOG2_10;
+
+/// Products shorter than this are too quick to count as work.
+pub(crate) const LEAST_COUNTED_BITS: usize = 4096;
+
+/// An operation by its sizes, for [`Calculator::check`](crate::Calculator::check).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the fields are the operands' lengths in bits")]
+pub enum Task {
+    /// A product or a square of this many bits.
+    Product(u64),
+    /// A quotient and remainder.
+    Division { dividend: u64, divisor: u64 },
+    /// The square root of a number of this many bits.
+    SquareRoot(u64),
+    /// A modular power.
+    Power { modulus: u64, exponent: u64 },
+    /// The gcd or the Jacobi symbol of numbers of this many bits.
+    Gcd(u64),
+    /// Writing a number of this many bits in decimal.
+    Print(u64),
+    /// Reading a decimal number of this many bits.
+    Read(u64),
+    /// This many decimals of π.
+    Pi(u64),
+}
+
+/// Work is counted in bits of products. The factors come from counts and from peaks of memory.
+pub(crate) struct Cost {
+    /// The bits of the longest product.
+    pub(crate) longest: f64,
+    /// The work in products of about that length.
+    at_top: f64,
+    /// The work at each halving of the length.
+    per_level: f64,
+    /// The bits of numbers and text that are held at once.
+    pub(crate) held: f64,
+    /// How many times the longest product's memory the transforms take together.
+    pub(crate) transforms: f64,
+}
+
+impl Task {
+    pub(crate) fn cost(self) -> Cost {
+        let scaled = |bits: f64, [longest, at_top, per_level, held, transforms]: [f64; 5]| Cost {
+            longest: bits * longest,
+            at_top: bits * at_top,
+            per_level: bits * per_level,
+            held: bits * held,
+            transforms,
+        };
+        match self {
+            Self::Product(bits) => scaled(bits as f64, [1.0, 1.0, 0.0, 3.0, 1.0]),
+            Self::Division { dividend, divisor } => {
+                let (dividend, quotient) = (dividend as f64, dividend.saturating_sub(divisor));
+                let longest = (2.0 * divisor as f64).min(dividend);
+                let at_top = 4.0 * quotient as f64 + 2.0 * longest;
+                Cost { longest, at_top, per_level: 0.0, held: 5.0 * dividend, transforms: 2.0 }
+            }
+            Self::SquareRoot(bits) => scaled(bits as f64, [0.5, 4.0, 0.0, 4.0, 3.0]),
+            Self::Power { modulus, exponent } => {
+                scaled(modulus as f64, [2.0, 7.0 * exponent as f64, 0.0, 20.0, 6.0])
+            }
+            Self::Gcd(bits) => scaled(bits as f64, [0.75, 0.0, 16.0, 10.0, 3.0]),
+            Self::Print(bits) => scaled(bits as f64, [1.0, 6.0, 1.2, 9.0, 3.0]),
+            Self::Read(bits) => scaled(bits as f64, [0.9, 0.7, 0.85, 7.0, 2.0]),
+            Self::Pi(decimals) => scaled(decimals as f64 * LOG2_10, [2.0, 20.0, 8.0, 20.0, 3.0]),
+        }
+    }
+}
+
+impl Cost {
+    /// The work in products of at least `bits`.
+    pub(crate) fn work_from(&self, bits: usize) -> f64 {
+        let excess = self.longest / bits.max(1) as f64;
+        if excess < 1.0 { 0.0 } else { self.at_top + self.per_level * excess.log2() }
+    }
+}

@@ -1,0 +1,125 @@
+//! One thread's share of a calculator during an operation, and the sharing out of small products.
+
+use std::sync::{Mutex, PoisonError};
+
+use crate::observer::{Meter, Reporter};
+use crate::task::LEAST_COUNTED_BITS;
+use crate::transform::Multiplier;
+use crate::workshop::{Crew, Gpu, Workshop};
+use crate::{Crossovers, Error, Result};
+
+/// With this many items for each thread, the threads end close enough together, and each makes
+/// good use of the operand that it has transformed for itself.
+const ITEMS_PER_THREAD: usize = 4;
+/// Items are taken in about this many batches by each thread.
+const BATCHES_PER_THREAD: usize = 16;
+/// Handing over less work than this, in bits of products, costs more than it saves.
+const LEAST_SHARED_BITS: usize = 1 << 15;
+/// From this length, the threads do better on one product together than on a few apart.
+const THREADED_PRODUCT_BITS: usize = 1 << 21;
+
+/// What the algorithms compute with. The calling thread's has everything, and those of the crew
+/// have one thread of the CPU each.
+pub(crate) struct Worker<'a, 'o> {
+    pub(crate) crossovers: Crossovers,
+    pub(crate) cpu: &'a mut Multiplier,
+    pub(crate) gpu: Option<&'a mut Gpu>,
+    crew: Option<&'a mut Crew>,
+    meter: &'a Meter,
+    reporter: Option<&'a mut Reporter<'o>>,
+}
+
+impl<'a, 'o> Worker<'a, 'o> {
+    pub(crate) fn new(
+        workshop: &'a mut Workshop,
+        meter: &'a Meter,
+        reporter: &'a mut Reporter<'o>,
+    ) -> Self {
+        let Workshop { crossovers, cpu, gpu, crew, .. } = workshop;
+        let (gpu, crew, reporter) = (gpu.as_mut(), Some(crew), Some(reporter));
+        Self { crossovers: *crossovers, cpu, gpu, crew, meter, reporter }
+    }
+
+    /// Counts work as that of a product of `bits`, and fails if it is time to stop.
+    pub(crate) fn count(&mut self, bits: usize) -> Result<()> {
+        if bits < LEAST_COUNTED_BITS {
+            return Ok(());
+        }
+        self.meter.count(bits, self.reporter.as_deref_mut())
+    }
+
+    /// Into how many parts to cut a tree whose top product has `bits`, so that they can go side by
+    /// side: a power of two.
+    pub(crate) fn subtrees(&self, bits: usize) -> usize {
+        let for_threads = if self.threads() > 1 { ITEMS_PER_THREAD * self.threads() } else { 1 };
+        let below_gpu = self.gpu.as_ref().map_or(1, |_| 2 * bits / self.crossovers.gpu.max(1));
+        for_threads.max(below_gpu).next_power_of_two()
+    }
+
+    /// Does `work` on each of `items`, whose products have about `bits`: side by side if that is
+    /// faster than one after the other on every thread or on the GPU.
+    pub(crate) fn each<I: Send, O: Send>(
+        &mut self,
+        items: Vec<I>,
+        bits: usize,
+        work: impl Fn(&mut Worker, I) -> Result<O> + Sync,
+    ) -> Result<Vec<O>> {
+        self.each_with(items, bits, |_| Ok(()), |worker, (), item| work(worker, item))
+    }
+
+    /// As `each`, with something that every thread has to `prepare` for itself.
+    pub(crate) fn each_with<I: Send, S, O: Send>(
+        &mut self,
+        items: Vec<I>,
+        bits: usize,
+        prepare: impl Fn(&mut Worker) -> Result<S> + Sync,
+        work: impl Fn(&mut Worker, &S, I) -> Result<O> + Sync,
+    ) -> Result<Vec<O>> {
+        let (count, threads) = (items.len(), self.threads());
+        let is_shared = threads > 1
+            && count > 1
+            && count * bits >= LEAST_SHARED_BITS
+            && (count >= ITEMS_PER_THREAD * threads || bits < THREADED_PRODUCT_BITS)
+            && self.gpu_shape(bits)?.is_none();
+        let Some(crew) = self.crew.as_deref_mut().filter(|_| is_shared) else {
+            let prepared = prepare(self)?;
+            return items.into_iter().map(|item| work(self, &prepared, item)).collect();
+        };
+
+        let mut slots: Vec<_> = items.into_iter().map(|item| (Some(item), None)).collect();
+        let batches = Mutex::new(slots.chunks_mut(count.div_ceil(BATCHES_PER_THREAD * threads)));
+        let next_batch = || batches.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let serve = |worker: &mut Worker| {
+            let Some(first) = next_batch() else { return Ok(()) };
+            let prepared = prepare(worker)?;
+            for (item, result) in
+                [first].into_iter().chain(std::iter::from_fn(next_batch)).flatten()
+            {
+                *result = item.take().map(|item| work(worker, &prepared, item)).transpose()?;
+            }
+            Ok(())
+        };
+
+        let (team, multipliers) = crew.muster()?;
+        let (crossovers, meter) = (self.crossovers, self.meter);
+        // The first share stays on this thread, which alone may call the observer.
+        let mut reporter = self.reporter.as_deref_mut();
+        let mut shares: Vec<_> =
+            multipliers.iter_mut().take(count).map(|cpu| (cpu, reporter.take(), None)).collect();
+        team.run(&mut shares, |(cpu, reporter, error)| {
+            let reporter = reporter.as_deref_mut();
+            let mut worker = Worker { crossovers, cpu, gpu: None, crew: None, meter, reporter };
+            *error = serve(&mut worker).inspect_err(|_| meter.stop()).err();
+        });
+        // One thread's failure stops the others.
+        let errors = shares.into_iter().filter_map(|(_, _, error)| error);
+        match errors.min_by_key(|error| matches!(error, Error::Stopped)) {
+            Some(error) => Err(error),
+            None => Ok(slots.into_iter().filter_map(|(_, result)| result).collect()),
+        }
+    }
+
+    fn threads(&self) -> usize {
+        self.crew.as_ref().map_or(1, |crew| crew.host.threads)
+    }
+}

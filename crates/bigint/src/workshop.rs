@@ -1,0 +1,111 @@
+//! A calculator's devices and threads, each opened when an operation first needs it.
+
+use residuum_device::{Cpu, Device, Team};
+
+use crate::task::Cost;
+use crate::transform::{Multiplier, ProductOptions};
+use crate::{Crossovers, Error, Event, Observer, Options, Result};
+
+/// Operations that hold fewer bits than this fit any machine, and are not weighed.
+const TRIFLING_BITS: f64 = (1 << 20) as f64;
+
+pub(crate) struct Workshop {
+    pub(crate) crossovers: Crossovers,
+    /// On every thread.
+    pub(crate) cpu: Multiplier,
+    pub(crate) gpu: Option<Gpu>,
+    pub(crate) crew: Crew,
+    product_options: ProductOptions,
+    /// Until a device has been chosen: the work so far that a GPU could have taken.
+    work_for_gpu: Option<f64>,
+}
+
+pub(crate) struct Gpu {
+    pub(crate) device: Device,
+    pub(crate) multiplier: Multiplier,
+    /// One that was asked for takes every large product, even where the CPU should be faster.
+    pub(crate) is_named: bool,
+    is_announced: bool,
+}
+
+/// Threads for small products side by side, each with a multiplier of its own.
+pub(crate) struct Crew {
+    pub(crate) host: Cpu,
+    team: Option<Team>,
+    multipliers: Vec<Multiplier>,
+}
+
+impl Crew {
+    pub(crate) fn muster(&mut self) -> Result<(&mut Team, &mut [Multiplier])> {
+        let team = match &mut self.team {
+            Some(team) => team,
+            none => none.insert(Team::new(self.host.threads).map_err(Error::Threads)?),
+        };
+        self.multipliers.resize_with(self.host.threads, || {
+            let one_thread = Device::Cpu(Cpu { threads: 1, ..self.host.clone() });
+            Multiplier::new(&one_thread, &ProductOptions::default())
+        });
+        Ok((team, &mut self.multipliers))
+    }
+}
+
+impl Workshop {
+    pub(crate) fn new(options: &Options) -> Self {
+        let mut host = match &options.device {
+            Some(Device::Cpu(cpu)) => cpu.clone(),
+            _ => Cpu::detect(options.threads),
+        };
+        host.threads = host.threads.max(1);
+        host.memory_bytes = options.host_memory.unwrap_or(host.memory_bytes);
+        let mut workshop = Self {
+            crossovers: options.crossovers,
+            cpu: Multiplier::new(&Device::Cpu(host.clone()), &ProductOptions::default()),
+            gpu: None,
+            crew: Crew { host, team: None, multipliers: Vec::new() },
+            product_options: ProductOptions { device_memory: options.device_memory },
+            work_for_gpu: options.device.is_none().then_some(0.0),
+        };
+        if let Some(device) = &options.device {
+            workshop.adopt(device.clone(), true);
+        }
+        workshop
+    }
+
+    /// Refuses an operation that is too large, and takes a GPU if it has become worth it.
+    pub(crate) fn admit(&mut self, cost: &Cost, observer: &mut dyn Observer) -> Result<()> {
+        self.check(cost)?;
+        let large_work = cost.work_from(self.crossovers.gpu);
+        if large_work > 0.0 {
+            self.consider_gpus(large_work, cost.longest, observer);
+            if let Some(gpu) = self.gpu.as_mut().filter(|gpu| !gpu.is_announced) {
+                gpu.is_announced = true;
+                observer.event(&Event::UsingGpu { device: gpu.device.to_string() });
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn check(&self, cost: &Cost) -> Result<()> {
+        if cost.held < TRIFLING_BITS {
+            return Ok(());
+        }
+        let (needed, available) = (self.host_bytes(cost)?, self.crew.host.memory_bytes);
+        if needed > available { Err(Error::TooLarge { needed, available }) } else { Ok(()) }
+    }
+
+    pub(crate) fn host_bytes(&self, cost: &Cost) -> Result<u64> {
+        let shape = self.cpu.shape(cost.longest as u64)?;
+        Ok((cost.held / 8.0 + cost.transforms * shape.host_bytes() as f64) as u64)
+    }
+
+    fn consider_gpus(&mut self, _work: f64, _longest: f64, _observer: &mut dyn Observer) {
+        let _ = self.work_for_gpu;
+    }
+
+    fn adopt(&mut self, device: Device, is_named: bool) {
+        if matches!(device, Device::Gpu(_)) {
+            let multiplier = Multiplier::new(&device, &self.product_options);
+            self.gpu = Some(Gpu { device, multiplier, is_named, is_announced: false });
+        }
+    }
+}
