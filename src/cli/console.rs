@@ -99,7 +99,8 @@ impl Console {
         self.flush();
     }
 
-    fn flush(&self) {
+    /// Removes the bar, and gives earlier messages a moment to be written.
+    pub fn flush(&self) {
         let (sender, flushed) = mpsc::sync_channel(0);
         self.send(Message::Flush(sender));
         let _ = flushed.recv_timeout(PATIENCE);

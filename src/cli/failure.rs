@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use residuum::{device, factor, mersenne, primes, transform, word};
+use residuum::{bigint, device, factor, mersenne, primes, transform, word};
 
 use super::console::Console;
 
@@ -89,6 +89,16 @@ impl From<primes::JobError> for Failure {
             primes::JobError::Common(error) => error.into(),
             primes::JobError::Shares(_) => Self::BadRequest(error.to_string()),
             primes::JobError::Disagreement(..) => Self::Failed(error.to_string()),
+        }
+    }
+}
+
+impl From<bigint::Error> for Failure {
+    fn from(error: bigint::Error) -> Self {
+        match error {
+            bigint::Error::Stopped => Self::Stopped(error.to_string()),
+            _ if error.is_bad_request() => Self::BadRequest(error.to_string()),
+            _ => Self::Failed(error.to_string()),
         }
     }
 }

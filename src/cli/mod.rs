@@ -3,10 +3,13 @@
 mod bench;
 mod count_primes;
 mod devices;
+mod digits;
 mod export;
 mod factor;
 mod generate;
 mod ll;
+mod mul;
+mod pi;
 mod primes;
 mod prp;
 mod selftest;
@@ -16,6 +19,7 @@ mod work;
 
 mod console;
 mod failure;
+mod integers;
 mod numbers;
 mod options;
 mod signals;
@@ -62,6 +66,12 @@ enum Command {
     CountPrimes(count_primes::Args),
     /// List or count the primes in a range below 2^64
     Primes(primes::Args),
+    /// Multiply the integers in two files
+    Mul(mul::Args),
+    /// Print 2^P - 1 in decimal
+    Digits(digits::Args),
+    /// Print the first N decimals of pi
+    Pi(pi::Args),
     /// List the processor and the GPUs
     Devices,
     /// Run every kernel against known answers
@@ -86,6 +96,9 @@ pub fn main() -> ExitCode {
         Command::Verify(args) => verify::run(args, &console),
         Command::CountPrimes(args) => count_primes::run(args, &console),
         Command::Primes(args) => primes::run(args, &console),
+        Command::Mul(args) => mul::run(args, &console),
+        Command::Digits(args) => digits::run(args, &console),
+        Command::Pi(args) => pi::run(args, &console),
         Command::Devices => devices::run(&console),
         Command::Selftest(args) => selftest::run(args, &console),
         Command::Bench(args) => bench::run(args, &console),

@@ -67,6 +67,32 @@ pub fn duration(text: &str) -> Result<Duration, String> {
     }
 }
 
+/// Bytes, alone or with a unit: `512M` and `512MiB` count in 1024s, and `512MB` in 1000s.
+pub fn size(text: &str) -> Result<u64, String> {
+    let forms = || "write a size, such as 512MiB, 1.5GB or 2^30".to_owned();
+    let text = text.trim().to_ascii_lowercase();
+    let number = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
+    let unit = match text[number.len()..].as_bytes() {
+        b"" | b"b" => 1,
+        [prefix, rest @ ..] => {
+            let power = 1 + b"kmgt".iter().position(|it| it == prefix).ok_or_else(forms)? as u32;
+            match rest {
+                b"" | b"i" | b"ib" => 1024u64.pow(power),
+                b"b" => 1000u64.pow(power),
+                _ => return Err(forms()),
+            }
+        }
+    };
+    let bytes = match number.trim().split_once('.') {
+        Some((whole, fraction)) if !fraction.contains('e') => {
+            plain_digits(&[whole, fraction].concat())
+                .map(|digits| digits * unit / UBig::from(10u8).pow(fraction.len()))
+        }
+        _ => integer(number).map(|count| count * unit),
+    };
+    bytes.ok().and_then(|bytes| bytes.try_into().ok()).filter(|&bytes| bytes > 0).ok_or_else(forms)
+}
+
 /// Digits, which commas or underscores may split into thousands.
 fn digits(text: &str) -> Result<UBig, String> {
     let groups: Vec<_> = text.trim().split([',', '_']).collect();
@@ -149,6 +175,13 @@ mod tests {
     fn exponents_have_a_range_and_may_have_an_m() {
         assert_eq!(["M521", "m2", "2^32-1"].map(exponent), [Ok(521), Ok(2), Ok(MAX_EXPONENT)]);
         assert!(["1", "M", "2^32", "2^127-1"].iter().all(|text| exponent(text).is_err()));
+    }
+
+    #[test]
+    fn sizes_have_binary_and_decimal_units() {
+        let sizes = ["4096", "2^30", "1G", "1 GiB", "1.5gb", "0.5k", "1e6B"].map(size);
+        assert_eq!(sizes, [4096, 1 << 30, 1 << 30, 1 << 30, 1_500_000_000, 512, 1_000_000].map(Ok));
+        assert!(["", "0", "G", "-1G", "1X", "1GiBs", "1e30T"].iter().all(|it| size(it).is_err()));
     }
 
     #[test]

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use residuum::mersenne::{Event, Observer, Progress, Stage};
-use residuum::{Device, factor, primes};
+use residuum::{Device, bigint, factor, primes};
 
 use super::console::Console;
 use super::signals::StopSignal;
@@ -154,6 +154,16 @@ impl primes::JobObserver for Watcher<'_> {
             format_args!("running on {device}, y = {y}, z = {z}, within {needed} MiB"),
             false,
         );
+    }
+}
+
+impl bigint::Observer for Watcher<'_> {
+    fn progress(&mut self, progress: &bigint::Progress) -> ControlFlow<()> {
+        self.fraction(progress.fraction, None, progress.time_left())
+    }
+
+    fn event(&mut self, event: &bigint::Event) {
+        self.tell(event, false);
     }
 }
 

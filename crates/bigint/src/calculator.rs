@@ -42,6 +42,11 @@ impl<'o> Calculator<'o> {
         self.workshop.gpu.as_ref().map(|gpu| &gpu.device)
     }
 
+    /// The bytes of the host's memory that operations may take.
+    pub fn host_memory(&self) -> u64 {
+        self.workshop.crew.host.memory_bytes
+    }
+
     /// Refuses a task that is too large for the host, as the operation would. For those who would
     /// rather know before they make its operands.
     pub fn check(&self, task: Task) -> Result<()> {

@@ -1,6 +1,6 @@
 //! A calculator's devices and threads, each opened when an operation first needs it.
 
-use residuum_device::{Cpu, Device, Team};
+use residuum_device::{Cpu, Device, GPU_START_SECONDS, Team, fastest};
 
 use crate::task::Cost;
 use crate::transform::{Multiplier, ProductOptions};
@@ -8,6 +8,7 @@ use crate::{Crossovers, Error, Event, Observer, Options, Result};
 
 /// Operations that hold fewer bits than this fit any machine, and are not weighed.
 const TRIFLING_BITS: f64 = (1 << 20) as f64;
+const LONGEST_SAMPLE: f64 = (1u64 << 32) as f64;
 
 pub(crate) struct Workshop {
     pub(crate) crossovers: Crossovers,
@@ -76,7 +77,7 @@ impl Workshop {
         self.check(cost)?;
         let large_work = cost.work_from(self.crossovers.gpu);
         if large_work > 0.0 {
-            self.consider_gpus(large_work, cost.longest, observer);
+            self.consider_gpus(large_work, cost.longest as u64, observer);
             if let Some(gpu) = self.gpu.as_mut().filter(|gpu| !gpu.is_announced) {
                 gpu.is_announced = true;
                 observer.event(&Event::UsingGpu { device: gpu.device.to_string() });
@@ -94,12 +95,29 @@ impl Workshop {
     }
 
     pub(crate) fn host_bytes(&self, cost: &Cost) -> Result<u64> {
-        let shape = self.cpu.shape(cost.longest as u64)?;
-        Ok((cost.held / 8.0 + cost.transforms * shape.host_bytes() as f64) as u64)
+        // Past this length the memory for a bit hardly changes, and there may be no transform.
+        let sample = cost.longest.clamp(1.0, LONGEST_SAMPLE);
+        let transform = self.cpu.shape(sample as u64)?.host_bytes() as f64 * cost.longest / sample;
+        Ok((cost.held / 8.0 + cost.transforms * transform) as u64)
     }
 
-    fn consider_gpus(&mut self, _work: f64, _longest: f64, _observer: &mut dyn Observer) {
-        let _ = self.work_for_gpu;
+    /// Looks for a GPU once the CPU has been given as much large work as opening one would cost.
+    fn consider_gpus(&mut self, work: f64, longest: u64, observer: &mut dyn Observer) {
+        let Some(earlier) = self.work_for_gpu else { return };
+        let (work, options) = (earlier + work, &self.product_options);
+        let seconds_by = |multiplier: &Multiplier| {
+            multiplier.shape(longest).map(|shape| work * shape.seconds() / longest as f64)
+        };
+        if seconds_by(&self.cpu).is_ok_and(|seconds| seconds < GPU_START_SECONDS) {
+            self.work_for_gpu = Some(work);
+            return;
+        }
+        self.work_for_gpu = None;
+        let seconds_on = |device: &Device| seconds_by(&Multiplier::new(device, options));
+        let pass_over = |device, reason| observer.event(&Event::PassedOver { device, reason });
+        if let Ok(device) = fastest(seconds_on, Some(self.crew.host.threads), pass_over) {
+            self.adopt(device, false);
+        }
     }
 
     fn adopt(&mut self, device: Device, is_named: bool) {

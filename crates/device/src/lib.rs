@@ -11,6 +11,7 @@
 mod backend;
 mod buffer;
 mod cache;
+mod choice;
 mod cpu;
 mod cuda;
 mod discovery;
@@ -31,6 +32,7 @@ pub mod testing;
 
 pub use buffer::Buffer;
 pub use cache::cache_folder;
+pub use choice::{GPU_START_SECONDS, fastest};
 pub use cpu::Cpu;
 pub use discovery::{Discovery, discover, discover_api};
 pub use error::Error;

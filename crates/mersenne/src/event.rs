@@ -13,6 +13,8 @@ use crate::{Arithmetic, Error, Res64};
 pub enum Fault {
     #[error("the Gerbicz check failed at iteration {iteration}")]
     Gerbicz { iteration: u64 },
+    #[error("the Jacobi check failed at iteration {iteration}")]
+    Jacobi { iteration: u64 },
     #[error("the residue at iteration {iteration} is one that zeroed memory gives")]
     Zeroed { iteration: u64 },
     #[error("round-off after iteration {iteration} suggests a damaged residue")]
@@ -38,6 +40,8 @@ pub enum Event {
     RepeatedForProof,
     /// The state passed the test's check.
     Checked { iteration: u64, res64: Res64 },
+    /// The host cannot make the Jacobi check, so LL goes on with its other checks alone.
+    NoJacobiCheck(String),
     /// A checkpoint is on disk.
     Saved { iteration: u64, path: PathBuf },
     /// Residues are being kept for a proof, and will take this much disk.
@@ -64,6 +68,7 @@ impl Event {
             Self::RolledBack { .. }
                 | Self::SaferPlan(_)
                 | Self::Recovered(_)
+                | Self::NoJacobiCheck(_)
                 | Self::Damaged { .. }
                 | Self::NotSaved(_)
                 | Self::ProofLowered { .. }
@@ -88,6 +93,7 @@ impl fmt::Display for Event {
             Self::Checked { iteration, res64 } => {
                 write!(f, "check passed at iteration {iteration}, res64 {res64}")
             }
+            Self::NoJacobiCheck(why) => write!(f, "going on without the Jacobi check: {why}"),
             Self::Saved { iteration, path } => {
                 write!(f, "saved iteration {iteration} in {}", path.display())
             }

@@ -17,6 +17,7 @@
 //! | `run`, `probe` | A whole job from its folder to its answer; a timed run that saves nothing |
 //! | `runner` | The loop: advance, check, roll back |
 //! | `chain` | The two sequences, each with its check |
+//! | `jacobi` | LL's Jacobi check, on a thread of its own |
 //! | `saver`, `store` | What is saved and when; the locked folder and its file formats |
 //! | `proof` | Building, reading and verifying PRP proofs |
 //! | `machine`, `ring` | Arithmetic in slices short enough to stop between |
@@ -27,6 +28,7 @@ mod choose;
 mod error;
 mod event;
 mod finished;
+mod jacobi;
 mod job;
 mod machine;
 mod outcome;

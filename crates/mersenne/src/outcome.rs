@@ -137,12 +137,15 @@ pub struct ErrorCounts {
     pub roundoff: u32,
     /// LL residues that zeroed memory gives.
     pub zeroed: u32,
+    /// Failed Jacobi checks. Files from before that check have no such count.
+    #[serde(default)]
+    pub jacobi: u32,
 }
 
 impl ErrorCounts {
     /// Errors of all kinds.
     pub fn total(&self) -> u64 {
-        [self.gerbicz, self.roundoff, self.zeroed].into_iter().map(u64::from).sum()
+        [self.gerbicz, self.roundoff, self.zeroed, self.jacobi].into_iter().map(u64::from).sum()
     }
 }
 

@@ -1,10 +1,12 @@
 //! The loop of a job: advance, check, and roll back when a check fails.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use residuum_transform::Error::{Faulty, NoSaferPlan};
 
 use crate::chain::{self, Chain, RESIDUE, State};
+use crate::jacobi::Auditor;
 use crate::machine::{ATTEMPTS, Machine};
 use crate::saver::Saver;
 use crate::{Error, Event, Fault, Job, Res64, Result, Stage};
@@ -13,6 +15,8 @@ use crate::{Error, Event, Fault, Job, Res64, Result, Stage};
 const FIRST_GAP: u64 = 2;
 /// The gap between checks grows by this factor with each pass, and shrinks with each failure.
 const GAP_FACTOR: u64 = 8;
+/// The wait for the last Jacobi check is broken this often, to report and to stop.
+const AUDIT_PATIENCE: Duration = Duration::from_millis(200);
 
 pub(crate) struct Runner<'a, 'o> {
     job: &'a Job,
@@ -25,6 +29,11 @@ pub(crate) struct Runner<'a, 'o> {
     gap: u64,
     /// Failed checks since the last pass.
     failures: u32,
+    /// For a chain with no full check.
+    auditor: Option<Auditor>,
+    /// Whether the verified state is only known from a file, which may be from a release with no
+    /// Jacobi check.
+    is_on_trust: bool,
 }
 
 impl<'a, 'o> Runner<'a, 'o> {
@@ -38,7 +47,20 @@ impl<'a, 'o> Runner<'a, 'o> {
         saver: &'a mut Saver,
     ) -> Result<()> {
         let (iteration, next_check, gap, failures) = (0, 0, FIRST_GAP, 0);
-        let mut runner = Self { job, chain, machine, saver, iteration, next_check, gap, failures };
+        let auditor = (!chain.has_full_check()).then(|| Auditor::new(job.exponent()));
+        let is_on_trust = auditor.is_some() && saver.verified().iteration > 0;
+        let mut runner = Self {
+            job,
+            chain,
+            machine,
+            saver,
+            iteration,
+            next_check,
+            gap,
+            failures,
+            auditor,
+            is_on_trust,
+        };
         runner.go_to(from)?;
         match runner.iterate() {
             Err(Error::Stopped) => {
@@ -50,7 +72,7 @@ impl<'a, 'o> Runner<'a, 'o> {
     }
 
     fn iterate(&mut self) -> Result<()> {
-        while self.saver.verified().iteration < self.job.iterations() {
+        while self.saver.verified().iteration < self.job.iterations() || self.is_on_trust {
             match self.step() {
                 // No plan can square digits that a fault has thrown out of their range.
                 Err(Error::Arithmetic(Faulty { .. } | NoSaferPlan { .. })) => {
@@ -67,8 +89,14 @@ impl<'a, 'o> Runner<'a, 'o> {
             return self.check();
         }
         self.advance()?;
+        self.hear_auditor(Duration::ZERO)?;
         if self.saver.is_due(&mut self.machine.reporter) {
             let pending = self.pending_state()?;
+            if let (Some(auditor), Some(state)) = (&mut self.auditor, &pending)
+                && auditor.is_due()
+            {
+                auditor.start(Arc::new(state.clone()));
+            }
             self.saver.save(pending, &mut self.machine.reporter);
         }
         if self.iteration < self.job.iterations() { self.machine.pause() } else { Ok(()) }
@@ -93,35 +121,83 @@ impl<'a, 'o> Runner<'a, 'o> {
 
     /// The state to save beside the verified one, if the chain has gone beyond that.
     fn pending_state(&mut self) -> Result<Option<State>> {
-        if !self.chain.has_full_check() && self.iteration > self.saver.verified().iteration {
-            self.check()?;
-        }
         if self.iteration == self.saver.verified().iteration {
             return Ok(None);
         }
-        self.chain.read(self.machine.ring.as_mut(), self.iteration).map(Some)
+        if self.chain.has_full_check() {
+            return self.chain.read(self.machine.ring.as_mut(), self.iteration).map(Some);
+        }
+        self.inspect()
+    }
+
+    /// The current state, unless it fails the chain's own check.
+    fn inspect(&mut self) -> Result<Option<State>> {
+        let state = self.chain.read(self.machine.ring.as_mut(), self.iteration)?;
+        match self.chain.check(self.machine, &state)? {
+            Some(fault) => self.fail(fault).map(|()| None),
+            None => Ok(Some(state)),
+        }
     }
 
     fn check(&mut self) -> Result<()> {
-        let state = self.chain.read(self.machine.ring.as_mut(), self.iteration)?;
-        if let Some(fault) = self.chain.check(self.machine, &state)? {
-            return self.fail(fault);
+        let Some(state) = self.inspect()? else { return Ok(()) };
+        match &mut self.auditor {
+            None => self.accept(Arc::new(state)),
+            // An error that fails one state fails all later ones, so this check stands for any
+            // that is still under way.
+            Some(auditor) if self.iteration == self.job.iterations() => {
+                auditor.start(Arc::new(state));
+                while !self.hear_auditor(AUDIT_PATIENCE)? {
+                    self.machine.pause()?;
+                }
+                return Ok(());
+            }
+            Some(auditor) if auditor.is_due() => auditor.start(Arc::new(state)),
+            Some(_) => {}
         }
-        let res64 = Res64::of(&state.unshifted(self.job.exponent()));
-        self.machine.reporter.progress.checked_res64 = res64;
-        self.machine.reporter.event(Event::Checked { iteration: self.iteration, res64 });
-        self.saver.set_verified(state);
-        self.failures = 0;
         // A check costs one block, so at L blocks apart the checks cost 1/L of the time.
         self.gap = (self.gap * GAP_FACTOR).min(self.block_length());
         self.schedule_check();
         Ok(())
     }
 
+    /// Acts on the end of a Jacobi check, if there is one within `patience`.
+    fn hear_auditor(&mut self, patience: Duration) -> Result<bool> {
+        let verdict = self.auditor.as_mut().and_then(|auditor| auditor.verdict(patience));
+        let Some((state, passed)) = verdict else { return Ok(false) };
+        match passed {
+            Ok(true) => self.accept(state),
+            Ok(false) => {
+                if self.is_on_trust && state.iteration == self.saver.verified().iteration {
+                    self.saver.disown_verified(self.chain.start(), &mut self.machine.reporter)?;
+                    self.is_on_trust = self.saver.verified().iteration > 0;
+                    // The file is at fault, and not this run's device.
+                    self.failures = 0;
+                }
+                self.fail(Fault::Jacobi { iteration: state.iteration })?;
+            }
+            Err(error) => {
+                self.machine.reporter.event(Event::NoJacobiCheck(error.to_string()));
+                self.auditor = None;
+                self.accept(state);
+            }
+        }
+        Ok(true)
+    }
+
+    fn accept(&mut self, state: Arc<State>) {
+        let res64 = Res64::of(&state.unshifted(self.job.exponent()));
+        self.machine.reporter.progress.checked_res64 = res64;
+        self.machine.reporter.event(Event::Checked { iteration: state.iteration, res64 });
+        self.saver.set_verified(state);
+        (self.failures, self.is_on_trust) = (0, false);
+    }
+
     fn fail(&mut self, fault: Fault) -> Result<()> {
         let errors = &mut self.machine.reporter.progress.errors;
         let count = match fault {
             Fault::Gerbicz { .. } | Fault::Inconsistent => &mut errors.gerbicz,
+            Fault::Jacobi { .. } => &mut errors.jacobi,
             Fault::Zeroed { .. } => &mut errors.zeroed,
             Fault::Roundoff { .. } => &mut errors.roundoff,
         };
@@ -131,7 +207,10 @@ impl<'a, 'o> Runner<'a, 'o> {
 
     /// Retries once as before, then on a safer plan, and then gives up.
     fn roll_back(&mut self, fault: Fault) -> Result<()> {
-        self.saver.supersede_pending(&mut self.machine.reporter);
+        // A copy of a state that may yet fail must not push the checkpoint before it off the disk.
+        if !self.is_on_trust {
+            self.saver.supersede_pending(&mut self.machine.reporter);
+        }
         self.failures += 1;
         if self.failures == ATTEMPTS {
             return Err(self.machine.unreliable(fault));
@@ -149,6 +228,11 @@ impl<'a, 'o> Runner<'a, 'o> {
     fn go_to(&mut self, state: Arc<State>) -> Result<()> {
         self.chain.load(self.machine.ring.as_mut(), &state)?;
         self.iteration = state.iteration;
+        if let Some(auditor) = &mut self.auditor {
+            let is_from_file =
+                self.is_on_trust || state.iteration > self.saver.verified().iteration;
+            if is_from_file { auditor.start(Arc::clone(&state)) } else { auditor.cancel() }
+        }
         self.schedule_check();
         let reporter = &mut self.machine.reporter;
         reporter.progress.block_length = state.block_length;

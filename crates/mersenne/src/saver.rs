@@ -89,9 +89,21 @@ impl Saver {
         &self.verified
     }
 
-    pub(crate) fn set_verified(&mut self, state: State) {
-        self.verified = Arc::new(state);
+    pub(crate) fn set_verified(&mut self, state: Arc<State>) {
+        self.verified = state;
         self.verified_is_saved = false;
+    }
+
+    /// Sets aside the checkpoint that the verified state came from, and falls back on the one
+    /// before it, or else on `start`.
+    pub(crate) fn disown_verified(&mut self, start: State, to: &mut Reporter) -> Result<()> {
+        self.settle(to);
+        let folder = self.home.claim()?;
+        Checkpoint::set_aside_newest_verified(&folder, "it fails the Jacobi check", to)?;
+        let older = Checkpoint::newest(&folder, &self.job, true, to)?;
+        self.verified = older.map_or_else(|| Arc::new(start), |(older, _)| older.state);
+        self.verified_is_saved = true;
+        Ok(())
     }
 
     /// Whether the job has run long enough to save, or to try to.

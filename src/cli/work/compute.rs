@@ -150,12 +150,12 @@ fn for_results(outcome: &mersenne::Outcome, proof_file: Option<&Path>) -> gimps:
 
 pub fn error_counts(errors: mersenne::ErrorCounts) -> gimps::ErrorCounts {
     // No `..`, so that a new kind of error cannot go unreported.
-    let mersenne::ErrorCounts { gerbicz, roundoff, zeroed } = errors;
+    let mersenne::ErrorCounts { gerbicz, roundoff, zeroed, jacobi } = errors;
     gimps::ErrorCounts {
         gerbicz: gerbicz.into(),
         round_off: roundoff.into(),
         zeroed: zeroed.into(),
-        jacobi: 0,
+        jacobi: jacobi.into(),
     }
 }
 

@@ -1,7 +1,7 @@
 //! The Lucas-Lehmer sequence S(0) = 4, S(n+1) = S(n)² − 2, held with a shift.
 //!
-//! It has no full check. What can be seen is zeroed memory, which leads through 0 and −2 to the
-//! fixed point 2, and which on the last iteration would look like a prime.
+//! It has no full check. The one here sees zeroed memory, which leads through 0 and −2 to the fixed
+//! point 2, and which on the last iteration would look like a prime. `jacobi` has the other.
 
 use dashu_int::UBig;
 

@@ -55,7 +55,8 @@ pub(crate) trait Chain {
     /// Where to check next, being at `iteration` and wishing to check at `wished`.
     fn next_check(&self, iteration: u64, wished: u64) -> u64;
 
-    /// Whether the check finds any error. One that does not is free, and can be made anywhere.
+    /// Whether the check finds any error. One that does not is free, can be made anywhere, and
+    /// leaves a state to the Jacobi check.
     fn has_full_check(&self) -> bool;
 
     /// Checks `state`, which was just read. The chain stays where it is.

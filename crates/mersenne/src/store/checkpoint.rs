@@ -130,6 +130,15 @@ impl Checkpoint {
         Ok(None)
     }
 
+    pub(crate) fn set_aside_newest_verified(
+        folder: &Folder,
+        reason: &str,
+        reporter: &mut Reporter,
+    ) -> Result<()> {
+        let newest = Name::newest_first(folder)?.into_iter().find(|name| name.verified);
+        newest.map_or(Ok(()), |name| folder.set_aside(&name.text(), reason.to_owned(), reporter))
+    }
+
     /// Writes a new file, and only then deletes the ones that it makes needless.
     pub(crate) fn save(&self, folder: &Folder, job: &Job) -> Result<PathBuf> {
         let newest = Name::newest_first(folder)?.first().map_or(0, |name| name.serial);

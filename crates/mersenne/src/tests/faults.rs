@@ -1,6 +1,5 @@
 //! Faults in the device and in what is read from it.
 
-use std::io::Write;
 use std::time::{Duration, Instant};
 
 use dashu_int::UBig;
@@ -26,7 +25,7 @@ fn flip(mut call: Call, bit: u64) -> Result<()> {
 }
 
 /// The number of calls that an undisturbed run makes to its ring.
-fn calls_in(job: &Job, proof: ProofPower) -> u64 {
+pub(super) fn calls_in(job: &Job, proof: ProofPower) -> u64 {
     let mut rig = Rig::new(job, proof);
     rig.finish();
     rig.calls
@@ -98,29 +97,6 @@ fn zeroed_memory_is_caught_wherever_it_strikes() {
         }
         assert!(caught > 3, "{job}");
     }
-}
-
-/// LL has no check of a residue that is wrong but looks random. This measures what that means.
-#[test]
-fn a_flipped_bit_never_makes_ll_find_a_false_prime() {
-    let job = Job::ll(1009).unwrap();
-    let (answer, calls) = (clean_answer(&job), calls_in(&job, ProofPower::AsBegun));
-    let (mut caught, mut wrong) = (0, 0);
-    for seed in trials() {
-        let mut random = fastrand::Rng::with_seed(seed);
-        let (at, bit) = (random.u64(..calls), random.u64(..job.exponent()));
-        let mut rig = Rig::new(&job, ProofPower::AsBegun);
-        rig.set_fault(move |mut call| match call.number == at {
-            true => call.change(Slot::A, |value| value ^ (UBig::ONE << bit as usize)),
-            false => Ok(()),
-        });
-        let outcome = rig.finish();
-        assert_eq!(outcome.answer.is_prime(), Some(false), "seed {seed}");
-        caught += outcome.errors.total();
-        wrong += u64::from(outcome.answer.res64() != answer.res64());
-    }
-    let flips = trials().end;
-    let _ = writeln!(std::io::stderr(), "LL, {flips} flips: {caught} caught, {wrong} wrong res64");
 }
 
 /// A digit thrown far out of range fails the ring's watch on every try. The ring then either

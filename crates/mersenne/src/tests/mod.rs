@@ -2,6 +2,7 @@
 
 mod faults;
 mod full_disk;
+mod jacobi;
 mod rig;
 mod stored_state;
 

@@ -1,0 +1,120 @@
+//! Errors in an LL residue, of which the Jacobi check sees half.
+
+use std::io::Write;
+use std::sync::Arc;
+use std::time::Duration;
+
+use dashu_int::UBig;
+use num_bigint::BigUint;
+
+use super::faults::calls_in;
+use super::rig::{Rig, clean_answer};
+use super::trials;
+use crate::chain::State;
+use crate::ring::Slot;
+use crate::store::{Checkpoint, Folder, RealDisk};
+use crate::{Error, ErrorCounts, Fault, Job, ProofPower};
+
+/// 2^1279 − 1 is prime, so Euler's criterion gives its symbols.
+const P: u64 = 1279;
+
+fn modulus() -> BigUint {
+    (BigUint::from(1u8) << P) - 1u8
+}
+
+fn is_square(x: &BigUint) -> bool {
+    x.modpow(&(modulus() >> 1), &modulus()) == BigUint::from(1u8)
+}
+
+fn term(iteration: u64) -> BigUint {
+    (0..iteration).fold(BigUint::from(4u8), |x, _| (&x * &x + modulus() - 2u8) % modulus())
+}
+
+/// A wrong term x, for which x − 2 passes and x² − 4 does not.
+fn late_failure() -> BigUint {
+    let mut candidates = (10u32..).map(|offset| term(20) + offset);
+    candidates.find(|x| !is_square(&(x - 2u8)) && !is_square(&(x + 2u8))).unwrap()
+}
+
+fn ours(x: &BigUint) -> UBig {
+    UBig::from_le_bytes(&x.to_bytes_le())
+}
+
+/// A rig whose folder holds these checkpoints, oldest first.
+fn with_checkpoints(checkpoints: &[(u64, BigUint, bool)]) -> Rig {
+    let rig = Rig::new(&Job::ll(P).unwrap(), ProofPower::AsBegun);
+    let folder = Folder::claim(&rig.folder(), Arc::new(RealDisk)).unwrap();
+    for &(iteration, ref term, verified) in checkpoints {
+        let state = Arc::new(State { iteration, residue: ours(term), ..State::default() });
+        let (elapsed, errors) = (Duration::ZERO, ErrorCounts::default());
+        let checkpoint = Checkpoint { state, verified, proof_power: 0, elapsed, errors };
+        checkpoint.save(&folder, &rig.job).unwrap();
+    }
+    rig
+}
+
+#[test]
+fn a_flipped_bit_is_caught_half_the_time_and_never_makes_a_false_prime() {
+    let job = Job::ll(1009).unwrap();
+    let (answer, calls) = (clean_answer(&job), calls_in(&job, ProofPower::AsBegun));
+    let (mut caught, mut wrong) = (0, 0);
+    for seed in trials() {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let (at, bit) = (random.u64(..calls), random.u64(..job.exponent()));
+        let mut rig = Rig::new(&job, ProofPower::AsBegun);
+        rig.settings.shift = Some(seed % job.exponent());
+        rig.set_fault(move |mut call| match call.number == at {
+            true => call.change(Slot::A, |value| value ^ (UBig::ONE << bit as usize)),
+            false => Ok(()),
+        });
+        let outcome = rig.finish();
+        assert_eq!(outcome.answer.is_prime(), Some(false), "seed {seed}");
+        let is_wrong = outcome.answer.res64() != answer.res64();
+        assert!(outcome.errors.jacobi == 0 || !is_wrong, "seed {seed}");
+        caught += outcome.errors.total();
+        wrong += u64::from(is_wrong);
+    }
+    let flips = trials().end;
+    let _ = writeln!(std::io::stderr(), "LL, {flips} flips: {caught} caught, {wrong} wrong res64");
+    assert!(4 * caught > caught + wrong, "{caught} caught, {wrong} wrong");
+}
+
+#[test]
+fn a_bad_pending_checkpoint_gives_way_to_the_verified_one() {
+    for iteration in [500, P - 2] {
+        let mut rig =
+            with_checkpoints(&[(300, term(300), true), (iteration, late_failure(), false)]);
+        let outcome = rig.finish();
+        assert_eq!((outcome.answer.is_prime(), outcome.errors.jacobi), (Some(true), 1));
+        rig.assert_warned("going back to iteration 300");
+    }
+}
+
+/// Releases before the Jacobi check called every LL checkpoint verified.
+#[test]
+fn a_bad_checkpoint_that_claims_to_be_verified_is_set_aside() {
+    for (older, newer, back_to) in
+        [(term(300), 500, 300), (term(300), P - 2, 300), (late_failure(), 500, 0)]
+    {
+        let mut rig = with_checkpoints(&[(300, older, true), (newer, late_failure(), true)]);
+        assert_eq!(rig.finish().answer.is_prime(), Some(true));
+        rig.assert_warned("it fails the Jacobi check");
+        rig.assert_warned(&format!("going back to iteration {back_to}"));
+        assert_eq!(rig.files(".damaged").len(), if back_to == 0 { 2 } else { 1 });
+    }
+}
+
+#[test]
+fn a_state_that_fails_is_never_saved_as_verified() {
+    let mut rig = Rig::new(&Job::ll(P).unwrap(), ProofPower::AsBegun).saving_often();
+    rig.settings.shift = Some(0);
+    let wrong = ours(&late_failure());
+    rig.set_fault(move |mut call| call.change(Slot::A, |_| wrong.clone()));
+    let error = rig.run().unwrap_err();
+    assert!(matches!(error, Error::Unreliable { fault: Fault::Jacobi { .. }, .. }), "{error}");
+
+    rig.set_fault(|_| Ok(()));
+    let outcome = rig.finish();
+    assert_eq!((outcome.answer.is_prime(), outcome.errors.jacobi), (Some(true), 3));
+    assert_eq!(rig.files(".damaged"), [""; 0]);
+}
