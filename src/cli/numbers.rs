@@ -72,7 +72,7 @@ pub fn size(text: &str) -> Result<u64, String> {
     let forms = || "write a size, such as 512MiB, 1.5GB or 2^30".to_owned();
     let text = text.trim().to_ascii_lowercase();
     let number = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
-    let unit = match text[number.len()..].as_bytes() {
+    let unit = match &text.as_bytes()[number.len()..] {
         b"" | b"b" => 1,
         [prefix, rest @ ..] => {
             let power = 1 + b"kmgt".iter().position(|it| it == prefix).ok_or_else(forms)? as u32;

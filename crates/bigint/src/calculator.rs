@@ -44,12 +44,12 @@ impl<'o> Calculator<'o> {
 
     /// The bytes of the host's memory that operations may take.
     pub fn host_memory(&self) -> u64 {
-        self.workshop.crew.host.memory_bytes
+        self.workshop.host_memory
     }
 
     /// Refuses a task that is too large for the host, as the operation would. For those who would
     /// rather know before they make its operands.
-    pub fn check(&self, task: Task) -> Result<()> {
+    pub fn check(&mut self, task: Task) -> Result<()> {
         self.workshop.check(&task.cost())
     }
 
@@ -61,7 +61,7 @@ impl<'o> Calculator<'o> {
     /// a·b, with signs.
     pub fn multiply_signed(&mut self, a: &IBig, b: &IBig) -> Result<IBig> {
         let ((a_sign, a), (b_sign, b)) = (a.as_sign_words(), b.as_sign_words());
-        Ok(IBig::from_parts(a_sign * b_sign, self.multiply_limbs(a, b)?))
+        Ok(IBig::from_parts(a_sign * b_sign, self.multiply_limbs(a, b, UBig::from_words)?))
     }
 
     /// Writes a·b to `product`, with zeros above it. Limbs run from the least significant, as
@@ -71,11 +71,11 @@ impl<'o> Calculator<'o> {
         if available < needed {
             return Err(Error::ShortBuffer { needed, available });
         }
-        let result = self.multiply_limbs(a, b)?;
-        let (used, above) = product.split_at_mut(result.as_words().len());
-        used.copy_from_slice(result.as_words());
-        above.fill(0);
-        Ok(())
+        self.multiply_limbs(a, b, |limbs| {
+            let (used, above) = product.split_at_mut(limbs.len());
+            used.copy_from_slice(limbs);
+            above.fill(0);
+        })
     }
 
     /// a².
@@ -149,9 +149,14 @@ impl<'o> Calculator<'o> {
         self.run(Task::Pi(decimals), |worker| pi::text(worker, decimals as usize))
     }
 
-    fn multiply_limbs(&mut self, a: &[u64], b: &[u64]) -> Result<UBig> {
+    fn multiply_limbs<T>(
+        &mut self,
+        a: &[u64],
+        b: &[u64],
+        take: impl FnOnce(&[u64]) -> T,
+    ) -> Result<T> {
         let bits = u64::from(u64::BITS) * (a.len() + b.len()) as u64;
-        self.run(Task::Product(bits), |worker| worker.multiply_limbs(a, b))
+        self.run(Task::Product(bits), |worker| worker.multiply_limbs(a, b, take))
     }
 
     fn euclid(&mut self, a: &UBig, b: &UBig) -> Result<(UBig, i8)> {

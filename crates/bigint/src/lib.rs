@@ -35,7 +35,7 @@ mod product;
 mod radix;
 mod root;
 mod task;
-mod transform;
+
 mod worker;
 mod workshop;
 

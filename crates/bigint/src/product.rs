@@ -4,61 +4,68 @@ use std::borrow::Cow;
 
 use dashu_int::ops::BitTest;
 use dashu_int::{IBig, UBig};
-use residuum_transform::reduce;
+use residuum_transform::Error::ProductTooLarge;
+use residuum_transform::{Multiplier, Prepared, Shape, reduce};
 
-use crate::transform::{Multiplier, Prepared, Shape};
 use crate::worker::Worker;
-use crate::{LIMB_BITS, Result};
+use crate::{Crossovers, LIMB_BITS, Result};
 
 /// An operand this many times as long as the other is multiplied in pieces.
 const UNBALANCED: usize = 8;
 /// The product of a piece is about this many times as long as the short operand. A longer one
 /// wastes less of its transform on that operand, and fits the caches worse.
 const PIECE_RATIO: usize = 6;
+/// A host that has no room for a transform of this length has room for none.
+const LEAST_HALVED_BITS: usize = 1 << 16;
 
 /// An operand of several products.
 pub(crate) enum Factor<'v> {
     Plain(Cow<'v, UBig>),
-    /// Held by the multiplier that transformed it. Its products are modulo 2^`wrap` − 1.
+    /// Held by the multiplier that transformed it.
     Transformed {
         prepared: Prepared,
         on_gpu: bool,
-        wrap: usize,
-        bits: usize,
     },
 }
 
 impl Worker<'_, '_> {
     pub(crate) fn multiply(&mut self, a: &UBig, b: &UBig) -> Result<UBig> {
         if self.is_for_transform(a.as_words(), b.as_words()) {
-            return self.multiply_limbs(a.as_words(), b.as_words());
+            return self.multiply_limbs(a.as_words(), b.as_words(), UBig::from_words);
         }
         self.count(a.bit_len() + b.bit_len())?;
         Ok(a * b)
     }
 
     pub(crate) fn square(&mut self, a: &UBig) -> Result<UBig> {
-        self.count(2 * a.bit_len())?;
-        if a.bit_len() < self.crossovers.reused_transform.max(1) {
-            return Ok(a.sqr());
+        if self.is_for_transform(a.as_words(), a.as_words()) {
+            return self.multiply(a, a);
         }
-        let on_gpu = self.gpu_shape(2 * a.bit_len())?.is_some();
-        Ok(self.multiplier(on_gpu).square(a.as_words())?)
+        self.count(2 * a.bit_len())?;
+        Ok(a.sqr())
     }
 
-    pub(crate) fn multiply_limbs(&mut self, a: &[u64], b: &[u64]) -> Result<UBig> {
-        if !self.is_for_transform(a, b) {
-            return self.multiply(&UBig::from_words(a), &UBig::from_words(b));
-        }
+    /// Lends the limbs of a·b to `take`, with no zeros on top.
+    pub(crate) fn multiply_limbs<T>(
+        &mut self,
+        a: &[u64],
+        b: &[u64],
+        take: impl FnOnce(&[u64]) -> T,
+    ) -> Result<T> {
         let (short, long) = if a.len() <= b.len() { (a, b) } else { (b, a) };
-        if long.len() >= UNBALANCED * short.len() {
-            return self.multiply_in_pieces(long, short);
-        }
         let bits = (a.len() + b.len()) * LIMB_BITS;
-        self.count(bits)?;
-        let on_gpu = self.gpu_shape(bits)?.is_some();
-        let multiplier = self.multiplier(on_gpu);
-        Ok(if std::ptr::eq(a, b) { multiplier.square(a) } else { multiplier.multiply(a, b) }?)
+        let product = if !self.is_for_transform(a, b) {
+            self.count(bits)?;
+            UBig::from_words(a) * UBig::from_words(b)
+        } else if long.len() >= UNBALANCED * short.len() {
+            self.multiply_in_pieces(long, short)?
+        } else if let Some((_, on_gpu)) = self.shape(bits)? {
+            self.count(bits)?;
+            return Ok(take(self.multiplier(on_gpu).multiply_limbs(a, b)?));
+        } else {
+            self.multiply_in_halves(long, short)?
+        };
+        Ok(take(product.as_words()))
     }
 
     /// Readies `value` for products with numbers of up to `other_bits`. They will be right modulo
@@ -74,8 +81,7 @@ impl Worker<'_, '_> {
         if shorter < self.crossovers.reused_transform || wrap >= 2 * UNBALANCED * shorter {
             return Ok(Factor::Plain(value));
         }
-        let (shape, on_gpu) = self.shape(wrap)?;
-        self.transformed(value.as_words(), shape, on_gpu)
+        Ok(self.transformed(value.as_words(), wrap)?.unwrap_or(Factor::Plain(value)))
     }
 
     /// Readies `value` for whole products with numbers of up to `other_bits`.
@@ -97,10 +103,10 @@ impl Worker<'_, '_> {
 
     pub(crate) fn limbs_times(&mut self, a: &[u64], factor: &Factor) -> Result<UBig> {
         match *factor {
-            Factor::Plain(ref b) => self.multiply(&UBig::from_words(a), b),
-            Factor::Transformed { ref prepared, on_gpu, wrap, bits } => {
-                self.count(a.len() * LIMB_BITS + bits)?;
-                Ok(self.multiplier(on_gpu).times(&folded(a, wrap), prepared)?)
+            Factor::Plain(ref b) => self.multiply_limbs(a, b.as_words(), UBig::from_words),
+            Factor::Transformed { ref prepared, on_gpu } => {
+                self.count((a.len() + prepared.limbs().len()) * LIMB_BITS)?;
+                Ok(self.multiplier(on_gpu).times(a, prepared)?)
             }
         }
     }
@@ -108,9 +114,10 @@ impl Worker<'_, '_> {
     /// `near` − a·factor, which must be within 2^(wrap − 2) of zero for the factor's `wrap`.
     pub(crate) fn shortfall(&mut self, near: UBig, a: &UBig, factor: &Factor) -> Result<IBig> {
         let product = self.times(a, factor)?;
-        let Factor::Transformed { wrap, .. } = *factor else {
+        let Factor::Transformed { prepared, .. } = factor else {
             return Ok(IBig::from(near) - product);
         };
+        let wrap = prepared.shape().bits() as usize;
         let difference = IBig::from(reduce(&near, wrap as u64)) - product;
         let (sign, size) = difference.into_parts();
         Ok(match size.bit_len() < wrap {
@@ -120,8 +127,8 @@ impl Worker<'_, '_> {
     }
 
     /// The GPU's transform for a product of `bits`, if it should go there.
-    pub(crate) fn gpu_shape(&self, bits: usize) -> Result<Option<Shape>> {
-        let Some(gpu) = self.gpu.as_ref().filter(|_| bits >= self.crossovers.gpu) else {
+    pub(crate) fn gpu_shape(&mut self, bits: usize) -> Result<Option<Shape>> {
+        let Some(gpu) = self.gpu.as_mut().filter(|_| bits >= self.crossovers.gpu) else {
             return Ok(None);
         };
         let shape = gpu.multiplier.shape(bits as u64);
@@ -132,11 +139,15 @@ impl Worker<'_, '_> {
         Ok(shape.ok().filter(|shape| shape.seconds() < on_cpu))
     }
 
-    fn shape(&self, bits: usize) -> Result<(Shape, bool)> {
-        Ok(match self.gpu_shape(bits)? {
-            Some(shape) => (shape, true),
-            None => (self.cpu.shape(bits as u64)?, false),
-        })
+    /// The transform for a product of `bits`, and whether it is the GPU's. There is a longest.
+    fn shape(&mut self, bits: usize) -> Result<Option<(Shape, bool)>> {
+        if let Some(shape) = self.gpu_shape(bits)? {
+            return Ok(Some((shape, true)));
+        }
+        match self.cpu.shape(bits as u64) {
+            Err(ProductTooLarge { .. }) if bits >= LEAST_HALVED_BITS => Ok(None),
+            shape => Ok(Some((shape?, false))),
+        }
     }
 
     fn multiplier(&mut self, on_gpu: bool) -> &mut Multiplier {
@@ -148,22 +159,23 @@ impl Worker<'_, '_> {
 
     fn is_for_transform(&self, a: &[u64], b: &[u64]) -> bool {
         let (short, long) = (a.len().min(b.len()), a.len().max(b.len()));
-        let Self { crossovers, .. } = self;
-        // A long operand shares the cost of the short one's transform among its parts.
-        let least =
-            if long >= 2 * short { crossovers.reused_transform } else { crossovers.transform };
-        short * LIMB_BITS >= least.max(1)
+        // A square has one transform fewer, and so in effect has each part of a long operand.
+        let is_reused = std::ptr::eq(a, b) || long >= 2 * short;
+        let Crossovers { transform, reused_transform, .. } = self.crossovers;
+        short > 0 && short * LIMB_BITS >= if is_reused { reused_transform } else { transform }
     }
 
-    fn transformed(
-        &mut self,
-        limbs: &[u64],
-        shape: Shape,
-        on_gpu: bool,
-    ) -> Result<Factor<'static>> {
-        let (wrap, bits) = (shape.bits() as usize, limbs.len() * LIMB_BITS);
-        let prepared = self.multiplier(on_gpu).prepare(shape, &folded(limbs, wrap))?;
-        Ok(Factor::Transformed { prepared, on_gpu, wrap, bits })
+    fn transformed(&mut self, limbs: &[u64], wrap: usize) -> Result<Option<Factor<'static>>> {
+        let Some((shape, on_gpu)) = self.shape(wrap)? else { return Ok(None) };
+        let prepared = self.multiplier(on_gpu).prepare(shape, limbs)?;
+        Ok(Some(Factor::Transformed { prepared, on_gpu }))
+    }
+
+    /// For a product past the longest transform.
+    fn multiply_in_halves(&mut self, long: &[u64], short: &[u64]) -> Result<UBig> {
+        let (low, high) = long.split_at(long.len() / 2);
+        let upper = self.multiply_limbs(high, short, UBig::from_words)? << (low.len() * LIMB_BITS);
+        Ok(upper + self.multiply_limbs(low, short, UBig::from_words)?)
     }
 
     /// Takes time in proportion to the long operand, and memory for transforms in proportion to
@@ -173,8 +185,8 @@ impl Worker<'_, '_> {
         let piece_limbs = long.len().div_ceil(pieces);
         let bits = (piece_limbs + short.len()) * LIMB_BITS;
         let prepare = |worker: &mut Worker| {
-            let (shape, on_gpu) = worker.shape(bits)?;
-            worker.transformed(short, shape, on_gpu)
+            let plain = || Factor::Plain(Cow::Owned(UBig::from_words(short)));
+            Ok(worker.transformed(short, bits)?.unwrap_or_else(plain))
         };
         let multiply =
             |worker: &mut Worker, short: &Factor, piece| worker.limbs_times(piece, short);
@@ -204,12 +216,4 @@ pub(crate) fn extend_padded(limbs: &mut Vec<u64>, value: &UBig, count: usize) {
 pub(crate) fn limbs_between(value: &UBig, start: usize, end: usize) -> &[u64] {
     let limbs = value.as_words();
     &limbs[start.min(limbs.len())..end.min(limbs.len())]
-}
-
-/// A number of at most `wrap` bits with the same remainder modulo 2^`wrap` − 1.
-fn folded(limbs: &[u64], wrap: usize) -> Cow<'_, [u64]> {
-    if limbs.len() * LIMB_BITS <= wrap {
-        return Cow::Borrowed(limbs);
-    }
-    Cow::Owned(reduce(&UBig::from_words(limbs), wrap as u64).as_words().to_vec())
 }

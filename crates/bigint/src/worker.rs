@@ -2,9 +2,11 @@
 
 use std::sync::{Mutex, PoisonError};
 
+use residuum_transform::Multiplier;
+
 use crate::observer::{Meter, Reporter};
 use crate::task::LEAST_COUNTED_BITS;
-use crate::transform::Multiplier;
+
 use crate::workshop::{Crew, Gpu, Workshop};
 use crate::{Crossovers, Error, Result};
 

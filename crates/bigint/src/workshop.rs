@@ -1,14 +1,14 @@
 //! A calculator's devices and threads, each opened when an operation first needs it.
 
 use residuum_device::{Cpu, Device, GPU_START_SECONDS, Team, fastest};
+use residuum_transform::{Multiplier, ProductOptions};
 
 use crate::task::Cost;
-use crate::transform::{Multiplier, ProductOptions};
+
 use crate::{Crossovers, Error, Event, Observer, Options, Result};
 
-/// Operations that hold fewer bits than this fit any machine, and are not weighed.
-const TRIFLING_BITS: f64 = (1 << 20) as f64;
-const LONGEST_SAMPLE: f64 = (1u64 << 32) as f64;
+/// A product on the CPU has two buffers of 8 bytes for about 16 bits, and its limbs.
+const CPU_BYTES_PER_BIT: f64 = 1.125;
 
 pub(crate) struct Workshop {
     pub(crate) crossovers: Crossovers,
@@ -16,6 +16,7 @@ pub(crate) struct Workshop {
     pub(crate) cpu: Multiplier,
     pub(crate) gpu: Option<Gpu>,
     pub(crate) crew: Crew,
+    pub(crate) host_memory: u64,
     product_options: ProductOptions,
     /// Until a device has been chosen: the work so far that a GPU could have taken.
     work_for_gpu: Option<f64>,
@@ -57,11 +58,12 @@ impl Workshop {
             _ => Cpu::detect(options.threads),
         };
         host.threads = host.threads.max(1);
-        host.memory_bytes = options.host_memory.unwrap_or(host.memory_bytes);
+
         let mut workshop = Self {
             crossovers: options.crossovers,
             cpu: Multiplier::new(&Device::Cpu(host.clone()), &ProductOptions::default()),
             gpu: None,
+            host_memory: options.host_memory.unwrap_or(host.memory_bytes),
             crew: Crew { host, team: None, multipliers: Vec::new() },
             product_options: ProductOptions { device_memory: options.device_memory },
             work_for_gpu: options.device.is_none().then_some(0.0),
@@ -86,34 +88,31 @@ impl Workshop {
         Ok(())
     }
 
-    pub(crate) fn check(&self, cost: &Cost) -> Result<()> {
-        if cost.held < TRIFLING_BITS {
-            return Ok(());
-        }
-        let (needed, available) = (self.host_bytes(cost)?, self.crew.host.memory_bytes);
+    pub(crate) fn check(&mut self, cost: &Cost) -> Result<()> {
+        let (needed, available) = (self.host_bytes(cost), self.host_memory);
         if needed > available { Err(Error::TooLarge { needed, available }) } else { Ok(()) }
     }
 
-    pub(crate) fn host_bytes(&self, cost: &Cost) -> Result<u64> {
-        // Past this length the memory for a bit hardly changes, and there may be no transform.
-        let sample = cost.longest.clamp(1.0, LONGEST_SAMPLE);
-        let transform = self.cpu.shape(sample as u64)?.host_bytes() as f64 * cost.longest / sample;
-        Ok((cost.held / 8.0 + cost.transforms * transform) as u64)
+    fn host_bytes(&mut self, cost: &Cost) -> u64 {
+        let on_gpu = self.gpu.as_mut().filter(|_| cost.work_from(self.crossovers.gpu) > 0.0);
+        let shape = on_gpu.and_then(|gpu| gpu.multiplier.shape(cost.longest as u64).ok());
+        let transform = shape.map_or(CPU_BYTES_PER_BIT * cost.longest, |it| it.host_bytes() as f64);
+        (cost.held / 8.0 + cost.transforms * transform) as u64
     }
 
     /// Looks for a GPU once the CPU has been given as much large work as opening one would cost.
     fn consider_gpus(&mut self, work: f64, longest: u64, observer: &mut dyn Observer) {
         let Some(earlier) = self.work_for_gpu else { return };
         let (work, options) = (earlier + work, &self.product_options);
-        let seconds_by = |multiplier: &Multiplier| {
+        let seconds_by = |multiplier: &mut Multiplier| {
             multiplier.shape(longest).map(|shape| work * shape.seconds() / longest as f64)
         };
-        if seconds_by(&self.cpu).is_ok_and(|seconds| seconds < GPU_START_SECONDS) {
+        if seconds_by(&mut self.cpu).is_ok_and(|seconds| seconds < GPU_START_SECONDS) {
             self.work_for_gpu = Some(work);
             return;
         }
         self.work_for_gpu = None;
-        let seconds_on = |device: &Device| seconds_by(&Multiplier::new(device, options));
+        let seconds_on = |device: &Device| seconds_by(&mut Multiplier::new(device, options));
         let pass_over = |device, reason| observer.event(&Event::PassedOver { device, reason });
         if let Ok(device) = fastest(seconds_on, Some(self.crew.host.threads), pass_over) {
             self.adopt(device, false);

@@ -1,6 +1,7 @@
 //! Every operation against num-bigint, on both sides of each crossover.
 
 mod arithmetic;
+mod devices;
 mod limits;
 mod text;
 

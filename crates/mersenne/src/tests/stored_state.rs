@@ -88,13 +88,14 @@ fn a_truncated_checkpoint_gives_way_to_the_older_one() {
     rig.settings.shift = Some(1);
     rig.stop_at(100);
     rig.stop_at(200);
-    fs::write(rig.folder().join("000002-verified.checkpoint"), "").unwrap();
+    let newest = rig.files(".checkpoint").pop().unwrap();
+    fs::write(rig.folder().join(&newest), "").unwrap();
     let mut alone = Rig::new(&job, ProofPower::AsBegun);
     alone.settings.shift = Some(1);
     // A test begun afresh would end on another shift.
     rig.settings.shift = Some(2);
     assert_eq!(rig.finish().answer, alone.finish().answer);
-    rig.assert_warned("000002-verified.checkpoint is damaged");
+    rig.assert_warned(&format!("{newest} is damaged"));
 }
 
 #[test]
