@@ -278,6 +278,10 @@ impl Printer<'_> {
             Statement::Signal(Signal::Barrier | Signal::WarpBarrier) => {
                 indented!(self, "barrier(CLK_LOCAL_MEM_FENCE);")
             }
+            Statement::Signal(Signal::WidenBarrier) if self.program.target.nvidia => {}
+            Statement::Signal(Signal::WidenBarrier) => {
+                indented!(self, "barrier(CLK_GLOBAL_MEM_FENCE);")
+            }
             Statement::Signal(Signal::Fence) if self.program.target.nvidia => {
                 indented!(self, r#"__asm__ volatile("membar.gl;" ::: "memory");"#);
             }

@@ -296,6 +296,7 @@ impl Printer {
         let instruction = match signal {
             Signal::Barrier => "bar.sync 0",
             Signal::WarpBarrier => "bar.warp.sync 0xffffffff",
+            Signal::WidenBarrier => return,
             Signal::Fence => "membar.gl",
             _ if !self.target.has_dependent_launch() => return,
             Signal::AwaitPredecessor => "griddepcontrol.wait",

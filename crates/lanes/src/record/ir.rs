@@ -132,6 +132,7 @@ pub enum Atomic {
 pub enum Signal {
     Barrier,
     WarpBarrier,
+    WidenBarrier,
     Fence,
     AwaitPredecessor,
     ReleaseSuccessor,

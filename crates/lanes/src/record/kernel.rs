@@ -155,6 +155,12 @@ impl Gpu {
         self.signal(Signal::WarpBarrier);
     }
 
+    /// Makes the barrier just before it order the threads' accesses to global memory too, so that
+    /// one may overwrite what another has read. On NVIDIA's cards every barrier does.
+    pub fn widen_barrier(self) {
+        self.signal(Signal::WidenBarrier);
+    }
+
     /// Orders this thread's accesses to global memory, as the whole device sees them.
     ///
     /// OpenCL 1.2 has no such promise: on devices other than NVIDIA's and AMD's this is its

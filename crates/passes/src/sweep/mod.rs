@@ -189,7 +189,15 @@ impl Sweep<'_> {
             .collect();
         let firsts: Vec<_> = singles.iter().map(|track| early.then(|| prepare(track, 0))).collect();
         if step.from == Port::Shared {
-            if self.stays_in_warp(step) { Gpu.warp_barrier() } else { Gpu.barrier() }
+            if self.stays_in_warp(step) {
+                Gpu.warp_barrier()
+            } else {
+                Gpu.barrier()
+            }
+            // A pass that works in place overwrites points that other threads loaded.
+            if step.to != Port::Shared {
+                Gpu.widen_barrier();
+            }
         }
         for (track, first) in singles.iter().zip(firsts) {
             run(track, 0, first);
