@@ -1,0 +1,183 @@
+//! One thread's work on a tile or a row, behind an interface that hides the arithmetic.
+
+use bytemuck::{cast_slice, cast_slice_mut};
+use residuum_passes::walk::{Codelets, Nodes, Way, walk};
+
+use super::codelets::Loops;
+use super::geometry::{Geometry, TILE_RUN_BYTES};
+use super::registers::Registers;
+use super::twiddles::Twiddles;
+use crate::arithmetic::Over;
+use crate::method::Factor;
+use crate::problem::Problem;
+use crate::tables::{Heap, Tables, Twist};
+
+/// Every slice is a whole number of vectors, and a way is down or up.
+pub(super) trait Lines: Send + Sync {
+    /// Between the whole and its rows, on a tile that has the same columns of every row.
+    fn columns(&self, way: Way, tile: &mut [u32]);
+    /// Between a row and its reduced frequencies.
+    fn row(&self, way: Way, number: usize, row: &mut [u32]);
+    /// a·b/R, for each a of `line` and b of `other`.
+    fn multiply(&self, line: &mut [u32], other: &[u32]);
+    /// Subtracts `less` unless it is empty, multiplies by the factor, and reduces.
+    fn scale(&self, line: &mut [u32], less: &[u32], factor: Factor);
+}
+
+/// `UNIT` is the vectors of a unit, and also the largest radix unless it is 1.
+pub(super) struct Engine<R: Registers, A, const UNIT: usize, const WAYS: usize> {
+    loops: Loops<R, A>,
+    problem: Problem,
+    geometry: Geometry,
+    /// Down, and up.
+    tables: [Tables; 2],
+    odd_constants: [Vec<[[R::Word; 2]; 2]>; 2],
+}
+
+impl<R: Registers, A: Over<R>, const UNIT: usize, const WAYS: usize> Engine<R, A, UNIT, WAYS> {
+    const LEVELS: u32 = if UNIT == 4 { 2 } else { 1 };
+
+    /// `None` if the transform is too short to fill the registers.
+    pub fn new(loops: Loops<R, A>, problem: &Problem, geometry: Geometry) -> Option<Self> {
+        if 1 << problem.levels < R::LANES * UNIT * WAYS {
+            return None;
+        }
+        let twist =
+            geometry.twists.then_some(Twist { depth: geometry.depth, levels: Self::LEVELS });
+        let tables = Tables::both(problem, twist);
+        let spread = |factor: Factor| factor.map(|number| loops.registers.constant(number));
+        let odd_constants = tables
+            .each_ref()
+            .map(|tables| tables.layout.odd.iter().map(|pair| pair.map(spread)).collect());
+        Some(Self { loops, problem: *problem, geometry, tables, odd_constants })
+    }
+
+    fn visitor<'a, const ROWS: bool>(
+        &'a self,
+        way: Way,
+        line: &'a mut [u32],
+        heap: Heap,
+        unit: usize,
+    ) -> Visitor<'a, R, A, UNIT, WAYS, ROWS> {
+        let Tables { words, layout } = &self.tables[usize::from(way == Way::Up)];
+        let twiddles = Twiddles::new(words, heap, layout.plane, R::SIZE);
+        Visitor { loops: &self.loops, way, line: cast_slice_mut(line), twiddles, unit }
+    }
+
+    fn odd_step(&self, way: Way, tile: &mut [u32]) {
+        let codelet = match self.problem.odd {
+            1 => return,
+            3 if const { UNIT == 4 } => Loops::odd_step::<3>,
+            5 if const { UNIT == 4 } => Loops::odd_step::<5>,
+            _ => Loops::odd_step::<0>,
+        };
+        let constants = &self.odd_constants[usize::from(way == Way::Up)];
+        codelet(&self.loops, cast_slice_mut(tile), constants, self.problem.wrap, way == Way::Down);
+    }
+
+    fn twist(&self, way: Way, number: usize, row: &mut [u32]) {
+        let Tables { words, layout } = &self.tables[usize::from(way == Way::Up)];
+        let powers = layout.powers;
+        let forms = &words[(powers.start + number * (powers.low + powers.high)) * R::SIZE..];
+        Loops::twist(&self.loops, cast_slice_mut(row), forms, powers);
+    }
+}
+
+impl<R: Registers, A: Over<R> + Send + Sync, const UNIT: usize, const WAYS: usize> Lines
+    for Engine<R, A, UNIT, WAYS>
+{
+    fn columns(&self, way: Way, tile: &mut [u32]) {
+        let (odd, depth) = (self.problem.odd, self.geometry.depth);
+        if way == Way::Down {
+            self.odd_step(way, tile);
+        }
+        if depth > 0 {
+            let unit = tile.len() / (R::LANES * R::SIZE) / (odd << depth);
+            let mut visitor = self.visitor::<false>(way, tile, self.tables[0].layout.whole, unit);
+            for first in 0..odd {
+                let (start, units) = (first << depth, 1 << depth);
+                walk(
+                    &mut visitor,
+                    way,
+                    Nodes { group: 0, depth: 0, first, count: 1, start, units },
+                );
+            }
+        }
+        if way == Way::Up {
+            self.odd_step(way, tile);
+        }
+    }
+
+    fn row(&self, way: Way, number: usize, row: &mut [u32]) {
+        let (layout, units) = (&self.tables[0].layout, row.len() / (R::LANES * R::SIZE * UNIT));
+        let root = Nodes {
+            group: 0,
+            depth: self.geometry.depth,
+            first: number,
+            count: 1,
+            start: 0,
+            units,
+        };
+        if !self.geometry.twists {
+            return walk(&mut self.visitor::<true>(way, row, layout.whole, UNIT), way, root);
+        }
+        if way == Way::Down {
+            self.visitor::<true>(way, row, layout.whole, UNIT).stage::<true>(root, Self::LEVELS);
+            self.twist(way, number, row);
+        }
+        let mut children = Nodes { depth: 0, first: 0, ..root }.below(Self::LEVELS);
+        let mut visitor = self.visitor::<true>(way, row, layout.twisted, UNIT);
+        while children.count > 0 {
+            walk(&mut visitor, way, children.split_off(1));
+        }
+        if way == Way::Up {
+            self.twist(way, number, row);
+            self.visitor::<true>(way, row, layout.whole, UNIT).stage::<false>(root, Self::LEVELS);
+        }
+    }
+
+    fn multiply(&self, line: &mut [u32], other: &[u32]) {
+        Loops::multiply(&self.loops, cast_slice_mut(line), cast_slice(other));
+    }
+
+    fn scale(&self, line: &mut [u32], less: &[u32], factor: Factor) {
+        Loops::scale(&self.loops, cast_slice_mut(line), cast_slice(less), factor);
+    }
+}
+
+/// A walk along a row, or along a tile whose units are the runs of its rows.
+struct Visitor<'a, R: Registers, A, const UNIT: usize, const WAYS: usize, const ROWS: bool> {
+    loops: &'a Loops<R, A>,
+    way: Way,
+    line: &'a mut [R::Vector],
+    twiddles: Twiddles<'a>,
+    /// The vectors of a unit.
+    unit: usize,
+}
+
+impl<R: Registers, A: Over<R>, const UNIT: usize, const WAYS: usize, const ROWS: bool> Codelets
+    for Visitor<'_, R, A, UNIT, WAYS, ROWS>
+{
+    const UNIT_BYTES: usize = if ROWS { UNIT * size_of::<R::Vector>() } else { TILE_RUN_BYTES };
+    const LEVELS: u32 = Engine::<R, A, UNIT, WAYS>::LEVELS;
+
+    fn stage<const DOWN: bool>(&mut self, nodes: Nodes, levels: u32) {
+        let codelet = match levels {
+            2 if const { UNIT == 4 } => Loops::stage::<DOWN, 4, WAYS>,
+            _ => Loops::stage::<DOWN, 2, WAYS>,
+        };
+        codelet(self.loops, self.line, &self.twiddles, &nodes, self.unit);
+    }
+
+    fn has_bottom(&self) -> bool {
+        ROWS
+    }
+
+    fn bottom(&mut self, nodes: Nodes) {
+        let codelet = match self.way {
+            Way::Up => Loops::bottom::<false, UNIT, WAYS>,
+            _ => Loops::bottom::<true, UNIT, WAYS>,
+        };
+        codelet(self.loops, self.line, &self.twiddles, &nodes);
+    }
+}

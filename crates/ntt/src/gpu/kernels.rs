@@ -1,0 +1,269 @@
+//! Records a plan's kernels.
+//!
+//! All take the same parameters: the tables of both directions; the source, which may be the
+//! target; the target; the other operand; the number of values; a factor; and the number of the
+//! launch's first block.
+
+use residuum_lanes::record::{Global, Gpu, Kernel, Shared, Val};
+use residuum_lanes::{I64Lanes, Lanes, Number as _};
+use residuum_passes::sweep::{
+    Action, Family, Frame, Port, Sweep, in_shared, thread_below, thread_item,
+};
+use residuum_passes::tile::{Axis, Tile};
+
+use super::geometry::{Geometry, Pass};
+use super::recorded::{Number, Recorded, Twiddle, number, words};
+use super::track::Track;
+use crate::arithmetic::Arithmetic;
+use crate::problem::Problem;
+use crate::tables::Layout;
+
+/// The threads of a kernel that has no tile: a square of 16 by 16, when it reorders.
+const PLAIN_THREADS: u32 = 256;
+const SIDE_BITS: u32 = 4;
+/// The values that a thread of a pointwise kernel takes, so that several loads are in flight.
+const PLAIN_VALUES: u32 = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Work {
+    /// One pass, by its place from the top.
+    Descend(usize),
+    Climb(usize),
+    /// The row pass of a convolution: descend, multiply and climb.
+    Convolve,
+    Multiply,
+    Lift,
+    ToNatural,
+    FromNatural,
+}
+
+/// What a plan's kernels are specialised to.
+#[derive(Clone, Copy)]
+pub(super) struct Design<'a> {
+    pub problem: &'a Problem,
+    pub geometry: &'a Geometry,
+    /// Down, and up. They differ only in their constants.
+    pub layouts: &'a [Layout; 2],
+    pub arithmetic: Recorded<'a>,
+}
+
+struct Parameters {
+    tables: [Global<u32>; 2],
+    source: Global<u32>,
+    target: Global<u32>,
+    other: Global<u32>,
+    values: Val<u32>,
+    factor: Twiddle,
+    block: Val<u32>,
+}
+
+impl Work {
+    fn pass(self, geometry: &Geometry) -> Option<&Pass> {
+        match self {
+            Self::Descend(index) | Self::Climb(index) => geometry.passes.get(index),
+            Self::Convolve => geometry.passes.last(),
+            _ => None,
+        }
+    }
+
+    /// The blocks that do it to so many values.
+    pub fn blocks(self, problem: &Problem, geometry: &Geometry, values: usize) -> u32 {
+        let each = match (self.pass(geometry), self) {
+            (Some(pass), _) => pass.tile.length * pass.tile.width * geometry.members,
+            (None, Self::Multiply | Self::Lift) => PLAIN_THREADS * PLAIN_VALUES,
+            (None, _) => PLAIN_THREADS * problem.odd as u32,
+        };
+        values.div_ceil(each as usize) as u32
+    }
+
+    fn name(self) -> String {
+        match self {
+            Self::Descend(index) => format!("ntt_descend_{index}"),
+            Self::Climb(index) => format!("ntt_climb_{index}"),
+            Self::Convolve => "ntt_convolve".into(),
+            Self::Multiply => "ntt_multiply".into(),
+            Self::Lift => "ntt_lift".into(),
+            Self::ToNatural => "ntt_to_natural".into(),
+            Self::FromNatural => "ntt_from_natural".into(),
+        }
+    }
+}
+
+impl Design<'_> {
+    pub fn kernel(&self, work: Work) -> Kernel {
+        let pass = work.pass(self.geometry);
+        let (threads, resident) =
+            pass.map_or((PLAIN_THREADS, 1), |pass| (pass.tile.threads, pass.resident));
+        Kernel::record(&work.name(), threads, resident, |gpu| {
+            let part = || (0..self.problem.modulus.size).map(|_| gpu.parameter()).collect();
+            let parameters = Parameters {
+                tables: [gpu.input(), gpu.input()],
+                source: gpu.buffer(),
+                target: gpu.buffer(),
+                other: gpu.buffer(),
+                values: gpu.parameter(),
+                factor: [part(), part()].map(|words: Vec<_>| number(&words)),
+                block: gpu.block() + gpu.parameter::<u32>(),
+            };
+            gpu.await_predecessor();
+            match (pass, work, self.geometry.point_bytes) {
+                (Some(pass), _, 4) => self.record_pass::<1>(work, pass, &parameters),
+                (Some(pass), _, 8) => self.record_pass::<2>(work, pass, &parameters),
+                (Some(pass), ..) => self.record_pass::<4>(work, pass, &parameters),
+                (None, Work::Multiply | Work::Lift, _) => self.record_pointwise(work, &parameters),
+                (None, ..) => self.record_reorder(work, &parameters),
+            }
+        })
+    }
+
+    fn record_pass<const N: usize>(&self, work: Work, pass: &Pass, parameters: &Parameters) {
+        let Parameters { tables, source, target, other, factor, block, .. } = *parameters;
+        let Pass { ref tile, span, .. } = *pass;
+        // Neighbouring blocks take neighbouring columns, which share cache lines.
+        let (node, part) = (block / (span / tile.width), block % (span / tile.width));
+        let origin = node * (tile.length * span) + part * tile.width;
+        let frame = Frame { origin, positions: Axis::evenly(span), sequences: Axis::evenly(1) };
+        let releases = self.geometry.releases;
+        let sweep =
+            Sweep { tile, frames: [frame; 2], echo: None, on_spine: false.into(), releases };
+        let shared = Gpu.shared(pass.shared_bytes / 4);
+        let track = [Family::of_one(Track::<N> {
+            design: self,
+            pass,
+            tables,
+            root: node % tile.roots,
+            shared,
+            source,
+            target,
+            other,
+            scale: factor,
+        })];
+        let stages = tile.stages.len();
+        // A row's last stage has adjacent points in each thread. They pass through shared memory
+        // once more, so that adjacent threads use adjacent addresses.
+        match (work, span) {
+            (Work::Descend(_), 1) => {
+                sweep.descend(&track, Port::Stored, Action::Reach, Port::Shared);
+                if releases {
+                    Gpu.release_successor();
+                }
+                Gpu.barrier();
+                Gpu.widen_barrier();
+                copy_row::<N>(tile, shared, target.offset(origin * N as u32), false);
+            }
+            (Work::Climb(_), 1) => {
+                copy_row::<N>(tile, shared, source.offset(origin * N as u32), true);
+                sweep.climb(&track, stages, Port::Shared, Port::Stored);
+            }
+            (Work::Descend(_), _) => {
+                sweep.descend(&track, Port::Stored, Action::Descend, Port::Stored);
+            }
+            (Work::Climb(_), _) => sweep.climb(&track, stages, Port::Stored, Port::Stored),
+            _ => {
+                let to = if stages == 1 { Port::Stored } else { Port::Shared };
+                sweep.descend(&track, Port::Stored, Action::Multiply, to);
+                sweep.climb(&track, stages - 1, Port::Shared, Port::Stored);
+            }
+        }
+    }
+
+    /// Buffers have room past their values, so the last block needs no guard.
+    fn record_pointwise(&self, work: Work, parameters: &Parameters) {
+        let Parameters { source, target, other, factor, block, .. } = *parameters;
+        let (arithmetic, first) =
+            (self.arithmetic, block * (PLAIN_THREADS * PLAIN_VALUES) + Gpu.thread());
+        let starts = (0..PLAIN_VALUES).map(|round| (round * PLAIN_THREADS) as usize);
+        let operands = |start| [source, other].map(|from| self.load(from, start, first, 1)[0]);
+        for (start, [a, b]) in starts.map(|start| (start, operands(start))).collect::<Vec<_>>() {
+            let x =
+                if work == Work::Lift { arithmetic.sub(a, b) } else { arithmetic.product(a, b) };
+            self.store(target, start, first, arithmetic.scale(x, factor));
+        }
+    }
+
+    /// A thread moves one frequency of each top node. A block takes a square of indices that
+    /// differ in their low and their top bits, so it uses whole sectors on both sides.
+    fn record_reorder(&self, work: Work, parameters: &Parameters) {
+        let Parameters { source, target, values, block, .. } = *parameters;
+        let (odd, levels) = (self.problem.odd, self.problem.levels);
+        let item = block * PLAIN_THREADS + Gpu.thread();
+        let (start, mut index) = ((item >> levels << levels) * odd as u32, item % (1 << levels));
+        if levels > 2 * SIDE_BITS {
+            let (side, middle) = (1 << SIDE_BITS, index >> (2 * SIDE_BITS));
+            let top = (index / side % side) << (levels - SIDE_BITS);
+            index = top | (middle << SIDE_BITS) | (index % side);
+        }
+        let flipped = reversed(index, levels);
+        let (natural, stored) =
+            if work == Work::ToNatural { (index, flipped) } else { (flipped, index) };
+        let mut sides = [(start + stored, 1 << levels), (start + natural * odd as u32, 1)];
+        if work == Work::FromNatural {
+            sides.reverse();
+        }
+        let [(from, from_step), (to, to_step)] = sides;
+        Gpu.when(start.less(values), || {
+            let moved: Vec<_> =
+                (0..odd).map(|top| self.load(source, top * from_step, from, 1)[0]).collect();
+            (0..odd).for_each(|top| self.store(target, top * to_step, to, moved[top]));
+        });
+    }
+
+    /// The `count` values from `start` + `index` on, which is a multiple of that power of two.
+    pub fn load(
+        &self,
+        from: Global<u32>,
+        start: usize,
+        index: Val<u32>,
+        count: u32,
+    ) -> Vec<Number> {
+        let size = self.problem.modulus.size as u32;
+        let (from, start) = (from.offset(index * size), start as u32 * size);
+        let words = match count * size {
+            1 => from.load::<1>(start).to_vec(),
+            2 => from.load::<2>(start).to_vec(),
+            all => (0..all).step_by(4).flat_map(|at| from.load::<4>(start + at)).collect(),
+        };
+        words.chunks(size as usize).map(number).collect()
+    }
+
+    fn store(&self, to: Global<u32>, start: usize, index: Val<u32>, value: Number) {
+        let size = self.problem.modulus.size as u32;
+        let (to, start, words) = (to.offset(index * size), start as u32 * size, words(value));
+        match size {
+            1 => to.store(start, [words[0]]),
+            2 => to.store(start, [words[0], words[1]]),
+            _ => to.store(start, words),
+        }
+    }
+}
+
+/// Copies a row to shared memory if `inward`, and otherwise from it.
+fn copy_row<const N: usize>(tile: &Tile, shared: Shared<u32>, row: Global<u32>, inward: bool) {
+    let (threads, length) = (tile.threads, tile.length);
+    // Constant offsets hold only if whole rounds are whole runs of shared memory.
+    let is_regular = length.is_multiple_of(threads) && threads.is_multiple_of(tile.gap_after);
+    let places = (0..length).step_by(threads as usize).map(|start| {
+        let (own, skipped) = match is_regular {
+            true => (Gpu.thread(), start),
+            false => (thread_item(start, threads, length), 0),
+        };
+        let (near, offset) = in_shared::<_, N>(shared, tile, own, Gpu.u32(0));
+        let near = near.offset(offset(skipped, 0).into());
+        let far = row.offset(own * N as u32).offset((skipped * N as u32).into());
+        (start, near, far, if inward { far.load::<N>(0) } else { near.load(0) })
+    });
+    for (start, near, far, point) in places.collect::<Vec<_>>() {
+        Gpu.when(thread_below(start, threads, length), || {
+            if inward { near.store(0, point) } else { far.store(0, point) }
+        });
+    }
+}
+
+/// The low `bits` bits of `index` in reverse order, four at a time from a table. Swapping by masks
+/// would become an instruction that not every OpenCL has.
+fn reversed(index: Val<u32>, bits: u32) -> Val<u32> {
+    let (table, digits) = (Gpu.i64(0xf7b3_d591_e6a2_c480_u64.cast_signed()), bits.div_ceil(4));
+    let flipped =
+        |digit: u32| table.shift_right_unsigned((index >> (4 * digit)) % 16 * 4).low() % 16;
+    (0..digits).fold(Gpu.u32(0), |upper, digit| upper * 16 + flipped(digit)) >> (4 * digits - bits)
+}

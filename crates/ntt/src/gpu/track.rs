@@ -1,0 +1,183 @@
+//! What a thread does to the points that a [`Sweep`] deals it.
+
+use std::rc::Rc;
+
+use residuum_lanes::Lanes;
+use residuum_lanes::record::{Global, Gpu, Shared, Val};
+use residuum_passes::stage::{self, Butterflies};
+use residuum_passes::sweep::{Action, AnyTrack, Group, Port, Step, Sweep};
+use residuum_passes::tile::Stage;
+
+use super::geometry::Pass;
+use super::kernels::Design;
+use super::recorded::{Number, Recorded, Twiddle, constant, number, words};
+use crate::arithmetic::Arithmetic;
+use crate::{Wrap, odd};
+
+/// A block's memory, for points of `N` words.
+pub(super) struct Track<'a, const N: usize> {
+    pub design: &'a Design<'a>,
+    pub pass: &'a Pass,
+    /// Those of the way down, and of the way up.
+    pub tables: [Global<u32>; 2],
+    /// The node at which the block's sequences start.
+    pub root: Val<u32>,
+    pub shared: Shared<u32>,
+    pub source: Global<u32>,
+    pub target: Global<u32>,
+    /// The frequencies of the other factor, for [`Action::Multiply`].
+    pub other: Global<u32>,
+    /// What the way up multiplies by in the end.
+    pub scale: Twiddle,
+}
+
+/// A group's values: for each member of a point, that of every point.
+type Members = Vec<Vec<Number>>;
+
+/// One stage of one thread, on the way down or up.
+struct Leg<'a> {
+    design: &'a Design<'a>,
+    stage: Stage,
+    is_down: bool,
+    is_spine: bool,
+    /// As a heap, and after it those that split the points, if they have two members.
+    twiddles: Vec<Twiddle>,
+    /// For each member, the two forms whose product twists it.
+    twists: Vec<[Number; 2]>,
+}
+
+impl<'a, const N: usize> Track<'a, N> {
+    /// Records the loads of a stage's twiddles.
+    fn leg(&self, index: usize, group: Group, is_down: bool) -> Leg<'a> {
+        let Design { problem, geometry, layouts, .. } = *self.design;
+        let (Pass { tile, packed, span, .. }, layout) = (self.pass, &layouts[0]);
+        let (stage, tables) = (tile.stages[index], self.tables[usize::from(!is_down)]);
+        let (nodes, twists) = (stage.nodes / packed, geometry.twist.is_some() && *span == 1);
+        let node = if nodes == 1 { Gpu.u32(0) } else { group.node % nodes };
+        let (heap, place) = match twists && index > 0 {
+            true => (layout.twisted, node),
+            false => (layout.whole, (self.root + tile.roots) * nodes + node),
+        };
+        let is_last = *span == 1 && index + 1 == tile.stages.len();
+        let levels = stage.radix.trailing_zeros() + u32::from(is_last && geometry.members == 2);
+        let mut twiddles = vec![constant([0; 2])];
+        for level in 0..levels {
+            let [values, quotients] = [0, layout.plane].map(|plane| {
+                self.design.load(tables, heap.start + plane, place << level, 1 << level)
+            });
+            twiddles.extend(values.into_iter().zip(quotients).map(<[_; 2]>::from));
+        }
+        let twists = if twists && index == 0 { self.twists(tables, group) } else { Vec::new() };
+        let is_spine = problem.wrap == Wrap::Cyclic && tile.roots * nodes == 1;
+        Leg { design: self.design, stage, is_down, is_spine, twiddles, twists }
+    }
+
+    fn twists(&self, tables: Global<u32>, group: Group) -> Vec<[Number; 2]> {
+        let (powers, members) = (self.design.layouts[0].powers, self.design.geometry.members);
+        let (low, high) = (powers.low as u32, powers.high as u32);
+        let (row, first) = (self.root * (low + high), group.first * members);
+        let coarse = self.design.load(tables, powers.start + powers.low, row + first / low, 1)[0];
+        let fine = |member| self.design.load(tables, powers.start + member, row + first % low, 1);
+        (0..members as usize).map(|member| [fine(member)[0], coarse]).collect()
+    }
+
+    fn load(
+        &self,
+        sweep: &Sweep,
+        from: (Global<u32>, Port),
+        stage: Stage,
+        group: Group,
+    ) -> Members {
+        let points = sweep.load::<_, N>(self.shared, (from.0, 0), from.1, stage, group);
+        let size = self.design.problem.modulus.size;
+        let member = |at: usize| points.iter().map(|point| number(&point[at..][..size])).collect();
+        (0..N).step_by(size).map(member).collect()
+    }
+
+    fn store(&self, sweep: &Sweep, to: Port, stage: Stage, group: Group, members: &Members) {
+        let size = self.design.problem.modulus.size;
+        let point = |k: usize| std::array::from_fn(|at| words(members[at / size][k])[at % size]);
+        let points: Vec<[_; N]> = (0..stage.radix as usize).map(point).collect();
+        sweep.store((self.shared, self.target), to, stage, group, &points);
+    }
+}
+
+impl<const N: usize> AnyTrack for Track<'_, N> {
+    fn prepare<'a>(
+        self: Rc<Self>,
+        sweep: &'a Sweep,
+        step: Step,
+        group: Group,
+    ) -> Box<dyn Fn(bool) + 'a>
+    where
+        Self: 'a,
+    {
+        let Step { action, from, to, .. } = step;
+        let (stage, arithmetic) = (sweep.tile.stages[step.stage], self.design.arithmetic);
+        let loaded =
+            (from != Port::Shared).then(|| self.load(sweep, (self.source, from), stage, group));
+        let leg = self.leg(step.stage, group, action != Action::Climb);
+        Box::new(move |_| {
+            let mut members = loaded
+                .clone()
+                .unwrap_or_else(|| self.load(sweep, (self.source, from), stage, group));
+            leg.apply(&mut members);
+            if matches!(action, Action::Reach | Action::Multiply) {
+                members.iter_mut().flatten().for_each(|x| *x = arithmetic.reduced(*x));
+            }
+            if action == Action::Multiply {
+                let other = self.load(sweep, (self.other, Port::Stored), stage, group);
+                for (x, y) in members.iter_mut().flatten().zip(other.concat()) {
+                    *x = arithmetic.product(*x, y);
+                }
+                self.leg(step.stage, group, false).apply(&mut members);
+            }
+            let is_top = step.stage == 0 && sweep.tile.roots == 1;
+            if is_top && matches!(action, Action::Climb | Action::Multiply) {
+                members.iter_mut().flatten().for_each(|x| *x = arithmetic.scale(*x, self.scale));
+            }
+            self.store(sweep, to, stage, group, &members);
+        })
+    }
+}
+
+impl Leg<'_> {
+    fn apply(&self, members: &mut Members) {
+        let (arithmetic, twiddles) = (self.design.arithmetic, &self.twiddles);
+        if !self.is_down {
+            self.within_points(arithmetic, members);
+            self.twist(arithmetic, members);
+        }
+        for points in members.iter_mut() {
+            if self.stage.is_odd() {
+                let constants = &self.design.layouts[usize::from(!self.is_down)].odd;
+                let constants: Vec<_> = constants.iter().map(|pair| pair.map(constant)).collect();
+                odd::step(arithmetic, points, &constants, self.design.problem.wrap, self.is_down);
+            } else if self.is_down {
+                stage::descend(arithmetic, points, twiddles, 1, self.is_spine);
+            } else {
+                stage::climb(arithmetic, points, twiddles, 1, self.is_spine);
+            }
+        }
+        if self.is_down {
+            self.twist(arithmetic, members);
+            self.within_points(arithmetic, members);
+        }
+    }
+
+    fn twist(&self, arithmetic: Recorded, members: &mut Members) {
+        for (points, &[fine, coarse]) in members.iter_mut().zip(&self.twists) {
+            let by = arithmetic.twiddle(arithmetic.product(fine, coarse));
+            points.iter_mut().for_each(|x| *x = arithmetic.scale(*x, by));
+        }
+    }
+
+    /// The last level of the tree, where a point has two members.
+    fn within_points(&self, arithmetic: Recorded, members: &mut Members) {
+        for (k, &by) in self.twiddles.iter().skip(self.stage.radix as usize).enumerate() {
+            let both = [members[0][k], members[1][k]];
+            [members[0][k], members[1][k]] =
+                if self.is_down { arithmetic.split(both, by) } else { arithmetic.join(both, by) };
+        }
+    }
+}

@@ -1,0 +1,255 @@
+//! The planned transform, and the checks on what it is given.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use bytemuck::{cast_slice, cast_slice_mut};
+use residuum_device::Device;
+use residuum_lanes::simd::{Level, Pages};
+
+use crate::cpu::{self, CpuPlan};
+use crate::gpu::GpuPlan;
+use crate::problem::{Job, Problem};
+use crate::resident::Memory;
+use crate::{Error, NttOptions, Order, Resident, Value, Wrap};
+
+/// A transform of one length modulo one prime, planned for one device.
+///
+/// Every call works in place on a *batch*: any whole number of transforms, end to end. Values go
+/// in and come out in [0, q). Threads may share a plan.
+pub struct Ntt<T> {
+    pub(crate) problem: Problem,
+    device: String,
+    backend: Backend,
+    values: PhantomData<T>,
+}
+
+enum Backend {
+    Cpu(Box<CpuPlan>),
+    Gpu(Box<GpuPlan>, Level),
+}
+
+impl<T: Value> Ntt<T> {
+    /// Plans for an odd prime q and a length N that is a power of two times an odd number up to 15.
+    /// N must divide q − 1, and so must 2N if the transform is negacyclic.
+    pub fn new(
+        device: &Device,
+        modulus: T,
+        length: usize,
+        options: &NttOptions,
+    ) -> Result<Self, Error> {
+        Self::on_level(device, modulus, length, options, Level::chosen()?)
+    }
+
+    pub(crate) fn on_level(
+        device: &Device,
+        modulus: T,
+        length: usize,
+        options: &NttOptions,
+        level: Level,
+    ) -> Result<Self, Error> {
+        let (size, on_gpu) = (size_of::<T>() / 4, matches!(device, Device::Gpu(_)));
+        let problem = Problem::new(modulus.into(), size, length, options, on_gpu)?;
+        let backend = match device {
+            Device::Cpu(cpu) => Backend::Cpu(Box::new(CpuPlan::new(&problem, cpu.threads, level))),
+            Device::Gpu(gpu) => Backend::Gpu(Box::new(GpuPlan::new(&problem, gpu)?), level),
+        };
+        Ok(Self { problem, device: device.label(), backend, values: PhantomData })
+    }
+
+    /// The prime q.
+    pub fn modulus(&self) -> T {
+        T::truncated(self.problem.modulus.field.q)
+    }
+
+    /// The values in one transform.
+    pub fn length(&self) -> usize {
+        self.problem.length()
+    }
+
+    /// The root of unity, of order N, or 2N if negacyclic.
+    ///
+    /// Unless the options gave one, it is g^((q − 1)/order) for the least primitive root g. Past
+    /// 2^64, g is the least number that gives the order.
+    pub fn root(&self) -> T {
+        T::truncated(self.problem.root)
+    }
+
+    /// Takes each polynomial's coefficients to its values at the roots, as [`Wrap`] says.
+    pub fn forward(&self, values: &mut [T]) -> Result<(), Error> {
+        self.run(Job::Forward, values, None)
+    }
+
+    /// Undoes [`forward`](Self::forward), the division by N included.
+    pub fn inverse(&self, values: &mut [T]) -> Result<(), Error> {
+        self.run(Job::Inverse, values, None)
+    }
+
+    /// Multiplies each polynomial by the same one of `other`, modulo x^N ∓ 1.
+    pub fn convolve(&self, values: &mut [T], other: &[T]) -> Result<(), Error> {
+        self.run(Job::Convolve, values, Some(other))
+    }
+
+    /// Multiplies each value by the same one of `other`: the middle of a convolution, for an
+    /// operand that is transformed once and used often.
+    pub fn multiply(&self, values: &mut [T], other: &[T]) -> Result<(), Error> {
+        self.run(Job::Multiply, values, Some(other))
+    }
+
+    /// Copies a batch to the device, where the `_resident` calls work on it with no transfer.
+    pub fn upload(&self, values: &[T]) -> Result<Resident<T>, Error> {
+        self.check_batch(values.len(), None)?;
+        self.check_reduced(values)?;
+        let memory = match &self.backend {
+            Backend::Cpu(_) => {
+                let mut pages = Pages::new(size_of_val(values))?;
+                pages.view_mut().copy_from_slice(values);
+                Memory::Host(pages)
+            }
+            Backend::Gpu(plan, _) => {
+                let buffer = plan.allocate(size_of_val(values) / 4)?;
+                plan.queue.write(&buffer, 0, cast_slice(values))?;
+                Memory::Device(plan.queue.clone(), buffer)
+            }
+        };
+        Ok(Resident { memory, len: values.len(), modulus: self.modulus() })
+    }
+
+    /// [`forward`](Self::forward), on the device.
+    pub fn forward_resident(&self, values: &mut Resident<T>) -> Result<(), Error> {
+        self.run_resident(Job::Forward, values, None)
+    }
+
+    /// [`inverse`](Self::inverse), on the device.
+    pub fn inverse_resident(&self, values: &mut Resident<T>) -> Result<(), Error> {
+        self.run_resident(Job::Inverse, values, None)
+    }
+
+    /// [`convolve`](Self::convolve), on the device.
+    pub fn convolve_resident(
+        &self,
+        values: &mut Resident<T>,
+        other: &Resident<T>,
+    ) -> Result<(), Error> {
+        self.run_resident(Job::Convolve, values, Some(other))
+    }
+
+    /// [`multiply`](Self::multiply), on the device.
+    pub fn multiply_resident(
+        &self,
+        values: &mut Resident<T>,
+        other: &Resident<T>,
+    ) -> Result<(), Error> {
+        self.run_resident(Job::Multiply, values, Some(other))
+    }
+
+    /// One step of the Chinese remainder theorem, by Garner's method: from each value subtracts the
+    /// same one of `digits`, which are kept modulo a smaller prime p, and divides by p.
+    ///
+    /// Take numbers' residues modulo p₀ < p₁ < …, and lift each set by all the earlier ones, in
+    /// order. They become the digits d of the numbers d₀ + p₀·(d₁ + p₁·(d₂ + …)).
+    pub fn lift_resident(
+        &self,
+        values: &mut Resident<T>,
+        digits: &Resident<T>,
+    ) -> Result<(), Error> {
+        let (modulus, theirs) = (&self.problem.modulus, digits.modulus.into());
+        if theirs >= modulus.field.q {
+            return Err(Error::OtherModulus { theirs, ours: modulus.field.q });
+        }
+        let factor = modulus.factor(modulus.field.inverse(theirs));
+        self.run_resident(Job::Lift(factor), values, Some(digits))
+    }
+
+    fn run(&self, job: Job, values: &mut [T], other: Option<&[T]>) -> Result<(), Error> {
+        self.check_batch(values.len(), other.map(<[T]>::len))?;
+        self.check_reduced(values)?;
+        other.map_or(Ok(()), |other| self.check_reduced(other))?;
+        let (data, other) = (cast_slice_mut(values), cast_slice(other.unwrap_or_default()));
+        match &self.backend {
+            Backend::Cpu(plan) => plan.run(job, data, other),
+            Backend::Gpu(plan, _) => plan.run_on_host(job, data, other),
+        }
+    }
+
+    fn run_resident(
+        &self,
+        job: Job,
+        values: &mut Resident<T>,
+        other: Option<&Resident<T>>,
+    ) -> Result<(), Error> {
+        self.check_batch(values.len, other.map(Resident::len))?;
+        let alike = other.filter(|_| !matches!(job, Job::Lift(_))).map(|other| other.modulus);
+        if let Some(theirs) =
+            alike.into_iter().chain([values.modulus]).find(|&q| q != self.modulus())
+        {
+            return Err(Error::OtherModulus { theirs: theirs.into(), ours: self.modulus().into() });
+        }
+        let words = values.len * self.problem.modulus.size;
+        match (&self.backend, &mut values.memory, other.map(|other| &other.memory)) {
+            (Backend::Cpu(plan), Memory::Host(data), None) => plan.run(job, data.view_mut(), &[]),
+            (Backend::Cpu(plan), Memory::Host(data), Some(Memory::Host(other))) => {
+                plan.run(job, data.view_mut(), other.view())
+            }
+            (Backend::Gpu(plan, _), Memory::Device(queue, data), None)
+                if Arc::ptr_eq(queue, &plan.queue) =>
+            {
+                plan.run(job, [data, data], words)
+            }
+            (
+                Backend::Gpu(plan, _),
+                Memory::Device(queue, data),
+                Some(Memory::Device(its, other)),
+            ) if Arc::ptr_eq(queue, &plan.queue) && Arc::ptr_eq(its, queue) => {
+                plan.run(job, [data, other], words)
+            }
+            _ => Err(Error::OtherDevice(self.device.clone())),
+        }
+    }
+
+    fn check_batch(&self, values: usize, other: Option<usize>) -> Result<(), Error> {
+        let length = self.length();
+        match other {
+            _ if !values.is_multiple_of(length) => Err(Error::PartialBatch { values, length }),
+            Some(other) if other != values => Err(Error::Mismatch(values, other)),
+            _ => Ok(()),
+        }
+    }
+
+    fn check_reduced(&self, values: &[T]) -> Result<(), Error> {
+        let is_reduced = match &self.backend {
+            Backend::Cpu(plan) => plan.is_reduced(cast_slice(values))?,
+            Backend::Gpu(_, level) => cpu::is_reduced(&self.problem, *level, cast_slice(values)),
+        };
+        let first = || values.iter().position(|&value| value >= self.modulus());
+        match (!is_reduced).then(first).flatten() {
+            None => Ok(()),
+            Some(index) => {
+                let (value, modulus) = (values[index].into(), self.modulus().into());
+                Err(Error::Unreduced { index, value, modulus })
+            }
+        }
+    }
+}
+
+/// The transform, its arithmetic and its shape, on one line.
+impl<T: Value> fmt::Display for Ntt<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Problem { modulus, wrap, order, .. } = self.problem;
+        let wrap = if wrap == Wrap::Cyclic { "cyclic" } else { "negacyclic" };
+        let order = if order == Order::Natural { "natural" } else { "bit-reversed" };
+        let shape: &dyn fmt::Display = match &self.backend {
+            Backend::Cpu(plan) => plan,
+            Backend::Gpu(plan, _) => plan,
+        };
+        let (length, q, method) = (self.length(), modulus.field.q, modulus.method);
+        write!(formatter, "NTT of {length} modulo {q}, {wrap}, {order} ({method}, {shape})")
+    }
+}
+
+impl<T: Value> fmt::Debug for Ntt<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{self} on {}", self.device)
+    }
+}

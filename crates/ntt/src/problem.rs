@@ -1,0 +1,93 @@
+//! A transform that has been found possible, and the jobs that it can do.
+
+use crate::field::Field;
+use crate::method::{Factor, Method, Modulus};
+use crate::odd::MAX_ODD;
+use crate::{Error, NttOptions, Order, Wrap};
+
+/// The greatest length of a transform.
+pub const MAX_LENGTH: usize = 1 << 30;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Problem {
+    pub modulus: Modulus,
+    /// The length is `odd`·2^`levels`.
+    pub odd: usize,
+    pub levels: u32,
+    pub wrap: Wrap,
+    pub order: Order,
+    pub root: u128,
+    /// 1/N, and R/N for the way up from products.
+    scales: [Factor; 2],
+}
+
+/// What is done to a batch, in place. The last three take another of the same size.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Job {
+    Forward,
+    Inverse,
+    Convolve,
+    Multiply,
+    /// Subtract, and multiply by the factor.
+    Lift(Factor),
+}
+
+impl Problem {
+    /// Checks a request for values of `size` 32-bit words.
+    pub fn new(
+        q: u128,
+        size: usize,
+        length: usize,
+        options: &NttOptions,
+        on_gpu: bool,
+    ) -> Result<Self, Error> {
+        let levels = length.trailing_zeros();
+        if !(1..=MAX_LENGTH).contains(&length) || length >> levels > MAX_ODD {
+            return Err(Error::Length(length));
+        }
+        let field = Field::of(q).ok_or(Error::NotPrime(q))?;
+        let modulus = Modulus::new(field, Method::choose(q, size, options.limbs24, on_gpu)?, size);
+        let order = (length as u64) << u32::from(options.wrap == Wrap::Negacyclic);
+        if !(q - 1).is_multiple_of(order.into()) {
+            return Err(Error::NoRoot { modulus: q, order });
+        }
+        let root = match options.root {
+            None => field.root_of_unity(order),
+            Some(root) if root < q && field.has_order(root, order) => root,
+            Some(root) => return Err(Error::WrongRoot { root, modulus: q, order }),
+        };
+        let scale = field.inverse(length as u128);
+        let scales = [scale, modulus.form(scale)].map(|scale| modulus.factor(scale));
+        let NttOptions { wrap, order, .. } = *options;
+        Ok(Self { modulus, odd: length >> levels, levels, wrap, order, root, scales })
+    }
+
+    pub fn length(&self) -> usize {
+        self.odd << self.levels
+    }
+
+    /// The 32-bit words of one transform.
+    pub fn words(&self) -> usize {
+        self.length() * self.modulus.size
+    }
+
+    /// Whether frequencies have to be moved from where the tree leaves them.
+    pub fn reorders(&self) -> bool {
+        self.order == Order::Natural && self.levels > u32::from(self.odd == 1)
+    }
+
+    /// What a job's results are multiplied by in the end.
+    pub fn scale(&self, job: Job) -> Factor {
+        match job {
+            Job::Forward | Job::Inverse => self.scales[0],
+            Job::Convolve => self.scales[1],
+            Job::Multiply => self.modulus.factor(self.modulus.radix),
+            Job::Lift(factor) => factor,
+        }
+    }
+}
+
+/// The low `bits` bits of `value`, in reverse order.
+pub(crate) fn reversed(value: usize, bits: u32) -> usize {
+    value.reverse_bits().checked_shr(usize::BITS - bits).unwrap_or(0)
+}

@@ -1,0 +1,126 @@
+//! Checks a plan against plain arithmetic on the host, in time linear in its length.
+
+use residuum_device::Device;
+
+use crate::field::Field;
+use crate::method::GOLDILOCKS;
+use crate::problem::reversed;
+use crate::tables::Points;
+use crate::{Error, Ntt, NttOptions, Order, PrimeSearch, Sign, Value, Wrap};
+
+/// The frequencies of each result that are evaluated directly. Every value enters each of them.
+const SAMPLES: usize = 3;
+/// 15·2^27 + 1.
+const BABY_BEAR: u128 = 0x7800_0001;
+
+/// Runs every operation of a plan on a batch of two, one of them random and one all q − 1.
+///
+/// Some frequencies of each result are compared with sums on the host, and the rest must agree
+/// with each other: the inverse must undo the transform, and take products to the convolution.
+pub fn check<T: Value>(ntt: &Ntt<T>) -> Result<(), Error> {
+    let (problem, length) = (&ntt.problem, ntt.length());
+    let (field, points) = (problem.modulus.field, Points::new(problem, problem.root));
+    let expect = |holds: bool, operation| {
+        holds.then_some(()).ok_or_else(|| Error::WrongResult { plan: ntt.to_string(), operation })
+    };
+    let mut random = fastrand::Rng::with_seed(length as u64);
+    let [a, b] = [(); 2].map(|()| {
+        let mut values = vec![T::truncated(field.q - 1); 2 * length];
+        values[..length].fill_with(|| T::truncated(random.u128(..field.q)));
+        values
+    });
+    let [mut a_hat, mut b_hat, mut product] = [&a, &b, &a].map(Vec::clone);
+    ntt.forward(&mut a_hat)?;
+    ntt.forward(&mut b_hat)?;
+    ntt.convolve(&mut product, &b)?;
+    let mut product_hat = a_hat.clone();
+    ntt.multiply(&mut product_hat, &b_hat)?;
+    for _ in 0..SAMPLES {
+        let place = random.usize(..length);
+        let point = points.at(match problem.order {
+            Order::Natural => place,
+            Order::BitReversed => {
+                (place >> problem.levels) + problem.odd * reversed(place, problem.levels)
+            }
+        });
+        let [x, y, z] = [&a, &b, &product].map(|all| evaluate(field, &all[..length], point));
+        expect([x, y] == [a_hat[place].into(), b_hat[place].into()], "forward transform")?;
+        expect(product_hat[place].into() == field.mul(x, y), "pointwise product")?;
+        expect(z == field.mul(x, y), "convolution")?;
+    }
+    ntt.inverse(&mut a_hat)?;
+    expect(a_hat == a, "inverse transform")?;
+    ntt.inverse(&mut product_hat)?;
+    expect(product_hat == product, "convolution")
+}
+
+fn evaluate<T: Value>(field: Field, coefficients: &[T], point: u128) -> u128 {
+    coefficients.iter().rfold(0, |sum, &term| field.add(field.mul(sum, point), term.into()))
+}
+
+/// Checks a step of Garner's method from the prime `lower` to a plan's own.
+fn check_lift<T: Value>(ntt: &Ntt<T>, lower: &Ntt<T>) -> Result<(), Error> {
+    let [p, q]: [u128; 2] = [lower, ntt].map(|plan| plan.modulus().into());
+    let (field, count) = (ntt.problem.modulus.field, ntt.length() as u128);
+    let digits = |prime: u128| (0..count).map(move |index| prime - 1 - index % prime);
+    let values = digits(p).zip(digits(q)).map(|(low, high)| field.add(low, field.mul(p, high)));
+    let mut values = ntt.upload(&values.map(T::truncated).collect::<Vec<_>>())?;
+    ntt.lift_resident(
+        &mut values,
+        &lower.upload(&digits(p).map(T::truncated).collect::<Vec<_>>())?,
+    )?;
+    match values.to_vec()?.into_iter().map(T::into).eq(digits(q)) {
+        true => Ok(()),
+        false => Err(Error::WrongResult { plan: ntt.to_string(), operation: "lift" }),
+    }
+}
+
+/// Checks every arithmetic, in one pass and in two, with both wraps, both orders and some odd
+/// factors. `report` gets each plan and its verdict.
+pub fn selftest(device: &Device, mut report: impl FnMut(String, Result<(), Error>)) {
+    use Order::{BitReversed, Natural};
+    use Wrap::{Cyclic, Negacyclic};
+    let cases = [
+        (BABY_BEAR, 1 << 20, Cyclic, BitReversed, false),
+        (GOLDILOCKS, 1 << 20, Cyclic, BitReversed, false),
+        (prime(30, 5 << 9), 5 << 8, Negacyclic, Natural, false),
+        (prime(32, 7 << 14), 7 << 14, Cyclic, Natural, false),
+        (prime(62, 3 << 16), 3 << 15, Negacyclic, BitReversed, false),
+        (prime(64, 15 << 5), 15 << 4, Negacyclic, Natural, false),
+        (prime(24, 1 << 15), 1 << 15, Cyclic, Natural, true),
+        (prime(48, 1 << 11), 1 << 10, Negacyclic, BitReversed, true),
+        (prime(72, 3 << 7), 3 << 7, Cyclic, BitReversed, true),
+        (prime(96, 1 << 14), 1 << 13, Negacyclic, Natural, true),
+    ];
+    for (q, length, wrap, order, limbs24) in cases {
+        let options = NttOptions { wrap, order, limbs24, root: None };
+        let run = match q.ilog2() {
+            ..32 => run_case::<u32>,
+            32..64 => run_case::<u64>,
+            _ => run_case::<u128>,
+        };
+        let mut name = format!("NTT of {length} modulo {q}");
+        let verdict = run(device, q, length, &options, &mut name);
+        report(name, verdict);
+    }
+}
+
+fn prime(bits: u32, order: u64) -> u128 {
+    let search = PrimeSearch::new(bits, order, Sign::PlusOne, false);
+    search.ok().and_then(|mut primes| primes.next()).map_or(0, |prime| prime.q)
+}
+
+fn run_case<T: Value>(
+    device: &Device,
+    q: u128,
+    length: usize,
+    options: &NttOptions,
+    name: &mut String,
+) -> Result<(), Error> {
+    let ntt = Ntt::new(device, T::truncated(q), length, options)?;
+    *name = ntt.to_string();
+    check(&ntt)?;
+    // A plan of one value has no transform to compile, and can upload a batch of any size.
+    let lower = T::truncated(prime(q.ilog2(), 1));
+    check_lift(&ntt, &Ntt::new(device, lower, 1, &NttOptions::default())?)
+}

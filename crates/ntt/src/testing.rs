@@ -1,0 +1,49 @@
+//! Support for this crate's tests, which then need no second build of its codelets.
+
+use residuum_device::{Device, GpuInfo};
+use residuum_lanes::record::Kernel;
+use residuum_lanes::simd::Level;
+use residuum_passes::tile::Tile;
+
+use crate::gpu::{Blueprint, Geometry};
+use crate::problem::{Job, Problem};
+use crate::{Error, Ntt, NttOptions, Value};
+
+/// [`Ntt::new`], with no instruction set wider than `level`.
+pub fn on_level<T: Value>(
+    device: &Device,
+    modulus: T,
+    length: usize,
+    options: &NttOptions,
+    level: Level,
+) -> Result<Ntt<T>, Error> {
+    Ntt::on_level(device, modulus, length, options, level)
+}
+
+fn problem(modulus: u128, length: usize, options: &NttOptions) -> Result<Problem, Error> {
+    let size = (modulus.ilog2() as usize / 32 + 1).next_power_of_two();
+    Problem::new(modulus, size, length, options, true)
+}
+
+/// Each pass's tile on a card, with the points between its positions and its shared memory.
+pub fn tiles(card: &GpuInfo, modulus: u128, length: usize) -> Result<Vec<(Tile, u32, u32)>, Error> {
+    let passes = Geometry::new(&problem(modulus, length, &NttOptions::default())?, card).passes;
+    Ok(passes.into_iter().map(|pass| (pass.tile, pass.span, pass.shared_bytes)).collect())
+}
+
+/// The kernels of a transform or its inverse, for a card that need not be here.
+pub fn kernels(
+    card: &GpuInfo,
+    modulus: u128,
+    length: usize,
+    options: &NttOptions,
+    is_inverse: bool,
+) -> Result<Vec<Kernel>, Error> {
+    let (blueprint, _) = Blueprint::new(&problem(modulus, length, options)?, card);
+    Ok(blueprint.kernels_of(if is_inverse { Job::Inverse } else { Job::Forward }))
+}
+
+/// Makes a plan misstate its root, so that it computes the wrong transform.
+pub fn misstate_root<T: Value>(ntt: &mut Ntt<T>) {
+    ntt.problem.root = ntt.problem.modulus.field.inverse(ntt.problem.root);
+}

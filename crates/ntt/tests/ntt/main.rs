@@ -1,0 +1,7 @@
+//! Transforms against the naive one and against their laws, on every back end.
+
+mod cpu;
+mod gpu;
+mod oracle;
+mod refusals;
+mod search;
