@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use residuum::{bigint, device, factor, mersenne, primes, transform, word};
+use residuum::{bigint, device, factor, mersenne, ntt, primes, transform, word};
 
 use super::console::Console;
 
@@ -105,6 +105,15 @@ impl From<bigint::Error> for Failure {
 
 impl From<device::Error> for Failure {
     fn from(error: device::Error) -> Self {
+        match error {
+            _ if error.is_bad_request() => Self::BadRequest(error.to_string()),
+            _ => Self::Failed(error.to_string()),
+        }
+    }
+}
+
+impl From<ntt::Error> for Failure {
+    fn from(error: ntt::Error) -> Self {
         match error {
             _ if error.is_bad_request() => Self::BadRequest(error.to_string()),
             _ => Self::Failed(error.to_string()),

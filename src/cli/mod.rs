@@ -9,6 +9,7 @@ mod factor;
 mod generate;
 mod ll;
 mod mul;
+mod ntt_primes;
 mod pi;
 mod primes;
 mod prp;
@@ -72,6 +73,8 @@ enum Command {
     Digits(digits::Args),
     /// Print the first N decimals of pi
     Pi(pi::Args),
+    /// Find primes for a number-theoretic transform, with their roots
+    NttPrimes(ntt_primes::Args),
     /// List the processor and the GPUs
     Devices,
     /// Run every kernel against known answers
@@ -99,6 +102,7 @@ pub fn main() -> ExitCode {
         Command::Mul(args) => mul::run(args, &console),
         Command::Digits(args) => digits::run(args, &console),
         Command::Pi(args) => pi::run(args, &console),
+        Command::NttPrimes(args) => ntt_primes::run(args, &console),
         Command::Devices => devices::run(&console),
         Command::Selftest(args) => selftest::run(args, &console),
         Command::Bench(args) => bench::run(args, &console),

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use residuum::device::discover;
 use residuum::transform::{KernelCheck, Plan, selftest};
-use residuum::{Device, Engine, RingOptions, factor, primes};
+use residuum::{Device, Engine, RingOptions, factor, ntt, primes};
 use serde_json::{Value, json};
 
 use super::console::Console;
@@ -61,7 +61,7 @@ pub fn run(args: &Args, console: &Console) -> Result {
     }
 }
 
-/// Factoring and counting primes.
+/// Factoring, counting primes and the public transform.
 fn check_other_work(device: &Device, console: &Console, checks: &mut Vec<Check>) {
     let mut add = |plan: String, error: Option<String>| {
         console.note(format_args!("  {:<7}{plan}", if error.is_some() { "FAILED" } else { "ok" }));
@@ -74,6 +74,7 @@ fn check_other_work(device: &Device, console: &Console, checks: &mut Vec<Check>)
         add("factoring".to_owned(), Some(error.to_string()));
     }
     add("counting primes".to_owned(), primes::selftest(device).err().map(|it| it.to_string()));
+    ntt::selftest(device, |plan, verdict| add(plan, verdict.err().map(|it| it.to_string())));
 }
 
 fn can_run(device: &Device, engine: Option<Engine>) -> Result<(), residuum::transform::Error> {

@@ -6,6 +6,7 @@
 mod factor;
 mod mersenne;
 mod modmul;
+mod ntt;
 mod primes;
 mod ring;
 mod sweep;
@@ -21,6 +22,7 @@ mod stopwatch;
 use std::time::Duration;
 
 use residuum::Device;
+use residuum::device::discover;
 use residuum::mersenne::Probe;
 use residuum::transform::Plan;
 
@@ -61,6 +63,8 @@ enum Suite {
     Ring(ring::Args),
     /// Time modular products and divisions of 32 to 128 bits, by each method
     Modmul(modmul::Args),
+    /// Time number-theoretic transforms by length and prime, and products by set of primes
+    Ntt(ntt::Args),
     /// Time trial factoring at each of a list of bit levels
     Factor(factor::Args),
     /// Time counting primes, by formula and by sieve
@@ -73,10 +77,15 @@ pub fn run(args: &Args, console: &Console) -> Result {
         Some(Suite::Mersenne(args)) => mersenne::run(args, console),
         Some(Suite::Sweep(args)) => sweep::run(args, console),
         Some(Suite::Ring(args)) => ring::run(args, console),
+        Some(Suite::Ntt(args)) => ntt::run(args, console),
         Some(Suite::Modmul(args)) => modmul::run(args, console),
         Some(Suite::Factor(args)) => factor::run(args, console),
         Some(Suite::Primes(args)) => primes::run(args, console),
     }
+}
+
+fn first_card() -> Option<Device> {
+    discover().gpus.into_iter().find(|gpu| !gpu.is_processor).map(Device::Gpu)
 }
 
 /// How long a figure may take.

@@ -5,7 +5,7 @@ use std::process::Command;
 use std::{fs, io};
 
 use residuum::Device;
-use residuum::device::{Api, Selector, discover};
+use residuum::device::{Api, Selector};
 use residuum::word::bench::{self, Measurement, Method, OPERATORS_SOURCE, Options, WIDTHS};
 use serde_json::{Value, json};
 
@@ -52,8 +52,7 @@ fn nvcc(text: &str) -> Result<PathBuf, String> {
 }
 
 pub fn run(args: &Args, console: &Console) -> Result {
-    let first_card = || discover().gpus.into_iter().find(|gpu| !gpu.is_processor).map(Device::Gpu);
-    let device = args.device.resolve(Some(1))?.or_else(first_card);
+    let device = args.device.resolve(Some(1))?.or_else(super::first_card);
     let device = device.unwrap_or_else(|| Device::cpu(Some(1)));
     let is_cuda = matches!(&device, Device::Gpu(gpu) if gpu.api == Api::Cuda);
     match (&args.peer, is_cuda) {
