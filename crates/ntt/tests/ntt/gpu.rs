@@ -173,7 +173,8 @@ fn every_length_has_tiles_that_fit_every_card() {
                     residuum_ntt::testing::tiles(card, prime.q, length).unwrap()
                 {
                     let fits = shared <= card.shared_bytes && tile.threads <= card.max_threads;
-                    let reads_sectors = span == 1 || tile.width * bits.max(64) >= 256;
+                    let reads_sectors =
+                        span == 1 || tile.width * bits.next_power_of_two().max(64) >= 256;
                     let tiles = tile.roots == roots && span.is_multiple_of(tile.width);
                     assert!(fits && reads_sectors && tiles, "{length}, {bits} bits: {tile:?}");
                     roots *= tile.length;
