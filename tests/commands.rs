@@ -88,6 +88,8 @@ fn bad_input_gets_status_2_and_its_cause() {
         ("prp 521 --device abacus", "names no device"),
         ("prp 521 --device cuda:99", "no device cuda:99"),
         ("prp 1000 --device opencl:99", "no device opencl:99"),
+        ("prp 521 --device cpu,cpu", "only GPUs can share"),
+        ("primes 1..9 --device cpu,cpu", "runs on one device"),
         ("prp 521 --engine steam", "no engine"),
         ("prp 521 --threads 0", "--threads"),
         ("prp 521 --load 0", "from 1 to 100"),

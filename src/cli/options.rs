@@ -61,9 +61,9 @@ impl DeviceOptions {
         self.engine
     }
 
-    /// The device that was named, or `None` for `auto`.
+    /// The device that was named, or `None` for `auto`. Several GPUs are joined to share a transform.
     pub fn named(&self) -> Result<Option<Device>> {
-        self.choice.named()
+        Ok(Device::joined(self.each_named()?)?)
     }
 
     /// The devices that were named: none for `auto`.

@@ -31,10 +31,11 @@ struct Check {
 
 pub fn run(args: &Args, console: &Console) -> Result {
     let engine = args.device.engine();
-    let devices = match args.device.named()? {
-        Some(device) => can_run(&device, engine).map(|()| vec![device])?,
-        None => every_device(args.device.threads(), engine, console)?,
+    let devices = match args.device.each_named()? {
+        named if named.is_empty() => every_device(args.device.threads(), engine, console)?,
+        named => alone_and_joined(named),
     };
+    devices.iter().try_for_each(|device| can_run(device, engine))?;
 
     let mut checks = Vec::new();
     for device in &devices {
@@ -46,7 +47,8 @@ pub fn run(args: &Args, console: &Console) -> Result {
             checks.push(Check { device: device.label(), plan: plan.to_string(), kernels, error });
             ControlFlow::Continue(())
         });
-        if engine.is_none() {
+        let is_joined = matches!(device, Device::Gpu(gpu) if !gpu.partners.is_empty());
+        if engine.is_none() && !is_joined {
             check_other_work(device, console, &mut checks);
         }
     }
@@ -81,6 +83,18 @@ fn can_run(device: &Device, engine: Option<Engine>) -> Result<(), residuum::tran
     Plan::choose(device, SMALL_EXPONENT, &RingOptions { engine, ..Default::default() }).map(drop)
 }
 
+/// Each of these once, and then all of them sharing a transform, if they can.
+fn alone_and_joined(named: Vec<Device>) -> Vec<Device> {
+    let joined = Device::joined(named.clone()).ok().flatten();
+    let mut devices = Vec::new();
+    for device in named.into_iter().chain(joined) {
+        if !devices.contains(&device) {
+            devices.push(device);
+        }
+    }
+    devices
+}
+
 /// The processor, and each card through each driver that reaches it.
 fn every_device(
     threads: Option<usize>,
@@ -88,7 +102,6 @@ fn every_device(
     to: &Console,
 ) -> Result<Vec<Device>> {
     let mut devices = vec![Device::cpu(threads)];
-    can_run(&devices[0], engine)?;
     for gpu in discover().gpus {
         let (is_card, device) = (!gpu.is_processor, Device::Gpu(gpu));
         match can_run(&device, engine) {

@@ -51,6 +51,18 @@ pub enum Error {
         /// The bits of the product.
         bits: u64,
     },
+    /// A product needs more memory than a card may give, or than the host has.
+    #[error("a product of {bits} bits needs {} of memory on {place}, and may have {}", size(*needed, u64::div_ceil), size(*available, u64::div_euclid))]
+    ProductNeedsMemory {
+        /// The device's label, or "the host".
+        place: String,
+        /// The bits of the product.
+        bits: u64,
+        /// The bytes that the smallest plan needs there.
+        needed: u64,
+        /// The bytes that are there, or the cap on them.
+        available: u64,
+    },
     /// A product failed its watch, and no longer plan fits the device.
     #[error("{device} has no plan safer than {plan}")]
     NoSaferPlan {
@@ -101,6 +113,14 @@ pub enum Error {
     Device(#[from] residuum_device::Error),
 }
 
+/// A size in a unit that leaves it two digits at least, rounded as `divide` does.
+fn size(bytes: u64, divide: fn(u64, u64) -> u64) -> String {
+    match bytes >> 20 {
+        ..10 => format!("{} KiB", divide(bytes, 1 << 10)),
+        _ => format!("{} MiB", divide(bytes, 1 << 20)),
+    }
+}
+
 impl Error {
     /// Whether the request could never have been met, as opposed to something having failed.
     pub fn is_bad_request(&self) -> bool {
@@ -113,6 +133,7 @@ impl Error {
                 | Self::NoPlan { .. }
                 | Self::TooLarge { .. }
                 | Self::ProductTooLarge { .. }
+                | Self::ProductNeedsMemory { .. }
         )
     }
 }

@@ -2,10 +2,11 @@
 
 use std::fmt;
 
-use residuum_device::{Device, Fp64};
+use residuum_device::{Device, Fp64, GpuInfo};
 
 use crate::backend::Backend;
 use crate::channel::odd::MAX_ODD;
+use crate::channel::prime::MAX_LEAF;
 use crate::encoding::Encoding;
 use crate::engine::Engine;
 use crate::error::Error;
@@ -48,6 +49,8 @@ pub struct RingOptions {
 pub(crate) enum Layout {
     Cpu(cpu::Geometry),
     Gpu(Box<gpu::Geometry>),
+    Joined(Box<gpu::Joined>),
+    Streamed(Box<gpu::Streamed>),
 }
 
 /// A way to multiply modulo 2^p − 1 on one device. It is plain data: making one opens nothing.
@@ -70,7 +73,7 @@ impl Plan {
         }
         if let (Device::Gpu(gpu), Some(engine)) = (device, options.engine)
             && engine.needs_fp64()
-            && gpu.fp64 == Fp64::Absent
+            && gpu.weakest().fp64 == Fp64::Absent
         {
             return Err(Error::NeedsDoublePrecision { device: device.label(), engine });
         }
@@ -119,12 +122,23 @@ impl Plan {
         operands: Operands,
         above: u32,
     ) -> impl Iterator<Item = Self> {
+        Self::shortest_of(exponent, above, move |words| {
+            Self::of_length(device, exponent, engine, operands, words)
+        })
+    }
+
+    /// The same among the plans that `of_length` makes.
+    pub(crate) fn shortest_of(
+        exponent: u64,
+        above: u32,
+        of_length: impl Fn(u32) -> Option<Self>,
+    ) -> impl Iterator<Item = Self> {
         (1..=MAX_ODD as u32).step_by(2).filter_map(move |odd| {
             std::iter::successors(Some(odd * MIN_POWER_OF_TWO), |words| {
                 Some(2 * words).filter(|&words| words <= MAX_WORDS)
             })
             .filter(|&words| words > above && u64::from(words) * BITS_OUT_OF_REACH > exponent)
-            .find_map(|words| Self::of_length(device, exponent, engine, operands, words))
+            .find_map(&of_length)
         })
     }
 
@@ -145,6 +159,11 @@ impl Plan {
                 let geometry = cpu::Geometry::new(&encoding, processor)?;
                 (encoding, Layout::Cpu(geometry))
             }
+            Device::Gpu(cards) if !cards.partners.is_empty() => {
+                let encoding = fit(gpu::LEAF)?;
+                let joined = gpu::Joined::new(&encoding, cards)?;
+                (encoding, Layout::Joined(Box::new(joined)))
+            }
             Device::Gpu(card) => {
                 let encoding = fit(gpu::LEAF)?;
                 let geometry = gpu::Geometry::new(&encoding, card)?;
@@ -152,6 +171,19 @@ impl Plan {
             }
         };
         Some(Self { device: device.clone(), exponent, encoding, layout })
+    }
+
+    /// The proved plan of this length that streams from the host. It takes at most `bytes` of the
+    /// card if that can be done, and otherwise as little as it can.
+    pub(crate) fn streamed(card: &GpuInfo, exponent: u64, words: u32, bytes: u64) -> Option<Self> {
+        // The tables stay on the card, and the largest leaves have the smallest.
+        let encoding = Encoding::fit(Engine::Ntt, exponent, words, MAX_LEAF, true)?;
+        let layout = Layout::Streamed(Box::new(gpu::Streamed::new(&encoding, card, bytes)?));
+        Some(Self { device: Device::Gpu(card.clone()), exponent, encoding, layout })
+    }
+
+    pub(crate) fn is_streamed(&self) -> bool {
+        matches!(self.layout, Layout::Streamed(_))
     }
 
     /// The greatest exponent that a length takes, if it takes any.
@@ -182,13 +214,20 @@ impl Plan {
 
     /// Compiles the plan and allocates all but its slots.
     pub(crate) fn open(&self, risk_floor: f64) -> Result<Box<dyn Backend>, Error> {
-        match (&self.layout, &self.device) {
-            (Layout::Cpu(geometry), _) => cpu::open(&self.encoding, geometry, risk_floor),
+        let encoding = &self.encoding;
+        Ok(match (&self.layout, &self.device) {
+            (Layout::Cpu(geometry), _) => cpu::open(encoding, geometry, risk_floor)?,
             (Layout::Gpu(geometry), Device::Gpu(card)) => {
-                Ok(Box::new(gpu::GpuBackend::open(&self.encoding, geometry, card, risk_floor)?))
+                Box::new(gpu::GpuBackend::open(encoding, geometry, card, risk_floor)?)
             }
-            (Layout::Gpu(_), Device::Cpu(_)) => unreachable!("a layout is made for its device"),
-        }
+            (Layout::Joined(joined), Device::Gpu(cards)) => {
+                Box::new(gpu::JoinedBackend::open(encoding, joined, cards, risk_floor)?)
+            }
+            (Layout::Streamed(streamed), Device::Gpu(card)) => {
+                Box::new(gpu::StreamedBackend::open(encoding, streamed, card, risk_floor)?)
+            }
+            (_, Device::Cpu(_)) => unreachable!("a layout is made for its device"),
+        })
     }
 
     /// The engine.
@@ -207,12 +246,15 @@ impl Plan {
         self.encoding.is_proved()
     }
 
-    /// The device's memory that a ring with this many registers takes.
+    /// The device's memory that a ring with this many registers takes: of joined GPUs, the most
+    /// that any one gives.
     pub fn memory_bytes(&self, registers: usize) -> u64 {
         // A product goes to a spare slot, so that it can be redone.
         match &self.layout {
             Layout::Cpu(geometry) => geometry.memory_bytes(registers + 1),
             Layout::Gpu(geometry) => geometry.memory_bytes(registers + 1),
+            Layout::Joined(joined) => joined.memory_bytes(registers + 1),
+            Layout::Streamed(streamed) => streamed.memory_bytes(),
         }
     }
 
@@ -221,6 +263,8 @@ impl Plan {
         match &self.layout {
             Layout::Cpu(geometry) => geometry.seconds(),
             Layout::Gpu(geometry) => geometry.seconds(),
+            Layout::Joined(joined) => joined.seconds(),
+            Layout::Streamed(streamed) => streamed.seconds(),
         }
     }
 }
@@ -230,6 +274,8 @@ impl fmt::Display for Plan {
         let layout: &dyn fmt::Display = match &self.layout {
             Layout::Cpu(geometry) => geometry,
             Layout::Gpu(geometry) => geometry,
+            Layout::Joined(joined) => joined,
+            Layout::Streamed(streamed) => streamed,
         };
         let kind = if self.is_proved() { "proved" } else { "statistical" };
         let (engine, words, bits) = (self.engine(), self.words(), self.encoding.bits_per_word());

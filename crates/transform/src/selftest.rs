@@ -16,6 +16,10 @@ const EXPONENTS: [u64; 6] = [521, 216_091, 1_257_787, 20_996_011, 136_279_841, 3
 /// The exponent at which every odd factor is tried.
 const ODD_FACTORS_EXPONENT: u64 = 2_976_221;
 
+/// The plan that streams from the host, as large integer products do.
+const STREAMED_EXPONENT: u64 = 20_996_011;
+const STREAMED_WORDS: u32 = 5 << 17;
+
 /// Plans estimated to take longer than this for one squaring are left out: a test would take months.
 const LONGEST_SECONDS: f64 = 0.1;
 
@@ -31,7 +35,7 @@ pub struct KernelCheck {
 }
 
 /// Checks one engine or all that the device can run, at lengths from the least to the present
-/// record and with every odd factor. `report` gets each verdict, and may stop the test.
+/// record, with every odd factor, and on a GPU also streamed. `report` gets each verdict, and may stop the test.
 pub fn selftest(
     device: &Device,
     engine: Option<Engine>,
@@ -44,7 +48,14 @@ pub fn selftest(
             .into_iter()
             .filter_map(move |exponent| Plan::choose(device, exponent, &options).ok());
         let odd_factors = Plan::shortest(device, ODD_FACTORS_EXPONENT, engine, Operands::Random, 0);
-        odd_factors.chain(sizes.filter(|plan| plan.estimated_seconds() < LONGEST_SECONDS))
+        let streamed = match device {
+            Device::Gpu(card) if engine == Engine::Ntt && card.partners.is_empty() => {
+                Plan::streamed(card, STREAMED_EXPONENT, STREAMED_WORDS, card.memory_bytes)
+            }
+            _ => None,
+        };
+        let sizes = sizes.filter(|plan| plan.estimated_seconds() < LONGEST_SECONDS);
+        odd_factors.chain(sizes).chain(streamed)
     });
     let _ = plans.try_for_each(|plan| {
         let (kernels, outcome) = match open_checked(&plan) {

@@ -64,7 +64,7 @@ pub(crate) fn open_products() -> Result<Box<dyn Products>, Error> {
     Ok(Level::chosen()?.dispatch(Open))
 }
 
-fn allocate(bytes: usize) -> Result<Pages, Error> {
+pub(crate) fn allocate(bytes: usize) -> Result<Pages, Error> {
     Pages::new(bytes).map_err(|source| Error::Host {
         wanted: format!("{} MiB of memory", bytes.div_ceil(1 << 20)),
         source,

@@ -36,11 +36,12 @@ pub(super) struct Tracks {
 
 impl Design<'_> {
     pub(super) fn column_blocks(&self, pass: ColumnPass) -> u32 {
-        self.geometry.tiles() + u32::from(pass == ColumnPass::Fused)
+        self.geometry.held_tiles() + u32::from(pass == ColumnPass::Fused)
     }
 
     /// All three take the tables, the transformed residue, the slot or the mailbox, the control
-    /// words, the steps, the two [`Widths`], the risk floor, the step's number and the first block's.
+    /// words, the steps, the two [`Widths`], the risk floor, the step's number, the
+    /// [slab's start](Self::slab_start) and the first block's number.
     pub(super) fn column_kernel(&self, pass: ColumnPass) -> Kernel {
         let name = match pass {
             ColumnPass::Begin => "columns_begin",
@@ -54,7 +55,7 @@ impl Design<'_> {
     }
 
     fn record_columns<C: Carrier<Gpu, Digit = Val<D>>, D: Element>(&self, pass: ColumnPass) {
-        let (geometry, tiles) = (self.geometry, self.geometry.tiles());
+        let (geometry, tiles) = (self.geometry, self.geometry.held_tiles());
         let (tables, work, words) = (Gpu.input::<u32>(), Gpu.buffer::<u32>(), Gpu.buffer::<i64>());
         let (control, steps) = (Control(Gpu.buffer()), Gpu.input::<u32>());
         let widths = Widths {
@@ -62,8 +63,8 @@ impl Design<'_> {
             bits: Gpu.parameter(),
             long_words: Gpu.parameter(),
         };
-        let (floor, step, first_block) =
-            (Gpu.parameter(), Gpu.parameter::<u32>(), Gpu.parameter::<u32>());
+        let (floor, step) = (Gpu.parameter(), Gpu.parameter::<u32>());
+        let (first_tile, first_block) = (self.slab_start(), Gpu.parameter::<u32>());
 
         let ticket = (pass == ColumnPass::Fused).then(|| control.take_ticket());
         let number = Gpu.block() + first_block;
@@ -73,18 +74,21 @@ impl Design<'_> {
             _ => tile,
         };
         let (tracks, all) = self.tracks(tables, work);
+        let slab = geometry.column_slab();
         let sweep = Sweep {
             tile: &geometry.column_tile,
             frames: [Side::Columns, Side::Rows].map(|side| Frame {
-                origin: stored_tile * geometry.column_axis(side).outer + geometry.side_origin(side),
-                positions: geometry.row_axis(side),
+                origin: stored_tile * geometry.column_axis(side).outer
+                    + geometry.side_origin(slab, side),
+                positions: geometry.row_axis(slab, side),
                 sequences: Axis::evenly(1),
             }),
             echo: None,
             on_spine: true.into(),
             releases: geometry.tuning.releases,
         };
-        let runs = Runs::new(self, C::new(Gpu, self.encoding, widths), &tracks, tables, tile);
+        let carrier = C::new(Gpu, self.encoding, widths);
+        let runs = Runs::new(self, carrier, &tracks, tables, [tile + first_tile, tile]);
         Gpu.await_predecessor();
 
         if pass == ColumnPass::Begin {
@@ -114,7 +118,8 @@ impl Design<'_> {
         let (count, len) = (engine.primes() as u32, 2 * tile.padded(8).points);
         let shared = Gpu.shared::<u32>(count * len);
         let prime = move |index: Val<u32>| {
-            self.prime_track(tables, index, root, shared.offset(index * len), [work; 2])
+            let slab = self.geometry.column_slab();
+            self.prime_track(slab, tables, index, root, shared.offset(index * len), [work; 2])
         };
         let primes = Family { count, track: Box::new(move |index| Rc::new(prime(index))) };
         (

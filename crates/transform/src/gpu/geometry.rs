@@ -4,6 +4,9 @@
 //! iM + c and N/2 + iM + c. It is stored in bands of a few rows, each cut into the column pass's
 //! tiles, so that both passes read runs of useful length. Each band has one tile more than it
 //! needs, for a copy of its first: see [`super::columns`].
+//!
+//! A [split](super::split) matrix is stored in slabs, each laid out as a matrix of its own but
+//! without that copy. There the primes take turns band by band, so that one transfer moves them all.
 
 use std::fmt;
 
@@ -56,6 +59,13 @@ impl Kind {
     }
 }
 
+/// The size of a matrix, or of a slab of it, in pairs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Extent {
+    pub rows: u32,
+    pub columns: u32,
+}
+
 /// The tiles of one kind of channel between the column passes.
 #[derive(Clone, Debug)]
 pub(super) struct RowTiles {
@@ -70,6 +80,8 @@ pub(crate) struct Geometry {
     pub(super) engine: Engine,
     pub(super) rows: u32,
     pub(super) columns: u32,
+    /// The rows of a row slab and the columns of a column slab: all of them unless it is split.
+    pub(super) held: Extent,
     /// The rows of a band, by [`Side`].
     bands: [u32; 2],
     /// The words that an incoming carry ripples through.
@@ -116,6 +128,7 @@ impl Geometry {
             engine: encoding.engine,
             rows,
             columns,
+            held: Extent { rows, columns },
             bands,
             run,
             column_tile,
@@ -149,7 +162,29 @@ impl Geometry {
         };
         fits(&self.column_tile, self.column_bytes())
             && Kind::all_of(self.engine).all(rows_fit)
-            && 8 * self.slot_len().max(self.work_len()) as u64 <= gpu.max_buffer_bytes
+            && self.largest_buffer_bytes() <= gpu.max_buffer_bytes
+    }
+
+    pub(super) fn largest_buffer_bytes(&self) -> u64 {
+        8 * self.slot_len().max(self.work_len()) as u64
+    }
+
+    pub(super) fn is_split(&self) -> bool {
+        self.held.columns < self.columns
+    }
+
+    /// What the column pass works on.
+    pub(super) fn column_slab(&self) -> Extent {
+        Extent { rows: self.rows, ..self.held }
+    }
+
+    /// What the passes between two column passes work on.
+    pub(super) fn row_slab(&self) -> Extent {
+        Extent { columns: self.columns, ..self.held }
+    }
+
+    pub(super) fn band(&self, side: Side) -> u32 {
+        self.bands[side as usize]
     }
 
     pub(super) fn row_tiles(&self, kind: Kind) -> &RowTiles {
@@ -179,46 +214,64 @@ impl Geometry {
         self.columns / self.width()
     }
 
+    pub(super) fn held_tiles(&self) -> u32 {
+        self.held.columns / self.width()
+    }
+
+    /// The words of a column slab.
+    pub(super) fn held_words(&self) -> u32 {
+        2 * self.rows * self.held.columns
+    }
+
     pub(super) fn words(&self) -> u32 {
         2 * self.rows * self.columns
     }
 
-    /// The offsets, in pairs, of stored rows.
-    pub(super) fn row_axis(&self, side: Side) -> Axis {
-        match self.bands[side as usize] {
+    /// The offsets, in pairs, of a slab's stored rows.
+    pub(super) fn row_axis(&self, slab: Extent, side: Side) -> Axis {
+        match self.band(side) {
             band if band == self.rows => Axis::evenly(self.width()),
             band => {
-                Axis { run: band, inner: self.width(), outer: band * (self.columns + self.width()) }
+                let turns = if self.is_split() { self.engine.primes().max(1) as u32 } else { 1 };
+                Axis { run: band, inner: self.width(), outer: turns * band * self.pitch(slab) }
             }
         }
     }
 
+    /// The offset, in pairs, of each prime from the one before.
+    pub(super) fn prime_step(&self, slab: Extent) -> u32 {
+        if self.is_split() { self.band(Side::Rows) * slab.columns } else { self.stored_pairs(slab) }
+    }
+
+    /// The pairs stored for each row of a slab.
+    fn pitch(&self, slab: Extent) -> u32 {
+        slab.columns + if self.is_split() { 0 } else { self.width() }
+    }
+
     /// The offsets, in pairs, of columns.
     pub(super) fn column_axis(&self, side: Side) -> Axis {
-        Axis { run: self.width(), inner: 1, outer: self.bands[side as usize] * self.width() }
+        Axis { run: self.width(), inner: 1, outer: self.band(side) * self.width() }
     }
 
     /// The offset, in pairs, of a side's matrix.
-    pub(super) fn side_origin(&self, side: Side) -> u32 {
-        if side == Side::Columns && self.bands[0] != self.bands[1] {
-            self.matrix_pairs()
-        } else {
-            0
-        }
-    }
-
-    fn matrix_pairs(&self) -> u32 {
-        self.rows * (self.columns + self.width())
+    pub(super) fn side_origin(&self, slab: Extent, side: Side) -> u32 {
+        let is_second = side == Side::Columns && self.bands[0] != self.bands[1];
+        if is_second { slab.rows * self.pitch(slab) } else { 0 }
     }
 
     /// The pairs that one channel stores.
-    pub(super) fn stored_pairs(&self) -> u32 {
-        self.side_origin(Side::Columns) + self.matrix_pairs()
+    pub(super) fn stored_pairs(&self, slab: Extent) -> u32 {
+        self.side_origin(slab, Side::Columns) + slab.rows * self.pitch(slab)
     }
 
-    /// The 64-bit words of a transformed residue.
+    /// The 64-bit words of a slab in all its channels.
+    pub(super) fn slab_len(&self, slab: Extent) -> usize {
+        self.stored_pairs(slab) as usize * self.engine.word_bytes() as usize / 4
+    }
+
+    /// The 64-bit words of a buffer that takes either slab of a transformed residue.
     pub(super) fn work_len(&self) -> usize {
-        self.stored_pairs() as usize * self.engine.word_bytes() as usize / 4
+        self.slab_len(self.column_slab()).max(self.slab_len(self.row_slab()))
     }
 
     /// The carries that leave all the tiles, and the copy.
@@ -226,17 +279,29 @@ impl Geometry {
         (self.tiles() + 1) as usize * 2 * self.rows as usize
     }
 
-    /// The 64-bit words of a residue at rest: its digits, then the carries out of each tile.
-    pub(super) fn slot_len(&self) -> usize {
-        (self.words() + self.tiles() * 2 * self.rows) as usize
+    /// The tiles whose carries a residue at rest holds: those of its column slab, and after them
+    /// the last of the slab before, if that is another.
+    pub(super) fn carrying_tiles(&self) -> u32 {
+        self.held_tiles() + u32::from(self.is_split())
     }
 
-    /// The device memory taken with this many slots. A prime's twiddles take less than 4 bytes for
-    /// each half of a leaf, and the other tables next to nothing.
+    /// The 64-bit words of a residue at rest: its digits, then the carries out of each tile.
+    pub(super) fn slot_len(&self) -> usize {
+        (self.held_words() + self.carrying_tiles() * 2 * self.rows) as usize
+    }
+
+    /// A bound on the 64-bit words of the tables. A prime's twiddles take less than 4 bytes for each
+    /// half of a leaf, a column's weights 128 bytes, and the floats' twiddles next to nothing.
+    pub(super) fn tables_len(&self) -> usize {
+        let twiddles = (self.words() / 2 / self.leaf) as usize * self.engine.primes();
+        let for_column = if self.engine.has_float() { 32 } else { 16 };
+        twiddles + for_column * self.columns as usize + 9 * self.rows as usize + 512
+    }
+
+    /// The device memory taken with this many slots, unless it is split.
     pub fn memory_bytes(&self, slots: usize) -> u64 {
-        let tables = (self.words() / 2 / self.leaf) as usize * self.engine.primes()
-            + 32 * self.columns as usize;
-        8 * (slots * self.slot_len() + 2 * self.work_len() + self.mailbox_len() + tables) as u64
+        let shared = 2 * self.work_len() + self.mailbox_len() + self.tables_len();
+        8 * (slots * self.slot_len() + shared) as u64
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! These kernels take the whole plan as data, and so are compiled once for all plans. Their
 //! parameters are the limbs, the slot, the [`Numbers`], and the number of the launch's first block.
+//! For a column slab they work on its [segments](super::assembly).
 
 use residuum_device::Arg;
 use residuum_lanes::record::{Gpu, Kernel, Val};
@@ -13,6 +14,9 @@ use crate::digits::{Packer, close, digit, ripple, spill};
 use crate::encoding::Encoding;
 
 const THREADS: u32 = 64;
+
+/// A column slab has a multiple of this many columns, so that no stretch leaves its segment.
+pub(super) const LEAST_COLUMNS: u32 = LimbPass::Pack.stretch();
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum LimbPass {
@@ -32,7 +36,7 @@ impl LimbPass {
     }
 
     pub fn blocks(self, geometry: &Geometry) -> u32 {
-        (geometry.words() / self.stretch()).div_ceil(THREADS)
+        (geometry.held_words() / self.stretch()).div_ceil(THREADS)
     }
 
     pub fn kernel(self) -> Kernel {
@@ -43,21 +47,39 @@ impl LimbPass {
     }
 
     /// What [`Numbers::declare`] takes.
-    pub fn numbers(self, encoding: &Encoding, geometry: &Geometry, count: usize) -> [Arg; 8] {
+    pub fn numbers(
+        self,
+        encoding: &Encoding,
+        geometry: &Geometry,
+        first_column: u32,
+        count: usize,
+    ) -> Vec<Arg> {
         let [bits, long_words] = encoding.widths();
         let shift = (encoding.words / encoding.odd / self.stretch()).ilog2();
-        let (columns, width) = (geometry.columns, geometry.width());
-        [encoding.words, bits, long_words, encoding.odd, shift, columns, width, count as u32]
-            .map(Arg::from)
+        let pitch = if geometry.is_split() { segment_pitch(encoding, geometry) } else { 0 };
+        let plan = [
+            encoding.words,
+            bits,
+            long_words,
+            encoding.odd,
+            shift,
+            geometry.columns,
+            geometry.width(),
+        ];
+        let slab = [geometry.held.columns, first_column, pitch as u32, count as u32];
+        plan.into_iter().chain(slab).map(Arg::from).collect()
     }
 }
 
 struct Numbers {
     widths: Widths<Gpu>,
+    /// The slot's rows of words, and the words in each.
+    rows: Val<u32>,
     columns: Val<u32>,
     width: Val<u32>,
     count: Val<u32>,
-    /// This thread's stretch, with the first of its words and the start and phase of that.
+    /// This thread's stretch, with the first of its words in the slot, the bit at which that starts
+    /// among the limbs, and its phase.
     stretch: Val<u32>,
     word: Val<u32>,
     start: Val<i64>,
@@ -66,22 +88,36 @@ struct Numbers {
 
 impl Numbers {
     fn declare(pass: LimbPass) -> Self {
-        let [words, bits, long_words, odd, shift, columns, width, count, first_block] =
+        let [words, bits, long_words, odd, shift, all_columns, width] =
             std::array::from_fn(|_| Gpu.parameter::<u32>());
+        let [columns, first_column, pitch, count, first_block] =
+            std::array::from_fn(|_| Gpu.parameter::<u32>());
+        let start_and_phase = |word: Val<u32>| {
+            // ⌈stretch·long_words / (odd·2^shift)⌉, with no division wider than 32 bits.
+            let stretch = word / pass.stretch();
+            let rest = (stretch * (long_words % odd) + odd - 1) / odd + (Gpu.u32(1) << shift) - 1;
+            let extra =
+                stretch.mul_wide(long_words / odd).plus(rest.widen()).shift_right(shift).low();
+            (word.mul_wide(bits).plus(extra.widen()), extra * words - word * long_words)
+        };
         let stretch = (Gpu.block() + first_block) * THREADS + Gpu.thread();
         let word = stretch * pass.stretch();
-        // ⌈stretch·long_words / (odd·2^shift)⌉, with no division wider than 32 bits.
-        let rest = (stretch * (long_words % odd) + odd - 1) / odd + (Gpu.u32(1) << shift) - 1;
-        let extra = stretch.mul_wide(long_words / odd).plus(rest.widen()).shift_right(shift).low();
+        let row = word / columns;
+        let segment = row * all_columns + first_column;
+        let (start, phase) = start_and_phase(segment + (word - row * columns));
+        let [origin, _] = locate(start_and_phase(segment).0);
+        let in_segment =
+            start.plus((row * pitch).mul_wide(Gpu.u32(64))).minus(origin.mul_wide(Gpu.u32(64)));
         Self {
             widths: Widths { words, bits, long_words },
+            rows: words / all_columns,
             columns,
             width,
             count,
             stretch,
             word,
-            start: word.mul_wide(bits).plus(extra.widen()),
-            phase: extra * words - word * long_words,
+            start: start.when(columns.equals(all_columns), in_segment),
+            phase,
         }
     }
 }
@@ -93,12 +129,13 @@ fn locate(bit: Val<i64>) -> [Val<u32>; 2] {
 
 fn record_unpack() {
     let (limbs, slot) = (Gpu.input::<i64>(), Gpu.buffer::<i64>());
-    let Numbers { widths, count, word, start, mut phase, .. } = Numbers::declare(LimbPass::Unpack);
+    let Numbers { widths, rows, columns, count, word, start, mut phase, .. } =
+        Numbers::declare(LimbPass::Unpack);
     let limb = |index: Val<u32>| {
         let [limb] = limbs.offset(U32Lanes::min(index, count)).load(0);
         Gpu.i64(0).when(count.less(index), limb)
     };
-    Gpu.when(word.less(widths.words), || {
+    Gpu.when(word.less(rows * columns), || {
         let mut bit = start.plus(Gpu.i64(63));
         let digits: [_; LimbPass::Unpack.stretch() as usize] = std::array::from_fn(|_| {
             let ([index, place], width) = (locate(bit), widths.advance(Gpu, &mut phase));
@@ -112,10 +149,10 @@ fn record_unpack() {
 
 fn record_pack() {
     let (limbs, slot) = (Gpu.buffer::<i64>(), Gpu.input::<i64>());
-    let Numbers { widths, columns, width, count, stretch, word, start, phase } =
+    let Numbers { widths, rows, columns, width, count, stretch, word, start, phase } =
         Numbers::declare(LimbPass::Pack);
-    Gpu.when(word.less(widths.words), || {
-        let (rows, row) = (widths.words / columns, word / columns);
+    Gpu.when(word.less(rows * columns), || {
+        let row = word / columns;
         let [index, filled] = locate(start).map(|value| Gpu.variable(value));
         let ([limb, carry], phase) =
             ([0; 2].map(|zero| Gpu.variable(Gpu.i64(zero))), Gpu.variable(phase));
@@ -140,7 +177,7 @@ fn record_pack() {
                 carry.set(packer.carry);
                 phase.set(next_phase);
             });
-            let [out] = slot.offset(widths.words + (first_tile + run) * rows + row).load(0);
+            let [out] = slot.offset((columns + first_tile + run) * rows + row).load(0);
             carry.set(carry.get().plus(out));
         });
         let spills = limbs.offset(count + stretch * 2);
@@ -149,23 +186,45 @@ fn record_pack() {
     });
 }
 
+/// The limbs that a column slab has for each segment: its own, and those before and after them.
+pub(super) fn segment_pitch(encoding: &Encoding, geometry: &Geometry) -> usize {
+    (geometry.held.columns / 64 * (encoding.widths()[0] + 1) + 3) as usize
+}
+
+/// The length of the spills that [`LimbPass::Pack`] writes for so many words.
+pub(super) fn packed_spills(words: u32) -> usize {
+    2 * (words / LimbPass::Pack.stretch()) as usize
+}
+
 /// The whole limbs of a residue, and the length of all that [`LimbPass::Pack`] writes.
 pub(super) fn packed_lengths(encoding: &Encoding) -> [usize; 2] {
     let whole = (encoding.exponent / 64) as usize;
-    [whole, whole + 2 * (encoding.words / LimbPass::Pack.stretch()) as usize]
+    [whole, whole + packed_spills(encoding.words)]
 }
 
 /// Turns what [`LimbPass::Pack`] wrote into the residue.
 pub(super) fn settle(encoding: &Encoding, packed: &mut Vec<u64>) {
     let [whole, _] = packed_lengths(encoding);
     let (limbs, spills) = packed.split_at_mut(whole);
-    let (mut start, mut carry) = (0, 0);
-    for (stretch, last) in (1..).zip(spills.chunks_exact(2)) {
-        let end = encoding.start(stretch * LimbPass::Pack.stretch());
-        carry = ripple(&mut limbs[start..(end / 64) as usize], carry)
-            + spill(last[0].cast_signed(), end as u32 % 64, last[1].cast_signed());
-        start = (end / 64) as usize;
-    }
+    let carry = settle_stretches(encoding, 0, limbs, spills);
     packed.truncate(whole);
     close(packed, encoding.exponent, carry);
+}
+
+/// Adds their spills to the limbs of the stretches from `word` on, and gives what is left over.
+pub(super) fn settle_stretches(
+    encoding: &Encoding,
+    word: u32,
+    limbs: &mut [u64],
+    spills: &[u64],
+) -> i128 {
+    let (origin, mut start, mut carry) = (encoding.start(word) / 64, 0, 0);
+    for (stretch, last) in (1..).zip(spills.chunks_exact(2)) {
+        let bit = encoding.start(word + stretch * LimbPass::Pack.stretch());
+        let end = (bit / 64 - origin) as usize;
+        carry = ripple(&mut limbs[start..end], carry)
+            + spill(last[0].cast_signed(), bit as u32 % 64, last[1].cast_signed());
+        start = end;
+    }
+    carry
 }

@@ -1,13 +1,21 @@
 //! The passes on a GPU: their kernels, recorded for one plan, and the launches that run them.
 
+mod assembly;
 mod columns;
 mod estimate;
+mod exchange;
 mod geometry;
 mod handoff;
+mod joined;
 mod launches;
 mod limbs;
 mod rows;
 mod runs;
+mod split;
+#[cfg(test)]
+mod split_tests;
+mod station;
+mod streamed;
 mod sweep;
 mod tables;
 #[cfg(test)]
@@ -16,8 +24,11 @@ mod tuning;
 mod twiddles;
 
 pub(crate) use geometry::Geometry;
+pub(crate) use joined::{Joined, JoinedBackend};
 pub(crate) use launches::GpuBackend;
+pub(crate) use streamed::{Streamed, StreamedBackend};
 
+use geometry::Extent;
 use residuum_lanes::record::{Global, Gpu, Shared, Val};
 use residuum_passes::tile;
 use sweep::Track;
@@ -36,9 +47,15 @@ struct Design<'a> {
 }
 
 impl Design<'_> {
+    /// The first row or tile of the slab. Only the kernels of a split take it, as a parameter.
+    fn slab_start(&self) -> Val<u32> {
+        if self.geometry.is_split() { Gpu.parameter() } else { 0.into() }
+    }
+
     /// The track of the prime `index`. In a transformed residue the floats come first.
     fn prime_track(
         &self,
+        slab: Extent,
         tables: Global<u32>,
         index: Val<u32>,
         root: Val<u32>,
@@ -52,10 +69,10 @@ impl Design<'_> {
             Some(index) => Prime::new(Gpu, fields[index as usize].prime),
             None => Prime::from_words(Gpu, tables.load(0)),
         };
-        let pairs = self.geometry.stored_pairs();
+        let (pairs, step) = (self.geometry.stored_pairs(slab), self.geometry.prime_step(slab));
         let floats = if self.encoding.engine.has_float() { 2 * pairs } else { 0 };
         let [stored, other] =
-            operands.map(|work| work.cast::<i64>().offset(index * pairs + floats).cast());
+            operands.map(|work| work.cast::<i64>().offset(index * step + floats).cast());
         Track {
             twiddles: Residues {
                 prime,

@@ -1,8 +1,8 @@
 //! The row pass, and the middle passes that come before and after it when rows are long.
 //!
 //! A block holds one channel, and each kind of channel has its own kernel. The kernels take the
-//! tables, the transformed residue, for a product the other operand, and the number of the launch's
-//! first block.
+//! tables, the transformed residue, for a product the other operand, the
+//! [slab's start](Design::slab_start), and the number of the launch's first block.
 
 use residuum_lanes::record::{Global, Gpu, Kernel, Val};
 use residuum_lanes::{Lanes, Number};
@@ -71,15 +71,16 @@ impl Design<'_> {
     }
 
     fn blocks_per_channel(&self, tile: &Tile) -> u32 {
-        self.geometry.words() / 2 / (tile.length * tile.width)
+        self.geometry.held.rows * self.geometry.columns / (tile.length * tile.width)
     }
 
     fn record_rows(&self, pass: RowPass, kind: Kind, tile: &Tile) {
         let (tables, work) = (Gpu.input::<u32>(), Gpu.buffer::<u32>());
         let other = if pass == RowPass::Multiply { Gpu.buffer() } else { work };
+        let first_row = self.slab_start();
         let (block, each) = (Gpu.block() + Gpu.parameter::<u32>(), self.blocks_per_channel(tile));
         let shared = Gpu.shared::<u32>(tile.shared_bytes(kind.pair_bytes()) / 4);
-        let (sweep, root) = self.row_sweep(pass, tile, block % each);
+        let (sweep, root) = self.row_sweep(pass, tile, first_row, block % each);
         let family = |stored: Global<u32>| match kind {
             Kind::Float => {
                 let offsets = if pass.is_middle() {
@@ -92,6 +93,7 @@ impl Design<'_> {
                 [float_family(self.encoding.engine, floats, shared.cast(), operands)]
             }
             Kind::Primes => [Family::of_one(self.prime_track(
+                self.geometry.row_slab(),
                 tables,
                 block / each,
                 root,
@@ -124,11 +126,13 @@ impl Design<'_> {
         &self,
         pass: RowPass,
         tile: &'a Tile,
+        first_row: Val<u32>,
         number: Val<u32>,
     ) -> (Sweep<'a>, Val<u32>) {
-        let geometry = self.geometry;
+        let (geometry, slab) = (self.geometry, self.geometry.row_slab());
         // Neighbouring blocks take the rows of one band, whose pairs share cache lines.
-        let (row, part) = (number % geometry.rows, number / geometry.rows);
+        let (held_row, part) = (number % slab.rows, number / slab.rows);
+        let row = held_row + first_row;
         // The column pass deals its nodes out to the stored rows.
         let radix = geometry.column_tile.last_stage().radix;
         let node = row % (geometry.rows / radix) * radix + row / (geometry.rows / radix);
@@ -141,15 +145,20 @@ impl Design<'_> {
         let frames = [Side::Rows, if is_last { Side::Columns } else { Side::Rows }].map(|side| {
             let columns = geometry.column_axis(side);
             Frame {
-                origin: geometry.row_axis(side).at(row)
+                origin: geometry.row_axis(slab, side).at(held_row)
                     + columns.at(column)
-                    + geometry.side_origin(side),
+                    + geometry.side_origin(slab, side),
                 positions: if span == 1 { columns } else { Axis::evenly(columns.of(span)) },
                 sequences: columns,
             }
         });
         let distance = geometry.column_axis(Side::Columns).of(geometry.columns);
-        let echo = is_last.then_some(Echo { column, span, width: geometry.width(), distance });
+        let echo = (is_last && !geometry.is_split()).then_some(Echo {
+            column,
+            span,
+            width: geometry.width(),
+            distance,
+        });
         (
             Sweep {
                 tile,

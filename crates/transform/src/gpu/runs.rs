@@ -20,7 +20,9 @@ pub(super) struct Runs<'a, C> {
     carrier: C,
     tracks: &'a Tracks,
     tables: Global<u32>,
+    /// The tile's number in the matrix, and in its slab.
     tile: Val<u32>,
+    held_tile: Val<u32>,
     /// The shares of the tile's columns.
     shares: Shared<i64>,
     /// The words of them that this thread loads at the block's start: whether, where and what.
@@ -62,7 +64,7 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
         carrier: C,
         tracks: &'a Tracks,
         tables: Global<u32>,
-        tile: Val<u32>,
+        [tile, held_tile]: [Val<u32>; 2],
     ) -> Self {
         let (len, threads) = (
             4 * design.geometry.width() * share_words(design.encoding),
@@ -75,7 +77,7 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
             (thread_below(start, threads, len), at, all.offset(at).load::<1>(0)[0])
         };
         let fetched = (0..len).step_by(threads as usize).map(fetch).collect();
-        Self { design, carrier, tracks, tables, tile, shares: Gpu.shared(len), fetched }
+        Self { design, carrier, tracks, tables, tile, held_tile, shares: Gpu.shared(len), fetched }
     }
 
     /// Ends the stage before, with the columns' shares in shared memory.
@@ -89,8 +91,9 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
     /// Fills the tile from a residue at rest.
     pub fn load_and_weigh(&self, slot: Global<i64>) {
         let geometry = self.design.geometry;
-        let previous = (self.tile + (geometry.tiles() - 1)) % geometry.tiles();
-        let carries = slot.offset(previous * (2 * geometry.rows) + geometry.words());
+        let tiles = geometry.carrying_tiles();
+        let previous = (self.held_tile + (tiles - 1)) % tiles;
+        let carries = slot.offset(previous * (2 * geometry.rows) + geometry.held_words());
         self.barrier();
         self.for_rows(|row| {
             let sources = self.sources(row, self.tile.equals(Gpu.u32(0)));
@@ -112,7 +115,7 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
     /// Empties the tile into a residue at rest, and returns the thread's risk.
     pub fn carry_and_store(&self, step: Global<u32>, slot: Global<i64>) -> Val<u32> {
         let geometry = self.design.geometry;
-        let carries = slot.offset(self.tile * (2 * geometry.rows) + geometry.words());
+        let carries = slot.offset(self.held_tile * (2 * geometry.rows) + geometry.held_words());
         let risk = Gpu.variable(Gpu.u32(0));
         self.barrier();
         self.for_rows(|row| {
@@ -244,8 +247,8 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
 
     fn digits_at_rest(&self, slot: Global<i64>, row: Val<u32>) -> Pair<Global<i64>> {
         let geometry = self.design.geometry;
-        let first = slot.offset(row * geometry.columns + self.tile * geometry.width());
-        [first, first.offset((geometry.words() / 2).into())]
+        let first = slot.offset(row * geometry.held.columns + self.held_tile * geometry.width());
+        [first, first.offset((geometry.held_words() / 2).into())]
     }
 
     /// The digits of both runs by column, as if no carry came in, and the carries out.

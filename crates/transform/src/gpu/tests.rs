@@ -134,8 +134,12 @@ fn oclgrind_finds_no_race() {
     if !is_installed("Oclgrind", std::path::Path::new(LIBRARY).exists()) {
         return;
     }
-    let cases =
-        ["floats_with_a_fused_carry", "primes_with_a_fused_carry", "both_kinds_with_a_middle"];
+    let cases = [
+        "floats_with_a_fused_carry",
+        "primes_with_a_fused_carry",
+        "both_kinds_with_a_middle",
+        "unequal_slabs",
+    ];
     let run = Command::new(std::env::current_exe().unwrap())
         .args(cases)
         .arg("--test-threads=1")
@@ -153,7 +157,7 @@ fn oclgrind_finds_no_race() {
         .unwrap();
     let (results, complaints) =
         (String::from_utf8_lossy(&run.stdout), String::from_utf8_lossy(&run.stderr));
-    assert!(run.status.success() && results.contains("3 passed"), "{results}{complaints}");
+    assert!(run.status.success() && results.contains("4 passed"), "{results}{complaints}");
     assert!(complaints.is_empty(), "{complaints}");
 }
 

@@ -1,6 +1,7 @@
 //! Products of integers, as residues modulo a 2^e − 1 that they do not reach.
 
 mod checksum;
+mod oversize;
 mod shapes;
 mod slots;
 #[cfg(test)]
@@ -50,7 +51,7 @@ pub(crate) trait Products: Send {
 /// What to ask of a [`Multiplier`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct ProductOptions {
-    /// The most bytes to take of a GPU's memory.
+    /// The most bytes to take of a GPU's memory. A product that needs more streams from the host.
     pub device_memory: Option<u64>,
 }
 
@@ -121,7 +122,8 @@ impl Multiplier {
     /// The fastest transform whose modulus has at least `bits`.
     ///
     /// # Errors
-    /// [`Error::ProductTooLarge`] if none fits the device.
+    /// [`Error::ProductNeedsMemory`] if the host or the device is too small for it, and
+    /// [`Error::ProductTooLarge`] if no transform is so long.
     pub fn shape(&mut self, bits: u64) -> Result<Shape, Error> {
         self.shapes.choose(bits)
     }

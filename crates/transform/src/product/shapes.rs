@@ -8,6 +8,7 @@ use std::sync::Arc;
 use residuum_device::Device;
 
 use super::ProductOptions;
+use super::oversize::Oversize;
 use super::slots::SLOTS;
 use crate::engine::Engine;
 use crate::error::Error;
@@ -62,8 +63,13 @@ pub(super) struct Shapes {
 
 impl Shapes {
     pub fn new(device: &Device, options: &ProductOptions) -> Self {
-        let cap = options.device_memory.filter(|_| matches!(device, Device::Gpu(_)));
-        let memory_bytes = device.memory_bytes().min(cap.unwrap_or(u64::MAX));
+        let memory_bytes = match device {
+            Device::Cpu(cpu) => cpu.memory_bytes,
+            // The driver and the display need some of a card.
+            Device::Gpu(_) => {
+                (device.memory_bytes() / 8 * 7).min(options.device_memory.unwrap_or(u64::MAX))
+            }
+        };
         Self { device: device.clone(), memory_bytes, by_words: HashMap::new() }
     }
 
@@ -80,7 +86,8 @@ impl Shapes {
         }
     }
 
-    /// The fastest shape with at least `bits`, from the shortest to twice its length.
+    /// The fastest shape with at least `bits`, from the shortest to twice its length; or if the
+    /// device holds none, one that streams.
     pub fn choose(&mut self, bits: u64) -> Result<Shape, Error> {
         let (mut words, mut last) = ((bits / self.arithmetic().2).max(MIN_WORDS), MAX_WORDS);
         let mut best: Option<Shape> = None;
@@ -95,7 +102,7 @@ impl Shapes {
             }
             words += 1;
         }
-        best.ok_or_else(|| self.too_large(bits))
+        best.map_or_else(|| self.oversize().at_least(bits).map(|plan| shape_of(&plan)), Ok)
     }
 
     /// The plan of a shape, which another multiplier may have given.
@@ -112,7 +119,7 @@ impl Shapes {
         let fitting = plans.filter(|plan| plan.encoding.exponent == bits && self.fits(plan));
         let fastest =
             fitting.min_by(|a, b| a.estimated_seconds().total_cmp(&b.estimated_seconds()));
-        fastest.ok_or_else(|| self.too_large(bits))
+        fastest.map_or_else(|| self.oversize().exactly(bits), Ok)
     }
 
     fn of_length(&mut self, words: u32) -> Option<&(Shape, Arc<Plan>)> {
@@ -123,39 +130,45 @@ impl Shapes {
         self.by_words[&words].as_ref()
     }
 
-    /// The modulus has an odd number of limbs. A transform's errors come at distances of N/2^k
-    /// words, and so fall on different bits of the checksum's limb, where they cannot cancel.
     fn fullest(&self, words: u32) -> Option<Plan> {
         let (engine, operands, _) = self.arithmetic();
         if engine == Engine::Ntt && words < FINE_GPU_WORDS && !words.is_power_of_two() {
             return None;
         }
         let most = Plan::capacity(&self.device, engine, operands, words)?;
-        Plan::of_length(&self.device, (most - 64) / 128 * 128 + 64, engine, operands, words)
+        Plan::of_length(&self.device, modulus_within(most), engine, operands, words)
     }
 
     fn fits(&self, plan: &Plan) -> bool {
         device_bytes(plan) <= self.memory_bytes
     }
 
-    fn too_large(&self, bits: u64) -> Error {
-        Error::ProductTooLarge { device: self.device.label(), bits }
+    fn oversize(&self) -> Oversize<'_> {
+        let host_bytes = Device::cpu(None).memory_bytes();
+        Oversize { device: &self.device, device_bytes: self.memory_bytes, host_bytes }
     }
+}
+
+/// The modulus has an odd number of limbs. A transform's errors come at distances of N/2^k words,
+/// and so fall on different bits of the checksum's limb, where they cannot cancel.
+pub(super) fn modulus_within(bits: u64) -> u64 {
+    (bits - 64) / 128 * 128 + 64
 }
 
 /// The device's memory that a product takes.
 pub(super) fn device_bytes(plan: &Plan) -> u64 {
     match &plan.layout {
         Layout::Cpu(geometry) => geometry.product_bytes(),
-        Layout::Gpu(geometry) => geometry.memory_bytes(SLOTS),
+        _ => plan.memory_bytes(SLOTS - 1),
     }
 }
 
-fn shape_of(plan: &Plan) -> Shape {
+pub(super) fn shape_of(plan: &Plan) -> Shape {
     let (bits, seconds) = (plan.exponent, SQUARINGS_PER_PRODUCT * plan.estimated_seconds());
-    let (seconds, work_bytes) = match plan.layout {
+    let (seconds, work_bytes) = match &plan.layout {
         Layout::Cpu(_) => (seconds, device_bytes(plan)),
-        Layout::Gpu(_) => (seconds + GPU_LATENCY_SECONDS + GPU_SECONDS_PER_BIT * bits as f64, 0),
+        Layout::Streamed(streamed) => (seconds, streamed.host_bytes()),
+        _ => (seconds + GPU_LATENCY_SECONDS + GPU_SECONDS_PER_BIT * bits as f64, 0),
     };
     Shape { words: plan.encoding.words, bits, seconds, host_bytes: work_bytes + bits / 8 }
 }

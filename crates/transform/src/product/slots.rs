@@ -79,8 +79,8 @@ impl Products for SlotProducts {
         let (mut open, holder) = (self.open(plan)?, Arc::new(()));
         let mut free = open.kept.iter().position(|holder| holder.strong_count() == 0);
         let grown = plan.memory_bytes(SLOTS + open.kept.len());
-        // A factor that finds no room is sent again for each product.
-        if free.is_none() && grown <= self.memory_bytes {
+        // A factor that finds no room is sent again for each product, as all are when streaming.
+        if free.is_none() && !plan.is_streamed() && grown <= self.memory_bytes {
             self.make_room(grown);
             open.backend.add_slot()?;
             free = Some(open.kept.len());
@@ -102,6 +102,9 @@ impl Products for SlotProducts {
         product: &mut Vec<u64>,
     ) -> Result<Outcome, Error> {
         let mut open = self.open(plan)?;
+        if plan.is_streamed() {
+            *product = Vec::new();
+        }
         open.backend.write(0, first)?;
         let slot = if let Second::Kept(_, kept) = &second { open.slot_of(kept) } else { None };
         let outcome = match (second, slot) {
@@ -113,6 +116,10 @@ impl Products for SlotProducts {
             }
         };
         open.backend.read(2, product)?;
+        // Its slots are the host's memory, which the next product may need.
+        if plan.is_streamed() {
+            (0..SLOTS).try_for_each(|slot| open.backend.write(slot, &[]))?;
+        }
         self.open.push(open);
         Ok(outcome)
     }

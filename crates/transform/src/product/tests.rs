@@ -149,3 +149,58 @@ fn every_size_has_a_close_shape_until_memory_runs_out() {
     cpu.memory_bytes = 1 << 28;
     assert!(on(&Device::Cpu(cpu)).shape(1 << 30).unwrap_err().is_bad_request());
 }
+
+#[test]
+fn a_product_past_the_cap_streams() {
+    let mut rng = TestRng::deterministic_rng(RngAlgorithm::ChaCha);
+    for device in gpus().into_iter().map(Device::Gpu) {
+        let cap = 1 << 20;
+        let mut multiplier = Multiplier::new(&device, &ProductOptions { device_memory: Some(cap) });
+        let shape = multiplier.shape(1_650_000).unwrap();
+        let plan = multiplier.shapes.plan(shape).unwrap();
+        assert!(plan.is_streamed() && plan.memory_bytes(0) <= cap, "{plan}");
+        let hostile = Oracle::new(shape.bits()).hostile(&plan);
+        check(&mut multiplier, shape, &random(&mut rng, 700_000), &random(&mut rng, 950_000));
+        check(&mut multiplier, shape, &hostile[3], &hostile[1]);
+        assert_eq!(multiplier.multiply(&[], &[1; 25_000]).unwrap(), UBig::ZERO);
+        assert_eq!(multiplier.redone(), 0);
+    }
+}
+
+#[test]
+fn a_billion_digits_each_stream_through_a_gibibyte() {
+    const BITS: u64 = 2 * 3_321_928_095;
+    for device in [cards::data_centre(), cards::gaming(), cards::radeon()].map(Device::Gpu) {
+        let plan = |bits, device_bytes, host_bytes| {
+            oversize::Oversize { device: &device, device_bytes, host_bytes }.at_least(bits)
+        };
+        // The host has 12 times the result, at this size and at those below it.
+        for bits in std::iter::successors(Some(BITS), |bits| Some(bits - bits / 7)).take(12) {
+            let plan = plan(bits, 1 << 30, 12 * bits / 8).unwrap();
+            assert!(plan.is_proved() && plan.exponent >= bits && plan.memory_bytes(0) <= 1 << 30);
+        }
+        for (device_bytes, host_bytes, place) in
+            [(1 << 30, 4 << 30, "the host"), (1 << 20, u64::MAX, &device.label())]
+        {
+            let error = plan(BITS, device_bytes, host_bytes).unwrap_err();
+            assert!(error.is_bad_request() && error.to_string().contains(place), "{error}");
+            let Error::ProductNeedsMemory { needed, .. } = error else { panic!("{error}") };
+            plan(BITS, device_bytes.max(needed.min(1 << 30)), host_bytes.max(needed)).unwrap();
+        }
+    }
+}
+
+#[test]
+#[ignore = "takes 8 GB of the host; run it on a real card"]
+fn a_billion_digits_each_are_multiplied_within_a_gibibyte() {
+    let mut rng = TestRng::deterministic_rng(RngAlgorithm::XorShift);
+    let [a, b] = [(); 2].map(|()| (0..51_905_127).map(|_| rng.next_u64()).collect::<Vec<_>>());
+    for device in gpus().into_iter().take(1).map(Device::Gpu) {
+        let options = ProductOptions { device_memory: Some(1 << 30) };
+        let mut multiplier = Multiplier::new(&device, &options);
+        let product = multiplier.multiply(&a, &b).unwrap();
+        let modulus = (UBig::ONE << 127) - 39_u8;
+        let [a, b] = [&a, &b].map(|limbs| UBig::from_words(limbs) % &modulus);
+        assert_eq!((product % &modulus, multiplier.redone()), (a * b % &modulus, 0));
+    }
+}
