@@ -12,6 +12,7 @@ mod integers;
 mod ntt;
 mod paired;
 mod residues;
+pub(crate) mod scaled;
 
 pub(crate) use fft::Fft;
 pub(crate) use hybrid::Hybrid;

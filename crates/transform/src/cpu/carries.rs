@@ -3,16 +3,19 @@
 //! Digits, when they are stored, take the place of the first channel's words, as integers.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use residuum_lanes::simd::Simd;
 use residuum_lanes::{I64Lanes, Number, U32Lanes};
 
 use super::layout::{Ahead, Layout, RUN, Unit};
+use super::scaled::ScaledCarries;
 use super::tables::gather;
 use crate::carry::{Carrier, Values, Weight, Widths};
 use crate::channel::Pair;
 use crate::channel::prime::Factor;
 use crate::encoding::{Encoding, MAX_PRIMES};
+use crate::engine::Engine;
 use crate::weights::{Direction, Share, Weights};
 
 /// The same stretch of every channel: the float first, if there is one. The rest are empty.
@@ -51,6 +54,9 @@ pub(super) struct Carries<S: Simd, K> {
     /// Inverse, then forward.
     rows: Vec<[Share; 2]>,
     columns: Vec<[Pair<[Weight<S>; 2]>; RUN]>,
+    /// Made when the `fft` engine first squares twice in a row, which an integer product never does.
+    scaled: OnceLock<ScaledCarries<S>>,
+    encoding: Encoding,
 }
 
 impl<S: Simd, K: Carrier<S>> Carries<S, K> {
@@ -77,6 +83,8 @@ impl<S: Simd, K: Carrier<S>> Carries<S, K> {
             carrier: K::new(simd, encoding, Widths::of(simd, encoding)),
             rows: (0..layout.rows()).map(row).collect(),
             columns: (0..layout.tiles).map(tile).collect(),
+            scaled: OnceLock::new(),
+            encoding: encoding.clone(),
         }
     }
 
@@ -173,7 +181,12 @@ impl<S: Simd, K: Carrier<S> + Send + Sync> CarryStep<S> for Carries<S, K> {
     }
 
     fn emit_and_weigh(&self, tile: &mut Tile<S>, rows: Range<usize>, sweep: &mut Sweep<S>) {
-        self.run::<true, true>(tile, rows, sweep);
+        if const { matches!(K::ENGINE, Engine::Fft) } {
+            let make = || ScaledCarries::new(self.simd, self.layout, &self.encoding, &self.columns);
+            self.scaled.get_or_init(make).run(tile, rows, &self.rows, sweep);
+        } else {
+            self.run::<true, true>(tile, rows, sweep);
+        }
     }
 
     fn absorb(&self, tile: &mut Tile<S>, carries: &[S::Slots]) {

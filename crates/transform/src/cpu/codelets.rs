@@ -261,10 +261,47 @@ pub(super) fn across_lanes<S: Simd, T: Tables<S>, const DOWN: bool, const SPINE:
     );
 }
 
-/// Squares each node of one unit. If `GENERAL` they are multiplied by those of `other` instead,
-/// where there is one.
+/// Splits each node of one unit into its leaves, or joins them. This and [`leaves`] are loops of
+/// their own, since together they make a chain too long for a processor to overlap with the next.
 #[inline(never)]
-pub(super) fn bottom<S: Simd, T: Tables<S>, const SPINE: bool, const GENERAL: bool>(
+pub(super) fn within_units<S: Simd, T: Tables<S>, const DOWN: bool, const SPINE: bool>(
+    simd: S,
+    tables: &T,
+    line: &mut Line<Unit<S>>,
+    nodes: &Nodes,
+) {
+    simd.vectorize(
+        #[inline(always)]
+        move || {
+            let (mut line, nodes, radix) = (line.reborrow(), *nodes, HELD / T::LEAF);
+            for index in 0..nodes.count {
+                let stage = Stage::<S, T, SPINE>::new::<true>(
+                    simd,
+                    tables,
+                    &nodes,
+                    nodes.first + index,
+                    radix,
+                );
+                let unit = line.item(nodes.start + index);
+                for offset in 0..T::LEAF {
+                    let mut pairs = [load::<S, T>(simd, &unit[offset]); HELD];
+                    for at in 1..radix {
+                        pairs[at] = load::<S, T>(simd, &unit[offset + at * T::LEAF]);
+                    }
+                    stage.apply::<DOWN>(&mut pairs[..radix], 1);
+                    for at in 0..radix {
+                        unit[offset + at * T::LEAF] = stored::<S, T>(simd, pairs[at]);
+                    }
+                }
+            }
+        },
+    );
+}
+
+/// Squares the leaves of each node of one unit. If `GENERAL` they are multiplied by those of
+/// `other` instead, where there is one.
+#[inline(never)]
+pub(super) fn leaves<S: Simd, T: Tables<S>, const SPINE: bool, const GENERAL: bool>(
     simd: S,
     tables: &T,
     line: &mut Line<Unit<S>>,
@@ -278,19 +315,15 @@ pub(super) fn bottom<S: Simd, T: Tables<S>, const SPINE: bool, const GENERAL: bo
             for index in 0..nodes.count {
                 let (node, start) = (nodes.first + index, nodes.start + index);
                 let mut x = load_unit::<S, T>(simd, line.item(start));
-                let mut y = match &mut other {
+                let y = match &mut other {
                     Some(other) if GENERAL => load_unit::<S, T>(simd, other.item(start)),
                     _ => x,
                 };
+                let y = GENERAL.then_some(&y[..]);
                 if T::LEAF == HELD {
                     let parent = tables.row_twiddle(nodes.group, nodes.depth - 1, node / 2);
                     let channel = partly_spine::<S, T, true>(simd, tables, nodes.group, node);
-                    channel.multiply_leaf(
-                        &mut x,
-                        GENERAL.then_some(&y),
-                        (parent, SPINE),
-                        node % 2 == 1,
-                    );
+                    channel.multiply_leaf(&mut x, y, (parent, SPINE), node % 2 == 1);
                 } else {
                     let stage = Stage::<S, T, SPINE>::new::<true>(
                         simd,
@@ -299,19 +332,14 @@ pub(super) fn bottom<S: Simd, T: Tables<S>, const SPINE: bool, const GENERAL: bo
                         node,
                         HELD / T::LEAF,
                     );
-                    stage.apply::<true>(&mut x, T::LEAF);
-                    if GENERAL {
-                        stage.apply::<true>(&mut y, T::LEAF);
-                    }
                     stage::multiply_leaves(
                         stage.channel,
                         &mut x,
-                        GENERAL.then_some(&y),
+                        y,
                         &stage.twiddles,
                         T::LEAF,
                         false,
                     );
-                    stage.apply::<false>(&mut x, T::LEAF);
                 }
                 for (slots, pair) in line.item(start).iter_mut().zip(&x) {
                     *slots = stored::<S, T>(simd, *pair);

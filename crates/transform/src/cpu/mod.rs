@@ -13,6 +13,7 @@ mod limbs;
 mod passes;
 mod products;
 mod ring;
+mod scaled;
 mod spine;
 mod tables;
 #[cfg(test)]

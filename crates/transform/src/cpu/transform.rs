@@ -7,7 +7,7 @@ pub(super) use residuum_passes::walk::{BLOCK_BYTES, Way};
 use residuum_passes::walk::{Codelets, Nodes, walk};
 
 use super::codelets;
-use super::layout::{Ahead, Layout, Unit};
+use super::layout::{Ahead, Layout, RUN, Unit};
 use super::tables::Tables;
 
 /// What the row pass does to a group.
@@ -156,12 +156,15 @@ impl<S: Simd, T: Tables<S>, const ROWS: bool> Codelets for Walk<'_, S, T, ROWS> 
     }
 
     fn has_bottom(&self) -> bool {
-        self.way == Way::Round
+        ROWS
     }
 
-    fn bottom(&mut self, nodes: Nodes) {
+    fn bottom(&mut self, mut nodes: Nodes) {
         if ROWS {
-            self.multiply(nodes);
+            if nodes.has_spine() {
+                self.bottom_of::<true>(&nodes.split_off(1));
+            }
+            self.bottom_of::<false>(&nodes);
         }
     }
 }
@@ -182,22 +185,20 @@ impl<S: Simd, T: Tables<S>, const ROWS: bool> Walk<'_, S, T, ROWS> {
         codelet(self.transform.simd, &self.transform.tables, &mut self.line, nodes, self.ahead);
     }
 
-    fn multiply(&mut self, mut nodes: Nodes) {
-        let ChannelTransform { simd, ref tables, .. } = *self.transform;
-        let (line, other) = (&mut self.line, &mut self.other);
-        if nodes.has_spine() {
-            codelets::bottom::<S, T, true, true>(
-                simd,
-                tables,
-                line,
-                other.as_mut(),
-                &nodes.split_off(1),
-            );
+    fn bottom_of<const SPINE: bool>(&mut self, nodes: &Nodes) {
+        let (simd, tables, line) = (self.transform.simd, &self.transform.tables, &mut self.line);
+        if const { T::LEAF < RUN } {
+            codelets::within_units::<S, T, true, SPINE>(simd, tables, line, nodes);
         }
-        match other {
-            None => codelets::bottom::<S, T, false, false>(simd, tables, line, None, &nodes),
-            other => {
-                codelets::bottom::<S, T, false, true>(simd, tables, line, other.as_mut(), &nodes)
+        if self.way == Way::Round {
+            match self.other.as_mut() {
+                None if const { !SPINE } => {
+                    codelets::leaves::<S, T, false, false>(simd, tables, line, None, nodes)
+                }
+                other => codelets::leaves::<S, T, SPINE, true>(simd, tables, line, other, nodes),
+            }
+            if const { T::LEAF < RUN } {
+                codelets::within_units::<S, T, false, SPINE>(simd, tables, line, nodes);
             }
         }
     }
