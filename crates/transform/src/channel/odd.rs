@@ -55,7 +55,9 @@ pub(crate) fn descend<C: Channel>(
     unrolled::<C, MAX_ODD>(
         1..odd,
         #[inline(always)]
-        |k| {
+        |turn| {
+            // One parity after the other, so that only half the folded inputs need be in registers.
+            let k = if 2 * turn < odd { 2 * turn } else { 2 * turn - odd };
             let Folded { first, mirrored } = &folded[k % 2];
             let (cos, sin) = (cosine::<C>(constants, k), constants[k.min(odd - k) - 1][1]);
             let mut re = channel.accumulate(*first, mirrored[0][0], cos.0, cos.1);

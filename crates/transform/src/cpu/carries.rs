@@ -103,7 +103,8 @@ impl<S: Simd, K: Carrier<S>> Carries<S, K> {
             let mut channels = [&mut **first, &mut **second, &mut **third];
             for top in 0..layout.odd {
                 for row in top * layout.node_rows + rows.start..top * layout.node_rows + rows.end {
-                    let (position, shares) = (row + top, &self.rows[row]);
+                    tile.ahead.owe(if EMIT { 3 } else { 1 });
+let (position, shares) = (row + top, &self.rows[row]);
                     let inverse = splat(simd, &shares[0]);
                     // One phase for both directions lets them share the work on it.
                     let forward = Weight { phase: inverse.phase, ..splat(simd, &shares[1]) };

@@ -269,12 +269,15 @@ pub(super) fn within_units<S: Simd, T: Tables<S>, const DOWN: bool, const SPINE:
     tables: &T,
     line: &mut Line<Unit<S>>,
     nodes: &Nodes,
+    ahead: &mut Ahead<S>,
 ) {
     simd.vectorize(
         #[inline(always)]
         move || {
             let (mut line, nodes, radix) = (line.reborrow(), *nodes, HELD / T::LEAF);
+            let mut next = *ahead;
             for index in 0..nodes.count {
+                next.owe(1);
                 let stage = Stage::<S, T, SPINE>::new::<true>(
                     simd,
                     tables,
@@ -294,6 +297,7 @@ pub(super) fn within_units<S: Simd, T: Tables<S>, const DOWN: bool, const SPINE:
                     }
                 }
             }
+            *ahead = next;
         },
     );
 }
@@ -307,12 +311,15 @@ pub(super) fn leaves<S: Simd, T: Tables<S>, const SPINE: bool, const GENERAL: bo
     line: &mut Line<Unit<S>>,
     mut other: Option<&mut Line<Unit<S>>>,
     nodes: &Nodes,
+    ahead: &mut Ahead<S>,
 ) {
     simd.vectorize(
         #[inline(always)]
         move || {
             let (mut line, nodes) = (line.reborrow(), *nodes);
+            let mut next = *ahead;
             for index in 0..nodes.count {
+                next.owe(1);
                 let (node, start) = (nodes.first + index, nodes.start + index);
                 let mut x = load_unit::<S, T>(simd, line.item(start));
                 let y = match &mut other {
@@ -345,6 +352,7 @@ pub(super) fn leaves<S: Simd, T: Tables<S>, const SPINE: bool, const GENERAL: bo
                     *slots = stored::<S, T>(simd, *pair);
                 }
             }
+            *ahead = next;
         },
     );
 }

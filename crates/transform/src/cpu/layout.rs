@@ -107,11 +107,24 @@ pub(super) struct Ahead<S: Simd> {
     pitch: usize,
     fetched: usize,
     total: usize,
+    /// The eighths of a unit that [`owe`](Self::owe) has yet to fetch.
+    owed: usize,
 }
 
 impl<S: Simd> Ahead<S> {
     pub fn new(start: *const Unit<S>, pitch: usize, total: usize) -> Self {
-        Self { start, pitch, fetched: 0, total }
+        Self { start, pitch, fetched: 0, total, owed: 0 }
+    }
+
+    /// Fetches so many `eighths` of a unit, for a loop that has no column to spread them over. A
+    /// stage fetches an eighth for each unit that it takes, and other loops as much for their time.
+    #[inline(always)]
+    pub fn owe(&mut self, eighths: usize) {
+        self.owed += eighths;
+        if self.owed >= 8 && self.fetched + 1 < self.total {
+            self.owed -= 8;
+            prefetch(self.advance().0.cast::<Unit<S>>());
+        }
     }
 
     /// The next unit, or when all are fetched the last again.

@@ -72,6 +72,7 @@ impl<S: Simd> ScaledCarries<S> {
             move || {
                 let Self { simd, layout, .. } = *self;
                 let ((rooms, columns), mut risk) = (&self.tiles[tile.index], Risk::none(simd));
+                let mut ahead = tile.ahead;
                 let (low, high) = sweep.carries.split_at_mut(layout.rows());
                 for top in 0..layout.odd {
                     let rows =
@@ -81,6 +82,7 @@ impl<S: Simd> ScaledCarries<S> {
                     for ((unit, [inverse, forward]), (low, high)) in
                         units.iter_mut().zip(&shares[rows]).zip(carries)
                     {
+                        ahead.owe(3);
                         let shares = [
                             simd.i64(inverse.float).as_float_bits(),
                             simd.i64(forward.float).as_float_bits(),
@@ -100,6 +102,7 @@ impl<S: Simd> ScaledCarries<S> {
                         *high = simd.slots(second.carry_out());
                     }
                 }
+                tile.ahead = ahead;
                 sweep.risk = sweep.risk.max(risk.word(simd));
             },
         );

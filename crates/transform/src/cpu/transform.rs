@@ -188,17 +188,19 @@ impl<S: Simd, T: Tables<S>, const ROWS: bool> Walk<'_, S, T, ROWS> {
     fn bottom_of<const SPINE: bool>(&mut self, nodes: &Nodes) {
         let (simd, tables, line) = (self.transform.simd, &self.transform.tables, &mut self.line);
         if const { T::LEAF < RUN } {
-            codelets::within_units::<S, T, true, SPINE>(simd, tables, line, nodes);
+            codelets::within_units::<S, T, true, SPINE>(simd, tables, line, nodes, self.ahead);
         }
         if self.way == Way::Round {
             match self.other.as_mut() {
-                None if const { !SPINE } => {
-                    codelets::leaves::<S, T, false, false>(simd, tables, line, None, nodes)
-                }
-                other => codelets::leaves::<S, T, SPINE, true>(simd, tables, line, other, nodes),
+                None if const { !SPINE } => codelets::leaves::<S, T, false, false>(
+                    simd, tables, line, None, nodes, self.ahead,
+                ),
+                other => codelets::leaves::<S, T, SPINE, true>(
+                    simd, tables, line, other, nodes, self.ahead,
+                ),
             }
             if const { T::LEAF < RUN } {
-                codelets::within_units::<S, T, false, SPINE>(simd, tables, line, nodes);
+                codelets::within_units::<S, T, false, SPINE>(simd, tables, line, nodes, self.ahead);
             }
         }
     }
