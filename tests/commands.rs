@@ -188,3 +188,27 @@ fn the_manual_and_completions_cover_the_commands_and_their_options() {
     }
     assert_eq!(sandbox.run("generate manual man/residuum.1").status, Some(1));
 }
+
+#[test]
+fn tuning_is_kept_and_used() {
+    let sandbox = Sandbox::new();
+    let run = |arguments: &str| -> common::Ended {
+        let mut command = sandbox.command(&format!("{arguments} --device cpu --threads 1 --json"));
+        command.env("RESIDUUM_CACHE_DIR", sandbox.path("cache")).output().unwrap().into()
+    };
+    for bad in ["tune 1", "tune 86243 --engine x", "tune 86243 4294967296"] {
+        assert_eq!(run(bad).status, Some(2), "{bad}");
+    }
+    let best = &run("tune 86243").json()["tuned"][0]["best"];
+    assert_eq!(best["words"], run("prp 86243 --iterations 10").json()["words"]);
+
+    // Every length that was timed is still there, so another can be made the fastest.
+    let file = sandbox.path("cache/tuning.json");
+    let mut stored: Value = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
+    let timings = stored["timings"].as_array_mut().unwrap();
+    let other = timings.iter_mut().find(|timing| timing["words"] != best["words"]).unwrap();
+    other["seconds"] = json!(1e-9);
+    let words = other["words"].clone();
+    fs::write(&file, stored.to_string()).unwrap();
+    assert_eq!(words, run("prp 86243 --iterations 10").json()["words"]);
+}

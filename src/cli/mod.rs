@@ -15,6 +15,7 @@ mod primes;
 mod prp;
 mod selftest;
 mod status;
+mod tune;
 mod verify;
 mod work;
 
@@ -79,6 +80,8 @@ enum Command {
     Devices,
     /// Run every kernel against known answers
     Selftest(selftest::Args),
+    /// Find a device's fastest plans by timing, and remember them
+    Tune(tune::Args),
     /// Measure the speed, beside other programs if you have them
     Bench(Box<bench::Args>),
     /// Print the word arithmetic as a header for CUDA or OpenCL kernels
@@ -105,6 +108,7 @@ pub fn main() -> ExitCode {
         Command::NttPrimes(args) => ntt_primes::run(args, &console),
         Command::Devices => devices::run(&console),
         Command::Selftest(args) => selftest::run(args, &console),
+        Command::Tune(args) => tune::run(args, &console),
         Command::Bench(args) => bench::run(args, &console),
         Command::Export(args) => export::run(args, &console),
         Command::Generate(args) => generate::run(args, &console),

@@ -105,6 +105,14 @@ pub enum Error {
         /// The system's answer.
         source: std::io::Error,
     },
+    /// The results of tuning cannot be kept.
+    #[error("cannot keep the tuning in {}: {reason}", file.display())]
+    Tuning {
+        /// The file, which is left as it was.
+        file: std::path::PathBuf,
+        /// What is wrong with it.
+        reason: String,
+    },
     /// The cap on the instruction set is misspelt.
     #[error(transparent)]
     Simd(#[from] residuum_lanes::simd::LevelError),

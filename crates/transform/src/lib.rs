@@ -25,6 +25,7 @@ mod selftest;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod tune;
 mod weights;
 
 pub use dashu_int::UBig;
@@ -35,3 +36,4 @@ pub use plan::{MAX_EXPONENT, Operands, Plan, RingOptions};
 pub use product::{Multiplier, Prepared, ProductOptions, Shape};
 pub use ring::{MersenneRing, Recovery, Register};
 pub use selftest::{KernelCheck, selftest};
+pub use tune::{Trial, Tuned, tune};

@@ -10,6 +10,7 @@ use crate::channel::prime::MAX_LEAF;
 use crate::encoding::Encoding;
 use crate::engine::Engine;
 use crate::error::Error;
+use crate::tune::Timings;
 use crate::{cpu, gpu};
 
 /// The greatest exponent that a ring takes.
@@ -63,11 +64,23 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// The plan that is estimated to be fastest, among those that fit the device's memory.
+    /// The fastest plan that fits the device's memory: by the times that [`tune`](crate::tune())
+    /// has stored for these lengths, or else by estimate.
     ///
     /// # Errors
     /// If the exponent is out of range or too large for the device, or the engine cannot run there.
     pub fn choose(device: &Device, exponent: u64, options: &RingOptions) -> Result<Self, Error> {
+        let mut plans = Self::candidates(device, exponent, options)?;
+        let timings = Timings::file().and_then(|file| Timings::read(&file).ok());
+        Ok(timings.and_then(|timings| timings.choose(&plans)).unwrap_or_else(|| plans.remove(0)))
+    }
+
+    /// The shortest plans of each engine and odd factor that fit, by estimated time. There is at least one.
+    pub(crate) fn candidates(
+        device: &Device,
+        exponent: u64,
+        options: &RingOptions,
+    ) -> Result<Vec<Self>, Error> {
         if !(2..=MAX_EXPONENT).contains(&exponent) {
             return Err(Error::Exponent(exponent));
         }
@@ -80,11 +93,13 @@ impl Plan {
         let engines = Engine::ALL.into_iter().filter(|&engine| {
             options.engine.map_or(engine != Engine::FftDs, |asked| asked == engine)
         });
-        let plans: Vec<Self> = engines
+        let mut plans: Vec<Self> = engines
             .flat_map(|engine| Self::shortest(device, exponent, engine, options.operands, 0))
             .collect();
         let needed = plans.iter().map(|plan| plan.memory_bytes(ADMITTED_REGISTERS)).min();
-        Self::fastest(plans, ADMITTED_REGISTERS).ok_or_else(|| match needed {
+        plans.retain(Self::is_admitted);
+        plans.sort_by(|a, b| a.estimated_seconds().total_cmp(&b.estimated_seconds()));
+        Some(plans).filter(|plans| !plans.is_empty()).ok_or_else(|| match needed {
             Some(needed) => Error::TooLarge {
                 device: device.label(),
                 exponent,
@@ -93,6 +108,10 @@ impl Plan {
             },
             None => Error::NoPlan { device: device.label(), exponent },
         })
+    }
+
+    pub(crate) fn is_admitted(&self) -> bool {
+        self.memory_bytes(ADMITTED_REGISTERS) <= self.device.memory_bytes()
     }
 
     /// The fastest longer plan with the same engine that has room for `registers`.
@@ -155,7 +174,7 @@ impl Plan {
         let fit = |leaf| Encoding::fit(engine, exponent, words, leaf, proved);
         let (encoding, layout) = match device {
             Device::Cpu(processor) => {
-                let encoding = fit(cpu::LEAF)?;
+                let encoding = Encoding::fit_cpu(engine, exponent, words, proved)?;
                 let geometry = cpu::Geometry::new(&encoding, processor)?;
                 (encoding, Layout::Cpu(geometry))
             }
@@ -269,6 +288,7 @@ impl Plan {
     }
 }
 
+/// The alternate form adds every choice that tuning can change.
 impl fmt::Display for Plan {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let layout: &dyn fmt::Display = match &self.layout {
@@ -279,6 +299,12 @@ impl fmt::Display for Plan {
         };
         let kind = if self.is_proved() { "proved" } else { "statistical" };
         let (engine, words, bits) = (self.engine(), self.words(), self.encoding.bits_per_word());
-        write!(formatter, "{engine}, {words} words ({layout}) of {bits:.2} bits, {kind}")
+        write!(formatter, "{engine}, {words} words ({layout}) of {bits:.2} bits, {kind}")?;
+        match &self.layout {
+            Layout::Gpu(geometry) if formatter.alternate() => {
+                write!(formatter, "; {}", geometry.tuning())
+            }
+            _ => Ok(()),
+        }
     }
 }

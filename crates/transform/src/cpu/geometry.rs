@@ -4,6 +4,7 @@ use std::fmt;
 
 use residuum_device::Cpu;
 use residuum_lanes::simd::{Level, Pages};
+use serde::{Deserialize, Serialize};
 
 use super::LEAF;
 use super::layout::{Layout, RUN};
@@ -19,11 +20,39 @@ pub(crate) struct Geometry {
     pub(super) threads: usize,
 }
 
+/// The choices that a length leaves open. Users' tuning files hold these fields by name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Tuning {
+    columns: usize,
+    threads: usize,
+}
+
 impl Geometry {
     /// The fastest geometry, or `None` if the length is too short to fill the lanes.
     pub fn new(encoding: &Encoding, cpu: &Cpu) -> Option<Self> {
-        let level = Level::chosen().unwrap_or_else(|_| Level::widest());
-        Self::all(encoding, level, cpu.threads).min_by(|a, b| a.seconds().total_cmp(&b.seconds()))
+        Self::on(encoding, cpu).min_by(|a, b| a.seconds().total_cmp(&b.seconds()))
+    }
+
+    /// The geometry that `tuning` describes, if the length allows it.
+    pub fn with(encoding: &Encoding, cpu: &Cpu, tuning: Tuning) -> Option<Self> {
+        Self::on(encoding, cpu).find(|geometry| geometry.tuning() == tuning)
+    }
+
+    pub fn tuning(&self) -> Tuning {
+        Tuning { columns: self.layout.columns(), threads: self.threads }
+    }
+
+    /// Those with rows half or twice as long, or with all, twice or half the threads.
+    pub fn variants(&self, encoding: &Encoding, cpu: &Cpu) -> impl Iterator<Item = Self> {
+        let Tuning { columns, threads } = self.tuning();
+        let rows = [columns / 2, 2 * columns].map(|columns| Tuning { columns, threads });
+        let teams =
+            [cpu.threads, 2 * threads, threads / 2].map(|threads| Tuning { columns, threads });
+        rows.into_iter().chain(teams).filter_map(|tuning| Self::with(encoding, cpu, tuning))
+    }
+
+    fn on(encoding: &Encoding, cpu: &Cpu) -> impl Iterator<Item = Self> {
+        Self::all(encoding, Level::chosen().unwrap_or_else(|_| Level::widest()), cpu.threads)
     }
 
     /// Every geometry with at most `threads`.

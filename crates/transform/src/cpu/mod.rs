@@ -20,7 +20,7 @@ mod tables;
 mod tests;
 mod transform;
 
-pub(crate) use geometry::Geometry;
+pub(crate) use geometry::{Geometry, Tuning};
 use residuum_lanes::simd::{Level, Pages, Simd, WithSimd};
 
 use self::layout::RUN;

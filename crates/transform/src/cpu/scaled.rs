@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use residuum_lanes::simd::Simd;
-use residuum_lanes::{F64Lanes, I64Lanes, Number, U32Lanes};
+use residuum_lanes::{F64Lanes, I64Lanes, Lanes, Number, U32Lanes};
 
 use super::carries::{Sweep, Tile};
 use super::layout::{Layout, RUN};
@@ -18,9 +18,11 @@ pub(super) struct ScaledCarries<S: Simd> {
     simd: S,
     layout: Layout,
 
-    /// For each tile, the room that its first column leaves, and its columns.
-    tiles: Vec<(Pair<S::U32>, [Pair<Column<S>>; RUN])>,
+    tiles: Vec<Columns<S>>,
 }
+
+/// The room that a tile's first column leaves, and its columns.
+type Columns<S> = (Pair<<S as Lanes>::U32>, [Pair<Column<S>>; RUN]);
 
 impl<S: Simd> ScaledCarries<S> {
     /// `shares` has the columns' inverse and forward shares, by tile.

@@ -6,7 +6,7 @@ use proptest::test_runner::{RngAlgorithm, TestRng};
 use residuum_device::Cpu;
 use residuum_lanes::simd::Level;
 
-use super::{Geometry, LEAF, open};
+use super::{Geometry, open};
 use crate::backend::{Outcome, Subtrahend};
 
 use crate::encoding::{Encoding, RISK_LIMIT};
@@ -14,7 +14,7 @@ use crate::engine::Engine;
 
 /// An encoding of this length with about `bits` bits a word.
 fn encoding(engine: Engine, words: u32, bits: f64) -> Encoding {
-    Encoding::fit(engine, (f64::from(words) * bits) as u64 | 1, words, LEAF, false).unwrap()
+    Encoding::fit_cpu(engine, (f64::from(words) * bits) as u64 | 1, words, false).unwrap()
 }
 
 fn full(engine: Engine, words: u32) -> Encoding {

@@ -22,6 +22,7 @@ mod tables;
 mod tests;
 mod tuning;
 mod twiddles;
+mod variants;
 
 pub(crate) use geometry::Geometry;
 pub(crate) use joined::{Joined, JoinedBackend};
@@ -33,7 +34,7 @@ use residuum_lanes::record::{Global, Gpu, Shared, Val};
 use residuum_passes::tile;
 use sweep::Track;
 use tables::Tables;
-pub(crate) use tuning::LEAF;
+pub(crate) use tuning::{LEAF, Tuning};
 use twiddles::Residues;
 
 use crate::channel::prime::Prime;

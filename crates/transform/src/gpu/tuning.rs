@@ -4,6 +4,7 @@
 //! and shared memory.
 
 use residuum_device::{Fp64, GpuInfo};
+use serde::{Deserialize, Serialize};
 
 use super::geometry::{Geometry, Kind};
 use crate::channel::format::{Format, Paired};
@@ -13,7 +14,7 @@ use crate::engine::Engine;
 /// The least leaf of the prime channels. Larger ones have smaller tables but more products.
 pub(crate) const LEAF: usize = 4;
 
-const WARP: u32 = 32;
+pub(super) const WARP: u32 = 32;
 const REGISTERS_PER_UNIT: u32 = 1 << 16;
 const MAX_BLOCKS_PER_UNIT: u32 = 16;
 
@@ -21,7 +22,7 @@ const MAX_BLOCKS_PER_UNIT: u32 = 16;
 const PATIENCE: u32 = 1 << 14;
 
 /// The shape of one kernel's blocks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Blocks {
     /// The most pairs that a thread takes through a stage.
     pub radix: u32,
@@ -30,8 +31,9 @@ pub(crate) struct Blocks {
     pub resident: u32,
 }
 
-/// Everything about a GPU plan that changes its speed but not its results.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Everything about a GPU plan that changes its speed but not its results. Users' tuning files hold
+/// these fields by name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Tuning {
     /// The pairs in a block of the row pass.
     pub row_length: u32,
