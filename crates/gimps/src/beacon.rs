@@ -61,3 +61,25 @@ impl Drop for Beacon {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_second_run_leaves_live_news_alone_and_clears_dead_news() {
+        let root = tempfile::tempdir().unwrap();
+        let dir = root.path().join("new/job");
+        let mut first = Beacon::new(dir.clone());
+        first.show(&1).unwrap();
+        Beacon::new(dir.clone()).show(&2).unwrap();
+        assert_eq!(Beacon::read(&dir), Some(1));
+
+        // As if its process had been killed.
+        first.lock = None;
+        std::mem::forget(first);
+        assert_eq!(Beacon::read::<u32>(&dir), None);
+        drop(Beacon::new(dir.clone()));
+        assert!(!dir.exists() && root.path().join("new").exists());
+    }
+}
