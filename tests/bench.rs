@@ -248,6 +248,20 @@ mod peers {
     }
 
     #[test]
+    fn a_library_is_timed_by_the_program_that_the_user_brings() {
+        let (sandbox, suite) = (Sandbox::new(), "integers --operations mul,pi --sizes 5e4");
+        let script = format!("echo \"$@\" >> \"$NOTES\"\n{}", prints("warming up\n0.25 6.3.0\n"));
+        let rows = &finish(&mut beside(&sandbox, suite, "gmp", &script)).json()["rows"];
+        let (ours, peer) = (rows[1]["seconds"].as_f64().unwrap(), &rows[1]["peers"][0]);
+        assert!((peer["ratio"].as_f64().unwrap() * ours - 0.25).abs() < 1e-9, "{rows}");
+        assert_eq!(peer["version"], "6.3.0");
+        assert_eq!(fs::read_to_string(sandbox.path("notes")).unwrap(), "mul 50000 1\npi 50000 1\n");
+
+        let ended = finish(&mut beside(&sandbox, suite, "gmp", &prints("soon\n")));
+        assert!(ended.status == Some(1) && ended.stderr.contains("a time in seconds"), "{ended:?}");
+    }
+
+    #[test]
     fn mfaktc_gets_its_settings_in_a_file_and_is_ended_after_a_few_classes() {
         let output = "mfaktc v0.24.1 (64-bit build)\n\n\
                       Starting trial factoring M140000041 from 2^70 to 2^71 (3.42 GHz-days)\n\

@@ -4,6 +4,7 @@
 //! computed, and prints through `report`.
 
 mod factor;
+mod integers;
 mod mersenne;
 mod modmul;
 mod ntt;
@@ -69,6 +70,8 @@ enum Suite {
     Factor(factor::Args),
     /// Time counting primes, by formula and by sieve
     Primes(primes::Args),
+    /// Time products, digits, pi and other operations on huge integers
+    Integers(integers::Args),
 }
 
 pub fn run(args: &Args, console: &Console) -> Result {
@@ -81,6 +84,7 @@ pub fn run(args: &Args, console: &Console) -> Result {
         Some(Suite::Modmul(args)) => modmul::run(args, console),
         Some(Suite::Factor(args)) => factor::run(args, console),
         Some(Suite::Primes(args)) => primes::run(args, console),
+        Some(Suite::Integers(args)) => integers::run(args, console),
     }
 }
 

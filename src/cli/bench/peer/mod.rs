@@ -1,6 +1,7 @@
 //! Other programs, run beside ours. Each suite has its own kind of [`Program`].
 
 mod counter;
+mod library;
 mod mfaktc;
 mod mlucas;
 mod process;
@@ -15,6 +16,7 @@ use std::time::Duration;
 use clap::ValueEnum;
 
 pub use self::counter::Counter;
+pub use self::library::Library;
 pub use self::mfaktc::Factorer;
 pub use self::rival::{Rivals, Run};
 pub use self::tester::{Comparison, Tester, Trial};
