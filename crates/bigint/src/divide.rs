@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use dashu_int::ops::{BitTest, DivRem};
 use dashu_int::{IBig, Sign, UBig};
 
+use crate::options::are_past;
 use crate::product::{Factor, limbs_between};
 use crate::worker::Worker;
 use crate::{LIMB_BITS, Result};
@@ -15,7 +16,7 @@ const GUARD: usize = 16;
 /// The quotient and remainder of `a` by `d`, which is not zero.
 pub(crate) fn div_rem(worker: &mut Worker, a: &UBig, d: &UBig) -> Result<(UBig, UBig)> {
     let quotient_bits = (a.bit_len() + 1).saturating_sub(d.bit_len());
-    if quotient_bits.min(d.bit_len()) < worker.crossovers.reciprocal.max(1) {
+    if !are_past(worker.crossovers.reciprocal, quotient_bits, d.bit_len()) {
         return Ok(a.div_rem(d));
     }
     // A second block halves the reciprocal, and costs one more product with the divisor.

@@ -23,13 +23,13 @@ pub struct Options {
 /// The sizes, in bits, from which each method is used. Any values give right results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Crossovers {
-    /// Of the shorter operand: a transform instead of dashu's product.
+    /// Of two operands alike: a transform instead of dashu's product.
     pub transform: usize,
     /// The same, where one operand's transform serves several products.
     pub reused_transform: usize,
     /// Of a product: a GPU instead of the CPU.
     pub gpu: usize,
-    /// Of the shorter of divisor and quotient: a reciprocal instead of dashu's division.
+    /// Of a divisor and a quotient alike: a reciprocal instead of dashu's division.
     pub reciprocal: usize,
     /// Of what a gcd is to take off its numbers: recursion instead of Lehmer's steps.
     pub half_gcd: usize,
@@ -37,15 +37,22 @@ pub struct Crossovers {
     pub radix: usize,
 }
 
+/// As measured on Zen 5, but for `gpu`, which is an estimate.
 impl Default for Crossovers {
     fn default() -> Self {
         Self {
-            transform: 24_000,
-            reused_transform: 12_000,
+            transform: 9_000,
+            reused_transform: 6_000,
             gpu: 1 << 21,
-            reciprocal: 40_000,
-            half_gcd: 6_000,
-            radix: 4_000,
+            reciprocal: 30_000,
+            half_gcd: 10_000,
+            radix: 8_000,
         }
     }
+}
+
+/// Whether operands of these lengths are past a `crossover` that holds for two alike. A long one
+/// shares the fixed costs among its parts, so the other may be down to a third of the length.
+pub(crate) fn are_past(crossover: usize, a: usize, b: usize) -> bool {
+    3 * a.min(b) >= crossover.max(1) && a.saturating_mul(b) >= crossover.saturating_mul(crossover)
 }

@@ -5,7 +5,6 @@
 //! a(k) = 13591409 + 545140134·k    p(k) = (6k − 5)(2k − 1)(6k − 1)    q(k) = k³·640320³/24
 //! ```
 
-use std::borrow::Cow;
 use std::ops::Range;
 
 use dashu_int::UBig;
@@ -133,10 +132,9 @@ fn leaf(terms: Range<u64>, is_last: bool) -> Sum {
 }
 
 fn join(worker: &mut Worker, head: Sum, tail: Sum) -> Result<Sum> {
-    let factor = worker.exact_factor(Cow::Owned(tail.q), head.t.bit_len())?;
-    let q = worker.times(&head.q, &factor)?;
-    let t = worker.times(&head.t, &factor)? << tail.twos;
-    drop((factor, head.q, head.t));
+    let t = worker.multiply(&head.t, &tail.q)? << tail.twos;
+    let q = worker.multiply(&head.q, &tail.q)?;
+    drop((head.q, head.t, tail.q));
 
     let head_p = head.p.expect("only the last run lacks its p");
     let t = t + worker.multiply(&head_p, &tail.t)?;

@@ -35,7 +35,7 @@ pub(crate) fn pow_mod(
         return Ok(UBig::ONE % modulus);
     }
     let (bits, (_, base)) = (modulus.bit_len(), div_rem(worker, base, modulus)?);
-    if modulus.bit(0) && bits < worker.crossovers.reused_transform {
+    if modulus.bit(0) && bits / 2 < worker.crossovers.reused_transform {
         let ring = MontgomeryRepr::new(modulus.clone());
         let base = ring.reduce(base);
         return Ok(power(&mut Small { worker, bits, _ring: &ring }, base, exponent)?.residue());

@@ -7,8 +7,9 @@ use dashu_int::{IBig, UBig};
 use residuum_transform::Error::ProductTooLarge;
 use residuum_transform::{Multiplier, Prepared, Shape, reduce};
 
+use crate::options::are_past;
 use crate::worker::Worker;
-use crate::{Crossovers, LIMB_BITS, Result};
+use crate::{LIMB_BITS, Result};
 
 /// An operand this many times as long as the other is multiplied in pieces.
 const UNBALANCED: usize = 8;
@@ -43,6 +44,17 @@ impl Worker<'_, '_> {
         }
         self.count(2 * a.bit_len())?;
         Ok(a.sqr())
+    }
+
+    /// Products of about one size, side by side if that is faster.
+    pub(crate) fn products<const N: usize>(
+        &mut self,
+        factors: [(&UBig, &UBig); N],
+    ) -> Result<[UBig; N]> {
+        let bits = factors[0].0.bit_len() + factors[0].1.bit_len();
+        let mut products =
+            self.each(factors.to_vec(), bits, |worker, (a, b)| worker.multiply(a, b))?;
+        Ok(std::array::from_fn(|index| std::mem::take(&mut products[index])))
     }
 
     /// Lends the limbs of a·b to `take`, with no zeros on top.
@@ -158,11 +170,7 @@ impl Worker<'_, '_> {
     }
 
     fn is_for_transform(&self, a: &[u64], b: &[u64]) -> bool {
-        let (short, long) = (a.len().min(b.len()), a.len().max(b.len()));
-        // A square has one transform fewer, and so in effect has each part of a long operand.
-        let is_reused = std::ptr::eq(a, b) || long >= 2 * short;
-        let Crossovers { transform, reused_transform, .. } = self.crossovers;
-        short > 0 && short * LIMB_BITS >= if is_reused { reused_transform } else { transform }
+        are_past(self.crossovers.transform, a.len() * LIMB_BITS, b.len() * LIMB_BITS)
     }
 
     fn transformed(&mut self, limbs: &[u64], wrap: usize) -> Result<Option<Factor<'static>>> {

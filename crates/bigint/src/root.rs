@@ -9,7 +9,7 @@ use crate::worker::Worker;
 
 pub(crate) fn sqrt_rem(worker: &mut Worker, a: &UBig) -> Result<(UBig, UBig)> {
     let quarter = a.bit_len() / 4;
-    if quarter < worker.crossovers.reused_transform.max(1) {
+    if quarter < (worker.crossovers.reciprocal / 2).max(1) {
         return Ok(a.sqrt_rem());
     }
     // The upper half's root has at least `quarter` bits, so one Newton step ends at most 1 above.

@@ -55,18 +55,18 @@ impl Task {
             Self::Product(bits) => scaled(bits as f64, [1.0, 1.0, 0.0, 3.0, 1.0]),
             Self::Division { dividend, divisor } => {
                 let (dividend, quotient) = (dividend as f64, dividend.saturating_sub(divisor));
-                let longest = (2.0 * divisor as f64).min(dividend);
-                let at_top = 4.0 * quotient as f64 + 2.0 * longest;
-                Cost { longest, at_top, per_level: 0.0, held: 5.0 * dividend, transforms: 2.0 }
+                let longest = (quotient as f64).clamp(divisor as f64, 2.0 * divisor as f64).min(dividend);
+let at_top = 4.0 * quotient as f64 + longest;
+                Cost { longest, at_top, per_level: 0.0, held: 4.0 * dividend, transforms: 2.5 }
             }
-            Self::SquareRoot(bits) => scaled(bits as f64, [0.5, 4.0, 0.0, 4.0, 3.0]),
+            Self::SquareRoot(bits) => scaled(bits as f64, [0.5, 4.0, 0.0, 4.0, 1.5]),
             Self::Power { modulus, exponent } => {
                 scaled(modulus as f64, [2.0, 7.0 * exponent as f64, 0.0, 20.0, 6.0])
             }
-            Self::Gcd(bits) => scaled(bits as f64, [0.75, 0.0, 16.0, 10.0, 3.0]),
-            Self::Print(bits) => scaled(bits as f64, [1.0, 6.0, 1.2, 9.0, 3.0]),
-            Self::Read(bits) => scaled(bits as f64, [0.9, 0.7, 0.85, 7.0, 2.0]),
-            Self::Pi(decimals) => scaled(decimals as f64 * LOG2_10, [2.0, 20.0, 8.0, 20.0, 3.0]),
+            Self::Gcd(bits) => scaled(bits as f64, [0.75, 0.0, 15.0, 10.0, 2.5]),
+            Self::Print(bits) => scaled(bits as f64, [1.0, 7.0, 1.2, 9.0, 1.25]),
+            Self::Read(bits) => scaled(bits as f64, [0.9, 0.7, 0.85, 7.0, 1.5]),
+            Self::Pi(decimals) => scaled(decimals as f64 * LOG2_10, [2.0, 20.0, 8.0, 20.0, 1.4]),
         }
     }
 }

@@ -6,8 +6,6 @@
 //! old numbers have n < 2·floor bits, the entries are below 2^(floor − 1). So with any d bits put
 //! below both numbers, the same steps leave more than 2^(d + floor − 1), and are still right.
 
-use std::borrow::Cow;
-
 use dashu_int::UBig;
 use dashu_int::ops::BitTest;
 
@@ -78,7 +76,8 @@ fn reduce_by_leading(
     };
     pair.iter_mut().for_each(|number| number.clear_high_bits(dropped));
     let [[p, q], [r, s]] = &steps;
-    let [[sa, ra], [qb, pb]] = products(worker, [(&pair[0], [s, r]), (&pair[1], [q, p])])?;
+    let [a, b] = &*pair;
+    let [sa, qb, pb, ra] = worker.products([(s, a), (q, b), (p, b), (r, a)])?;
     let [a, b] = leading;
     *pair = [(a << dropped) + sa - qb, (b << dropped) + pb - ra];
     Ok(Some(steps))
@@ -104,22 +103,8 @@ fn divide(
 }
 
 fn product(worker: &mut Worker, left: &Matrix, right: &Matrix) -> Result<Matrix> {
-    let ([[p, q], [r, s]], [upper, lower]) = (left, right.each_ref().map(Pair::each_ref));
-    let [p, q, r, s] = products(worker, [(p, upper), (q, lower), (r, upper), (s, lower)])?;
-    let sum = |[a, b]: Pair, [c, d]: Pair| [a + c, b + d];
-    Ok([sum(p, q), sum(r, s)])
-}
-
-/// Each number times both of its partners.
-fn products<const N: usize>(
-    worker: &mut Worker,
-    tasks: [(&UBig, [&UBig; 2]); N],
-) -> Result<[Pair; N]> {
-    let longer = |[a, b]: [&UBig; 2]| a.bit_len().max(b.bit_len());
-    let bits = tasks[0].0.bit_len() + longer(tasks[0].1);
-    let mut pairs = worker.each(tasks.to_vec(), bits, |worker, (number, partners)| {
-        let factor = worker.exact_factor(Cow::Borrowed(number), longer(partners))?;
-        Ok([worker.times(partners[0], &factor)?, worker.times(partners[1], &factor)?])
-    })?;
-    Ok(std::array::from_fn(|task| std::mem::take(&mut pairs[task])))
+    // By row, column and term.
+    let factors = std::array::from_fn(|at| (&left[at / 4][at % 2], &right[at % 2][at / 2 % 2]));
+    let [a, b, c, d, e, f, g, h] = worker.products(factors)?;
+    Ok([[a + b, c + d], [e + f, g + h]])
 }

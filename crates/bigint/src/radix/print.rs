@@ -36,7 +36,7 @@ pub fn hex(value: &UBig) -> String {
 pub(crate) fn decimal(worker: &mut Worker, value: &UBig) -> Result<String> {
     // Never too few, however the product is rounded.
     let count = (value.bit_len() as f64 * LOG10_2) as usize + 2;
-    let is_long = value.bit_len() >= worker.crossovers.reused_transform;
+    let is_long = value.bit_len() / 2 >= worker.crossovers.reciprocal;
     let mut levels = if is_long { levels(worker, count)? } else { Vec::new() };
     let Some(Level { digits: half, power }) = levels.pop() else { return Ok(value.to_string()) };
 

@@ -4,21 +4,21 @@ use residuum_device::{Cpu, Device, testing};
 use super::{LOW, Numbers, assert_same, calculator, oracle};
 
 /// Products on both sides of the GPU's crossover, in chains that keep operands there. All fit the
-/// card's shortest transform or the next, because each length takes seconds to compile.
+/// card's shortest transform, because each length takes seconds to compile.
 #[test]
 fn a_named_gpu_takes_the_large_products() {
     for gpu in testing::gpus() {
-        let (device, crossovers) = (Device::Gpu(gpu), Crossovers { gpu: 6000, ..LOW });
+        let (device, crossovers) = (Device::Gpu(gpu), Crossovers { gpu: 3000, ..LOW });
         let options = Options { device: Some(device.clone()), crossovers, ..Options::default() };
         let (mut ours, mut on_cpu) = (Calculator::new(&options), calculator(LOW, 1));
         assert_eq!(ours.gpu(), Some(&device));
 
         let numbers = &mut Numbers::new(5, 0);
-        let [a, b, exponent] = [8000, 4000, 12].map(|bits| numbers.uniform(bits));
+        let [a, b, exponent] = [3000, 1500, 6].map(|bits| numbers.uniform(bits));
         assert_same(&ours.multiply(&a, &b).unwrap(), &(oracle(&a) * oracle(&b)), &[&a, &b]);
         let power = oracle(&b).modpow(&oracle(&exponent), &oracle(&a));
         assert_same(&ours.pow_mod(&b, &exponent, &a).unwrap(), &power, &[&a]);
-        assert_eq!(ours.pi(2400).unwrap(), on_cpu.pi(2400).unwrap());
+        assert_eq!(ours.pi(600).unwrap(), on_cpu.pi(600).unwrap());
 
         // With no memory there it can do only what stays on the CPU.
         let mut starved = Calculator::new(&Options { device_memory: Some(1), ..options });
