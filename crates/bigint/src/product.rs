@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use dashu_int::ops::BitTest;
 use dashu_int::{IBig, UBig};
-use residuum_transform::Error::ProductTooLarge;
+use residuum_transform::Error::{ProductNeedsMemory, ProductTooLarge};
 use residuum_transform::{Multiplier, Prepared, Shape, reduce};
 
 use crate::options::are_past;
@@ -157,7 +157,11 @@ impl Worker<'_, '_> {
             return Ok(Some((shape, true)));
         }
         match self.cpu.shape(bits as u64) {
-            Err(ProductTooLarge { .. }) if bits >= LEAST_HALVED_BITS => Ok(None),
+            Err(ProductTooLarge { .. } | ProductNeedsMemory { .. })
+                if bits >= LEAST_HALVED_BITS =>
+            {
+                Ok(None)
+            }
             shape => Ok(Some((shape?, false))),
         }
     }

@@ -38,7 +38,7 @@ pub(crate) struct Cost {
     per_level: f64,
     /// The bits of numbers and text that are held at once.
     pub(crate) held: f64,
-    /// How many times the longest product's memory the transforms take together.
+    /// How many times the longest product's memory a CPU's transforms take together.
     pub(crate) transforms: f64,
 }
 
@@ -55,8 +55,9 @@ impl Task {
             Self::Product(bits) => scaled(bits as f64, [1.0, 1.0, 0.0, 3.0, 1.0]),
             Self::Division { dividend, divisor } => {
                 let (dividend, quotient) = (dividend as f64, dividend.saturating_sub(divisor));
-                let longest = (quotient as f64).clamp(divisor as f64, 2.0 * divisor as f64).min(dividend);
-let at_top = 4.0 * quotient as f64 + longest;
+                let longest =
+                    (quotient as f64).clamp(divisor as f64, 2.0 * divisor as f64).min(dividend);
+                let at_top = 4.0 * quotient as f64 + longest;
                 Cost { longest, at_top, per_level: 0.0, held: 4.0 * dividend, transforms: 2.5 }
             }
             Self::SquareRoot(bits) => scaled(bits as f64, [0.5, 4.0, 0.0, 4.0, 1.5]),

@@ -89,15 +89,17 @@ impl Workshop {
     }
 
     pub(crate) fn check(&mut self, cost: &Cost) -> Result<()> {
-        let (needed, available) = (self.host_bytes(cost), self.host_memory);
+        let (needed, available) = (self.host_bytes(cost)?, self.host_memory);
         if needed > available { Err(Error::TooLarge { needed, available }) } else { Ok(()) }
     }
 
-    fn host_bytes(&mut self, cost: &Cost) -> u64 {
-        let on_gpu = self.gpu.as_mut().filter(|_| cost.work_from(self.crossovers.gpu) > 0.0);
-        let shape = on_gpu.and_then(|gpu| gpu.multiplier.shape(cost.longest as u64).ok());
-        let transform = shape.map_or(CPU_BYTES_PER_BIT * cost.longest, |it| it.host_bytes() as f64);
-        (cost.held / 8.0 + cost.transforms * transform) as u64
+    fn host_bytes(&mut self, cost: &Cost) -> Result<u64> {
+        let gpu = self.gpu.as_mut().filter(|gpu| gpu.is_named);
+        let transforms = match gpu.filter(|_| cost.work_from(self.crossovers.gpu) > 0.0) {
+            Some(gpu) => gpu.multiplier.shape(cost.longest as u64)?.host_bytes() as f64,
+            None => cost.transforms * CPU_BYTES_PER_BIT * cost.longest,
+        };
+        Ok((cost.held / 8.0 + transforms) as u64)
     }
 
     /// Looks for a GPU once the CPU has been given as much large work as opening one would cost.
