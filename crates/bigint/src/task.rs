@@ -67,7 +67,7 @@ impl Task {
             Self::Gcd(bits) => scaled(bits as f64, [0.75, 0.0, 15.0, 10.0, 2.5]),
             Self::Print(bits) => scaled(bits as f64, [1.0, 7.0, 1.2, 9.0, 1.25]),
             Self::Read(bits) => scaled(bits as f64, [0.9, 0.7, 0.85, 7.0, 1.5]),
-            Self::Pi(decimals) => scaled(decimals as f64 * LOG2_10, [2.0, 20.0, 8.0, 20.0, 1.4]),
+            Self::Pi(decimals) => scaled(decimals as f64 * LOG2_10, [2.0, 20.0, 8.0, 20.0, 1.7]),
         }
     }
 }
