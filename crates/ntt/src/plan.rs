@@ -210,8 +210,10 @@ impl<T: Value> Ntt<T> {
 
     fn check_batch(&self, values: usize, other: Option<usize>) -> Result<(), Error> {
         let length = self.length();
+        // A single transform is spared the division.
+        let is_whole = values == length || values.is_multiple_of(length);
         match other {
-            _ if !values.is_multiple_of(length) => Err(Error::PartialBatch { values, length }),
+            _ if !is_whole => Err(Error::PartialBatch { values, length }),
             Some(other) if other != values => Err(Error::Mismatch(values, other)),
             _ => Ok(()),
         }
@@ -222,14 +224,14 @@ impl<T: Value> Ntt<T> {
             Backend::Cpu(plan) => plan.is_reduced(cast_slice(values))?,
             Backend::Gpu(_, level) => cpu::is_reduced(&self.problem, *level, cast_slice(values)),
         };
-        let first = || values.iter().position(|&value| value >= self.modulus());
-        match (!is_reduced).then(first).flatten() {
-            None => Ok(()),
-            Some(index) => {
-                let (value, modulus) = (values[index].into(), self.modulus().into());
-                Err(Error::Unreduced { index, value, modulus })
-            }
-        }
+        if is_reduced { Ok(()) } else { self.find_unreduced(values) }
+    }
+
+    #[cold]
+    fn find_unreduced(&self, values: &[T]) -> Result<(), Error> {
+        let modulus = self.modulus().into();
+        let found = values.iter().map(|&value| value.into()).enumerate().find(|it| it.1 >= modulus);
+        found.map_or(Ok(()), |(index, value)| Err(Error::Unreduced { index, value, modulus }))
     }
 }
 

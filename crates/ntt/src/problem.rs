@@ -62,16 +62,19 @@ impl Problem {
         Ok(Self { modulus, odd: length >> levels, levels, wrap, order, root, scales })
     }
 
+    #[inline]
     pub fn length(&self) -> usize {
         self.odd << self.levels
     }
 
     /// The 32-bit words of one transform.
+    #[inline]
     pub fn words(&self) -> usize {
         self.length() * self.modulus.size
     }
 
     /// Whether frequencies have to be moved from where the tree leaves them.
+    #[inline]
     pub fn reorders(&self) -> bool {
         self.order == Order::Natural && self.levels > u32::from(self.odd == 1)
     }

@@ -80,9 +80,11 @@ fn check_lift<T: Value>(ntt: &Ntt<T>, lower: &Ntt<T>) -> Result<(), Error> {
 pub fn selftest(device: &Device, mut report: impl FnMut(String, Result<(), Error>)) {
     use Order::{BitReversed, Natural};
     use Wrap::{Cyclic, Negacyclic};
+    // A card takes its largest tiles only from this length on.
+    let long = if matches!(device, Device::Gpu(gpu) if !gpu.is_processor) { 22 } else { 18 };
     let cases = [
-        (BABY_BEAR, 1 << 20, Cyclic, BitReversed, false),
-        (GOLDILOCKS, 1 << 20, Cyclic, BitReversed, false),
+        (BABY_BEAR, 2 << long, Cyclic, BitReversed, false),
+        (GOLDILOCKS, 1 << long, Cyclic, BitReversed, false),
         (prime(30, 5 << 9), 5 << 8, Negacyclic, Natural, false),
         (prime(32, 7 << 14), 7 << 14, Cyclic, Natural, false),
         (prime(62, 3 << 16), 3 << 15, Negacyclic, BitReversed, false),

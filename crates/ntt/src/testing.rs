@@ -31,16 +31,15 @@ pub fn tiles(card: &GpuInfo, modulus: u128, length: usize) -> Result<Vec<(Tile, 
     Ok(passes.into_iter().map(|pass| (pass.tile, pass.span, pass.shared_bytes)).collect())
 }
 
-/// The kernels of a transform or its inverse, for a card that need not be here.
+/// The kernels of a transform, its inverse and a convolution, for a card that need not be here.
 pub fn kernels(
     card: &GpuInfo,
     modulus: u128,
     length: usize,
     options: &NttOptions,
-    is_inverse: bool,
 ) -> Result<Vec<Kernel>, Error> {
     let (blueprint, _) = Blueprint::new(&problem(modulus, length, options)?, card);
-    Ok(blueprint.kernels_of(if is_inverse { Job::Inverse } else { Job::Forward }))
+    Ok(blueprint.kernels_of(&[Job::Forward, Job::Inverse, Job::Convolve]))
 }
 
 /// Makes a plan misstate its root, so that it computes the wrong transform.

@@ -6,7 +6,6 @@
 
 use residuum_lanes::simd::{Line, Simd};
 use residuum_passes::stage;
-use residuum_passes::walk::Nodes;
 
 use super::abreast::Abreast;
 use super::registers::Registers;
@@ -38,22 +37,21 @@ macro_rules! vectorized {
 }
 
 impl<R: Registers, A: Over<R>> Loops<R, A> {
-    /// Splits each node in `RADIX`, or joins it. A unit of the nodes is `unit` vectors, which is a
-    /// multiple of `WAYS`.
+    /// Splits in `RADIX`, or joins, the `count` nodes of `size` vectors at the start of the line.
+    /// The first has the place `first`, and each child is a multiple of `WAYS`.
     #[inline(never)]
     pub fn stage<const DOWN: bool, const RADIX: usize, const WAYS: usize>(
         loops: &Self,
         line: &mut [R::Vector],
         twiddles: &Twiddles,
-        nodes: &Nodes,
-        unit: usize,
+        first: usize,
+        count: usize,
+        size: usize,
     ) {
         vectorized!(loops, {
-            let (twiddles, nodes) = (*twiddles, *nodes);
-            let (size, first) =
-                (nodes.units * unit / WAYS, twiddles.place(nodes.depth, nodes.first));
-            let mut line = Line::from(line[nodes.start * unit..].as_chunks_mut::<WAYS>().0);
-            for index in 0..nodes.count {
+            let (twiddles, size) = (*twiddles, size / WAYS);
+            let mut line = Line::from(line.as_chunks_mut::<WAYS>().0);
+            for index in 0..count {
                 let own = loops.heap::<RADIX, 1>(twiddles, first + index);
                 let mut heap = [[own[0][0]; WAYS]; RADIX];
                 for at in 1..RADIX {
@@ -76,18 +74,17 @@ impl<R: Registers, A: Over<R>> Loops<R, A> {
         });
     }
 
-    /// Takes nodes of `UNIT` vectors down to reduced values, or back. They are a multiple of `WAYS`.
+    /// Takes a line of units down to reduced values, or back. They are a multiple of `WAYS`.
     #[inline(never)]
     pub fn bottom<const DOWN: bool, const UNIT: usize, const WAYS: usize>(
         loops: &Self,
         line: &mut [R::Vector],
         twiddles: &Twiddles,
-        nodes: &Nodes,
+        first: usize,
     ) {
         vectorized!(loops, {
-            let (twiddles, nodes) = (*twiddles, *nodes);
-            let first = twiddles.place(nodes.depth, nodes.first);
-            let units = &mut line.as_chunks_mut::<UNIT>().0[nodes.start..][..nodes.count];
+            let (twiddles, units) = (*twiddles, line.as_chunks_mut::<UNIT>().0);
+            debug_assert!(units.len().is_multiple_of(WAYS));
             for (index, units) in units.as_chunks_mut::<WAYS>().0.iter_mut().enumerate() {
                 let place = first + index * WAYS;
                 let mut points = [[loops.arithmetic.zero(); WAYS]; UNIT];

@@ -6,7 +6,7 @@ use residuum_passes::walk::{Codelets, Nodes, Way, walk};
 use super::codelets::Loops;
 use super::geometry::{Geometry, TILE_RUN_BYTES};
 use super::registers::Registers;
-use super::twiddles::Twiddles;
+use super::twiddles::{Aligned, Twiddles};
 use crate::arithmetic::Over;
 use crate::method::Factor;
 use crate::problem::Problem;
@@ -30,7 +30,7 @@ pub(super) struct Engine<R: Registers, A, const UNIT: usize, const WAYS: usize> 
     problem: Problem,
     geometry: Geometry,
     /// Down, and up.
-    tables: [Tables; 2],
+    tables: [Aligned; 2],
     odd_constants: [Vec<[[R::Word; 2]; 2]>; 2],
 }
 
@@ -44,7 +44,7 @@ impl<R: Registers, A: Over<R>, const UNIT: usize, const WAYS: usize> Engine<R, A
         }
         let twist =
             geometry.twists.then_some(Twist { depth: geometry.depth, levels: Self::LEVELS });
-        let tables = Tables::both(problem, twist);
+        let tables = Tables::both(problem, twist).map(Aligned::new);
         let spread = |factor: Factor| factor.map(|number| loops.registers.constant(number));
         let odd_constants = tables
             .each_ref()
@@ -52,6 +52,7 @@ impl<R: Registers, A: Over<R>, const UNIT: usize, const WAYS: usize> Engine<R, A
         Some(Self { loops, problem: *problem, geometry, tables, odd_constants })
     }
 
+    #[inline]
     fn visitor<'a, const ROWS: bool>(
         &'a self,
         way: Way,
@@ -59,8 +60,7 @@ impl<R: Registers, A: Over<R>, const UNIT: usize, const WAYS: usize> Engine<R, A
         heap: Heap,
         unit: usize,
     ) -> Visitor<'a, R, A, UNIT, WAYS, ROWS> {
-        let Tables { words, layout } = &self.tables[usize::from(way == Way::Up)];
-        let twiddles = Twiddles::new(words, heap, layout.plane, R::SIZE);
+        let twiddles = self.tables[usize::from(way == Way::Up)].twiddles(heap, R::SIZE);
         Visitor { loops: &self.loops, way, line: cast_slice_mut(line), twiddles, unit }
     }
 
@@ -76,9 +76,9 @@ impl<R: Registers, A: Over<R>, const UNIT: usize, const WAYS: usize> Engine<R, A
     }
 
     fn twist(&self, way: Way, number: usize, row: &mut [u32]) {
-        let Tables { words, layout } = &self.tables[usize::from(way == Way::Up)];
-        let powers = layout.powers;
-        let forms = &words[(powers.start + number * (powers.low + powers.high)) * R::SIZE..];
+        let tables = &self.tables[usize::from(way == Way::Up)];
+        let powers = tables.layout.powers;
+        let forms = tables.from(powers.start + number * (powers.low + powers.high), R::SIZE);
         Loops::twist(&self.loops, cast_slice_mut(row), forms, powers);
     }
 }
@@ -161,23 +161,35 @@ impl<R: Registers, A: Over<R>, const UNIT: usize, const WAYS: usize, const ROWS:
     const UNIT_BYTES: usize = if ROWS { UNIT * size_of::<R::Vector>() } else { TILE_RUN_BYTES };
     const LEVELS: u32 = Engine::<R, A, UNIT, WAYS>::LEVELS;
 
+    #[inline]
     fn stage<const DOWN: bool>(&mut self, nodes: Nodes, levels: u32) {
         let codelet = match levels {
             2 if const { UNIT == 4 } => Loops::stage::<DOWN, 4, WAYS>,
             _ => Loops::stage::<DOWN, 2, WAYS>,
         };
-        codelet(self.loops, self.line, &self.twiddles, &nodes, self.unit);
+        let (first, size) =
+            (self.twiddles.place(nodes.depth, nodes.first), nodes.units * self.unit);
+        codelet(
+            self.loops,
+            &mut self.line[nodes.start * self.unit..],
+            &self.twiddles,
+            first,
+            nodes.count,
+            size,
+        );
     }
 
     fn has_bottom(&self) -> bool {
         ROWS
     }
 
+    #[inline]
     fn bottom(&mut self, nodes: Nodes) {
         let codelet = match self.way {
             Way::Up => Loops::bottom::<false, UNIT, WAYS>,
             _ => Loops::bottom::<true, UNIT, WAYS>,
         };
-        codelet(self.loops, self.line, &self.twiddles, &nodes);
+        let units = &mut self.line[nodes.start * UNIT..][..nodes.count * UNIT];
+        codelet(self.loops, units, &self.twiddles, self.twiddles.place(nodes.depth, nodes.first));
     }
 }

@@ -26,9 +26,10 @@ use residuum_passes::walk::{BLOCK_BYTES, Way};
 use crate::Error;
 use crate::problem::{Job, Problem};
 
-/// Up to this size one thread takes the columns where they lie. Beyond it, rows that are a power
-/// of two apart crowd the same sets of the caches, so each tile is copied out and back.
-const MOST_UNTILED_BYTES: usize = 4 << 20;
+/// Up to this size one thread takes the columns where they lie. Beyond it every stage would
+/// go through memory, so the columns go a tile at a time. Each is copied out and back, since rows
+/// that are a power of two apart crowd the same sets of the caches.
+const MOST_UNTILED_BYTES: usize = 16 << 20;
 
 pub(crate) struct CpuPlan {
     problem: Problem,
@@ -43,7 +44,6 @@ pub(crate) struct CpuPlan {
 }
 
 /// The scratch memory of one transform at a time.
-#[derive(Default)]
 struct Room<'a> {
     copy: &'a mut [u32],
     tiles: &'a mut [u32],
@@ -63,10 +63,15 @@ impl CpuPlan {
     }
 
     /// Whether every value is below the modulus.
+    #[inline]
     pub fn is_reduced(&self, data: &[u32]) -> Result<bool, Error> {
         if self.is_alone(data) {
             return Ok(is_reduced(&self.problem, self.level, data));
         }
+        self.is_reduced_in_shares(data)
+    }
+
+    fn is_reduced_in_shares(&self, data: &[u32]) -> Result<bool, Error> {
         let (mut crew, found) = (self.crew(data.len())?, AtomicBool::new(false));
         crew.run(data.chunks(crew.share(data.len(), self.problem.modulus.size)), |part| {
             if !is_reduced(&self.problem, self.level, part) {
@@ -78,6 +83,7 @@ impl CpuPlan {
 
     /// Whether a batch needs no helper. The shortest transforms take less than 100 ns, so they skip
     /// all that they can.
+    #[inline]
     fn is_alone(&self, data: &[u32]) -> bool {
         self.helpers.threads == 1 || size_of_val(data) < 2 * LEAST_SHARE_BYTES
     }
@@ -87,12 +93,17 @@ impl CpuPlan {
     }
 
     /// Does a job on a batch. `other` is empty unless the job takes one.
+    #[inline]
     pub fn run(&self, job: Job, data: &mut [u32], other: &[u32]) -> Result<(), Error> {
         let is_plain = matches!(job, Job::Forward | Job::Inverse) && !self.problem.reorders();
-        if is_plain && self.is_alone(data) && size_of_val(data) <= MOST_UNTILED_BYTES {
-            self.each(&mut Crew::alone(), Room::default(), job, data, other);
+        if is_plain && self.geometry.row == self.problem.words() && self.is_alone(data) {
+            self.single_rows(job, data);
             return Ok(());
         }
+        self.run_in_shares(job, data, other)
+    }
+
+    fn run_in_shares(&self, job: Job, data: &mut [u32], other: &[u32]) -> Result<(), Error> {
         let (mut crew, words) = (self.crew(data.len())?, self.problem.words());
         if matches!(job, Job::Multiply | Job::Lift(_)) {
             self.pointwise(&mut crew, job, data, other);
@@ -117,6 +128,16 @@ impl CpuPlan {
             self.each(&mut crew, room, job, data, other);
         }
         Ok(())
+    }
+
+    /// A batch of transforms that are one row each.
+    fn single_rows(&self, job: Job, mut batch: &mut [u32]) {
+        while let Some(row) = batch.split_off_mut(..self.geometry.row) {
+            self.lines.row(if job == Job::Forward { Way::Down } else { Way::Up }, 0, row);
+            if job == Job::Inverse {
+                self.lines.scale(row, &[], self.problem.scale(job));
+            }
+        }
     }
 
     /// Taken before the work starts, so that a refusal leaves the values whole.
@@ -164,14 +185,14 @@ impl CpuPlan {
                 self.columns(crew, Way::Down, job, data, tiles);
             } else if problem.reorders() {
                 duplicate(crew, copy, data);
-                reorder(problem, crew, Way::Up, data, copy);
+                reorder(problem, self.level, crew, Way::Up, data, copy);
             }
             self.rows(crew, job, data, copy);
             if job != Job::Forward {
                 self.columns(crew, Way::Up, job, data, tiles);
             } else if problem.reorders() {
                 duplicate(crew, copy, data);
-                reorder(problem, crew, Way::Down, data, copy);
+                reorder(problem, self.level, crew, Way::Down, data, copy);
             }
         }
     }

@@ -67,7 +67,7 @@ impl Registers for Limbs<Scalar, 1> {
 
     #[inline(always)]
     fn repeat(self, values: &[u32]) -> Wide<Scalar, 1> {
-        values[0].into()
+        Wide::new(Scalar, [values[0]])
     }
 
     #[inline(always)]

@@ -1,10 +1,10 @@
 //! Moves frequencies between the tree's order and the natural one.
 //!
 //! Reversing the bits of an index swaps its top four with its low four, so a square of 16 runs of
-//! 16 values goes to another such square. Both sides are then moved in whole cache lines.
+//! 16 values goes to another such square, transposed. Both sides are moved in whole cache lines.
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use residuum_lanes::simd::Grid;
+use residuum_lanes::simd::{Grid, Level, Simd, WithSimd, prefetch};
 use residuum_passes::walk::Way;
 
 use super::crew::Crew;
@@ -12,66 +12,132 @@ use crate::problem::{Problem, reversed};
 
 const SIDE: usize = 16;
 const SIDE_BITS: u32 = SIDE.ilog2();
+const FLIPPED: [usize; SIDE] = [0, 8, 4, 12, 2, 10, 6, 14, 1, 9, 5, 13, 3, 11, 7, 15];
+
+type Square<T> = [[T; SIDE]; SIDE];
 
 /// Copies one transform to natural order on the way down, and from it on the way up.
-pub(super) fn reorder(problem: &Problem, crew: &mut Crew, way: Way, to: &mut [u32], from: &[u32]) {
+pub(super) fn reorder(
+    problem: &Problem,
+    level: Level,
+    crew: &mut Crew,
+    way: Way,
+    to: &mut [u32],
+    from: &[u32],
+) {
+    let mover = Mover { odd: problem.odd, levels: problem.levels, level, way };
     match problem.modulus.size {
-        1 => of::<u32>(problem, crew, way, to, from),
-        2 => of::<[u32; 2]>(problem, crew, way, cast_slice_mut(to), cast_slice(from)),
-        _ => of::<[u32; 4]>(problem, crew, way, cast_slice_mut(to), cast_slice(from)),
+        1 => mover.all::<u32>(crew, to, from),
+        2 => mover.all::<[u32; 2]>(crew, cast_slice_mut(to), cast_slice(from)),
+        _ => mover.all::<[u32; 4]>(crew, cast_slice_mut(to), cast_slice(from)),
     }
 }
 
-fn of<T: Pod + Send + Sync>(
-    problem: &Problem,
-    crew: &mut Crew,
+#[derive(Clone, Copy)]
+struct Mover {
+    odd: usize,
+    levels: u32,
+    level: Level,
     way: Way,
-    to: &mut [T],
-    from: &[T],
-) {
-    let Problem { odd, levels, .. } = *problem;
-    let Some(middle_bits) = levels.checked_sub(2 * SIDE_BITS) else {
-        for place in 0..to.len() {
-            let frequency = (place >> levels) + odd * reversed(place, levels);
-            let (target, source) =
-                if way == Way::Down { (frequency, place) } else { (place, frequency) };
-            to[target] = from[source];
-        }
-        return;
-    };
-    // In natural order the top nodes take turns; in the tree's each has runs of its own.
-    let (spread, gathered) = if way == Way::Down { (odd, 1) } else { (1, odd) };
-    let (middles, pitch) = (1 << middle_bits, SIDE << middle_bits);
-    let (mut grid, share) = (Grid::new(to, pitch * spread), crew.share(middles, 1));
-    let shares = (0..middles).step_by(share).map(|first| {
-        let count = share.min(middles - first);
-        (first, count, grid.split_off(count * SIDE * spread))
-    });
-    let flipped: [usize; SIDE] = std::array::from_fn(|at| reversed(at, SIDE_BITS));
-    crew.run(shares, |(first, count, grid)| {
-        let mut square = [[T::zeroed(); SIDE]; SIDE];
-        for (middle, top) in (0..*count).flat_map(|middle| (0..odd).map(move |top| (middle, top))) {
-            // The top node is either a run of tiles, or a turn within each run.
-            let ((tile, turn), (source_tile, source_turn)) =
-                if way == Way::Down { ((0, top), (top, 0)) } else { ((top, 0), (0, top)) };
-            let start = source_tile * SIDE * pitch + SIDE * reversed(*first + middle, middle_bits);
-            for (run, &row) in square.iter_mut().zip(&flipped) {
-                let source = &from[(start + row * pitch) * gathered..][..SIDE * gathered];
-                if gathered == 1 {
-                    run.copy_from_slice(source);
-                } else {
-                    *run = std::array::from_fn(|at| source[at * gathered + source_turn]);
+}
+
+impl Mover {
+    fn all<T: Pod + Send + Sync>(self, crew: &mut Crew, to: &mut [T], from: &[T]) {
+        let Self { odd, levels, way, .. } = self;
+        let Some(middle_bits) = levels.checked_sub(2 * SIDE_BITS) else {
+            for place in 0..to.len() {
+                let low = FLIPPED[place % SIDE] * SIDE + FLIPPED[place / SIDE % SIDE];
+                let frequency = (place >> levels) + odd * (low >> (2 * SIDE_BITS - levels));
+                let (target, source) =
+                    if way == Way::Down { (frequency, place) } else { (place, frequency) };
+                to[target] = from[source];
+            }
+            return;
+        };
+        let (middles, spread) = (1 << middle_bits, if way == Way::Down { odd } else { 1 });
+        let (mut grid, share) = (Grid::new(to, middles * SIDE * spread), crew.share(middles, 1));
+        let shares = (0..middles).step_by(share).map(|first| {
+            let count = share.min(middles - first);
+            (first..first + count, grid.split_off(count * SIDE * spread))
+        });
+        crew.run(shares, |(middles, grid)| {
+            let mut square = [[T::zeroed(); SIDE]; SIDE];
+            for (place, middle) in middles.clone().enumerate() {
+                for top in 0..odd {
+                    self.gather(&mut square, from, middle, top);
+                    self.level.dispatch(Transpose(&mut square));
+                    self.scatter(&square, grid, place, top);
                 }
             }
-            for (row, &column) in flipped.iter().enumerate() {
-                let run = &mut grid.tile(tile * SIDE + row)[middle * SIDE * spread..];
-                let values: [T; SIDE] = std::array::from_fn(|at| square[at][column % SIDE]);
-                if spread == 1 {
-                    run[..SIDE].copy_from_slice(&values);
-                } else {
-                    (0..SIDE).for_each(|at| run[at * spread + turn] = values[at]);
-                }
+        });
+    }
+
+    /// In the tree's order each top node has runs of its own; in natural order they take turns.
+    fn gather<T: Pod>(self, square: &mut Square<T>, from: &[T], middle: usize, top: usize) {
+        let (turns, turn, first) =
+            if self.way == Way::Down { (1, 0, top << self.levels) } else { (self.odd, top, 0) };
+        let pitch = 1 << (self.levels - SIDE_BITS);
+        let [start, next] = [middle, middle + 1]
+            .map(|middle| first + SIDE * reversed(middle, self.levels - 2 * SIDE_BITS));
+        for (run, row) in square.iter_mut().zip(FLIPPED) {
+            prefetch(from.as_ptr().wrapping_add((next + row * pitch) * turns).cast::<[T; SIDE]>());
+            let source = &from[(start + row * pitch) * turns..][..SIDE * turns];
+            if turns == 1 {
+                run.copy_from_slice(source);
+            } else {
+                *run = std::array::from_fn(|at| source[at * turns + turn]);
             }
         }
-    });
+    }
+
+    fn scatter<T: Pod>(self, square: &Square<T>, to: &mut Grid<T>, place: usize, top: usize) {
+        let (turns, turn, first) =
+            if self.way == Way::Down { (self.odd, top, 0) } else { (1, 0, top * SIDE) };
+        for (run, row) in square.iter().zip(FLIPPED) {
+            let target = &mut to.tile(first + row)[place * SIDE * turns..][..SIDE * turns];
+            if turns == 1 {
+                target.copy_from_slice(run);
+            } else {
+                (0..SIDE).for_each(|at| target[at * turns + turn] = run[at]);
+            }
+        }
+    }
+}
+
+struct Transpose<'a, T>(&'a mut Square<T>);
+
+impl<T: Pod> WithSimd for Transpose<'_, T> {
+    type Output = ();
+
+    /// Taking values from the two halves in turn rotates their indices by one bit.
+    fn with<S: Simd>(self, simd: S) {
+        if const { size_of::<T>() > 8 || S::WIDTH == 1 } {
+            let old = *self.0;
+            *self.0 = std::array::from_fn(|row| std::array::from_fn(|column| old[column][row]));
+            return;
+        }
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                let mut spare = [[T::zeroed(); SIDE]; SIDE];
+                for _ in 0..SIDE_BITS / 2 {
+                    interleave(simd, &mut spare, self.0);
+                    interleave(simd, self.0, &spare);
+                }
+            },
+        );
+    }
+}
+
+#[inline(always)]
+fn interleave<S: Simd, T: Pod>(simd: S, to: &mut Square<T>, from: &Square<T>) {
+    let to: &mut [S::Halves] = cast_slice_mut(to.as_flattened_mut());
+    let (from, words): (&[u32], _) = (cast_slice(from.as_flattened()), 2 * S::WIDTH);
+    for at in 0..to.len() / 2 {
+        let a = simd.repeat(&from[at * words..][..words]);
+        let b = simd.repeat(&from[from.len() / 2 + at * words..][..words]);
+        let [low, high] = simd.zip(a, b, 8 * size_of::<T>() as u32);
+        to[2 * at] = bytemuck::cast(simd.slots(low));
+        to[2 * at + 1] = bytemuck::cast(simd.slots(high));
+    }
 }

@@ -1,9 +1,39 @@
 //! Reading twiddles into registers.
 
 use super::registers::Registers;
-use crate::tables::Heap;
+use crate::tables::{Heap, Layout, Tables};
 
-/// One heap of a [`Tables`](crate::tables::Tables), or a part of one.
+const LINE_WORDS: usize = 16;
+
+/// [`Tables`] that start on a cache line, so that no load crosses one.
+pub(super) struct Aligned {
+    pub layout: Layout,
+    padded: Vec<u32>,
+    start: usize,
+}
+
+impl Aligned {
+    pub fn new(Tables { layout, words }: Tables) -> Self {
+        let mut padded = vec![0; words.len() + LINE_WORDS];
+        let start = padded.as_ptr().align_offset(4 * LINE_WORDS) % LINE_WORDS;
+        padded[start..][..words.len()].copy_from_slice(&words);
+        Self { layout, padded, start }
+    }
+
+    /// The words from this value on, for values of `size` words.
+    #[inline]
+    pub fn from(&self, value: usize, size: usize) -> &[u32] {
+        &self.padded[self.start + value * size..]
+    }
+
+    #[inline]
+    pub fn twiddles(&self, heap: Heap, size: usize) -> Twiddles<'_> {
+        let planes = [self.from(heap.start, size), self.from(heap.start + self.layout.plane, size)];
+        Twiddles { planes, roots: heap.roots }
+    }
+}
+
+/// One heap of the tables, or a part of one.
 #[derive(Clone, Copy)]
 pub(super) struct Twiddles<'a> {
     /// The values and their quotients.
@@ -11,12 +41,7 @@ pub(super) struct Twiddles<'a> {
     roots: usize,
 }
 
-impl<'a> Twiddles<'a> {
-    pub fn new(words: &'a [u32], heap: Heap, plane: usize, size: usize) -> Self {
-        let planes = [heap.start, heap.start + plane].map(|start| &words[start * size..]);
-        Self { planes, roots: heap.roots }
-    }
-
+impl Twiddles<'_> {
     /// Where `node` of this depth is. Its children are at twice that, and the next place.
     #[inline(always)]
     pub fn place(self, depth: u32, node: usize) -> usize {

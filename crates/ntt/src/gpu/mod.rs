@@ -1,5 +1,6 @@
 //! The passes on a GPU: a plan's buffers, and the order of its launches.
 
+mod blueprint;
 mod geometry;
 mod kernels;
 mod recorded;
@@ -9,17 +10,16 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::{Arc, Mutex, Weak};
 
+pub(crate) use blueprint::Blueprint;
+use blueprint::{Call, Place, distinct};
 pub(crate) use geometry::Geometry;
 use geometry::PACKED_BYTES;
-use kernels::{Design, Work};
-use recorded::{Recorded, recorder};
+use kernels::Work;
 use residuum_device::{Arg, Buffer, GpuInfo, Launch, Program, Queue};
-use residuum_lanes::record::Kernel;
 
 use crate::Error;
 use crate::cpu::lock;
 use crate::problem::{Job, Problem};
-use crate::tables::{Layout, Tables};
 
 /// The blocks that one launch gives each compute unit. The slowest, a full tile of 96-bit values,
 /// has under 10^7 operations, so no launch lasts 50 ms.
@@ -28,78 +28,6 @@ const BLOCKS_PER_UNIT: u32 = 64;
 const SLACK_WORDS: usize = PACKED_BYTES as usize / 4;
 /// A batch on the host goes to the device in parts of this size, or of one transform.
 const PART_WORDS: usize = 16 << 20;
-
-/// The kernels of a transform on some device, which need not be here.
-pub(crate) struct Blueprint {
-    problem: Problem,
-    geometry: Geometry,
-    layouts: [Layout; 2],
-}
-
-/// Which of a job's buffers a kernel reads or writes.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Place {
-    Data,
-    Other,
-    Scratch,
-}
-
-/// A kernel with its source and its target.
-type Call = (Work, Place, Place);
-
-impl Blueprint {
-    /// With the tables of both directions.
-    pub fn new(problem: &Problem, gpu: &GpuInfo) -> (Self, [Vec<u32>; 2]) {
-        let geometry = Geometry::new(problem, gpu);
-        let [down, up] = Tables::both(problem, geometry.twist);
-        let layouts = [down.layout, up.layout];
-        (Self { problem: *problem, geometry, layouts }, [down.words, up.words])
-    }
-
-    fn calls(&self, job: Job) -> Vec<Call> {
-        use Place::{Data, Other, Scratch};
-        let (passes, reorders) = (self.geometry.passes.len(), self.problem.reorders());
-        // The first pass down and the last pass up may move the values as they go.
-        let descend = |passes, from, to| {
-            (0..passes)
-                .map(move |pass| (Work::Descend(pass), if pass == 0 { from } else { to }, to))
-        };
-        let climb = |passes, from| {
-            let call = move |pass| (Work::Climb(pass), from, if pass == 0 { Data } else { from });
-            (0..passes).rev().map(call)
-        };
-        match job {
-            Job::Forward if reorders => {
-                descend(passes, Data, Scratch).chain([(Work::ToNatural, Scratch, Data)]).collect()
-            }
-            Job::Forward => descend(passes, Data, Data).collect(),
-            Job::Inverse if reorders => [(Work::FromNatural, Data, Scratch)]
-                .into_iter()
-                .chain(climb(passes, Scratch))
-                .collect(),
-            Job::Inverse => climb(passes, Data).collect(),
-            Job::Convolve if passes > 0 => descend(passes, Other, Scratch)
-                .chain(descend(passes - 1, Data, Data))
-                .chain([(Work::Convolve, Data, Data)])
-                .chain(climb(passes - 1, Data))
-                .collect(),
-            Job::Convolve | Job::Multiply => vec![(Work::Multiply, Data, Data)],
-            Job::Lift(_) => vec![(Work::Lift, Data, Data)],
-        }
-    }
-
-    fn kernels(&self, works: &[Work]) -> Vec<Kernel> {
-        let (Self { problem, geometry, layouts }, recorder) =
-            (self, recorder(&self.problem.modulus));
-        let design = Design { problem, geometry, layouts, arithmetic: Recorded(&recorder) };
-        works.iter().map(|&work| design.kernel(work)).collect()
-    }
-
-    /// The kernels of a job, for tools that look at them without a device.
-    pub fn kernels_of(&self, job: Job) -> Vec<Kernel> {
-        self.kernels(&self.calls(job).iter().map(|call| call.0).collect::<Vec<_>>())
-    }
-}
 
 pub(crate) struct GpuPlan {
     pub queue: Arc<Queue>,
@@ -197,12 +125,8 @@ impl GpuPlan {
     }
 
     fn compile(&self, state: &mut State, calls: &[Call]) -> Result<(), Error> {
-        let mut works = Vec::new();
-        for (work, ..) in calls {
-            if !state.programs.contains_key(work) && !works.contains(work) {
-                works.push(*work);
-            }
-        }
+        let works = calls.iter().map(|call| call.0);
+        let works = distinct(works.filter(|work| !state.programs.contains_key(work)));
         if !works.is_empty() {
             let programs = self.queue.compile(&self.blueprint.kernels(&works))?;
             state.programs.extend(works.into_iter().zip(programs));

@@ -48,7 +48,7 @@ fn twisted_rows_keep_the_laws() {
 #[test]
 fn threads_and_tiles_keep_the_laws() {
     for (threads, bits, length, variant) in
-        [(2, 30, 1 << 15, 3), (16, 62, 1 << 17, 1), (1, 62, 1 << 20, 1)]
+        [(2, 30, 1 << 15, 3), (16, 62, 1 << 17, 1), (1, 62, 9 << 18, 1)]
     {
         let case = Case::new((bits, false), length, variant);
         case.check(&Device::cpu(Some(threads)), Level::widest(), By::Laws);

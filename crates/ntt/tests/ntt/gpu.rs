@@ -154,9 +154,11 @@ fn card(compute_units: u32, shared_bytes: u32, max_threads: u32) -> GpuInfo {
     }
 }
 
-fn kernels(card: GpuInfo, q: u128, levels: u32, is_inverse: bool) -> Vec<Kernel> {
+/// Those whose names start with `prefix`.
+fn kernels(card: GpuInfo, q: u128, levels: u32, prefix: &str) -> Vec<Kernel> {
     let options = NttOptions { order: Order::BitReversed, ..NttOptions::default() };
-    residuum_ntt::testing::kernels(&card, q, 1 << levels, &options, is_inverse).unwrap()
+    let all = residuum_ntt::testing::kernels(&card, q, 1 << levels, &options).unwrap();
+    all.into_iter().filter(|kernel| kernel.name().starts_with(prefix)).collect()
 }
 
 #[test]
@@ -187,7 +189,7 @@ fn every_length_has_tiles_that_fit_every_card() {
 #[test]
 fn long_transforms_take_two_passes_and_assemble() {
     for (q, levels) in [(0x7800_0001, 20), (0x7800_0001, 24), (GOLDILOCKS, 20), (GOLDILOCKS, 24)] {
-        let kernels = kernels(card(132, 227 << 10, 1024), q, levels, false);
+        let kernels = kernels(card(132, 227 << 10, 1024), q, levels, "ntt_descend");
         assert_eq!(kernels.len(), 2);
         for kernel in kernels {
             assemble(kernel.to_ptx(PtxTarget { sm: 90, version: (7, 8) }), 90);
@@ -197,7 +199,7 @@ fn long_transforms_take_two_passes_and_assemble() {
 
 #[test]
 fn a_long_transform_compiles_for_amd() {
-    for kernel in kernels(card(60, 64 << 10, 256), 0x7800_0001, 22, true) {
+    for kernel in kernels(card(60, 64 << 10, 256), 0x7800_0001, 22, "ntt_climb") {
         compile_for_amd(&kernel.to_opencl(OpenClTarget { nvidia: false }), "gfx906");
     }
 }
