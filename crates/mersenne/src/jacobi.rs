@@ -41,6 +41,10 @@ impl Auditor {
         Self { exponent, running: None, rests_until: Instant::now() }
     }
 
+    pub(crate) fn is_running(&self) -> bool {
+        self.running.is_some()
+    }
+
     pub(crate) fn is_due(&self) -> bool {
         self.running.is_none() && Instant::now() >= self.rests_until
     }

@@ -29,6 +29,9 @@ pub(crate) struct Runner<'a, 'o> {
     gap: u64,
     /// Failed checks since the last pass.
     failures: u32,
+    /// Where the last failure was. A chain with no full check must pass beyond that: it checks
+    /// seldom, and would creep up to a lasting fault for days.
+    failed_at: u64,
     /// For a chain with no full check.
     auditor: Option<Auditor>,
     /// Whether the verified state is only known from a file, which may be from a release with no
@@ -58,6 +61,7 @@ impl<'a, 'o> Runner<'a, 'o> {
             next_check,
             gap,
             failures,
+            failed_at: 0,
             auditor,
             is_on_trust,
         };
@@ -143,10 +147,11 @@ impl<'a, 'o> Runner<'a, 'o> {
         let Some(state) = self.inspect()? else { return Ok(()) };
         match &mut self.auditor {
             None => self.accept(Arc::new(state)),
-            // An error that fails one state fails all later ones, so this check stands for any
-            // that is still under way.
+            // A check that is still under way ends first, since a second error can hide the first.
             Some(auditor) if self.iteration == self.job.iterations() => {
-                auditor.start(Arc::new(state));
+                if !auditor.is_running() {
+                    auditor.start(Arc::new(state));
+                }
                 while !self.hear_auditor(AUDIT_PATIENCE)? {
                     self.machine.pause()?;
                 }
@@ -189,8 +194,11 @@ impl<'a, 'o> Runner<'a, 'o> {
         let res64 = Res64::of(&state.unshifted(self.job.exponent()));
         self.machine.reporter.progress.checked_res64 = res64;
         self.machine.reporter.event(Event::Checked { iteration: state.iteration, res64 });
+        if self.chain.has_full_check() || state.iteration >= self.failed_at {
+            self.failures = 0;
+        }
         self.saver.set_verified(state);
-        (self.failures, self.is_on_trust) = (0, false);
+        self.is_on_trust = false;
     }
 
     fn fail(&mut self, fault: Fault) -> Result<()> {
@@ -212,6 +220,7 @@ impl<'a, 'o> Runner<'a, 'o> {
             self.saver.supersede_pending(&mut self.machine.reporter);
         }
         self.failures += 1;
+        self.failed_at = self.iteration;
         if self.failures == ATTEMPTS {
             return Err(self.machine.unreliable(fault));
         }

@@ -118,3 +118,27 @@ fn a_state_that_fails_is_never_saved_as_verified() {
     assert_eq!((outcome.answer.is_prime(), outcome.errors.jacobi), (Some(true), 3));
     assert_eq!(rig.files(".damaged"), [""; 0]);
 }
+
+#[test]
+fn a_second_error_does_not_hide_one_that_is_being_checked() {
+    let mut rig = with_checkpoints(&[(300, term(300), true), (P - 3, late_failure(), false)]);
+    let (second_error, last) = (ours(&term(20)), ours(&(late_failure().pow(2) % modulus() - 2u8)));
+    rig.set_fault(move |mut call| {
+        call.change(Slot::A, |x| if x == last { second_error.clone() } else { x })
+    });
+    assert_eq!(rig.finish().answer.is_prime(), Some(true));
+}
+
+#[test]
+fn a_fault_that_returns_at_one_place_gets_three_tries_however_much_passes_before_it() {
+    let mut rig = Rig::new(&Job::ll(P).unwrap(), ProofPower::AsBegun).saving_often();
+    rig.settings.shift = Some(0);
+    let wrong = ours(&late_failure());
+    // Only the last term is zero.
+    rig.set_fault(move |mut call| {
+        call.change(Slot::A, |x| if x.is_zero() { wrong.clone() } else { x })
+    });
+    assert!(matches!(rig.run().unwrap_err(), Error::Unreliable { .. }));
+    rig.set_fault(|_| Ok(()));
+    assert_eq!(rig.finish().errors.jacobi, 3);
+}

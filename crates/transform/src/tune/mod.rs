@@ -88,8 +88,10 @@ fn tune_into(
     Timings::add(&file, &[])?;
 
     let mut stopwatch = Stopwatch::new(&first_choice);
-    let mut timed = vec![(first_choice.clone(), stopwatch.time(&first_choice)?)];
-    let _ = report(&Trial { plan: first_choice.clone(), outcome: Ok(timed[0].1) });
+    let seconds = stopwatch.time(&first_choice)?;
+    let _ = report(&Trial { plan: first_choice.clone(), outcome: Ok(seconds) });
+    let first_choice = (first_choice, seconds);
+    let mut timed = vec![first_choice.clone()];
     let mut attempt = |plan: Plan| {
         let trial = Trial { outcome: stopwatch.time(&plan), plan };
         report(&trial).map_continue(|()| trial.outcome.ok().map(|seconds| (trial.plan, seconds)))
@@ -98,8 +100,10 @@ fn tune_into(
 
     // The fastest of many noisy times flatters its plan, so the two that matter are timed afresh.
     timed.sort_by(|a, b| a.1.total_cmp(&b.1));
-    let first_choice = (first_choice.clone(), stopwatch.time(&first_choice)?);
-    let rival = (timed[0].0.clone(), stopwatch.time(&timed[0].0)?);
+    // If a variant has brought the card down, the earlier times are still worth keeping.
+    let mut afresh =
+        |(plan, seconds): &(Plan, f64)| (plan.clone(), stopwatch.time(plan).unwrap_or(*seconds));
+    let (first_choice, rival) = (afresh(&first_choice), afresh(&timed[0]));
     let best = if rival.1 < CLEAR_GAIN * first_choice.1 { rival } else { first_choice.clone() };
     let others = timed.iter().map(|(plan, seconds)| (plan, seconds.max(best.1 / CLEAR_GAIN)));
     let timings: Vec<_> = others
