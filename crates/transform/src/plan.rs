@@ -7,14 +7,11 @@ use residuum_device::{Device, Fp64, GpuInfo};
 use crate::backend::Backend;
 use crate::channel::odd::MAX_ODD;
 use crate::channel::prime::MAX_LEAF;
-use crate::encoding::Encoding;
+use crate::encoding::{Encoding, MAX_EXPONENT};
 use crate::engine::Engine;
 use crate::error::Error;
 use crate::tune::Timings;
 use crate::{cpu, gpu};
-
-/// The greatest exponent that a ring takes.
-pub const MAX_EXPONENT: u64 = u32::MAX as u64;
 
 /// Phases are added in 32 bits.
 const MAX_WORDS: u32 = 1 << 30;

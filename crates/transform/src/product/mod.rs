@@ -7,7 +7,6 @@ mod slots;
 #[cfg(test)]
 mod tests;
 
-use std::any::Any;
 use std::borrow::Cow;
 use std::sync::{Arc, Mutex};
 
@@ -18,23 +17,12 @@ use self::checksum::Checksum;
 pub use self::shapes::Shape;
 use self::shapes::Shapes;
 use self::slots::SlotProducts;
-use crate::backend::Outcome;
+use crate::backend::{Kept, Outcome, Second};
+use crate::cpu;
 use crate::digits::fold;
 use crate::encoding::RISK_LIMIT;
 use crate::error::Error;
-use crate::plan::Plan;
-
-/// What a device keeps of a factor, in a form of its own.
-pub(crate) type Kept = Box<dyn Any + Send>;
-
-/// The second factor of a product.
-pub(crate) enum Second<'a> {
-    /// The first again.
-    Same,
-    Limbs(&'a [u64]),
-    /// Limbs, and what the device kept of them for the same plan.
-    Kept(&'a [u64], &'a mut Kept),
-}
+use crate::plan::{Layout, Plan};
 
 /// What a device must do for a multiplier. Operands are below 2^exponent, and nothing is checked here.
 pub(crate) trait Products: Send {
@@ -46,6 +34,27 @@ pub(crate) trait Products: Send {
         second: Second,
         product: &mut Vec<u64>,
     ) -> Result<Outcome, Error>;
+}
+
+impl Products for Box<dyn cpu::Products> {
+    fn keep(&mut self, plan: &Plan, limbs: &[u64]) -> Result<Kept, Error> {
+        self.as_mut().keep(on_cpu(plan), limbs)
+    }
+
+    fn multiply(
+        &mut self,
+        plan: &Plan,
+        first: &[u64],
+        second: Second,
+        product: &mut Vec<u64>,
+    ) -> Result<Outcome, Error> {
+        self.as_mut().multiply(on_cpu(plan), first, second, product)
+    }
+}
+
+fn on_cpu(plan: &Plan) -> cpu::Length<'_> {
+    let Layout::Cpu(geometry) = &plan.layout else { unreachable!("the plan is for a CPU") };
+    cpu::Length { encoding: &plan.encoding, geometry }
 }
 
 /// What to ask of a [`Multiplier`].
@@ -218,7 +227,7 @@ fn open<'a>(
 ) -> Result<&'a mut dyn Products, Error> {
     let opened = match (products.take(), shapes.device()) {
         (Some(opened), _) => opened,
-        (None, Device::Cpu(_)) => crate::cpu::open_products()?,
+        (None, Device::Cpu(_)) => Box::new(cpu::open_products()?),
         (None, _) => Box::new(SlotProducts::new(shapes.memory_bytes)),
     };
     Ok(products.insert(opened).as_mut())

@@ -121,9 +121,9 @@ fn a_fault_is_redone_and_a_lasting_one_is_an_error() {
     let shape = multiplier.shape(50_000).unwrap();
     for bits in [shape.bits() / 3, shape.bits()] {
         let x = random(&mut TestRng::deterministic_rng(RngAlgorithm::ChaCha), bits);
-        multiplier.products = Some(Box::new(Faulty(crate::cpu::open_products().unwrap(), 2)));
+        multiplier.products = Some(Box::new(Faulty(Box::new(cpu::open_products().unwrap()), 2)));
         check(&mut multiplier, shape, &x, &x);
-        multiplier.products = Some(Box::new(Faulty(crate::cpu::open_products().unwrap(), 3)));
+        multiplier.products = Some(Box::new(Faulty(Box::new(cpu::open_products().unwrap()), 3)));
         let limbs = x.to_u64_digits();
         assert!(matches!(multiplier.wrapped(shape, &limbs, &limbs), Err(Error::Faulty { .. })));
     }

@@ -11,17 +11,17 @@ use residuum_lanes::{I64Lanes, Lanes, Number, U32Lanes};
 use super::{Channel, Pair, unrolled};
 
 /// The most pairs in a leaf: its sums of 16 products just fit 64 bits.
-pub(crate) const MAX_LEAF: usize = 8;
+pub const MAX_LEAF: usize = 8;
 
 /// A number below q with ⌊2^32·number / q⌋, for Shoup's product.
 #[derive(Clone, Copy)]
-pub(crate) struct Factor<L: Lanes> {
+pub struct Factor<L: Lanes> {
     pub value: L::U32,
     pub quotient: L::U32,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Prime<L: Lanes> {
+pub struct Prime<L: Lanes> {
     lanes: L,
     q: L::U32,
     twice: L::U32,
@@ -34,7 +34,7 @@ pub(crate) struct Prime<L: Lanes> {
 }
 
 /// What [`Prime::from_words`] takes.
-pub(crate) fn prime_words(q: u32) -> [u32; 4] {
+pub fn prime_words(q: u32) -> [u32; 4] {
     // Newton's iteration doubles the 3 bits that q already has right.
     let inverse = (0..4).fold(q, |x, _| x.wrapping_mul(2_u32.wrapping_sub(q.wrapping_mul(x))));
     [q, 2 * q, q.wrapping_neg(), inverse]

@@ -11,11 +11,30 @@ use super::layout::Unit;
 use super::passes::Passes;
 use super::transform::RowWork;
 use super::{Geometry, allocate};
-use crate::backend::Outcome;
+use crate::backend::{Kept, Outcome, Second};
 use crate::carry::risk_fraction;
+use crate::encoding::Encoding;
 use crate::error::Error;
-use crate::plan::{Layout, Plan};
-use crate::product::{Kept, Products, Second};
+
+/// A transform with one channel, and how it runs.
+#[derive(Clone, Copy)]
+pub struct Length<'a> {
+    pub encoding: &'a Encoding,
+    pub geometry: &'a Geometry,
+}
+
+/// Products of numbers below 2^exponent, at any length. Nothing is checked here.
+pub trait Products: Send {
+    /// Transforms a factor for many products.
+    fn keep(&mut self, length: Length, limbs: &[u64]) -> Result<Kept, Error>;
+    fn multiply(
+        &mut self,
+        length: Length,
+        first: &[u64],
+        second: Second,
+        product: &mut Vec<u64>,
+    ) -> Result<Outcome, Error>;
+}
 
 /// What fixes a plan's tables: its exponent, words, columns and lanes.
 type Key = (u64, u32, usize, usize);
@@ -24,7 +43,6 @@ type Key = (u64, u32, usize, usize);
 /// products, and each thread of a computation has its own multiplier.
 static TABLES: Mutex<BTreeMap<Key, Weak<dyn Any + Send + Sync>>> = Mutex::new(BTreeMap::new());
 
-/// Its plans have one channel.
 pub(super) struct CpuProducts<S: Simd> {
     simd: S,
     tables: HashMap<Key, Arc<Passes<S>>>,
@@ -37,8 +55,11 @@ impl<S: Simd> CpuProducts<S> {
         Self { simd, tables: HashMap::new(), crew: Crew::default(), buffers: [None, None] }
     }
 
-    fn workers(&mut self, plan: &Plan) -> Result<(Workers<'_, S>, &mut [Option<Pages>; 2]), Error> {
-        let (encoding, geometry) = (&plan.encoding, geometry_of(plan));
+    fn workers(
+        &mut self,
+        length: Length,
+    ) -> Result<(Workers<'_, S>, &mut [Option<Pages>; 2]), Error> {
+        let Length { encoding, geometry } = length;
         let key = (encoding.exponent, encoding.words, geometry.layout.columns(), S::WIDTH);
         let passes = self.tables.entry(key).or_insert_with(|| {
             let tables = || TABLES.lock().unwrap_or_else(PoisonError::into_inner);
@@ -53,17 +74,12 @@ impl<S: Simd> CpuProducts<S> {
     }
 }
 
-fn geometry_of(plan: &Plan) -> &Geometry {
-    let Layout::Cpu(geometry) = &plan.layout else { unreachable!("the plan is for a CPU") };
-    geometry
-}
-
 /// The units of a plan, in a buffer that grows to hold them.
 fn room<'a, S: Simd>(
     buffer: &'a mut Option<Pages>,
-    plan: &Plan,
+    length: Length,
 ) -> Result<&'a mut [Unit<S>], Error> {
-    let bytes = geometry_of(plan).layout.bytes();
+    let bytes = length.geometry.layout.bytes();
     // The old one goes first, so that the two are never held together.
     let large_enough = buffer.take().filter(|pages| pages.view::<u8>().len() >= bytes);
     let pages = buffer.insert(large_enough.map_or_else(|| allocate(bytes), Ok)?);
@@ -74,45 +90,45 @@ fn room<'a, S: Simd>(
 fn enter<'a, S: Simd>(
     workers: &mut Workers<S>,
     buffer: &'a mut Option<Pages>,
-    plan: &Plan,
+    length: Length,
     limbs: &[u64],
 ) -> Result<[&'a mut [Unit<S>]; 1], Error> {
-    let mut work = [room::<S>(buffer, plan)?];
+    let mut work = [room::<S>(buffer, length)?];
     workers.unpack(work[0], limbs);
     workers.enter(&mut work, None);
     Ok(work)
 }
 
 impl<S: Simd> Products for CpuProducts<S> {
-    fn keep(&mut self, plan: &Plan, limbs: &[u64]) -> Result<Kept, Error> {
-        let (mut workers, mut buffer) = (self.workers(plan)?.0, None);
-        let mut work = enter(&mut workers, &mut buffer, plan, limbs)?;
+    fn keep(&mut self, length: Length, limbs: &[u64]) -> Result<Kept, Error> {
+        let (mut workers, mut buffer) = (self.workers(length)?.0, None);
+        let mut work = enter(&mut workers, &mut buffer, length, limbs)?;
         workers.rows(RowWork::Descend, &mut work, &mut []);
         Ok(Box::new(buffer))
     }
 
     fn multiply(
         &mut self,
-        plan: &Plan,
+        length: Length,
         first: &[u64],
         second: Second,
         product: &mut Vec<u64>,
     ) -> Result<Outcome, Error> {
-        let (mut workers, [own, other]) = self.workers(plan)?;
-        let mut work = enter(&mut workers, own, plan, first)?;
+        let (mut workers, [own, other]) = self.workers(length)?;
+        let mut work = enter(&mut workers, own, length, first)?;
         match second {
             Second::Same => workers.rows(RowWork::Multiply, &mut work, &mut []),
             Second::Limbs(limbs) => {
-                let mut other = enter(&mut workers, other, plan, limbs)?;
+                let mut other = enter(&mut workers, other, length, limbs)?;
                 workers.rows(RowWork::Multiply, &mut work, &mut other);
             }
             Second::Kept(_, kept) => {
-                let other = room::<S>(kept.downcast_mut().expect("`keep` made it"), plan)?;
+                let other = room::<S>(kept.downcast_mut().expect("`keep` made it"), length)?;
                 workers.rows(RowWork::MultiplyByDescended, &mut work, &mut [other]);
             }
         }
         let risk = workers.carry(&mut work, None, false);
         workers.pack(work[0], product);
-        Ok(Outcome::Done { risk: risk_fraction(plan.engine(), risk) })
+        Ok(Outcome::Done { risk: risk_fraction(length.encoding.engine, risk) })
     }
 }

@@ -13,16 +13,16 @@ use crate::engine::Engine;
 
 /// How a length runs on this processor.
 #[derive(Clone, Debug)]
-pub(crate) struct Geometry {
+pub struct Geometry {
     pub(super) engine: Engine,
     pub(super) level: Level,
     pub(super) layout: Layout,
-    pub(super) threads: usize,
+    pub threads: usize,
 }
 
 /// The choices that a length leaves open. Users' tuning files hold these fields by name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Tuning {
+pub struct Tuning {
     columns: usize,
     threads: usize,
 }
@@ -56,11 +56,7 @@ impl Geometry {
     }
 
     /// Every geometry with at most `threads`.
-    pub(super) fn all(
-        encoding: &Encoding,
-        level: Level,
-        threads: usize,
-    ) -> impl Iterator<Item = Self> {
+    pub fn all(encoding: &Encoding, level: Level, threads: usize) -> impl Iterator<Item = Self> {
         let (engine, lanes, odd) = (encoding.engine, level.width(), encoding.odd as usize);
         // A carry from another thread must die out within one tile.
         let fits = encoding.carry_run() as usize <= RUN;

@@ -8,7 +8,7 @@ use crate::encoding::Encoding;
 use crate::engine::Engine;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Fft<L: Lanes>(FloatDigits<L>);
+pub struct Fft<L: Lanes>(FloatDigits<L>);
 
 impl<L: Lanes> Carrier<L> for Fft<L> {
     const ENGINE: Engine = Engine::Fft;

@@ -13,7 +13,7 @@
 
 /// An angle, as an exact fraction of a full turn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Turn {
+pub struct Turn {
     pub numerator: u64,
     pub denominator: u64,
 }
@@ -22,7 +22,7 @@ pub(crate) struct Turn {
 ///
 /// Its children have the angles θ/2 and θ/2 + π. The spine needs no twiddle; it is given −π/2, so
 /// that the rule holds for its second child too.
-pub(crate) fn twiddle_angle(odd: u32, depth: u32, node: u32) -> Turn {
+pub fn twiddle_angle(odd: u32, depth: u32, node: u32) -> Turn {
     let (odd, node) = (u64::from(odd), u64::from(node));
     let nodes = odd << depth;
     let numerator = match (node >> depth, node.checked_ilog2()) {
@@ -38,7 +38,7 @@ pub(crate) fn twiddle_angle(odd: u32, depth: u32, node: u32) -> Turn {
 ///
 /// That twiddle's angle is this plus the angle of the root's first descendant at the same depth,
 /// so one table of these serves every row.
-pub(crate) fn path_angle(depth: u32, node: u32) -> Turn {
+pub fn path_angle(depth: u32, node: u32) -> Turn {
     Turn { numerator: reversed(node.into(), depth), denominator: 2 << depth }
 }
 

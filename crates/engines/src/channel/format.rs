@@ -6,7 +6,7 @@ use residuum_lanes::{F32Lanes, F64Lanes, I64Lanes, Lanes, Number, Scalar, U32Lan
 use residuum_word::{Pair, Single};
 
 /// A kind of number. A sum may be wrong by a rounding of its operands' size, not only of its own.
-pub(crate) trait Format: Copy + Default + Send + Sync + 'static {
+pub trait Format: Copy + Default + Send + Sync + 'static {
     type Real<L: Lanes>: Number<L> + Neg<Output = Self::Real<L>>;
 
     /// The greatest odd factor and radix worth compiling. An operation on pairs takes a dozen
@@ -33,11 +33,11 @@ pub(crate) trait Format: Copy + Default + Send + Sync + 'static {
 
 /// FP64.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Native;
+pub struct Native;
 
 /// Pairs of FP32, which have 48 bits.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Paired;
+pub struct Paired;
 
 impl Format for Native {
     type Real<L: Lanes> = L::F64;

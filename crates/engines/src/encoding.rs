@@ -10,11 +10,14 @@ use crate::channel::prime::MAX_LEAF;
 use crate::engine::Engine;
 use crate::field::Field;
 
-pub(crate) const MAX_PRIMES: usize = 3;
+/// The greatest exponent that a ring takes.
+pub const MAX_EXPONENT: u64 = u32::MAX as u64;
+
+pub const MAX_PRIMES: usize = 3;
 
 /// A step whose [risk](crate::carry::risk_fraction) passes this is thrown away. A wrong word goes
 /// unseen only if its error passes 1 − `RISK_LIMIT`.
-pub(crate) const RISK_LIMIT: f64 = 0.4375;
+pub const RISK_LIMIT: f64 = 0.4375;
 
 /// The standard deviations of its worst words that a statistical plan keeps below the limit.
 const DEVIATIONS: f64 = 8.0;
@@ -41,7 +44,7 @@ const UNBALANCED: f64 = 1.25;
 
 /// The arithmetic of a plan, which is the same on every device.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Encoding {
+pub struct Encoding {
     pub engine: Engine,
     /// Products are taken modulo 2^`exponent` − 1. For an exponent too small to fill the words
     /// this is a multiple of it, and so the modulus is a multiple of the one asked for.

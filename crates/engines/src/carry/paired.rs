@@ -19,7 +19,7 @@ const ROUNDER: f32 = (3 << (PIECE - 1)) as f32;
 const SIZE_RISK: f32 = 1.0 / (1_u64 << (2 * PIECE)) as f32;
 
 #[derive(Clone, Copy)]
-pub(crate) struct FftDs<L: Lanes>(IntegerDigits<L>);
+pub struct FftDs<L: Lanes>(IntegerDigits<L>);
 
 impl<L: Lanes> FftDs<L> {
     /// The multiple of 2^`shift` nearest `x`, and what is left of `x`, exactly.

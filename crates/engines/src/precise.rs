@@ -32,7 +32,7 @@ fn series(negated_square: Precise, last: u32) -> Precise {
 }
 
 /// The cosine and the sine of `angle`.
-pub(crate) fn root_of_unity(angle: Turn) -> [f64; 2] {
+pub fn root_of_unity(angle: Turn) -> [f64; 2] {
     let Turn { numerator, denominator } = angle;
     let eighths = 8 * (numerator % denominator);
     let (octant, rest) = (eighths / denominator, eighths % denominator);
@@ -46,7 +46,7 @@ pub(crate) fn root_of_unity(angle: Turn) -> [f64; 2] {
 }
 
 /// 2^(`numerator` / `denominator`) / `divisor`, for an exponent from −1 to 1.
-pub(crate) fn power_of_two(numerator: i64, denominator: u32, divisor: u32) -> f64 {
+pub fn power_of_two(numerator: i64, denominator: u32, divisor: u32) -> f64 {
     let power = fraction_of(LOG_TWO, numerator as f64, denominator.into()).exp();
     power.over(f64::from(divisor).into()).high
 }

@@ -16,11 +16,10 @@ mod ring;
 mod scaled;
 mod spine;
 mod tables;
-#[cfg(test)]
-mod tests;
 mod transform;
 
-pub(crate) use geometry::{Geometry, Tuning};
+pub use geometry::{Geometry, Tuning};
+pub use products::{Length, Products};
 use residuum_lanes::simd::{Level, Pages, Simd, WithSimd};
 
 use self::layout::RUN;
@@ -30,18 +29,13 @@ use crate::backend::Backend;
 use crate::channel::prime::MAX_LEAF;
 use crate::encoding::Encoding;
 use crate::error::Error;
-use crate::product::Products;
 
 /// The pairs in a leaf of the prime channels. Smaller leaves save no work, and need more twiddles.
-pub(crate) const LEAF: usize = RUN;
+pub const LEAF: usize = RUN;
 const _: () = assert!(LEAF == MAX_LEAF, "an encoding may come with any larger leaf");
 
 /// Every risk is reported, so there is no use for a floor.
-pub(crate) fn open(
-    encoding: &Encoding,
-    geometry: &Geometry,
-    _: f64,
-) -> Result<Box<dyn Backend>, Error> {
+pub fn open(encoding: &Encoding, geometry: &Geometry, _: f64) -> Result<Box<dyn Backend>, Error> {
     struct Open<'a>(&'a Encoding, &'a Geometry);
     impl WithSimd for Open<'_> {
         type Output = Result<Box<dyn Backend>, Error>;
@@ -54,7 +48,7 @@ pub(crate) fn open(
     geometry.level.dispatch(Open(encoding, geometry))
 }
 
-pub(crate) fn open_products() -> Result<Box<dyn Products>, Error> {
+pub fn open_products() -> Result<Box<dyn Products>, Error> {
     struct Open;
     impl WithSimd for Open {
         type Output = Box<dyn Products>;
@@ -65,7 +59,7 @@ pub(crate) fn open_products() -> Result<Box<dyn Products>, Error> {
     Ok(Level::chosen()?.dispatch(Open))
 }
 
-pub(crate) fn allocate(bytes: usize) -> Result<Pages, Error> {
+pub fn allocate(bytes: usize) -> Result<Pages, Error> {
     Pages::new(bytes).map_err(|source| Error::Host {
         wanted: format!("{} MiB of memory", bytes.div_ceil(1 << 20)),
         source,

@@ -13,13 +13,13 @@ use crate::tree::{Turn, twiddle_angle};
 
 /// The pairs in a leaf. Squaring two directly takes fewer operations and twiddles than one more
 /// level would.
-pub(crate) const LEAF: usize = 2;
+pub const LEAF: usize = 2;
 
 const COS_PI_8: f64 = 0.923_879_532_511_286_7;
 const SIN_PI_8: f64 = 0.382_683_432_365_089_8;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Float<L: Lanes, F: Format = Native>(pub L, pub F);
+pub struct Float<L: Lanes, F: Format = Native>(pub L, pub F);
 
 impl<L: Lanes, F: Format> Float<L, F> {
     #[inline(always)]
@@ -67,7 +67,7 @@ impl<L: Lanes, F: Format> Float<L, F> {
 }
 
 /// The twiddles of a stage on the spine, which are the same at every depth.
-pub(crate) fn spine_twiddles() -> [[f64; 2]; MAX_RADIX] {
+pub fn spine_twiddles() -> [[f64; 2]; MAX_RADIX] {
     std::array::from_fn(|at| {
         let depth = at.max(1).ilog2();
         root_of_unity(twiddle_angle(1, depth, at as u32 % (1 << depth)))
@@ -75,7 +75,7 @@ pub(crate) fn spine_twiddles() -> [[f64; 2]; MAX_RADIX] {
 }
 
 /// The constants of [`super::odd`]. This channel has no use for the last two.
-pub(crate) fn odd_constants(odd: u32) -> Vec<[f64; 4]> {
+pub fn odd_constants(odd: u32) -> Vec<[f64; 4]> {
     (1..u64::from(odd))
         .map(|numerator| root_of_unity(Turn { numerator, denominator: 2 * u64::from(odd) }))
         .map(|[cos, sin]| [cos, sin, 0.0, 0.0])

@@ -13,7 +13,7 @@ use crate::encoding::Encoding;
 use crate::engine::Engine;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Hybrid<L: Lanes> {
+pub struct Hybrid<L: Lanes> {
     digits: FloatDigits<L>,
     residues: Residues<L>,
     q: f64,

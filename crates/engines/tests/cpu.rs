@@ -6,11 +6,11 @@ use proptest::test_runner::{RngAlgorithm, TestRng};
 use residuum_device::Cpu;
 use residuum_lanes::simd::Level;
 
-use super::{Geometry, open};
-use crate::backend::{Outcome, Subtrahend};
+use residuum_engines::backend::{Outcome, Subtrahend};
+use residuum_engines::cpu::{Geometry, open};
 
-use crate::encoding::{Encoding, RISK_LIMIT};
-use crate::engine::Engine;
+use residuum_engines::encoding::{Encoding, RISK_LIMIT};
+use residuum_engines::engine::Engine;
 
 /// An encoding of this length with about `bits` bits a word.
 fn encoding(engine: Engine, words: u32, bits: f64) -> Encoding {

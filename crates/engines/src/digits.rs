@@ -16,7 +16,7 @@ pub fn reduce(value: &UBig, exponent: u64) -> UBig {
 }
 
 /// [`reduce`] without a copy.
-pub(crate) fn fold(mut value: UBig, exponent: u64) -> UBig {
+pub fn fold(mut value: UBig, exponent: u64) -> UBig {
     let exponent = exponent as usize;
     while value.bit_len() > exponent {
         // Folding at a multiple of the exponent near the middle halves the length each time.
@@ -42,19 +42,19 @@ impl<L: Lanes> Widths<L> {
 /// A word's top bit counts as negative, and once more in the next word (Booth's recoding). So a
 /// digit is at most half the base in size.
 #[inline(always)]
-pub(crate) fn digit<L: Lanes>(lanes: L, window: L::I64, width: L::U32) -> L::I64 {
+pub fn digit<L: Lanes>(lanes: L, window: L::I64, width: L::U32) -> L::I64 {
     let above = lanes.u32(63).minus(width);
     window.shift_left(above).shift_right(above.plus(lanes.u32(1))).plus(window & lanes.i64(1))
 }
 
 /// The limb that comes before the first when the residue is read as a cycle. Only its top bit is set right.
-pub(crate) fn limb_before(limbs: &[u64], exponent: u64) -> u64 {
+pub fn limb_before(limbs: &[u64], exponent: u64) -> u64 {
     limbs.get((exponent - 1) as usize / 64).map_or(0, |limb| limb << (63 - (exponent - 1) % 64))
 }
 
 /// Packs the digits of a stretch into limbs.
 #[derive(Clone, Copy)]
-pub(crate) struct Packer<L: Lanes> {
+pub struct Packer<L: Lanes> {
     /// The limb being filled.
     pub index: L::U32,
     pub limb: L::I64,
@@ -82,13 +82,13 @@ impl<L: Lanes> Packer<L> {
 
 /// What a stretch owes to the limb in which it ends, from its [`Packer`]'s last state.
 #[inline(always)]
-pub(crate) fn spill(limb: i64, filled: u32, carry: i64) -> i128 {
+pub fn spill(limb: i64, filled: u32, carry: i64) -> i128 {
     i128::from(limb.cast_unsigned()) + (i128::from(carry) << filled)
 }
 
 /// Adds `carry` to `limbs`, and gives the carry out.
 #[inline(always)]
-pub(crate) fn ripple(limbs: &mut [u64], mut carry: i128) -> i128 {
+pub fn ripple(limbs: &mut [u64], mut carry: i128) -> i128 {
     for limb in limbs {
         carry += i128::from(*limb);
         (*limb, carry) = (carry as u64, carry >> 64);
@@ -100,7 +100,7 @@ pub(crate) fn ripple(limbs: &mut [u64], mut carry: i128) -> i128 {
 }
 
 /// Ends a residue, of which `limbs` has the whole limbs and `rest` all above them, in [0, 2^exponent − 1).
-pub(crate) fn close(limbs: &mut Vec<u64>, exponent: u64, mut rest: i128) {
+pub fn close(limbs: &mut Vec<u64>, exponent: u64, mut rest: i128) {
     let top_bits = exponent % 64;
     let top_mask = (1 << top_bits) - 1;
     while rest >> top_bits != 0 {

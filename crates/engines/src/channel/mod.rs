@@ -3,23 +3,23 @@
 //! A [`Channel`] supplies the butterflies of the factor tree (see [`crate::tree`]); [`stage`] and
 //! [`odd`] compose them into the codelets that one lane runs on the pairs it holds.
 
-pub(crate) mod float;
-pub(crate) mod format;
+pub mod float;
+pub mod format;
 mod fused;
-pub(crate) mod odd;
-pub(crate) mod prime;
-pub(crate) mod stage;
+pub mod odd;
+pub mod prime;
+pub mod stage;
 
 use std::ops::Range;
 
 /// Two values that travel together: a complex number, or its counterpart modulo a prime.
-pub(crate) type Pair<V> = [V; 2];
+pub type Pair<V> = [V; 2];
 
 /// The butterflies and leaf products of one arithmetic.
 ///
 /// Each `join` is the transpose of its `split`, and takes the same twiddle. Going down a level and
 /// up again doubles the result.
-pub(crate) trait Channel: Copy {
+pub trait Channel: Copy {
     /// One coefficient.
     type Value: Copy;
     /// A real factor, prepared for multiplying by.

@@ -10,7 +10,7 @@ use crate::precise::power_of_two;
 
 /// What [`crate::carry::Weight`] holds in lanes. Channels that the engine lacks have zeros.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Share {
+pub struct Share {
     pub phase: u32,
     /// As the bits of the engine's format.
     pub float: i64,
@@ -20,12 +20,12 @@ pub(crate) struct Share {
 
 /// Whether a share serves to weight digits or to unweight coefficients.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Direction {
+pub enum Direction {
     Forward,
     Inverse,
 }
 
-pub(crate) struct Weights<'a> {
+pub struct Weights<'a> {
     encoding: &'a Encoding,
     /// For each prime and direction: the root of two, and the columns' constant factor.
     primes: Vec<[[u32; 2]; 2]>,

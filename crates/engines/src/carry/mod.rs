@@ -12,12 +12,12 @@ mod integers;
 mod ntt;
 mod paired;
 mod residues;
-pub(crate) mod scaled;
+pub mod scaled;
 
-pub(crate) use fft::Fft;
-pub(crate) use hybrid::Hybrid;
-pub(crate) use ntt::Ntt;
-pub(crate) use paired::FftDs;
+pub use fft::Fft;
+pub use hybrid::Hybrid;
+pub use ntt::Ntt;
+pub use paired::FftDs;
 use residuum_lanes::{Lanes, Number, U32Lanes};
 
 use crate::channel::prime::Factor;
@@ -26,7 +26,7 @@ use crate::engine::Engine;
 
 /// One word in every channel. Those that the engine lacks hold zeros, which nothing reads.
 #[derive(Clone, Copy)]
-pub(crate) struct Values<L: Lanes> {
+pub struct Values<L: Lanes> {
     /// As the bits of the engine's format.
     pub float: L::I64,
     pub residues: [L::U32; MAX_PRIMES],
@@ -42,7 +42,7 @@ impl<L: Lanes> Values<L> {
 /// The share of a row or of a column in a word's weight, or in its inverse, as
 /// [`crate::weights`] makes them.
 #[derive(Clone, Copy)]
-pub(crate) struct Weight<L: Lanes> {
+pub struct Weight<L: Lanes> {
     pub phase: L::U32,
     /// As the bits of the engine's format.
     pub float: L::I64,
@@ -52,7 +52,7 @@ pub(crate) struct Weight<L: Lanes> {
 /// How the exponent's bits are dealt to the words. It is data, so that one compiled kernel serves
 /// every exponent of its length.
 #[derive(Clone, Copy)]
-pub(crate) struct Widths<L: Lanes> {
+pub struct Widths<L: Lanes> {
     pub words: L::U32,
     /// The bits of a short word.
     pub bits: L::U32,
@@ -62,7 +62,7 @@ pub(crate) struct Widths<L: Lanes> {
 
 /// What a word's phase says about it.
 #[derive(Clone, Copy)]
-pub(crate) struct Place<L: Lanes> {
+pub struct Place<L: Lanes> {
     /// The phases of its row and column add up to less than the length. Otherwise the product of
     /// their weights is twice the word's.
     within: L::Mask,
@@ -84,7 +84,7 @@ impl<L: Lanes> Widths<L> {
 }
 
 /// An engine's way between its channels and digits.
-pub(crate) trait Carrier<L: Lanes>: Copy {
+pub trait Carrier<L: Lanes>: Copy {
     const ENGINE: Engine;
     /// A digit or a carry.
     type Digit: Number<L>;
@@ -117,6 +117,7 @@ pub(crate) trait Carrier<L: Lanes>: Copy {
 }
 
 /// Runs `$body` with `$carrier` naming the [`Carrier`] type of `$engine`.
+#[macro_export]
 macro_rules! with_carrier {
     ($engine:expr, $carrier:ident => $body:expr) => {
         match $engine {
@@ -139,11 +140,11 @@ macro_rules! with_carrier {
         }
     };
 }
-pub(crate) use with_carrier;
+pub use with_carrier;
 
 /// How near the worst word came to being recovered wrongly, which happens past one half: the
 /// round-off of a float, or a coefficient over the product of the primes.
-pub(crate) fn risk_fraction(engine: Engine, risk: u32) -> f64 {
+pub fn risk_fraction(engine: Engine, risk: u32) -> f64 {
     let fraction = match engine {
         Engine::Fft | Engine::Hybrid => f64::from_bits(u64::from(risk) << 32),
         Engine::FftDs => f32::from_bits(risk).into(),
@@ -153,7 +154,7 @@ pub(crate) fn risk_fraction(engine: Engine, risk: u32) -> f64 {
 }
 
 /// The inverse of [`risk_fraction`].
-pub(crate) fn risk_word(engine: Engine, fraction: f64) -> u32 {
+pub fn risk_word(engine: Engine, fraction: f64) -> u32 {
     match engine {
         Engine::Fft | Engine::Hybrid => (fraction.to_bits() >> 32) as u32,
         Engine::FftDs => (fraction as f32).to_bits(),

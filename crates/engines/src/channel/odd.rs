@@ -8,11 +8,11 @@
 use super::{Channel, Pair, unrolled};
 
 /// The greatest odd factor of a length.
-pub(crate) const MAX_ODD: usize = 15;
+pub const MAX_ODD: usize = 15;
 const HALF: usize = MAX_ODD / 2;
 
 /// cos θ, sin θ, −1/sin θ and cot θ for θ = πm/`odd`, at index m − 1.
-pub(crate) type OddConstants<C> = [[<C as Channel>::Constant; 4]];
+pub type OddConstants<C> = [[<C as Channel>::Constant; 4]];
 
 /// The inputs folded for the frequencies of one parity: the first value, then for each n from 1
 /// the factors of cos nθ and of sin nθ.
@@ -23,11 +23,7 @@ struct Folded<V> {
 
 /// Takes `odd` pairs of the whole to one pair of each top node.
 #[inline(always)]
-pub(crate) fn descend<C: Channel>(
-    channel: C,
-    pairs: &mut [Pair<C::Value>],
-    constants: &OddConstants<C>,
-) {
+pub fn descend<C: Channel>(channel: C, pairs: &mut [Pair<C::Value>], constants: &OddConstants<C>) {
     let odd = pairs.len();
     let [low, high] = pairs[0];
     let mut folded = [
@@ -73,11 +69,7 @@ pub(crate) fn descend<C: Channel>(
 
 /// The transpose of [`descend`], which undoes it but for a factor of `odd`.
 #[inline(always)]
-pub(crate) fn climb<C: Channel>(
-    channel: C,
-    pairs: &mut [Pair<C::Value>],
-    constants: &OddConstants<C>,
-) {
+pub fn climb<C: Channel>(channel: C, pairs: &mut [Pair<C::Value>], constants: &OddConstants<C>) {
     let odd = pairs.len();
     let spine = pairs[0];
     let mut nodes = [spine; MAX_ODD];

@@ -1,7 +1,7 @@
 //! What can go wrong in planning or running a ring.
 
+use crate::encoding::MAX_EXPONENT;
 use crate::engine::Engine;
-use crate::plan::MAX_EXPONENT;
 
 /// Why a plan could not be made, or a product not be computed.
 #[derive(Debug, thiserror::Error)]

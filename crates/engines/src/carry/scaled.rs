@@ -11,7 +11,7 @@ use super::floats::ROUNDER;
 
 /// What a column brings.
 #[derive(Clone, Copy)]
-pub(crate) struct Column<L: Lanes> {
+pub struct Column<L: Lanes> {
     /// Its shares of the inverse weight, and of twice the weight.
     pub shares: [L::F64; 2],
     /// The base of its word in the first row, and the reciprocal.
@@ -22,7 +22,7 @@ pub(crate) struct Column<L: Lanes> {
 
 /// What a row brings.
 #[derive(Clone, Copy)]
-pub(crate) struct Row<L: Lanes> {
+pub struct Row<L: Lanes> {
     /// Its shares of the inverse weight and of the weight.
     pub shares: [L::F64; 2],
     pub phase: L::U32,
@@ -30,7 +30,7 @@ pub(crate) struct Row<L: Lanes> {
 
 /// The state between two words of a run.
 #[derive(Clone, Copy)]
-pub(crate) struct Run<L: Lanes> {
+pub struct Run<L: Lanes> {
     lanes: L,
     /// What rounds the next word, to wholes or to halves.
     rounder: L::F64,
@@ -73,7 +73,7 @@ fn rounder<L: Lanes>(lanes: L, row: &Row<L>, room: L::U32) -> L::F64 {
 
 /// A round-off's bits less those of its rounder, which undoes the halving.
 #[derive(Clone, Copy)]
-pub(crate) struct Risk<L: Lanes>(L::I64);
+pub struct Risk<L: Lanes>(L::I64);
 
 impl<L: Lanes> Risk<L> {
     #[inline(always)]

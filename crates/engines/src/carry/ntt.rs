@@ -21,7 +21,7 @@ const LIMB_BITS: u32 = 30;
 const LIMB_MASK: u32 = (1 << LIMB_BITS) - 1;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Ntt<L: Lanes> {
+pub struct Ntt<L: Lanes> {
     digits: IntegerDigits<L>,
     primes: [Residues<L>; MAX_PRIMES],
     /// 2^(32 + FRACTION_BITS) / qᵢ.

@@ -1,5 +1,7 @@
 //! What a device must do for a ring. All checking and recovery lies above this.
 
+use std::any::Any;
+
 use dashu_int::UBig;
 
 use crate::encoding::Encoding;
@@ -7,7 +9,7 @@ use crate::error::Error;
 
 /// What one Lucas–Lehmer step takes from a square: `value` from the digit of `word`.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Subtrahend {
+pub struct Subtrahend {
     pub word: u32,
     pub value: i64,
 }
@@ -22,7 +24,7 @@ impl Subtrahend {
 
 /// How a run of products went.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Outcome {
+pub enum Outcome {
     /// The greatest [risk](crate::carry::risk_fraction) of any word. A back end may give 0 for
     /// risks below the floor that it was opened with.
     Done { risk: f64 },
@@ -31,13 +33,25 @@ pub(crate) enum Outcome {
     Stalled,
 }
 
+/// What a device keeps of a factor, in a form of its own.
+pub type Kept = Box<dyn Any + Send>;
+
+/// The second factor of a product.
+pub enum Second<'a> {
+    /// The first again.
+    Same,
+    Limbs(&'a [u64]),
+    /// Limbs, and what the device kept of them for the same plan.
+    Kept(&'a [u64], &'a mut Kept),
+}
+
 /// The most squarings in one call of [`Backend::square`].
-pub(crate) const MAX_BATCH: usize = 4096;
+pub const MAX_BATCH: usize = 4096;
 
 /// Residues on a device, in numbered slots, and the products between them.
 ///
 /// A product leaves its operands whole, so that it can be redone; `to` is never one of them.
-pub(crate) trait Backend: Send {
+pub trait Backend: Send {
     /// Adds a slot that holds zero. Slots are numbered from 0 in the order they were added.
     fn add_slot(&mut self) -> Result<(), Error>;
     /// Takes a number below 2^exponent, from its lowest limb up.

@@ -1,13 +1,13 @@
 //! The [stages](residuum_passes::stage) of a channel, whose points are pairs, and its leaves.
 
-pub(crate) use residuum_passes::stage::MAX_RADIX;
+pub use residuum_passes::stage::MAX_RADIX;
 use residuum_passes::stage::{self, Butterflies};
 
 use super::{Channel, Pair};
 
 /// Splits the node until its descendants have `leaf` of these pairs each.
 #[inline(always)]
-pub(crate) fn descend<C: Channel>(
+pub fn descend<C: Channel>(
     channel: C,
     pairs: &mut [Pair<C::Value>],
     twiddles: &[C::Twiddle],
@@ -19,7 +19,7 @@ pub(crate) fn descend<C: Channel>(
 
 /// The way back from [`descend`].
 #[inline(always)]
-pub(crate) fn climb<C: Channel>(
+pub fn climb<C: Channel>(
     channel: C,
     pairs: &mut [Pair<C::Value>],
     twiddles: &[C::Twiddle],
@@ -32,7 +32,7 @@ pub(crate) fn climb<C: Channel>(
 /// Multiplies the leaves that [`descend`] left by those of `other`, or squares them.
 /// There must be at least two.
 #[inline(always)]
-pub(crate) fn multiply_leaves<C: Channel>(
+pub fn multiply_leaves<C: Channel>(
     channel: C,
     pairs: &mut [Pair<C::Value>],
     other: Option<&[Pair<C::Value>]>,

@@ -36,25 +36,25 @@ impl Engine {
         }
     }
 
-    pub(crate) const fn has_float(self) -> bool {
+    pub const fn has_float(self) -> bool {
         !matches!(self, Self::Ntt)
     }
 
-    pub(crate) const fn needs_fp64(self) -> bool {
+    pub const fn needs_fp64(self) -> bool {
         matches!(self, Self::Fft | Self::Hybrid)
     }
 
     /// A float's bits in this engine's tables.
-    pub(crate) fn encode(self, value: f64) -> i64 {
+    pub fn encode(self, value: f64) -> i64 {
         if self == Self::FftDs { Paired::encode(value) } else { Native::encode(value) }
     }
 
     /// The greatest odd factor of a length.
-    pub(crate) const fn max_odd(self) -> usize {
+    pub const fn max_odd(self) -> usize {
         if matches!(self, Self::FftDs) { Paired::MAX_ODD } else { MAX_ODD }
     }
 
-    pub(crate) const fn primes(self) -> usize {
+    pub const fn primes(self) -> usize {
         match self {
             Self::Fft | Self::FftDs => 0,
             Self::Ntt => 3,
@@ -63,7 +63,7 @@ impl Engine {
     }
 
     /// The bytes that a word takes in all channels together.
-    pub(crate) const fn word_bytes(self) -> u32 {
+    pub const fn word_bytes(self) -> u32 {
         8 * self.has_float() as u32 + 4 * self.primes() as u32
     }
 }

@@ -16,7 +16,7 @@ const PRIME_FLOOR: u32 = 1 << 24;
 
 /// Arithmetic modulo one prime, on the host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Field {
+pub struct Field {
     pub prime: u32,
 }
 
@@ -86,7 +86,7 @@ impl Field {
 }
 
 /// Cosines and sines modulo a prime, of the multiples of one angle.
-pub(crate) struct Circle {
+pub struct Circle {
     field: Field,
     order: u32,
     step: [u32; 2],
