@@ -1,39 +1,75 @@
 //! Mersenne number testing on GPUs and CPUs, and the exact arithmetic under it.
 //!
-//! A whole test, with error checks and checkpoints, is a [`mersenne::Job`]:
+//! A [`Session`] chooses devices, and does whole tests, searches and counts:
 //!
 //! ```
-//! use residuum::Device;
-//! use residuum::mersenne::{Job, Settings, Silent, run};
+//! use residuum::Session;
+//! use residuum::factor::Search;
 //!
-//! let finished = run(&Job::ll(521)?, &Device::cpu(None), &Settings::default(), &mut Silent)?;
-//! assert_eq!(finished.outcome().answer.is_prime(), Some(true));
-//! finished.discard()?;
-//! # Ok::<(), residuum::mersenne::Error>(())
+//! let mut session = Session::open(&Default::default())?;
+//! assert!(session.ll(521)?.is_prime);
+//! assert_eq!(session.factor(Search::bits(67, 1, 30)?, None)?, [193_707_721]);
+//! assert_eq!(session.count_primes(10u128.pow(10), false)?, 455_052_511);
+//! # Ok::<(), residuum::Error>(())
 //! ```
 //!
-//! Arithmetic modulo 2^p − 1 for a computation of your own is a [`MersenneRing`]:
+//! It also opens the arithmetic:
 //!
 //! ```
-//! use residuum::{Device, MersenneRing, RingOptions, UBig};
+//! use residuum::{Session, UBig};
 //!
-//! let mut ring = MersenneRing::new(&Device::cpu(None), 127, &RingOptions::default())?;
-//! let x = ring.register()?;
-//! ring.write(x, &UBig::from(3u8))?;
-//! ring.square(x, 127)?;
-//! assert_eq!(ring.read(x)?, UBig::from(9u8));
-//! # Ok::<(), residuum::transform::Error>(())
+//! let mut session = Session::open(&Default::default())?;
+//!
+//! // Huge integers.
+//! let mersenne = UBig::ones(86_243);
+//! let square = session.calculator()?.square(&mersenne)?;
+//! assert_eq!(session.calculator()?.sqrt_rem(&square)?, (mersenne, UBig::ZERO));
+//!
+//! // Residues modulo 2^127 − 1.
+//! let mut ring = session.ring(127, 1)?;
+//! ring.write(0, &UBig::from(3u8))?;
+//! ring.square(0, 127)?;
+//! assert_eq!(ring.read(0)?, UBig::from(9u8));
+//!
+//! // Polynomials modulo a prime.
+//! let mut product = [1, 2, 0, 0];
+//! session.ntt(998_244_353_u32, 4, &Default::default())?.convolve(&mut product, &[3, 4, 5, 0])?;
+//! assert_eq!(product, [3, 10, 13, 10]);
+//!
+//! // Words.
+//! assert_eq!(session.batch()?.pow_mod(&[2_u64, 3], &[64, 2], 1_000_000_007)?, [582_344_008, 9]);
+//! # Ok::<(), residuum::Error>(())
 //! ```
 //!
-//! Huge integers have a [`Calculator`], in [`bigint`].
-//! Trial factoring is in [`factor`], and counts and lists of primes in [`primes`].
-//! All run on any [`Device`]; [`device::discover`] finds the GPUs. The library prints nothing.
-//! Turn off the default `cli` feature to leave out the command line's dependencies.
+//! Each part has its own module, with every setting and its own typed errors:
+//!
+//! | Module | For | Start at |
+//! |---|---|---|
+//! | [`mersenne`] | LL, PRP and Cert jobs, checkpoints and proofs | [`mersenne::run`] |
+//! | [`transform`] | Arithmetic modulo 2^p − 1 | [`MersenneRing`] |
+//! | [`factor`] | Trial factoring | [`factor::Job`] |
+//! | [`bigint`] | Huge integers | [`Calculator`] |
+//! | [`ntt`] | Transforms for your own prime | [`Ntt`] |
+//! | [`word`] | Wide words, modular products and float pairs | [`word::Batch`] |
+//! | [`primes`] | Counts and lists of primes | [`primes::count`], [`primes::Primes`] |
+//! | [`gimps`] | Work files and results | |
+//! | [`device`], [`lanes`] | Finding GPUs, and kernels of your own | [`Device`] |
+//!
+//! The library prints nothing. Turn off the default `cli` feature to leave out the command line.
 #![forbid(unsafe_code)]
+
+// The command line is a user of the library, and names it as any other would. It is here and not in
+// the binary so that the Python wheel can hold it too.
+#[cfg(feature = "cli")]
+extern crate self as residuum;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 
 pub mod factor;
 mod keeper;
 pub mod primes;
+pub mod session;
 mod shares;
 
 pub use residuum_bigint as bigint;
@@ -48,3 +84,10 @@ pub use residuum_ntt::{Ntt, NttOptions};
 pub use residuum_transform as transform;
 pub use residuum_transform::{Engine, MersenneRing, RingOptions, UBig};
 pub use residuum_word as word;
+
+pub use self::session::{Error, Session};
+
+/// Runs the Rust example of the guide.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+struct Guide;

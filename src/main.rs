@@ -1,8 +1,6 @@
 //! The `residuum` command.
 #![forbid(unsafe_code)]
 
-mod cli;
-
 fn main() -> std::process::ExitCode {
-    cli::main()
+    residuum::cli::main(std::env::args_os().collect())
 }

@@ -40,7 +40,7 @@ pub fn run(args: &Args, console: &Console) -> Result {
         }
         Product::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(*shell, &mut command, env!("CARGO_BIN_NAME"), &mut script);
+            clap_complete::generate(*shell, &mut command, env!("CARGO_PKG_NAME"), &mut script);
             console.print(String::from_utf8_lossy(&script).trim_end())
         }
     }

@@ -90,8 +90,9 @@ enum Command {
     Generate(generate::Args),
 }
 
-pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+/// Runs the command line, whose first argument is the program's name.
+pub fn main(arguments: Vec<std::ffi::OsString>) -> ExitCode {
+    let cli = Cli::parse_from(arguments);
     let console = Console::open(cli.json);
     let ended = match &cli.command {
         Command::Prp(args) => prp::run(args, &console),

@@ -1,0 +1,100 @@
+//! Work outside the interpreter's lock: its progress, its log, Ctrl-C, and its exceptions.
+
+use std::cell::RefCell;
+use std::fmt::Display;
+use std::ops::ControlFlow;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError, PyZeroDivisionError};
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::{create_exception, intern};
+use residuum::bigint;
+use residuum::session::{self, ErrorKind, Progress, Watcher};
+
+create_exception!(residuum, Error, PyRuntimeError, "A device, the disk or the system failed.");
+create_exception!(residuum, InvalidProofError, Error, "A proof does not hold.");
+
+thread_local! {
+    /// What Python raised while it followed this thread's work, which is now stopping.
+    static RAISED: RefCell<Option<PyErr>> = const { RefCell::new(None) };
+}
+
+/// Does `work` while other threads run Python.
+pub fn detached<T: Send>(
+    py: Python<'_>,
+    work: impl FnOnce() -> session::Result<T> + Send,
+) -> PyResult<T> {
+    let result = py.detach(work);
+    match (RAISED.take(), result) {
+        // A failure to save must not pass for a clean stop.
+        (Some(raised), Err(error)) if error.kind() != ErrorKind::Stopped => {
+            let failure = exception(error);
+            failure.set_cause(py, Some(raised));
+            Err(failure)
+        }
+        (Some(raised), _) => Err(raised),
+        (None, result) => result.map_err(exception),
+    }
+}
+
+pub fn exception(error: impl Into<residuum::Error>) -> PyErr {
+    let error = error.into();
+    let message = error.to_string();
+    match error.kind() {
+        _ if matches!(error.downcast_ref(), Some(bigint::Error::DivisionByZero)) => {
+            PyZeroDivisionError::new_err(message)
+        }
+        ErrorKind::Invalid => PyValueError::new_err(message),
+        ErrorKind::TooLarge => PyMemoryError::new_err(message),
+        ErrorKind::InvalidProof => InvalidProofError::new_err(message),
+        ErrorKind::Stopped | ErrorKind::Failed => Error::new_err(message),
+    }
+}
+
+/// Locks a mutex whose value no panic leaves in pieces.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Runs signal handlers and the caller's progress function, and passes messages to `logging`.
+#[derive(Clone)]
+pub struct Follower(pub Option<Arc<Py<PyAny>>>);
+
+impl Watcher for Follower {
+    fn progress(&self, Progress { fraction, time_left }: Progress) -> ControlFlow<()> {
+        if RAISED.with_borrow(Option::is_some) {
+            return ControlFlow::Break(());
+        }
+        in_python(|py| {
+            py.check_signals()?;
+            let arguments = (fraction, time_left.map(|time| time.as_secs_f64()));
+            self.0.iter().try_for_each(|progress| progress.call1(py, arguments).map(drop))
+        })
+    }
+
+    fn message(&self, line: &dyn Display, is_warning: bool) {
+        static LOGGER: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        // Any Python code may run a signal's handler. What that raises stops the next report.
+        let _ = in_python(|py| {
+            let logger = LOGGER.get_or_try_init(py, || {
+                py.import("logging")?.call_method1("getLogger", ("residuum",)).map(Bound::unbind)
+            })?;
+            let level = if is_warning { intern!(py, "warning") } else { intern!(py, "info") };
+            logger.call_method1(py, level, ("%s", line.to_string())).map(drop)
+        });
+    }
+}
+
+/// `Break` if `work` raises, or if the interpreter is ending.
+fn in_python(work: impl FnOnce(Python<'_>) -> PyResult<()>) -> ControlFlow<()> {
+    // The work may itself call the library, which must not take this exception for its own.
+    let earlier = RAISED.take();
+    let ended = Python::try_attach(work);
+    let is_ending = ended.is_none();
+    RAISED.set(earlier.or(ended.and_then(Result::err)));
+    match is_ending || RAISED.with_borrow(Option::is_some) {
+        true => ControlFlow::Break(()),
+        false => ControlFlow::Continue(()),
+    }
+}

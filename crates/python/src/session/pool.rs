@@ -1,0 +1,54 @@
+//! The Rust sessions behind a Python one: one for each call that runs at the same time.
+
+use std::sync::{Arc, Mutex};
+
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use residuum::Session;
+use residuum::session::{Options, Result};
+
+use crate::call::{Follower, detached, lock};
+
+pub struct Pool {
+    options: Options,
+    follower: Follower,
+    /// Locked only with the interpreter's lock held, so that a fork never finds it taken.
+    #[allow(clippy::vec_box, reason = "a session is large, and moves twice in each call")]
+    idle: Mutex<Vec<Box<Session>>>,
+}
+
+impl Pool {
+    pub fn open(
+        py: Python<'_>,
+        options: Options,
+        progress: Option<Bound<'_, PyAny>>,
+    ) -> PyResult<Self> {
+        if progress.as_ref().is_some_and(|progress| !progress.is_callable()) {
+            return Err(PyTypeError::new_err("progress must be callable"));
+        }
+        let follower = Follower(progress.map(|progress| Arc::new(progress.unbind())));
+        let pool = Self { options, follower, idle: Mutex::default() };
+        // Bad options are refused now.
+        pool.run(py, |_| Ok(())).map(|()| pool)
+    }
+
+    /// Does `work` outside the interpreter's lock.
+    pub fn run<T: Send>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&mut Session) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        let idle = lock(&self.idle).pop();
+        let mut session = match idle {
+            Some(session) => session,
+            None => {
+                let mut session = detached(py, || Session::open(&self.options))?;
+                session.watch(self.follower.clone());
+                session.into()
+            }
+        };
+        let result = detached(py, || work(&mut session));
+        lock(&self.idle).push(session);
+        result
+    }
+}

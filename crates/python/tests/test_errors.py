@@ -1,0 +1,67 @@
+"""Bad requests raise ordinary exceptions that name the cause."""
+
+import numpy as np
+import pytest
+
+import residuum as r
+
+NTT = r.ntt(17, 4)
+FOUR = np.arange(4, dtype=np.uint32)
+READ_ONLY = np.frombuffer(bytes(16), np.uint32)
+MISALIGNED = np.frombuffer(bytearray(17), np.uint32, offset=1)
+RESIDENT = NTT.upload(FOUR)
+
+CASES = [
+    (TypeError, "float", lambda: r.multiply(1.0, 2)),
+    (TypeError, "str", lambda: r.ll("127")),
+    (TypeError, "NoneType", lambda: r.gcd(None, 2)),
+    (TypeError, "callable", lambda: r.Session(progress=1)),
+    (TypeError, "either bits or k", lambda: r.factor(43)),
+    (TypeError, "list", lambda: NTT.forward([1, 2, 3, 4])),
+    (TypeError, "not int32", lambda: NTT.forward(FOUR.astype(np.int32))),
+    (TypeError, "not uint64", lambda: NTT.forward(FOUR.astype(np.uint64))),
+    (TypeError, "not >u4", lambda: NTT.forward(FOUR.astype(">u4"))),
+    (TypeError, "array of uint32", lambda: NTT.forward(FOUR[0])),
+    (TypeError, "last axis of two", lambda: r.words_inverse_mod(FOUR, 2**100)),
+    (TypeError, "Resident", lambda: NTT.convolve(RESIDENT, FOUR)),
+    (TypeError, "in place", lambda: NTT.forward(RESIDENT, out=FOUR)),
+    (RuntimeError, "borrowed", lambda: NTT.convolve(RESIDENT, RESIDENT)),
+    (ValueError, "64 bits", lambda: r.ntt(17, 4, bits=64).forward(RESIDENT)),
+    (ValueError, "names no device", lambda: r.Session("gpu")),
+    (ValueError, "no device cuda:99", lambda: r.Session("cuda:99")),
+    (ValueError, "no engine", lambda: r.Session(engine="steam")),
+    (ValueError, "threads", lambda: r.Session(threads=0)),
+    (ValueError, "seconds", lambda: r.Session(save_every=-1)),
+    (ValueError, "together", lambda: r.Session("cpu,cpu").multiply(2, 3)),
+    (ValueError, "not a factor", lambda: r.prp(11, factors=[7])),
+    (ValueError, "proof power", lambda: r.prp(127, proof_power=99)),
+    (ValueError, "as a proof", lambda: r.verify(__file__)),
+    (ValueError, "negative", lambda: r.sqrt_rem(-1)),
+    (ValueError, "odd", lambda: r.jacobi(3, 4)),
+    (ValueError, "column 3", lambda: r.from_text("12x")),
+    (ValueError, "not an odd prime", lambda: r.ntt(15, 2)),
+    (ValueError, "does not fit", lambda: r.ntt(2**61 - 1, 2, bits=32)),
+    (ValueError, "whole number", lambda: NTT.forward(FOUR.reshape(2, 2))),
+    (ValueError, "index 3", lambda: NTT.forward(6 * FOUR)),
+    (ValueError, "shapes", lambda: NTT.convolve(FOUR, np.tile(FOUR, 2))),
+    (ValueError, "writable", lambda: NTT.forward(FOUR, out=READ_ONLY)),
+    (ValueError, "aligned", lambda: NTT.forward(FOUR, out=MISALIGNED)),
+    (ValueError, "zero", lambda: r.words_mul_mod(FOUR, FOUR, 0)),
+    (ValueError, "no register 1", lambda: r.ring(127).square(1)),
+    (ZeroDivisionError, "zero", lambda: r.div_rem(1, 0)),
+    (OverflowError, "negative", lambda: r.count_primes(-1)),
+    (OverflowError, "too", lambda: r.ll(2**64)),
+    (ValueError, "exponent", lambda: r.ll(2**32 + 15)),
+    (ValueError, "limit", lambda: r.count_primes(10**28)),
+    (ValueError, "limit", lambda: r.factor(43, bits=(1, 200))),
+    (ValueError, "length", lambda: r.ntt(2**64 - 2**32 + 1, 2**60)),
+    (MemoryError, "memory", lambda: r.pi(10**18)),
+    (MemoryError, "memory", lambda: r.ring(10**9, 60_000)),
+    (MemoryError, "allocate", lambda: r.Primes().take(2**56)),
+]
+
+
+@pytest.mark.parametrize(("kind", "words", "call"), CASES)
+def test_it_raises(kind, words, call):
+    with pytest.raises(kind, match=words):
+        call()

@@ -1,0 +1,83 @@
+"""Mersenne numbers, factors and primes."""
+
+import hashlib
+import pickle
+
+import pytest
+
+import residuum
+
+
+def test_verdicts():
+    exponents = [p for p in range(2, 130) if residuum.ll(p)]
+    assert exponents == [2, 3, 5, 7, 13, 17, 19, 31, 61, 89, 107, 127]
+    mersenne = 2**1009 - 1
+    verdict = residuum.Session("cpu", threads=1, engine="ntt").prp(1009)
+    assert verdict == residuum.Verdict(1009, False, pow(3, mersenne - 1, mersenne) % 2**64)
+    assert pickle.loads(pickle.dumps(verdict)) == eval(repr(verdict), vars(residuum)) == verdict
+    assert residuum.prp(15).res64 is None
+    assert residuum.prp(41, factors=[13367]).is_prime
+
+
+def test_a_proof_verifies_until_it_is_changed():
+    proof = residuum.prp(1279, proof_power=2).proof
+    assert residuum.verify(proof) == residuum.Verdict(1279, True, 1)
+    data = bytearray(proof.read_bytes())
+    data[-9] ^= 1
+    proof.write_bytes(data)
+    with pytest.raises(residuum.InvalidProofError):
+        residuum.verify(proof)
+
+
+def test_probes_and_certs():
+    residue = pow(3, 2**500, 2**1009 - 1)
+    assert residuum.probe(1009, 500)[0] == residue % 2**64
+    assert residuum.probe(1009, 3, ll=True)[0] == 37634
+    digest = hashlib.sha3_256(residue.to_bytes(127, "little")).digest()
+    assert residuum.cert(1009, (3).to_bytes(127, "little"), 500) == digest[::-1].hex()
+
+
+def test_a_ring():
+    modulus, ring = 2**4423 - 1, residuum.ring(4423, registers=3)
+    ring[0], ring[1] = 3**9000, -(5**9000)
+    ring.copy(2, 1)
+    ring.multiply(0, 1)
+    ring.square(1, 100)
+    ring.lucas(2)
+    assert list(ring) == [
+        -(15**9000) % modulus,
+        pow(5, 9000 << 100, modulus),
+        (25**9000 - 2) % modulus,
+    ]
+    # Long enough to be done in slices.
+    ring[0] = 3
+    ring.square(0, 30 * ring.exponent)
+    assert ring[0] == pow(3, 2**30, modulus)
+
+
+def test_factors():
+    assert residuum.factor(43, bits=(1, 25)) == [431, 9719, 2099863]
+    assert residuum.factor(43, k=(6, 113)) == [9719]
+    residuum.factor(43, bits=(1, 25), share=(0, 2))
+    with pytest.raises(ValueError, match="cannot merge"):
+        residuum.merge_factors(43, bits=(1, 25))
+    residuum.factor(43, bits=(1, 25), share=(1, 2))
+    assert residuum.merge_factors(43, bits=(1, 25)) == [431, 9719, 2099863]
+
+
+def test_counts():
+    assert residuum.count_primes(10**9, check=True) == 50_847_534
+    assert residuum.count_between(100, 200) == 21
+    assert residuum.nth_prime(10**6) == 15_485_863
+    for index in range(2):
+        residuum.count_share(10**10, (index, 2))
+    assert residuum.merge_count(10**10) == 455_052_511
+
+
+def test_lists():
+    expected = [n for n in range(2, 1000) if all(n % d for d in range(2, n))]
+    primes = residuum.Primes(last=1000)
+    assert [next(primes), *primes.take(5).tolist(), *primes] == expected
+    assert residuum.Primes(0, 1000).take(10**6).tolist() == expected
+    assert residuum.Primes().take(0).size == 0
+    assert residuum.Primes().take(2 * 10**6)[-1] == 32_452_843

@@ -1,0 +1,118 @@
+"""Progress, Ctrl-C, threads, processes and the command."""
+
+import doctest
+import json
+import logging
+import multiprocessing
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import residuum
+
+COMMAND = [sys.executable, "-m", "residuum"]
+LONG_CALLS = {
+    "ll": lambda it: it.ll(3_021_377),
+    "prp": lambda it: it.prp(3_021_377),
+    "probe": lambda it: it.probe(86_243, 10**12),
+    "factor": lambda it: it.factor(1_000_003, bits=(70, 80)),
+    "count_primes": lambda it: it.count_primes(10**17),
+    "count_between": lambda it: it.count_between(0, 10**14),
+    "pow_mod": lambda it: it.pow_mod(3, 2**10**8 - 1, 3**50_000 + 2),
+    "ring": lambda it: it.ring(86_243).square(0, 10**12),
+    "ntt_primes": lambda it: it.ntt_primes(64, 2**30, limit=10**9, root_of_two=True),
+}
+
+
+class Enough(Exception):
+    pass
+
+
+def stop(fraction, seconds_left):
+    if fraction > 0:
+        raise Enough
+
+
+@pytest.mark.parametrize("call", LONG_CALLS.values(), ids=LONG_CALLS)
+def test_ctrl_c_stops_a_call_while_other_threads_run(call):
+    under_way = threading.Event()
+
+    def press():
+        under_way.wait()
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    # A shell ignores this signal in the jobs that it starts in the background.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    session = residuum.Session("cpu", progress=lambda *_: under_way.set())
+    threading.Thread(target=press, daemon=True).start()
+    with pytest.raises(KeyboardInterrupt):
+        call(session)
+    assert session.multiply(6, 7) == 42
+
+
+def test_a_stopped_test_is_saved_and_goes_on(caplog):
+    session = residuum.Session(dir="state", progress=stop)
+    caplog.set_level(logging.INFO, "residuum")
+    for is_resumed in [False, True]:
+        with pytest.raises(Enough):
+            session.ll(756_839)
+        assert ("resuming at iteration" in caplog.text) == is_resumed
+    assert Path("state/M756839-ll").is_dir()
+
+
+def test_a_stopped_ring_keeps_its_register_and_words_stop():
+    session = residuum.Session(progress=stop)
+    ring = session.ring(127)
+    ring[0] = 3
+    with pytest.raises(Enough):
+        ring.square(0, 10**15)
+    assert ring[0] == 3
+    with pytest.raises(Enough):
+        session.words_mul_mod(*[np.ones(300_000, np.uint32)] * 2, 7)
+
+
+def test_a_short_test_leaves_no_files():
+    assert residuum.prp(521)
+    assert not list(Path().iterdir())
+
+
+def test_progress_may_call_the_same_session():
+    products = []
+    session = residuum.Session(progress=lambda *_: products.append(session.multiply(6, 7)))
+    assert session.count_between(0, 10**7) == 664_579
+    assert set(products) == {42}
+
+
+def square_of_power(exponent):
+    return residuum.square(3**exponent)
+
+
+def test_threads_and_forks_share_the_default_session():
+    exponents = range(200_000, 1_000_000, 200_000)
+    expected = [9**exponent for exponent in exponents]
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(square_of_power, exponents)) == expected
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        assert pool.map_async(square_of_power, exponents).get(120) == expected
+
+
+def test_the_command():
+    done = subprocess.run([*COMMAND, "ll", "521", "--json"], capture_output=True, text=True)
+    assert (done.returncode, json.loads(done.stdout)["status"]) == (0, "P")
+    for arguments in [["ll", "x"], ["ll", "7", "--device", "cuda:99"]]:
+        assert subprocess.run([*COMMAND, *arguments], capture_output=True).returncode == 2
+    assert residuum.devices()[0][0] == "cpu"
+
+
+def test_the_examples_in_the_docs():
+    guide = Path(__file__).parents[3] / "docs/library.md"
+    text = guide.read_text(encoding="utf-8").replace("```", "")
+    test = doctest.DocTestParser().get_doctest(text, {}, guide.name, str(guide), 0)
+    for failed, attempted in [doctest.DocTestRunner().run(test), doctest.testmod(residuum)]:
+        assert (failed, attempted > 0) == (0, True)

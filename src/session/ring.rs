@@ -1,0 +1,140 @@
+//! A Mersenne ring with numbered registers, whose long runs can be followed and stopped.
+
+use super::watch::Relay;
+use super::{Error, Result, Session};
+use crate::mersenne::fastest_device_by;
+use crate::transform::{self, Plan, Register};
+use crate::{Device, MersenneRing, RingOptions, UBig};
+
+/// About how long the squarings between two looks at the watcher take.
+const SLICE_SECONDS: f64 = 0.02;
+/// How long a ring will be used is unknown, so `auto` chooses its device for this many squarings.
+const EXPECTED_SQUARINGS: f64 = 10_000.0;
+/// Each register is an allocation of its own, however small the exponent.
+const MOST_REGISTERS: usize = 1 << 16;
+
+/// Arithmetic modulo 2^p − 1, right for any operands, on registers that stay on the device.
+///
+/// ```
+/// use residuum::{Session, UBig};
+///
+/// let mut ring = Session::open(&Default::default())?.ring(521, 1)?;
+/// ring.write(0, &UBig::from(4u8))?;
+/// ring.lucas(0, 519)?;
+/// assert_eq!(ring.read(0)?, UBig::ZERO);
+/// # Ok::<(), residuum::Error>(())
+/// ```
+pub struct Ring {
+    ring: MersenneRing,
+    registers: Vec<Register>,
+    /// Takes a long run, so that stopping it leaves the caller's register as it was.
+    scratch: Register,
+    relay: Relay,
+}
+
+impl Session {
+    /// A ring modulo 2^`exponent` − 1, with `registers` that are numbered from 0 and hold zero.
+    pub fn ring(&mut self, exponent: u64, registers: usize) -> Result<Ring> {
+        if !(1..=MOST_REGISTERS).contains(&registers) {
+            let message = format!("a ring has 1 to {MOST_REGISTERS} registers, not {registers}");
+            return Err(Error::invalid(message));
+        }
+        let options = RingOptions { engine: self.options.engine, ..RingOptions::default() };
+        let plan_on = |device: &Device| {
+            let plan = Plan::choose(device, exponent, &options)?;
+            let (needed, available) = (plan.memory_bytes(registers + 1), device.memory_bytes());
+            if needed > available {
+                let device = device.label();
+                return Err(transform::Error::TooLarge { device, exponent, needed, available });
+            }
+            Ok(plan)
+        };
+        let seconds_on =
+            |device: &Device| plan_on(device).map(|it| it.estimated_seconds() * EXPECTED_SQUARINGS);
+        let device = match Device::joined(self.named.clone())? {
+            Some(device) => device,
+            None => fastest_device_by(seconds_on, self.options.threads, &mut self.relay)?,
+        };
+
+        let mut ring = MersenneRing::with_plan(plan_on(&device)?)?;
+        let registers = (0..registers).map(|_| ring.register()).collect::<Result<_, _>>()?;
+        Ok(Ring { scratch: ring.register()?, ring, registers, relay: self.relay.clone() })
+    }
+}
+
+impl Ring {
+    /// The p of 2^p − 1.
+    pub fn exponent(&self) -> u64 {
+        self.ring.exponent()
+    }
+
+    /// How many registers it has.
+    pub fn registers(&self) -> usize {
+        self.registers.len()
+    }
+
+    /// Sets register `x` to `value` modulo 2^p − 1.
+    pub fn write(&mut self, x: usize, value: &UBig) -> Result<()> {
+        Ok(self.ring.write(self.register(x)?, value)?)
+    }
+
+    /// The value of register `x`, from 0 to 2^p − 2.
+    pub fn read(&mut self, x: usize) -> Result<UBig> {
+        Ok(self.ring.read(self.register(x)?)?)
+    }
+
+    /// Sets register `to` to the value of register `from`.
+    pub fn copy(&mut self, to: usize, from: usize) -> Result<()> {
+        Ok(self.ring.copy(self.register(to)?, self.register(from)?)?)
+    }
+
+    /// Multiplies register `x` by register `by`.
+    pub fn multiply(&mut self, x: usize, by: usize) -> Result<()> {
+        let ended = self.ring.multiply(self.register(x)?, self.register(by)?);
+        self.tell_of_recoveries();
+        Ok(ended?)
+    }
+
+    /// Squares register `x`, `count` times. If it is stopped, `x` is as it was.
+    pub fn square(&mut self, x: usize, count: u64) -> Result<()> {
+        self.iterate(x, count, MersenneRing::square)
+    }
+
+    /// Takes `count` Lucas-Lehmer steps S ← S² − 2, as [`square`](Self::square) takes its own.
+    pub fn lucas(&mut self, x: usize, count: u64) -> Result<()> {
+        self.iterate(x, count, |ring, x, count| ring.lucas(x, count, 0).map(drop))
+    }
+
+    fn iterate(
+        &mut self,
+        x: usize,
+        count: u64,
+        step: fn(&mut MersenneRing, Register, u64) -> Result<(), transform::Error>,
+    ) -> Result<()> {
+        let register = self.register(x)?;
+        let slice = ((SLICE_SECONDS / self.ring.plan().estimated_seconds()) as u64).max(1);
+        let Self { ring, registers, scratch, relay } = self;
+        let ended = if count <= slice {
+            step(ring, register, count).map_err(Error::from)
+        } else {
+            ring.copy(*scratch, register)?;
+            let ended = relay.in_slices(count, slice, |_, count| Ok(step(ring, *scratch, count)?));
+            ended.map(|()| std::mem::swap(&mut registers[x], scratch))
+        };
+        self.tell_of_recoveries();
+        ended
+    }
+
+    fn tell_of_recoveries(&mut self) {
+        for recovery in self.ring.take_recoveries() {
+            self.relay.tell(&recovery, recovery.is_roundoff());
+        }
+    }
+
+    fn register(&self, index: usize) -> Result<Register> {
+        let last = self.registers.len() - 1;
+        self.registers.get(index).copied().ok_or_else(|| {
+            Error::invalid(format!("there is no register {index}: they are numbered 0 to {last}"))
+        })
+    }
+}
