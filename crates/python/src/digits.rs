@@ -17,7 +17,7 @@ const LIMB_BITS: usize = 64;
 /// This many digits make a whole number of limbs.
 const BLOCK_DIGITS: usize = 32;
 const BLOCK_LIMBS: usize = BLOCK_DIGITS * DIGIT_BITS / LIMB_BITS;
-const NEWEST_KNOWN: (u8, u8) = (3, 14);
+const NEWEST_KNOWN: (u8, u8) = (3, 13);
 
 /// Where this interpreter's `int` has its digits.
 #[derive(Clone, Copy)]
@@ -87,30 +87,41 @@ fn padded<T: Copy + Default, const N: usize>(values: &[T]) -> [T; N] {
     std::array::from_fn(|index| values.get(index).copied().unwrap_or_default())
 }
 
-/// The loops over a block unroll, which makes every shift and branch a constant.
+/// Repeats `body` for each digit of a block, with the limb and the bit where it starts as constants.
+macro_rules! for_each_digit {
+    (|$index:ident, $limb:ident, $shift:ident| $body:block) => {
+        for_each_digit!(
+            $index $limb $shift $body
+            0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31
+        )
+    };
+    ($index:ident $limb:ident $shift:ident $body:block $($number:literal)+) => {$({
+        let $index: usize = $number;
+        let ($limb, $shift) = ($index * DIGIT_BITS / LIMB_BITS, $index * DIGIT_BITS % LIMB_BITS);
+        $body
+    })+};
+}
+
 #[inline]
 fn join(digits: &[u32; BLOCK_DIGITS]) -> [u64; BLOCK_LIMBS] {
     let mut limbs = [0; BLOCK_LIMBS];
-    for (index, &digit) in digits.iter().enumerate() {
-        let (limb, shift) = (index * DIGIT_BITS / LIMB_BITS, index * DIGIT_BITS % LIMB_BITS);
-        limbs[limb] |= u64::from(digit) << shift;
-        if shift + DIGIT_BITS > LIMB_BITS {
-            limbs[limb + 1] |= u64::from(digit) >> (LIMB_BITS - shift);
+    for_each_digit!(|index, limb, shift| {
+        let bits = u128::from(digits[index]) << shift;
+        limbs[limb] |= bits as u64;
+        if let Some(above) = limbs.get_mut(limb + 1).filter(|_| shift + DIGIT_BITS > LIMB_BITS) {
+            *above |= (bits >> LIMB_BITS) as u64;
         }
-    }
+    });
     limbs
 }
 
 #[inline]
 fn split(limbs: &[u64; BLOCK_LIMBS]) -> [u32; BLOCK_DIGITS] {
     let mut digits = [0; BLOCK_DIGITS];
-    for (index, digit) in digits.iter_mut().enumerate() {
-        let (limb, shift) = (index * DIGIT_BITS / LIMB_BITS, index * DIGIT_BITS % LIMB_BITS);
-        let mut bits = limbs[limb] >> shift;
-        if shift + DIGIT_BITS > LIMB_BITS {
-            bits |= limbs[limb + 1] << (LIMB_BITS - shift);
-        }
-        *digit = bits as u32 & ((1 << DIGIT_BITS) - 1);
-    }
+    for_each_digit!(|index, limb, shift| {
+        let above = limbs.get(limb + 1).copied().unwrap_or(0);
+        let bits = u128::from(above) << LIMB_BITS | u128::from(limbs[limb]);
+        digits[index] = (bits >> shift) as u32 & ((1 << DIGIT_BITS) - 1);
+    });
     digits
 }
