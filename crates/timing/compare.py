@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -20,15 +21,15 @@ SIZES = {
     "div_rem": (128, 2**22),
     "sqrt_rem": (128, 2**23),
     "pow_mod": (128, 2**20),
-    "gcd": (128, 2**20),
-    "jacobi": (128, 2**20),
+    "gcd": (128, 2**19),
+    "jacobi": (128, 2**19),
     "to_text": (128, 2**22),
     "from_text": (128, 2**22),
     "pi": (30, 300_000),
     "ring": (521, 10_000_019),
     "ll": (127, 21_701),
     "prp": (127, 21_701),
-    "factor": (30, 46),
+    "factor": (30, 43),
     "count_primes": (1000, 10**13),
     "count_between": (1000, 3 * 10**8),
     "nth_prime": (100, 10**11),
@@ -125,18 +126,22 @@ def in_program(path: str, feature: str, size: int) -> Iterator[Timer]:
 
 
 def race(timers: list[Timer], rounds: int) -> list[float]:
-    """The best seconds of a call for each. Their results must agree."""
-    best, calls = [float("inf")] * len(timers), 1
-    while rounds > 0:
+    """The seconds of a call: the first timer's best, times each one's median ratio to it.
+
+    A ratio within one round is little moved by whatever else the machine does. Results must agree.
+    """
+    table: list[list[float]] = []
+    calls = 1
+    while len(table) < rounds:
         seconds, results = zip(*(timer(calls) for timer in timers), strict=True)
         if len(set(results)) > 1:
             raise SystemExit(f"the results differ: {results}")
-        best = [min(old, new / calls) for old, new in zip(best, seconds, strict=True)]
         if min(seconds) < LEAST_SECONDS:
             calls *= 2
         else:
-            rounds -= 1
-    return best
+            table.append([total / calls for total in seconds])
+    best = min(row[0] for row in table)
+    return [best * median(row[at] / row[0] for row in table) for at in range(len(timers))]
 
 
 def main() -> None:
@@ -144,8 +149,8 @@ def main() -> None:
     parser.add_argument("rust", help="the program built from src/main.rs")
     parser.add_argument("c", help="the program built from calls.c")
     parser.add_argument("features", nargs="*", help=f"of {', '.join(SIZES)} and gmpy2")
-    parser.add_argument("--rounds", type=int, default=15)
-    arguments = parser.parse_args()
+    parser.add_argument("--rounds", type=int, default=31)
+    arguments = parser.parse_intermixed_args()
 
     def compare(feature: str, size: int) -> list[float]:
         with ExitStack() as stack:
