@@ -28,14 +28,17 @@ fn check_rows(device: &Device, default_work: f64) {
     let most_work =
         std::env::var("RESIDUUM_VECTOR_WORK").map_or(default_work, |it| it.parse().unwrap());
     let number = |text: &String| text.parse::<u64>().unwrap();
-    let is_small = |exponent: u64, iterations: u64| {
-        exponent <= u64::from(u32::MAX) && exponent as f64 * iterations as f64 <= most_work
-    };
+
     let (interim, whole) = (rows("residues.csv"), rows("final-residues.csv"));
     let dir = tempfile::tempdir().unwrap();
     let mut checked = 0;
 
     for engine in Engine::ALL {
+        // Float pairs take about ten times as long.
+        let most_work = if engine == Engine::FftDs { most_work / 10.0 } else { most_work };
+        let is_small = |exponent: u64, iterations: u64| {
+            exponent <= u64::from(u32::MAX) && exponent as f64 * iterations as f64 <= most_work
+        };
         let settings =
             Settings { dir: dir.path().to_owned(), engine: Some(engine), ..Settings::default() };
         for row in &interim {

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use residuum_device::testing::gpus;
 use residuum_device::{Device, GpuInfo};
-use residuum_lanes::record::{OpenClTarget, PtxTarget};
+use residuum_lanes::record::{Kernel, OpenClTarget, PtxTarget};
 use residuum_lanes::testing::{assemble, compile_for_amd, is_installed};
 
 use super::Geometry;
@@ -161,7 +161,7 @@ fn oclgrind_finds_no_race() {
     assert!(complaints.is_empty(), "{complaints}");
 }
 
-fn record_kernels(card: GpuInfo, engine: Engine) -> Vec<residuum_lanes::record::Kernel> {
+fn record_kernels(card: GpuInfo, engine: Engine) -> Vec<Kernel> {
     let options = RingOptions { engine: Some(engine), operands: Operands::Random };
     let plan = Plan::choose(&Device::Gpu(card.clone()), 136_279_841, &options).unwrap();
     let Layout::Gpu(geometry) = &plan.layout else { panic!("{plan}") };
@@ -171,12 +171,17 @@ fn record_kernels(card: GpuInfo, engine: Engine) -> Vec<residuum_lanes::record::
     kernels
 }
 
+/// The other kernels are parts of these, and would triple the compilers' time.
+fn iterates(kernel: &Kernel) -> bool {
+    !["begin", "finish", "multiply"].iter().any(|part| kernel.name().contains(part))
+}
+
 #[test]
 fn the_record_plans_compile_for_amd() {
     for (card, engine, chip) in
         [(cards::radeon(), Engine::Hybrid, "gfx906"), (cards::least(), Engine::Ntt, "gfx1100")]
     {
-        for kernel in record_kernels(card, engine) {
+        for kernel in record_kernels(card, engine).into_iter().filter(iterates) {
             compile_for_amd(&kernel.to_opencl(OpenClTarget { nvidia: false }), chip);
         }
     }
@@ -203,7 +208,7 @@ fn the_record_plans_assemble_for_nvidia() {
     for (card, engine, sm) in
         [(cards::data_centre(), Engine::Hybrid, 90), (cards::gaming(), Engine::Ntt, 86)]
     {
-        for kernel in record_kernels(card, engine) {
+        for kernel in record_kernels(card, engine).into_iter().filter(iterates) {
             assemble(kernel.to_ptx(PtxTarget { sm, version: (7, 8) }), sm);
         }
     }
