@@ -87,7 +87,7 @@ impl Geometry {
     /// The time for a pair of vectors, fitted on a Zen 5 at 3.5 GHz. It is about the same with
     /// AVX2 as with AVX-512, and NEON is taken to be no different.
     fn pair_nanoseconds(&self) -> f64 {
-        const ODD_STEP: [f64; 8] = [0.0, 1.8, 1.9, 2.2, 3.2, 3.9, 4.8, 5.6];
+        const ODD_STEP: [f64; 8] = [0.0, 1.6, 1.8, 2.7, 3.6, 5.2, 6.0, 7.4];
         let Self { layout, engine, .. } = self;
         let tree =
             0.5 * f64::from((layout.words() / layout.odd).ilog2()) + ODD_STEP[layout.odd / 2];
