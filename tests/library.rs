@@ -27,6 +27,15 @@ fn a_stopped_test_goes_on_to_the_same_answer() {
 }
 
 #[test]
+fn the_search_for_an_nth_prime_can_be_stopped() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut session = open("cpu", &folder);
+    assert_eq!(session.nth_prime(1_000_000).unwrap(), 15_485_863);
+    session.watch(|_: Progress| ControlFlow::Break(()));
+    assert_eq!(session.nth_prime(10_u64.pow(14)).unwrap_err().kind(), ErrorKind::Stopped);
+}
+
+#[test]
 fn a_new_watcher_reaches_a_calculator_that_is_open() {
     let mut session = Session::open(&Options::default()).unwrap();
     let large = UBig::ones(100_000);

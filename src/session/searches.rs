@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::time::Instant;
 
-use super::{Error, Result, Session};
+use super::{Result, Session};
 use crate::factor::{self, Search, Share};
 use crate::mersenne::fastest_device_by;
 use crate::primes::{self, Workload};
@@ -47,14 +47,9 @@ impl Session {
         Ok(primes::count_between_shared(range, &devices, |done| self.relay.steady(began, done))?)
     }
 
-    /// The `n`th prime, from 1, which gives 2. It is not reported to the watcher, and cannot be
-    /// stopped.
+    /// The `n`th prime, from 1, which gives 2.
     pub fn nth_prime(&mut self, n: u64) -> Result<u64> {
-        // The prime is near n·ln n, which is close enough to choose a device by.
-        let near = u128::from(n.min(primes::MAX_NTH)) * u128::from(n.max(2).ilog2());
-        let job = primes::Job::new(if n > primes::MAX_NTH { 0 } else { near });
-        let devices = self.named_or(|threads, relay| job.fastest_device(threads, relay))?;
-        primes::nth(n, &devices[0]).map_err(Error::from)
+        primes::nth_by(n, |bound| self.count_primes(bound, false))
     }
 
     fn count(&mut self, job: primes::Job) -> Result<primes::Answer> {

@@ -413,7 +413,7 @@ residuum_status residuum_count_between(const residuum_session *session,
                                        uint64_t first,
                                        uint64_t last);
 
-// The nth prime, from 1, which gives 2. It reports no progress.
+// The nth prime, from 1, which gives 2.
 residuum_status residuum_nth_prime(const residuum_session *session, uint64_t *prime, uint64_t n);
 
 // Starts on the primes from `first` to `last`.

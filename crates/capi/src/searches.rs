@@ -134,7 +134,7 @@ pub extern "C" fn residuum_count_between(
     find(session, count, |session| session.count_between(first..=last))
 }
 
-/// The nth prime, from 1, which gives 2. It reports no progress.
+/// The nth prime, from 1, which gives 2.
 #[unsafe(no_mangle)]
 pub extern "C" fn residuum_nth_prime(
     session: Option<&Session>,

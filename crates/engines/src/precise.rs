@@ -63,6 +63,7 @@ mod tests {
         assert_eq!(root(1, 8), [FRAC_1_SQRT_2; 2]);
         assert_eq!(root(1, 12), [0.75_f64.sqrt(), 0.5]);
         assert_eq!(root(3, 4), [0.0, -1.0]);
+        assert_eq!(power_of_two(0, 2, 1), 1.0);
         assert_eq!(power_of_two(1, 2, 1), SQRT_2);
         assert_eq!(power_of_two(-3, 6, 1), FRAC_1_SQRT_2);
         assert_eq!(power_of_two(7, 7, 15), 2.0 / 15.0);

@@ -2,6 +2,22 @@
 
 use crate::{F32Lanes, F64Lanes, I64Lanes, Lanes, MaskLanes, Number, U32Lanes};
 
+// The C libraries of these targets get fused products wrong: Zig's gives NaN for some tiny ones.
+#[cfg(all(windows, target_env = "gnu"))]
+use libm::{fma, fmaf};
+
+#[cfg(not(all(windows, target_env = "gnu")))]
+#[inline(always)]
+fn fma(a: f64, b: f64, c: f64) -> f64 {
+    a.mul_add(b, c)
+}
+
+#[cfg(not(all(windows, target_env = "gnu")))]
+#[inline(always)]
+fn fmaf(a: f32, b: f32, c: f32) -> f32 {
+    a.mul_add(b, c)
+}
+
 /// The back end whose values are Rust's own numbers.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Scalar;
@@ -81,7 +97,7 @@ number!(i64, i64::wrapping_add, i64::wrapping_sub, i64::wrapping_mul);
 impl F64Lanes<Scalar> for f64 {
     #[inline(always)]
     fn mul_add(self, factor: Self, addend: Self) -> Self {
-        f64::mul_add(self, factor, addend)
+        fma(self, factor, addend)
     }
     #[inline(always)]
     fn over(self, divisor: Self) -> Self {
@@ -96,7 +112,7 @@ impl F64Lanes<Scalar> for f64 {
 impl F32Lanes<Scalar> for f32 {
     #[inline(always)]
     fn mul_add(self, factor: Self, addend: Self) -> Self {
-        f32::mul_add(self, factor, addend)
+        fmaf(self, factor, addend)
     }
     #[inline(always)]
     fn bits(self) -> u32 {

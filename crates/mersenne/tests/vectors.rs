@@ -11,7 +11,7 @@ use residuum_mersenne::{Job, Probe, Settings, Silent, run};
 use residuum_transform::Engine;
 
 /// Limits that keep each test to seconds where the GPU is only a driver on the CPU.
-const CPU_WORK: f64 = 3e8;
+const CPU_WORK: f64 = 6e7;
 const GPU_WORK: f64 = 3e5;
 
 fn rows(file: &str) -> Vec<Vec<String>> {

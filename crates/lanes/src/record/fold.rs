@@ -5,7 +5,7 @@
 use super::builder::{Handle, compute};
 use super::ir::{Op, Type};
 use super::value::sealed::Encoded;
-use crate::{I64Lanes, Number, Scalar, U32Lanes};
+use crate::{F32Lanes, F64Lanes, I64Lanes, Number, Scalar, U32Lanes};
 
 /// The result of type `ty`, if the operation is needless or has a cheaper form.
 pub(super) fn fold(ty: Type, op: Op, operands: &[Handle]) -> Option<Handle> {
@@ -106,7 +106,7 @@ fn float_identity(op: Op, x: Handle, constant: u64, addend: Option<Handle>) -> O
 /// The encoding of `op` on constants, the first of which has type `ty`.
 fn evaluate(ty: Type, op: Op, [a, b, c]: [u64; 3]) -> u64 {
     macro_rules! float {
-        ($type:ty) => {{
+        ($type:ty, $lanes:ident) => {{
             let [a, b, c] = [a, b, c].map(<$type>::decode);
             match op {
                 Op::Add => (a + b).encode(),
@@ -114,7 +114,7 @@ fn evaluate(ty: Type, op: Op, [a, b, c]: [u64; 3]) -> u64 {
                 Op::Mul => (a * b).encode(),
                 Op::Div => (a / b).encode(),
                 Op::Neg => (-a).encode(),
-                Op::MulAdd => a.mul_add(b, c).encode(),
+                Op::MulAdd => $lanes::<Scalar>::mul_add(a, b, c).encode(),
                 Op::Less => (a < b).encode(),
                 Op::Equal => (a == b).encode(),
                 _ => unreachable!("{op:?} of floats"),
@@ -148,8 +148,8 @@ fn evaluate(ty: Type, op: Op, [a, b, c]: [u64; 3]) -> u64 {
         (Op::Low, _) => x.encode(),
         (Op::High, _) => a >> 32,
         (Op::Join, _) => a | b << 32,
-        (_, Type::F32) => float!(f32),
-        (_, Type::F64) => float!(f64),
+        (_, Type::F32) => float!(f32, F32Lanes),
+        (_, Type::F64) => float!(f64, F64Lanes),
         (_, Type::U32) => evaluate_integer(op, x, y),
         _ => evaluate_integer(op, i64::decode(a), i64::decode(b)),
     }

@@ -11,7 +11,7 @@ use std::slice;
 use residuum_device::Device;
 
 pub use self::iterator::Primes;
-pub use self::nth::{MAX_NTH, nth};
+pub use self::nth::{MAX_NTH, nth, nth_by};
 use crate::Error;
 use crate::cpu::{Sieve, vectorized};
 use crate::gpu::{GpuSieve, gpus};

@@ -10,18 +10,25 @@ pub const MAX_NTH: u64 = 425_656_284_035_217_743;
 
 /// The `n`th prime, for `n` from 1, which gives 2, to [`MAX_NTH`].
 pub fn nth(n: u64, device: &Device) -> Result<u64, Error> {
+    nth_by(n, |bound| count(bound, device))
+}
+
+/// The same with the caller's own π, which does nearly all the work and so can report and stop.
+pub fn nth_by<E: From<Error>>(n: u64, pi: impl FnOnce(u128) -> Result<u128, E>) -> Result<u64, E> {
     if !(1..=MAX_NTH).contains(&n) {
-        return Err(Error::NoSuchPrime(n));
+        return Err(Error::NoSuchPrime(n).into());
     }
     // The guess only decides how far there is to sieve.
     let mut bound = guess(n);
-    let mut below = count(bound.into(), device)? as u64;
+    let mut below = pi(bound.into())? as u64;
     while below >= n {
         let lower = bound.saturating_sub((below - n + 16) * u64::from(bound.ilog2()));
-        below -= count_between(lower + 1..=bound, device)?;
+        below -= count_between(lower + 1..=bound, &Device::cpu(Some(1)))?;
         bound = lower;
     }
-    Primes::new(bound + 1..=u64::MAX).nth((n - below - 1) as usize).ok_or(Error::NoSuchPrime(n))
+    Primes::new(bound + 1..=u64::MAX)
+        .nth((n - below - 1) as usize)
+        .ok_or_else(|| Error::NoSuchPrime(n).into())
 }
 
 /// Solves li(x) − li(√x)/2 = n by Newton's method, which lands within about √x of the prime.

@@ -163,7 +163,7 @@ impl Session {
         self.0.run(py, |it| it.count_between(first..=last))
     }
 
-    /// The nth prime, from 1, which gives 2. Ctrl-C waits for its end.
+    /// The nth prime, from 1, which gives 2.
     fn nth_prime(&self, py: Python<'_>, n: u64) -> PyResult<u64> {
         self.0.run(py, |it| it.nth_prime(n))
     }

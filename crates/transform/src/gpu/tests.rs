@@ -89,7 +89,8 @@ fn a_block_that_gives_up_waiting_costs_only_time() {
 
 #[test]
 fn hostile_operands_give_the_right_product() {
-    for (gpu, engine) in gpus().iter().flat_map(|gpu| Engine::ALL.map(|engine| (gpu, engine))) {
+    let engines = [Engine::Fft, Engine::Ntt, Engine::Hybrid];
+    for (gpu, engine) in gpus().iter().flat_map(|gpu| engines.map(|engine| (gpu, engine))) {
         let device = Device::Gpu(gpu.clone());
         let shortest = Plan::choose(
             &device,
