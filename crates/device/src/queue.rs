@@ -78,6 +78,8 @@ impl Queue {
         }
         // Waiting frees the buffers that only unfinished work still held.
         self.finish()?;
+        // Others were dropped while another queue was busy, perhaps to make room for this one.
+        self.session.free_set_aside();
         let memory = self.session.context.allocate((bytes as usize).max(1));
         let memory = memory.map_err(|fault| self.session.error(fault))?;
         Ok(Buffer::new(self.session.adopt(memory), len))

@@ -87,6 +87,10 @@ impl Session {
     /// The device has just answered, so this is the time to free things even if other queues are busy.
     pub fn queue_became_idle(&self) {
         self.busy_queues.fetch_sub(1, Ordering::SeqCst);
+        self.free_set_aside();
+    }
+
+    pub fn free_set_aside(&self) {
         let objects = mem::take(&mut *lock(&self.set_aside));
         if self.check().is_err() {
             mem::forget(objects);

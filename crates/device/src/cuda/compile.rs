@@ -28,7 +28,7 @@ fn c_string(text: &str) -> Result<CString, Fault> {
 
 /// The linker is the one part of the driver that hands back the code that it compiled.
 pub(super) fn assemble(owner: Owner, ptx: &str) -> Result<Vec<u8>, Fault> {
-    owner.enter()?;
+    let _entered = owner.enter()?;
     let mut ptx = c_string(ptx)?.into_bytes_with_nul();
     let mut log = vec![0u8; 16 << 10];
     let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
@@ -76,7 +76,7 @@ unsafe impl Send for Function {}
 unsafe impl Sync for Function {}
 
 pub(super) fn load(context: &Context, kernel: &Kernel, cubin: &[u8]) -> Result<Loaded, Fault> {
-    context.owner.enter()?;
+    let _entered = context.owner.enter()?;
     let name = c_string(kernel.name())?;
     let shared_bytes = kernel.shared_bytes();
     let (mut module, mut raw) = (ptr::null_mut(), ptr::null_mut());

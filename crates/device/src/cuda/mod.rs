@@ -16,6 +16,7 @@ mod discover;
 mod stream;
 
 use std::any::Any;
+use std::marker::PhantomData;
 use std::{env, ptr};
 
 use cudarc::driver::{DriverError, sys};
@@ -53,16 +54,22 @@ impl Driver for Cuda {
     fn open(&self, gpu: &GpuInfo) -> Result<Box<dyn backend::Context>, Fault> {
         let card = discover::Card::at(gpu.index)?;
         let (sm, version) = (card.architecture()?, discover::driver_version()?);
-        let mut context = ptr::null_mut();
-        // SAFETY: the card exists, and the pointer is to a local.
+        let (mut context, mut flags, mut is_active) = (ptr::null_mut(), 0, 0);
+        // SAFETY: the card exists, and the pointers are to locals.
         unsafe {
-            // Waits inside the driver should sleep too. The host program may have chosen otherwise.
+            // Waits inside the driver should sleep too.
             let sleep = sys::CUctx_flags::CU_CTX_SCHED_BLOCKING_SYNC as u32;
             if gpu.context == 0 {
-                let _ = call!(cuDevicePrimaryCtxSetFlags_v2(card.0, sleep));
+                // Setting the flags would overwrite those of a host program that came first.
+                call!(cuDevicePrimaryCtxGetState(card.0, &mut flags, &mut is_active))?;
+                if is_active == 0 && flags & sys::CUctx_flags::CU_CTX_SCHED_MASK as u32 == 0 {
+                    call!(cuDevicePrimaryCtxSetFlags_v2(card.0, flags | sleep))?;
+                }
                 call!(cuDevicePrimaryCtxRetain(&mut context, card.0))?;
             } else {
                 call!(cuCtxCreate_v2(&mut context, sleep, card.0))?;
+                // A new context is made current.
+                call!(cuCtxPopCurrent_v2(&mut context))?;
             }
         }
         Ok(Box::new(Context {
@@ -86,9 +93,9 @@ unsafe impl Sync for Owner {}
 
 impl Owner {
     /// Makes the context current on this thread, as nearly every call needs.
-    fn enter(self) -> Result<(), Fault> {
+    fn enter(self) -> Result<Entered, Fault> {
         // SAFETY: the context is never released.
-        unsafe { call!(cuCtxSetCurrent(self.0)) }
+        unsafe { call!(cuCtxPushCurrent_v2(self.0)) }.map(|()| Entered(PhantomData))
     }
 
     /// # Safety
@@ -97,6 +104,18 @@ impl Owner {
     /// destructor.
     unsafe fn own<T: Copy>(self, raw: T, release: unsafe fn(T) -> sys::CUresult) -> Handle<T> {
         Handle { owner: self, raw, release }
+    }
+}
+
+/// While this lives, a context is current. Then the thread gets back the one it had, which in a
+/// host program says where that program's own CUDA calls go.
+#[must_use]
+struct Entered(PhantomData<*const ()>);
+
+impl Drop for Entered {
+    fn drop(&mut self) {
+        // SAFETY: the pointer is to a temporary, and this thread pushed the context.
+        unsafe { sys::cuCtxPopCurrent_v2(&mut ptr::null_mut()) };
     }
 }
 
@@ -114,7 +133,7 @@ unsafe impl<T: Copy> Sync for Handle<T> {}
 
 impl<T: Copy> Drop for Handle<T> {
     fn drop(&mut self) {
-        if self.owner.enter().is_ok() {
+        if let Ok(_entered) = self.owner.enter() {
             // SAFETY: promised to `Owner::own`.
             unsafe { (self.release)(self.raw) };
         }
@@ -133,7 +152,7 @@ struct Context {
 
 impl backend::Context for Context {
     fn free_bytes(&self) -> Result<u64, Fault> {
-        self.owner.enter()?;
+        let _entered = self.owner.enter()?;
         let (mut free, mut total) = (0, 0);
         // SAFETY: the pointers are to locals.
         unsafe { call!(cuMemGetInfo_v2(&mut free, &mut total))? };
@@ -141,7 +160,7 @@ impl backend::Context for Context {
     }
 
     fn allocate(&self, bytes: usize) -> Result<Object, Fault> {
-        self.owner.enter()?;
+        let _entered = self.owner.enter()?;
         let mut address = 0;
         // SAFETY: the pointer is to a local, which then holds a new allocation.
         let memory: Memory = unsafe {
@@ -168,11 +187,11 @@ impl backend::Context for Context {
         use sys::CUresult::{CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED, CUDA_SUCCESS};
         // Access is granted one way at a time, and either card's engine may do a copy.
         [(self, other), (other, self)].into_iter().all(|(from, to)| {
-            from.owner.enter().is_ok() && {
+            from.owner.enter().is_ok_and(|_entered| {
                 // SAFETY: neither context is ever released.
                 let status = unsafe { sys::cuCtxEnablePeerAccess(to.owner.0, 0) };
                 matches!(status, CUDA_SUCCESS | CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED)
-            }
+            })
         })
     }
 
@@ -199,5 +218,27 @@ impl backend::Context for Context {
 
     fn load(&self, kernel: &Kernel, cubin: &[u8]) -> Result<Loaded, Fault> {
         compile::load(self, kernel, cubin)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Queue;
+
+    #[test]
+    #[ignore = "needs a CUDA card"]
+    fn the_callers_context_stays_current() {
+        let card = discover::discover().gpus.remove(0);
+        for context in 0..2 {
+            let queue = Queue::open(&GpuInfo { context, ..card.clone() }).unwrap();
+            let buffer = queue.upload(&[1_u32]).unwrap();
+            queue.finish().unwrap();
+            drop((buffer, queue));
+            let mut current = ptr::null_mut();
+            // SAFETY: the pointer is to a local.
+            assert!(unsafe { call!(cuCtxGetCurrent(&mut current)) }.is_ok());
+            assert!(current.is_null());
+        }
     }
 }

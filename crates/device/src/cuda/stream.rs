@@ -10,7 +10,7 @@ use cudarc::driver::sys::{self, CUevent_flags};
 
 use super::compile::Function;
 use super::copies::{self, End};
-use super::{Handle, Memory, Owner, check};
+use super::{Entered, Handle, Memory, Owner, check};
 use crate::backend::{Marker, Object, Stream, Timer};
 use crate::error::Fault;
 use crate::launch::{Arg, Call, Value};
@@ -25,7 +25,7 @@ pub(super) struct CudaStream(Handle<sys::CUstream>);
 
 impl CudaStream {
     pub fn new(owner: Owner) -> Result<Self, Fault> {
-        owner.enter()?;
+        let _entered = owner.enter()?;
         let mut raw = ptr::null_mut();
         // SAFETY: the pointer is to a local, which then holds a new stream.
         unsafe {
@@ -35,12 +35,13 @@ impl CudaStream {
     }
 
     /// The stream's handle, with its context made current.
-    fn enter(&self) -> Result<sys::CUstream, Fault> {
-        self.0.owner.enter().map(|()| self.0.raw)
+    fn enter(&self) -> Result<(sys::CUstream, Entered), Fault> {
+        Ok((self.0.raw, self.0.owner.enter()?))
     }
 
     fn record(&self, flags: CUevent_flags) -> Result<Event, Fault> {
-        let (stream, mut raw) = (self.enter()?, ptr::null_mut());
+        let (stream, _entered) = self.enter()?;
+        let mut raw = ptr::null_mut();
         // SAFETY: the pointer is to a local, which then holds a new event.
         unsafe {
             call!(cuEventCreate(&mut raw, flags as u32))?;
@@ -63,7 +64,7 @@ fn argument(arg: &Arg) -> *mut c_void {
 
 impl Stream for CudaStream {
     fn pin(&mut self, bytes: usize) -> Result<(Object, NonNull<u8>), Fault> {
-        self.enter()?;
+        let _entered = self.enter()?;
         let mut start = ptr::null_mut();
         // SAFETY: the pointer is to a local, which then holds a new allocation.
         let pinned = unsafe {
@@ -74,33 +75,32 @@ impl Stream for CudaStream {
     }
 
     unsafe fn write(&mut self, to: &Resource, at: Region, from: NonNull<u8>) -> Result<(), Fault> {
+        let (stream, _entered) = self.enter()?;
         // SAFETY: the caller vouches for both ends.
-        unsafe {
-            copies::enqueue(self.enter()?, End::on_device(to, at), End::on_host(from, at), at)
-        }
+        unsafe { copies::enqueue(stream, End::on_device(to, at), End::on_host(from, at), at) }
     }
 
     unsafe fn read(&mut self, from: &Resource, at: Region, to: NonNull<u8>) -> Result<(), Fault> {
+        let (stream, _entered) = self.enter()?;
         // SAFETY: the caller vouches for both ends.
-        unsafe {
-            copies::enqueue(self.enter()?, End::on_host(to, at), End::on_device(from, at), at)
-        }
+        unsafe { copies::enqueue(stream, End::on_host(to, at), End::on_device(from, at), at) }
     }
 
     fn copy(&mut self, to: (&Resource, Region), from: (&Resource, Region)) -> Result<(), Fault> {
         let ends = [to, from].map(|(memory, at)| End::on_device(memory, at));
+        let (stream, _entered) = self.enter()?;
         // SAFETY: the queue has checked both regions, and keeps the memory alive.
-        unsafe { copies::enqueue(self.enter()?, ends[0], ends[1], to.1) }
+        unsafe { copies::enqueue(stream, ends[0], ends[1], to.1) }
     }
 
     fn clear(&mut self, memory: &Resource, bytes: usize) -> Result<(), Fault> {
-        let stream = self.enter()?;
+        let (stream, _entered) = self.enter()?;
         // SAFETY: the range is the whole buffer, which the queue keeps alive.
         unsafe { call!(cuMemsetD8Async(memory.get::<Memory>().raw, 0, bytes, stream)) }
     }
 
     fn launch(&mut self, launch: &Launch) -> Result<(), Fault> {
-        let stream = self.enter()?;
+        let (stream, _entered) = self.enter()?;
         let Call { program, blocks, args } = &*launch.0;
         let &Function { raw, threads, shared_bytes, starts_early, .. } = program.0.function.get();
         let mut arguments: Vec<_> = args.iter().map(argument).collect();
@@ -153,7 +153,8 @@ impl Stream for CudaStream {
     }
 
     fn capture(&mut self, launches: &[Launch]) -> Result<Option<Object>, Fault> {
-        let (stream, owner) = (self.enter()?, self.0.owner);
+        let (stream, _entered) = self.enter()?;
+        let owner = self.0.owner;
         let (mut graph, mut executable) = (ptr::null_mut(), ptr::null_mut());
         // In the default mode, a capture would forbid other threads to allocate.
         let mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL;
@@ -173,7 +174,7 @@ impl Stream for CudaStream {
     }
 
     fn replay(&mut self, _launches: &[Launch], graph: Option<&Resource>) -> Result<(), Fault> {
-        let stream = self.enter()?;
+        let (stream, _entered) = self.enter()?;
         let graph = lock(graph.expect("every capture gives a graph").get::<Graph>());
         // SAFETY: the queue keeps the graph alive, with its functions and buffers.
         unsafe { call!(cuGraphLaunch(graph.raw, stream)) }
@@ -182,7 +183,7 @@ impl Stream for CudaStream {
     /// Only Windows holds work back, until a stream or an event is queried.
     fn flush(&mut self) -> Result<(), Fault> {
         if cfg!(windows) {
-            let stream = self.enter()?;
+            let (stream, _entered) = self.enter()?;
             // SAFETY: the stream is alive.
             is_ready("cuStreamQuery", unsafe { sys::cuStreamQuery(stream) })?;
         }
@@ -197,7 +198,7 @@ impl Stream for CudaStream {
 
     fn follow(&mut self, marker: &dyn Marker) -> Result<(), Fault> {
         let event: &Event = (marker as &dyn Any).downcast_ref().expect("only CUDA is connected");
-        let stream = self.enter()?;
+        let (stream, _entered) = self.enter()?;
         // SAFETY: the queue keeps the event alive. It may be of another context or card.
         unsafe { call!(cuStreamWaitEvent(stream, event.raw, 0)) }
     }
@@ -212,7 +213,7 @@ fn is_ready(query: &str, status: sys::CUresult) -> Result<bool, Fault> {
 
 impl Marker for Event {
     fn is_reached(&self) -> Result<bool, Fault> {
-        self.owner.enter()?;
+        let _entered = self.owner.enter()?;
         // SAFETY: the event is alive.
         is_ready("cuEventQuery", unsafe { sys::cuEventQuery(self.raw) })
     }
@@ -221,7 +222,7 @@ impl Marker for Event {
 impl Timer for [Event; 2] {
     fn elapsed(&self) -> Result<Duration, Fault> {
         let [start, end] = self;
-        start.owner.enter()?;
+        let _entered = start.owner.enter()?;
         let mut milliseconds = 0.0;
         // SAFETY: the events are alive, and the pointer is to a local.
         unsafe { call!(cuEventElapsedTime(&mut milliseconds, start.raw, end.raw))? };

@@ -222,6 +222,18 @@ fn nothing_is_freed_during_work() {
 }
 
 #[test]
+fn room_made_for_a_buffer_is_free_though_another_queue_is_busy() {
+    let (card, busy, launch) = open();
+    let idle = Queue::on(launch.0.program.0.function.session).unwrap();
+    let old = idle.allocate::<u8>(1).unwrap();
+    idle.finish().unwrap();
+    busy.run(&[launch]).unwrap();
+    drop(old);
+    let _new = idle.allocate::<u8>(1).unwrap();
+    assert_eq!(lock(&card.0).freed, 1);
+}
+
+#[test]
 fn a_hung_card_is_given_up_and_left_alone() {
     let (card, queue, launch) = open();
     let buffer = queue.allocate::<u8>(1).unwrap();
