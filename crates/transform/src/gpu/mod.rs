@@ -2,6 +2,8 @@
 
 mod assembly;
 mod columns;
+#[cfg(test)]
+mod compiler_tests;
 mod estimate;
 mod exchange;
 mod geometry;

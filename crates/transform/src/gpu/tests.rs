@@ -1,4 +1,4 @@
-//! The kernels on every GPU device here, under Oclgrind, and through other cards' compilers.
+//! The kernels on every GPU device here, and under Oclgrind.
 //!
 //! PoCL takes seconds to compile each plan, so a few are chosen to reach every path between them.
 
@@ -6,14 +6,12 @@ use std::process::Command;
 
 use residuum_device::testing::gpus;
 use residuum_device::{Device, GpuInfo};
-use residuum_lanes::record::{Kernel, OpenClTarget, PtxTarget};
-use residuum_lanes::testing::{assemble, compile_for_amd, is_installed};
+use residuum_lanes::testing::is_installed;
 
 use super::Geometry;
 use super::tuning::Tuning;
 use crate::encoding::Encoding;
 use crate::plan::Layout;
-use crate::tests::cards;
 use crate::tests::oracle::{Oracle, fullest};
 use crate::{Engine, MersenneRing, Operands, Plan, RingOptions};
 
@@ -160,57 +158,4 @@ fn oclgrind_finds_no_race() {
         (String::from_utf8_lossy(&run.stdout), String::from_utf8_lossy(&run.stderr));
     assert!(run.status.success() && results.contains("4 passed"), "{results}{complaints}");
     assert!(complaints.is_empty(), "{complaints}");
-}
-
-fn record_kernels(card: GpuInfo, engine: Engine) -> Vec<Kernel> {
-    let options = RingOptions { engine: Some(engine), operands: Operands::Random };
-    let plan = Plan::choose(&Device::Gpu(card.clone()), 136_279_841, &options).unwrap();
-    let Layout::Gpu(geometry) = &plan.layout else { panic!("{plan}") };
-    let kernels = geometry.kernels(&plan.encoding);
-    assert!(kernels.iter().all(|kernel| kernel.shared_bytes() <= card.shared_bytes));
-    assert!(kernels.iter().all(|kernel| !kernel.uses_f64() || engine.needs_fp64()));
-    kernels
-}
-
-/// The other kernels are parts of these, and would triple the compilers' time.
-fn iterates(kernel: &Kernel) -> bool {
-    !["begin", "finish", "multiply"].iter().any(|part| kernel.name().contains(part))
-}
-
-#[test]
-fn the_record_plans_compile_for_amd() {
-    for (card, engine, chip) in
-        [(cards::radeon(), Engine::Hybrid, "gfx906"), (cards::least(), Engine::Ntt, "gfx1100")]
-    {
-        for kernel in record_kernels(card, engine).into_iter().filter(iterates) {
-            compile_for_amd(&kernel.to_opencl(OpenClTarget { nvidia: false }), chip);
-        }
-    }
-}
-
-#[test]
-fn float_pairs_take_no_double_precision() {
-    for kernel in record_kernels(cards::least(), Engine::FftDs) {
-        let (ptx, opencl) = (
-            kernel.to_ptx(PtxTarget { sm: 75, version: (7, 8) }),
-            kernel.to_opencl(OpenClTarget { nvidia: false }),
-        );
-        let mut instructions = ptx.lines().filter(|line| !line.contains(".reg"));
-        assert!(
-            !instructions.any(|line| line.contains(".f64")) && !opencl.contains("double"),
-            "{}",
-            kernel.name()
-        );
-    }
-}
-
-#[test]
-fn the_record_plans_assemble_for_nvidia() {
-    for (card, engine, sm) in
-        [(cards::data_centre(), Engine::Hybrid, 90), (cards::gaming(), Engine::Ntt, 86)]
-    {
-        for kernel in record_kernels(card, engine).into_iter().filter(iterates) {
-            assemble(kernel.to_ptx(PtxTarget { sm, version: (7, 8) }), sm);
-        }
-    }
 }
