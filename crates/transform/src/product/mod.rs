@@ -12,10 +12,11 @@ use std::sync::{Arc, Mutex};
 
 use dashu_int::UBig;
 use residuum_device::Device;
+use residuum_device::Error::OutOfMemory;
 
 use self::checksum::Checksum;
 pub use self::shapes::Shape;
-use self::shapes::Shapes;
+use self::shapes::{Shapes, device_bytes};
 use self::slots::SlotProducts;
 use crate::backend::{Kept, Outcome, Second};
 use crate::cpu;
@@ -163,8 +164,11 @@ impl Multiplier {
 
     /// Makes `b` ready for [`times`](Self::times), with the errors of [`multiply`](Self::multiply).
     pub fn prepare(&mut self, shape: Shape, b: &[u64]) -> Result<Prepared, Error> {
-        let (plan, limbs) = (self.shapes.plan(shape)?, within(shape, b).into_owned());
-        let kept = Mutex::new(open(&mut self.products, &self.shapes)?.keep(&plan, &limbs)?);
+        let limbs = within(shape, b).into_owned();
+        let (plan, kept) = self.in_free_memory(shape, |this, plan| {
+            let kept = open(&mut this.products, &this.shapes)?.keep(&plan, &limbs)?;
+            Ok((plan, Mutex::new(kept)))
+        })?;
         let checksums = [Checksum::Prime, Checksum::AllOnes].map(|checksum| checksum.of(&limbs));
         Ok(Prepared { shape, plan, limbs, checksums, kept })
     }
@@ -182,6 +186,44 @@ impl Multiplier {
         b: &[u64],
         prepared: Option<&Prepared>,
     ) -> Result<&[u64], Error> {
+        self.in_free_memory(shape, |this, plan| this.checked(shape, &plan, a, b, prepared))?;
+        Ok(trimmed(&self.limbs))
+    }
+
+    /// Does `work` on the shape's plan. Other programs may hold part of a card, so each time that it
+    /// runs out, plans get half as much memory, and stream if they must.
+    fn in_free_memory<T>(
+        &mut self,
+        shape: Shape,
+        mut work: impl FnMut(&mut Self, Arc<Plan>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let (mut plan, cap) = (self.shapes.plan(shape)?, self.shapes.memory_bytes);
+        loop {
+            let bytes = device_bytes(&plan);
+            let full = match work(self, plan) {
+                Err(full @ Error::Device(OutOfMemory { .. })) => full,
+                ended => return ended,
+            };
+            self.products = None;
+            self.shapes.cap(bytes / 2);
+            let Ok(smaller) = self.shapes.plan(shape) else {
+                // The memory may be back for the next product.
+                self.shapes.cap(cap);
+                return Err(full);
+            };
+            plan = smaller;
+        }
+    }
+
+    /// Leaves the product in `limbs`.
+    fn checked(
+        &mut self,
+        shape: Shape,
+        plan: &Plan,
+        a: &[u64],
+        b: &[u64],
+        prepared: Option<&Prepared>,
+    ) -> Result<(), Error> {
         let (same, a, b) = (std::ptr::eq(a, b), within(shape, a), within(shape, b));
         let wraps = bit_len(&a) + bit_len(&b) > shape.bits()
             || bit_len(&a).max(bit_len(&b)) == shape.bits();
@@ -196,7 +238,6 @@ impl Multiplier {
             },
         ]);
 
-        let plan = self.shapes.plan(shape)?;
         let products = open(&mut self.products, &self.shapes)?;
         let mut passes = |plan: &Plan, second| -> Result<bool, Error> {
             let outcome = products.multiply(plan, &a, second, &mut self.limbs)?;
@@ -204,9 +245,9 @@ impl Multiplier {
                 && checksum.of(&self.limbs) == expected)
         };
         let plain = || if same { Second::Same } else { Second::Limbs(&b) };
-        let usable = prepared.filter(|prepared| prepared.plan.has_layout_of(&plan));
+        let usable = prepared.filter(|prepared| prepared.plan.has_layout_of(plan));
         let mut kept = usable.and_then(|prepared| prepared.kept.try_lock().ok());
-        if !passes(&plan, kept.as_mut().map_or_else(plain, |kept| Second::Kept(&b, kept)))? {
+        if !passes(plan, kept.as_mut().map_or_else(plain, |kept| Second::Kept(&b, kept)))? {
             self.redone += 1;
             let proved = self.shapes.proved(shape.bits())?;
             // A proved plan fails only by a fault, which may be a passing one.
@@ -217,7 +258,7 @@ impl Multiplier {
                 });
             }
         }
-        Ok(trimmed(&self.limbs))
+        Ok(())
     }
 }
 

@@ -77,6 +77,12 @@ impl Shapes {
         &self.device
     }
 
+    /// Takes later plans within `bytes` of the device's memory.
+    pub fn cap(&mut self, bytes: u64) {
+        self.memory_bytes = bytes;
+        self.by_words.clear();
+    }
+
     /// A CPU is fastest in floats, and its products are checked. A GPU has time to spare for a
     /// proved plan, and may lack floats. With each come more bits than any of its words holds.
     fn arithmetic(&self) -> (Engine, Operands, u64) {

@@ -167,6 +167,38 @@ fn a_product_past_the_cap_streams() {
     }
 }
 
+/// A card whose memory another program holds.
+struct Full;
+
+impl Products for Full {
+    fn keep(&mut self, _: &Plan, _: &[u64]) -> Result<Kept, Error> {
+        Err(OutOfMemory { device: String::new(), reason: String::new() }.into())
+    }
+
+    fn multiply(
+        &mut self,
+        plan: &Plan,
+        _: &[u64],
+        _: Second,
+        _: &mut Vec<u64>,
+    ) -> Result<Outcome, Error> {
+        Err(self.keep(plan, &[]).unwrap_err())
+    }
+}
+
+#[test]
+fn a_product_streams_when_others_hold_the_memory() {
+    let x = random(&mut TestRng::deterministic_rng(RngAlgorithm::ChaCha), 820_000);
+    for device in gpus().into_iter().map(Device::Gpu) {
+        let mut multiplier = on(&device);
+        multiplier.products = Some(Box::new(Full));
+        let square = multiplier.square(&x.to_u64_digits()).unwrap();
+        assert!(BigUint::from_bytes_le(&square.to_le_bytes()) == &x * &x);
+        let shape = multiplier.shape(1_640_000).unwrap();
+        assert!(multiplier.shapes.plan(shape).unwrap().is_streamed());
+    }
+}
+
 #[test]
 fn a_billion_digits_each_stream_through_a_gibibyte() {
     const BITS: u64 = 2 * 3_321_928_095;
