@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicPtr, AtomicU8, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
-use std::{hint, io};
+use std::{hint, io, mem, process};
 
 /// How long a waiting thread keeps its core, and then how long it offers it to others before it
 /// sleeps. Longer waits waste a busy machine's time; shorter ones pay for waking, about 50 µs.
@@ -42,12 +42,14 @@ struct Step<'a> {
 /// The calling thread and its helpers.
 pub struct Team {
     helpers: Vec<(Arc<Seat>, JoinHandle<()>)>,
+    /// The process that the helpers run in. A fork copies the team without them.
+    process: u32,
 }
 
 impl Team {
     /// A team of `threads` in all, so that one starts no thread.
     pub fn new(threads: usize) -> io::Result<Self> {
-        let mut team = Self { helpers: Vec::new() };
+        let mut team = Self { helpers: Vec::new(), process: process::id() };
         for share in 1..threads {
             let seat = Arc::new(Seat::default());
             let own = Arc::clone(&seat);
@@ -92,10 +94,12 @@ impl Team {
             helper.thread().unpark();
         }
         step.attempt(0);
+        let mut was_left_alone = false;
         for ((seat, _), share) in helpers.iter().zip(1..) {
             if seat.take() {
                 step.attempt(share);
                 seat.state.store(IDLE, Ordering::Relaxed);
+                was_left_alone = true;
             }
         }
         for (seat, _) in helpers {
@@ -104,11 +108,20 @@ impl Team {
         if let Some(payload) = step.panic.into_inner().unwrap_or_else(PoisonError::into_inner) {
             panic::resume_unwind(payload);
         }
+        if was_left_alone
+            && self.process != process::id()
+            && let Ok(team) = Self::new(self.threads())
+        {
+            *self = team;
+        }
     }
 }
 
 impl Drop for Team {
     fn drop(&mut self) {
+        if self.process != process::id() {
+            return mem::forget(mem::take(&mut self.helpers));
+        }
         for (seat, helper) in self.helpers.drain(..) {
             seat.state.store(DISMISSED, Ordering::Relaxed);
             helper.thread().unpark();
@@ -143,7 +156,7 @@ impl Step<'_> {
         if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(|| (self.work)(share))) {
             let mut first = self.panic.lock().unwrap_or_else(PoisonError::into_inner);
             // Dropping a payload could itself panic, so a second one is leaked.
-            std::mem::forget(first.replace(payload));
+            mem::forget(first.replace(payload));
         }
     }
 }

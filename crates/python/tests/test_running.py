@@ -4,6 +4,7 @@ import doctest
 import json
 import logging
 import multiprocessing
+import os
 import signal
 import subprocess
 import sys
@@ -100,6 +101,30 @@ def test_threads_and_forks_share_the_default_session():
         assert list(pool.map(square_of_power, exponents)) == expected
     with multiprocessing.get_context("fork").Pool(2) as pool:
         assert pool.map_async(square_of_power, exponents).get(120) == expected
+
+
+def test_a_fork_can_drop_a_session_that_has_threads():
+    sessions = [residuum.Session("cpu", threads=4)]
+    x = (1 << 5_000_000) - 1
+    expected = sessions[0].square(x)
+
+    def child():
+        assert sessions[0].square(x) == expected
+        sessions.clear()
+        assert residuum.Session("cpu", threads=4).square(x) == expected
+
+    for target in [sessions.clear, child]:
+        process = multiprocessing.get_context("fork").Process(target=strictly, args=[target])
+        process.start()
+        process.join(120)
+        process.kill()
+        assert process.exitcode == 0
+
+
+def strictly(work):
+    # Python only prints a panic in a destructor.
+    sys.unraisablehook = lambda _: os._exit(1)
+    work()
 
 
 def test_the_command():
