@@ -3,7 +3,9 @@
 use std::path::Path;
 use std::{fs, thread};
 
-use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
+use sysinfo::{
+    CpuRefreshKind, MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, RefreshKind, System,
+};
 
 /// The host's processor.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,16 +27,31 @@ impl Cpu {
                 .with_memory(MemoryRefreshKind::nothing().with_ram()),
         );
         let brand = system.cpus().first().map(|cpu| cpu.brand().trim());
-        let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
-        let limit = memory_limit(&groups, Path::new("/sys/fs/cgroup")).unwrap_or(u64::MAX);
         // The standard library's count follows the affinity mask and the control group's quota.
         let allowed = || thread::available_parallelism().map_or(1, usize::from);
         Self {
             threads: threads.unwrap_or_else(allowed).max(1),
-            memory_bytes: system.total_memory().min(limit),
+            memory_bytes: system.total_memory().min(own_memory_limit()),
             name: brand.filter(|name| !name.is_empty()).unwrap_or("processor").to_owned(),
         }
     }
+
+    /// The memory that this process could take now, beside what it and others hold.
+    pub fn spare_memory_bytes() -> u64 {
+        let mut system = System::new();
+        system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
+        let held = sysinfo::get_current_pid().ok().and_then(|id| {
+            let memory = ProcessRefreshKind::nothing().without_tasks().with_memory();
+            system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, memory);
+            Some(system.process(id)?.memory())
+        });
+        system.available_memory().min(own_memory_limit().saturating_sub(held.unwrap_or(0)))
+    }
+}
+
+fn own_memory_limit() -> u64 {
+    let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+    memory_limit(&groups, Path::new("/sys/fs/cgroup")).unwrap_or(u64::MAX)
 }
 
 /// The tightest limit on the control groups listed and on their ancestors; see cgroups(7).
@@ -60,6 +77,11 @@ fn memory_limit(groups: &str, mount: &Path) -> Option<u64> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn some_memory_is_spare_but_not_all() {
+        assert!((1..Cpu::detect(None).memory_bytes).contains(&Cpu::spare_memory_bytes()));
+    }
 
     #[test]
     fn the_tightest_enclosing_limit_counts() {

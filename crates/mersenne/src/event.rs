@@ -40,7 +40,7 @@ pub enum Event {
     RepeatedForProof,
     /// The state passed the test's check.
     Checked { iteration: u64, res64: Res64 },
-    /// The host cannot make the Jacobi check, so LL goes on with its other checks alone.
+    /// The host cannot make the Jacobi check, so LL goes on with its other checks until it can.
     NoJacobiCheck(String),
     /// A checkpoint is on disk.
     Saved { iteration: u64, path: PathBuf },

@@ -4,13 +4,15 @@
 //! all have the symbol of x² − 4, which is −1 for half of all x.
 
 use std::ops::ControlFlow;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use residuum_bigint::{Calculator, Error, IBig, Options, Progress};
+use residuum_device::{Cpu, Device};
+use residuum_transform::Error::Faulty;
 use residuum_transform::reduce;
 
 use crate::chain::State;
@@ -18,16 +20,30 @@ use crate::residue;
 
 /// The rest after a check is this many times as long as the check, so checks take 1% of a core.
 const REST_RATIO: u32 = 100;
+/// From this exponent on a check takes 50 MB or more, so it waits its turn and looks for room.
+const LARGE_EXPONENT: u64 = 1 << 24;
+const TURN_NAP: Duration = Duration::from_millis(50);
+
+/// [`passes`], which this crate's tests replace. It takes the exponent, and a flag that cancels it.
+pub(crate) type Check = Arc<dyn Fn(&State, u64, &AtomicBool) -> Result<bool, Error> + Send + Sync>;
 
 /// Checks one state at a time.
 pub(crate) struct Auditor {
     exponent: u64,
+    check: Check,
     running: Option<Audit>,
     rests_until: Instant,
 }
 
-/// A state, and whether it passed. The host may lack the memory or a thread to tell.
-pub(crate) type Verdict = (Arc<State>, Result<bool, Error>);
+/// How a check ended.
+pub(crate) enum Verdict {
+    Passed,
+    Failed,
+    /// The check itself went wrong, as only a faulty host makes it.
+    Spoiled,
+    /// The host lacked memory or a thread.
+    Missed(Error),
+}
 
 struct Audit {
     state: Arc<State>,
@@ -37,8 +53,8 @@ struct Audit {
 }
 
 impl Auditor {
-    pub(crate) fn new(exponent: u64) -> Self {
-        Self { exponent, running: None, rests_until: Instant::now() }
+    pub(crate) fn new(exponent: u64, check: Check) -> Self {
+        Self { exponent, check, running: None, rests_until: Instant::now() }
     }
 
     pub(crate) fn is_running(&self) -> bool {
@@ -56,10 +72,11 @@ impl Auditor {
         let is_cancelled = Arc::new(AtomicBool::new(false));
         let check = {
             let (state, is_cancelled) = (Arc::clone(&state), Arc::clone(&is_cancelled));
-            let (exponent, sender) = (self.exponent, sender.clone());
+            let (exponent, check, sender) = (self.exponent, self.check.clone(), sender.clone());
             move || {
+                let _turn = (exponent >= LARGE_EXPONENT).then(|| take_turn(&is_cancelled));
                 let began = Instant::now();
-                let _ = sender.send((passes(&state, exponent, &is_cancelled), began.elapsed()));
+                let _ = sender.send((check(&state, exponent, &is_cancelled), began.elapsed()));
             }
         };
         let thread = thread::Builder::new().name("jacobi".into()).spawn(check);
@@ -74,13 +91,18 @@ impl Auditor {
     }
 
     /// The end of the check under way, if it comes within `patience`.
-    pub(crate) fn verdict(&mut self, patience: Duration) -> Option<Verdict> {
-        let (passed, time) = match self.running.as_ref()?.ended.recv_timeout(patience) {
+    pub(crate) fn verdict(&mut self, patience: Duration) -> Option<(Arc<State>, Verdict)> {
+        let (verdict, time) = match self.running.as_ref()?.ended.recv_timeout(patience) {
             Err(RecvTimeoutError::Timeout) => return None,
-            ended => ended.expect("the Jacobi check does not panic"),
+            // Its thread has panicked.
+            Err(RecvTimeoutError::Disconnected) => (Verdict::Spoiled, Duration::ZERO),
+            Ok((Ok(true), time)) => (Verdict::Passed, time),
+            Ok((Ok(false), time)) => (Verdict::Failed, time),
+            Ok((Err(Error::Product(Faulty { .. })), time)) => (Verdict::Spoiled, time),
+            Ok((Err(error), time)) => (Verdict::Missed(error), time),
         };
         self.rests_until = Instant::now() + REST_RATIO * time;
-        Some((Arc::clone(&self.running.take()?.state), passed))
+        Some((Arc::clone(&self.running.take()?.state), verdict))
     }
 }
 
@@ -91,11 +113,29 @@ impl Drop for Audit {
     }
 }
 
+/// Waits until no other test of this process has a large check under way, or until cancelled.
+fn take_turn(is_cancelled: &AtomicBool) -> Option<MutexGuard<'static, ()>> {
+    static TURN: Mutex<()> = Mutex::new(());
+    while !is_cancelled.load(Ordering::Relaxed) {
+        match TURN.try_lock() {
+            Ok(turn) => return Some(turn),
+            Err(TryLockError::Poisoned(turn)) => return Some(turn.into_inner()),
+            Err(TryLockError::WouldBlock) => thread::sleep(TURN_NAP),
+        }
+    }
+    None
+}
+
 /// Tests the term after `state`. The symbol of x − 2 itself could pass an x that had just been
 /// damaged, and then fail every later term, so that going back to x would never help.
-fn passes(state: &State, exponent: u64, is_cancelled: &AtomicBool) -> Result<bool, Error> {
+pub(crate) fn passes(
+    state: &State,
+    exponent: u64,
+    is_cancelled: &AtomicBool,
+) -> Result<bool, Error> {
     let mut calculator = Calculator::new(&Options {
-        device: Some(residuum_device::Device::cpu(Some(1))),
+        device: Some(Device::cpu(Some(1))),
+        host_memory: (exponent >= LARGE_EXPONENT).then(Cpu::spare_memory_bytes),
         ..Options::default()
     });
     calculator.set_observer(|_: &Progress| match is_cancelled.load(Ordering::Relaxed) {

@@ -9,6 +9,7 @@ use residuum_transform::Operands;
 
 use crate::chain::{Chain, Gerbicz, Lucas, State};
 use crate::finished::STAGED_PROOF;
+use crate::jacobi::{self, Check};
 use crate::machine::Machine;
 use crate::progress::Reporter;
 use crate::proof::{self, ProofResidues};
@@ -43,15 +44,17 @@ pub fn run(
     let hardware = Hardware {
         open_ring: &|| ring::open(device, &workload, settings.engine),
         disk: Arc::new(RealDisk),
+        jacobi: Arc::new(jacobi::passes),
         estimated_seconds: workload.seconds(&plan),
     };
     run_on(job, hardware, settings, observer)
 }
 
-/// All that a job touches outside the host's memory.
+/// All that can fail a job from outside.
 pub(crate) struct Hardware<'a> {
     pub(crate) open_ring: &'a dyn Fn() -> Result<Box<dyn Ring>>,
     pub(crate) disk: Arc<dyn Disk>,
+    pub(crate) jacobi: Check,
     pub(crate) estimated_seconds: f64,
 }
 
@@ -79,7 +82,7 @@ pub(crate) fn run_on(
 
     let (from, mut saver) = resume(job, chain.start(), home, settings, &mut reporter)?;
     let mut machine = Machine::new((hardware.open_ring)()?, reporter, settings.load);
-    Runner::run(job, chain, from, &mut machine, &mut saver)?;
+    Runner::run(job, chain, hardware.jacobi, from, &mut machine, &mut saver)?;
     finish(job, machine, &mut saver, settings)
 }
 
@@ -139,8 +142,9 @@ fn resume(
             reporter.event(Event::Resumed { iteration: newest.state.iteration, path });
             resumed = Some(newest);
         }
-        let asked = asked_proof(job, settings);
-        proof = ProofResidues::plan(job.exponent(), asked, resumed.as_ref(), folder, reporter)?;
+        let (asked, jobs) = (asked_proof(job, settings), settings.jobs_on_disk.max(1) as u64);
+        proof =
+            ProofResidues::plan(job.exponent(), asked, jobs, resumed.as_ref(), folder, reporter)?;
     }
     let has_checkpoint = resumed.is_some();
     let from = resumed.map_or_else(|| verified.clone(), |checkpoint| checkpoint.state);

@@ -6,7 +6,7 @@ use std::time::Duration;
 use residuum_transform::Error::{Faulty, NoSaferPlan};
 
 use crate::chain::{self, Chain, RESIDUE, State};
-use crate::jacobi::Auditor;
+use crate::jacobi::{Auditor, Check, Verdict};
 use crate::machine::{ATTEMPTS, Machine};
 use crate::saver::Saver;
 use crate::{Error, Event, Fault, Job, Res64, Result, Stage};
@@ -34,6 +34,8 @@ pub(crate) struct Runner<'a, 'o> {
     failed_at: u64,
     /// For a chain with no full check.
     auditor: Option<Auditor>,
+    /// The Jacobi checks in a row that the host could not make.
+    missed_audits: u32,
     /// Whether the verified state is only known from a file, which may be from a release with no
     /// Jacobi check.
     is_on_trust: bool,
@@ -45,12 +47,13 @@ impl<'a, 'o> Runner<'a, 'o> {
     pub(crate) fn run(
         job: &'a Job,
         chain: Box<dyn Chain>,
+        jacobi: Check,
         from: Arc<State>,
         machine: &'a mut Machine<'o>,
         saver: &'a mut Saver,
     ) -> Result<()> {
         let (iteration, next_check, gap, failures) = (0, 0, FIRST_GAP, 0);
-        let auditor = (!chain.has_full_check()).then(|| Auditor::new(job.exponent()));
+        let auditor = (!chain.has_full_check()).then(|| Auditor::new(job.exponent(), jacobi));
         let is_on_trust = auditor.is_some() && saver.verified().iteration > 0;
         let mut runner = Self {
             job,
@@ -63,6 +66,7 @@ impl<'a, 'o> Runner<'a, 'o> {
             failures,
             failed_at: 0,
             auditor,
+            missed_audits: 0,
             is_on_trust,
         };
         runner.go_to(from)?;
@@ -169,10 +173,12 @@ impl<'a, 'o> Runner<'a, 'o> {
     /// Acts on the end of a Jacobi check, if there is one within `patience`.
     fn hear_auditor(&mut self, patience: Duration) -> Result<bool> {
         let verdict = self.auditor.as_mut().and_then(|auditor| auditor.verdict(patience));
-        let Some((state, passed)) = verdict else { return Ok(false) };
-        match passed {
-            Ok(true) => self.accept(state),
-            Ok(false) => {
+        let Some((state, verdict)) = verdict else { return Ok(false) };
+        let is_missed = matches!(verdict, Verdict::Missed(_));
+        self.missed_audits = if is_missed { self.missed_audits.saturating_add(1) } else { 0 };
+        match verdict {
+            Verdict::Passed => self.accept(state),
+            Verdict::Failed => {
                 if self.is_on_trust && state.iteration == self.saver.verified().iteration {
                     self.saver.disown_verified(self.chain.start(), &mut self.machine.reporter)?;
                     self.is_on_trust = self.saver.verified().iteration > 0;
@@ -181,9 +187,13 @@ impl<'a, 'o> Runner<'a, 'o> {
                 }
                 self.fail(Fault::Jacobi { iteration: state.iteration })?;
             }
-            Err(error) => {
-                self.machine.reporter.event(Event::NoJacobiCheck(error.to_string()));
-                self.auditor = None;
+            Verdict::Spoiled => self.fail(Fault::Jacobi { iteration: state.iteration })?,
+            Verdict::Missed(_) if self.missed_audits < ATTEMPTS => {}
+            // With no state accepted, any later fault would undo the whole test.
+            Verdict::Missed(error) => {
+                if self.missed_audits == ATTEMPTS {
+                    self.machine.reporter.event(Event::NoJacobiCheck(error.to_string()));
+                }
                 self.accept(state);
             }
         }

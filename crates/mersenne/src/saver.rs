@@ -42,7 +42,7 @@ impl Home {
 enum Written {
     Checkpoint { iteration: u64, path: PathBuf },
     ProofResidue,
-    NoCheckpoint(Error),
+    NoCheckpoint { error: Error, lacks_verified: bool },
     NoProofResidue { iteration: u64, residue: UBig },
 }
 
@@ -128,7 +128,7 @@ impl Saver {
     /// Starts to save the verified state, if it is new, and the `pending` one beyond it.
     pub(crate) fn save(&mut self, pending: Option<State>, reporter: &mut Reporter) {
         if let Err(error) = self.start_checkpoints(pending, reporter) {
-            self.note_failed_save();
+            self.last_save_failed = true;
             reporter.event(Event::NotSaved(error));
         }
     }
@@ -191,15 +191,18 @@ impl Saver {
         let Some(newest) = checkpoints.pop() else { return Ok(()) };
 
         self.has_checkpoint = true;
+        self.start(move |folder, job| {
+            let save = |checkpoint: &Checkpoint| match checkpoint.save(folder, job) {
+                Ok(path) => Written::Checkpoint { iteration: checkpoint.state.iteration, path },
+                Err(error) => Written::NoCheckpoint { error, lacks_verified: checkpoint.verified },
+            };
+            let mut older = checkpoints.iter().map(save);
+            let failure = older.find(|written| matches!(written, Written::NoCheckpoint { .. }));
+            failure.unwrap_or_else(|| save(&newest))
+        })?;
         self.verified_is_saved = true;
         self.last_save_failed = false;
-        self.start(move |folder, job| {
-            let older = checkpoints.iter().try_for_each(|it| it.save(folder, job).map(drop));
-            match older.and_then(|()| newest.save(folder, job)) {
-                Ok(path) => Written::Checkpoint { iteration: newest.state.iteration, path },
-                Err(error) => Written::NoCheckpoint(error),
-            }
-        })
+        Ok(())
     }
 
     fn start(
@@ -221,8 +224,10 @@ impl Saver {
                 reporter.event(Event::Saved { iteration, path });
             }
             Written::ProofResidue => {}
-            Written::NoCheckpoint(error) => {
-                self.note_failed_save();
+            Written::NoCheckpoint { error, lacks_verified } => {
+                // Writing it needlessly would put it above a further state, which could then be pruned.
+                self.verified_is_saved &= !lacks_verified;
+                self.last_save_failed = true;
                 return Err(error);
             }
             Written::NoProofResidue { iteration, residue } => {
@@ -231,11 +236,6 @@ impl Saver {
             }
         }
         Ok(())
-    }
-
-    fn note_failed_save(&mut self) {
-        self.verified_is_saved = false;
-        self.last_save_failed = true;
     }
 }
 

@@ -16,6 +16,8 @@ pub struct Settings {
     pub save_every: Duration,
     /// Whether a PRP test makes a proof. Other jobs ignore it.
     pub proof: ProofPower,
+    /// The jobs that run side by side on this disk, among which [`ProofPower::Auto`] shares it.
+    pub jobs_on_disk: usize,
     /// The share of the time for which the device works.
     pub load: Load,
     /// When to save and stop. A run that has only its last check or its proof left goes on to the
@@ -35,6 +37,7 @@ impl Default for Settings {
             engine: None,
             save_every: Duration::from_secs(600),
             proof: ProofPower::default(),
+            jobs_on_disk: 1,
             load: Load::FULL,
             deadline: None,
             shift: None,

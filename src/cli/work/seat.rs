@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use residuum::Device;
 use residuum::factor::JobError;
-use residuum::gimps::{Claim, Folder, Job};
+use residuum::gimps::{Claim, Folder, Job, Task};
 use residuum::mersenne::Settings;
 
 use super::compute::{self, Computed, Setup, Shared};
@@ -138,13 +138,22 @@ impl Running<'_> {
         }
     }
 
-    /// Sets the job aside once it has been out of turn for a while.
-    pub fn keep_to_turn(&mut self, is_in_turn: bool) {
+    /// Sets the job aside once it has been out of turn for a while, and can be saved.
+    pub fn keep_to_turn(&mut self, is_in_turn: bool, diary: &Diary) {
         self.out_of_turn = (!is_in_turn).then(|| self.out_of_turn.unwrap_or_else(Instant::now));
-        if self.out_of_turn.is_some_and(|since| since.elapsed() >= TIME_BEFORE_SETTING_ASIDE) {
-            self.has_lost_its_turn = true;
-            self.set_aside();
+        if self.out_of_turn.is_none_or(|since| since.elapsed() < TIME_BEFORE_SETTING_ASIDE) {
+            return;
         }
+        let (job, needed) = (self.job(), bytes_to_save(self.job()));
+        // On a full disk, hours of its work may be nowhere but in memory.
+        if fs4::available_space(self.claim.dir()).is_ok_and(|free| free < needed) {
+            let megabytes = needed.div_ceil(1_000_000);
+            return diary.warn_once(format_args!(
+                "{job}: going on out of turn, until its disk has {megabytes} MB free to save it"
+            ));
+        }
+        self.has_lost_its_turn = true;
+        self.set_aside();
     }
 
     /// Asks the job to save and stop.
@@ -164,6 +173,12 @@ impl Running<'_> {
         }
         (self.claim, ended)
     }
+}
+
+/// A stop writes up to two checkpoints of two residues each, and a few small files.
+fn bytes_to_save(job: &Job) -> u64 {
+    let residues = if matches!(job.task, Task::Factor { .. }) { 0 } else { 4 };
+    residues * job.exponent.div_ceil(8) + 100_000
 }
 
 fn publish(claim: &Claim, shared: &Shared, diary: &Diary) {

@@ -47,6 +47,7 @@ pub fn run(args: &Args, folder: &Folder, settings: &Settings, diary: &Diary) -> 
         ));
     }
 
+    let settings = &Settings { jobs_on_disk: devices.len().max(1), ..settings.clone() };
     thread::scope(|scope| {
         let seat = |index| Seat::new(devices.get(index), args.device.threads(), settings);
         let mut shift = Shift {
@@ -164,7 +165,7 @@ impl Shift<'_, '_> {
                 seat.forget_old_refusals();
                 if let Some(running) = &mut seat.running {
                     running.report(self.diary);
-                    running.keep_to_turn(is_in_turn);
+                    running.keep_to_turn(is_in_turn, self.diary);
                 }
             }
             if let Ok(concluded) = concluded {

@@ -5,9 +5,10 @@ use std::io::ErrorKind;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use residuum::factor::JobError;
+use residuum::factor::{self, JobError};
 use residuum::gimps::{self, Job};
 use residuum::{mersenne, transform};
+use residuum_device::Error::OutOfMemory;
 
 use super::diary::Diary;
 use crate::cli::failure::{Failure, Result};
@@ -57,8 +58,8 @@ impl Trouble {
 pub enum Setback {
     /// It saved and stopped, as it was asked to.
     Stopped,
-    /// It cannot start on this device now.
-    Refused(mersenne::Error),
+    /// It cannot run on this device now.
+    Refused(String),
     /// The next line would fare no better on this device.
     Device(Failure),
     /// Nor on any other.
@@ -68,9 +69,15 @@ pub enum Setback {
 impl Setback {
     pub fn of(job: &Job, error: JobError) -> Self {
         use mersenne::Error;
-        use transform::Error::{NeedsDoublePrecision, Simd};
-        // `obstacle` has held back every search that is at fault itself.
-        let JobError::Common(error) = error else { return Self::Device(error.into()) };
+        use transform::Error::{Device, Host, NeedsDoublePrecision, Simd};
+        let error = match error {
+            JobError::Common(error) => error,
+            JobError::Search(factor::Error::Device(OutOfMemory { .. })) => {
+                return Self::Refused(error.to_string());
+            }
+            // `obstacle` has held back every search that is at fault itself.
+            _ => return Self::Device(error.into()),
+        };
         let message = format!("{job}: {error}");
         match &error {
             Error::Stopped => Self::Stopped,
@@ -84,7 +91,11 @@ impl Setback {
                 Self::Folder(Trouble::Final(Failure::Failed(message)))
             }
             Error::Arithmetic(NeedsDoublePrecision { .. } | Simd(_)) => Self::Device(error.into()),
-            _ if error.is_bad_request() => Self::Refused(error),
+            // Another program may give the memory back, and a smaller job may fit meanwhile.
+            Error::Arithmetic(Device(OutOfMemory { .. }) | Host { .. }) => {
+                Self::Refused(error.to_string())
+            }
+            _ if error.is_bad_request() => Self::Refused(error.to_string()),
             _ => Self::Device(Failure::Failed(message)),
         }
     }
@@ -113,5 +124,26 @@ pub fn rest(diary: &Diary, time: Duration) {
     let started = Instant::now();
     while started.elapsed() < time && !diary.is_time_to_stop() {
         thread::sleep(NAP);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use residuum::gimps::WorkFile;
+
+    use super::*;
+
+    #[test]
+    fn a_lack_of_memory_holds_back_the_line_and_a_crash_the_device() {
+        let work = WorkFile::from_bytes(b"Test=521");
+        let setbacks = |error: residuum_device::Error| {
+            let in_a_test = JobError::Common(mersenne::Error::Arithmetic(error.clone().into()));
+            let errors = [in_a_test, JobError::Search(error.into())];
+            errors.map(|error| Setback::of(work.queue()[0].1, error))
+        };
+        let full = OutOfMemory { device: String::new(), reason: String::new() };
+        assert!(matches!(setbacks(full), [Setback::Refused(_), Setback::Refused(_)]));
+        let hung = residuum_device::Error::Unresponsive { device: String::new(), seconds: 60 };
+        assert!(matches!(setbacks(hung), [Setback::Device(_), Setback::Device(_)]));
     }
 }

@@ -43,10 +43,11 @@ impl ProofResidues {
         if power > most { Err(Error::BadProofPower { exponent, power, most }) } else { Ok(()) }
     }
 
-    /// Settles the power for a run that starts afresh or from `resumed`.
+    /// Settles the power for a run that starts afresh or from `resumed`, as one of `jobs` on its disk.
     pub(crate) fn plan(
         exponent: u64,
         asked: ProofPower,
+        jobs: u64,
         resumed: Option<&Checkpoint>,
         folder: &Folder,
         reporter: &mut Reporter,
@@ -54,7 +55,7 @@ impl ProofResidues {
         let begun = resumed.map_or(0, |it| it.proof_power.min(highest_power(exponent)));
         let power = match asked {
             ProofPower::Exactly(power) => power,
-            ProofPower::Auto if begun == 0 => affordable_power(exponent, folder, reporter)?,
+            ProofPower::Auto if begun == 0 => affordable_power(exponent, jobs, folder, reporter)?,
             ProofPower::Auto | ProofPower::AsBegun => begun,
         };
         let mut residues = Self::new(exponent, power);
@@ -203,12 +204,17 @@ fn ideal_power(exponent: u64) -> u32 {
     (power as u32).clamp(1, 13).min(highest_power(exponent))
 }
 
-/// The ideal power, or a lower one that leaves half of the free disk to others.
-fn affordable_power(exponent: u64, folder: &Folder, reporter: &mut Reporter) -> Result<u32> {
-    let (ideal, budget) = (ideal_power(exponent), folder.available_bytes()? / 2);
+/// The ideal power, or a lower one with which so many `jobs` leave half of the free disk to others.
+fn affordable_power(
+    exponent: u64,
+    jobs: u64,
+    folder: &Folder,
+    reporter: &mut Reporter,
+) -> Result<u32> {
+    let (ideal, budget) = (ideal_power(exponent), folder.available_bytes()? / 2 / jobs);
     let power = (1..=ideal).rfind(|&power| disk_needed(exponent, power) <= budget).unwrap_or(0);
     if power < ideal {
-        let wanted = residue::Size(2 * disk_needed(exponent, ideal));
+        let wanted = residue::Size((2 * disk_needed(exponent, ideal)).saturating_mul(jobs));
         let reason = format!("power {ideal} needs a disk with {wanted} free");
         reporter.event(Event::ProofLowered { from: ideal, to: power, reason });
     }

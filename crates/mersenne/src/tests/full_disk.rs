@@ -3,6 +3,8 @@
 use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use super::rig::{Rig, clean_answer};
 use crate::store::{Disk, RealDisk};
@@ -109,4 +111,40 @@ fn the_power_is_chosen_to_suit_the_free_disk() {
     assert_eq!(power_with(1000, ProofPower::Auto).unwrap(), None);
     let refused = power_with(1000, ProofPower::Exactly(3));
     assert!(matches!(refused, Err(Error::NoRoomForProof { .. })));
+}
+
+#[test]
+fn jobs_side_by_side_share_half_of_the_disk() {
+    let mut rig = prp_9941(ProofPower::Auto);
+    rig.settings.jobs_on_disk = 4;
+    rig.disk = Arc::new(SmallDisk { capacity: u64::MAX, claimed: 4 * 42_000 });
+    assert_eq!(rig.finish().proof.unwrap().power, 2);
+}
+
+/// Has room for verified checkpoints alone, and counts them.
+#[derive(Default)]
+struct NoRoomForPending(AtomicUsize);
+
+impl Disk for NoRoomForPending {
+    fn write(&self, path: &Path, parts: &[&[u8]]) -> io::Result<()> {
+        if !path.to_string_lossy().ends_with("verified.checkpoint") {
+            return Err(ErrorKind::StorageFull.into());
+        }
+        self.0.fetch_add(1, Ordering::Relaxed);
+        RealDisk.write(path, parts)
+    }
+
+    fn available(&self, folder: &Path) -> io::Result<u64> {
+        RealDisk.available(folder)
+    }
+}
+
+#[test]
+fn a_failed_save_never_puts_an_older_state_above_the_furthest() {
+    let mut rig = prp_9941(ProofPower::AsBegun);
+    rig.stop_at(3000);
+    let (furthest, disk) = (rig.files("").pop().unwrap(), Arc::new(NoRoomForPending::default()));
+    (rig.disk, rig.settings.save_every) = (disk.clone(), Duration::ZERO);
+    assert!(matches!(rig.run_until(3001), Error::DiskFull { .. }));
+    assert_eq!((rig.files("").pop().unwrap(), disk.0.load(Ordering::Relaxed)), (furthest, 0));
 }

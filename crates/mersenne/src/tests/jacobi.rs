@@ -2,15 +2,19 @@
 
 use std::io::Write;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use dashu_int::UBig;
 use num_bigint::BigUint;
+use residuum_bigint::Error::{Product, TooLarge};
+use residuum_transform::Error::Faulty;
 
 use super::faults::calls_in;
 use super::rig::{Rig, clean_answer};
 use super::trials;
 use crate::chain::State;
+use crate::jacobi::passes;
 use crate::ring::Slot;
 use crate::store::{Checkpoint, Folder, RealDisk};
 use crate::{Error, ErrorCounts, Fault, Job, ProofPower};
@@ -141,4 +145,43 @@ fn a_fault_that_returns_at_one_place_gets_three_tries_however_much_passes_before
     assert!(matches!(rig.run().unwrap_err(), Error::Unreliable { .. }));
     rig.set_fault(|_| Ok(()));
     assert_eq!(rig.finish().errors.jacobi, 3);
+}
+
+/// Makes the first `count` checks end in `trouble`.
+fn trouble_checks(rig: &mut Rig, count: u32, trouble: fn() -> residuum_bigint::Error) {
+    let made = AtomicU32::new(0);
+    rig.jacobi = Arc::new(move |state, exponent, is_cancelled| {
+        match made.fetch_add(1, Ordering::Relaxed) < count {
+            true => Err(trouble()),
+            false => passes(state, exponent, is_cancelled),
+        }
+    });
+}
+
+#[test]
+fn a_passing_lack_of_memory_lets_no_error_through() {
+    let mut rig = with_checkpoints(&[(300, term(300), true), (500, late_failure(), false)]);
+    trouble_checks(&mut rig, 2, || TooLarge { needed: 2, available: 1 });
+    let outcome = rig.finish();
+    assert_eq!((outcome.answer.is_prime(), outcome.errors.jacobi), (Some(true), 1));
+}
+
+#[test]
+fn a_lasting_lack_of_memory_is_reported_once() {
+    let mut rig = with_checkpoints(&[(300, term(300), true)]);
+    trouble_checks(&mut rig, u32::MAX, || TooLarge { needed: 2, available: 1 });
+    assert_eq!((rig.finish().answer.is_prime(), rig.warnings.len()), (Some(true), 1));
+    rig.assert_warned("without the Jacobi check");
+}
+
+#[test]
+fn a_check_that_goes_wrong_is_counted_and_blames_no_file() {
+    let faulty = || Product(Faulty { device: "cpu".into(), plan: String::new() });
+    for trouble in [faulty, || panic!("a flipped bit")] {
+        let mut rig = with_checkpoints(&[(300, term(300), true)]);
+        trouble_checks(&mut rig, 1, trouble);
+        let outcome = rig.finish();
+        assert_eq!((outcome.answer.is_prime(), outcome.errors.jacobi), (Some(true), 1));
+        rig.assert_warned("going back to iteration 300");
+    }
 }

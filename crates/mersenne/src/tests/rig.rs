@@ -12,6 +12,7 @@ use residuum_device::Device;
 use residuum_transform::Recovery;
 use tempfile::TempDir;
 
+use crate::jacobi::{self, Check};
 use crate::ring::{self, Ring, Slot};
 use crate::run::{Hardware, run_on};
 use crate::store::{Disk, RealDisk};
@@ -114,6 +115,7 @@ pub(super) struct Rig {
     pub job: Job,
     pub settings: Settings,
     pub disk: Arc<dyn Disk>,
+    pub jacobi: Check,
     /// The warnings of all runs so far.
     pub warnings: Vec<String>,
     /// The calls that the last run made to its ring.
@@ -130,6 +132,7 @@ impl Rig {
             job: job.clone(),
             settings: Settings { dir: dir.path().join("work"), proof, ..Settings::default() },
             disk: Arc::new(RealDisk),
+            jacobi: Arc::new(jacobi::passes),
             warnings: Vec::new(),
             calls: 0,
             fault: Rc::new(RefCell::new(|_: Call| Ok(()))),
@@ -156,8 +159,8 @@ impl Rig {
             let (fault, calls) = (fault.clone(), calls.clone());
             Ok(Box::new(FaultyRing { ring, fault, calls, safer_plans: 0, recoveries: Vec::new() }))
         };
-        let hardware =
-            Hardware { open_ring: &open_ring, disk: self.disk.clone(), estimated_seconds: 0.0 };
+        let (disk, jacobi) = (self.disk.clone(), self.jacobi.clone());
+        let hardware = Hardware { open_ring: &open_ring, disk, jacobi, estimated_seconds: 0.0 };
         let ended = run_on(&job, hardware, &settings, self);
         self.calls = calls.get();
         ended
