@@ -2,5 +2,5 @@
 #![forbid(unsafe_code)]
 
 fn main() -> std::process::ExitCode {
-    residuum::cli::main(std::env::args_os().collect())
+    residuum::cli::main(std::env::args_os().collect()).into()
 }

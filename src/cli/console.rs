@@ -137,3 +137,13 @@ fn new_bar() -> ProgressBar {
     let style = ProgressStyle::with_template("{prefix:.bold} {wide_bar:.cyan} {msg}");
     ProgressBar::new(1).with_style(style.expect("the template is well formed"))
 }
+
+/// How a long output ended. A reader that has gone away is no failure.
+pub fn written(ended: io::Result<()>) -> Result {
+    match ended {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Failure::Failed(format!("cannot write to standard output: {error}")))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,7 +1,5 @@
 //! The ways in which a command can end without its answer, and their exit statuses.
 
-use std::process::ExitCode;
-
 use residuum::{bigint, device, factor, mersenne, ntt, primes, transform, word};
 
 use super::console::Console;
@@ -25,7 +23,8 @@ impl Failure {
         message
     }
 
-    pub fn report(self, console: &Console) -> ExitCode {
+    /// Tells the user, and gives the exit status.
+    pub fn report(self, console: &Console) -> u8 {
         let (status, message) = match self {
             Self::Failed(message) => (1, format!("error: {message}")),
             Self::BadRequest(message) => (2, format!("error: {message}")),
@@ -33,7 +32,7 @@ impl Failure {
             Self::Stopped(message) => (75, message),
         };
         console.note(message);
-        ExitCode::from(status)
+        status
     }
 }
 

@@ -1,13 +1,13 @@
 //! What `mul`, `digits` and `pi` share: their options, their calculator and their long output.
 
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, Write};
 
 use residuum::Calculator;
 use residuum::bigint::Options;
 use serde_json::Value;
 
-use super::console::Console;
-use super::failure::{Failure, Result};
+use super::console::{Console, written};
+use super::failure::Result;
 use super::numbers;
 use super::options::DeviceChoice;
 use super::signals::StopSignal;
@@ -53,10 +53,5 @@ pub fn print(console: &Console, fields: &Value, name: &str, parts: &[&str]) -> R
     console.flush();
     let mut stdout = io::stdout().lock();
     let mut parts = [before.as_str()].into_iter().chain(parts.iter().copied()).chain([after]);
-    match parts.try_for_each(|part| stdout.write_all(part.as_bytes())) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            Err(Failure::Failed(format!("cannot write to standard output: {error}")))
-        }
-        _ => Ok(()),
-    }
+    written(parts.try_for_each(|part| stdout.write_all(part.as_bytes())))
 }

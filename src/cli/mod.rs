@@ -28,8 +28,6 @@ mod signals;
 mod test;
 mod watcher;
 
-use std::process::ExitCode;
-
 use clap::{Parser, Subcommand};
 
 use self::console::Console;
@@ -90,8 +88,8 @@ enum Command {
     Generate(generate::Args),
 }
 
-/// Runs the command line, whose first argument is the program's name.
-pub fn main(arguments: Vec<std::ffi::OsString>) -> ExitCode {
+/// Runs the command line, whose first argument is the program's name, and gives the exit status.
+pub fn main(arguments: Vec<std::ffi::OsString>) -> u8 {
     let cli = Cli::parse_from(arguments);
     let console = Console::open(cli.json);
     let ended = match &cli.command {
@@ -114,7 +112,7 @@ pub fn main(arguments: Vec<std::ffi::OsString>) -> ExitCode {
         Command::Export(args) => export::run(args, &console),
         Command::Generate(args) => generate::run(args, &console),
     };
-    let status = ended.map_or_else(|failure| failure.report(&console), |()| ExitCode::SUCCESS);
+    let status = ended.map_or_else(|failure| failure.report(&console), |()| 0);
     console.close();
     status
 }

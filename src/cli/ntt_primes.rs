@@ -1,13 +1,13 @@
 //! `residuum ntt-primes`: primes that suit a transform's length, with their roots.
 
-use std::io::{self, BufWriter, ErrorKind, Write};
+use std::io::{self, BufWriter, Write};
 use std::time::{Duration, Instant};
 
 use residuum::ntt::{Capacity, NttPrime, PrimeSearch, Sign};
 use serde_json::json;
 
-use super::console::Console;
-use super::failure::{Failure, Result};
+use super::console::{Console, written};
+use super::failure::Result;
 use super::numbers;
 
 /// The candidates between two looks at the clock: a fraction of a second.
@@ -51,12 +51,7 @@ fn positive(text: &str) -> Result<u64, String> {
 pub fn run(args: &Args, console: &Console) -> Result {
     let sign = if args.minus_one { Sign::MinusOne } else { Sign::PlusOne };
     let search = PrimeSearch::new(args.bits, args.length, sign, args.root_of_two)?;
-    match list(args, search, console) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            Err(Failure::Failed(format!("cannot write to standard output: {error}")))
-        }
-        _ => Ok(()),
-    }
+    written(list(args, search, console))
 }
 
 /// Writes each prime as it is found, so that a long list takes no memory.

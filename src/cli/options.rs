@@ -7,12 +7,11 @@ use clap::builder::RangedU64ValueParser;
 use residuum::device::Selector;
 use residuum::factor::Share;
 use residuum::mersenne::{self, Load, Observer, Settings, Workload};
+use residuum::session::{MOST_THREADS, engine};
 use residuum::{Device, Engine};
 
 use super::failure::Result;
 use super::numbers;
-
-const MOST_THREADS: u64 = 4096;
 
 /// Where the work is done.
 #[derive(clap::Args)]
@@ -25,7 +24,7 @@ pub struct DeviceChoice {
 
     /// Threads for the CPU [default: all that this process may use]
     #[arg(long, value_name = "N")]
-    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=MOST_THREADS))]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=MOST_THREADS as u64))]
     pub threads: Option<usize>,
 }
 
@@ -136,10 +135,6 @@ impl RunOptions {
             ..Settings::default()
         }
     }
-}
-
-fn engine(text: &str) -> Result<EngineChoice, residuum::transform::Error> {
-    if text.eq_ignore_ascii_case("auto") { Ok(None) } else { text.parse().map(Some) }
 }
 
 fn share(text: &str) -> Result<Share, String> {

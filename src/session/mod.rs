@@ -43,7 +43,7 @@ use crate::{Calculator, Device, Engine, bigint};
 /// The result of a session's work.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-const MOST_THREADS: usize = 4096;
+pub(crate) const MOST_THREADS: usize = 4096;
 
 /// How a session works. No option changes a result.
 #[derive(Clone, Debug, Default)]

@@ -38,7 +38,7 @@ pub(crate) fn pow_mod(
     if modulus.bit(0) && bits / 2 < worker.crossovers.reused_transform {
         let ring = MontgomeryRepr::new(modulus.clone());
         let base = ring.reduce(base);
-        return Ok(power(&mut Small { worker, bits, _ring: &ring }, base, exponent)?.residue());
+        return Ok(power(&mut Small { worker, bits }, base, exponent)?.residue());
     }
     let divisor = Divisor::new(worker, modulus, bits)?;
     power(&mut Large { worker, divisor, bits }, base, exponent)
@@ -110,7 +110,6 @@ impl Ring for Large<'_, '_, '_> {
 struct Small<'w, 'a, 'o> {
     worker: &'w mut Worker<'a, 'o>,
     bits: usize,
-    _ring: &'w MontgomeryRepr,
 }
 
 impl<'w> Ring for Small<'w, '_, '_> {

@@ -25,6 +25,7 @@ mod queue;
 mod region;
 mod selector;
 mod session;
+mod side_by_side;
 mod staging;
 mod team;
 #[doc(hidden)]
@@ -42,4 +43,7 @@ pub use program::{Program, Resources};
 pub use queue::Queue;
 pub use region::Region;
 pub use selector::{ParseSelectorError, Selector};
+#[doc(hidden)]
+pub use session::lock;
+pub use side_by_side::side_by_side;
 pub use team::Team;

@@ -157,6 +157,6 @@ impl Drop for Resource {
 }
 
 /// Locks despite poison, so that things can be dropped while a panic unwinds.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,6 +1,6 @@
 //! One device's part in a search: its kernels, and which of them have not failed.
 
-use std::{panic, thread};
+use std::thread;
 
 use fastrand::Rng;
 use residuum_device::Device;
@@ -10,7 +10,7 @@ use crate::level::Level;
 use crate::machine::{Machine, Sifter};
 use crate::{Error, Method, Result, choose};
 
-/// What a main thread has on Linux, since a driver compiles kernels on the thread that calls it.
+/// What a main thread has on Linux, since these threads call drivers.
 const STACK_BYTES: usize = 8 << 20;
 
 pub(crate) struct Member<'a> {
@@ -118,16 +118,7 @@ pub(crate) fn side_by_side<T: Send, R: Send>(
     items: impl IntoIterator<Item = T>,
     step: impl Fn(T) -> Result<R> + Sync,
 ) -> Vec<Result<R>> {
-    let (mut items, step) = (items.into_iter(), &step);
-    let first = items.next();
-    thread::scope(|scope| {
-        let builder = || thread::Builder::new().stack_size(STACK_BYTES);
-        let others: Vec<_> =
-            items.map(|item| builder().spawn_scoped(scope, move || step(item))).collect();
-        let others = others.into_iter().map(|thread| {
-            let thread = thread.map_err(Error::Thread)?;
-            thread.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
-        });
-        first.map(step).into_iter().chain(others).collect()
-    })
+    let builder = || thread::Builder::new().stack_size(STACK_BYTES);
+    let ended = residuum_device::side_by_side(items, builder, step);
+    ended.into_iter().map(|ended| ended.map_err(Error::Thread)?).collect()
 }

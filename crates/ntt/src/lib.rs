@@ -38,7 +38,7 @@ pub mod testing;
 pub use error::Error;
 pub use options::{NttOptions, Order, Value, Wrap};
 pub use plan::Ntt;
-pub use problem::MAX_LENGTH;
+pub use problem::{MAX_LENGTH, check_length};
 pub use resident::Resident;
 pub use search::{Capacity, NttPrime, PrimeSearch, Sign};
 pub use selftest::{check, selftest};

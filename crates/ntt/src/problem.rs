@@ -32,6 +32,14 @@ pub(crate) enum Job {
     Lift(Factor),
 }
 
+/// Refuses a length that no transform has, whatever its prime.
+pub fn check_length(length: usize) -> Result<(), Error> {
+    if !(1..=MAX_LENGTH).contains(&length) || length >> length.trailing_zeros() > MAX_ODD {
+        return Err(Error::Length(length));
+    }
+    Ok(())
+}
+
 impl Problem {
     /// Checks a request for values of `size` 32-bit words.
     pub fn new(
@@ -41,10 +49,8 @@ impl Problem {
         options: &NttOptions,
         on_gpu: bool,
     ) -> Result<Self, Error> {
+        check_length(length)?;
         let levels = length.trailing_zeros();
-        if !(1..=MAX_LENGTH).contains(&length) || length >> levels > MAX_ODD {
-            return Err(Error::Length(length));
-        }
         let field = Field::of(q).ok_or(Error::NotPrime(q))?;
         let modulus = Modulus::new(field, Method::choose(q, size, options.limbs24, on_gpu)?, size);
         let order = (length as u64) << u32::from(options.wrap == Wrap::Negacyclic);

@@ -14,7 +14,6 @@ mod session;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::process::ExitCode;
 
 use pyo3::prelude::*;
 
@@ -31,7 +30,7 @@ fn command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
     let status = py.detach(|| residuum::cli::main(arguments));
     // Rust flushes this only at the end of a `main` of its own.
     let _ = io::stdout().flush();
-    (0..=u8::MAX).find(|&code| ExitCode::from(code) == status).unwrap_or(1)
+    status
 }
 
 #[pymodule]

@@ -7,14 +7,14 @@ use residuum_device::{Device, Fp64, GpuInfo};
 use crate::backend::Backend;
 use crate::channel::odd::MAX_ODD;
 use crate::channel::prime::MAX_LEAF;
-use crate::encoding::{Encoding, MAX_EXPONENT};
+use crate::encoding::{Encoding, MAX_EXPONENT, RISK_LIMIT};
 use crate::engine::Engine;
 use crate::error::Error;
 use crate::tune::Timings;
 use crate::{cpu, gpu};
 
 /// Phases are added in 32 bits.
-const MAX_WORDS: u32 = 1 << 30;
+pub(crate) const MAX_WORDS: u32 = 1 << 30;
 const MIN_POWER_OF_TWO: u32 = 1 << 6;
 /// No engine holds this many bits a word, so shorter lengths are not even tried.
 const BITS_OUT_OF_REACH: u64 = 45;
@@ -226,6 +226,14 @@ impl Plan {
                 (Layout::Cpu(own), Layout::Cpu(other)) => own.has_layout_of(other),
                 _ => self.device == other.device,
             }
+    }
+
+    /// Opens the plan for work, with this many slots.
+    pub(crate) fn open_with_slots(&self, slots: usize) -> Result<Box<dyn Backend>, Error> {
+        // Only risks near the limit are of interest, and reporting the rest would cost atomics.
+        let mut backend = self.open(0.9 * RISK_LIMIT)?;
+        (0..slots).try_for_each(|_| backend.add_slot())?;
+        Ok(backend)
     }
 
     /// Compiles the plan and allocates all but its slots.

@@ -333,9 +333,7 @@ impl MersenneRing {
 
 /// Opens a plan with the slots of the known answer, which it must reproduce.
 pub(crate) fn open_checked(plan: &Plan) -> Result<Box<dyn Backend>, Error> {
-    // Only risks near the limit are of interest, and reporting the rest would cost atomics.
-    let mut backend = plan.open(0.9 * RISK_LIMIT)?;
-    (0..known_answer::SLOTS).try_for_each(|_| backend.add_slot())?;
+    let mut backend = plan.open_with_slots(known_answer::SLOTS)?;
     match known_answer::check(backend.as_mut(), &plan.encoding)? {
         None => Ok(backend),
         Some(failure) => {

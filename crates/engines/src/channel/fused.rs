@@ -18,7 +18,7 @@ type Complex<L, F> = Pair<<F as Format>::Real<L>>;
 impl<L: Lanes, F: Format> Float<L, F> {
     /// [`super::stage::descend`] through two or three levels. It reads the twiddles at 1, 2, 4 and 6.
     #[inline(always)]
-    pub fn descend_fused(self, x: &mut [Complex<L, F>], twiddles: &[Complex<L, F>], leaf: usize) {
+    pub fn descend_fused(self, x: &mut [Complex<L, F>], twiddles: &[Complex<L, F>]) {
         let (step, [square, root]) = (x.len() / 4, [twiddles[1], twiddles[2]]);
         let cube = self.mul(root, square);
         for at in 0..step {
@@ -27,7 +27,7 @@ impl<L: Lanes, F: Format> Float<L, F> {
             [x[at], x[at + step]] = self.butterfly(p, q);
             [x[at + 2 * step], x[at + 3 * step]] = self.butterfly(m, [-n[1], n[0]]);
         }
-        if step > leaf {
+        if step > 1 {
             for at in [0, 4] {
                 let (by, [re, im]) = (twiddles[4 + at / 2], x[at + 3]);
                 [x[at], x[at + 1]] = self.split([x[at], x[at + 1]], by);
@@ -38,10 +38,10 @@ impl<L: Lanes, F: Format> Float<L, F> {
 
     /// The way back.
     #[inline(always)]
-    pub fn climb_fused(self, x: &mut [Complex<L, F>], twiddles: &[Complex<L, F>], leaf: usize) {
+    pub fn climb_fused(self, x: &mut [Complex<L, F>], twiddles: &[Complex<L, F>]) {
         let (step, [square, root]) = (x.len() / 4, [twiddles[1], twiddles[2]]);
         let cube = self.mul(root, square);
-        if step > leaf {
+        if step > 1 {
             for at in [0, 4] {
                 let by = twiddles[4 + at / 2];
                 let ([p, q], [m, n]) =

@@ -56,15 +56,15 @@ impl<S: Simd, T: Tables<S>, const SPINE: bool> Stage<S, T, SPINE> {
     }
 
     #[inline(always)]
-    fn apply<const DOWN: bool>(&self, pairs: &mut [Pair<Value<S, T>>], leaf: usize) {
+    fn apply<const DOWN: bool>(&self, pairs: &mut [Pair<Value<S, T>>]) {
         if SPINE {
-            return apply::<_, DOWN>(self.channel, pairs, &self.twiddles, leaf);
+            return apply::<_, DOWN>(self.channel, pairs, &self.twiddles);
         }
         let mut twiddles = [self.twiddles[0].0; HELD];
         for (plain, marked) in twiddles.iter_mut().zip(&self.twiddles) {
             *plain = marked.0;
         }
-        T::apply::<DOWN>(self.channel.channel, pairs, &twiddles, leaf);
+        T::apply::<DOWN>(self.channel.channel, pairs, &twiddles);
     }
 }
 
@@ -164,7 +164,7 @@ pub(super) fn stage<
                     for column in 0..RUN {
                         coming.fetch(column);
                         let mut pairs = load_column::<S, T, RADIX>(simd, &mut units, column);
-                        stage.apply::<DOWN>(&mut pairs, 1);
+                        stage.apply::<DOWN>(&mut pairs);
                         store_column::<S, T>(simd, &mut units, column, &pairs);
                     }
                 }
@@ -242,7 +242,7 @@ pub(super) fn across_lanes<S: Simd, T: Tables<S>, const DOWN: bool, const SPINE:
                     for (at, pair) in pairs.iter_mut().enumerate() {
                         *pair = [T::value(simd, halves[0][at]), T::value(simd, halves[1][at])];
                     }
-                    stage.apply::<DOWN>(&mut pairs[..S::WIDTH], 1);
+                    stage.apply::<DOWN>(&mut pairs[..S::WIDTH]);
                     for (at, pair) in pairs.iter().enumerate() {
                         (halves[0][at], halves[1][at]) =
                             (T::bits(simd, pair[0]), T::bits(simd, pair[1]));
@@ -291,7 +291,7 @@ pub(super) fn within_units<S: Simd, T: Tables<S>, const DOWN: bool, const SPINE:
                     for at in 1..radix {
                         pairs[at] = load::<S, T>(simd, &unit[offset + at * T::LEAF]);
                     }
-                    stage.apply::<DOWN>(&mut pairs[..radix], 1);
+                    stage.apply::<DOWN>(&mut pairs[..radix]);
                     for at in 0..radix {
                         unit[offset + at * T::LEAF] = stored::<S, T>(simd, pairs[at]);
                     }

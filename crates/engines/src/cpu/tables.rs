@@ -42,9 +42,8 @@ pub(super) trait Tables<S: Simd>: Send + Sync {
         channel: Self::Channel,
         pairs: &mut [Pair<Value<S, Self>>],
         twiddles: &[Twiddle<S, Self>],
-        leaf: usize,
     ) {
-        apply::<_, DOWN>(channel, pairs, twiddles, leaf);
+        apply::<_, DOWN>(channel, pairs, twiddles);
     }
 }
 
@@ -54,12 +53,11 @@ pub(super) fn apply<C: Channel, const DOWN: bool>(
     channel: C,
     pairs: &mut [Pair<C::Value>],
     twiddles: &[C::Twiddle],
-    leaf: usize,
 ) {
     if DOWN {
-        stage::descend(channel, pairs, twiddles, leaf, false);
+        stage::descend(channel, pairs, twiddles, 1, false);
     } else {
-        stage::climb(channel, pairs, twiddles, leaf, false);
+        stage::climb(channel, pairs, twiddles, 1, false);
     }
 }
 
@@ -180,12 +178,11 @@ impl<S: Simd, F: Format<Real<S>: Send + Sync>> Tables<S> for FloatTables<S, F> {
         channel: Float<S, F>,
         pairs: &mut [Pair<F::Real<S>>],
         twiddles: &[Pair<F::Real<S>>],
-        leaf: usize,
     ) {
-        match (pairs.len() / leaf, DOWN) {
-            (..4, _) => apply::<_, DOWN>(channel, pairs, twiddles, leaf),
-            (_, true) => channel.descend_fused(pairs, twiddles, leaf),
-            (_, false) => channel.climb_fused(pairs, twiddles, leaf),
+        match (pairs.len(), DOWN) {
+            (..4, _) => apply::<_, DOWN>(channel, pairs, twiddles),
+            (_, true) => channel.descend_fused(pairs, twiddles),
+            (_, false) => channel.climb_fused(pairs, twiddles),
         }
     }
 }

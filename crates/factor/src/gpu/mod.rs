@@ -4,8 +4,8 @@ mod geometry;
 mod kernel;
 mod sieve;
 
+use std::slice;
 use std::sync::Arc;
-use std::{panic, slice, thread};
 
 use residuum_device::{Arg, Buffer, Fp64, GpuInfo, Launch, Program, Queue};
 use residuum_lanes::record::Kernel;
@@ -17,6 +17,7 @@ pub(crate) use self::sieve::anchor_kernel;
 use self::sieve::{ANCHOR_THREADS, QUAD};
 use crate::level::{Batch, Level};
 use crate::machine::{Findings, Loaded, Machine, Probe, Sifter};
+use crate::member::side_by_side;
 use crate::method::Ladder;
 use crate::sieve::Sieve;
 use crate::{Method, Result, Settings};
@@ -49,16 +50,7 @@ impl GpuMachine {
             Some((_, program)) => Ok(program.clone()),
             None => Ok(self.queues[0].compile(slice::from_ref(kernel))?.remove(0)),
         };
-        thread::scope(|scope| {
-            let spawn =
-                |kernel| thread::Builder::new().spawn_scoped(scope, move || compile(kernel));
-            let threads: Vec<_> = kernels.iter().map(spawn).collect();
-            let join = |thread: std::io::Result<thread::ScopedJoinHandle<_>>| {
-                let thread = thread.map_err(crate::Error::Thread)?;
-                thread.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
-            };
-            threads.into_iter().map(join).collect()
-        })
+        side_by_side(kernels, compile)
     }
 }
 

@@ -1,14 +1,10 @@
 //! The threads and the scratch memory that a plan keeps between calls.
 
 use std::io;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
-use residuum_device::Team;
+use residuum_device::{Team, lock};
 use residuum_lanes::simd::Pages;
-
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// The threads of one call.
 pub(super) struct Crew<'a> {

@@ -14,7 +14,6 @@ use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use bytemuck::cast_slice;
-pub(crate) use crew::lock;
 use crew::{Crew, Helpers, Pool};
 use dispatch::{Choose, Greatest};
 use geometry::{Geometry, LEAST_SHARE_BYTES};

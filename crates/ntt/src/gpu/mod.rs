@@ -15,10 +15,9 @@ use blueprint::{Call, Place, distinct};
 pub(crate) use geometry::Geometry;
 use geometry::PACKED_BYTES;
 use kernels::Work;
-use residuum_device::{Arg, Buffer, GpuInfo, Launch, Program, Queue};
+use residuum_device::{Arg, Buffer, GpuInfo, Launch, Program, Queue, lock};
 
 use crate::Error;
-use crate::cpu::lock;
 use crate::problem::{Job, Problem};
 
 /// The blocks that one launch gives each compute unit. The slowest, a full tile of 96-bit values,

@@ -1,8 +1,10 @@
 //! The nth prime: a guess, an exact count there, and a short sieve.
 
 use residuum_device::Device;
+use residuum_lanes::simd::Level;
 
-use super::{Primes, count_between};
+use super::{Primes, count_on_host};
+use crate::sieving::Host;
 use crate::{Error, count};
 
 /// The number of primes below 2^64.
@@ -23,7 +25,8 @@ pub fn nth_by<E: From<Error>>(n: u64, pi: impl FnOnce(u128) -> Result<u128, E>) 
     let mut below = pi(bound.into())? as u64;
     while below >= n {
         let lower = bound.saturating_sub((below - n + 16) * u64::from(bound.ilog2()));
-        below -= count_between(lower + 1..=bound, &Device::cpu(Some(1)))?;
+        let host = Host { threads: 1, level: Level::chosen().map_err(Error::from)? };
+        below -= count_on_host(lower + 1..=bound, host);
         bound = lower;
     }
     Primes::new(bound + 1..=u64::MAX)

@@ -15,7 +15,7 @@
 //! A residue at rest is cut as the columns are. The carry is the one that never waits.
 
 use std::ops::Range;
-use std::{fmt, io, panic, thread};
+use std::{fmt, thread};
 
 use residuum_device::{GpuInfo, Region};
 
@@ -121,14 +121,7 @@ pub(super) fn side_by_side<T: Send>(
     shares: impl IntoIterator<Item = T>,
     work: impl Fn(T) -> Result<(), Error> + Sync,
 ) -> Result<(), Error> {
-    let (mut shares, work) = (shares.into_iter(), &work);
-    let Some(first) = shares.next() else { return Ok(()) };
-    thread::scope(|scope| {
-        let spawn = |share| thread::Builder::new().spawn_scoped(scope, move || work(share));
-        let others = shares.map(spawn).collect::<io::Result<Vec<_>>>();
-        let others = others.map_err(|source| Error::Host { wanted: "a thread".into(), source })?;
-        others.into_iter().fold(work(first), |result, other| {
-            result.and(other.join().unwrap_or_else(|payload| panic::resume_unwind(payload)))
-        })
-    })
+    let no_thread = |source| Error::Host { wanted: "a thread".into(), source };
+    let ended = residuum_device::side_by_side(shares, thread::Builder::new, work);
+    ended.into_iter().try_for_each(|ended| ended.map_err(no_thread)?)
 }

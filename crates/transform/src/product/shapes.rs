@@ -12,10 +12,9 @@ use super::oversize::Oversize;
 use super::slots::SLOTS;
 use crate::engine::Engine;
 use crate::error::Error;
-use crate::plan::{Layout, Operands, Plan};
+use crate::plan::{Layout, MAX_WORDS, Operands, Plan};
 
 const MIN_WORDS: u64 = 1 << 8;
-const MAX_WORDS: u64 = 1 << 30;
 
 /// Below this a GPU takes only powers of two: its time goes to the copies, which padding does not
 /// lengthen, and every length costs a second to compile.
@@ -95,7 +94,8 @@ impl Shapes {
     /// The fastest shape with at least `bits`, from the shortest to twice its length; or if the
     /// device holds none, one that streams.
     pub fn choose(&mut self, bits: u64) -> Result<Shape, Error> {
-        let (mut words, mut last) = ((bits / self.arithmetic().2).max(MIN_WORDS), MAX_WORDS);
+        let (mut words, mut last) =
+            ((bits / self.arithmetic().2).max(MIN_WORDS), u64::from(MAX_WORDS));
         let mut best: Option<Shape> = None;
         while words <= last {
             // A length has four significant bits.

@@ -5,7 +5,6 @@ use std::sync::{Arc, Weak};
 use super::shapes::device_bytes;
 use super::{Kept, Products, Second};
 use crate::backend::{Backend, Outcome};
-use crate::encoding::RISK_LIMIT;
 use crate::error::Error;
 use crate::plan::Plan;
 
@@ -48,16 +47,11 @@ impl SlotProducts {
             return Ok(self.open.remove(at));
         }
         self.make_room(device_bytes(plan));
-        let open = || -> Result<_, Error> {
-            let mut backend = plan.open(0.9 * RISK_LIMIT)?;
-            (0..SLOTS).try_for_each(|_| backend.add_slot())?;
-            Ok(backend)
-        };
         // Other programs may hold memory that the sums here know nothing of.
-        let backend = match open() {
+        let backend = match plan.open_with_slots(SLOTS) {
             Err(_) if !self.open.is_empty() => {
                 self.open.clear();
-                open()
+                plan.open_with_slots(SLOTS)
             }
             first => first,
         };

@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use residuum::bigint::{Crossovers, Options};
-use residuum::device::{self, Cpu};
+use residuum::device::Cpu;
 use residuum::{Calculator, Device};
 use serde_json::{Value, json};
 
@@ -71,10 +71,8 @@ struct Row<'a> {
 
 pub fn run(args: &Args, console: &Console) -> Result {
     let (peers, options) = (args.peers.peers(&[])?, args.calculator.options()?);
-    let device = options.device.clone().unwrap_or_else(|| {
-        let card = device::discover().cards().into_iter().next();
-        card.map_or_else(|| Device::cpu(options.threads), Device::Gpu)
-    });
+    let device = options.device.clone().or_else(super::first_card);
+    let device = device.unwrap_or_else(|| Device::cpu(options.threads));
     let places = places(args, &Options { device: Some(device.clone()), ..options });
     let stopwatch =
         Stopwatch::new(args.budget.seconds.unwrap_or(USUAL_BUDGET), StopSignal::install()?);

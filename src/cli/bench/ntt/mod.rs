@@ -6,7 +6,7 @@ mod sizes;
 use std::time::Duration;
 
 use residuum::Device;
-use residuum::ntt::{Error, MAX_LENGTH, PrimeSearch, Sign};
+use residuum::ntt::{MAX_LENGTH, PrimeSearch, Sign, check_length};
 use serde_json::json;
 
 use super::report;
@@ -93,8 +93,7 @@ fn prime(text: &str) -> Result<Prime, &'static str> {
 
 fn length(text: &str) -> Result<usize, String> {
     let length = numbers::at_most(text, MAX_LENGTH as u128, "2^30")? as usize;
-    let is_planned = length > 0 && length >> length.trailing_zeros() <= 15;
-    is_planned.then_some(length).ok_or_else(|| Error::Length(length).to_string())
+    check_length(length).map(|()| length).map_err(|error| error.to_string())
 }
 
 fn is_on_limbs(bits: u32) -> bool {
