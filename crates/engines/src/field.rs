@@ -7,6 +7,7 @@
 use num_modular::{ModularCoreOps, ModularPow, ModularUnaryOps};
 use num_prime::nt_funcs::is_prime64;
 
+use crate::channel::prime::odd_constant_angles;
 use crate::tree::{Turn, twiddle_angle};
 
 /// Lazy sums reach 4q, which must fit 32 bits.
@@ -120,18 +121,13 @@ impl Circle {
         heap
     }
 
-    /// The constants of the odd step for the angles πm/`odd`, m from 1 to `odd` − 1: cosine, sine,
-    /// −1/sine and cotangent.
-    pub fn odd_constants(&self, odd: u32) -> Vec<[u32; 4]> {
-        let field = self.field;
-        (1..odd)
-            .map(|m| {
-                let [cos, sin] =
-                    self.point(Turn { numerator: m.into(), denominator: (2 * odd).into() });
-                let cosecant = field.inverse(sin);
-                [cos, sin, field.prime - cosecant, field.mul(cos, cosecant)]
-            })
-            .collect()
+    /// The table of the odd step: sin nθ / sin θ, for θ = πk/`odd`.
+    pub fn odd_constants(&self, odd: u32) -> Vec<u32> {
+        let sine =
+            |m: u32| self.point(Turn { numerator: m.into(), denominator: (2 * odd).into() })[1];
+        let ratio =
+            |[k, n]: [u32; 2]| self.field.mul(sine(k * n % (2 * odd)), self.field.inverse(sine(k)));
+        odd_constant_angles(odd).map(ratio).collect()
     }
 
     fn point(&self, angle: Turn) -> [u32; 2] {

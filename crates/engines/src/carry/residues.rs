@@ -4,7 +4,6 @@
 use residuum_lanes::{I64Lanes, Lanes, Number, U32Lanes};
 
 use super::{Place, Weight};
-use crate::channel::Channel;
 use crate::channel::prime::Prime;
 
 /// One of an engine's primes.

@@ -9,11 +9,9 @@
 
 use residuum_lanes::{Lanes, Number};
 
-use super::float::Float;
+use super::Channel;
+use super::float::{Complex, Float};
 use super::format::Format;
-use super::{Channel, Pair};
-
-type Complex<L, F> = Pair<<F as Format>::Real<L>>;
 
 impl<L: Lanes, F: Format> Float<L, F> {
     /// [`super::stage::descend`] through two or three levels. It reads the twiddles at 1, 2, 4 and 6.

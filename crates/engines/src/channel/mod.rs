@@ -1,7 +1,7 @@
 //! The arithmetic that a transform runs in, written once for SIMD lanes and GPU threads.
 //!
-//! A [`Channel`] supplies the butterflies of the factor tree (see [`crate::tree`]); [`stage`] and
-//! [`odd`] compose them into the codelets that one lane runs on the pairs it holds.
+//! A [`Channel`] supplies the butterflies of the factor tree (see [`crate::tree`]); [`stage`]
+//! composes them into the codelets that one lane runs on the pairs it holds, below the [`odd`] step.
 
 pub mod float;
 pub mod format;
@@ -11,6 +11,8 @@ pub mod prime;
 pub mod stage;
 
 use std::ops::Range;
+
+use residuum_lanes::Lanes;
 
 /// Two values that travel together: a complex number, or its counterpart modulo a prime.
 pub type Pair<V> = [V; 2];
@@ -22,26 +24,8 @@ pub type Pair<V> = [V; 2];
 pub trait Channel: Copy {
     /// One coefficient.
     type Value: Copy;
-    /// A real factor, prepared for multiplying by.
-    type Constant: Copy;
     /// What a node splits by.
     type Twiddle: Copy;
-
-    /// That of its [lanes](residuum_lanes::Lanes::WANTS_UNROLLING).
-    const WANTS_UNROLLING: bool;
-
-    fn add(self, a: Self::Value, b: Self::Value) -> Self::Value;
-    fn sub(self, a: Self::Value, b: Self::Value) -> Self::Value;
-    /// `factor`·`x`.
-    fn scale(self, x: Self::Value, factor: Self::Constant) -> Self::Value;
-    /// `sum` + `factor`·`x`, or `sum` − `factor`·`x` if `negated`.
-    fn accumulate(
-        self,
-        sum: Self::Value,
-        x: Self::Value,
-        factor: Self::Constant,
-        negated: bool,
-    ) -> Self::Value;
 
     /// Takes the pairs j and m/2 + j of a node of m pairs to the pair j of each child.
     fn split(self, pairs: [Pair<Self::Value>; 2], by: Self::Twiddle) -> [Pair<Self::Value>; 2];
@@ -50,11 +34,6 @@ pub trait Channel: Copy {
     /// The same for the spine, whose children are x^m − 1 and x^m + 1.
     fn split_spine(self, pairs: [Pair<Self::Value>; 2]) -> [Pair<Self::Value>; 2];
     fn join_spine(self, pairs: [Pair<Self::Value>; 2]) -> [Pair<Self::Value>; 2];
-
-    /// Writes a complex number as a pair of the node with the angle θ, given −1/sin θ and cot θ.
-    fn enter_node(self, z: Pair<Self::Value>, basis: [Self::Constant; 2]) -> Pair<Self::Value>;
-    /// The transpose of [`enter_node`](Self::enter_node).
-    fn leave_node(self, pair: Pair<Self::Value>, basis: [Self::Constant; 2]) -> Pair<Self::Value>;
 
     /// Multiplies the leaf `x` by `y`, or squares it. It is the first or `second` child of a node
     /// with the twiddle `parent`.
@@ -71,8 +50,8 @@ pub trait Channel: Copy {
 
 /// A loop of at most `MOST` turns that is too long for the compiler to unroll by itself.
 #[inline(always)]
-fn unrolled<C: Channel, const MOST: usize>(range: Range<usize>, mut body: impl FnMut(usize)) {
-    const { assert!(MOST <= 32) };
+fn unrolled<L: Lanes, const MOST: usize>(range: Range<usize>, mut body: impl FnMut(usize)) {
+    const { assert!(MOST <= 16) };
     debug_assert!(range.len() <= MOST);
     macro_rules! turns {
         ($($turn:literal)*) => {$(
@@ -81,9 +60,8 @@ fn unrolled<C: Channel, const MOST: usize>(range: Range<usize>, mut body: impl F
             }
         )*};
     }
-    if C::WANTS_UNROLLING {
+    if L::WANTS_UNROLLING {
         turns!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
-        turns!(16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
     } else {
         for index in range {
             body(index);

@@ -12,7 +12,8 @@ use residuum_passes::walk::Nodes;
 use super::layout::{Ahead, Layout, RUN, Unit};
 use super::spine::PartlySpine;
 use super::tables::{Tables, Twiddle, Value, apply};
-use crate::channel::{Channel, Pair, odd, stage};
+use crate::channel::odd::OddStep;
+use crate::channel::{Channel, Pair, stage};
 
 /// The most pairs that a stage holds.
 const HELD: usize = 8;
@@ -188,7 +189,7 @@ pub(super) fn odd_step<S: Simd, T: Tables<S>, const DOWN: bool, const ODD: usize
         #[inline(always)]
         move || {
             let (mut line, step, mut next) = (Line::from(tile), layout.node_pitch(), *ahead);
-            let (channel, constants) = (tables.channel(), &tables.odd_constants()[..ODD - 1]);
+            let (channel, constants) = (tables.channel(), tables.odd_constants());
             for row in rows {
                 let mut units = line.spaced(row, step, ODD);
                 let coming = next.advance();
@@ -196,9 +197,9 @@ pub(super) fn odd_step<S: Simd, T: Tables<S>, const DOWN: bool, const ODD: usize
                     coming.fetch(column);
                     let mut pairs = load_column::<S, T, ODD>(simd, &mut units, column);
                     if DOWN {
-                        odd::descend(channel, &mut pairs, constants);
+                        channel.descend_odd(&mut pairs, constants);
                     } else {
-                        odd::climb(channel, &mut pairs, constants);
+                        channel.climb_odd(&mut pairs, constants);
                     }
                     store_column::<S, T>(simd, &mut units, column, &pairs);
                 }

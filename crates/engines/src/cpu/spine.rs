@@ -20,34 +20,9 @@ impl<L: Lanes, C: Channel<Value: Number<L>>> PartlySpine<L, C> {
     }
 }
 
-/// Defines methods as those of the channel within.
-macro_rules! unchanged {
-    ($(fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {$(
-        #[inline(always)]
-        fn $name(self, $($argument: $type),*) -> $result {
-            self.channel.$name($($argument),*)
-        }
-    )*};
-}
-
 impl<L: Lanes, C: Channel<Value: Number<L>>> Channel for PartlySpine<L, C> {
     type Value = C::Value;
-    type Constant = C::Constant;
     type Twiddle = (C::Twiddle, bool);
-
-    const WANTS_UNROLLING: bool = C::WANTS_UNROLLING;
-
-    unchanged! {
-        fn add(a: C::Value, b: C::Value) -> C::Value;
-        fn sub(a: C::Value, b: C::Value) -> C::Value;
-        fn scale(x: C::Value, factor: C::Constant) -> C::Value;
-        fn accumulate(sum: C::Value, x: C::Value, factor: C::Constant, negated: bool) -> C::Value;
-        fn split_spine(pairs: [Pair<C::Value>; 2]) -> [Pair<C::Value>; 2];
-        fn join_spine(pairs: [Pair<C::Value>; 2]) -> [Pair<C::Value>; 2];
-        fn enter_node(z: Pair<C::Value>, basis: [C::Constant; 2]) -> Pair<C::Value>;
-        fn leave_node(pair: Pair<C::Value>, basis: [C::Constant; 2]) -> Pair<C::Value>;
-        fn multiply_spine_leaf(x: &mut [Pair<C::Value>], y: Option<&[Pair<C::Value>]>) -> ();
-    }
 
     #[inline(always)]
     fn split(self, pairs: [Pair<C::Value>; 2], (by, marked): Self::Twiddle) -> [Pair<C::Value>; 2] {
@@ -67,6 +42,21 @@ impl<L: Lanes, C: Channel<Value: Number<L>>> Channel for PartlySpine<L, C> {
         }
         let spine = self.join_spine(pairs);
         [self.blend(spine[0], other[0]), self.blend(spine[1], other[1])]
+    }
+
+    #[inline(always)]
+    fn split_spine(self, pairs: [Pair<C::Value>; 2]) -> [Pair<C::Value>; 2] {
+        self.channel.split_spine(pairs)
+    }
+
+    #[inline(always)]
+    fn join_spine(self, pairs: [Pair<C::Value>; 2]) -> [Pair<C::Value>; 2] {
+        self.channel.join_spine(pairs)
+    }
+
+    #[inline(always)]
+    fn multiply_spine_leaf(self, x: &mut [Pair<C::Value>], y: Option<&[Pair<C::Value>]>) {
+        self.channel.multiply_spine_leaf(x, y);
     }
 
     #[inline(always)]

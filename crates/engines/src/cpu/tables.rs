@@ -6,7 +6,7 @@ use residuum_lanes::{I64Lanes, Number, U32Lanes};
 use super::layout::Layout;
 use crate::channel::float::{self, Float};
 use crate::channel::format::Format;
-use crate::channel::odd::{MAX_ODD, OddConstants};
+use crate::channel::odd::{MAX_ODD, OddStep};
 use crate::channel::prime::{Factor, Prime};
 use crate::channel::{Channel, Pair, stage};
 use crate::field::Field;
@@ -17,7 +17,7 @@ pub(super) type Value<S, T> = <<T as Tables<S>>::Channel as Channel>::Value;
 pub(super) type Twiddle<S, T> = <<T as Tables<S>>::Channel as Channel>::Twiddle;
 
 pub(super) trait Tables<S: Simd>: Send + Sync {
-    type Channel: Channel<Value: Number<S>>;
+    type Channel: OddStep<Value: Number<S>>;
     /// The pairs in a leaf.
     const LEAF: usize;
     /// The largest stage worth compiling.
@@ -28,7 +28,7 @@ pub(super) trait Tables<S: Simd>: Send + Sync {
     fn bits(simd: S, value: Value<S, Self>) -> S::I64;
 
     fn channel(&self) -> Self::Channel;
-    fn odd_constants(&self) -> &OddConstants<Self::Channel>;
+    fn odd_constants(&self) -> &[<Self::Channel as OddStep>::Constant];
     /// The twiddle of a node of the whole tree, in every lane.
     fn column_twiddle(&self, depth: u32, node: usize) -> Twiddle<S, Self>;
     /// The twiddles of a node in each of a group's rows, counting from the row's root.
@@ -76,7 +76,7 @@ pub(super) fn gather<S: Simd>(simd: S, lane: impl Fn(usize) -> i64) -> S::I64 {
 pub(super) struct FloatTables<S: Simd, F: Format> {
     simd: S,
     odd: usize,
-    odd_constants: Vec<[F::Real<S>; 4]>,
+    odd_constants: Vec<Pair<F::Real<S>>>,
     /// Node n of depth d is at `odd`·2^d + n.
     columns: Vec<Pair<i64>>,
     paths: Vec<Pair<i64>>,
@@ -151,7 +151,7 @@ impl<S: Simd, F: Format<Real<S>: Send + Sync>> Tables<S> for FloatTables<S, F> {
     }
 
     #[inline(always)]
-    fn odd_constants(&self) -> &[[F::Real<S>; 4]] {
+    fn odd_constants(&self) -> &[Pair<F::Real<S>>] {
         &self.odd_constants
     }
 
@@ -191,7 +191,7 @@ impl<S: Simd, F: Format<Real<S>: Send + Sync>> Tables<S> for FloatTables<S, F> {
 pub(super) struct PrimeTables<S: Simd> {
     simd: S,
     odd: usize,
-    odd_constants: Vec<[Factor<S>; 4]>,
+    odd_constants: Vec<Factor<S>>,
     /// Node n of depth d is at `odd`·2^d + n.
     columns: Vec<u32>,
     /// The leaves of a row.
@@ -222,8 +222,8 @@ impl<S: Simd> PrimeTables<S> {
             odd: layout.odd,
             odd_constants: circle
                 .odd_constants(layout.odd as u32)
-                .iter()
-                .map(|set| set.map(factor))
+                .into_iter()
+                .map(factor)
                 .collect(),
             columns: heap,
             leaves,
@@ -255,7 +255,7 @@ impl<S: Simd> Tables<S> for PrimeTables<S> {
     }
 
     #[inline(always)]
-    fn odd_constants(&self) -> &[[Factor<S>; 4]] {
+    fn odd_constants(&self) -> &[Factor<S>] {
         &self.odd_constants
     }
 

@@ -10,7 +10,8 @@ use residuum_passes::sweep::{AnyTrack, Group, Step};
 
 use super::twiddles::{Floats, Twiddles};
 use crate::channel::format::{Native, Paired};
-use crate::channel::{Pair, odd, stage};
+use crate::channel::odd::OddStep;
+use crate::channel::{Pair, stage};
 use crate::engine::Engine;
 
 /// One channel of a block.
@@ -74,10 +75,10 @@ impl<T: Twiddles> AnyTrack for Track<T> {
         let fetch = move |twiddles: &T| {
             (!this.is_odd()).then(|| twiddles.load(sweep.tile, step.stage, levels, group.node))
         };
-        let early = (!self.defers).then(|| fetch(&self.twiddles));
+        let early = if self.defers { None } else { fetch(&self.twiddles) };
         Box::new(move |spine| {
-            let late = self.defers.then(|| fetch(&self.twiddles));
-            let pending = early.iter().chain(&late).flatten().next();
+            let late = if self.defers { fetch(&self.twiddles) } else { None };
+            let pending = early.as_ref().or(late.as_ref());
             let values = |elements: Vec<Pair<Val<_>>>| -> Vec<_> {
                 elements.into_iter().map(|pair| pair.map(T::value)).collect()
             };
@@ -87,10 +88,10 @@ impl<T: Twiddles> AnyTrack for Track<T> {
                 }));
             match (pending.map(|pending| pending(spine)), action) {
                 (None, Action::Climb) => {
-                    odd::climb(channel, &mut pairs, &self.twiddles.odd_constants(this.radix))
+                    channel.climb_odd(&mut pairs, &self.twiddles.odd_constants(this.radix))
                 }
                 (None, _) => {
-                    odd::descend(channel, &mut pairs, &self.twiddles.odd_constants(this.radix))
+                    channel.descend_odd(&mut pairs, &self.twiddles.odd_constants(this.radix))
                 }
                 (Some(twiddles), Action::Climb) => {
                     stage::climb(channel, &mut pairs, &twiddles, leaf, spine)

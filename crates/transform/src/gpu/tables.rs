@@ -7,8 +7,7 @@ use residuum_lanes::Scalar;
 
 use super::geometry::Geometry;
 use super::tile::Tile;
-use crate::channel::odd::MAX_ODD;
-use crate::channel::prime::{Prime, prime_words};
+use crate::channel::prime::{MAX_ODD_CONSTANTS, Prime, prime_words};
 use crate::encoding::Encoding;
 use crate::field::Field;
 use crate::precise::root_of_unity;
@@ -39,7 +38,7 @@ pub(super) struct Tables {
 }
 
 pub(super) const ODD_CONSTANTS: u32 = 8;
-pub(super) const HEAP: u32 = ODD_CONSTANTS + 8 * MAX_ODD as u32;
+pub(super) const HEAP: u32 = (ODD_CONSTANTS + 2 * MAX_ODD_CONSTANTS as u32).next_multiple_of(32);
 
 /// The float twiddles of one pass. A stage needs the first twiddle of each of its levels.
 #[derive(Debug, Default)]
@@ -78,7 +77,7 @@ impl Packer {
         let circle = field.circle(encoding.words / encoding.leaf as u32);
         let start = self.words(prime_words(field.prime));
         self.0.resize((start + ODD_CONSTANTS) as usize, 0);
-        let constants = circle.odd_constants(encoding.odd).into_iter().flatten();
+        let constants = circle.odd_constants(encoding.odd).into_iter();
         self.0.extend(constants.flat_map(|value| [value, field.quotient(value)]));
         self.0.resize((start + HEAP) as usize, 0);
         let quotients = circle.twiddle_quotients(encoding.odd);

@@ -8,7 +8,8 @@ use super::tile::Tile;
 use crate::channel::Channel;
 use crate::channel::float::{self, Float};
 use crate::channel::format::Format;
-use crate::channel::prime::{Factor, Prime};
+use crate::channel::odd::OddStep;
+use crate::channel::prime::{Factor, Prime, odd_constant_angles};
 use crate::channel::stage::MAX_RADIX;
 
 /// Finishes the twiddles once it is known whether the node is the spine. The loads come earlier,
@@ -18,14 +19,14 @@ pub(super) type Pending<C> = Box<dyn Fn(bool) -> [<C as Channel>::Twiddle; MAX_R
 /// A channel with its tables, for the sequences of one block.
 pub(super) trait Twiddles {
     type Element: Element;
-    type Channel: Channel;
+    type Channel: OddStep;
 
     fn value(element: Val<Self::Element>) -> <Self::Channel as Channel>::Value;
     fn element(value: <Self::Channel as Channel>::Value) -> Val<Self::Element>;
 
     fn channel(&self) -> Self::Channel;
     fn leaf(&self) -> usize;
-    fn odd_constants(&self, odd: u32) -> Vec<[<Self::Channel as Channel>::Constant; 4]>;
+    fn odd_constants(&self, odd: u32) -> Vec<<Self::Channel as OddStep>::Constant>;
     /// Loads what the first `levels` levels of a stage need for `node`, counted in its sequence.
     fn load(
         &self,
@@ -63,7 +64,7 @@ impl<F: Format> Twiddles for Floats<'_, F> {
         float::LEAF
     }
 
-    fn odd_constants(&self, odd: u32) -> Vec<[F::Real<Gpu>; 4]> {
+    fn odd_constants(&self, odd: u32) -> Vec<[F::Real<Gpu>; 2]> {
         float::odd_constants(odd)
             .into_iter()
             .map(|angle| angle.map(|x| F::constant(Gpu, x)))
@@ -135,12 +136,13 @@ impl Twiddles for Residues {
         self.leaf
     }
 
-    fn odd_constants(&self, odd: u32) -> Vec<[Factor<Gpu>; 4]> {
-        let factor = |at: u32| {
-            let [value, quotient] = self.tables.load(ODD_CONSTANTS + 2 * at);
-            Factor { value, quotient }
+    fn odd_constants(&self, odd: u32) -> Vec<Factor<Gpu>> {
+        let words = 2 * odd_constant_angles(odd).count() as u32;
+        let two = |at| {
+            let [a, b, c, d] = self.tables.load(ODD_CONSTANTS + at);
+            [Factor { value: a, quotient: b }, Factor { value: c, quotient: d }]
         };
-        (0..odd - 1).map(|angle| [0, 1, 2, 3].map(|at| factor(4 * angle + at))).collect()
+        (0..words).step_by(4).flat_map(two).collect()
     }
 
     fn load(&self, tile: &Tile, stage: usize, levels: u32, node: Val<u32>) -> Pending<Prime<Gpu>> {

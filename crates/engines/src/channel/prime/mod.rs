@@ -6,12 +6,14 @@
 //! Every value passed between butterflies is in [0, 2q). A sum of two is in [0, 4q) and a
 //! difference in (−2q, 2q); since 4q < 2^32, one unsigned minimum brings either back.
 
-use residuum_lanes::{I64Lanes, Lanes, Number, U32Lanes};
+mod leaf;
+mod odd;
 
-use super::{Channel, Pair, unrolled};
+use residuum_lanes::{Lanes, Number, U32Lanes};
 
-/// The most pairs in a leaf: its sums of 16 products just fit 64 bits.
-pub const MAX_LEAF: usize = 8;
+pub use self::leaf::MAX_LEAF;
+pub use self::odd::{MAX_ODD_CONSTANTS, odd_constant_angles};
+use super::{Channel, Pair};
 
 /// A number below q with ⌊2^32·number / q⌋, for Shoup's product.
 #[derive(Clone, Copy)]
@@ -105,53 +107,6 @@ impl<L: Lanes> Prime<L> {
         [self.lowered(sum), self.raised(centre.minus(sum).plus(centre))]
     }
 
-    /// A leaf's coefficients in order, each in [0, q).
-    #[inline(always)]
-    fn coefficients(self, leaf: &[Pair<L::U32>]) -> [L::U32; 2 * MAX_LEAF] {
-        let mut coefficients = [self.q; 2 * MAX_LEAF];
-        for at in 0..2 * leaf.len() {
-            let x = leaf[at % leaf.len()][at / leaf.len()];
-            coefficients[at] = x.min(x.plus(self.negated));
-        }
-        coefficients
-    }
-
-    /// The product of two leaves as plain polynomials, divided by 2^32.
-    #[inline(always)]
-    fn convolve(self, x: &[Pair<L::U32>], y: Option<&[Pair<L::U32>]>) -> [L::U32; 4 * MAX_LEAF] {
-        let length = 2 * x.len();
-        let (a, b) = (self.coefficients(x), self.coefficients(y.unwrap_or(x)));
-        let mut product = [self.lanes.u32(0); 4 * MAX_LEAF];
-        unrolled::<Self, { 4 * MAX_LEAF }>(
-            0..2 * length - 1,
-            #[inline(always)]
-            |degree| {
-                let mut sum = self.lanes.i64(0);
-                #[expect(clippy::needless_range_loop, reason = "LLVM unrolls a plain range")]
-                for i in degree.saturating_sub(length - 1)..length.min(degree + 1) {
-                    let j = degree - i;
-                    if y.is_some() || i == j {
-                        sum = a[i].mul_wide(b[j]).plus(sum);
-                    } else if i < j {
-                        sum = a[i].plus(a[i]).mul_wide(b[j]).plus(sum);
-                    }
-                }
-                // Each product adds less than q/4 to the upper half.
-                let high = if length > 8 { self.lowered(sum.high()) } else { sum.high() };
-                product[degree] = self.raised(self.divide_out(sum.low(), high));
-            },
-        );
-        product
-    }
-}
-
-impl<L: Lanes> Channel for Prime<L> {
-    type Value = L::U32;
-    type Constant = Factor<L>;
-    type Twiddle = Factor<L>;
-
-    const WANTS_UNROLLING: bool = L::WANTS_UNROLLING;
-
     #[inline(always)]
     fn add(self, a: L::U32, b: L::U32) -> L::U32 {
         self.raised(a.plus(b).plus(self.twice_negated))
@@ -162,20 +117,23 @@ impl<L: Lanes> Channel for Prime<L> {
         self.lowered(a.minus(b).plus(self.twice))
     }
 
-    /// Takes any `x`, however large.
+    /// `x`·`by`, in [0, 2q) for any `x`.
     #[inline(always)]
-    fn scale(self, x: L::U32, factor: Factor<L>) -> L::U32 {
-        x.mul_high(factor.quotient).times(self.negated).plus(x.times(factor.value))
+    pub fn scale(self, x: L::U32, by: Factor<L>) -> L::U32 {
+        x.mul_high(by.quotient).times(self.negated).plus(x.times(by.value))
     }
 
+    /// −`factor`. For 0 that has the value q, with which a product is still in [0, 2q).
     #[inline(always)]
-    fn accumulate(self, sum: L::U32, x: L::U32, factor: Factor<L>, negated: bool) -> L::U32 {
-        if negated {
-            self.sub(sum, self.scale(x, factor))
-        } else {
-            self.lowered(self.mul_add(x, factor, sum))
-        }
+    fn negative(self, factor: Factor<L>) -> Factor<L> {
+        let quotient = factor.quotient ^ self.lanes.u32(u32::MAX);
+        Factor { value: self.q.minus(factor.value), quotient }
     }
+}
+
+impl<L: Lanes> Channel for Prime<L> {
+    type Value = L::U32;
+    type Twiddle = Factor<L>;
 
     /// With z = x^(m/2), reduces a/z² + b/z + c + dz modulo z + 1/z = ±f.
     #[inline(always)]
@@ -204,18 +162,6 @@ impl<L: Lanes> Channel for Prime<L> {
     }
 
     #[inline(always)]
-    fn enter_node(self, [re, im]: Pair<L::U32>, basis: [Factor<L>; 2]) -> Pair<L::U32> {
-        [self.scale(im, basis[0]), self.accumulate(re, im, basis[1], false)]
-    }
-
-    #[inline(always)]
-    fn leave_node(self, [low, high]: Pair<L::U32>, basis: [Factor<L>; 2]) -> Pair<L::U32> {
-        [high, self.accumulate(self.scale(low, basis[0]), high, basis[1], false)]
-    }
-
-    /// Leaves the product in the dual basis (the traces of its multiples), which is what the
-    /// transposed butterflies need. That doubles it.
-    #[inline(always)]
     fn multiply_leaf(
         self,
         x: &mut [Pair<L::U32>],
@@ -223,32 +169,11 @@ impl<L: Lanes> Channel for Prime<L> {
         parent: Factor<L>,
         second: bool,
     ) {
-        let (leaf, product) = (x.len(), self.convolve(x, y));
-        unrolled::<Self, MAX_LEAF>(
-            0..leaf,
-            #[inline(always)]
-            |j| {
-                // With w = x^leaf and t = ±parent: w = t − 1/w, and 1/w² = t/w − 1.
-                let (a, b, c) = (product[j], product[leaf + j], product[2 * leaf + j]);
-                let (mut low, mut high) = (self.accumulate(b, a, parent, second), self.sub(c, a));
-                if j + 1 < leaf {
-                    let d = product[3 * leaf + j];
-                    (low, high) = (self.sub(low, d), self.accumulate(high, d, parent, second));
-                }
-                x[j] = [
-                    self.accumulate(self.add(low, low), high, parent, second),
-                    self.accumulate(self.add(high, high), low, parent, second),
-                ];
-            },
-        );
+        self.multiply_modulo(x, y, if second { self.negative(parent) } else { parent });
     }
 
     #[inline(always)]
     fn multiply_spine_leaf(self, x: &mut [Pair<L::U32>], y: Option<&[Pair<L::U32>]>) {
-        let (leaf, product) = (x.len(), self.convolve(x, y));
-        for at in 0..2 * leaf {
-            let sum = self.add(product[at], product[2 * leaf + at]);
-            x[at % leaf][at / leaf] = self.add(sum, sum);
-        }
+        self.multiply_cyclically(x, y);
     }
 }
