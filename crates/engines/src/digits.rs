@@ -8,7 +8,7 @@ use dashu_int::UBig;
 use dashu_int::ops::BitTest;
 use residuum_lanes::{I64Lanes, Lanes, Number, U32Lanes};
 
-use crate::carry::Widths;
+use crate::encoding::Encoding;
 
 /// `value` modulo 2^`exponent` − 1, in linear time.
 pub fn reduce(value: &UBig, exponent: u64) -> UBig {
@@ -27,7 +27,23 @@ pub fn fold(mut value: UBig, exponent: u64) -> UBig {
     if value.trailing_ones() == Some(exponent) { UBig::ZERO } else { value }
 }
 
+/// How the exponent's bits are dealt to the words. It is data, so that one compiled kernel serves
+/// every exponent of its length.
+#[derive(Clone, Copy)]
+pub struct Widths<L: Lanes> {
+    pub words: L::U32,
+    /// The bits of a short word.
+    pub bits: L::U32,
+    /// The number of words with one bit more.
+    pub long_words: L::U32,
+}
+
 impl<L: Lanes> Widths<L> {
+    pub fn of(lanes: L, encoding: &Encoding) -> Self {
+        let [bits, long_words] = encoding.widths().map(|width| lanes.u32(width));
+        Self { words: lanes.u32(encoding.words), bits, long_words }
+    }
+
     /// The bits of the word with this `phase`, which becomes the next word's.
     #[inline(always)]
     pub fn advance(self, lanes: L, phase: &mut L::U32) -> L::U32 {

@@ -2,21 +2,21 @@
 
 use residuum_lanes::{F64Lanes, I64Lanes, Lanes, Number};
 
-use super::floats::{FloatDigits, inverse_weight, weight};
-use super::{Carrier, Values, Weight, Widths};
+use super::floats::{Rounder, balance, weight};
+use super::{Carrier, Edge, Values, Weight};
 use crate::encoding::Encoding;
 use crate::engine::Engine;
 
 #[derive(Clone, Copy)]
-pub struct Fft<L: Lanes>(FloatDigits<L>);
+pub struct Fft<L: Lanes>(L);
 
 impl<L: Lanes> Carrier<L> for Fft<L> {
     const ENGINE: Engine = Engine::Fft;
     type Digit = L::F64;
 
     #[inline(always)]
-    fn new(lanes: L, _: &Encoding, widths: Widths<L>) -> Self {
-        Self(FloatDigits::new(lanes, widths))
+    fn new(lanes: L, _: &Encoding) -> Self {
+        Self(lanes)
     }
 
     #[inline(always)]
@@ -24,35 +24,40 @@ impl<L: Lanes> Carrier<L> for Fft<L> {
         self,
         values: Values<L>,
         weights: [&Weight<L>; 2],
+        [start, end]: [Edge<L>; 2],
         carry: &mut L::F64,
         risk: &mut L::U32,
     ) -> L::F64 {
-        let place = self.0.place(weights);
-        let coefficient =
-            self.0.round(values.float.as_float_bits(), inverse_weight(weights, place), risk);
-        self.0.balance(coefficient, place, carry)
+        let coefficient = Rounder::at(self.0, start.bit).round(
+            values.float.as_float_bits(),
+            weight(weights),
+            risk,
+        );
+        balance(self.0, coefficient, end, carry)
     }
 
     #[inline(always)]
-    fn absorb(self, digit: L::F64, weights: [&Weight<L>; 2], carry: &mut L::F64) -> L::F64 {
-        self.0.balance(digit, self.0.place(weights), carry)
+    fn no_carry(self) -> L::F64 {
+        self.0.f64(-0.0)
     }
 
     #[inline(always)]
-    fn weigh(self, digit: L::F64, weights: [&Weight<L>; 2]) -> Values<L> {
-        Values {
-            float: digit.times(weight(weights, self.0.place(weights))).bits(),
-            ..Values::zero(self.0.lanes)
-        }
+    fn absorb(self, digit: L::F64, [_, end]: [Edge<L>; 2], carry: &mut L::F64) -> L::F64 {
+        balance(self.0, digit, end, carry)
     }
 
     #[inline(always)]
-    fn integer_of(self, digit: L::F64) -> L::I64 {
-        self.0.integer_of(digit)
+    fn weigh(self, digit: L::F64, weights: [&Weight<L>; 2], _: Edge<L>) -> Values<L> {
+        Values { float: digit.times(weight(weights)).bits(), ..Values::zero(self.0) }
     }
 
     #[inline(always)]
-    fn digit_of(self, integer: L::I64) -> L::F64 {
-        self.0.digit_of(integer)
+    fn integer_of(self, digit: L::F64, start: Edge<L>) -> L::I64 {
+        Rounder::at(self.0, start.bit).count(digit)
+    }
+
+    #[inline(always)]
+    fn digit_of(self, integer: L::I64, start: Edge<L>) -> L::F64 {
+        Rounder::at(self.0, start.bit).multiple(integer)
     }
 }

@@ -1,106 +1,111 @@
 //! Digits and carries as floats, for the engines that have FP64.
+//!
+//! Each is held at its worth within the run: times 2^b, if its word starts at the run's bit b. So a
+//! carry passes on with no product. And a word that starts a bit early is halved just as its weight
+//! is, so the plain product of its row's share and its column's serves for every word.
 
 use residuum_lanes::{F64Lanes, I64Lanes, Lanes, Number, U32Lanes};
 
-use super::{Place, Weight, Widths};
+use super::{Edge, Weight};
 
-/// Adding this rounds a float below 2^51 to an integer, and leaves that in the low bits.
-pub(super) const ROUNDER: f64 = (3_u64 << 51) as f64;
+/// The bits of a run, short enough for any coefficient in it to stay finite.
+pub const MAX_RUN_BITS: u32 = 900;
 
+/// The upper half of 3·2^51, whose last bit is worth 1.
+const UNIT_ROUNDER: u32 = 0x4338_0000;
+const EXPONENT_SHIFT: u32 = 20;
+const SIGN: u32 = 1 << 31;
+
+/// Rounds to multiples of one power of two, for values up to 2^51 times that. Adding it leaves the
+/// multiple in the low bits.
 #[derive(Clone, Copy)]
-pub(super) struct FloatDigits<L: Lanes> {
-    pub lanes: L,
-    widths: Widths<L>,
-    /// 2^bits for a short and for a long word.
-    bases: [L::F64; 2],
-    reciprocals: [L::F64; 2],
+pub(super) struct Rounder<L: Lanes> {
+    lanes: L,
+    upper: L::U32,
 }
 
-impl<L: Lanes> FloatDigits<L> {
+impl<L: Lanes> Rounder<L> {
+    /// To multiples of 2^`bit`.
     #[inline(always)]
-    pub fn new(lanes: L, widths: Widths<L>) -> Self {
-        let bits = widths.bits;
+    pub fn at(lanes: L, bit: L::U32) -> Self {
         Self {
             lanes,
-            widths,
-            bases: [
-                power_of_two(lanes, lanes.u32(1023).plus(bits)),
-                power_of_two(lanes, lanes.u32(1024).plus(bits)),
-            ],
-            reciprocals: [
-                power_of_two(lanes, lanes.u32(1023).minus(bits)),
-                power_of_two(lanes, lanes.u32(1022).minus(bits)),
-            ],
+            upper: bit.shift_left(lanes.u32(EXPONENT_SHIFT)).plus(lanes.u32(UNIT_ROUNDER)),
         }
     }
 
     #[inline(always)]
-    pub fn place(self, [row, column]: [&Weight<L>; 2]) -> Place<L> {
-        self.widths.place(row, column)
+    fn bits(self) -> L::I64 {
+        self.upper.widen().shift_left(self.lanes.u32(32))
     }
 
-    /// The integer nearest `x`·`factor`, with `risk` raised to what the rounding left.
+    #[inline(always)]
+    pub fn nearest(self, x: L::F64) -> L::F64 {
+        let rounder = self.bits().as_float_bits();
+        x.plus(rounder).minus(rounder)
+    }
+
+    /// The multiple nearest `x`·`factor`, with `risk` raised to what the rounding left.
     ///
-    /// The risk is the error's upper half without its sign, which orders errors as integers and puts
-    /// NaN above them all. The product is never rounded, so it has a fraction however large it is.
+    /// The product is never rounded, so it has a fraction however large it is. Upper halves order
+    /// errors as integers, with NaN above them all, and subtracting the rounder's takes its scale away.
     #[inline(always)]
     pub fn round(self, x: L::F64, factor: L::F64, risk: &mut L::U32) -> L::F64 {
-        let nearest = self.nearest(x, factor);
-        *risk = risk.max(x.mul_add(factor, -nearest).bits().high() & self.lanes.u32(u32::MAX >> 1));
+        let rounder = self.bits().as_float_bits();
+        let nearest = x.mul_add(factor, rounder).minus(rounder);
+        let error = x.mul_add(factor, -nearest).bits().high() | self.lanes.u32(SIGN);
+        *risk = risk.max(error.minus(self.upper));
         nearest
     }
 
-    /// The carry out of a word that holds `sum`, and the word's base.
+    /// The low 32 bits of the multiple nearest `x`·`factor`.
     #[inline(always)]
-    pub fn carry(self, sum: L::F64, place: Place<L>) -> (L::F64, L::F64) {
-        let reciprocal = self.reciprocals[1].when_scaled(place.long, self.reciprocals[0]);
-        (self.nearest(sum, reciprocal), self.bases[1].when_scaled(place.long, self.bases[0]))
+    pub fn low_count(self, x: L::F64, factor: L::F64) -> L::U32 {
+        x.mul_add(factor, self.bits().as_float_bits()).bits().low()
     }
 
-    /// The balanced digit of `value` + `carry`, leaving the carry out.
+    /// The float that is this multiple.
     #[inline(always)]
-    pub fn balance(self, value: L::F64, place: Place<L>, carry: &mut L::F64) -> L::F64 {
-        let sum = value.plus(*carry);
-        let base;
-        (*carry, base) = self.carry(sum, place);
-        (-*carry).mul_add(base, sum)
-    }
-
-    /// Exact below 2^51, as is its inverse.
-    #[inline(always)]
-    pub fn integer_of(self, digit: L::F64) -> L::I64 {
-        let rounder = self.lanes.f64(ROUNDER);
-        digit.plus(rounder).bits().minus(rounder.bits())
+    pub fn small_multiple(self, count: L::U32) -> L::F64 {
+        (count.widen() | self.bits()).as_float_bits().minus(self.bits().as_float_bits())
     }
 
     #[inline(always)]
-    pub fn digit_of(self, integer: L::I64) -> L::F64 {
-        let rounder = self.lanes.f64(ROUNDER);
-        integer.plus(rounder.bits()).as_float_bits().minus(rounder)
+    pub fn multiple(self, count: L::I64) -> L::F64 {
+        count.plus(self.bits()).as_float_bits().minus(self.bits().as_float_bits())
     }
 
     #[inline(always)]
-    fn nearest(self, x: L::F64, factor: L::F64) -> L::F64 {
-        let rounder = self.lanes.f64(ROUNDER);
-        x.mul_add(factor, rounder).minus(rounder)
+    pub fn count(self, multiple: L::F64) -> L::I64 {
+        multiple.plus(self.bits().as_float_bits()).bits().minus(self.bits())
     }
 }
 
-/// A word's weight in the float channel. The columns' shares are halved.
+/// The balanced digit of `value` + `carry` in a word that stops at `end`, leaving the carry out.
 #[inline(always)]
-pub(super) fn weight<L: Lanes>([row, column]: [&Weight<L>; 2], place: Place<L>) -> L::F64 {
-    let (row, column) = (row.float.as_float_bits(), column.float.as_float_bits());
-    row.plus(row).when_scaled(place.within, row).times(column)
+pub(super) fn balance<L: Lanes>(
+    lanes: L,
+    value: L::F64,
+    end: Edge<L>,
+    carry: &mut L::F64,
+) -> L::F64 {
+    let sum = value.plus(*carry);
+    *carry = Rounder::at(lanes, end.bit).nearest(sum);
+    sum.minus(*carry)
 }
 
 #[inline(always)]
-pub(super) fn inverse_weight<L: Lanes>([row, column]: [&Weight<L>; 2], place: Place<L>) -> L::F64 {
-    let (row, column) = (row.float.as_float_bits(), column.float.as_float_bits());
-    row.when_scaled(place.within, row.plus(row)).times(column)
+pub(super) fn weight<L: Lanes>([row, column]: [&Weight<L>; 2]) -> L::F64 {
+    row.float.as_float_bits().times(column.float.as_float_bits())
 }
 
-/// The float with this biased exponent and no fraction.
-#[inline(always)]
-fn power_of_two<L: Lanes>(lanes: L, biased: L::U32) -> L::F64 {
-    biased.widen().shift_left(lanes.u32(52)).as_float_bits()
+/// The round-off that [`Rounder::round`] reports as this risk.
+pub(super) fn round_off(risk: u32) -> f64 {
+    let upper = Ord::min(risk.saturating_sub(SIGN - UNIT_ROUNDER), SIGN - 1);
+    f64::from_bits(u64::from(upper) << 32)
+}
+
+/// The way back.
+pub(super) fn risk(round_off: f64) -> u32 {
+    (round_off.to_bits() >> 32) as u32 + (SIGN - UNIT_ROUNDER)
 }

@@ -2,20 +2,21 @@
 //!
 //! The coefficient is y + n·q, with y its residue and n the integer nearest (estimate − y)/q. The
 //! float channel may therefore be wrong by almost q/2, and what the rounding of n leaves is watched
-//! as round-off.
+//! as round-off. For a word that starts early, y is the residue of half the coefficient and n is
+//! rounded to halves.
 
-use residuum_lanes::{F64Lanes, I64Lanes, Lanes, Number, U32Lanes};
+use residuum_lanes::{F64Lanes, I64Lanes, Lanes, Number};
 
-use super::floats::{FloatDigits, inverse_weight, weight};
-use super::residues::Residues;
-use super::{Carrier, Values, Weight, Widths};
+use super::floats::{Rounder, balance, weight};
+use super::{Carrier, Edge, Values, Weight};
+use crate::channel::prime::Prime;
 use crate::encoding::Encoding;
 use crate::engine::Engine;
 
 #[derive(Clone, Copy)]
 pub struct Hybrid<L: Lanes> {
-    digits: FloatDigits<L>,
-    residues: Residues<L>,
+    lanes: L,
+    prime: Prime<L>,
     q: f64,
     reciprocal: f64,
 }
@@ -25,58 +26,70 @@ impl<L: Lanes> Carrier<L> for Hybrid<L> {
     type Digit = L::F64;
 
     #[inline(always)]
-    fn new(lanes: L, encoding: &Encoding, widths: Widths<L>) -> Self {
-        let prime = encoding.fields[0].prime;
-        let q = f64::from(prime);
-        Self {
-            digits: FloatDigits::new(lanes, widths),
-            residues: Residues::new(lanes, 0, prime),
-            q,
-            reciprocal: 1.0 / q,
-        }
+    fn new(lanes: L, encoding: &Encoding) -> Self {
+        let q = encoding.fields[0].prime;
+        Self { lanes, prime: Prime::new(lanes, q), q: q.into(), reciprocal: 1.0 / f64::from(q) }
     }
 
     #[inline(always)]
     fn emit(
         self,
         values: Values<L>,
-        weights: [&Weight<L>; 2],
+        weights @ [row, column]: [&Weight<L>; 2],
+        [start, end]: [Edge<L>; 2],
         carry: &mut L::F64,
         risk: &mut L::U32,
     ) -> L::F64 {
-        let (lanes, place) = (self.digits.lanes, self.digits.place(weights));
-        let two_to_52 = lanes.f64((1_u64 << 52) as f64);
-        let y = self.residues.unweigh(values.residues[0], weights, place).widen();
-        let y = (y | two_to_52.bits()).as_float_bits().minus(two_to_52);
-        let rest = values.float.as_float_bits().mul_add(inverse_weight(weights, place), -y);
-        let (n, q) = (self.digits.round(rest, lanes.f64(self.reciprocal), risk), lanes.f64(self.q));
-        // The rounded sum chooses the carry. n·q less the carry's worth is then small, so exact.
-        let small = y.plus(*carry);
-        let base;
-        (*carry, base) = self.digits.carry(n.mul_add(q, small), place);
-        n.mul_add(q, -carry.times(base)).plus(small)
+        let Self { lanes, prime, .. } = self;
+        let y = prime.scale(prime.scale(values.residues[0], column.primes[0]), row.primes[0]);
+        let y = Rounder::at(lanes, start.early_bit.plus(lanes.u32(1))).small_multiple(y);
+        let rest = values.float.as_float_bits().mul_add(weight(weights), -y);
+        let n = Rounder::at(lanes, start.bit).round(rest, lanes.f64(self.reciprocal), risk);
+        // The rounded sum chooses the carry. n·q less the carry is then small, so exact.
+        let (small, q) = (y.plus(*carry), lanes.f64(self.q));
+        *carry = Rounder::at(lanes, end.bit).nearest(n.mul_add(q, small));
+        n.mul_add(q, -*carry).plus(small)
     }
 
     #[inline(always)]
-    fn absorb(self, digit: L::F64, weights: [&Weight<L>; 2], carry: &mut L::F64) -> L::F64 {
-        self.digits.balance(digit, self.digits.place(weights), carry)
+    fn no_carry(self) -> L::F64 {
+        self.lanes.f64(-0.0)
     }
 
     #[inline(always)]
-    fn weigh(self, digit: L::F64, weights: [&Weight<L>; 2]) -> Values<L> {
-        let (mut values, place) = (Values::zero(self.digits.lanes), self.digits.place(weights));
-        values.float = digit.times(weight(weights, place)).bits();
-        values.residues[0] = self.residues.weigh(self.digits.integer_of(digit), weights, place);
+    fn absorb(self, digit: L::F64, [_, end]: [Edge<L>; 2], carry: &mut L::F64) -> L::F64 {
+        balance(self.lanes, digit, end, carry)
+    }
+
+    /// The prime takes the digit in halves, which is a whole number. Floats find the quotient of its product with
+    /// the row's share, so only the low halves of the two are needed.
+    #[inline(always)]
+    fn weigh(
+        self,
+        digit: L::F64,
+        weights @ [row, column]: [&Weight<L>; 2],
+        start: Edge<L>,
+    ) -> Values<L> {
+        let Self { lanes, prime, .. } = self;
+        let (rounder, share) = (Rounder::at(lanes, start.early_bit), row.primes[0].value);
+        let ratio = Rounder::at(lanes, lanes.u32(0))
+            .small_multiple(share)
+            .times(lanes.f64(self.reciprocal));
+        let product = rounder.low_count(digit, lanes.f64(1.0)).times(share);
+        let remainder = prime.remainder(product, rounder.low_count(digit, ratio));
+        let mut values =
+            Values { float: digit.times(weight(weights)).bits(), ..Values::zero(lanes) };
+        values.residues[0] = prime.scale(remainder, column.primes[0]);
         values
     }
 
     #[inline(always)]
-    fn integer_of(self, digit: L::F64) -> L::I64 {
-        self.digits.integer_of(digit)
+    fn integer_of(self, digit: L::F64, start: Edge<L>) -> L::I64 {
+        Rounder::at(self.lanes, start.bit).count(digit)
     }
 
     #[inline(always)]
-    fn digit_of(self, integer: L::I64) -> L::F64 {
-        self.digits.digit_of(integer)
+    fn digit_of(self, integer: L::I64, start: Edge<L>) -> L::F64 {
+        Rounder::at(self.lanes, start.bit).multiple(integer)
     }
 }

@@ -11,10 +11,9 @@ mod hybrid;
 mod integers;
 mod ntt;
 mod paired;
-mod residues;
-pub mod scaled;
 
 pub use fft::Fft;
+pub use floats::MAX_RUN_BITS;
 pub use hybrid::Hybrid;
 pub use ntt::Ntt;
 pub use paired::FftDs;
@@ -43,43 +42,30 @@ impl<L: Lanes> Values<L> {
 /// [`crate::weights`] makes them.
 #[derive(Clone, Copy)]
 pub struct Weight<L: Lanes> {
-    pub phase: L::U32,
     /// As the bits of the engine's format.
     pub float: L::I64,
     pub primes: [Factor<L>; MAX_PRIMES],
 }
 
-/// How the exponent's bits are dealt to the words. It is data, so that one compiled kernel serves
-/// every exponent of its length.
+/// Where a word starts in its run, which is where the word before it ends.
+///
+/// If the phases of its row and column pass the length, it starts *early*: a bit before the first
+/// row's word of that column. It then weighs half the product of their shares.
 #[derive(Clone, Copy)]
-pub struct Widths<L: Lanes> {
-    pub words: L::U32,
-    /// The bits of a short word.
-    pub bits: L::U32,
-    /// The number of words with one bit more.
-    pub long_words: L::U32,
+pub struct Edge<L: Lanes> {
+    /// Where it would start if it were early. Both bits may be −1.
+    early_bit: L::U32,
+    bit: L::U32,
+    /// 0 if it is early, and otherwise 1.
+    delay: L::U32,
 }
 
-/// What a word's phase says about it.
-#[derive(Clone, Copy)]
-pub struct Place<L: Lanes> {
-    /// The phases of its row and column add up to less than the length. Otherwise the product of
-    /// their weights is twice the word's.
-    within: L::Mask,
-    long: L::Mask,
-}
-
-impl<L: Lanes> Widths<L> {
-    pub fn of(lanes: L, encoding: &Encoding) -> Self {
-        let [bits, long_words] = encoding.widths().map(|width| lanes.u32(width));
-        Self { words: lanes.u32(encoding.words), bits, long_words }
-    }
-
+impl<L: Lanes> Edge<L> {
+    /// From its row's phase, and what [`Weights::edge`](crate::weights::Weights::edge) gives for its column.
     #[inline(always)]
-    fn place(self, row: &Weight<L>, column: &Weight<L>) -> Place<L> {
-        let sum = row.phase.plus(column.phase);
-        let phase = sum.min(sum.minus(self.words));
-        Place { within: sum.less(self.words), long: phase.less(self.long_words) }
+    pub fn new(lanes: L, phase: L::U32, [early_bit, room]: [L::U32; 2]) -> Self {
+        let delay = phase.minus(room).shift_right(lanes.u32(31));
+        Self { early_bit, bit: early_bit.plus(delay), delay }
     }
 }
 
@@ -89,7 +75,10 @@ pub trait Carrier<L: Lanes>: Copy {
     /// A digit or a carry.
     type Digit: Number<L>;
 
-    fn new(lanes: L, encoding: &Encoding, widths: Widths<L>) -> Self;
+    fn new(lanes: L, encoding: &Encoding) -> Self;
+
+    /// Zero. For floats it is −0, which a compiler need not add.
+    fn no_carry(self) -> Self::Digit;
 
     /// Adds `carry` to a word's coefficient and returns its balanced digit, leaving the carry out.
     /// `risk` grows to the word's, for [`risk_fraction`]. The weights are the inverse ones.
@@ -97,6 +86,7 @@ pub trait Carrier<L: Lanes>: Copy {
         self,
         values: Values<L>,
         weights: [&Weight<L>; 2],
+        edges: [Edge<L>; 2],
         carry: &mut Self::Digit,
         risk: &mut L::U32,
     ) -> Self::Digit;
@@ -105,15 +95,16 @@ pub trait Carrier<L: Lanes>: Copy {
     fn absorb(
         self,
         digit: Self::Digit,
-        weights: [&Weight<L>; 2],
+        edges: [Edge<L>; 2],
         carry: &mut Self::Digit,
     ) -> Self::Digit;
 
     /// The digit in every channel, weighted. The weights are the row's, then the column's.
-    fn weigh(self, digit: Self::Digit, weights: [&Weight<L>; 2]) -> Values<L>;
+    fn weigh(self, digit: Self::Digit, weights: [&Weight<L>; 2], start: Edge<L>) -> Values<L>;
 
-    fn integer_of(self, digit: Self::Digit) -> L::I64;
-    fn digit_of(self, integer: L::I64) -> Self::Digit;
+    /// The digit of the word at `start`, or the carry into it.
+    fn integer_of(self, digit: Self::Digit, start: Edge<L>) -> L::I64;
+    fn digit_of(self, integer: L::I64, start: Edge<L>) -> Self::Digit;
 }
 
 /// Runs `$body` with `$carrier` naming the [`Carrier`] type of `$engine`.
@@ -146,7 +137,7 @@ pub use with_carrier;
 /// round-off of a float, or a coefficient over the product of the primes.
 pub fn risk_fraction(engine: Engine, risk: u32) -> f64 {
     let fraction = match engine {
-        Engine::Fft | Engine::Hybrid => f64::from_bits(u64::from(risk) << 32),
+        Engine::Fft | Engine::Hybrid => floats::round_off(risk),
         Engine::FftDs => f32::from_bits(risk).into(),
         Engine::Ntt => f64::from(risk) / f64::from(1 << ntt::FRACTION_BITS),
     };
@@ -156,7 +147,7 @@ pub fn risk_fraction(engine: Engine, risk: u32) -> f64 {
 /// The inverse of [`risk_fraction`].
 pub fn risk_word(engine: Engine, fraction: f64) -> u32 {
     match engine {
-        Engine::Fft | Engine::Hybrid => (fraction.to_bits() >> 32) as u32,
+        Engine::Fft | Engine::Hybrid => floats::risk(fraction),
         Engine::FftDs => (fraction as f32).to_bits(),
         Engine::Ntt => (fraction * f64::from(1 << ntt::FRACTION_BITS)) as u32,
     }

@@ -6,10 +6,9 @@
 
 use residuum_lanes::{I64Lanes, Lanes, Number, U32Lanes};
 
-use super::integers::IntegerDigits;
-use super::residues::Residues;
-use super::{Carrier, Place, Values, Weight, Widths};
-
+use super::integers::{balance, width};
+use super::{Carrier, Edge, Values, Weight};
+use crate::channel::prime::Prime;
 use crate::encoding::{Encoding, MAX_PRIMES};
 use crate::engine::Engine;
 
@@ -22,8 +21,8 @@ const LIMB_MASK: u32 = (1 << LIMB_BITS) - 1;
 
 #[derive(Clone, Copy)]
 pub struct Ntt<L: Lanes> {
-    digits: IntegerDigits<L>,
-    primes: [Residues<L>; MAX_PRIMES],
+    lanes: L,
+    primes: [Prime<L>; MAX_PRIMES],
     /// 2^(32 + FRACTION_BITS) / qᵢ.
     reciprocals: [u32; MAX_PRIMES],
     cofactors: [u64; MAX_PRIMES],
@@ -34,14 +33,14 @@ impl<L: Lanes> Ntt<L> {
     /// The balanced digit of `low` + `high`·2^30 + `carry`, leaving the carry out.
     /// Needs |`low`| < 7·2^60, and both carries below 2^60.
     #[inline(always)]
-    fn balance(self, [low, high]: [L::I64; 2], place: Place<L>, carry: &mut L::I64) -> L::I64 {
-        let (lanes, (bits, half)) = (self.digits.lanes, self.digits.width(place));
+    fn balance(self, [low, high]: [L::I64; 2], edges: [Edge<L>; 2], carry: &mut L::I64) -> L::I64 {
+        let (lanes, (bits, half)) = (self.lanes, width(self.lanes, edges));
         let low = low.plus(*carry).plus(half);
         let bottom = low.plus(high.shift_left(lanes.u32(LIMB_BITS)));
         let top =
             high.plus(low.shift_right(lanes.u32(LIMB_BITS))).shift_right(lanes.u32(64 - LIMB_BITS));
         *carry = bottom.shift_right_unsigned(bits) | top.shift_left(lanes.u32(64).minus(bits));
-        self.digits.digit(bottom, half)
+        bottom.minus(half).minus(carry.shift_left(bits))
     }
 }
 
@@ -50,16 +49,12 @@ impl<L: Lanes> Carrier<L> for Ntt<L> {
     type Digit = L::I64;
 
     #[inline(always)]
-    fn new(lanes: L, encoding: &Encoding, widths: Widths<L>) -> Self {
+    fn new(lanes: L, encoding: &Encoding) -> Self {
         let q: [u32; MAX_PRIMES] = std::array::from_fn(|index| encoding.fields[index].prime);
         let product: u128 = q.map(u128::from).iter().product();
         Self {
-            digits: IntegerDigits::new(lanes, widths),
-            primes: [
-                Residues::new(lanes, 0, q[0]),
-                Residues::new(lanes, 1, q[1]),
-                Residues::new(lanes, 2, q[2]),
-            ],
+            lanes,
+            primes: [Prime::new(lanes, q[0]), Prime::new(lanes, q[1]), Prime::new(lanes, q[2])],
             reciprocals: q.map(|q| ((1 << (32 + FRACTION_BITS)) / u64::from(q)) as u32),
             cofactors: q.map(|q| (product / u128::from(q)) as u64),
             product,
@@ -71,14 +66,18 @@ impl<L: Lanes> Carrier<L> for Ntt<L> {
         self,
         values: Values<L>,
         weights: [&Weight<L>; 2],
+        edges: [Edge<L>; 2],
         carry: &mut L::I64,
         risk: &mut L::U32,
     ) -> L::I64 {
-        let lanes = self.digits.lanes;
-        let place = self.digits.place(weights);
+        let (lanes, [row, column]) = (self.lanes, weights);
+        let doubling = edges[0].delay ^ lanes.u32(1);
         let (mut fraction, mut low, mut high) = (lanes.u32(0), lanes.i64(0), lanes.i64(0));
         for index in 0..MAX_PRIMES {
-            let y = self.primes[index].unweigh(values.residues[index], weights, place);
+            let prime = self.primes[index];
+            // Between the two shares a residue is below 2q, which leaves room to double it.
+            let y = prime.scale(values.residues[index], column.primes[index]).shift_left(doubling);
+            let y = prime.scale(y, row.primes[index]);
             let cofactor = self.cofactors[index];
             fraction = y.mul_high(lanes.u32(self.reciprocals[index])).plus(fraction);
             // Each term is below 2^61.
@@ -93,31 +92,39 @@ impl<L: Lanes> Carrier<L> for Ntt<L> {
             .mul_wide_signed(lanes.u32((self.product as u32 & LIMB_MASK).wrapping_neg()))
             .plus(low);
         high = k.widen().times(lanes.i64(-((self.product >> LIMB_BITS) as i64))).plus(high);
-        self.balance([low, high], place, carry)
+        self.balance([low, high], edges, carry)
     }
 
     #[inline(always)]
-    fn absorb(self, digit: L::I64, weights: [&Weight<L>; 2], carry: &mut L::I64) -> L::I64 {
-        self.digits.balance(digit, self.digits.place(weights), carry)
+    fn no_carry(self) -> L::I64 {
+        self.lanes.i64(0)
     }
 
     #[inline(always)]
-    fn weigh(self, digit: L::I64, weights: [&Weight<L>; 2]) -> Values<L> {
-        let place = self.digits.place(weights);
-        let mut values = Values::zero(self.digits.lanes);
-        for index in 0..MAX_PRIMES {
-            values.residues[index] = self.primes[index].weigh(digit, weights, place);
+    fn absorb(self, digit: L::I64, edges: [Edge<L>; 2], carry: &mut L::I64) -> L::I64 {
+        balance(self.lanes, digit, edges, carry)
+    }
+
+    #[inline(always)]
+    fn weigh(self, digit: L::I64, weights: [&Weight<L>; 2], start: Edge<L>) -> Values<L> {
+        let (lanes, [row, column]) = (self.lanes, weights);
+        // The columns' shares are halved.
+        let digit = digit.shift_left(start.delay);
+        let mut values = Values::zero(lanes);
+        for (index, prime) in self.primes.into_iter().enumerate() {
+            let x = prime.scale(prime.residue(digit.low(), digit.high()), column.primes[index]);
+            values.residues[index] = prime.scale(x, row.primes[index]);
         }
         values
     }
 
     #[inline(always)]
-    fn integer_of(self, digit: L::I64) -> L::I64 {
+    fn integer_of(self, digit: L::I64, _: Edge<L>) -> L::I64 {
         digit
     }
 
     #[inline(always)]
-    fn digit_of(self, integer: L::I64) -> L::I64 {
+    fn digit_of(self, integer: L::I64, _: Edge<L>) -> L::I64 {
         integer
     }
 }

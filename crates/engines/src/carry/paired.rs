@@ -3,8 +3,8 @@
 use residuum_lanes::{F32Lanes, I64Lanes, Lanes, Number, U32Lanes};
 use residuum_word::{Pair, Single};
 
-use super::integers::IntegerDigits;
-use super::{Carrier, Values, Weight, Widths};
+use super::integers::balance;
+use super::{Carrier, Edge, Values, Weight};
 use crate::channel::format::{Format, Paired};
 use crate::encoding::Encoding;
 use crate::engine::Engine;
@@ -19,26 +19,27 @@ const ROUNDER: f32 = (3 << (PIECE - 1)) as f32;
 const SIZE_RISK: f32 = 1.0 / (1_u64 << (2 * PIECE)) as f32;
 
 #[derive(Clone, Copy)]
-pub struct FftDs<L: Lanes>(IntegerDigits<L>);
+pub struct FftDs<L: Lanes>(L);
 
 impl<L: Lanes> FftDs<L> {
     /// The multiple of 2^`shift` nearest `x`, and what is left of `x`, exactly.
     #[inline(always)]
     fn round(self, x: L::F32, shift: u32) -> (L::I64, L::F32) {
-        let lanes = self.0.lanes;
+        let lanes = self.0;
         let rounder = lanes.f32(ROUNDER * (1 << shift) as f32);
         let biased = x.plus(rounder);
         let count = biased.bits().minus(rounder.bits());
         (count.mul_wide_signed(lanes.u32(1 << shift)), x.minus(biased.minus(rounder)))
     }
 
-    /// The product of a row's share and a column's, and twice that.
+    /// The product of a row's share and a column's, times `early` if the word starts so.
     #[inline(always)]
-    fn weights(self, [row, column]: [&Weight<L>; 2]) -> [Pair<L, Single>; 2] {
-        let lanes = self.0.lanes;
-        let once =
+    fn weight(self, [row, column]: [&Weight<L>; 2], start: Edge<L>, early: f32) -> Pair<L, Single> {
+        let lanes = self.0;
+        let product =
             Paired::from_bits(lanes, row.float).times(Paired::from_bits(lanes, column.float));
-        [once, Pair::new(lanes, once.high.plus(once.high), once.low.plus(once.low))]
+        let scale = lanes.f32(early).when(start.delay.equals(lanes.u32(0)), lanes.f32(1.0));
+        Pair::new(lanes, product.high.times(scale), product.low.times(scale))
     }
 }
 
@@ -47,8 +48,8 @@ impl<L: Lanes> Carrier<L> for FftDs<L> {
     type Digit = L::I64;
 
     #[inline(always)]
-    fn new(lanes: L, _: &Encoding, widths: Widths<L>) -> Self {
-        Self(IntegerDigits::new(lanes, widths))
+    fn new(lanes: L, _: &Encoding) -> Self {
+        Self(lanes)
     }
 
     /// The risk is a float's bits without its sign.
@@ -57,44 +58,49 @@ impl<L: Lanes> Carrier<L> for FftDs<L> {
         self,
         values: Values<L>,
         weights: [&Weight<L>; 2],
+        edges: [Edge<L>; 2],
         carry: &mut L::I64,
         risk: &mut L::U32,
     ) -> L::I64 {
-        let (lanes, place, [once, twice]) =
-            (self.0.lanes, self.0.place(weights), self.weights(weights));
+        let lanes = self.0;
         let coefficient =
-            Paired::from_bits(lanes, values.float).times(once.when(place.within, twice));
+            Paired::from_bits(lanes, values.float).times(self.weight(weights, edges[0], 2.0));
         let (top, rest) = self.round(coefficient.high, PIECE);
         let (middle, rest) = self.round(rest, 0);
         let (bottom, error) = self.round(rest.plus(coefficient.low), 0);
         let (size, unsigned) =
             (coefficient.high.times(lanes.f32(SIZE_RISK)), lanes.u32(u32::MAX >> 1));
         *risk = risk.max(error.bits() & unsigned).max(size.bits() & unsigned);
-        self.0.balance(top.plus(middle).plus(bottom), place, carry)
+        balance(lanes, top.plus(middle).plus(bottom), edges, carry)
     }
 
     #[inline(always)]
-    fn absorb(self, digit: L::I64, weights: [&Weight<L>; 2], carry: &mut L::I64) -> L::I64 {
-        self.0.balance(digit, self.0.place(weights), carry)
+    fn no_carry(self) -> L::I64 {
+        self.0.i64(0)
+    }
+
+    #[inline(always)]
+    fn absorb(self, digit: L::I64, edges: [Edge<L>; 2], carry: &mut L::I64) -> L::I64 {
+        balance(self.0, digit, edges, carry)
     }
 
     /// The digit is below 2^22: a word has under 20 bits, and the last of a run keeps less than that.
     #[inline(always)]
-    fn weigh(self, digit: L::I64, weights: [&Weight<L>; 2]) -> Values<L> {
-        let (lanes, [once, twice]) = (self.0.lanes, self.weights(weights));
+    fn weigh(self, digit: L::I64, weights: [&Weight<L>; 2], start: Edge<L>) -> Values<L> {
+        let lanes = self.0;
         let rounder = lanes.f32(ROUNDER);
         let digit = digit.low().plus(rounder.bits()).as_float_bits().minus(rounder);
-        let weighted = twice.when(self.0.place(weights).within, once).times_float(digit);
+        let weighted = self.weight(weights, start, 0.5).times_float(digit);
         Values { float: Paired::bits(lanes, weighted), ..Values::zero(lanes) }
     }
 
     #[inline(always)]
-    fn integer_of(self, digit: L::I64) -> L::I64 {
+    fn integer_of(self, digit: L::I64, _: Edge<L>) -> L::I64 {
         digit
     }
 
     #[inline(always)]
-    fn digit_of(self, integer: L::I64) -> L::I64 {
+    fn digit_of(self, integer: L::I64, _: Edge<L>) -> L::I64 {
         integer
     }
 }

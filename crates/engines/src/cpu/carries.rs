@@ -3,19 +3,16 @@
 //! Digits, when they are stored, take the place of the first channel's words, as integers.
 
 use std::ops::Range;
-use std::sync::OnceLock;
 
 use residuum_lanes::simd::Simd;
 use residuum_lanes::{I64Lanes, Number, U32Lanes};
 
 use super::layout::{Ahead, Layout, RUN, Unit};
-use super::scaled::ScaledCarries;
 use super::tables::gather;
-use crate::carry::{Carrier, Values, Weight, Widths};
+use crate::carry::{Carrier, Edge, Values, Weight};
 use crate::channel::Pair;
 use crate::channel::prime::Factor;
 use crate::encoding::{Encoding, MAX_PRIMES};
-use crate::engine::Engine;
 use crate::weights::{Direction, Share, Weights};
 
 /// The same stretch of every channel: the float first, if there is one. The rest are empty.
@@ -51,12 +48,23 @@ pub(super) struct Carries<S: Simd, K> {
     simd: S,
     layout: Layout,
     carrier: K,
+    /// Each row's phase, and its inverse and forward shares.
+    rows: Vec<(u32, [Share; 2])>,
+    tiles: Vec<Columns<S>>,
+}
+
+/// What a tile's columns bring, in both halves.
+struct Columns<S: Simd> {
     /// Inverse, then forward.
-    rows: Vec<[Share; 2]>,
-    columns: Vec<[Pair<[Weight<S>; 2]>; RUN]>,
-    /// Made when the `fft` engine first squares twice in a row, which an integer product never does.
-    scaled: OnceLock<ScaledCarries<S>>,
-    encoding: Encoding,
+    shares: [Pair<[Weight<S>; 2]>; RUN],
+    edges: [Pair<[S::U32; 2]>; RUN + 1],
+}
+
+impl<S: Simd> Columns<S> {
+    #[inline(always)]
+    fn edge(&self, simd: S, phase: u32, j: usize, half: usize) -> Edge<S> {
+        Edge::new(simd, simd.u32(phase), self.edges[j][half])
+    }
 }
 
 impl<S: Simd, K: Carrier<S>> Carries<S, K> {
@@ -64,27 +72,34 @@ impl<S: Simd, K: Carrier<S>> Carries<S, K> {
         let (weights, directions) =
             (Weights::new(encoding), [Direction::Inverse, Direction::Forward]);
         let row = |row| {
-            directions.map(|direction| weights.row((row * layout.columns()) as u32, direction))
+            let word = (row * layout.columns()) as u32;
+            (encoding.phase(word), directions.map(|direction| weights.row(word, direction)))
         };
-        let column = |j, half| {
-            directions.map(|direction| {
-                let offsets = (0..S::WIDTH).map(|lane| layout.offset(j, half, lane) as u32);
-                across(
-                    simd,
-                    &offsets.map(|offset| weights.column(offset, direction)).collect::<Vec<_>>(),
-                )
-            })
+        let tile = |tile: usize| {
+            let firsts =
+                |half| (0..S::WIDTH).map(move |lane| layout.offset(tile * RUN, half, lane) as u32);
+            let shares = |j: u32, half| {
+                directions.map(|direction| {
+                    let share = |first| weights.column(first, first + j, direction);
+                    across(simd, &firsts(half).map(share).collect::<Vec<_>>())
+                })
+            };
+            let edge = |j: u32, half| {
+                let edges: Vec<_> =
+                    firsts(half).map(|first| weights.edge(first, first + j)).collect();
+                [0, 1].map(|part| gather(simd, |lane| edges[lane][part].into()).low())
+            };
+            Columns {
+                shares: std::array::from_fn(|j| [0, 1].map(|half| shares(j as u32, half))),
+                edges: std::array::from_fn(|j| [0, 1].map(|half| edge(j as u32, half))),
+            }
         };
-        let tile = |tile| std::array::from_fn(|j| [0, 1].map(|half| column(tile * RUN + j, half)));
-
         Self {
             simd,
             layout,
-            carrier: K::new(simd, encoding, Widths::of(simd, encoding)),
+            carrier: K::new(simd, encoding),
             rows: (0..layout.rows()).map(row).collect(),
-            columns: (0..layout.tiles).map(tile).collect(),
-            scaled: OnceLock::new(),
-            encoding: encoding.clone(),
+            tiles: (0..layout.tiles).map(tile).collect(),
         }
     }
 
@@ -97,41 +112,46 @@ impl<S: Simd, K: Carrier<S>> Carries<S, K> {
     ) {
         self.simd.vectorize(#[inline(always)] move || {
             let Self { simd, layout, carrier, .. } = *self;
-            let (columns, mut risk) = (&self.columns[tile.index], sweep.risk);
+            let (columns, mut risk) = (&self.tiles[tile.index], sweep.risk);
             let (low, high) = sweep.carries.split_at_mut(layout.rows());
             let [first, second, third] = &mut tile.channels;
             let mut channels = [&mut **first, &mut **second, &mut **third];
             for top in 0..layout.odd {
                 for row in top * layout.node_rows + rows.start..top * layout.node_rows + rows.end {
                     tile.ahead.owe(if EMIT { 3 } else { 1 });
-let (position, shares) = (row + top, &self.rows[row]);
-                    let inverse = splat(simd, &shares[0]);
-                    // One phase for both directions lets them share the work on it.
-                    let forward = Weight { phase: inverse.phase, ..splat(simd, &shares[1]) };
-                    let mut carries = [carrier.digit_of(simd.load(&low[row])), carrier.digit_of(simd.load(&high[row]))];
-                    for (j, column) in columns.iter().enumerate() {
+                    let (position, (phase, shares)) = (row + top, &self.rows[row]);
+                    let [inverse, forward] = [splat(simd, &shares[0]), splat(simd, &shares[1])];
+                    let mut starts = [columns.edge(simd, *phase, 0, 0), columns.edge(simd, *phase, 0, 1)];
+                    let mut carries = [
+                        carrier.digit_of(simd.load(&low[row]), starts[0]),
+                        carrier.digit_of(simd.load(&high[row]), starts[1]),
+                    ];
+                    for (j, shares) in columns.shares.iter().enumerate() {
                         // Written out, since the compiler finds the loop too long to unroll.
                         macro_rules! halves {
                             ($($half:literal)*) => {$(
-                                let weights = [column[$half][0], Weight { phase: column[$half][0].phase, ..column[$half][1] }];
+                                let (start, end) = (starts[$half], columns.edge(simd, *phase, j + 1, $half));
                                 let digit = if EMIT {
                                     let values = self.load(&channels, position, j, $half);
-                                    carrier.emit(values, [&inverse, &weights[0]], &mut carries[$half], &mut risk)
+                                    let weights = [&inverse, &shares[$half][0]];
+                                    carrier.emit(values, weights, [start, end], &mut carries[$half], &mut risk)
                                 } else {
-                                    carrier.digit_of(simd.load(&channels[0][position][j][$half]))
+                                    carrier.digit_of(simd.load(&channels[0][position][j][$half]), start)
                                 };
                                 if WEIGH {
-                                    self.store(&mut channels, position, j, $half, carrier.weigh(digit, [&forward, &weights[1]]));
+                                    let values = carrier.weigh(digit, [&forward, &shares[$half][1]], start);
+                                    self.store(&mut channels, position, j, $half, values);
                                 } else {
-                                    channels[0][position][j][$half] = simd.slots(carrier.integer_of(digit));
+                                    channels[0][position][j][$half] = simd.slots(carrier.integer_of(digit, start));
                                 }
+                                starts[$half] = end;
                             )*};
                         }
                         halves!(0 1);
                     }
                     if EMIT {
-                        low[row] = simd.slots(carrier.integer_of(carries[0]));
-                        high[row] = simd.slots(carrier.integer_of(carries[1]));
+                        low[row] = simd.slots(carrier.integer_of(carries[0], starts[0]));
+                        high[row] = simd.slots(carrier.integer_of(carries[1], starts[1]));
                     }
                 }
             }
@@ -182,12 +202,7 @@ impl<S: Simd, K: Carrier<S> + Send + Sync> CarryStep<S> for Carries<S, K> {
     }
 
     fn emit_and_weigh(&self, tile: &mut Tile<S>, rows: Range<usize>, sweep: &mut Sweep<S>) {
-        if const { matches!(K::ENGINE, Engine::Fft) } {
-            let make = || ScaledCarries::new(self.simd, self.layout, &self.encoding, &self.columns);
-            self.scaled.get_or_init(make).run(tile, rows, &self.rows, sweep);
-        } else {
-            self.run::<true, true>(tile, rows, sweep);
-        }
+        self.run::<true, true>(tile, rows, sweep);
     }
 
     fn absorb(&self, tile: &mut Tile<S>, carries: &[S::Slots]) {
@@ -195,20 +210,23 @@ impl<S: Simd, K: Carrier<S> + Send + Sync> CarryStep<S> for Carries<S, K> {
             #[inline(always)]
             move || {
                 let Self { simd, layout, carrier, .. } = *self;
-                for (row, shares) in self.rows.iter().enumerate() {
-                    let (unit, weight) =
-                        (&mut tile.channels[0][layout.position(row)], splat(simd, &shares[0]));
+                let columns = &self.tiles[tile.index];
+                for (row, &(phase, _)) in self.rows.iter().enumerate() {
+                    let unit = &mut tile.channels[0][layout.position(row)];
                     for half in 0..2 {
-                        let mut carry =
-                            carrier.digit_of(simd.load(&carries[half * layout.rows() + row]));
-                        for (j, column) in self.columns[tile.index].iter().enumerate() {
-                            let digit = carrier.digit_of(simd.load(&unit[j][half]));
+                        let mut start = columns.edge(simd, phase, 0, half);
+                        let mut carry = carrier
+                            .digit_of(simd.load(&carries[half * layout.rows() + row]), start);
+                        for (j, pair) in unit.iter_mut().enumerate() {
+                            let end = columns.edge(simd, phase, j + 1, half);
+                            let digit = carrier.digit_of(simd.load(&pair[half]), start);
                             let digit = if j == RUN - 1 {
                                 digit.plus(carry)
                             } else {
-                                carrier.absorb(digit, [&weight, &column[half][0]], &mut carry)
+                                carrier.absorb(digit, [start, end], &mut carry)
                             };
-                            unit[j][half] = simd.slots(carrier.integer_of(digit));
+                            pair[half] = simd.slots(carrier.integer_of(digit, start));
+                            start = end;
                         }
                     }
                 }
@@ -224,7 +242,7 @@ fn splat<S: Simd>(simd: S, share: &Share) -> Weight<S> {
     for (factor, &[value, quotient]) in primes.iter_mut().zip(&share.primes) {
         *factor = Factor { value: simd.u32(value), quotient: simd.u32(quotient) };
     }
-    Weight { phase: simd.u32(share.phase), float: simd.i64(share.float), primes }
+    Weight { float: simd.i64(share.float), primes }
 }
 
 /// One share a lane.
@@ -232,7 +250,6 @@ fn across<S: Simd>(simd: S, shares: &[Share]) -> Weight<S> {
     let words =
         |word: &dyn Fn(&Share) -> u32| gather(simd, |lane| word(&shares[lane]).into()).low();
     Weight {
-        phase: words(&|share| share.phase),
         float: gather(simd, |lane| shares[lane].float),
         primes: std::array::from_fn(|prime| Factor {
             value: words(&|share| share.primes[prime][0]),

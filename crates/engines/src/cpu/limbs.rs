@@ -9,8 +9,7 @@ use residuum_lanes::{I64Lanes, Number, U32Lanes};
 
 use super::layout::{Layout, RUN, Unit};
 use super::tables::gather;
-use crate::carry::Widths;
-use crate::digits::{Packer, digit, limb_before, ripple, spill};
+use crate::digits::{Packer, Widths, digit, limb_before, ripple, spill};
 use crate::encoding::Encoding;
 
 /// An unaligned load has 57 useful bits, of which the lowest belongs to the word before.

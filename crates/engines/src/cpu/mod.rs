@@ -13,7 +13,6 @@ mod limbs;
 mod passes;
 mod products;
 mod ring;
-mod scaled;
 mod spine;
 mod tables;
 mod transform;

@@ -16,10 +16,11 @@ use super::Design;
 use super::geometry::Side;
 use super::handoff::{Control, Mailbox};
 use super::runs::Runs;
+use super::shares::Shares;
 use super::sweep::{Action, Family, Frame, Port, Sweep, Track, float_family};
 use super::tile::Axis;
 use super::twiddles::Floats;
-use crate::carry::{Carrier, Widths, with_carrier};
+use crate::carry::{Carrier, with_carrier};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum ColumnPass {
@@ -40,7 +41,7 @@ impl Design<'_> {
     }
 
     /// All three take the tables, the transformed residue, the slot or the mailbox, the control
-    /// words, the steps, the two [`Widths`], the risk floor, the step's number, the
+    /// words, the steps, the risk floor, the step's number, the
     /// [slab's start](Self::slab_start) and the first block's number.
     pub(super) fn column_kernel(&self, pass: ColumnPass) -> Kernel {
         let name = match pass {
@@ -58,15 +59,10 @@ impl Design<'_> {
         let (geometry, tiles) = (self.geometry, self.geometry.held_tiles());
         let (tables, work, words) = (Gpu.input::<u32>(), Gpu.buffer::<u32>(), Gpu.buffer::<i64>());
         let (control, steps) = (Control(Gpu.buffer()), Gpu.input::<u32>());
-        let widths = Widths {
-            words: Gpu.u32(geometry.words()),
-            bits: Gpu.parameter(),
-            long_words: Gpu.parameter(),
-        };
         let (floor, step) = (Gpu.parameter(), Gpu.parameter::<u32>());
         let (first_tile, first_block) = (self.slab_start(), Gpu.parameter::<u32>());
 
-        let ticket = (pass == ColumnPass::Fused).then(|| control.take_ticket());
+        let ticket = (pass == ColumnPass::Fused).then(|| control.take_ticket(tiles + 1));
         let number = Gpu.block() + first_block;
         let tile = number % tiles;
         let stored_tile = match pass {
@@ -88,8 +84,9 @@ impl Design<'_> {
             releases: geometry.tuning.releases,
             cache: geometry.cache(),
         };
-        let carrier = C::new(Gpu, self.encoding, widths);
-        let runs = Runs::new(self, carrier, &tracks, tables, [tile + first_tile, tile]);
+        let carrier = C::new(Gpu, self.encoding);
+        let shares = Shares::new(self, tables, tile + first_tile);
+        let runs = Runs::new(geometry, carrier, &tracks, shares, [tile + first_tile, tile]);
         Gpu.await_predecessor();
 
         if pass == ColumnPass::Begin {
@@ -98,7 +95,7 @@ impl Design<'_> {
             sweep.climb(&all, sweep.tile.stages.len(), Port::Dealt, Port::Shared);
             let risk = match ticket.map(|share| share()) {
                 Some(ticket) => runs.carry_through(steps, || {
-                    let step = ticket.load::<1>(0)[0] / (tiles + 1);
+                    let [step] = ticket.load(0);
                     Mailbox { words, control, step, number, patience: geometry.tuning.patience }
                 }),
                 None => runs.carry_and_store(steps.offset(step * 4), words),

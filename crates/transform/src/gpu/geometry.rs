@@ -15,6 +15,7 @@ use residuum_lanes::record::Cache;
 
 use super::tile::{Axis, Tile};
 use super::tuning::{Blocks, Tuning};
+use crate::carry::MAX_RUN_BITS;
 use crate::channel::float;
 use crate::encoding::Encoding;
 use crate::engine::Engine;
@@ -106,6 +107,7 @@ impl Geometry {
         if rows < 2
             || rows * columns * 2 != encoding.words
             || width < run
+            || encoding.engine.needs_fp64() && width * (encoding.widths()[0] + 1) > MAX_RUN_BITS
             || row_length < 16 * width
         {
             return None;

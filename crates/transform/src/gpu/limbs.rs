@@ -9,8 +9,7 @@ use residuum_lanes::record::{Gpu, Kernel, Val};
 use residuum_lanes::{I64Lanes, Lanes, Number, U32Lanes};
 
 use super::Geometry;
-use crate::carry::Widths;
-use crate::digits::{Packer, close, digit, ripple, spill};
+use crate::digits::{Packer, Widths, close, digit, ripple, spill};
 use crate::encoding::Encoding;
 
 pub(super) const THREADS: u32 = 64;

@@ -15,6 +15,7 @@ mod limbs;
 mod rows;
 mod runs;
 mod settle;
+mod shares;
 mod split;
 #[cfg(test)]
 mod split_tests;

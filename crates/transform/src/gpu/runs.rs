@@ -4,131 +4,87 @@
 use residuum_lanes::record::{Element, Global, Gpu, Shared, Val, Var};
 use residuum_lanes::{I64Lanes, Lanes, Number, U32Lanes};
 
-use super::Design;
+use super::Geometry;
 use super::columns::Tracks;
 use super::handoff::Mailbox;
+use super::shares::{Ahead, Shares};
 use super::sweep::{in_shared, thread_below, thread_item};
-use super::tables::share_words;
-use crate::carry::{Carrier, Values, Weight};
+use crate::carry::{Carrier, Edge, Values, Weight};
 use crate::channel::Pair;
-use crate::channel::prime::Factor;
-use crate::encoding::MAX_PRIMES;
 use crate::weights::Direction;
 
 pub(super) struct Runs<'a, C> {
-    design: &'a Design<'a>,
+    geometry: &'a Geometry,
     carrier: C,
     tracks: &'a Tracks,
-    tables: Global<u32>,
+    shares: Shares<'a>,
     /// The tile's number in the matrix, and in its slab.
     tile: Val<u32>,
     held_tile: Val<u32>,
-    /// The shares of the tile's columns.
-    shares: Shared<i64>,
-    /// The words of them that this thread loads at the block's start: whether, where and what.
-    fetched: Vec<(Val<bool>, Val<u32>, Val<i64>)>,
 }
 
-/// A row's weight, loaded one round before it is needed.
-struct Ahead(Var<u32>, Var<i64>, [Pair<Var<u32>>; MAX_PRIMES]);
-
-impl Ahead {
-    fn new(weight: Weight<Gpu>) -> Self {
-        let primes =
-            weight.primes.map(|factor| [Gpu.variable(factor.value), Gpu.variable(factor.quotient)]);
-        Self(Gpu.variable(weight.phase), Gpu.variable(weight.float), primes)
-    }
-
-    fn get(&self) -> Weight<Gpu> {
-        let primes =
-            self.2.map(|[value, quotient]| Factor { value: value.get(), quotient: quotient.get() });
-        Weight { phase: self.0.get(), float: self.1.get(), primes }
-    }
-
-    fn set(&self, weight: Weight<Gpu>) {
-        self.0.set(weight.phase);
-        self.1.set(weight.float);
-        for ([value, quotient], factor) in self.2.iter().zip(weight.primes) {
-            value.set(factor.value);
-            quotient.set(factor.quotient);
-        }
-    }
-}
+/// Those of a row's first columns, in both runs.
+type Edges = [Pair<Edge<Gpu>>];
 
 /// The words of a step, as the host writes them: tile, row, place in the row, and the bit.
 pub(super) const NO_SUBTRAHEND: [u32; 4] = [u32::MAX, 0, 0, 0];
 
 impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
     pub fn new(
-        design: &'a Design<'a>,
+        geometry: &'a Geometry,
         carrier: C,
         tracks: &'a Tracks,
-        tables: Global<u32>,
+        shares: Shares<'a>,
         [tile, held_tile]: [Val<u32>; 2],
     ) -> Self {
-        let (len, threads) = (
-            4 * design.geometry.width() * share_words(design.encoding),
-            design.geometry.column_tile.threads,
-        );
-        let all =
-            tables.offset(design.tables.column_shares.into()).cast::<i64>().offset(tile * len);
-        let fetch = |start| {
-            let at = thread_item(start, threads, len);
-            (thread_below(start, threads, len), at, all.offset(at).load::<1>(0)[0])
-        };
-        let fetched = (0..len).step_by(threads as usize).map(fetch).collect();
-        Self { design, carrier, tracks, tables, tile, held_tile, shares: Gpu.shared(len), fetched }
-    }
-
-    /// Ends the stage before, with the columns' shares in shared memory.
-    fn barrier(&self) {
-        for &(exists, at, word) in &self.fetched {
-            Gpu.when(exists, || self.shares.offset(at).store(0, [word]));
-        }
-        Gpu.barrier();
+        Self { geometry, carrier, tracks, shares, tile, held_tile }
     }
 
     /// Fills the tile from a residue at rest.
     pub fn load_and_weigh(&self, slot: Global<i64>) {
-        let geometry = self.design.geometry;
+        let Self { geometry, shares, .. } = self;
         let tiles = geometry.carrying_tiles();
         let previous = (self.held_tile + (tiles - 1)) % tiles;
         let carries = slot.offset(previous * (2 * geometry.rows) + geometry.held_words());
-        self.barrier();
+        shares.barrier();
         self.for_rows(|row| {
             let sources = self.sources(row, self.tile.equals(Gpu.u32(0)));
-            let carries =
-                sources.map(|source| self.carrier.digit_of(carries.offset(source).load::<1>(0)[0]));
-            let runs = self.digits_at_rest(slot, row);
-            let digits = (0..geometry.width()).step_by(2).flat_map(|column| {
-                let [low, high] =
-                    runs.map(|run| run.load::<2>(column).map(|digit| self.carrier.digit_of(digit)));
+            let carries = sources.map(|source| carries.offset(source).load::<1>(0)[0]);
+            let (runs, edges) =
+                (self.digits_at_rest(slot, row), shares.edges(shares.phase(row), geometry.width()));
+            let integers = (0..geometry.width()).step_by(2).flat_map(|column| {
+                let [low, high] = runs.map(|run| run.load::<2>(column));
                 [[low[0], high[0]], [low[1], high[1]]]
             });
-            let (weight, mut digits) =
-                (self.row_weight(row, Direction::Forward), digits.collect::<Vec<_>>());
-            self.absorb(&weight, &mut digits, carries);
-            self.weigh(row, &weight, 0, &digits);
+            let mut digits: Vec<_> = integers
+                .zip(&edges)
+                .map(|(integers, &start)| self.digits_of(integers, start))
+                .collect();
+            self.absorb(&edges, &mut digits, carries);
+            self.weigh(row, &shares.row(row, Direction::Forward), &edges, 0, &digits);
         });
     }
 
     /// Empties the tile into a residue at rest, and returns the thread's risk.
     pub fn carry_and_store(&self, step: Global<u32>, slot: Global<i64>) -> Val<u32> {
-        let geometry = self.design.geometry;
+        let Self { geometry, shares, .. } = self;
         let carries = slot.offset(self.held_tile * (2 * geometry.rows) + geometry.held_words());
         let risk = Gpu.variable(Gpu.u32(0));
-        self.barrier();
+        shares.barrier();
         self.for_rows(|row| {
-            let (digits, out) = self.emit(row, &self.row_weight(row, Direction::Inverse), risk);
-            let digits = self.subtract(step.load(0), row, digits);
+            let phase = shares.phase(row);
+            let edges = shares.edges(phase, geometry.width());
+            let (digits, out) = self.emit(row, &shares.row(row, Direction::Inverse), &edges, risk);
+            let digits = self.subtract(step.load(0), row, phase, digits);
+            let integers: Vec<_> = digits
+                .into_iter()
+                .zip(edges)
+                .map(|(digits, start)| self.integers_of(digits, start))
+                .collect();
             for (half, run) in self.digits_at_rest(slot, row).into_iter().enumerate() {
-                let carry = self.carrier.integer_of(out[half]);
-                carries.offset(row).store(half as u32 * geometry.rows, [carry]);
-                for (column, two) in (0..).step_by(2).zip(digits.chunks(2)) {
-                    run.store(
-                        column,
-                        [two[0], two[1]].map(|digits| self.carrier.integer_of(digits[half])),
-                    );
+                carries.offset(row).store(half as u32 * geometry.rows, [out[half]]);
+                for (column, two) in (0..).step_by(2).zip(integers.chunks(2)) {
+                    run.store(column, [two[0][half], two[1][half]]);
                 }
             }
         });
@@ -138,36 +94,33 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
     /// Carries the tile in place, trading carries with its neighbours, and returns the thread's risk.
     /// `open` gives the mailbox, once the block's threads have met.
     pub fn carry_through(&self, steps: Global<u32>, open: impl FnOnce() -> Mailbox) -> Val<u32> {
-        let geometry = self.design.geometry;
+        let Self { geometry, shares, .. } = self;
         let (rows, threads) = (geometry.rows, geometry.column_tile.threads);
-        let inverse = self.row_weight(thread_item(0, threads, rows), Direction::Inverse);
-        self.barrier();
+        let of_row = |row, direction| (shares.phase(row), shares.row(row, direction));
+        let first = of_row(thread_item(0, threads, rows), Direction::Inverse);
+        shares.barrier();
         let (mailbox, risk) = (open(), Gpu.variable(Gpu.u32(0)));
         let subtrahend = steps.offset(mailbox.step * 4).load(0);
 
         // The digits that an incoming carry will reach wait in the tile; the rest are weighted at once.
         let outgoing = mailbox.words.offset(mailbox.number * (2 * rows));
-        let ahead = Ahead::new(inverse);
+        let ahead = Ahead::new(first);
         self.for_rows(|row| {
-            let inverse = ahead.get();
+            let (phase, inverse) = ahead.get();
             if rows > threads {
-                ahead.set(self.row_weight(
-                    U32Lanes::min(row + threads, (rows - 1).into()),
-                    Direction::Inverse,
-                ));
+                let next = U32Lanes::min(row + threads, (rows - 1).into());
+                ahead.set(of_row(next, Direction::Inverse));
             }
-            let forward = self.row_weight(row, Direction::Forward);
-            let (digits, carries) = self.emit(row, &inverse, risk);
+            let (forward, edges) =
+                (shares.row(row, Direction::Forward), shares.edges(phase, geometry.width()));
+            let (digits, carries) = self.emit(row, &inverse, &edges, risk);
             for (half, carry) in (0..).zip(carries) {
-                mailbox.send(
-                    outgoing.offset(row).offset((half * rows).into()),
-                    self.carrier.integer_of(carry),
-                );
+                mailbox.send(outgoing.offset(row).offset((half * rows).into()), carry);
             }
-            let digits = self.subtract(subtrahend, row, digits);
+            let digits = self.subtract(subtrahend, row, phase, digits);
             let (reached, rest) = digits.split_at(geometry.run as usize);
             (0..).zip(reached).for_each(|(column, &digits)| self.park(row, column, digits));
-            self.weigh(row, &forward, geometry.run, rest);
+            self.weigh(row, &forward, &edges, geometry.run, rest);
         });
 
         // The first block's result is not used, so it takes its own carries and need not wait.
@@ -176,8 +129,7 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
         let wraps = mailbox.number.equals(geometry.tiles().into());
         let starts = || (0..rows).step_by(threads as usize);
         let own: Vec<_> = starts().map(|start| thread_item(start, threads, rows)).collect();
-        let weights: Vec<_> =
-            own.iter().map(|&row| self.row_weight(row, Direction::Forward)).collect();
+        let weights: Vec<_> = own.iter().map(|&row| of_row(row, Direction::Forward)).collect();
         let sources: Vec<_> = own
             .iter()
             .flat_map(|&row| self.sources(row, wraps))
@@ -186,14 +138,12 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
         let carries = mailbox.receive(&sources);
         for (round, start) in starts().enumerate() {
             Gpu.when(thread_below(start, threads, rows), || {
+                let (row, (phase, weight)) = (own[round], &weights[round]);
+                let edges = shares.edges(*phase, geometry.run - 1);
                 let mut digits: Vec<_> =
-                    (0..geometry.run).map(|column| self.unpark(own[round], column)).collect();
-                self.absorb(
-                    &weights[round],
-                    &mut digits,
-                    [0, 1].map(|half| self.carrier.digit_of(carries[2 * round + half])),
-                );
-                self.weigh(own[round], &weights[round], 0, &digits);
+                    (0..geometry.run).map(|column| self.unpark(row, column)).collect();
+                self.absorb(&edges, &mut digits, [carries[2 * round], carries[2 * round + 1]]);
+                self.weigh(row, weight, &edges, 0, &digits);
             });
         }
         risk.get()
@@ -201,7 +151,7 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
 
     /// Records `work` for each row that the thread has.
     fn for_rows(&self, work: impl FnOnce(Val<u32>)) {
-        let (rows, threads) = (self.design.geometry.rows, self.design.geometry.column_tile.threads);
+        let (rows, threads) = (self.geometry.rows, self.geometry.column_tile.threads);
         if rows <= threads {
             Gpu.when(thread_below(0, threads, rows), || work(Gpu.thread()));
         } else {
@@ -211,7 +161,7 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
 
     /// Where a column's two digits can wait: in its float pair, or in the pairs of two primes.
     fn parking(&self, row: Val<u32>, column: u32) -> Pair<Shared<D>> {
-        let tile = &self.design.geometry.column_tile;
+        let tile = &self.geometry.column_tile;
         match &self.tracks.float {
             Some(shared) => {
                 let (pointer, offset) = in_shared::<_, 2>(*shared, tile, row, Gpu.u32(0));
@@ -241,14 +191,22 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
 
     /// The runs of the previous tile that carry into this row's: one row up where the carry `wraps`.
     fn sources(&self, row: Val<u32>, wraps: Val<bool>) -> Pair<Val<u32>> {
-        let (rows, up) = (self.design.geometry.rows, Gpu.u32(1).when(wraps, Gpu.u32(0)));
+        let (rows, up) = (self.geometry.rows, Gpu.u32(1).when(wraps, Gpu.u32(0)));
         [U32Lanes::min(row - up, (2 * rows - 1).into()), row + rows - up]
     }
 
     fn digits_at_rest(&self, slot: Global<i64>, row: Val<u32>) -> Pair<Global<i64>> {
-        let geometry = self.design.geometry;
+        let geometry = self.geometry;
         let first = slot.offset(row * geometry.held.columns + self.held_tile * geometry.width());
         [first, first.offset((geometry.held_words() / 2).into())]
+    }
+
+    fn digits_of(&self, integers: Pair<Val<i64>>, start: Pair<Edge<Gpu>>) -> Pair<Val<D>> {
+        [0, 1].map(|half| self.carrier.digit_of(integers[half], start[half]))
+    }
+
+    fn integers_of(&self, digits: Pair<Val<D>>, start: Pair<Edge<Gpu>>) -> Pair<Val<i64>> {
+        [0, 1].map(|half| self.carrier.integer_of(digits[half], start[half]))
     }
 
     /// The digits of both runs by column, as if no carry came in, and the carries out.
@@ -256,19 +214,21 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
         &self,
         row: Val<u32>,
         weight: &Weight<Gpu>,
+        edges: &Edges,
         risk: Var<u32>,
-    ) -> (Vec<Pair<Val<D>>>, Pair<Val<D>>) {
-        let (mut carries, mut worst) = ([self.carrier.digit_of(Gpu.i64(0)); 2], risk.get());
-        let digits = (0..self.design.geometry.width()).map(|column| {
-            let values = self.load_values(row, column);
+    ) -> (Vec<Pair<Val<D>>>, Pair<Val<i64>>) {
+        let (mut carries, mut worst) = ([self.carrier.no_carry(); 2], risk.get());
+        let digits = (0..).zip(edges.windows(2)).map(|(column, edges)| {
+            let (values, shares) =
+                (self.load_values(row, column), self.shares.column(column, Direction::Inverse));
             [0, 1].map(|half| {
-                let weights = [weight, &self.column_weight(column, half, Direction::Inverse)];
-                self.carrier.emit(values[half], weights, &mut carries[half], &mut worst)
+                let (weights, edges) = ([weight, &shares[half]], [edges[0][half], edges[1][half]]);
+                self.carrier.emit(values[half], weights, edges, &mut carries[half], &mut worst)
             })
         });
         let digits = digits.collect();
         risk.set(worst);
-        (digits, carries)
+        (digits, self.integers_of(carries, edges[edges.len() - 1]))
     }
 
     /// The Lucas–Lehmer subtraction, which costs nothing outside the one tile that it falls in.
@@ -276,13 +236,17 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
         &self,
         [tile, index, place, bit]: [Val<u32>; 4],
         row: Val<u32>,
+        phase: Val<u32>,
         digits: Vec<Pair<Val<D>>>,
     ) -> Vec<Pair<Val<D>>> {
         let digits: Vec<_> =
             digits.into_iter().map(|pair| pair.map(|digit| Gpu.variable(digit))).collect();
         Gpu.when(tile.equals(self.tile) & index.equals(row), || {
-            let value = self.carrier.digit_of(Gpu.i64(1).shift_left(bit));
-            for (at, digit) in (0_u32..).zip(digits.as_flattened()) {
+            let start = self.shares.edge(phase, place / 2);
+            let values = self.digits_of([Gpu.i64(1).shift_left(bit); 2], start);
+            for (at, (digit, &value)) in
+                (0_u32..).zip(digits.as_flattened().iter().zip(values.iter().cycle()))
+            {
                 digit.set(digit.get().minus(value).when(place.equals(at.into()), digit.get()));
             }
         });
@@ -290,32 +254,37 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
     }
 
     /// Ripples the incoming carries through the first digits of both runs.
-    fn absorb(&self, weight: &Weight<Gpu>, digits: &mut [Pair<Val<D>>], carries: Pair<Val<D>>) {
-        let last = self.design.geometry.run as usize - 1;
-        for (half, mut carry) in carries.into_iter().enumerate() {
-            for (column, digits) in (0..).zip(&mut digits[..last]) {
-                let weights = [weight, &self.column_weight(column, half, Direction::Forward)];
-                digits[half] = self.carrier.absorb(digits[half], weights, &mut carry);
+    fn absorb(&self, edges: &Edges, digits: &mut [Pair<Val<D>>], carries: Pair<Val<i64>>) {
+        let last = self.geometry.run as usize - 1;
+        for (half, mut carry) in self.digits_of(carries, edges[0]).into_iter().enumerate() {
+            for (digits, edges) in digits[..last].iter_mut().zip(edges.windows(2)) {
+                digits[half] =
+                    self.carrier.absorb(digits[half], [edges[0][half], edges[1][half]], &mut carry);
             }
             digits[last][half] = digits[last][half].plus(carry);
         }
     }
 
     /// Puts the digits of the columns from `first` on into the tile.
-    fn weigh(&self, row: Val<u32>, weight: &Weight<Gpu>, first: u32, digits: &[Pair<Val<D>>]) {
+    fn weigh(
+        &self,
+        row: Val<u32>,
+        weight: &Weight<Gpu>,
+        edges: &Edges,
+        first: u32,
+        digits: &[Pair<Val<D>>],
+    ) {
         for (column, digits) in (first..).zip(digits) {
-            let values = [0, 1].map(|half| {
-                self.carrier.weigh(
-                    digits[half],
-                    [weight, &self.column_weight(column, half, Direction::Forward)],
-                )
-            });
+            let (shares, start) =
+                (self.shares.column(column, Direction::Forward), edges[column as usize]);
+            let values = [0, 1]
+                .map(|half| self.carrier.weigh(digits[half], [weight, &shares[half]], start[half]));
             self.store_values(row, column, values);
         }
     }
 
     fn load_values(&self, row: Val<u32>, column: u32) -> Pair<Values<Gpu>> {
-        let (tile, mut values) = (&self.design.geometry.column_tile, [Values::zero(Gpu); 2]);
+        let (tile, mut values) = (&self.geometry.column_tile, [Values::zero(Gpu); 2]);
         if let Some(shared) = &self.tracks.float {
             let (pointer, offset) = in_shared::<_, 2>(*shared, tile, row, Gpu.u32(0));
             [values[0].float, values[1].float] = pointer.load(offset(0, column));
@@ -329,7 +298,7 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
     }
 
     fn store_values(&self, row: Val<u32>, column: u32, values: Pair<Values<Gpu>>) {
-        let tile = &self.design.geometry.column_tile;
+        let tile = &self.geometry.column_tile;
         if let Some(shared) = &self.tracks.float {
             let (pointer, offset) = in_shared::<_, 2>(*shared, tile, row, Gpu.u32(0));
             pointer.store(offset(0, column), values.map(|values| values.float));
@@ -338,46 +307,5 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
             let (pointer, offset) = in_shared::<_, 2>(*shared, tile, row, Gpu.u32(0));
             pointer.store(offset(0, column), values.map(|values| values.residues[index]));
         }
-    }
-
-    fn row_weight(&self, row: Val<u32>, direction: Direction) -> Weight<Gpu> {
-        let (offsets, rows) = (self.design.tables, self.design.geometry.rows);
-        let words = self.tables.offset(row);
-        let mut weight = blank_weight(words.load::<1>(offsets.row_phases)[0]);
-        if self.tracks.float.is_some() {
-            let floats = self.tables.offset(offsets.row_floats.into()).cast::<i64>();
-            [weight.float] = floats.offset(row).load(direction as u32 * rows);
-        }
-        let primes = self.tracks.primes.len();
-        let factors = self.tables.offset(row * 2 + offsets.row_factors);
-        for (index, factor) in weight.primes[..primes].iter_mut().enumerate() {
-            let [value, quotient] =
-                factors.load(2 * rows * (direction as usize * primes + index) as u32);
-            *factor = Factor { value, quotient };
-        }
-        weight
-    }
-
-    fn column_weight(&self, column: u32, half: usize, direction: Direction) -> Weight<Gpu> {
-        let (len, width) = (share_words(self.design.encoding), self.design.geometry.width());
-        let start = ((2 * direction as u32 + half as u32) * width + column) * len;
-        let words: Vec<_> =
-            (start..start + len).step_by(2).flat_map(|at| self.shares.load::<2>(at)).collect();
-        let (mut weight, mut primes) = (blank_weight(words[0].low()), &words[1..]);
-        if self.tracks.float.is_some() {
-            (weight.float, primes) = (words[1], &words[2..]);
-        }
-        for (factor, word) in weight.primes.iter_mut().zip(&primes[..self.tracks.primes.len()]) {
-            *factor = Factor { value: word.low(), quotient: word.high() };
-        }
-        weight
-    }
-}
-
-fn blank_weight(phase: Val<u32>) -> Weight<Gpu> {
-    Weight {
-        phase,
-        float: Gpu.i64(0),
-        primes: [Factor { value: Gpu.u32(0), quotient: Gpu.u32(0) }; MAX_PRIMES],
     }
 }

@@ -168,8 +168,7 @@ impl Station {
     ) -> Vec<Launch> {
         let mut args = vec![(&self.tables).into(), work.into(), words.into()];
         args.extend([&self.control, &self.steps].map(Arg::from));
-        let [bits, long_words] = self.encoding.widths();
-        args.extend([bits, long_words, self.risk_floor, step as u32].map(Arg::from));
+        args.extend([self.risk_floor, step as u32].map(Arg::from));
         args.extend(self.slab_start(self.first_column / self.geometry.width()));
         self.launches(Pass::Columns(pass), &args)
     }

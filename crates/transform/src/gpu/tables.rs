@@ -9,6 +9,7 @@ use super::geometry::Geometry;
 use super::tile::Tile;
 use crate::channel::prime::{MAX_ODD_CONSTANTS, Prime, prime_words};
 use crate::encoding::Encoding;
+use crate::engine::Engine;
 use crate::field::Field;
 use crate::precise::root_of_unity;
 use crate::tree::{Turn, path_angle, twiddle_angle};
@@ -33,7 +34,7 @@ pub(super) struct Tables {
     pub row_floats: u32,
     /// By direction, prime, then row: its share, with its quotient.
     pub row_factors: u32,
-    /// By tile, direction, half, then column: a [`share_words`] record.
+    /// By tile: its edges by column, then half; then its [`share_words`] by direction, column, then half.
     pub column_shares: u32,
 }
 
@@ -50,9 +51,9 @@ pub(super) struct FloatTwiddles {
     pub roots: u32,
 }
 
-/// The 64-bit words of a column's share: its phase, its float, then each prime's value and quotient.
-pub(super) fn share_words(encoding: &Encoding) -> u32 {
-    (1 + u32::from(encoding.engine.has_float()) + encoding.fields.len() as u32).next_multiple_of(2)
+/// The 64-bit words of a column's share: its float, then each prime's value and quotient.
+pub(super) fn share_words(engine: Engine) -> u32 {
+    u32::from(engine.has_float()) + engine.primes() as u32
 }
 
 const DIRECTIONS: [Direction; 2] = [Direction::Forward, Direction::Inverse];
@@ -151,7 +152,8 @@ impl Tables {
         let rows = DIRECTIONS.map(|direction| -> Vec<Share> {
             (0..geometry.rows).map(|row| weights.row(row * geometry.columns, direction)).collect()
         });
-        self.row_phases = packer.words(rows[0].iter().map(|share| share.phase));
+        self.row_phases =
+            packer.words((0..geometry.rows).map(|row| encoding.phase(row * geometry.columns)));
         self.row_floats = packer.floats(rows.iter().flatten().map(|share| share.float));
         self.row_factors = packer.words(rows.iter().flat_map(|rows| {
             (0..primes).flat_map(|prime| rows.iter().flat_map(move |share| share.primes[prime]))
@@ -160,24 +162,18 @@ impl Tables {
         self.column_shares = packer.words([]);
         let width = geometry.width();
         for first in (0..geometry.columns).step_by(width as usize) {
+            let firsts = [first, first + encoding.words / 2];
+            let words =
+                |count| (0..count).flat_map(move |j| firsts.map(|first| (first, first + j)));
+            packer.0.extend(words(width + 1).flat_map(|(first, word)| weights.edge(first, word)));
             for direction in DIRECTIONS {
-                for offset in [0, encoding.words / 2]
-                    .into_iter()
-                    .flat_map(|half| half + first..half + first + width)
+                for share in
+                    words(width).map(|(first, word)| weights.column(first, word, direction))
                 {
-                    let share = weights.column(offset, direction);
-                    let end = packer.0.len() + 2 * share_words(encoding) as usize;
-                    packer.0.extend([share.phase, 0]);
-                    packer.0.extend(
-                        encoding
-                            .engine
-                            .has_float()
-                            .then(|| halves(share.float))
-                            .into_iter()
-                            .flatten(),
-                    );
+                    if encoding.engine.has_float() {
+                        packer.0.extend(halves(share.float));
+                    }
                     packer.0.extend(share.primes[..primes].as_flattened());
-                    packer.0.resize(end, 0);
                 }
             }
         }

@@ -88,6 +88,12 @@ impl<L: Lanes> Prime<L> {
         self.divide_out(low, high.plus(self.twice))
     }
 
+    /// A number less `quotient`·q, in (0, 2q), given the low halves of it and of its rounded quotient.
+    #[inline(always)]
+    pub fn remainder(self, low: L::U32, quotient: L::U32) -> L::U32 {
+        quotient.times(self.negated).plus(low.plus(self.q))
+    }
+
     /// [0, 4q) to [0, 2q).
     #[inline(always)]
     fn lowered(self, x: L::U32) -> L::U32 {

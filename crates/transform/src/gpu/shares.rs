@@ -1,0 +1,129 @@
+//! How a thread of the column pass comes by its words' weights and edges. Those of the tile's
+//! columns wait in shared memory, and those of a row come from the tables.
+
+use residuum_lanes::record::{Global, Gpu, Shared, Val, Var};
+use residuum_lanes::{I64Lanes, Lanes};
+
+use super::Design;
+use super::sweep::{thread_below, thread_item};
+use super::tables::share_words;
+use crate::carry::{Edge, Weight};
+use crate::channel::Pair;
+use crate::channel::prime::Factor;
+use crate::encoding::MAX_PRIMES;
+use crate::weights::Direction;
+
+pub(super) struct Shares<'a> {
+    design: &'a Design<'a>,
+    tables: Global<u32>,
+    /// The tile's part of [`Tables::column_shares`](super::Tables::column_shares).
+    columns: Shared<i64>,
+    /// The words of it that this thread loads at the block's start: whether, where and what.
+    fetched: Vec<(Val<bool>, Val<u32>, Val<i64>)>,
+}
+
+impl<'a> Shares<'a> {
+    /// `tile` counts in the whole matrix.
+    pub fn new(design: &'a Design<'a>, tables: Global<u32>, tile: Val<u32>) -> Self {
+        let (width, threads) = (design.geometry.width(), design.geometry.column_tile.threads);
+        let len = 2 * (width + 1) + 4 * width * share_words(design.encoding.engine);
+        let all =
+            tables.offset(design.tables.column_shares.into()).cast::<i64>().offset(tile * len);
+        let fetch = |start| {
+            let at = thread_item(start, threads, len);
+            (thread_below(start, threads, len), at, all.offset(at).load::<1>(0)[0])
+        };
+        let fetched = (0..len).step_by(threads as usize).map(fetch).collect();
+        Self { design, tables, columns: Gpu.shared(len), fetched }
+    }
+
+    /// Ends the stage before, with the columns' part in shared memory.
+    pub fn barrier(&self) {
+        for &(exists, at, word) in &self.fetched {
+            Gpu.when(exists, || self.columns.offset(at).store(0, [word]));
+        }
+        Gpu.barrier();
+    }
+
+    pub fn phase(&self, row: Val<u32>) -> Val<u32> {
+        self.tables.offset(row).load::<1>(self.design.tables.row_phases)[0]
+    }
+
+    pub fn row(&self, row: Val<u32>, direction: Direction) -> Weight<Gpu> {
+        let (offsets, rows) = (self.design.tables, self.design.geometry.rows);
+        let (engine, mut weight) = (self.design.encoding.engine, blank());
+        if engine.has_float() {
+            let floats = self.tables.offset(offsets.row_floats.into()).cast::<i64>();
+            [weight.float] = floats.offset(row).load(direction as u32 * rows);
+        }
+        let factors = self.tables.offset(row * 2).offset(offsets.row_factors.into());
+        for (index, factor) in weight.primes[..engine.primes()].iter_mut().enumerate() {
+            let [value, quotient] =
+                factors.load(2 * rows * (direction as usize * engine.primes() + index) as u32);
+            *factor = Factor { value, quotient };
+        }
+        weight
+    }
+
+    /// Those of both halves.
+    pub fn column(&self, column: u32, direction: Direction) -> Pair<Weight<Gpu>> {
+        let (engine, width) = (self.design.encoding.engine, self.design.geometry.width());
+        let len = share_words(engine);
+        let start = 2 * (width + 1) + 2 * len * (direction as u32 * width + column);
+        let mut words = (0..len).flat_map(|two| self.columns.load::<2>(start + 2 * two));
+        [0, 1].map(|_| {
+            let mut weight = blank();
+            if engine.has_float() {
+                weight.float = words.next().expect("a share has a word for each channel");
+            }
+            for (factor, word) in weight.primes[..engine.primes()].iter_mut().zip(&mut words) {
+                *factor = Factor { value: word.low(), quotient: word.high() };
+            }
+            weight
+        })
+    }
+
+    /// Where a column's two words start, in the row with this phase.
+    pub fn edge(&self, phase: Val<u32>, column: Val<u32>) -> Pair<Edge<Gpu>> {
+        let words = self.columns.offset(column * 2).load::<2>(0);
+        words.map(|word| Edge::new(Gpu, phase, [word.low(), word.high()]))
+    }
+
+    /// The edges of the first `count` columns, and the end of the last.
+    pub fn edges(&self, phase: Val<u32>, count: u32) -> Vec<Pair<Edge<Gpu>>> {
+        (0..=count).map(|column| self.edge(phase, column.into())).collect()
+    }
+}
+
+fn blank() -> Weight<Gpu> {
+    Weight {
+        float: Gpu.i64(0),
+        primes: [Factor { value: Gpu.u32(0), quotient: Gpu.u32(0) }; MAX_PRIMES],
+    }
+}
+
+/// A row's phase and weight, loaded one round before they are needed.
+pub(super) struct Ahead(Var<u32>, Var<i64>, [Pair<Var<u32>>; MAX_PRIMES]);
+
+impl Ahead {
+    pub fn new((phase, weight): (Val<u32>, Weight<Gpu>)) -> Self {
+        let primes =
+            weight.primes.map(|factor| [Gpu.variable(factor.value), Gpu.variable(factor.quotient)]);
+        Self(Gpu.variable(phase), Gpu.variable(weight.float), primes)
+    }
+
+    pub fn get(&self) -> (Val<u32>, Weight<Gpu>) {
+        let primes =
+            self.2.map(|[value, quotient]| Factor { value: value.get(), quotient: quotient.get() });
+        (self.0.get(), Weight { float: self.1.get(), primes })
+    }
+
+    pub fn set(&self, (phase, weight): (Val<u32>, Weight<Gpu>)) {
+        self.0.set(phase);
+        self.1.set(weight.float);
+        for ([value, quotient], factor) in self.2.iter().zip(weight.primes) {
+            value.set(factor.value);
+            quotient.set(factor.quotient);
+        }
+    }
+}
