@@ -52,12 +52,14 @@ impl Driver for OpenCl {
 
     fn open(&self, gpu: &GpuInfo) -> Result<Box<dyn backend::Context>, Fault> {
         let device = discover::found().1[gpu.index];
+        let hints = if has_l1_hints(gpu, device) { OpenClTarget::L1_HINTS } else { "" };
         Ok(Box::new(Context {
             context: Arc::new(
                 opencl3::context::Context::from_device(&device).during("clCreateContext")?,
             ),
             device,
             info: gpu.clone(),
+            options: format!("{BUILD_OPTIONS} {hints}"),
             used_bytes: Arc::default(),
             compiler: gpu.is_processor.then(Mutex::default),
         }))
@@ -68,6 +70,7 @@ struct Context {
     context: Arc<opencl3::context::Context>,
     device: Device,
     info: GpuInfo,
+    options: String,
     /// OpenCL cannot tell what is free, and drivers allocate lazily, so we keep count.
     used_bytes: Arc<AtomicU64>,
     /// Held while compiling for a processor: simulators share one LLVM context among programs.
@@ -93,23 +96,23 @@ struct Function {
     threads: usize,
 }
 
+/// Whether the driver is NVIDIA's own, and not another for its cards.
+fn is_nvidias(gpu: &GpuInfo, device: Device) -> bool {
+    gpu.vendor == Vendor::Nvidia && discover::architecture(device).is_some()
+}
+
+/// Driver 470 was the first with PTX 7.4.
+fn has_l1_hints(gpu: &GpuInfo, device: Device) -> bool {
+    let driver = device.driver_version().unwrap_or_default();
+    let major = driver.split('.').next().and_then(|major| major.parse::<u32>().ok());
+    is_nvidias(gpu, device) && discover::architecture(device) >= Some(70) && major >= Some(470)
+}
+
 impl Context {
-    /// Whether the driver is NVIDIA's own, and not another for its cards.
-    fn is_nvidias(&self) -> bool {
-        self.info.vendor == Vendor::Nvidia && discover::architecture(self.device).is_some()
-    }
-
-    /// Driver 470 was the first with PTX 7.4.
-    fn has_l1_hints(&self) -> bool {
-        let driver = self.device.driver_version().unwrap_or_default();
-        let major = driver.split('.').next().and_then(|major| major.parse::<u32>().ok());
-        self.is_nvidias() && discover::architecture(self.device) >= Some(70) && major >= Some(470)
-    }
-
     fn link(&self, kernel: &Kernel, program: &mut Program) -> Result<Loaded, Fault> {
         let device = self.device.id();
         program
-            .build(&[device], &backend::Context::options(self))
+            .build(&[device], &self.options)
             .during("clBuildProgram")
             .map_err(|fault| fault.with_log(&program.get_build_log(device).unwrap_or_default()))?;
         let entry =
@@ -149,7 +152,11 @@ impl backend::Context for Context {
     }
 
     fn stream(&self, timed: bool) -> Result<Box<dyn Stream>, Fault> {
-        Ok(Box::new(stream::OpenClStream::new(self.context.clone(), timed, self.is_nvidias())?))
+        Ok(Box::new(stream::OpenClStream::new(
+            self.context.clone(),
+            timed,
+            is_nvidias(&self.info, self.device),
+        )?))
     }
 
     fn language(&self) -> &'static str {
@@ -157,12 +164,11 @@ impl backend::Context for Context {
     }
 
     fn options(&self) -> String {
-        let hints = if self.has_l1_hints() { OpenClTarget::L1_HINTS } else { "" };
-        format!("{BUILD_OPTIONS} {hints}")
+        self.options.clone()
     }
 
     fn print(&self, kernel: &Kernel) -> String {
-        kernel.to_opencl(OpenClTarget { nvidia: self.is_nvidias() })
+        kernel.to_opencl(OpenClTarget { nvidia: is_nvidias(&self.info, self.device) })
     }
 
     fn build(&self, kernel: &Kernel, source: &str, keep: Option<Keep>) -> Result<Loaded, Fault> {
