@@ -2,7 +2,7 @@
 
 use residuum_lanes::{F64Lanes, I64Lanes, Lanes, Number};
 
-use super::floats::{Rounder, balance, weight};
+use super::floats::{balance, weight};
 use super::{Carrier, Edge, Values, Weight};
 use crate::encoding::Encoding;
 use crate::engine::Engine;
@@ -28,12 +28,8 @@ impl<L: Lanes> Carrier<L> for Fft<L> {
         carry: &mut L::F64,
         risk: &mut L::U32,
     ) -> L::F64 {
-        let coefficient = Rounder::at(self.0, start.bit).round(
-            values.float.as_float_bits(),
-            weight(weights),
-            risk,
-        );
-        balance(self.0, coefficient, end, carry)
+        let coefficient = start.rounder.round(values.float.as_float_bits(), weight(weights), risk);
+        balance(coefficient, end, carry)
     }
 
     #[inline(always)]
@@ -43,7 +39,7 @@ impl<L: Lanes> Carrier<L> for Fft<L> {
 
     #[inline(always)]
     fn absorb(self, digit: L::F64, [_, end]: [Edge<L>; 2], carry: &mut L::F64) -> L::F64 {
-        balance(self.0, digit, end, carry)
+        balance(digit, end, carry)
     }
 
     #[inline(always)]
@@ -53,11 +49,11 @@ impl<L: Lanes> Carrier<L> for Fft<L> {
 
     #[inline(always)]
     fn integer_of(self, digit: L::F64, start: Edge<L>) -> L::I64 {
-        Rounder::at(self.0, start.bit).count(digit)
+        start.rounder.count(digit)
     }
 
     #[inline(always)]
     fn digit_of(self, integer: L::I64, start: Edge<L>) -> L::F64 {
-        Rounder::at(self.0, start.bit).multiple(integer)
+        start.rounder.multiple(integer)
     }
 }

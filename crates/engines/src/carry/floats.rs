@@ -14,6 +14,8 @@ pub const MAX_RUN_BITS: u32 = 900;
 /// The upper half of 3·2^51, whose last bit is worth 1.
 const UNIT_ROUNDER: u32 = 0x4338_0000;
 const EXPONENT_SHIFT: u32 = 20;
+/// The fraction of every rounder: the top bit alone.
+const FRACTION: i64 = 1 << 51;
 const SIGN: u32 = 1 << 31;
 
 /// Rounds to multiples of one power of two, for values up to 2^51 times that. Adding it leaves the
@@ -21,6 +23,8 @@ const SIGN: u32 = 1 << 31;
 #[derive(Clone, Copy)]
 pub(super) struct Rounder<L: Lanes> {
     lanes: L,
+    bits: L::I64,
+    /// Their upper half.
     upper: L::U32,
 }
 
@@ -28,20 +32,26 @@ impl<L: Lanes> Rounder<L> {
     /// To multiples of 2^`bit`.
     #[inline(always)]
     pub fn at(lanes: L, bit: L::U32) -> Self {
-        Self {
-            lanes,
-            upper: bit.shift_left(lanes.u32(EXPONENT_SHIFT)).plus(lanes.u32(UNIT_ROUNDER)),
-        }
+        let upper = bit.shift_left(lanes.u32(EXPONENT_SHIFT)).plus(lanes.u32(UNIT_ROUNDER));
+        Self { lanes, bits: upper.widen().shift_left(lanes.u32(32)), upper }
     }
 
+    /// What [`below`](Self::below) takes to give this one for phases below `room`, and otherwise
+    /// the one for half the multiples.
+    pub fn ceiling(self, room: L::U32) -> L::I64 {
+        self.bits.minus(self.lanes.i64(FRACTION + 1)).plus(room.widen())
+    }
+
+    /// A `phase` that reaches the room borrows from the exponent.
     #[inline(always)]
-    fn bits(self) -> L::I64 {
-        self.upper.widen().shift_left(self.lanes.u32(32))
+    pub fn below(lanes: L, ceiling: L::I64, phase: L::U32) -> Self {
+        let bits = ceiling.minus(phase.widen()) & lanes.i64(-2 * FRACTION) | lanes.i64(FRACTION);
+        Self { lanes, bits, upper: bits.high() }
     }
 
     #[inline(always)]
     pub fn nearest(self, x: L::F64) -> L::F64 {
-        let rounder = self.bits().as_float_bits();
+        let rounder = self.bits.as_float_bits();
         x.plus(rounder).minus(rounder)
     }
 
@@ -51,7 +61,7 @@ impl<L: Lanes> Rounder<L> {
     /// errors as integers, with NaN above them all, and subtracting the rounder's takes its scale away.
     #[inline(always)]
     pub fn round(self, x: L::F64, factor: L::F64, risk: &mut L::U32) -> L::F64 {
-        let rounder = self.bits().as_float_bits();
+        let rounder = self.bits.as_float_bits();
         let nearest = x.mul_add(factor, rounder).minus(rounder);
         let error = x.mul_add(factor, -nearest).bits().high() | self.lanes.u32(SIGN);
         *risk = risk.max(error.minus(self.upper));
@@ -61,36 +71,31 @@ impl<L: Lanes> Rounder<L> {
     /// The low 32 bits of the multiple nearest `x`·`factor`.
     #[inline(always)]
     pub fn low_count(self, x: L::F64, factor: L::F64) -> L::U32 {
-        x.mul_add(factor, self.bits().as_float_bits()).bits().low()
+        x.mul_add(factor, self.bits.as_float_bits()).bits().low()
     }
 
     /// The float that is this multiple.
     #[inline(always)]
     pub fn small_multiple(self, count: L::U32) -> L::F64 {
-        (count.widen() | self.bits()).as_float_bits().minus(self.bits().as_float_bits())
+        (count.widen() | self.bits).as_float_bits().minus(self.bits.as_float_bits())
     }
 
     #[inline(always)]
     pub fn multiple(self, count: L::I64) -> L::F64 {
-        count.plus(self.bits()).as_float_bits().minus(self.bits().as_float_bits())
+        count.plus(self.bits).as_float_bits().minus(self.bits.as_float_bits())
     }
 
     #[inline(always)]
     pub fn count(self, multiple: L::F64) -> L::I64 {
-        multiple.plus(self.bits().as_float_bits()).bits().minus(self.bits())
+        multiple.plus(self.bits.as_float_bits()).bits().minus(self.bits)
     }
 }
 
 /// The balanced digit of `value` + `carry` in a word that stops at `end`, leaving the carry out.
 #[inline(always)]
-pub(super) fn balance<L: Lanes>(
-    lanes: L,
-    value: L::F64,
-    end: Edge<L>,
-    carry: &mut L::F64,
-) -> L::F64 {
+pub(super) fn balance<L: Lanes>(value: L::F64, end: Edge<L>, carry: &mut L::F64) -> L::F64 {
     let sum = value.plus(*carry);
-    *carry = Rounder::at(lanes, end.bit).nearest(sum);
+    *carry = end.rounder.nearest(sum);
     sum.minus(*carry)
 }
 

@@ -44,10 +44,10 @@ impl<L: Lanes> Carrier<L> for Hybrid<L> {
         let y = prime.scale(prime.scale(values.residues[0], column.primes[0]), row.primes[0]);
         let y = Rounder::at(lanes, start.early_bit.plus(lanes.u32(1))).small_multiple(y);
         let rest = values.float.as_float_bits().mul_add(weight(weights), -y);
-        let n = Rounder::at(lanes, start.bit).round(rest, lanes.f64(self.reciprocal), risk);
+        let n = start.rounder.round(rest, lanes.f64(self.reciprocal), risk);
         // The rounded sum chooses the carry. n·q less the carry is then small, so exact.
         let (small, q) = (y.plus(*carry), lanes.f64(self.q));
-        *carry = Rounder::at(lanes, end.bit).nearest(n.mul_add(q, small));
+        *carry = end.rounder.nearest(n.mul_add(q, small));
         n.mul_add(q, -*carry).plus(small)
     }
 
@@ -58,7 +58,7 @@ impl<L: Lanes> Carrier<L> for Hybrid<L> {
 
     #[inline(always)]
     fn absorb(self, digit: L::F64, [_, end]: [Edge<L>; 2], carry: &mut L::F64) -> L::F64 {
-        balance(self.lanes, digit, end, carry)
+        balance(digit, end, carry)
     }
 
     /// The prime takes the digit in halves, which is a whole number. Floats find the quotient of its product with
@@ -85,11 +85,11 @@ impl<L: Lanes> Carrier<L> for Hybrid<L> {
 
     #[inline(always)]
     fn integer_of(self, digit: L::F64, start: Edge<L>) -> L::I64 {
-        Rounder::at(self.lanes, start.bit).count(digit)
+        start.rounder.count(digit)
     }
 
     #[inline(always)]
     fn digit_of(self, integer: L::I64, start: Edge<L>) -> L::F64 {
-        Rounder::at(self.lanes, start.bit).multiple(integer)
+        start.rounder.multiple(integer)
     }
 }

@@ -19,6 +19,7 @@ pub use ntt::Ntt;
 pub use paired::FftDs;
 use residuum_lanes::{Lanes, Number, U32Lanes};
 
+use self::floats::Rounder;
 use crate::channel::prime::Factor;
 use crate::encoding::{Encoding, MAX_PRIMES};
 use crate::engine::Engine;
@@ -58,6 +59,8 @@ pub struct Edge<L: Lanes> {
     bit: L::U32,
     /// 0 if it is early, and otherwise 1.
     delay: L::U32,
+    /// To multiples of the word's lowest bit, for engines with FP64.
+    rounder: Rounder<L>,
 }
 
 impl<L: Lanes> Edge<L> {
@@ -65,7 +68,19 @@ impl<L: Lanes> Edge<L> {
     #[inline(always)]
     pub fn new(lanes: L, phase: L::U32, [early_bit, room]: [L::U32; 2]) -> Self {
         let delay = phase.minus(room).shift_right(lanes.u32(31));
-        Self { early_bit, bit: early_bit.plus(delay), delay }
+        let bit = early_bit.plus(delay);
+        Self { early_bit, bit, delay, rounder: Rounder::at(lanes, bit) }
+    }
+
+    /// A column's entry for [`under`](Self::under).
+    pub fn ceiling(lanes: L, [early_bit, room]: [L::U32; 2]) -> L::I64 {
+        Rounder::at(lanes, early_bit.plus(lanes.u32(1))).ceiling(room)
+    }
+
+    /// [`new`](Self::new) for lanes of 64 bits, where this rounder takes two operations and not six.
+    #[inline(always)]
+    pub fn under(lanes: L, phase: L::U32, column: [L::U32; 2], ceiling: L::I64) -> Self {
+        Self { rounder: Rounder::below(lanes, ceiling, phase), ..Self::new(lanes, phase, column) }
     }
 }
 

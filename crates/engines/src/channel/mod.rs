@@ -50,7 +50,10 @@ pub trait Channel: Copy {
 
 /// A loop of at most `MOST` turns that is too long for the compiler to unroll by itself.
 #[inline(always)]
-fn unrolled<L: Lanes, const MOST: usize>(range: Range<usize>, mut body: impl FnMut(usize)) {
+pub(crate) fn unrolled<L: Lanes, const MOST: usize>(
+    range: Range<usize>,
+    mut body: impl FnMut(usize),
+) {
     const { assert!(MOST <= 16) };
     debug_assert!(range.len() <= MOST);
     macro_rules! turns {

@@ -7,7 +7,8 @@ use std::ops::Range;
 use residuum_lanes::simd::Simd;
 use residuum_lanes::{I64Lanes, Number, U32Lanes};
 
-use super::layout::{Ahead, Layout, RUN, Unit};
+use super::ahead::{Ahead, CARRY_WORK};
+use super::layout::{Layout, RUN, Unit};
 use super::tables::gather;
 use crate::carry::{Carrier, Edge, Values, Weight};
 use crate::channel::Pair;
@@ -58,12 +59,13 @@ struct Columns<S: Simd> {
     /// Inverse, then forward.
     shares: [Pair<[Weight<S>; 2]>; RUN],
     edges: [Pair<[S::U32; 2]>; RUN + 1],
+    ceilings: [Pair<S::I64>; RUN + 1],
 }
 
 impl<S: Simd> Columns<S> {
     #[inline(always)]
     fn edge(&self, simd: S, phase: u32, j: usize, half: usize) -> Edge<S> {
-        Edge::new(simd, simd.u32(phase), self.edges[j][half])
+        Edge::under(simd, simd.u32(phase), self.edges[j][half], self.ceilings[j][half])
     }
 }
 
@@ -89,9 +91,11 @@ impl<S: Simd, K: Carrier<S>> Carries<S, K> {
                     firsts(half).map(|first| weights.edge(first, first + j)).collect();
                 [0, 1].map(|part| gather(simd, |lane| edges[lane][part].into()).low())
             };
+            let edges = std::array::from_fn(|j| [0, 1].map(|half| edge(j as u32, half)));
             Columns {
                 shares: std::array::from_fn(|j| [0, 1].map(|half| shares(j as u32, half))),
-                edges: std::array::from_fn(|j| [0, 1].map(|half| edge(j as u32, half))),
+                edges,
+                ceilings: edges.map(|pair| pair.map(|edge| Edge::ceiling(simd, edge))),
             }
         };
         Self {
@@ -112,13 +116,13 @@ impl<S: Simd, K: Carrier<S>> Carries<S, K> {
     ) {
         self.simd.vectorize(#[inline(always)] move || {
             let Self { simd, layout, carrier, .. } = *self;
-            let (columns, mut risk) = (&self.tiles[tile.index], sweep.risk);
+            let (columns, mut risk, mut ahead) = (&self.tiles[tile.index], sweep.risk, tile.ahead);
             let (low, high) = sweep.carries.split_at_mut(layout.rows());
             let [first, second, third] = &mut tile.channels;
             let mut channels = [&mut **first, &mut **second, &mut **third];
             for top in 0..layout.odd {
                 for row in top * layout.node_rows + rows.start..top * layout.node_rows + rows.end {
-                    tile.ahead.owe(if EMIT { 3 } else { 1 });
+                    let coming = ahead.advance(CARRY_WORK);
                     let (position, (phase, shares)) = (row + top, &self.rows[row]);
                     let [inverse, forward] = [splat(simd, &shares[0]), splat(simd, &shares[1])];
                     let mut starts = [columns.edge(simd, *phase, 0, 0), columns.edge(simd, *phase, 0, 1)];
@@ -127,6 +131,7 @@ impl<S: Simd, K: Carrier<S>> Carries<S, K> {
                         carrier.digit_of(simd.load(&high[row]), starts[1]),
                     ];
                     for (j, shares) in columns.shares.iter().enumerate() {
+                        coming.fetch(j);
                         // Written out, since the compiler finds the loop too long to unroll.
                         macro_rules! halves {
                             ($($half:literal)*) => {$(
@@ -155,7 +160,7 @@ impl<S: Simd, K: Carrier<S>> Carries<S, K> {
                     }
                 }
             }
-            sweep.risk = risk;
+            (sweep.risk, tile.ahead) = (risk, ahead);
         });
     }
 

@@ -101,12 +101,12 @@ impl<S: Simd> Workers<'_, S> {
         let pitch = self.passes.layout.pitch();
         let mut rest: Vec<_> = work.iter_mut().map(|units| Grid::new(units, pitch)).collect();
         let mut others: Vec<_> = second.iter_mut().map(|units| Grid::new(units, pitch)).collect();
-        let share = |(groups, width)| RowShare {
-            groups,
+        let share = |(rows, width)| RowShare {
+            rows,
             grids: rest.iter_mut().map(|grid| grid.split_off(width)).collect(),
             others: others.iter_mut().map(|grid| grid.split_off(width)).collect(),
         };
-        let mut shares: Vec<_> = self.groups().map(share).collect();
+        let mut shares: Vec<_> = self.row_ranges(1).map(share).collect();
         self.team.run(&mut shares, |share| self.passes.rows(task, share));
     }
 
@@ -143,14 +143,13 @@ impl<S: Simd> Workers<'_, S> {
         close(limbs, converter.exponent(), carry);
     }
 
-    /// Each thread's groups, and the positions that they take in a tile.
-    fn groups(&self) -> impl Iterator<Item = (Range<usize>, usize)> + use<S> {
+    /// Each thread's rows, a multiple of `bundle`, and the positions that they take in a tile.
+    fn row_ranges(&self, bundle: usize) -> impl Iterator<Item = (Range<usize>, usize)> + use<S> {
         let (layout, threads) = (self.passes.layout, self.carries.len());
         (0..threads).map(move |thread| {
-            let groups = part(layout.groups(), thread, threads);
-            let [start, end] =
-                [groups.start, groups.end].map(|group| layout.position(group * S::WIDTH));
-            (groups, end - start)
+            let bundles = part(layout.rows() / bundle, thread, threads);
+            let [start, end] = [bundles.start * bundle, bundles.end * bundle];
+            (start..end, layout.position(end) - layout.position(start))
         })
     }
 
@@ -159,9 +158,7 @@ impl<S: Simd> Workers<'_, S> {
         digits: &'b mut [Unit<S>],
     ) -> impl Iterator<Item = Rows<'b, S>> + use<'b, S> {
         let mut rest = Grid::new(digits, self.passes.layout.pitch());
-        self.groups().map(move |(groups, width)| Rows {
-            rows: groups.start * S::WIDTH..groups.end * S::WIDTH,
-            grid: rest.split_off(width),
-        })
+        self.row_ranges(S::WIDTH)
+            .map(move |(rows, width)| Rows { rows, grid: rest.split_off(width) })
     }
 }

@@ -74,11 +74,12 @@ impl Geometry {
     /// The estimated time of a squaring.
     pub fn seconds(&self) -> f64 {
         let Self { layout, threads, .. } = *self;
-        // Each pass takes about half, and lasts as long as its busiest thread. The spine's group
-        // and each thread's first tile take longer than the others.
+        // Each pass takes about half, and lasts as long as its busiest thread. Each thread's first
+        // tile takes longer than the others, and so does the spine's group in every tile.
         let busiest =
             |total: usize, extra: f64| (total.div_ceil(threads) as f64 + extra) / total as f64;
-        let share = (busiest(layout.groups(), 0.3) + busiest(layout.tiles, 0.5)) / 2.0;
+        let share = (busiest(layout.rows(), 0.0) + busiest(layout.tiles, 0.6)) / 2.0
+            + 0.1 / (layout.groups() * threads) as f64;
         let alone = (layout.words() / 2 / layout.lanes) as f64 * self.pair_nanoseconds() * share;
         // Threads pass the data through each other's caches, and meet three times.
         1e-9 * if threads == 1 { alone } else { 1.1 * alone + 4000.0 + 500.0 * threads as f64 }
@@ -87,21 +88,27 @@ impl Geometry {
     /// The time for a pair of vectors, fitted on a Zen 5 at 3.5 GHz. It is about the same with
     /// AVX2 as with AVX-512, and NEON is taken to be no different.
     fn pair_nanoseconds(&self) -> f64 {
-        const ODD_STEP: [f64; 8] = [0.0, 1.6, 1.8, 2.7, 3.6, 5.2, 6.0, 7.4];
+        const FLOAT_ODD_STEP: [f64; 8] = [0.0, 1.3, 1.5, 1.9, 2.3, 3.0, 4.2, 3.2];
+        const PRIME_ODD_STEP: [f64; 8] = [0.0, 7.4, 8.3, 12.4, 16.6, 23.9, 27.6, 34.0];
         let Self { layout, engine, .. } = self;
-        let tree =
-            0.5 * f64::from((layout.words() / layout.odd).ilog2()) + ODD_STEP[layout.odd / 2];
+        let levels = f64::from((layout.words() / layout.odd).ilog2());
+        // With stages of two levels, a pass with an odd number ends in one that is as slow.
+        let lone_levels = f64::from(layout.node_rows.ilog2() % 2 + layout.tiles.ilog2() % 2);
+        let stages = 0.5 * (levels + if layout.lanes < 8 { lone_levels } else { 0.0 });
         // The portable form may have to call a library for each fused product.
-        let float = (11.5 + tree) * if layout.lanes == 1 { 8.0 } else { 1.0 };
+        let float = (9.3 + stages + FLOAT_ODD_STEP[layout.odd / 2])
+            * if layout.lanes == 1 { 8.0 } else { 1.0 };
         let float = float * if *engine == Engine::FftDs { 10.0 } else { 1.0 };
-        let prime = 14.0 + 4.6 * tree;
-        // A tile or group shares the second-level cache with the next, and the whole the third.
+        let prime = 14.0 + 2.3 * levels + PRIME_ODD_STEP[layout.odd / 2];
+        // A tile or line shares the second-level cache with the next, and the whole the third. A
+        // line is scattered, and counts double.
         let spill = |units: usize| {
             1.5 * (1.0 + (units * layout.unit_bytes()) as f64 / f64::from(1 << 19)).log2()
         };
-        let spills = spill(layout.rows()) + spill(layout.lanes * layout.tiles);
+        let spills = spill(layout.rows()) + spill(2 * layout.tiles);
         let traffic = spills.min(5.0)
             + 0.1 * spills
+            + 1.5 * (layout.bytes() as f64 / f64::from(1 << 21)).min(1.0)
             + 2.5 * (layout.bytes() as f64 / f64::from(1 << 25)).min(1.0);
         let arithmetic =
             f64::from(u8::from(engine.has_float())) * float + engine.primes() as f64 * prime;

@@ -5,9 +5,10 @@
 //! twiddles, and carries move from one vector to the next, never across lanes.
 //!
 //! A *unit* is one row at [`RUN`] adjacent j, and a *tile* is the units of all rows at those j,
-//! stored together. The column pass takes a tile at a time. The row pass takes a *group* of W
-//! rows, which is W adjacent units of every tile, and transposes them so that its lanes lie across
-//! rows. Both work in place.
+//! stored together. The column pass takes a tile at a time. It ends by transposing each *group* of W
+//! adjacent units and splitting its rows in W: then the lanes lie across the group's rows, and its
+//! unit l holds node l of each. The row pass takes a *line* at a time, which is the same unit of
+//! every tile. Both work in place.
 //!
 //! ```text
 //!           top node 0                top node 1
@@ -20,7 +21,7 @@
 
 use std::ops::Range;
 
-use residuum_lanes::simd::{Simd, prefetch};
+use residuum_lanes::simd::Simd;
 
 use crate::channel::Pair;
 
@@ -97,52 +98,4 @@ impl Layout {
 /// The part of `0..total` that falls to one of `shares`.
 pub(super) fn part(total: usize, share: usize, shares: usize) -> Range<usize> {
     total * share / shares..total * (share + 1) / shares
-}
-
-/// The tile or group that comes next, fetched a unit at a time while this one is worked on.
-#[derive(Clone, Copy)]
-pub(super) struct Ahead<S: Simd> {
-    start: *const Unit<S>,
-    /// The units from one stretch of `S::WIDTH` to the next.
-    pitch: usize,
-    fetched: usize,
-    total: usize,
-    /// The eighths of a unit that [`owe`](Self::owe) has yet to fetch.
-    owed: usize,
-}
-
-impl<S: Simd> Ahead<S> {
-    pub fn new(start: *const Unit<S>, pitch: usize, total: usize) -> Self {
-        Self { start, pitch, fetched: 0, total, owed: 0 }
-    }
-
-    /// Fetches so many `eighths` of a unit, for a loop that has no column to spread them over. A
-    /// stage fetches an eighth for each unit that it takes, and other loops as much for their time.
-    #[inline(always)]
-    pub fn owe(&mut self, eighths: usize) {
-        self.owed += eighths;
-        if self.owed >= 8 && self.fetched + 1 < self.total {
-            self.owed -= 8;
-            prefetch(self.advance().0.cast::<Unit<S>>());
-        }
-    }
-
-    /// The next unit, or when all are fetched the last again.
-    #[inline(always)]
-    pub fn advance(&mut self) -> Coming<S> {
-        let (stretch, unit) = (self.fetched / S::WIDTH, self.fetched % S::WIDTH);
-        self.fetched += usize::from(self.fetched + 1 < self.total);
-        Coming(self.start.wrapping_add(stretch * self.pitch + unit).cast())
-    }
-}
-
-/// A unit to fetch.
-#[derive(Clone, Copy)]
-pub(super) struct Coming<S: Simd>(*const Pair<S::Slots>);
-
-impl<S: Simd> Coming<S> {
-    #[inline(always)]
-    pub fn fetch(self, column: usize) {
-        prefetch(self.0.wrapping_add(column));
-    }
 }

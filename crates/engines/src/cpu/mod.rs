@@ -2,18 +2,23 @@
 //!
 //! `layout` says where the words lie and `geometry` chooses among layouts. `ring` and `products` hold
 //! the memory, and `crew` deals it to the threads. `passes` is what each then does, through
-//! `transform` and `codelets` for the butterflies, `carries` between them, and `limbs` at the ends.
+//! `transform` for the order of the butterflies, `carries` between them, and `limbs` at the ends.
+//! The loops are in `codelets` and `leaves`, and `ahead` fetches what they will need next.
 
+mod ahead;
 mod carries;
 mod codelets;
+mod column;
 mod crew;
 mod geometry;
 mod layout;
+mod leaves;
 mod limbs;
 mod passes;
 mod products;
 mod ring;
 mod spine;
+mod stages;
 mod tables;
 mod transform;
 

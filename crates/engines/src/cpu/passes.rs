@@ -7,8 +7,9 @@ use std::ops::Range;
 
 use residuum_lanes::simd::{Grid, Simd};
 
+use super::ahead::Ahead;
 use super::carries::{Carries, CarryStep, Channels, Sweep, Tile};
-use super::layout::{Ahead, Layout, Unit};
+use super::layout::{Layout, Unit};
 use super::limbs::Converter;
 use super::tables::{FloatTables, PrimeTables};
 use super::transform::{BLOCK_BYTES, ChannelTransform, RowWork, Transform, Way};
@@ -34,10 +35,10 @@ pub(super) struct ColumnShare<'a, S: Simd> {
     pub sweep: Sweep<'a, S>,
 }
 
-/// A thread's groups.
+/// A thread's lines.
 pub(super) struct RowShare<'a, S: Simd> {
-    pub groups: Range<usize>,
-    /// For each channel, the positions from the first group on.
+    pub rows: Range<usize>,
+    /// For each channel, the positions from the first row on.
     pub grids: Vec<Grid<'a, Unit<S>>>,
     /// The same for the second factor. It is empty in a squaring.
     pub others: Vec<Grid<'a, Unit<S>>>,
@@ -81,14 +82,15 @@ impl<S: Simd> Passes<S> {
         for (channel, (transform, grid)) in self.transforms.iter().zip(&mut share.grids).enumerate()
         {
             let mut other = share.others.get_mut(channel);
-            for group in share.groups.clone() {
-                let width =
-                    layout.position((group + 1) * S::WIDTH) - layout.position(group * S::WIDTH);
-                let (mut own, mut other) =
-                    (grid.split_off(width), other.as_mut().map(|other| other.split_off(width)));
-                let units = if group + 1 < share.groups.end { layout.tiles * S::WIDTH } else { 0 };
-                let mut ahead = Ahead::new(grid.tile(0).as_ptr(), layout.pitch(), units);
-                transform.rows(task, group, &mut own, other.as_mut(), &mut ahead);
+            let place = |row| layout.position(row) - layout.position(share.rows.start);
+            for row in share.rows.clone() {
+                let mut ahead = if row + 1 < share.rows.end {
+                    Ahead::line(&grid.tile(0)[place(row + 1)], layout)
+                } else {
+                    Ahead::idle(&grid.tile(0)[place(row)])
+                };
+                let other = other.as_mut().map(|other| other.line(place(row)));
+                transform.rows(task, row, grid.line(place(row)), other, &mut ahead);
             }
         }
     }
@@ -132,7 +134,7 @@ impl<S: Simd> Passes<S> {
             // What leaves the last tile enters the next lane, row or half, or wraps round.
             bytemuck::cast_slice_mut::<_, i64>(sweep.carries).rotate_right(1);
         }
-        tile.ahead = Ahead::new(tile.channels[0].as_ptr(), 0, 0);
+        tile.ahead = Ahead::idle(tile.channels[0].as_ptr());
         self.carry.absorb(&mut tile, sweep.carries);
         if again {
             self.weigh(&mut tile, sweep);
@@ -150,8 +152,11 @@ impl<S: Simd> Passes<S> {
             .channels
             .each_mut()
             .map(|units| units.get_mut(start..start + pitch).unwrap_or_default());
-        let units = if index + 1 < share.tiles.end { pitch } else { 0 };
-        let ahead = Ahead::new(channels[0].as_ptr_range().end, S::WIDTH, units);
+        let ahead = if index + 1 < share.tiles.end {
+            Ahead::tile(channels[0].as_ptr_range().end, &self.layout)
+        } else {
+            Ahead::idle(channels[0].as_ptr())
+        };
         (Tile { index, channels, ahead }, &mut share.sweep)
     }
 

@@ -3,7 +3,8 @@
 use residuum_lanes::simd::Simd;
 use residuum_lanes::{I64Lanes, Number, U32Lanes};
 
-use super::layout::Layout;
+use super::layout::{Layout, RUN};
+use crate::channel::float::spectra::{Pairs, Spectra};
 use crate::channel::float::{self, Float};
 use crate::channel::format::Format;
 use crate::channel::odd::{MAX_ODD, OddStep};
@@ -15,24 +16,40 @@ use crate::tree::{Turn, path_angle, twiddle_angle};
 
 pub(super) type Value<S, T> = <<T as Tables<S>>::Channel as Channel>::Value;
 pub(super) type Twiddle<S, T> = <<T as Tables<S>>::Channel as Channel>::Twiddle;
+pub(super) type OddConstant<S, T> = <<T as Tables<S>>::Channel as OddStep>::Constant;
 
 pub(super) trait Tables<S: Simd>: Send + Sync {
     type Channel: OddStep<Value: Number<S>>;
+    /// See [`row_level`](Self::row_level).
+    type Level: Copy;
     /// The pairs in a leaf.
     const LEAF: usize;
     /// The largest stage worth compiling.
     const RADIX: usize;
+    /// Whether the registers have room for a unit and its twiddles.
+    const HOLDS_UNIT: bool = Self::RADIX == RUN;
     const MAX_ODD: usize = MAX_ODD;
+    /// Whether an odd step has only a constant for each mirrored pair, which registers can hold.
+    const HOLDS_ODD_CONSTANTS: bool;
 
     fn value(simd: S, bits: S::I64) -> Value<S, Self>;
     fn bits(simd: S, value: Value<S, Self>) -> S::I64;
 
     fn channel(&self) -> Self::Channel;
-    fn odd_constants(&self) -> &[<Self::Channel as OddStep>::Constant];
+    fn odd_constants(&self) -> &[OddConstant<S, Self>];
+    /// Descends to the top nodes, or climbs from them.
+    fn odd_step<const DOWN: bool, const ODD: usize>(
+        channel: Self::Channel,
+        constants: &[OddConstant<S, Self>],
+        pairs: &mut impl Pairs<Value<S, Self>>,
+    );
     /// The twiddle of a node of the whole tree, in every lane.
     fn column_twiddle(&self, depth: u32, node: usize) -> Twiddle<S, Self>;
-    /// The twiddles of a node in each of a group's rows, counting from the row's root.
-    fn row_twiddle(&self, group: usize, depth: u32, node: usize) -> Twiddle<S, Self>;
+    /// What the twiddles of `node` share with those of its depth whose numbers have as many bits.
+    /// Both count from the root of each of a group's rows.
+    fn row_level(&self, group: usize, depth: u32, node: usize) -> Self::Level;
+    /// The twiddles of a node in each of a group's rows.
+    fn row_twiddle(&self, level: Self::Level, node: usize) -> Twiddle<S, Self>;
     /// Off the spine, a second child's twiddle from the first's, if that is free.
     fn sibling(first: Twiddle<S, Self>) -> Option<Twiddle<S, Self>>;
 
@@ -130,10 +147,12 @@ impl<S: Simd, F: Format<Real<S>: Send + Sync>> FloatTables<S, F> {
 
 impl<S: Simd, F: Format<Real<S>: Send + Sync>> Tables<S> for FloatTables<S, F> {
     type Channel = Float<S, F>;
+    type Level = Pair<F::Real<S>>;
     const LEAF: usize = float::LEAF;
     /// Eight pairs would spill from the 16 registers of AVX2.
     const RADIX: usize = if S::WIDTH == 8 && F::MAX_RADIX >= 8 { 8 } else { 4 };
     const MAX_ODD: usize = F::MAX_ODD;
+    const HOLDS_ODD_CONSTANTS: bool = true;
 
     #[inline(always)]
     fn value(simd: S, bits: S::I64) -> F::Real<S> {
@@ -151,8 +170,18 @@ impl<S: Simd, F: Format<Real<S>: Send + Sync>> Tables<S> for FloatTables<S, F> {
     }
 
     #[inline(always)]
-    fn odd_constants(&self) -> &[Pair<F::Real<S>>] {
+    fn odd_constants(&self) -> &[OddConstant<S, Self>] {
         &self.odd_constants
+    }
+
+    #[inline(always)]
+    fn odd_step<const DOWN: bool, const ODD: usize>(
+        channel: Self::Channel,
+        constants: &[OddConstant<S, Self>],
+        pairs: &mut impl Pairs<F::Real<S>>,
+    ) {
+        let spectra = Spectra::<S, F, ODD> { channel, constants };
+        if DOWN { spectra.descend(pairs) } else { spectra.climb(pairs) }
     }
 
     #[inline(always)]
@@ -161,10 +190,14 @@ impl<S: Simd, F: Format<Real<S>: Send + Sync>> Tables<S> for FloatTables<S, F> {
     }
 
     #[inline(always)]
-    fn row_twiddle(&self, group: usize, depth: u32, node: usize) -> Pair<F::Real<S>> {
+    fn row_level(&self, group: usize, depth: u32, node: usize) -> Pair<F::Real<S>> {
         let length = (usize::BITS - node.leading_zeros()) as usize;
         let set = if group == 0 { length } else { self.depths + group };
-        let first = self.firsts[set * self.depths + depth as usize];
+        self.firsts[set * self.depths + depth as usize]
+    }
+
+    #[inline(always)]
+    fn row_twiddle(&self, first: Pair<F::Real<S>>, node: usize) -> Pair<F::Real<S>> {
         self.channel().mul(first, self.splat(self.paths[node]))
     }
 
@@ -235,9 +268,11 @@ impl<S: Simd> PrimeTables<S> {
 
 impl<S: Simd> Tables<S> for PrimeTables<S> {
     type Channel = Prime<S>;
+    type Level = usize;
     const LEAF: usize = super::LEAF;
     /// Arithmetic bounds these butterflies, not loads and stores.
     const RADIX: usize = 4;
+    const HOLDS_ODD_CONSTANTS: bool = false;
 
     #[inline(always)]
     fn value(_: S, bits: S::I64) -> S::U32 {
@@ -255,8 +290,23 @@ impl<S: Simd> Tables<S> for PrimeTables<S> {
     }
 
     #[inline(always)]
-    fn odd_constants(&self) -> &[Factor<S>] {
+    fn odd_constants(&self) -> &[OddConstant<S, Self>] {
         &self.odd_constants
+    }
+
+    #[inline(always)]
+    fn odd_step<const DOWN: bool, const ODD: usize>(
+        channel: Self::Channel,
+        constants: &[OddConstant<S, Self>],
+        pairs: &mut impl Pairs<S::U32>,
+    ) {
+        let mut held = pairs.get_all::<ODD>();
+        if DOWN {
+            channel.descend_odd(&mut held, constants);
+        } else {
+            channel.climb_odd(&mut held, constants);
+        }
+        pairs.set_all(&held);
     }
 
     #[inline(always)]
@@ -265,8 +315,13 @@ impl<S: Simd> Tables<S> for PrimeTables<S> {
     }
 
     #[inline(always)]
-    fn row_twiddle(&self, group: usize, depth: u32, node: usize) -> Factor<S> {
-        self.prime.factor(self.rows[group * self.leaves + (1 << depth) + node])
+    fn row_level(&self, group: usize, depth: u32, _: usize) -> usize {
+        group * self.leaves + (1 << depth)
+    }
+
+    #[inline(always)]
+    fn row_twiddle(&self, start: usize, node: usize) -> Factor<S> {
+        self.prime.factor(self.rows[start + node])
     }
 
     #[inline(always)]

@@ -1,19 +1,20 @@
-//! One channel's [walks](residuum_passes::walk) over a tile or a group.
+//! One channel's [walks](residuum_passes::walk) over a tile or a line.
 
 use std::ops::Range;
 
-use residuum_lanes::simd::{Grid, Line, Simd};
+use residuum_lanes::simd::{Line, Simd};
 pub(super) use residuum_passes::walk::{BLOCK_BYTES, Way};
 use residuum_passes::walk::{Codelets, Nodes, walk};
 
-use super::codelets;
-use super::layout::{Ahead, Layout, RUN, Unit};
+use super::ahead::Ahead;
+use super::layout::{Layout, RUN, Unit};
 use super::tables::Tables;
+use super::{codelets, leaves};
 
-/// What the row pass does to a group.
+/// What the row pass does to a line.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum RowWork {
-    /// Squares it, or multiplies it by the same group of another factor, which is left descended.
+    /// Squares it, or multiplies it by the same line of another factor, which is left descended.
     Multiply,
     /// Only descends, to where the other two multiply.
     Descend,
@@ -25,15 +26,15 @@ pub(super) enum RowWork {
 pub(super) trait Transform<S: Simd>: Send + Sync {
     /// The odd step, down or up, on these rows of every top node.
     fn odd_step(&self, way: Way, tile: &mut [Unit<S>], rows: Range<usize>, ahead: &mut Ahead<S>);
-    /// Between the top nodes and the rows, down or up.
+    /// Between the top nodes and the lines, down or up.
     fn columns(&self, way: Way, tile: &mut [Unit<S>], ahead: &mut Ahead<S>);
-    /// The row pass on one group.
+    /// The row pass on the line of one `row`.
     fn rows(
         &self,
         task: RowWork,
-        group: usize,
-        grid: &mut Grid<Unit<S>>,
-        other: Option<&mut Grid<Unit<S>>>,
+        row: usize,
+        line: Line<Unit<S>>,
+        other: Option<Line<Unit<S>>>,
         ahead: &mut Ahead<S>,
     );
 }
@@ -72,64 +73,21 @@ impl<S: Simd, T: Tables<S>> Transform<S> for ChannelTransform<S, T> {
     fn rows(
         &self,
         task: RowWork,
-        group: usize,
-        grid: &mut Grid<Unit<S>>,
-        mut other: Option<&mut Grid<Unit<S>>>,
+        row: usize,
+        mut line: Line<Unit<S>>,
+        mut other: Option<Line<Unit<S>>>,
         ahead: &mut Ahead<S>,
     ) {
-        self.across_lanes::<true>(group, grid, ahead);
+        let (group, depth, first) = (row / S::WIDTH, S::WIDTH.ilog2(), row % S::WIDTH);
+        let node = Nodes { group, depth, first, count: 1, start: 0, units: self.layout.tiles };
         if let Some(other) = other.as_mut().filter(|_| task == RowWork::Multiply) {
-            self.across_lanes::<true>(group, other, ahead);
-        }
-        for first in 0..S::WIDTH {
-            let node = Nodes {
-                group,
-                depth: S::WIDTH.ilog2(),
-                first,
-                count: 1,
-                start: 0,
-                units: grid.tiles(),
-            };
-            let mut other = other.as_mut().map(|other| other.line(first));
-            if let Some(other) = other.as_mut().filter(|_| task == RowWork::Multiply) {
-                Walk::<S, T, true> {
-                    transform: self,
-                    way: Way::Down,
-                    line: other.reborrow(),
-                    other: None,
-                    ahead,
-                }
+            let line = other.reborrow();
+            Walk::<S, T, true> { transform: self, way: Way::Down, line, other: None, ahead }
                 .visit(node);
-            }
-            Walk::<S, T, true> {
-                transform: self,
-                way: if task == RowWork::Descend { Way::Down } else { Way::Round },
-                line: grid.line(first),
-                other,
-                ahead,
-            }
-            .visit(node);
         }
-        if task != RowWork::Descend {
-            self.across_lanes::<false>(group, grid, ahead);
-        }
-    }
-}
-
-impl<S: Simd, T: Tables<S>> ChannelTransform<S, T> {
-    fn across_lanes<const DOWN: bool>(
-        &self,
-        group: usize,
-        grid: &mut Grid<Unit<S>>,
-        ahead: &mut Ahead<S>,
-    ) {
-        if S::WIDTH > 1 {
-            let codelet = match group {
-                0 => codelets::across_lanes::<S, T, DOWN, true>,
-                _ => codelets::across_lanes::<S, T, DOWN, false>,
-            };
-            codelet(self.simd, &self.tables, grid, group, ahead);
-        }
+        let way = if task == RowWork::Descend { Way::Down } else { Way::Round };
+        let (line, other) = (line.reborrow(), other.as_mut().map(Line::reborrow));
+        Walk::<S, T, true> { transform: self, way, line, other, ahead }.visit(node);
     }
 }
 
@@ -150,21 +108,21 @@ impl<S: Simd, T: Tables<S>, const ROWS: bool> Codelets for Walk<'_, S, T, ROWS> 
         if nodes.has_spine() {
             self.stage_of::<DOWN, true>(&nodes.split_off(1), levels);
         }
-        if nodes.count > 0 {
-            self.stage_of::<DOWN, false>(&nodes, levels);
+        while nodes.count > 0 {
+            self.stage_of::<DOWN, false>(&Self::split_off_alike(&mut nodes), levels);
         }
     }
 
     fn has_bottom(&self) -> bool {
-        ROWS
+        ROWS || S::WIDTH > 1
     }
 
     fn bottom(&mut self, mut nodes: Nodes) {
-        if ROWS {
-            if nodes.has_spine() {
-                self.bottom_of::<true>(&nodes.split_off(1));
-            }
-            self.bottom_of::<false>(&nodes);
+        if nodes.has_spine() {
+            self.bottom_of::<true>(&nodes.split_off(if ROWS { 1 } else { S::WIDTH }));
+        }
+        while nodes.count > 0 {
+            self.bottom_of::<false>(&Self::split_off_alike(&mut nodes));
         }
     }
 }
@@ -172,6 +130,12 @@ impl<S: Simd, T: Tables<S>, const ROWS: bool> Codelets for Walk<'_, S, T, ROWS> 
 impl<S: Simd, T: Tables<S>, const ROWS: bool> Walk<'_, S, T, ROWS> {
     fn visit(&mut self, nodes: Nodes) {
         walk(self, self.way, nodes);
+    }
+
+    /// Takes away the first nodes that share their [levels](Tables::row_level).
+    fn split_off_alike(nodes: &mut Nodes) -> Nodes {
+        let alike = (nodes.first + 1).next_power_of_two() - nodes.first;
+        nodes.split_off(if ROWS && nodes.group == 0 { alike.min(nodes.count) } else { nodes.count })
     }
 
     fn stage_of<const DOWN: bool, const SPINE: bool>(&mut self, nodes: &Nodes, levels: u32) {
@@ -186,22 +150,39 @@ impl<S: Simd, T: Tables<S>, const ROWS: bool> Walk<'_, S, T, ROWS> {
     }
 
     fn bottom_of<const SPINE: bool>(&mut self, nodes: &Nodes) {
-        let (simd, tables, line) = (self.transform.simd, &self.transform.tables, &mut self.line);
-        if const { T::LEAF < RUN } {
-            codelets::within_units::<S, T, true, SPINE>(simd, tables, line, nodes, self.ahead);
+        if ROWS {
+            self.leaves::<SPINE>(nodes);
+        } else if const { S::WIDTH > 1 } {
+            self.across_lanes::<SPINE>(nodes);
         }
-        if self.way == Way::Round {
-            match self.other.as_mut() {
-                None if const { !SPINE } => codelets::leaves::<S, T, false, false>(
-                    simd, tables, line, None, nodes, self.ahead,
-                ),
-                other => codelets::leaves::<S, T, SPINE, true>(
-                    simd, tables, line, other, nodes, self.ahead,
-                ),
+    }
+
+    fn across_lanes<const SPINE: bool>(&mut self, rows: &Nodes) {
+        let codelet = match self.way {
+            Way::Down => codelets::across_lanes::<S, T, true, SPINE>,
+            _ => codelets::across_lanes::<S, T, false, SPINE>,
+        };
+        codelet(self.transform.simd, &self.transform.tables, &mut self.line, rows, self.ahead);
+    }
+
+    fn leaves<const SPINE: bool>(&mut self, nodes: &Nodes) {
+        let (simd, tables, line) = (self.transform.simd, &self.transform.tables, &mut self.line);
+        if const { T::LEAF < RUN } && (!T::HOLDS_UNIT || self.way == Way::Down) {
+            leaves::within_units::<S, T, true, SPINE>(simd, tables, line, nodes);
+        }
+        if self.way == Way::Down {
+            return;
+        }
+        match self.other.as_mut() {
+            None if const { !SPINE } => {
+                leaves::multiply::<S, T, false, false>(simd, tables, line, None, nodes, self.ahead);
             }
-            if const { T::LEAF < RUN } {
-                codelets::within_units::<S, T, false, SPINE>(simd, tables, line, nodes, self.ahead);
+            other => {
+                leaves::multiply::<S, T, SPINE, true>(simd, tables, line, other, nodes, self.ahead);
             }
+        }
+        if const { T::LEAF < RUN && !T::HOLDS_UNIT } {
+            leaves::within_units::<S, T, false, SPINE>(simd, tables, line, nodes);
         }
     }
 }

@@ -40,11 +40,7 @@ impl Isa for Avx512 {
         fn float(a: Int) -> Float = transmute::<Int, Float>(a);
         fn exchange(a: Int, b: Int, run: usize) -> [Int; 2] = match run {
             1 => [_mm512_unpacklo_epi64(a, b), _mm512_unpackhi_epi64(a, b)],
-            2 => [
-                _mm512_permutex2var_epi64(a, _mm512_setr_epi64(0, 1, 8, 9, 4, 5, 12, 13), b),
-                _mm512_permutex2var_epi64(a, _mm512_setr_epi64(2, 3, 10, 11, 6, 7, 14, 15), b),
-            ],
-            _ => [_mm512_shuffle_i64x2::<0x44>(a, b), _mm512_shuffle_i64x2::<0xEE>(a, b)],
+            _ => [_mm512_shuffle_i64x2::<0x88>(a, b), _mm512_shuffle_i64x2::<0xDD>(a, b)],
         };
 
         fn and_flags(a: Flags, b: Flags) -> Flags = a & b;

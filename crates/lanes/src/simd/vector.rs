@@ -41,7 +41,8 @@ pub(super) trait Isa: fearless_simd::Simd + 'static {
     fn slots(self, a: Self::Int) -> Self::Slots;
     fn bits(self, a: Self::Float) -> Self::Int;
     fn float(self, a: Self::Int) -> Self::Float;
-    /// Swaps the odd runs of `run` lanes in `a` with the even runs in `b`.
+    /// If `run` is 1, swaps the odd lanes of `a` with the even lanes of `b`. Otherwise gives the even
+    /// pairs of lanes in both, and the odd pairs.
     fn exchange(self, a: Self::Int, b: Self::Int, run: usize) -> [Self::Int; 2];
 
     fn and_flags(self, a: Self::Flags, b: Self::Flags) -> Self::Flags;
@@ -185,9 +186,9 @@ impl<I: Isa> Simd for Vector<I> {
 
     #[inline(always)]
     fn transpose(self, square: &mut [I64<I>; MAX_WIDTH]) {
-        exchange_all::<I, 1>(self.0, square);
         exchange_all::<I, 2>(self.0, square);
         exchange_all::<I, 4>(self.0, square);
+        exchange_all::<I, 1>(self.0, square);
     }
 
     #[inline(always)]
@@ -237,7 +238,7 @@ impl<I: Isa> Packed for Vector<I> {
     }
 }
 
-/// Swaps one bit of the row's number with the same bit of the lane's.
+/// Trades one bit of the row's number for one of the lane's.
 #[inline(always)]
 fn exchange_all<I: Isa, const RUN: usize>(isa: I, square: &mut [I64<I>; MAX_WIDTH]) {
     if RUN < I::WIDTH {

@@ -2,6 +2,7 @@
 //! complex polynomial modulo x^m − e^iθ.
 
 mod odd;
+pub mod spectra;
 
 use std::f64::consts::FRAC_1_SQRT_2;
 
