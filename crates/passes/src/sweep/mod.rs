@@ -77,6 +77,8 @@ pub struct Echo {
 /// The points that one thread takes in one round of a stage.
 #[derive(Clone, Copy)]
 pub struct Group {
+    /// The rounds before it.
+    pub round: u32,
     sequence: Val<u32>,
     /// Its number within the sequence.
     index: Val<u32>,
@@ -98,6 +100,10 @@ pub trait AnyTrack {
     ) -> Box<dyn Fn(bool) + 'a>
     where
         Self: 'a;
+
+    /// Follows the barrier between the stage that wrote to shared memory and the one that reads.
+    /// `barrier` records another like it.
+    fn exchange(&self, _sweep: &Sweep, _stages: [Stage; 2], _barrier: fn(Gpu)) {}
 }
 
 /// Channels that share their code: `count` tracks, made by their number.
@@ -117,6 +123,7 @@ impl<'a> Family<'a> {
 }
 
 /// The stages of one block.
+#[derive(Clone, Copy)]
 pub struct Sweep<'a> {
     /// The block's shape.
     pub tile: &'a Tile,
@@ -161,12 +168,7 @@ impl Sweep<'_> {
         }
         let rounds = || (0..groups).step_by(threads as usize);
         let prepare = |track: &Rc<_>, start| {
-            AnyTrack::prepare(
-                Rc::clone(track),
-                self,
-                step,
-                self.group(stage, thread_item(start, threads, groups)),
-            )
+            AnyTrack::prepare(Rc::clone(track), self, step, self.group(stage, start))
         };
         let spine_groups = if stage.is_odd() { 0 } else { stage.stride * self.tile.width };
         let run = |track: &Rc<_>, start, prepared: Option<Box<dyn Fn(bool) + '_>>| {
@@ -191,10 +193,17 @@ impl Sweep<'_> {
             .collect();
         let firsts: Vec<_> = singles.iter().map(|track| early.then(|| prepare(track, 0))).collect();
         if step.from == Port::Shared {
-            if self.stays_in_warp(step) {
-                Gpu.warp_barrier()
+            let before = if step.action == Action::Climb {
+                step.stage + 1
             } else {
-                Gpu.barrier()
+                step.stage.wrapping_sub(1)
+            };
+            let before = self.tile.stages.get(before);
+            let in_warp = before.is_some_and(|&before| self.stays_in_warp([before, stage]));
+            let barrier = if in_warp { Gpu::warp_barrier } else { Gpu::barrier };
+            barrier(Gpu);
+            if let Some(&before) = before {
+                singles.iter().for_each(|track| track.exchange(self, [before, stage], barrier));
             }
             // A pass that works in place overwrites points that other threads loaded.
             if step.to != Port::Shared {
@@ -213,18 +222,27 @@ impl Sweep<'_> {
         }
     }
 
-    /// Whether each warp reads only what it wrote itself in the stage before.
-    fn stays_in_warp(&self, step: Step) -> bool {
-        let upper =
-            if step.action == Action::Climb { Some(step.stage) } else { step.stage.checked_sub(1) };
-        let stages = upper.and_then(|upper| self.tile.stages.get(upper..upper + 2));
-        matches!(stages, Some([upper, lower]) if upper.radix == lower.radix && upper.stride * self.tile.width <= 32)
+    /// Whether each warp reads in one of two adjacent stages only what it wrote itself in the other.
+    fn stays_in_warp(&self, [a, b]: [Stage; 2]) -> bool {
+        a.radix == b.radix && Ord::max(a.stride, b.stride) * self.tile.width <= 32
     }
 
-    fn group(&self, stage: Stage, number: Val<u32>) -> Group {
-        let (sequence, index) = (number % self.tile.width, number / self.tile.width);
+    /// Records `work` for each group that a thread has in this stage.
+    pub fn for_groups(&self, stage: Stage, work: impl Fn(Group)) {
+        let (groups, threads) = (self.tile.groups(stage), self.tile.threads);
+        for start in (0..groups).step_by(threads as usize) {
+            Gpu.when(thread_below(start, threads, groups), || work(self.group(stage, start)));
+        }
+    }
+
+    /// The thread's group in the round from the group `start` on.
+    fn group(&self, stage: Stage, start: u32) -> Group {
+        let Tile { width, threads, .. } = *self.tile;
+        let number = thread_item(start, threads, self.tile.groups(stage));
+        let (sequence, index) = (number % width, number / width);
         let node = if stage.nodes == 1 { Gpu.u32(0) } else { index / stage.stride };
-        Group { sequence, index, node, first: index + node * (stage.stride * (stage.radix - 1)) }
+        let first = index + node * (stage.stride * (stage.radix - 1));
+        Group { round: start / threads, sequence, index, node, first }
     }
 }
 

@@ -32,9 +32,7 @@ impl Sweep<'_> {
         group: Group,
     ) -> Vec<[Val<E>; N]> {
         if port == Port::Shared {
-            let (pointer, offset) =
-                in_shared::<E, N>(shared, self.tile, group.first, group.sequence);
-            return (0..stage.radix).map(|k| pointer.load(offset(k * stage.stride, 0))).collect();
+            return self.load_shared(shared, stage, group);
         }
         let (first, offsets) = self.stored(side, port, stage, group);
         let pointer = stored.hinted(self.cache).offset(first * N as u32);
@@ -51,11 +49,7 @@ impl Sweep<'_> {
         points: &[[Val<E>; N]],
     ) {
         if port == Port::Shared {
-            let (pointer, offset) =
-                in_shared::<E, N>(shared, self.tile, group.first, group.sequence);
-            return (0..)
-                .zip(points)
-                .for_each(|(k, &point)| pointer.store(offset(k * stage.stride, 0), point));
+            return self.store_shared(shared, stage, group, points);
         }
         let (first, offsets) = self.stored(1, port, stage, group);
         let pointer = stored.hinted(self.cache).offset(first * N as u32);
@@ -66,6 +60,29 @@ impl Sweep<'_> {
                 pointer.store(N as u32 * echo.distance, points[0]);
             });
         }
+    }
+
+    /// A group's points in shared memory.
+    pub fn load_shared<E: Element, const N: usize>(
+        &self,
+        shared: Shared<E>,
+        stage: Stage,
+        group: Group,
+    ) -> Vec<[Val<E>; N]> {
+        let (pointer, offset) = in_shared::<E, N>(shared, self.tile, group.first, group.sequence);
+        (0..stage.radix).map(|k| pointer.load(offset(k * stage.stride, 0))).collect()
+    }
+
+    /// Writes them.
+    pub fn store_shared<E: Element, const N: usize>(
+        &self,
+        shared: Shared<E>,
+        stage: Stage,
+        group: Group,
+        points: &[[Val<E>; N]],
+    ) {
+        let (pointer, offset) = in_shared::<E, N>(shared, self.tile, group.first, group.sequence);
+        (0..).zip(points).for_each(|(k, &point)| pointer.store(offset(k * stage.stride, 0), point));
     }
 
     /// The offset of a group's first stored point, and the further offsets of all its points.

@@ -114,6 +114,10 @@ impl Geometry {
         }
         let column_tile =
             Tile::new(rows, width, 1, tuning.columns.threads, [tuning.columns.radix, 2]);
+        // Only primes wait outside a lean block, and they need a barrier between loads and stores.
+        if tuning.columns.lean && (encoding.fields.is_empty() || column_tile.stages.len() == 1) {
+            return None;
+        }
         let row_tiles = |Blocks { radix, threads, .. }, leaf: u32| RowTiles {
             middle: (middle_length > 1).then(|| {
                 let width = (row_length / middle_length).clamp(width, row_length / 2);
@@ -161,7 +165,7 @@ impl Geometry {
         };
         let rows_fit = |kind: Kind| {
             let RowTiles { middle, row } = self.row_tiles(kind);
-            middle.iter().chain([row]).all(|tile| fits(tile, tile.shared_bytes(kind.pair_bytes())))
+            middle.iter().chain([row]).all(|tile| fits(tile, self.row_bytes(kind, tile)))
         };
         fits(&self.column_tile, self.column_bytes())
             && Kind::all_of(self.engine).all(rows_fit)
@@ -207,12 +211,22 @@ impl Geometry {
         self.tuning.middle_length > 1
     }
 
-    /// The shared memory of a block of the column pass, which holds every channel.
-    pub(super) fn column_bytes(&self) -> u32 {
-        let tiles = Kind::all_of(self.engine).map(|kind| {
-            kind.channels(self.engine) * self.column_tile.shared_bytes(kind.pair_bytes())
+    /// The shared memory of a block between the column passes.
+    pub(super) fn row_bytes(&self, kind: Kind, tile: &Tile) -> u32 {
+        tile.shared_bytes(kind.pair_bytes() >> u32::from(self.tuning.rows(kind).lean))
+    }
+
+    /// That of a block of the column pass, without its extras: for every channel, or for each in turn.
+    pub(super) fn column_tile_bytes(&self) -> u32 {
+        let each = Kind::all_of(self.engine).flat_map(|kind| {
+            (0..kind.channels(self.engine))
+                .map(move |_| self.column_tile.shared_bytes(kind.pair_bytes()))
         });
-        tiles.sum::<u32>() + self.width() * COLUMN_EXTRAS_BYTES
+        if self.tuning.columns.lean { each.max().unwrap_or(0) } else { each.sum() }
+    }
+
+    pub(super) fn column_bytes(&self) -> u32 {
+        self.column_tile_bytes() + self.width() * COLUMN_EXTRAS_BYTES
     }
 
     pub(super) fn width(&self) -> u32 {

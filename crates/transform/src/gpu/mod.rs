@@ -7,6 +7,7 @@ mod compiler_tests;
 mod estimate;
 mod exchange;
 mod geometry;
+mod halves;
 mod handoff;
 mod integers;
 mod joined;
@@ -25,6 +26,7 @@ mod sweep;
 mod tables;
 #[cfg(test)]
 mod tests;
+mod tracks;
 mod tuning;
 mod twiddles;
 mod variants;
@@ -36,9 +38,8 @@ pub(crate) use launches::GpuBackend;
 pub(crate) use streamed::{Streamed, StreamedBackend};
 
 use geometry::Extent;
-use residuum_lanes::record::{Global, Gpu, Shared, Val};
+use residuum_lanes::record::{Global, Gpu, Val};
 use residuum_passes::tile;
-use sweep::Track;
 use tables::Tables;
 pub(crate) use tuning::{LEAF, Tuning};
 use twiddles::Residues;
@@ -59,39 +60,27 @@ impl Design<'_> {
         if self.geometry.is_split() { Gpu.parameter() } else { 0.into() }
     }
 
-    /// The track of the prime `index`. In a transformed residue the floats come first.
-    fn prime_track(
-        &self,
-        slab: Extent,
-        tables: Global<u32>,
-        index: Val<u32>,
-        root: Val<u32>,
-        shared: Shared<u32>,
-        operands: [Global<u32>; 2],
-    ) -> Track<Residues> {
-        let fields = &self.encoding.fields;
-        let index = if fields.len() == 1 { 0.into() } else { index };
+    /// The twiddles of the prime `index`.
+    fn residues(&self, tables: Global<u32>, index: Val<u32>, root: Val<u32>) -> Residues {
+        let index = self.prime_index(index);
         let tables = tables.offset(index * self.tables.prime_stride + self.tables.primes);
         let prime = match index.constant() {
-            Some(index) => Prime::new(Gpu, fields[index as usize].prime),
+            Some(index) => Prime::new(Gpu, self.encoding.fields[index as usize].prime),
             None => Prime::from_words(Gpu, tables.load(0)),
         };
+        let (stored_twiddles, leaf) = (self.tables.stored_twiddles, self.encoding.leaf);
+        Residues { prime, tables, stored_twiddles, leaf, root }
+    }
+
+    /// Its pairs in a transformed residue, where the floats come first.
+    fn stored_prime(&self, slab: Extent, work: Global<u32>, index: Val<u32>) -> Global<u32> {
         let (pairs, step) = (self.geometry.stored_pairs(slab), self.geometry.prime_step(slab));
         let floats = if self.encoding.engine.has_float() { 2 * pairs } else { 0 };
-        let [stored, other] =
-            operands.map(|work| work.cast::<i64>().offset(index * step + floats).cast());
-        Track {
-            twiddles: Residues {
-                prime,
-                tables,
-                stored_twiddles: self.tables.stored_twiddles,
-                leaf: self.encoding.leaf,
-                root,
-            },
-            shared,
-            stored,
-            other,
-            defers: false,
-        }
+        work.cast::<i64>().offset(self.prime_index(index) * step + floats).cast()
+    }
+
+    /// A lone prime's is a constant.
+    fn prime_index(&self, index: Val<u32>) -> Val<u32> {
+        if self.encoding.fields.len() == 1 { 0.into() } else { index }
     }
 }

@@ -9,7 +9,8 @@ use residuum_lanes::{Lanes, Number};
 
 use super::Design;
 use super::geometry::{Kind, Side};
-use super::sweep::{Action, Echo, Family, Frame, Port, Sweep, float_family};
+use super::halves::Halves;
+use super::sweep::{Action, Echo, Family, Frame, Memory, Port, Sweep, Track, float_family};
 use super::tile::{Axis, Tile};
 use super::twiddles::Floats;
 
@@ -49,23 +50,21 @@ impl Design<'_> {
             let (leads, follows) = (order + 1 < count, order > 0);
             let tiles = geometry.row_tiles(kind);
             let tile = tiles.middle.as_ref().filter(|_| pass.is_middle()).unwrap_or(&tiles.row);
-            let (suffix, blocks) = match kind {
-                Kind::Float => ("float", geometry.tuning.float_rows),
-                Kind::Primes => ("primes", geometry.tuning.prime_rows),
-            };
+            let suffix = if kind == Kind::Float { "float" } else { "primes" };
             let name = format!("{}_{suffix}", pass.name());
-            let kernel = Kernel::record(&name, tile.threads, blocks.resident, |gpu| {
-                if !follows {
-                    gpu.await_predecessor();
-                }
-                if leads {
-                    gpu.release_successor();
-                }
-                self.record_rows(pass, kind, tile);
-                if follows {
-                    gpu.await_predecessor();
-                }
-            });
+            let kernel =
+                Kernel::record(&name, tile.threads, geometry.tuning.rows(kind).resident, |gpu| {
+                    if !follows {
+                        gpu.await_predecessor();
+                    }
+                    if leads {
+                        gpu.release_successor();
+                    }
+                    self.record_rows(pass, kind, tile);
+                    if follows {
+                        gpu.await_predecessor();
+                    }
+                });
             (kernel, kind.channels(geometry.engine) * self.blocks_per_channel(tile))
         })
     }
@@ -79,7 +78,8 @@ impl Design<'_> {
         let other = if pass == RowPass::Multiply { Gpu.buffer() } else { work };
         let first_row = self.slab_start();
         let (block, each) = (Gpu.block() + Gpu.parameter::<u32>(), self.blocks_per_channel(tile));
-        let shared = Gpu.shared::<u32>(tile.shared_bytes(kind.pair_bytes()) / 4);
+        let in_halves = self.geometry.tuning.rows(kind).lean;
+        let shared = Gpu.shared::<u32>(self.geometry.row_bytes(kind, tile) / 4);
         let (sweep, root) = self.row_sweep(pass, tile, first_row, block % each);
         let family = |stored: Global<u32>| match kind {
             Kind::Float => {
@@ -89,17 +89,18 @@ impl Design<'_> {
                     &self.tables.row_twiddles
                 };
                 let floats = Floats { format: (), tables, offsets, root };
-                let operands = [stored, other].map(Global::cast);
-                [float_family(self.encoding.engine, floats, shared.cast(), operands)]
+                let (shared, operands) = (shared.cast(), [stored, other].map(Global::cast));
+                let halves = in_halves.then(|| Halves::new(tile, shared, Gpu.i64(0)));
+                [float_family(self.encoding.engine, floats, Memory { shared, halves, operands })]
             }
-            Kind::Primes => [Family::of_one(self.prime_track(
-                self.geometry.row_slab(),
-                tables,
-                block / each,
-                root,
-                shared,
-                [stored, other],
-            ))],
+            Kind::Primes => {
+                let (slab, index) = (self.geometry.row_slab(), block / each);
+                let operands = [stored, other].map(|work| self.stored_prime(slab, work, index));
+                let halves = in_halves.then(|| Halves::new(tile, shared, Gpu.u32(0)));
+                let (twiddles, memory) =
+                    (self.residues(tables, index, root), Memory { shared, halves, operands });
+                [Family::of_one(Track { twiddles, memory, defers: false })]
+            }
         };
         let (own, stages) = (family(work), tile.stages.len());
         let product = |action| {

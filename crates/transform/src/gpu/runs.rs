@@ -1,22 +1,22 @@
 //! The carry step of a column tile. In each round a thread takes one row of pairs: two runs of
 //! adjacent words, half the length apart.
 
-use residuum_lanes::record::{Element, Global, Gpu, Shared, Val, Var};
+use residuum_lanes::record::{Element, Global, Gpu, Val, Var};
 use residuum_lanes::{I64Lanes, Lanes, Number, U32Lanes};
 
 use super::Geometry;
-use super::columns::Tracks;
 use super::handoff::Mailbox;
 use super::shares::{Ahead, Shares};
-use super::sweep::{in_shared, thread_below, thread_item};
-use crate::carry::{Carrier, Edge, Values, Weight};
+use super::sweep::{thread_below, thread_item};
+use super::tracks::Tracks;
+use crate::carry::{Carrier, Edge, Weight};
 use crate::channel::Pair;
 use crate::weights::Direction;
 
 pub(super) struct Runs<'a, C> {
     geometry: &'a Geometry,
     carrier: C,
-    tracks: &'a Tracks,
+    tracks: &'a Tracks<'a>,
     shares: Shares<'a>,
     /// The tile's number in the matrix, and in its slab.
     tile: Val<u32>,
@@ -33,7 +33,7 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
     pub fn new(
         geometry: &'a Geometry,
         carrier: C,
-        tracks: &'a Tracks,
+        tracks: &'a Tracks<'a>,
         shares: Shares<'a>,
         [tile, held_tile]: [Val<u32>; 2],
     ) -> Self {
@@ -46,7 +46,7 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
         let tiles = geometry.carrying_tiles();
         let previous = (self.held_tile + (tiles - 1)) % tiles;
         let carries = slot.offset(previous * (2 * geometry.rows) + geometry.held_words());
-        shares.barrier();
+        self.barrier();
         self.for_rows(|row| {
             let sources = self.sources(row, self.tile.equals(Gpu.u32(0)));
             let carries = sources.map(|source| carries.offset(source).load::<1>(0)[0]);
@@ -70,7 +70,7 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
         let Self { geometry, shares, .. } = self;
         let carries = slot.offset(self.held_tile * (2 * geometry.rows) + geometry.held_words());
         let risk = Gpu.variable(Gpu.u32(0));
-        shares.barrier();
+        self.barrier();
         self.for_rows(|row| {
             let phase = shares.phase(row);
             let edges = shares.edges(phase, geometry.width());
@@ -98,7 +98,7 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
         let (rows, threads) = (geometry.rows, geometry.column_tile.threads);
         let of_row = |row, direction| (shares.phase(row), shares.row(row, direction));
         let first = of_row(thread_item(0, threads, rows), Direction::Inverse);
-        shares.barrier();
+        self.barrier();
         let (mailbox, risk) = (open(), Gpu.variable(Gpu.u32(0)));
         let subtrahend = steps.offset(mailbox.step * 4).load(0);
 
@@ -119,7 +119,7 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
             }
             let digits = self.subtract(subtrahend, row, phase, digits);
             let (reached, rest) = digits.split_at(geometry.run as usize);
-            (0..).zip(reached).for_each(|(column, &digits)| self.park(row, column, digits));
+            (0..).zip(reached).for_each(|(column, &digits)| self.tracks.park(row, column, digits));
             self.weigh(row, &forward, &edges, geometry.run, rest);
         });
 
@@ -141,12 +141,18 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
                 let (row, (phase, weight)) = (own[round], &weights[round]);
                 let edges = shares.edges(*phase, geometry.run - 1);
                 let mut digits: Vec<_> =
-                    (0..geometry.run).map(|column| self.unpark(row, column)).collect();
+                    (0..geometry.run).map(|column| self.tracks.unpark(row, column)).collect();
                 self.absorb(&edges, &mut digits, [carries[2 * round], carries[2 * round + 1]]);
                 self.weigh(row, weight, &edges, 0, &digits);
             });
         }
         risk.get()
+    }
+
+    /// Ends the stage before.
+    fn barrier(&self) {
+        self.shares.share();
+        self.tracks.barrier();
     }
 
     /// Records `work` for each row that the thread has.
@@ -156,36 +162,6 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
             Gpu.when(thread_below(0, threads, rows), || work(Gpu.thread()));
         } else {
             Gpu.repeat(Gpu.thread(), rows.into(), threads, work);
-        }
-    }
-
-    /// Where a column's two digits can wait: in its float pair, or in the pairs of two primes.
-    fn parking(&self, row: Val<u32>, column: u32) -> Pair<Shared<D>> {
-        let tile = &self.geometry.column_tile;
-        match &self.tracks.float {
-            Some(shared) => {
-                let (pointer, offset) = in_shared::<_, 2>(*shared, tile, row, Gpu.u32(0));
-                [0, 1].map(|half| pointer.offset((offset(0, column) + half).into()).cast())
-            }
-            None => [0, 1].map(|half| {
-                let (pointer, offset) =
-                    in_shared::<_, 2>(self.tracks.primes[half], tile, row, Gpu.u32(0));
-                pointer.offset(offset(0, column).into()).cast()
-            }),
-        }
-    }
-
-    fn park(&self, row: Val<u32>, column: u32, digits: Pair<Val<D>>) {
-        match (self.parking(row, column), &self.tracks.float) {
-            ([both, _], Some(_)) => both.store(0, digits),
-            (places, None) => (0..2).for_each(|half| places[half].store(0, [digits[half]])),
-        }
-    }
-
-    fn unpark(&self, row: Val<u32>, column: u32) -> Pair<Val<D>> {
-        match (self.parking(row, column), &self.tracks.float) {
-            ([both, _], Some(_)) => both.load(0),
-            (places, None) => places.map(|place| place.load::<1>(0)[0]),
         }
     }
 
@@ -220,7 +196,7 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
         let (mut carries, mut worst) = ([self.carrier.no_carry(); 2], risk.get());
         let digits = (0..).zip(edges.windows(2)).map(|(column, edges)| {
             let (values, shares) =
-                (self.load_values(row, column), self.shares.column(column, Direction::Inverse));
+                (self.tracks.load(row, column), self.shares.column(column, Direction::Inverse));
             [0, 1].map(|half| {
                 let (weights, edges) = ([weight, &shares[half]], [edges[0][half], edges[1][half]]);
                 self.carrier.emit(values[half], weights, edges, &mut carries[half], &mut worst)
@@ -279,33 +255,7 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
                 (self.shares.column(column, Direction::Forward), edges[column as usize]);
             let values = [0, 1]
                 .map(|half| self.carrier.weigh(digits[half], [weight, &shares[half]], start[half]));
-            self.store_values(row, column, values);
-        }
-    }
-
-    fn load_values(&self, row: Val<u32>, column: u32) -> Pair<Values<Gpu>> {
-        let (tile, mut values) = (&self.geometry.column_tile, [Values::zero(Gpu); 2]);
-        if let Some(shared) = &self.tracks.float {
-            let (pointer, offset) = in_shared::<_, 2>(*shared, tile, row, Gpu.u32(0));
-            [values[0].float, values[1].float] = pointer.load(offset(0, column));
-        }
-        for (index, shared) in self.tracks.primes.iter().enumerate() {
-            let (pointer, offset) = in_shared::<_, 2>(*shared, tile, row, Gpu.u32(0));
-            [values[0].residues[index], values[1].residues[index]] =
-                pointer.load(offset(0, column));
-        }
-        values
-    }
-
-    fn store_values(&self, row: Val<u32>, column: u32, values: Pair<Values<Gpu>>) {
-        let tile = &self.geometry.column_tile;
-        if let Some(shared) = &self.tracks.float {
-            let (pointer, offset) = in_shared::<_, 2>(*shared, tile, row, Gpu.u32(0));
-            pointer.store(offset(0, column), values.map(|values| values.float));
-        }
-        for (index, shared) in self.tracks.primes.iter().enumerate() {
-            let (pointer, offset) = in_shared::<_, 2>(*shared, tile, row, Gpu.u32(0));
-            pointer.store(offset(0, column), values.map(|values| values.residues[index]));
+            self.tracks.store(row, column, values);
         }
     }
 }

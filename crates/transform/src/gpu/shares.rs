@@ -37,12 +37,11 @@ impl<'a> Shares<'a> {
         Self { design, tables, columns: Gpu.shared(len), fetched }
     }
 
-    /// Ends the stage before, with the columns' part in shared memory.
-    pub fn barrier(&self) {
+    /// Puts the columns' part into shared memory, to be read after a barrier.
+    pub fn share(&self) {
         for &(exists, at, word) in &self.fetched {
             Gpu.when(exists, || self.columns.offset(at).store(0, [word]));
         }
-        Gpu.barrier();
     }
 
     pub fn phase(&self, row: Val<u32>) -> Val<u32> {

@@ -2,53 +2,72 @@
 
 use std::rc::Rc;
 
-use residuum_lanes::record::{Global, Shared, Val};
+use residuum_lanes::record::{Element, Global, Gpu, Shared, Val};
 pub(super) use residuum_passes::sweep::{
     Action, Echo, Family, Frame, Port, Sweep, in_shared, thread_below, thread_item,
 };
 use residuum_passes::sweep::{AnyTrack, Group, Step};
 
+use super::halves::Halves;
+use super::tile::Stage;
 use super::twiddles::{Floats, Twiddles};
 use crate::channel::format::{Native, Paired};
 use crate::channel::odd::OddStep;
 use crate::channel::{Pair, stage};
 use crate::engine::Engine;
 
+/// Where the pairs of one channel of a block lie.
+pub(super) struct Memory<E> {
+    pub shared: Shared<E>,
+    /// If `shared` takes only half of them at once.
+    pub halves: Option<Halves<E>>,
+    /// The stored pairs, and for [`Action::Multiply`] those of the other operand.
+    pub operands: [Global<E>; 2],
+}
+
+impl<E: Element> Memory<E> {
+    fn load(
+        &self,
+        sweep: &Sweep,
+        operand: usize,
+        port: Port,
+        stage: Stage,
+        group: Group,
+    ) -> Vec<Pair<Val<E>>> {
+        match &self.halves {
+            Some(halves) if port == Port::Shared => halves.load(sweep, stage, group),
+            _ => sweep.load(self.shared, (self.operands[operand], operand), port, stage, group),
+        }
+    }
+
+    fn store(&self, sweep: &Sweep, port: Port, stage: Stage, group: Group, pairs: &[Pair<Val<E>>]) {
+        match &self.halves {
+            Some(halves) if port == Port::Shared => halves.store(sweep, stage, group, pairs),
+            _ => sweep.store((self.shared, self.operands[0]), port, stage, group, pairs),
+        }
+    }
+}
+
 /// One channel of a block.
 pub(super) struct Track<T: Twiddles> {
     pub twiddles: T,
-    pub shared: Shared<T::Element>,
-    /// The channel's stored pairs.
-    pub stored: Global<T::Element>,
-    /// Those of the other operand, for [`Action::Multiply`].
-    pub other: Global<T::Element>,
+    pub memory: Memory<T::Element>,
     /// Whether it waits for its turn before it loads twiddles, which spares their registers.
     pub defers: bool,
 }
 
-/// A block's float channel, in the format of `engine`. Its operands are the [`Track`]'s two.
+/// A block's float channel, in the format of `engine`.
 pub(super) fn float_family<'a>(
     engine: Engine,
     Floats { tables, offsets, root, .. }: Floats<'a, ()>,
-    shared: Shared<i64>,
-    [stored, other]: [Global<i64>; 2],
+    memory: Memory<i64>,
 ) -> Family<'a> {
     if engine == Engine::FftDs {
-        Family::of_one(Track {
-            twiddles: Floats { format: Paired, tables, offsets, root },
-            shared,
-            stored,
-            other,
-            defers: false,
-        })
+        let twiddles = Floats { format: Paired, tables, offsets, root };
+        Family::of_one(Track { twiddles, memory, defers: false })
     } else {
-        Family::of_one(Track {
-            twiddles: Floats { format: Native, tables, offsets, root },
-            shared,
-            stored,
-            other,
-            defers: false,
-        })
+        let twiddles = Floats { format: Native, tables, offsets, root };
+        Family::of_one(Track { twiddles, memory, defers: false })
     }
 }
 
@@ -69,8 +88,11 @@ impl<T: Twiddles> AnyTrack for Track<T> {
         } else {
             self.twiddles.leaf()
         };
-        let loaded = (from != Port::Shared)
-            .then(|| sweep.load(self.shared, (self.stored, 0), from, this, group));
+        let load = move |memory: &Memory<_>, operand, port| -> Vec<_> {
+            let pairs = memory.load(sweep, operand, port, this, group);
+            pairs.into_iter().map(|pair| pair.map(T::value)).collect()
+        };
+        let loaded = (from != Port::Shared).then(|| load(&self.memory, 0, from));
         let levels = (this.radix / leaf as u32).ilog2();
         let fetch = move |twiddles: &T| {
             (!this.is_odd()).then(|| twiddles.load(sweep.tile, step.stage, levels, group.node))
@@ -78,15 +100,8 @@ impl<T: Twiddles> AnyTrack for Track<T> {
         let early = if self.defers { None } else { fetch(&self.twiddles) };
         Box::new(move |spine| {
             let late = if self.defers { fetch(&self.twiddles) } else { None };
-            let pending = early.as_ref().or(late.as_ref());
-            let values = |elements: Vec<Pair<Val<_>>>| -> Vec<_> {
-                elements.into_iter().map(|pair| pair.map(T::value)).collect()
-            };
-            let mut pairs =
-                values(loaded.clone().unwrap_or_else(|| {
-                    sweep.load(self.shared, (self.stored, 0), from, this, group)
-                }));
-            match (pending.map(|pending| pending(spine)), action) {
+            let mut pairs = loaded.clone().unwrap_or_else(|| load(&self.memory, 0, from));
+            match (early.as_ref().or(late.as_ref()).map(|pending| pending(spine)), action) {
                 (None, Action::Climb) => {
                     channel.climb_odd(&mut pairs, &self.twiddles.odd_constants(this.radix))
                 }
@@ -99,15 +114,8 @@ impl<T: Twiddles> AnyTrack for Track<T> {
                 (Some(twiddles), _) => {
                     stage::descend(channel, &mut pairs, &twiddles, leaf, spine);
                     if matches!(action, Action::Square | Action::Multiply) {
-                        let other = (action == Action::Multiply).then(|| {
-                            values(sweep.load(
-                                self.shared,
-                                (self.other, 1),
-                                Port::Dealt,
-                                this,
-                                group,
-                            ))
-                        });
+                        let other = (action == Action::Multiply)
+                            .then(|| load(&self.memory, 1, Port::Dealt));
                         stage::multiply_leaves(
                             channel,
                             &mut pairs,
@@ -121,7 +129,13 @@ impl<T: Twiddles> AnyTrack for Track<T> {
                 }
             }
             let elements: Vec<_> = pairs.into_iter().map(|pair| pair.map(T::element)).collect();
-            sweep.store((self.shared, self.stored), to, this, group, &elements);
+            self.memory.store(sweep, to, this, group, &elements);
         })
+    }
+
+    fn exchange(&self, sweep: &Sweep, stages: [Stage; 2], barrier: fn(Gpu)) {
+        if let Some(halves) = &self.memory.halves {
+            halves.exchange(sweep, stages, barrier);
+        }
     }
 }

@@ -17,6 +17,8 @@ pub(crate) const LEAF: usize = 4;
 pub(super) const WARP: u32 = 32;
 const REGISTERS_PER_UNIT: u32 = 1 << 16;
 const MAX_BLOCKS_PER_UNIT: u32 = 16;
+/// The shared memory that a block takes beside its pairs and the least gaps between them.
+const SPARE_BYTES: u32 = 1536;
 
 /// A look for a carry takes about a microsecond, so a block gives up well within 50 ms.
 const PATIENCE: u32 = 1 << 14;
@@ -29,6 +31,10 @@ pub(crate) struct Blocks {
     pub threads: u32,
     /// The blocks that must fit a compute unit together, which bounds their registers.
     pub resident: u32,
+    /// Whether a block makes do with less shared memory. Rows then cross it in
+    /// [halves](super::halves), and the channels of a column tile [take turns](super::tracks) in it.
+    #[serde(default)]
+    pub lean: bool,
 }
 
 /// Everything about a GPU plan that changes its speed but not its results. Users' tuning files hold
@@ -62,13 +68,17 @@ impl Blocks {
     }
 
     /// One group of a stage for each thread, and as many blocks as leave each thread `registers`.
+    /// The bytes are those of a pair in shared memory.
     pub(super) fn fitting(
         gpu: &GpuInfo,
         pairs: u32,
-        pair_bytes: u32,
+        [whole_bytes, lean_bytes]: [u32; 2],
         radix: u32,
         registers: u32,
     ) -> Self {
+        let lean = lean_bytes < whole_bytes
+            && pairs * whole_bytes / 16 * 17 + SPARE_BYTES > gpu.shared_bytes;
+        let pair_bytes = if lean { lean_bytes } else { whole_bytes };
         let groups = (pairs / radix).max(WARP);
         // The odd stage has a power of two of groups, and a few threads short costs it a round.
         let whole = groups.next_power_of_two();
@@ -88,11 +98,18 @@ impl Blocks {
         let threads =
             threads.min(most.max(groups.next_multiple_of(2 * WARP) / 2)).min(gpu.max_threads);
         let resident = (warps * WARP / threads).min(by_memory).clamp(1, MAX_BLOCKS_PER_UNIT);
-        Self { radix, threads, resident }
+        Self { radix, threads, resident, lean }
     }
 }
 
 impl Tuning {
+    pub(super) fn rows(&self, kind: Kind) -> Blocks {
+        match kind {
+            Kind::Float => self.float_rows,
+            Kind::Primes => self.prime_rows,
+        }
+    }
+
     /// The guess at everything else, given the shape of the matrix.
     pub(crate) fn first_guess(
         encoding: &Encoding,
@@ -124,7 +141,7 @@ impl Tuning {
             ..12000 => (8, 64),
             _ => (16, if row_length > 4096 { 64 } else { 80 }),
         };
-        let pair_bytes = 2 * engine.word_bytes();
+        let pair_bytes = [2 * engine.word_bytes(), if engine.has_float() { 16 } else { 8 }];
         let mut columns =
             Blocks::fitting(gpu, rows * width, pair_bytes, column_radix, column_registers);
         if engine == Engine::Fft && column_radix == 8 && tiles <= 2 * gpu.compute_units {
@@ -149,17 +166,11 @@ impl Tuning {
             float_rows: Blocks::fitting(
                 gpu,
                 row_length,
-                Kind::Float.pair_bytes(),
+                [16, 8],
                 float_radix,
                 if float_radix == 16 { 128 } else { 96 },
             ),
-            prime_rows: Blocks::fitting(
-                gpu,
-                row_length,
-                Kind::Primes.pair_bytes(),
-                prime_radix,
-                prime_registers,
-            ),
+            prime_rows: Blocks::fitting(gpu, row_length, [8, 4], prime_radix, prime_registers),
             // Processors take blocks in chunks, so a fused pass would run one thread at a time.
             patience: if gpu.is_processor { 0 } else { PATIENCE },
             releases: middle_length == 1,

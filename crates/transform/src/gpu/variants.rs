@@ -15,7 +15,7 @@ impl Tuning {
     pub(crate) fn is_sound(&self) -> bool {
         let within =
             |value: u32, least, most| value.is_power_of_two() && (least..=most).contains(&value);
-        let sound = |Blocks { radix, threads, resident }| {
+        let sound = |Blocks { radix, threads, resident, .. }| {
             within(radix, 4, 16)
                 && threads.is_multiple_of(WARP)
                 && (WARP..=1024).contains(&threads)
@@ -31,16 +31,17 @@ impl Tuning {
 
 impl Blocks {
     /// A wider stage takes twice the registers, in half the threads.
-    fn variants(self) -> [Self; 6] {
-        let Self { radix, threads, resident } = self;
+    fn variants(self) -> [Self; 7] {
+        let Self { radix, threads, resident, lean } = self;
         let half = (threads / 2).next_multiple_of(WARP);
         [
             Self { resident: resident + 1, ..self },
             Self { resident: resident - 1, ..self },
-            Self { radix: 2 * radix, threads: half, resident },
-            Self { radix: radix / 2, threads: 2 * threads, resident },
+            Self { radix: 2 * radix, threads: half, ..self },
+            Self { radix: radix / 2, threads: 2 * threads, ..self },
             Self { threads: half, ..self },
-            Self { threads: 2 * threads, resident: resident.div_ceil(2), radix },
+            Self { threads: 2 * threads, resident: resident.div_ceil(2), ..self },
+            Self { lean: !lean, ..self },
         ]
     }
 }
@@ -95,10 +96,14 @@ impl fmt::Display for Tuning {
     /// Blocks are given as radix × threads × resident.
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "width {}, bands {:?}", self.width, self.bands)?;
-        for (name, Blocks { radix, threads, resident }) in
+        for (name, Blocks { radix, threads, resident, lean }) in
             [("columns", self.columns), ("floats", self.float_rows), ("primes", self.prime_rows)]
         {
-            write!(formatter, ", {name} {radix}×{threads}×{resident}")?;
+            write!(
+                formatter,
+                ", {name} {radix}×{threads}×{resident}{}",
+                if lean { " lean" } else { "" }
+            )?;
         }
         formatter.write_str(if self.releases { ", overlapped" } else { "" })
     }

@@ -1,0 +1,234 @@
+//! The channels of a column tile: their way up and down, and where the carry step finds them.
+//!
+//! Usually all lie in shared memory and take each stage together. In a lean block they take turns
+//! there, and only the floats stay for the carry step. The primes then wait in the tile's own part of
+//! global memory, which has just been read and so is likely to be in the cache.
+
+use std::rc::Rc;
+
+use residuum_lanes::Lanes;
+use residuum_lanes::record::{Element, Global, Gpu, Shared, Val};
+
+use super::Design;
+use super::geometry::Side;
+use super::sweep::{Action, Family, Frame, Memory, Port, Sweep, Track, float_family, in_shared};
+use super::tile::Axis;
+use super::twiddles::{Floats, Residues};
+use crate::carry::Values;
+use crate::channel::Pair;
+
+pub(super) struct Tracks<'a> {
+    design: &'a Design<'a>,
+    sweep: Sweep<'a>,
+    tables: Global<u32>,
+    work: Global<u32>,
+    shared: Shared<u32>,
+    /// Where a lean block's primes wait.
+    waiting: Option<Frame>,
+}
+
+/// The place of one pair.
+#[derive(Clone, Copy)]
+enum Place {
+    Shared(Shared<u32>),
+    Global(Global<u32>),
+}
+
+impl Place {
+    fn load<E: Element, const N: usize>(self) -> [Val<E>; N] {
+        match self {
+            Self::Shared(pointer) => pointer.cast().load(0),
+            Self::Global(pointer) => pointer.cast().load(0),
+        }
+    }
+
+    fn store<E: Element, const N: usize>(self, values: [Val<E>; N]) {
+        match self {
+            Self::Shared(pointer) => pointer.cast().store(0, values),
+            Self::Global(pointer) => pointer.cast().store(0, values),
+        }
+    }
+}
+
+impl<'a> Tracks<'a> {
+    /// `tile` counts among the stored ones.
+    pub fn new(
+        design: &'a Design<'a>,
+        tables: Global<u32>,
+        work: Global<u32>,
+        tile: Val<u32>,
+    ) -> Self {
+        let (geometry, slab) = (design.geometry, design.geometry.column_slab());
+        let frames = [Side::Columns, Side::Rows].map(|side| Frame {
+            origin: tile * geometry.column_axis(side).outer + geometry.side_origin(slab, side),
+            positions: geometry.row_axis(slab, side),
+            sequences: Axis::evenly(1),
+        });
+        // Each band is turned over, so that the carry step's threads use adjacent addresses.
+        let band = geometry.band(Side::Columns);
+        let waiting = geometry.tuning.columns.lean.then_some(Frame {
+            positions: Axis { run: band, inner: 1, ..frames[0].positions },
+            sequences: Axis::evenly(band),
+            ..frames[0]
+        });
+        let sweep = Sweep {
+            tile: &geometry.column_tile,
+            frames,
+            echo: None,
+            on_spine: true.into(),
+            releases: geometry.tuning.releases,
+            cache: geometry.cache(),
+        };
+        let shared = Gpu.shared(geometry.column_tile_bytes() / 4);
+        Self { design, sweep, tables, work, shared, waiting }
+    }
+
+    pub fn climb(&self) {
+        let (sweep, stages) = (self.sweep, self.sweep.tile.stages.len());
+        if let Some(waiting) = self.waiting {
+            let sweep = Sweep { frames: [sweep.frames[0], waiting], releases: false, ..sweep };
+            self.for_primes(|prime| {
+                sweep.climb(prime, stages, Port::Dealt, Port::Stored);
+                Gpu.barrier();
+            });
+        }
+        sweep.climb(&self.resident(), stages, Port::Dealt, Port::Shared);
+    }
+
+    pub fn descend(&self) {
+        let releases = self.sweep.releases && self.waiting.is_none();
+        Sweep { releases, ..self.sweep }.descend(
+            &self.resident(),
+            Port::Shared,
+            Action::Descend,
+            Port::Dealt,
+        );
+        if let Some(waiting) = self.waiting {
+            let sweep = Sweep { frames: [waiting, self.sweep.frames[1]], ..self.sweep };
+            self.for_primes(|prime| {
+                self.barrier();
+                sweep.descend(prime, Port::Stored, Action::Descend, Port::Dealt);
+            });
+        }
+    }
+
+    /// Parts the carry step from the stages.
+    pub fn barrier(&self) {
+        Gpu.barrier();
+        if self.waiting.is_some() {
+            Gpu.widen_barrier();
+        }
+    }
+
+    pub fn load(&self, row: Val<u32>, column: u32) -> Pair<Values<Gpu>> {
+        let (mut values, (float, primes)) = ([Values::zero(Gpu); 2], self.places(row, column));
+        if let Some(place) = float {
+            [values[0].float, values[1].float] = place.load();
+        }
+        for (index, place) in primes.into_iter().enumerate() {
+            [values[0].residues[index], values[1].residues[index]] = place.load();
+        }
+        values
+    }
+
+    pub fn store(&self, row: Val<u32>, column: u32, values: Pair<Values<Gpu>>) {
+        let (float, primes) = self.places(row, column);
+        if let Some(place) = float {
+            place.store(values.map(|values| values.float));
+        }
+        for (index, place) in primes.into_iter().enumerate() {
+            place.store(values.map(|values| values.residues[index]));
+        }
+    }
+
+    /// Lets a column's two digits wait in its float pair, or in the pairs of two primes.
+    pub fn park<D: Element>(&self, row: Val<u32>, column: u32, digits: Pair<Val<D>>) {
+        match self.places(row, column) {
+            (Some(both), _) => both.store(digits),
+            (None, primes) => (0..2).for_each(|half| primes[half].store([digits[half]])),
+        }
+    }
+
+    pub fn unpark<D: Element>(&self, row: Val<u32>, column: u32) -> Pair<Val<D>> {
+        match self.places(row, column) {
+            (Some(both), _) => both.load(),
+            (None, primes) => [0, 1].map(|half| primes[half].load::<D, 1>()[0]),
+        }
+    }
+
+    /// Those of the floats and of each prime.
+    fn places(&self, row: Val<u32>, column: u32) -> (Option<Place>, Vec<Place>) {
+        let (engine, tile) = (self.design.encoding.engine, self.sweep.tile);
+        let float = engine.has_float().then(|| {
+            let (first, offset) = in_shared::<i64, 2>(self.shared.cast(), tile, row, Gpu.u32(0));
+            Place::Shared(first.offset(offset(0, column).into()).cast())
+        });
+        let prime = |index: u32| match self.waiting {
+            Some(Frame { origin, positions, sequences }) => {
+                let first = self
+                    .stored(index.into())
+                    .hinted(self.sweep.cache)
+                    .offset((origin + positions.at(row)) * 2);
+                Place::Global(first.offset((2 * sequences.of(column)).into()))
+            }
+            None => {
+                let (first, offset) =
+                    in_shared::<_, 2>(self.prime_room(index.into()), tile, row, Gpu.u32(0));
+                Place::Shared(first.offset(offset(0, column).into()))
+            }
+        };
+        (float, (0..engine.primes() as u32).map(prime).collect())
+    }
+
+    /// The channels that the carry step finds in shared memory.
+    fn resident(&self) -> Vec<Family<'_>> {
+        let (Design { encoding, tables, .. }, root) = (self.design, Gpu.u32(0));
+        let floats = encoding.engine.has_float().then(|| {
+            let floats =
+                Floats { format: (), tables: self.tables, offsets: &tables.column_twiddles, root };
+            let memory = Memory {
+                shared: self.shared.cast(),
+                halves: None,
+                operands: [self.work.cast(); 2],
+            };
+            float_family(encoding.engine, floats, memory)
+        });
+        let primes = self.waiting.is_none().then(|| Family {
+            count: encoding.fields.len() as u32,
+            track: Box::new(|index| Rc::new(self.prime(index, self.prime_room(index)))),
+        });
+        floats.into_iter().chain(primes).collect()
+    }
+
+    /// Records `work` for each prime of a lean block.
+    fn for_primes(&self, work: impl FnOnce(&[Family])) {
+        let work = |index| work(&[Family::of_one(self.prime(index, self.shared))]);
+        match self.design.encoding.fields.len() as u32 {
+            0 => {}
+            1 => work(Gpu.u32(0)),
+            count => Gpu.repeat(Gpu.u32(0), count.into(), 1, work),
+        }
+    }
+
+    fn prime(&self, index: Val<u32>, shared: Shared<u32>) -> Track<Residues> {
+        let columns = self.design.geometry.tuning.columns;
+        Track {
+            twiddles: self.design.residues(self.tables, index, Gpu.u32(0)),
+            memory: Memory { shared, halves: None, operands: [self.stored(index); 2] },
+            // The floats go first, and with both channels' twiddles they need more than 80 registers.
+            defers: !columns.lean && columns.registers() <= 80,
+        }
+    }
+
+    /// A prime's own part of shared memory, after the floats'.
+    fn prime_room(&self, index: Val<u32>) -> Shared<u32> {
+        let tile = self.sweep.tile;
+        let floats =
+            if self.design.encoding.engine.has_float() { tile.shared_bytes(16) } else { 0 };
+        self.shared.offset((floats / 4).into()).offset(index * (tile.shared_bytes(8) / 4))
+    }
+
+    fn stored(&self, prime: Val<u32>) -> Global<u32> {
+        self.design.stored_prime(self.design.geometry.column_slab(), self.work, prime)
+    }
+}
