@@ -42,7 +42,7 @@ pub(crate) trait Context: Any + Send + Sync {
     /// The extension of a source file.
     fn language(&self) -> &'static str;
     /// Whatever decides the binary besides device, driver and source.
-    fn options(&self) -> String;
+    fn options(&self, kernel: &Kernel) -> String;
     fn print(&self, kernel: &Kernel) -> String;
     /// Compiles and loads a kernel, and hands its binary to `keep` if the driver gives one.
     fn build(&self, kernel: &Kernel, source: &str, keep: Option<Keep>) -> Result<Loaded, Fault>;

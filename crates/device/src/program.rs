@@ -108,7 +108,7 @@ fn compile(
     let Session { info, context, .. } = session;
     let name = kernel.name().to_owned();
     let source = context.print(kernel);
-    let key = Key::new(&[&info.name, &info.driver, &context.options(), &source]);
+    let key = Key::new(&[&info.name, &info.driver, &context.options(kernel), &source]);
     cache::dump(&format!("{name}-{key}.{}", context.language()), &source);
 
     let binary = cache.and_then(|cache| cache.get(key));

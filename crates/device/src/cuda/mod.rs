@@ -199,7 +199,7 @@ impl backend::Context for Context {
         "ptx"
     }
 
-    fn options(&self) -> String {
+    fn options(&self, _: &Kernel) -> String {
         format!("sm_{}", self.sm)
     }
 

@@ -63,7 +63,7 @@ impl Context for Card {
     fn language(&self) -> &'static str {
         "txt"
     }
-    fn options(&self) -> String {
+    fn options(&self, _: &Kernel) -> String {
         String::new()
     }
     fn print(&self, _: &Kernel) -> String {

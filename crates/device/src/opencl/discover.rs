@@ -80,6 +80,20 @@ pub(super) fn architecture(device: Device) -> Option<u32> {
     )
 }
 
+/// The shared memory of a multiprocessor, which OpenCL does not tell. From the table of compute
+/// capabilities in the CUDA Programming Guide; one that is not listed there gets the least.
+fn shared_bytes_of_unit(architecture: u32) -> u32 {
+    let kibibytes = match architecture {
+        ..50 => 48,
+        52 | 61 | 70 | 72 => 96,
+        80 | 87 => 164,
+        86 | 89 | 120 | 121 => 100,
+        90 | 100 | 103 | 110 => 228,
+        _ => 64,
+    };
+    kibibytes << 10
+}
+
 fn describe(platform: &Platform, device: Device) -> Result<GpuInfo, ClError> {
     let is_processor = device.dev_type()? & CL_DEVICE_TYPE_CPU != 0;
     let vendor =
@@ -117,7 +131,7 @@ fn describe(platform: &Platform, device: Device) -> Result<GpuInfo, ClError> {
         shared_bytes,
         shared_bytes_per_unit: device
             .local_mem_size_per_compute_unit_amd()
-            .unwrap_or(0)
+            .unwrap_or_else(|_| architecture(device).map_or(0, shared_bytes_of_unit))
             .max(shared_bytes),
         l2_bytes: device.global_mem_cache_size()?,
         fp64,

@@ -59,6 +59,7 @@ impl Driver for OpenCl {
             ),
             device,
             info: gpu.clone(),
+            target: OpenClTarget { nvidia: is_nvidias(gpu, device) },
             options: format!("{BUILD_OPTIONS} {hints}"),
             used_bytes: Arc::default(),
             compiler: gpu.is_processor.then(Mutex::default),
@@ -70,6 +71,7 @@ struct Context {
     context: Arc<opencl3::context::Context>,
     device: Device,
     info: GpuInfo,
+    target: OpenClTarget,
     options: String,
     /// OpenCL cannot tell what is free, and drivers allocate lazily, so we keep count.
     used_bytes: Arc<AtomicU64>,
@@ -112,7 +114,7 @@ impl Context {
     fn link(&self, kernel: &Kernel, program: &mut Program) -> Result<Loaded, Fault> {
         let device = self.device.id();
         program
-            .build(&[device], &self.options)
+            .build(&[device], &backend::Context::options(self, kernel))
             .during("clBuildProgram")
             .map_err(|fault| fault.with_log(&program.get_build_log(device).unwrap_or_default()))?;
         let entry =
@@ -152,23 +154,22 @@ impl backend::Context for Context {
     }
 
     fn stream(&self, timed: bool) -> Result<Box<dyn Stream>, Fault> {
-        Ok(Box::new(stream::OpenClStream::new(
-            self.context.clone(),
-            timed,
-            is_nvidias(&self.info, self.device),
-        )?))
+        Ok(Box::new(stream::OpenClStream::new(self.context.clone(), timed, self.target.nvidia)?))
     }
 
     fn language(&self) -> &'static str {
         "cl"
     }
 
-    fn options(&self) -> String {
-        self.options.clone()
+    fn options(&self, kernel: &Kernel) -> String {
+        match self.target.register_limit(kernel) {
+            Some(limit) => format!("{} -cl-nv-maxrregcount={limit}", self.options),
+            None => self.options.clone(),
+        }
     }
 
     fn print(&self, kernel: &Kernel) -> String {
-        kernel.to_opencl(OpenClTarget { nvidia: is_nvidias(&self.info, self.device) })
+        kernel.to_opencl(self.target)
     }
 
     fn build(&self, kernel: &Kernel, source: &str, keep: Option<Keep>) -> Result<Loaded, Fault> {

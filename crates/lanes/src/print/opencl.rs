@@ -9,7 +9,7 @@ use super::{Commas, chain};
 use crate::record::ir::{
     Atomic, Op, Operand, Place, Register, Routine, Signal, Statement, Type, VECTOR_BYTES,
 };
-use crate::record::{Cache, Kernel};
+use crate::record::{Cache, Kernel, registers_per_thread};
 
 /// The compiler that OpenCL C is printed for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -22,6 +22,15 @@ impl OpenClTarget {
     /// The build option that lets NVIDIA's compiler follow [`Cache::SkipL1`]. It needs `sm_70` and
     /// PTX 7.4, which the source cannot ask about.
     pub const L1_HINTS: &str = "-DL1_HINTS";
+
+    /// What to build `kernel` with as `-cl-nv-maxrregcount`, so that its blocks share a unit.
+    ///
+    /// `ptxas` ignores that option for a kernel that states the size of its block. For one that
+    /// does not, the driver may allow no more than 256 threads.
+    pub fn register_limit(self, kernel: &Kernel) -> Option<u32> {
+        let (threads, blocks) = (kernel.threads(), kernel.min_blocks_per_unit);
+        (self.nvidia && blocks > 1 && threads <= 256).then(|| registers_per_thread(threads, blocks))
+    }
 }
 
 const SKIP_L1: &str = r#"#ifdef L1_HINTS
@@ -61,7 +70,10 @@ pub(crate) fn opencl(kernel: &Kernel, target: OpenClTarget) -> String {
         Type::Input => format!("{} restrict {}", c_type(Type::Input), name(parameter)),
         _ => Declaration(parameter).to_string(),
     });
-    put!(text, "__kernel __attribute__((reqd_work_group_size({}, 1, 1)))", kernel.threads());
+    put!(text, "__kernel");
+    if target.register_limit(kernel).is_none() {
+        put!(text, "__attribute__((reqd_work_group_size({}, 1, 1)))", kernel.threads());
+    }
     put!(text, "void {}({}) {{", kernel.name(), Commas(parameters));
     if kernel.shared_bytes() > 0 {
         put!(text, "  __local uint4 shared_block[{}];", kernel.shared_bytes() / VECTOR_BYTES);

@@ -45,10 +45,17 @@ pub struct Kernel {
     source: Option<Arc<str>>,
 }
 
+/// The most that a thread can have on NVIDIA's cards, if so many `blocks` are to share a unit. They
+/// are granted to a warp in eights, from one of four banks.
+pub fn registers_per_thread(threads: u32, blocks: u32) -> u32 {
+    let warps = (blocks * threads.div_ceil(32)).div_ceil(4);
+    ((1 << 14) / (warps * 32) / 8 * 8).min(255)
+}
+
 impl Kernel {
     /// Records `body` as a kernel for one-dimensional blocks of exactly `threads` threads.
     ///
-    /// CUDA holds registers down so that `min_blocks_per_unit` blocks fit a multiprocessor. `name`
+    /// NVIDIA's compilers hold registers down so that `min_blocks_per_unit` blocks fit a multiprocessor. `name`
     /// must be an identifier that OpenCL C has not taken.
     pub fn record(
         name: &str,

@@ -41,7 +41,7 @@ mod value;
 pub use crate::print::{Dialect, OpenClTarget, PtxTarget};
 pub use control::Var;
 pub use function::{Function, Values};
-pub use kernel::{Gpu, Kernel, Parameter, ParameterKind};
+pub use kernel::{Gpu, Kernel, Parameter, ParameterKind, registers_per_thread};
 pub use memory::{Cache, Global, InGlobal, InShared, Pointer, Shared};
 pub use snippet::Snippet;
 pub use value::{Element, Val, ValueType};

@@ -3,6 +3,7 @@
 //! It only has to rank plans, and devices. Costs are in cycles of one compute unit for each word.
 
 use residuum_device::{Api, Fp64, GpuInfo};
+use residuum_lanes::record::registers_per_thread;
 
 use super::geometry::{Geometry, Kind};
 use super::tuning::Tuning;
@@ -79,6 +80,6 @@ impl Geometry {
         let spills = 1.0 + PRIME_SPILL_SHARE * self.engine.primes() as f64;
         factor(in_columns, CRAMPED_COLUMNS_FACTOR)
             * factor(in_rows, CRAMPED_ROWS_FACTOR)
-            * factor(columns.registers() <= 64, spills)
+            * factor(registers_per_thread(columns.threads, columns.resident) <= 64, spills)
     }
 }

@@ -61,12 +61,6 @@ pub(crate) struct Tuning {
 }
 
 impl Blocks {
-    /// The most that a thread can have. They are granted in eights, from one of a unit's four banks.
-    pub(super) fn registers(self) -> u32 {
-        let warps = (self.resident * self.threads / WARP).div_ceil(4);
-        REGISTERS_PER_UNIT / 4 / (warps * WARP) / 8 * 8
-    }
-
     /// One group of a stage for each thread, and as many blocks as leave each thread `registers`.
     /// The bytes are those of a pair in shared memory.
     pub(super) fn fitting(
