@@ -34,6 +34,8 @@ pub struct Tile {
     pub roots: u32,
     /// Those of the block.
     pub threads: u32,
+    /// The points that a thread has registers for.
+    pub max_radix: u32,
     /// From the top down.
     pub stages: Vec<Stage>,
     /// The positions between two gaps in shared memory.
@@ -66,7 +68,8 @@ impl Tile {
             Some(stage)
         });
         let stages: Vec<_> = stages.collect();
-        Self { length, width, roots, threads, gap_after: stages[stages.len() - 1].radix, stages }
+        let gap_after = stages[stages.len() - 1].radix;
+        Self { length, width, roots, threads, max_radix, stages, gap_after }
     }
 
     /// The lowest stage.

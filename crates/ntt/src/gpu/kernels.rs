@@ -6,9 +6,7 @@
 
 use residuum_lanes::record::{Cache, Global, Gpu, Kernel, Shared, Val};
 use residuum_lanes::{I64Lanes, Lanes, Number as _};
-use residuum_passes::sweep::{
-    Action, Family, Frame, Port, Sweep, in_shared, thread_below, thread_item,
-};
+use residuum_passes::sweep::{Action, Frame, Port, Sweep, in_shared, thread_below, thread_item};
 use residuum_passes::tile::{Axis, Tile};
 
 use super::geometry::{Geometry, Pass};
@@ -129,7 +127,7 @@ impl Design<'_> {
             Sweep { tile, frames: [frame; 2], echo: None, on_spine: false.into(), releases, cache };
         let row = |values: Global<u32>| values.hinted(cache).offset(origin * N as u32);
         let shared = Gpu.shared(pass.shared_bytes / 4);
-        let track = [Family::of_one(Track::<N> {
+        let track = Track::<N> {
             design: self,
             pass,
             tables,
@@ -139,7 +137,7 @@ impl Design<'_> {
             target,
             other,
             scale: factor,
-        })];
+        };
         let stages = tile.stages.len();
         // A row's last stage has adjacent points in each thread. They pass through shared memory
         // once more, so that adjacent threads use adjacent addresses.

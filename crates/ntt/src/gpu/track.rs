@@ -1,7 +1,5 @@
 //! What a thread does to the points that a [`Sweep`] deals it.
 
-use std::rc::Rc;
-
 use residuum_lanes::Lanes;
 use residuum_lanes::record::{Global, Gpu, Shared, Val};
 use residuum_passes::stage::{self, Butterflies};
@@ -103,15 +101,7 @@ impl<'a, const N: usize> Track<'a, N> {
 }
 
 impl<const N: usize> AnyTrack for Track<'_, N> {
-    fn prepare<'a>(
-        self: Rc<Self>,
-        sweep: &'a Sweep,
-        step: Step,
-        group: Group,
-    ) -> Box<dyn Fn(bool) + 'a>
-    where
-        Self: 'a,
-    {
+    fn prepare<'a>(&'a self, sweep: &'a Sweep, step: Step, group: Group) -> Box<dyn Fn(bool) + 'a> {
         let Step { action, from, to, .. } = step;
         let (stage, arithmetic) = (sweep.tile.stages[step.stage], self.design.arithmetic);
         let loaded =

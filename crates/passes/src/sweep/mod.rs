@@ -2,8 +2,6 @@
 
 mod ports;
 
-use std::rc::Rc;
-
 use residuum_lanes::record::{Cache, Gpu, Val};
 use residuum_lanes::{Lanes, Number, U32Lanes};
 
@@ -92,34 +90,11 @@ pub struct Group {
 pub trait AnyTrack {
     /// Records a group's loads from global memory. The result records the rest, given whether the
     /// node is the spine.
-    fn prepare<'a>(
-        self: Rc<Self>,
-        sweep: &'a Sweep,
-        step: Step,
-        group: Group,
-    ) -> Box<dyn Fn(bool) + 'a>
-    where
-        Self: 'a;
+    fn prepare<'a>(&'a self, sweep: &'a Sweep, step: Step, group: Group) -> Box<dyn Fn(bool) + 'a>;
 
     /// Follows the barrier between the stage that wrote to shared memory and the one that reads.
     /// `barrier` records another like it.
     fn exchange(&self, _sweep: &Sweep, _stages: [Stage; 2], _barrier: fn(Gpu)) {}
-}
-
-/// Channels that share their code: `count` tracks, made by their number.
-pub struct Family<'a> {
-    /// The tracks.
-    pub count: u32,
-    /// Makes one.
-    pub track: Box<dyn Fn(Val<u32>) -> Rc<dyn AnyTrack + 'a> + 'a>,
-}
-
-impl<'a> Family<'a> {
-    /// A single channel.
-    pub fn of_one(track: impl AnyTrack + 'a) -> Self {
-        let track: Rc<dyn AnyTrack> = Rc::new(track);
-        Self { count: 1, track: Box::new(move |_| track.clone()) }
-    }
 }
 
 /// The stages of one block.
@@ -141,84 +116,74 @@ pub struct Sweep<'a> {
 
 impl Sweep<'_> {
     /// Records the stages from the top down, doing `last` in the last one.
-    pub fn descend(&self, families: &[Family], from: Port, last: Action, to: Port) {
+    pub fn descend(&self, track: &dyn AnyTrack, from: Port, last: Action, to: Port) {
         let end = self.tile.stages.len() - 1;
         for stage in 0..=end {
             let from = if stage == 0 { from } else { Port::Shared };
             let (action, to) =
                 if stage == end { (last, to) } else { (Action::Descend, Port::Shared) };
-            self.step(families, Step { stage, action, from, to });
+            self.step(track, Step { stage, action, from, to });
         }
     }
 
     /// Records the first `count` stages from the bottom up.
-    pub fn climb(&self, families: &[Family], count: usize, from: Port, to: Port) {
+    pub fn climb(&self, track: &dyn AnyTrack, count: usize, from: Port, to: Port) {
         for stage in (0..count).rev() {
             let from = if stage == count - 1 { from } else { Port::Shared };
             let to = if stage == 0 { to } else { Port::Shared };
-            self.step(families, Step { stage, action: Action::Climb, from, to });
+            self.step(track, Step { stage, action: Action::Climb, from, to });
         }
     }
 
-    fn step(&self, families: &[Family], step: Step) {
+    fn step(&self, track: &dyn AnyTrack, step: Step) {
         let (stage, threads) = (self.tile.stages[step.stage], self.tile.threads);
         let groups = self.tile.groups(stage);
         if self.releases && step.to != Port::Shared {
             Gpu.release_successor();
         }
-        let rounds = || (0..groups).step_by(threads as usize);
-        let prepare = |track: &Rc<_>, start| {
-            AnyTrack::prepare(Rc::clone(track), self, step, self.group(stage, start))
+        let prepare = |start| track.prepare(self, step, self.group(stage, start));
+        // Loads are asked for before the barrier, and from global memory for as many rounds as the
+        // registers hold. But an idle thread must not read points that another may be storing.
+        let ahead = match (step.from, step.to) {
+            (Port::Shared, _) => 1,
+            (_, Port::Shared) => Ord::max(self.tile.max_radix / stage.radix, 1),
+            _ => u32::from(groups >= threads),
         };
+        let rounds = (0..groups).step_by(threads as usize);
+        let prepared: Vec<_> = rounds.clone().take(ahead as usize).map(prepare).collect();
+        if step.from == Port::Shared {
+            self.meet(track, step);
+        }
         let spine_groups = if stage.is_odd() { 0 } else { stage.stride * self.tile.width };
-        let run = |track: &Rc<_>, start, prepared: Option<Box<dyn Fn(bool) + '_>>| {
+        let mut prepared = prepared.into_iter();
+        for start in rounds {
             let spine = match spine_groups {
                 all if all == groups => self.on_spine,
                 some => both(self.on_spine, thread_below(start, threads, some)),
             };
             Gpu.when(thread_below(start, threads, groups), || {
-                let work = prepared.unwrap_or_else(|| prepare(track, start));
+                let work = prepared.next().unwrap_or_else(|| prepare(start));
                 Gpu.either(spine, || work(true), || work(false));
             });
-        };
+        }
+    }
 
-        // The first round's loads are all asked for together, and before the barrier; but an idle
-        // thread must not read points that another may be storing. Several primes take a loop, since
-        // their code unrolled would not fit the instruction cache.
-        let early = step.from == Port::Shared || groups >= threads;
-        let singles: Vec<_> = families
-            .iter()
-            .filter(|family| family.count == 1)
-            .map(|family| (family.track)(Gpu.u32(0)))
-            .collect();
-        let firsts: Vec<_> = singles.iter().map(|track| early.then(|| prepare(track, 0))).collect();
-        if step.from == Port::Shared {
-            let before = if step.action == Action::Climb {
-                step.stage + 1
-            } else {
-                step.stage.wrapping_sub(1)
-            };
-            let before = self.tile.stages.get(before);
-            let in_warp = before.is_some_and(|&before| self.stays_in_warp([before, stage]));
-            let barrier = if in_warp { Gpu::warp_barrier } else { Gpu::barrier };
-            barrier(Gpu);
-            if let Some(&before) = before {
-                singles.iter().for_each(|track| track.exchange(self, [before, stage], barrier));
+    /// Lets a step read what the stage before it, or the caller, left in shared memory.
+    fn meet(&self, track: &dyn AnyTrack, step: Step) {
+        let Step { stage, action, .. } = step;
+        let before = if action == Action::Climb { stage + 1 } else { stage.wrapping_sub(1) };
+        match self.tile.stages.get(before).map(|&before| [before, self.tile.stages[stage]]) {
+            Some(stages) => {
+                let barrier =
+                    if self.stays_in_warp(stages) { Gpu::warp_barrier } else { Gpu::barrier };
+                barrier(Gpu);
+                track.exchange(self, stages, barrier);
             }
-            // A pass that works in place overwrites points that other threads loaded.
-            if step.to != Port::Shared {
-                Gpu.widen_barrier();
-            }
+            None => Gpu.barrier(),
         }
-        for (track, first) in singles.iter().zip(firsts) {
-            run(track, 0, first);
-            rounds().skip(1).for_each(|start| run(track, start, None));
-        }
-        for family in families.iter().filter(|family| family.count > 1) {
-            Gpu.repeat(Gpu.u32(0), family.count.into(), 1, |index| {
-                let track = (family.track)(index);
-                rounds().for_each(|start| run(&track, start, None));
-            });
+        // A pass that works in place overwrites points that other threads loaded.
+        if step.to != Port::Shared {
+            Gpu.widen_barrier();
         }
     }
 

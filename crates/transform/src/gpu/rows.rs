@@ -10,7 +10,7 @@ use residuum_lanes::{Lanes, Number};
 use super::Design;
 use super::geometry::{Kind, Side};
 use super::halves::Halves;
-use super::sweep::{Action, Echo, Family, Frame, Memory, Port, Sweep, Track, float_family};
+use super::sweep::{Action, AnyTrack, Echo, Frame, Memory, Port, Sweep, Track, float_track};
 use super::tile::{Axis, Tile};
 use super::twiddles::Floats;
 
@@ -81,44 +81,46 @@ impl Design<'_> {
         let in_halves = self.geometry.tuning.rows(kind).lean;
         let shared = Gpu.shared::<u32>(self.geometry.row_bytes(kind, tile) / 4);
         let (sweep, root) = self.row_sweep(pass, tile, first_row, block % each);
-        let family = |stored: Global<u32>| match kind {
-            Kind::Float => {
-                let offsets = if pass.is_middle() {
-                    &self.tables.middle_twiddles
-                } else {
-                    &self.tables.row_twiddles
-                };
-                let floats = Floats { format: (), tables, offsets, root };
-                let (shared, operands) = (shared.cast(), [stored, other].map(Global::cast));
-                let halves = in_halves.then(|| Halves::new(tile, shared, Gpu.i64(0)));
-                [float_family(self.encoding.engine, floats, Memory { shared, halves, operands })]
-            }
-            Kind::Primes => {
-                let (slab, index) = (self.geometry.row_slab(), block / each);
-                let operands = [stored, other].map(|work| self.stored_prime(slab, work, index));
-                let halves = in_halves.then(|| Halves::new(tile, shared, Gpu.u32(0)));
-                let (twiddles, memory) =
-                    (self.residues(tables, index, root), Memory { shared, halves, operands });
-                [Family::of_one(Track { twiddles, memory, defers: false })]
+        let track = |stored: Global<u32>| -> Box<dyn AnyTrack> {
+            match kind {
+                Kind::Float => {
+                    let offsets = if pass.is_middle() {
+                        &self.tables.middle_twiddles
+                    } else {
+                        &self.tables.row_twiddles
+                    };
+                    let floats = Floats { format: (), tables, offsets, root };
+                    let (shared, operands) = (shared.cast(), [stored, other].map(Global::cast));
+                    let halves = in_halves.then(|| Halves::new(tile, shared, Gpu.i64(0)));
+                    float_track(self.encoding.engine, floats, Memory { shared, halves, operands })
+                }
+                Kind::Primes => {
+                    let (slab, index) = (self.geometry.row_slab(), block / each);
+                    let operands = [stored, other].map(|work| self.stored_prime(slab, work, index));
+                    let halves = in_halves.then(|| Halves::new(tile, shared, Gpu.u32(0)));
+                    let (twiddles, memory) =
+                        (self.residues(tables, index, root), Memory { shared, halves, operands });
+                    Box::new(Track { twiddles, memory })
+                }
             }
         };
-        let (own, stages) = (family(work), tile.stages.len());
+        let (own, stages) = (track(work), tile.stages.len());
         let product = |action| {
-            sweep.descend(&own, Port::Stored, action, Port::Shared);
-            sweep.climb(&own, stages - 1, Port::Shared, Port::Stored);
+            sweep.descend(&*own, Port::Stored, action, Port::Shared);
+            sweep.climb(&*own, stages - 1, Port::Shared, Port::Stored);
         };
         match pass {
             RowPass::Square => product(Action::Square),
             RowPass::Multiply => {
                 // Each thread reads back only the leaves that it wrote itself.
-                sweep.descend(&family(other), Port::Stored, Action::Reach, Port::Dealt);
+                sweep.descend(&*track(other), Port::Stored, Action::Reach, Port::Dealt);
                 Gpu.barrier();
                 product(Action::Multiply);
             }
             RowPass::MiddleDescend => {
-                sweep.descend(&own, Port::Stored, Action::Descend, Port::Stored)
+                sweep.descend(&*own, Port::Stored, Action::Descend, Port::Stored)
             }
-            RowPass::MiddleClimb => sweep.climb(&own, stages, Port::Stored, Port::Stored),
+            RowPass::MiddleClimb => sweep.climb(&*own, stages, Port::Stored, Port::Stored),
         }
     }
 

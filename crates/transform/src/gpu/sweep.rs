@@ -1,12 +1,10 @@
 //! What a channel does to the pairs that a [`Sweep`] deals to a thread.
 
-use std::rc::Rc;
-
 use residuum_lanes::record::{Element, Global, Gpu, Shared, Val};
 pub(super) use residuum_passes::sweep::{
-    Action, Echo, Family, Frame, Port, Sweep, in_shared, thread_below, thread_item,
+    Action, AnyTrack, Echo, Frame, Port, Sweep, in_shared, thread_below, thread_item,
 };
-use residuum_passes::sweep::{AnyTrack, Group, Step};
+use residuum_passes::sweep::{Group, Step};
 
 use super::halves::Halves;
 use super::tile::Stage;
@@ -52,35 +50,25 @@ impl<E: Element> Memory<E> {
 pub(super) struct Track<T: Twiddles> {
     pub twiddles: T,
     pub memory: Memory<T::Element>,
-    /// Whether it waits for its turn before it loads twiddles, which spares their registers.
-    pub defers: bool,
 }
 
 /// A block's float channel, in the format of `engine`.
-pub(super) fn float_family<'a>(
+pub(super) fn float_track<'a>(
     engine: Engine,
     Floats { tables, offsets, root, .. }: Floats<'a, ()>,
     memory: Memory<i64>,
-) -> Family<'a> {
+) -> Box<dyn AnyTrack + 'a> {
     if engine == Engine::FftDs {
         let twiddles = Floats { format: Paired, tables, offsets, root };
-        Family::of_one(Track { twiddles, memory, defers: false })
+        Box::new(Track { twiddles, memory })
     } else {
         let twiddles = Floats { format: Native, tables, offsets, root };
-        Family::of_one(Track { twiddles, memory, defers: false })
+        Box::new(Track { twiddles, memory })
     }
 }
 
 impl<T: Twiddles> AnyTrack for Track<T> {
-    fn prepare<'a>(
-        self: Rc<Self>,
-        sweep: &'a Sweep,
-        step: Step,
-        group: Group,
-    ) -> Box<dyn Fn(bool) + 'a>
-    where
-        Self: 'a,
-    {
+    fn prepare<'a>(&'a self, sweep: &'a Sweep, step: Step, group: Group) -> Box<dyn Fn(bool) + 'a> {
         let Step { action, from, to, .. } = step;
         let (this, channel) = (sweep.tile.stages[step.stage], self.twiddles.channel());
         let leaf = if matches!(action, Action::Descend | Action::Climb) {
@@ -88,20 +76,17 @@ impl<T: Twiddles> AnyTrack for Track<T> {
         } else {
             self.twiddles.leaf()
         };
-        let load = move |memory: &Memory<_>, operand, port| -> Vec<_> {
-            let pairs = memory.load(sweep, operand, port, this, group);
+        let load = move |operand, port| -> Vec<_> {
+            let pairs = self.memory.load(sweep, operand, port, this, group);
             pairs.into_iter().map(|pair| pair.map(T::value)).collect()
         };
-        let loaded = (from != Port::Shared).then(|| load(&self.memory, 0, from));
+        let loaded = (from != Port::Shared).then(|| load(0, from));
         let levels = (this.radix / leaf as u32).ilog2();
-        let fetch = move |twiddles: &T| {
-            (!this.is_odd()).then(|| twiddles.load(sweep.tile, step.stage, levels, group.node))
-        };
-        let early = if self.defers { None } else { fetch(&self.twiddles) };
+        let pending = (!this.is_odd())
+            .then(|| self.twiddles.load(sweep.tile, step.stage, levels, group.node));
         Box::new(move |spine| {
-            let late = if self.defers { fetch(&self.twiddles) } else { None };
-            let mut pairs = loaded.clone().unwrap_or_else(|| load(&self.memory, 0, from));
-            match (early.as_ref().or(late.as_ref()).map(|pending| pending(spine)), action) {
+            let mut pairs = loaded.clone().unwrap_or_else(|| load(0, from));
+            match (pending.as_ref().map(|pending| pending(spine)), action) {
                 (None, Action::Climb) => {
                     channel.climb_odd(&mut pairs, &self.twiddles.odd_constants(this.radix))
                 }
@@ -114,8 +99,7 @@ impl<T: Twiddles> AnyTrack for Track<T> {
                 (Some(twiddles), _) => {
                     stage::descend(channel, &mut pairs, &twiddles, leaf, spine);
                     if matches!(action, Action::Square | Action::Multiply) {
-                        let other = (action == Action::Multiply)
-                            .then(|| load(&self.memory, 1, Port::Dealt));
+                        let other = (action == Action::Multiply).then(|| load(1, Port::Dealt));
                         stage::multiply_leaves(
                             channel,
                             &mut pairs,

@@ -1,19 +1,18 @@
 //! The channels of a column tile: their way up and down, and where the carry step finds them.
 //!
-//! Usually all lie in shared memory and take each stage together. In a lean block they take turns
-//! there, and only the floats stay for the carry step. The primes then wait in the tile's own part of
-//! global memory, which has just been read and so is likely to be in the cache.
+//! They take their stages one after the other, which spreads the block's loads and stores over its
+//! time. Usually each has its own room in shared memory. In a lean block they take turns in one, and
+//! only the floats stay there. The primes then wait in the tile's own part of global memory, which
+//! has just been read and so is likely to be in the cache.
 
-use std::rc::Rc;
-
-use residuum_lanes::Lanes;
 use residuum_lanes::record::{Element, Global, Gpu, Shared, Val};
+use residuum_lanes::{Lanes, Number};
 
 use super::Design;
 use super::geometry::Side;
-use super::sweep::{Action, Family, Frame, Memory, Port, Sweep, Track, float_family, in_shared};
+use super::sweep::{Action, AnyTrack, Frame, Memory, Port, Sweep, Track, float_track, in_shared};
 use super::tile::Axis;
-use super::twiddles::{Floats, Residues};
+use super::twiddles::Floats;
 use crate::carry::Values;
 use crate::channel::Pair;
 
@@ -84,32 +83,41 @@ impl<'a> Tracks<'a> {
     }
 
     pub fn climb(&self) {
-        let (sweep, stages) = (self.sweep, self.sweep.tile.stages.len());
-        if let Some(waiting) = self.waiting {
-            let sweep = Sweep { frames: [sweep.frames[0], waiting], releases: false, ..sweep };
-            self.for_primes(|prime| {
+        let (sweep, stages) =
+            (Sweep { releases: false, ..self.sweep }, self.sweep.tile.stages.len());
+        self.for_primes(|prime, _| match self.waiting {
+            None => sweep.climb(prime, stages, Port::Dealt, Port::Shared),
+            Some(waiting) => {
+                let sweep = Sweep { frames: [sweep.frames[0], waiting], ..sweep };
                 sweep.climb(prime, stages, Port::Dealt, Port::Stored);
                 Gpu.barrier();
-            });
+            }
+        });
+        if let Some(floats) = self.floats() {
+            sweep.climb(&*floats, stages, Port::Dealt, Port::Shared);
         }
-        sweep.climb(&self.resident(), stages, Port::Dealt, Port::Shared);
     }
 
     pub fn descend(&self) {
-        let releases = self.sweep.releases && self.waiting.is_none();
-        Sweep { releases, ..self.sweep }.descend(
-            &self.resident(),
-            Port::Shared,
-            Action::Descend,
-            Port::Dealt,
-        );
-        if let Some(waiting) = self.waiting {
-            let sweep = Sweep { frames: [waiting, self.sweep.frames[1]], ..self.sweep };
-            self.for_primes(|prime| {
-                self.barrier();
-                sweep.descend(prime, Port::Stored, Action::Descend, Port::Dealt);
-            });
+        let (sweep, primes) =
+            (Sweep { releases: false, ..self.sweep }, self.design.encoding.fields.len() as u32);
+        if let Some(floats) = self.floats() {
+            let sweep = if primes == 0 { self.sweep } else { sweep };
+            sweep.descend(&*floats, Port::Shared, Action::Descend, Port::Dealt);
         }
+        self.for_primes(|prime, index| {
+            Gpu.when(index.equals((primes - 1).into()) & self.sweep.releases.into(), || {
+                Gpu.release_successor()
+            });
+            match self.waiting {
+                None => sweep.descend(prime, Port::Shared, Action::Descend, Port::Dealt),
+                Some(waiting) => {
+                    self.barrier();
+                    let sweep = Sweep { frames: [waiting, sweep.frames[1]], ..sweep };
+                    sweep.descend(prime, Port::Stored, Action::Descend, Port::Dealt);
+                }
+            }
+        });
     }
 
     /// Parts the carry step from the stages.
@@ -180,43 +188,28 @@ impl<'a> Tracks<'a> {
         (float, (0..engine.primes() as u32).map(prime).collect())
     }
 
-    /// The channels that the carry step finds in shared memory.
-    fn resident(&self) -> Vec<Family<'_>> {
-        let (Design { encoding, tables, .. }, root) = (self.design, Gpu.u32(0));
-        let floats = encoding.engine.has_float().then(|| {
-            let floats =
-                Floats { format: (), tables: self.tables, offsets: &tables.column_twiddles, root };
-            let memory = Memory {
-                shared: self.shared.cast(),
-                halves: None,
-                operands: [self.work.cast(); 2],
-            };
-            float_family(encoding.engine, floats, memory)
-        });
-        let primes = self.waiting.is_none().then(|| Family {
-            count: encoding.fields.len() as u32,
-            track: Box::new(|index| Rc::new(self.prime(index, self.prime_room(index)))),
-        });
-        floats.into_iter().chain(primes).collect()
+    fn floats(&self) -> Option<Box<dyn AnyTrack + '_>> {
+        let Design { encoding, tables, .. } = self.design;
+        let (offsets, root) = (&tables.column_twiddles, Gpu.u32(0));
+        let floats = Floats { format: (), tables: self.tables, offsets, root };
+        let operands = [self.work.cast(); 2];
+        let memory = Memory { shared: self.shared.cast(), halves: None, operands };
+        encoding.engine.has_float().then(|| float_track(encoding.engine, floats, memory))
     }
 
-    /// Records `work` for each prime of a lean block.
-    fn for_primes(&self, work: impl FnOnce(&[Family])) {
-        let work = |index| work(&[Family::of_one(self.prime(index, self.shared))]);
+    /// Records `work` for each prime and its index. Several take a loop, since their code unrolled
+    /// would not fit the instruction cache.
+    fn for_primes(&self, work: impl FnOnce(&dyn AnyTrack, Val<u32>)) {
+        let work = |index| {
+            let twiddles = self.design.residues(self.tables, index, Gpu.u32(0));
+            let shared = if self.waiting.is_some() { self.shared } else { self.prime_room(index) };
+            let memory = Memory { shared, halves: None, operands: [self.stored(index); 2] };
+            work(&Track { twiddles, memory }, index);
+        };
         match self.design.encoding.fields.len() as u32 {
             0 => {}
             1 => work(Gpu.u32(0)),
             count => Gpu.repeat(Gpu.u32(0), count.into(), 1, work),
-        }
-    }
-
-    fn prime(&self, index: Val<u32>, shared: Shared<u32>) -> Track<Residues> {
-        let columns = self.design.geometry.tuning.columns;
-        Track {
-            twiddles: self.design.residues(self.tables, index, Gpu.u32(0)),
-            memory: Memory { shared, halves: None, operands: [self.stored(index); 2] },
-            // The floats go first, and with both channels' twiddles they need more than 80 registers.
-            defers: !columns.lean && columns.registers() <= 80,
         }
     }
 
