@@ -34,8 +34,6 @@ pub struct Tile {
     pub roots: u32,
     /// Those of the block.
     pub threads: u32,
-    /// The points that a thread has registers for.
-    pub max_radix: u32,
     /// From the top down.
     pub stages: Vec<Stage>,
     /// The positions between two gaps in shared memory.
@@ -69,7 +67,7 @@ impl Tile {
         });
         let stages: Vec<_> = stages.collect();
         let gap_after = stages[stages.len() - 1].radix;
-        Self { length, width, roots, threads, max_radix, stages, gap_after }
+        Self { length, width, roots, threads, stages, gap_after }
     }
 
     /// The lowest stage.

@@ -142,27 +142,20 @@ impl Sweep<'_> {
             Gpu.release_successor();
         }
         let prepare = |start| track.prepare(self, step, self.group(stage, start));
-        // Loads are asked for before the barrier, and from global memory for as many rounds as the
-        // registers hold. But an idle thread must not read points that another may be storing.
-        let ahead = match (step.from, step.to) {
-            (Port::Shared, _) => 1,
-            (_, Port::Shared) => Ord::max(self.tile.max_radix / stage.radix, 1),
-            _ => u32::from(groups >= threads),
-        };
-        let rounds = (0..groups).step_by(threads as usize);
-        let prepared: Vec<_> = rounds.clone().take(ahead as usize).map(prepare).collect();
+        // The first round's loads are asked for before the barrier; but an idle thread must not read
+        // points that another may be storing.
+        let mut first = (step.from == Port::Shared || groups >= threads).then(|| prepare(0));
         if step.from == Port::Shared {
             self.meet(track, step);
         }
         let spine_groups = if stage.is_odd() { 0 } else { stage.stride * self.tile.width };
-        let mut prepared = prepared.into_iter();
-        for start in rounds {
+        for start in (0..groups).step_by(threads as usize) {
             let spine = match spine_groups {
                 all if all == groups => self.on_spine,
                 some => both(self.on_spine, thread_below(start, threads, some)),
             };
             Gpu.when(thread_below(start, threads, groups), || {
-                let work = prepared.next().unwrap_or_else(|| prepare(start));
+                let work = first.take().unwrap_or_else(|| prepare(start));
                 Gpu.either(spine, || work(true), || work(false));
             });
         }

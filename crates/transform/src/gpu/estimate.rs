@@ -24,6 +24,8 @@ const SLOW_FLOAT_CYCLES: f64 = 42.0;
 const UNCACHED_CYCLES: f64 = 1.17;
 /// A byte in two more passes.
 const MIDDLE_BYTE_CYCLES: f64 = 0.36;
+/// A byte that waits outside a lean block, as long as the cache holds it.
+const WAITING_BYTE_CYCLES: f64 = 0.1;
 
 /// A large block has few others on its unit to overlap its loads and barriers with.
 const CRAMPED_COLUMNS_FACTOR: f64 = 1.09;
@@ -54,6 +56,14 @@ impl Geometry {
         let bytes = f64::from(engine.word_bytes());
         let excess = 2.0 * words * bytes / gpu.l2_bytes.max(1) as f64 - 1.0;
         cycles += excess.clamp(0.0, 1.0) * UNCACHED_CYCLES;
+        if self.tuning.columns.lean {
+            let blocks = gpu.compute_units * self.tuning.columns.resident;
+            let waiting = 8.0 * primes * f64::from(self.rows * self.width()) * f64::from(blocks);
+            let excess = (3.0 * waiting / gpu.l2_bytes.max(1) as f64 - 1.0).clamp(0.0, 1.0);
+            cycles += 4.0
+                * primes
+                * (WAITING_BYTE_CYCLES + excess * (MIDDLE_BYTE_CYCLES - WAITING_BYTE_CYCLES));
+        }
         if self.has_middle() {
             cycles += bytes * MIDDLE_BYTE_CYCLES;
         } else if gpu.api == Api::Cuda && self.tiles() > gpu.compute_units {

@@ -4,6 +4,7 @@
 //! and shared memory.
 
 use residuum_device::{Fp64, GpuInfo};
+use residuum_lanes::record::registers_per_thread;
 use serde::{Deserialize, Serialize};
 
 use super::geometry::{Geometry, Kind};
@@ -15,7 +16,6 @@ use crate::engine::Engine;
 pub(crate) const LEAF: usize = 4;
 
 pub(super) const WARP: u32 = 32;
-const REGISTERS_PER_UNIT: u32 = 1 << 16;
 const MAX_BLOCKS_PER_UNIT: u32 = 16;
 /// The shared memory that a block takes beside its pairs and the least gaps between them.
 const SPARE_BYTES: u32 = 1536;
@@ -73,25 +73,27 @@ impl Blocks {
         let lean = lean_bytes < whole_bytes
             && pairs * whole_bytes / 16 * 17 + SPARE_BYTES > gpu.shared_bytes;
         let pair_bytes = if lean { lean_bytes } else { whole_bytes };
-        let groups = (pairs / radix).max(WARP);
-        // The odd stage has a power of two of groups, and a few threads short costs it a round.
-        let whole = groups.next_power_of_two();
-        let threads = if 4 * whole <= 5 * groups { whole } else { groups.next_multiple_of(WARP) };
-        let by_memory = gpu.shared_bytes_per_unit / (pairs * pair_bytes / 8 * 9 + 1024);
-        // A unit's registers are in four banks, each serving every fourth warp.
-        let warps = REGISTERS_PER_UNIT / 4 / (registers * WARP) * 4;
-        // Where they hold only four warps each, four blocks with a warp in every bank do best.
-        let threads = if warps == 16 && by_memory >= 4 { whole.min(4 * WARP) } else { threads };
-        // A block takes two rounds if two such blocks then share a unit, since they overlap better.
-        let most = match by_memory {
-            2.. => warps / 2 * WARP,
-            // So does a lone block, if its wide stages would otherwise spill.
-            _ if warps == 16 && groups > 20 * WARP => warps * WARP,
-            _ => gpu.max_threads,
+        let by_memory = (gpu.shared_bytes_per_unit / (pairs * pair_bytes / 8 * 9 + 1024))
+            .clamp(1, MAX_BLOCKS_PER_UNIT);
+        let sharing = |threads| {
+            (1..=by_memory)
+                .take_while(|&blocks| registers_per_thread(threads, blocks) >= registers)
+                .count() as u32
         };
-        let threads =
-            threads.min(most.max(groups.next_multiple_of(2 * WARP) / 2)).min(gpu.max_threads);
-        let resident = (warps * WARP / threads).min(by_memory).clamp(1, MAX_BLOCKS_PER_UNIT);
+        let groups = (pairs / radix).max(WARP);
+        let whole = groups.next_power_of_two();
+        let mut threads = match groups {
+            // The odd stage has a power of two of groups, and a few threads short costs it a round.
+            _ if whole <= 8 * WARP && 4 * whole <= 5 * groups => whole,
+            // With the widest stages a unit holds few warps, which should fill its four banks evenly.
+            _ if radix == 16 => (groups / (4 * WARP) * (4 * WARP)).max(whole.min(4 * WARP)),
+            _ => groups.next_multiple_of(WARP),
+        };
+        // A block takes more rounds if two such blocks then share a unit, since they overlap better.
+        while threads > gpu.max_threads.max(WARP) || sharing(threads) < by_memory.min(2) {
+            threads = threads.next_power_of_two() / 2;
+        }
+        let resident = sharing(threads);
         Self { radix, threads, resident, lean }
     }
 }
@@ -127,9 +129,7 @@ impl Tuning {
         let (column_radix, column_registers) = match engine {
             Engine::Fft | Engine::FftDs => (float_radix, if float_radix == 16 { 128 } else { 96 }),
             _ if load < 1100 => (4, 80),
-            // A prime's odd step holds its inputs and its constants.
-            _ if encoding.odd >= 13 => (8, 96),
-            _ => (8, 80),
+            _ => (8, 72),
         };
         let (prime_radix, prime_registers) = match load * engine.primes() as u32 {
             ..12000 => (8, 64),
@@ -189,7 +189,8 @@ impl Geometry {
         // Rows gain more from being short than tiles do, until a tile is twice a row of floats or
         // too large for three to share a unit.
         let roomy = |geometry: &Self| {
-            geometry.column_bytes() <= (gpu.shared_bytes_per_unit / 3).max(24 << 10)
+            let room = (gpu.shared_bytes_per_unit / 3).max(24 << 10);
+            !geometry.tuning.columns.lean && geometry.column_bytes() <= room
         };
         let fitting: Vec<_> = (6..=14).filter_map(|log| guess(1 << log, 1, least_width)).collect();
         let balanced = |geometry: &Self| {
