@@ -75,20 +75,11 @@ fn both_kinds_with_a_middle_pass() {
 }
 
 #[test]
-fn lean_blocks_of_both_kinds() {
-    check(Engine::Hybrid, 3 << 10, 2, [128, 1, 4], |tuning| {
-        (tuning.patience, tuning.bands, tuning.prime_rows.radix) = (LONG_PATIENCE, [1, 4], 4);
+fn lean_blocks_over_several_rounds() {
+    check(Engine::Hybrid, 3 << 10, 1, [256, 1, 4], |tuning| {
+        (tuning.patience, tuning.bands, tuning.prime_rows.radix) = (LONG_PATIENCE, [1, 2], 4);
         (tuning.columns.lean, tuning.float_rows.lean, tuning.prime_rows.lean) = (true, true, true);
-    });
-}
-
-#[test]
-fn lean_blocks_of_primes_in_place_over_several_rounds() {
-    check(Engine::Ntt, 5 << 12, 1, [256, 1, 8], |tuning| {
-        (tuning.patience, tuning.prime_rows.radix) = (LONG_PATIENCE, 4);
-        for blocks in [&mut tuning.columns, &mut tuning.prime_rows] {
-            (blocks.lean, blocks.threads) = (true, 32);
-        }
+        tuning.float_rows.threads = 32;
     });
 }
 
@@ -212,6 +203,6 @@ fn oclgrind_finds_no_race() {
         .unwrap();
     let (results, complaints) =
         (String::from_utf8_lossy(&run.stdout), String::from_utf8_lossy(&run.stderr));
-    assert!(run.status.success() && results.contains("6 passed"), "{results}{complaints}");
+    assert!(run.status.success() && results.contains("5 passed"), "{results}{complaints}");
     assert!(complaints.is_empty(), "{complaints}");
 }

@@ -3,7 +3,7 @@
 //! The guesses were fitted to timings on an H100, and scale with a card's compute units
 //! and shared memory.
 
-use residuum_device::{Fp64, GpuInfo};
+use residuum_device::{Api, Fp64, GpuInfo};
 use residuum_lanes::record::registers_per_thread;
 use serde::{Deserialize, Serialize};
 
@@ -121,7 +121,7 @@ impl Tuning {
         let float_radix = match load {
             _ if engine == Engine::FftDs => Paired::MAX_RADIX as u32,
             ..500 => 4,
-            500..5000 => 8,
+            500..4800 => 8,
             _ => 16,
         };
         let (rows, tiles) =
@@ -135,6 +135,10 @@ impl Tuning {
             ..12000 => (8, 64),
             _ => (16, if row_length > 4096 { 64 } else { 80 }),
         };
+        // An OpenCL compiler needs more registers for a prime. Only `ntt` gains by spilling them.
+        let least = if gpu.api == Api::OpenCl && engine == Engine::Hybrid { 128 } else { 0 };
+        let [column_registers, prime_registers] =
+            [column_registers, prime_registers].map(|registers| least.max(registers));
         let pair_bytes = [2 * engine.word_bytes(), if engine.has_float() { 16 } else { 8 }];
         let mut columns =
             Blocks::fitting(gpu, rows * width, pair_bytes, column_radix, column_registers);
@@ -210,9 +214,11 @@ impl Geometry {
             [4096, 2048, 1024].into_iter().flat_map(|row| (2..=9).map(move |log| (row, 1 << log)));
         let with_middle =
             || shapes.clone().filter_map(|(row, middle)| guess(row, middle, least_width.max(8)));
-        two_passes
-            .cloned()
-            .or_else(|| with_middle().find(roomy))
-            .or_else(|| with_middle().next_back())
+        if two_passes.is_some_and(|geometry| !geometry.tuning.columns.lean) {
+            return two_passes.cloned();
+        }
+        let four_passes = with_middle().find(roomy).or_else(|| with_middle().next_back());
+        let both = two_passes.cloned().into_iter().chain(four_passes);
+        both.min_by(|a, b| a.seconds().total_cmp(&b.seconds()))
     }
 }
