@@ -37,11 +37,13 @@ fn check(plan: Plan) {
 }
 
 /// The plan for `device` with the shape `[row_length, middle_length, width]` and bands of two rows.
+/// Its primes wait outside the column blocks.
 fn shaped(device: &Device, engine: Engine, words: u32, [row, middle, width]: [u32; 3]) -> Plan {
     let Device::Gpu(gpus) = device else { panic!("{device}") };
     let (gpu, count) = (gpus.weakest(), gpus.members().len() as u32);
     let plan = fullest(&Device::Gpu(gpu.clone()), engine, Operands::Any, words).unwrap();
-    let guess = Tuning::first_guess(&plan.encoding, &gpu, row, middle, width);
+    let mut guess = Tuning::first_guess(&plan.encoding, &gpu, row, middle, width);
+    guess.columns.lean = engine.primes() > 0;
     let geometry =
         Geometry::with(&plan.encoding, &gpu, Tuning { bands: [2, 2], patience: 0, ..guess });
     let split = Split::new(geometry.unwrap(), Extent { rows: count, columns: count }, &gpu);

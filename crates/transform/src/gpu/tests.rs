@@ -84,6 +84,15 @@ fn lean_blocks_over_several_rounds() {
 }
 
 #[test]
+fn lean_blocks_of_primes_in_place() {
+    check(Engine::Ntt, 1 << 10, 1, [64, 1, 4], |tuning| {
+        (tuning.patience, tuning.bands, tuning.prime_rows.radix) =
+            (LONG_PATIENCE, [u32::MAX; 2], 4);
+        tuning.columns.lean = true;
+    });
+}
+
+#[test]
 fn float_pairs_with_a_fused_carry_and_an_odd_factor() {
     check(Engine::FftDs, 3 << 9, 1, [64, 1, 4], |tuning| tuning.patience = LONG_PATIENCE);
 }
@@ -203,6 +212,6 @@ fn oclgrind_finds_no_race() {
         .unwrap();
     let (results, complaints) =
         (String::from_utf8_lossy(&run.stdout), String::from_utf8_lossy(&run.stderr));
-    assert!(run.status.success() && results.contains("5 passed"), "{results}{complaints}");
+    assert!(run.status.success() && results.contains("6 passed"), "{results}{complaints}");
     assert!(complaints.is_empty(), "{complaints}");
 }

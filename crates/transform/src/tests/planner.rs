@@ -81,11 +81,17 @@ fn the_record_exponent_takes_two_passes_and_under_a_gibibyte() {
 }
 
 #[test]
-fn the_exact_engine_takes_two_passes_in_48_kibibytes() {
-    let card =
-        GpuInfo { shared_bytes: 48 << 10, shared_bytes_per_unit: 96 << 10, ..cards::gaming() };
-    let plan = choose(card, RECORD, None, Operands::Random).unwrap();
-    assert_eq!(plan.to_string().matches('×').count(), 1, "{plan}");
+fn the_record_exponent_takes_two_passes_in_little_shared_memory() {
+    let little = |card| GpuInfo { shared_bytes: 48 << 10, ..card };
+    for (card, engine) in [
+        (little(cards::gaming()), Engine::Ntt),
+        (little(cards::data_centre()), Engine::Hybrid),
+        (cards::radeon(), Engine::Hybrid),
+        (cards::least(), Engine::Ntt),
+    ] {
+        let plan = choose(card, RECORD, None, Operands::Random).unwrap();
+        assert_eq!((plan.engine(), plan.to_string().matches('×').count()), (engine, 1), "{plan}");
+    }
 }
 
 #[test]
