@@ -12,7 +12,7 @@ use crate::encoding::Encoding;
 use crate::engine::Engine;
 use crate::field::Field;
 use crate::precise::root_of_unity;
-use crate::tree::{Turn, path_angle, twiddle_angle};
+use crate::tree::{path_angle, twiddle_angle};
 use crate::weights::{Direction, Share, Weights};
 
 /// The offsets of the tables, in 32-bit words.
@@ -41,14 +41,21 @@ pub(super) struct Tables {
 pub(super) const ODD_CONSTANTS: u32 = 8;
 pub(super) const HEAP: u32 = (ODD_CONSTANTS + 2 * MAX_ODD_CONSTANTS as u32).next_multiple_of(32);
 
-/// The float twiddles of one pass. A stage needs the first twiddle of each of its levels.
+/// The float twiddles of one pass. Each is one entry or the product of two, since every further
+/// factor would add to the round-off.
 #[derive(Debug, Default)]
 pub(super) struct FloatTwiddles {
-    /// For each stage, by level, then node: the twiddles of the sequence that starts on the spine.
-    /// Unless that is the only one, the same for the paths from any other root follows.
-    pub stages: Vec<u32>,
-    /// By root, then level: what the twiddles of its paths are multiplied by.
-    pub roots: u32,
+    /// For each stage, by [first child](first_children), then node: its twiddles, if the pass has one
+    /// root. Otherwise by level, then node: the first of them in the sequence that starts on the
+    /// spine, and then the paths to those from any other root.
+    pub paths: Vec<u32>,
+    /// For each stage, by root, then first child: what the paths are multiplied by.
+    pub roots: Vec<u32>,
+}
+
+/// The level and the number there of a stage's node, and of each first child below it.
+pub(super) fn first_children(levels: u32) -> impl Iterator<Item = (u32, u32)> {
+    (0..levels).flat_map(|level| (0..1 << level).step_by(2).map(move |child| (level, child)))
 }
 
 /// The 64-bit words of a column's share: its float, then each prime's value and quotient.
@@ -96,28 +103,31 @@ impl Packer {
         let Encoding { engine, odd, .. } = *encoding;
         let root = |angle| root_of_unity(angle).map(|part| engine.encode(part));
         let angle = |nodes: u32, node| twiddle_angle(odd, (tile.roots * nodes / odd).ilog2(), node);
-        let stages = tile.stages.iter().map(|stage| {
-            let levels = stage.radix.trailing_zeros();
-            let firsts = || {
-                (0..levels).flat_map(|level| {
-                    (0..stage.nodes).map(move |node| (stage.nodes << level, node << level))
+        let mut twiddles = FloatTwiddles::default();
+        for stage in &tile.stages {
+            let children = || first_children(stage.radix.trailing_zeros());
+            let ends = || {
+                let kept = children().filter(|&(_, child)| tile.roots == 1 || child == 0);
+                kept.flat_map(|(level, child)| {
+                    (0..stage.nodes)
+                        .map(move |node| (stage.nodes << level, (node << level) + child))
                 })
             };
-            let spine = firsts().map(|(nodes, node)| angle(nodes, node));
-            let paths = firsts()
+            let spine = ends().map(|(nodes, node)| angle(nodes, node));
+            let paths = ends()
                 .filter(|_| tile.roots > 1)
                 .map(|(nodes, node)| path_angle(nodes.ilog2(), node));
-            self.floats(spine.chain(paths).flat_map(root))
-        });
-        let stages = stages.collect();
-        let levels = if tile.roots > 1 { tile.length.ilog2() } else { 0 };
-        let factors = (0..tile.roots).flat_map(|root| {
-            (0..levels).map(move |level| match root {
-                0 => Turn { numerator: 0, denominator: 1 },
-                _ => angle(1 << level, root << level),
-            })
-        });
-        FloatTwiddles { stages, roots: self.floats(factors.flat_map(root)) }
+            twiddles.paths.push(self.floats(spine.chain(paths).flat_map(root)));
+
+            let factors = (0..tile.roots).filter(|_| tile.roots > 1).flat_map(|root| {
+                children().map(move |(level, child)| match (root, stage.nodes << level) {
+                    (0, nodes) => path_angle(nodes.ilog2(), child),
+                    (_, nodes) => angle(nodes, root * nodes + child),
+                })
+            });
+            twiddles.roots.push(self.floats(factors.flat_map(root)));
+        }
+        twiddles
     }
 }
 

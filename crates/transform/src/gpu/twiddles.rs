@@ -3,7 +3,7 @@
 use residuum_lanes::record::{Element, Global, Gpu, Val};
 use residuum_lanes::{Lanes, Number};
 
-use super::tables::{FloatTwiddles, HEAP, ODD_CONSTANTS};
+use super::tables::{FloatTwiddles, HEAP, ODD_CONSTANTS, first_children};
 use super::tile::Tile;
 use crate::channel::Channel;
 use crate::channel::float::{self, Float};
@@ -79,19 +79,23 @@ impl<F: Format> Twiddles for Floats<'_, F> {
         node: Val<u32>,
     ) -> Pending<Float<Gpu, F>> {
         let table = |start: u32| self.tables.offset(start.into()).cast::<i64>();
-        let (start, stage) = (self.offsets.stages[stage], tile.stages[stage]);
+        let [paths, roots] =
+            [&self.offsets.paths, &self.offsets.roots].map(|starts| table(starts[stage]));
+        let stage = tile.stages[stage];
         let variant = Gpu
             .u32(0)
             .when(self.root.equals(Gpu.u32(0)), Gpu.u32(stage.nodes * stage.radix.ilog2()));
-        let paths = table(start).offset((node + variant) * 2);
-        let roots = table(self.offsets.roots).offset(self.root * (2 * tile.length.ilog2()));
-        let factors: Vec<Vec<_>> = (0..levels)
-            .map(|level| {
-                // A root's own path has no angle, and the spine as root has no factor.
-                let path = (stage.nodes > 1 || tile.roots == 1)
-                    .then(|| paths.load(2 * level * stage.nodes));
-                let root = (tile.roots > 1).then(|| roots.load(2 * (stage.nodes.ilog2() + level)));
-                path.into_iter().chain(root).map(|root| root.map(Self::value)).collect()
+        let (paths, roots) =
+            (paths.offset((node + variant) * 2), roots.offset(self.root * stage.radix));
+        let path = |at| paths.load(2 * at * stage.nodes).map(Self::value);
+        // A root's own path has no angle.
+        let by_level: Vec<_> =
+            (0..levels).map(|level| (stage.nodes > 1).then(|| path(level))).collect();
+        let factors: Vec<_> = (0..)
+            .zip(first_children(levels))
+            .map(|(at, (level, _))| match tile.roots {
+                1 => (path(at), None),
+                _ => (roots.load(2 * at).map(Self::value), by_level[level as usize]),
             })
             .collect();
         let channel = self.channel();
@@ -99,9 +103,10 @@ impl<F: Format> Twiddles for Floats<'_, F> {
             if spine {
                 return float::spine_twiddles().map(|twiddle| channel.constant(twiddle));
             }
-            let product =
-                |factors: &Vec<_>| factors.iter().copied().reduce(|a, b| channel.mul(a, b));
-            channel.twiddles(&factors.iter().filter_map(product).collect::<Vec<_>>())
+            let products = factors
+                .iter()
+                .map(|&(first, path)| path.map_or(first, |path| channel.mul(first, path)));
+            channel.twiddles(&products.collect::<Vec<_>>())
         })
     }
 }

@@ -4,8 +4,6 @@
 mod odd;
 pub mod spectra;
 
-use std::f64::consts::FRAC_1_SQRT_2;
-
 use residuum_lanes::{Lanes, Number};
 
 pub use self::odd::odd_constants;
@@ -18,9 +16,6 @@ use crate::tree::twiddle_angle;
 /// The pairs in a leaf. Squaring two directly takes fewer operations and twiddles than one more
 /// level would.
 pub const LEAF: usize = 2;
-
-const COS_PI_8: f64 = 0.923_879_532_511_286_7;
-const SIN_PI_8: f64 = 0.382_683_432_365_089_8;
 
 pub type Complex<L, F> = Pair<<F as Format>::Real<L>>;
 
@@ -67,19 +62,12 @@ impl<L: Lanes, F: Format> Float<L, F> {
         F::mul_add::<L>(a, a, -F::mul::<L>(b, b))
     }
 
-    /// The twiddles of a stage off the spine, as [`super::stage`] takes them, from the first of
-    /// each level. The others differ from that by fixed angles.
+    /// The twiddles of a stage off the spine, as [`super::stage`] takes them, from its node's own and
+    /// those of the first children. A second child's is i times the first's.
     #[inline(always)]
     pub fn twiddles(self, firsts: &[Complex<L, F>]) -> [Complex<L, F>; MAX_RADIX] {
-        let turns = [[FRAC_1_SQRT_2; 2], [COS_PI_8, SIN_PI_8], [SIN_PI_8, COS_PI_8]];
         let mut heap = [firsts[0]; MAX_RADIX];
-        for at in 1..1 << (firsts.len() - 1) {
-            let level = usize::ilog2(at);
-            let first = firsts[level as usize + 1];
-            let [re, im] = match at - (1 << level) {
-                0 => first,
-                sibling => self.mul(first, self.constant(turns[sibling - 1])),
-            };
+        for (at, &[re, im]) in firsts.iter().enumerate().skip(1) {
             [heap[2 * at], heap[2 * at + 1]] = [[re, im], [-im, re]];
         }
         heap
