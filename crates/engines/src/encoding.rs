@@ -23,10 +23,8 @@ pub const RISK_LIMIT: f64 = 0.4375;
 const DEVIATIONS: f64 = 8.0;
 
 /// A float coefficient's error in standard deviations, over 2^−53·√(log2 N) times the coefficient's
-/// own. Measured; a test holds the transform to it. A GPU makes its twiddles from more factors than
-/// a CPU, and was seen at up to 1.9 where a CPU was at 1.55.
-const ROUND_OFF: f64 = 2.0;
-const CPU_ROUND_OFF: f64 = 1.6;
+/// own. Measured at up to 1.55 on a CPU and 1.5 on a GPU; a test holds the transform to it.
+const ROUND_OFF: f64 = 1.6;
 
 /// The same for pairs of FP32, in the same units, and the most that one of their operations can
 /// lose: 20·2^−48 of its operands, whose norm is at most twice the result's.
@@ -56,8 +54,6 @@ pub struct Encoding {
     pub fields: Vec<Field>,
     /// The pairs in a leaf of the exact channels.
     pub leaf: usize,
-    /// Whether a CPU's passes will take it, which round less.
-    on_cpu: bool,
 }
 
 impl Encoding {
@@ -70,22 +66,6 @@ impl Encoding {
         leaf: usize,
         proved: bool,
     ) -> Option<Self> {
-        Self::fit_to(engine, exponent, words, leaf, proved, false)
-    }
-
-    /// The same for a CPU.
-    pub fn fit_cpu(engine: Engine, exponent: u64, words: u32, proved: bool) -> Option<Self> {
-        Self::fit_to(engine, exponent, words, crate::cpu::LEAF, proved, true)
-    }
-
-    fn fit_to(
-        engine: Engine,
-        exponent: u64,
-        words: u32,
-        leaf: usize,
-        proved: bool,
-        on_cpu: bool,
-    ) -> Option<Self> {
         let exponent = exponent * (MIN_BITS * u64::from(words)).div_ceil(exponent);
         let odd = Some(words >> words.trailing_zeros())
             .filter(|&odd| odd as usize <= engine.max_odd())?;
@@ -94,10 +74,15 @@ impl Encoding {
             .map(|log| {
                 let fields =
                     Field::with_roots_of_order(words >> log).take(engine.primes()).collect();
-                Self { engine, exponent, words, odd, fields, leaf: 1 << log, on_cpu }
+                Self { engine, exponent, words, odd, fields, leaf: 1 << log }
             })
             .filter(|encoding| encoding.fields.len() == engine.primes())
             .find(|encoding| encoding.is_proved() || !proved && encoding.is_likely())
+    }
+
+    /// The same with a CPU's leaves.
+    pub fn fit_cpu(engine: Engine, exponent: u64, words: u32, proved: bool) -> Option<Self> {
+        Self::fit(engine, exponent, words, crate::cpu::LEAF, proved)
     }
 
     pub fn bits_per_word(&self) -> f64 {
@@ -159,11 +144,7 @@ impl Encoding {
 
     /// The standard deviation of the risk of the words with the least weight.
     pub fn risk_deviation(&self) -> f64 {
-        let round_off = match self.engine {
-            Engine::FftDs => PAIRED_ROUND_OFF,
-            _ if self.on_cpu => CPU_ROUND_OFF,
-            _ => ROUND_OFF,
-        };
+        let round_off = if self.engine == Engine::FftDs { PAIRED_ROUND_OFF } else { ROUND_OFF };
         let float_error = round_off * f64::from(self.words).log2().sqrt();
         self.coefficient_deviation() * self.relative(float_error) / self.modulus()
     }

@@ -314,11 +314,14 @@ impl Geometry {
     }
 
     /// A bound on the 64-bit words of the tables. A prime's twiddles take less than 4 bytes for each
-    /// half of a leaf, a column's weights 128 bytes, and the floats' twiddles next to nothing.
+    /// half of a leaf, and a column's weights 128 bytes. The floats' twiddles take as much again for
+    /// a column, and at most 512 bytes for each block of the row pass and of the middle pass.
     pub(super) fn tables_len(&self) -> usize {
         let twiddles = (self.words() / 2 / self.leaf) as usize * self.engine.primes();
-        let for_column = if self.engine.has_float() { 32 } else { 16 };
-        twiddles + for_column * self.columns as usize + 9 * self.rows as usize + 512
+        let (rows, columns) = (self.rows as usize, self.columns as usize);
+        let roots = rows * (self.tuning.middle_length as usize + 1);
+        let floats = if self.engine.has_float() { 16 * columns + 64 * roots } else { 0 };
+        twiddles + floats + 16 * columns + 9 * rows + 512
     }
 
     /// The device memory taken with this many slots, unless it is split.
