@@ -92,6 +92,7 @@ impl Plan {
         });
         let mut plans: Vec<Self> = engines
             .flat_map(|engine| Self::shortest(device, exponent, engine, options.operands, 0))
+            .map(|plan| plan.shrunk_for(ADMITTED_REGISTERS))
             .collect();
         let needed = plans.iter().map(|plan| plan.memory_bytes(ADMITTED_REGISTERS)).min();
         plans.retain(Self::is_admitted);
@@ -108,7 +109,23 @@ impl Plan {
     }
 
     pub(crate) fn is_admitted(&self) -> bool {
-        self.memory_bytes(ADMITTED_REGISTERS) <= self.device.memory_bytes()
+        self.has_room_for(ADMITTED_REGISTERS)
+    }
+
+    fn has_room_for(&self, registers: usize) -> bool {
+        self.memory_bytes(registers) <= self.device.memory_bytes()
+    }
+
+    /// The plan, in a smaller layout if it needs one for so many registers.
+    fn shrunk_for(self, registers: usize) -> Self {
+        let (Layout::Gpu(geometry), Device::Gpu(card), false) = (&self.layout, &self.device, self.has_room_for(registers)) else {
+            return self;
+        };
+        let laid_out = |geometry| Self { layout: Layout::Gpu(Box::new(geometry)), ..self.clone() };
+        let smaller = geometry.smaller(&self.encoding, card).map(laid_out);
+        // The first that fits, or else the least.
+        let least = smaller.min_by_key(|plan| plan.memory_bytes(registers).max(card.memory_bytes));
+        least.unwrap_or(self)
     }
 
     /// The fastest longer plan with the same engine that has room for `registers`.
@@ -126,7 +143,8 @@ impl Plan {
     fn fastest(plans: impl IntoIterator<Item = Self>, registers: usize) -> Option<Self> {
         let fitting = plans
             .into_iter()
-            .filter(|plan| plan.memory_bytes(registers) <= plan.device.memory_bytes());
+            .map(|plan| plan.shrunk_for(registers))
+            .filter(|plan| plan.has_room_for(registers));
         fitting.min_by(|a, b| a.estimated_seconds().total_cmp(&b.estimated_seconds()))
     }
 

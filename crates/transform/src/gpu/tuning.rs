@@ -139,7 +139,11 @@ impl Tuning {
         let least = if gpu.api == Api::OpenCl && engine == Engine::Hybrid { 128 } else { 0 };
         let [column_registers, prime_registers] =
             [column_registers, prime_registers].map(|registers| least.max(registers));
-        let pair_bytes = [2 * engine.word_bytes(), if engine.has_float() { 16 } else { 8 }];
+        let largest = Kind::all_of(engine).map(Kind::pair_bytes).max().unwrap_or(0);
+        let pair_bytes = [2 * engine.word_bytes(), largest];
+        let row_blocks = |kind: Kind, radix, registers| {
+            Blocks::fitting(gpu, row_length, [kind.pair_bytes(), kind.pair_bytes() / 2], radix, registers)
+        };
         let mut columns =
             Blocks::fitting(gpu, rows * width, pair_bytes, column_radix, column_registers);
         if engine == Engine::Fft && column_radix == 8 && tiles <= 2 * gpu.compute_units {
@@ -161,14 +165,8 @@ impl Tuning {
                 _ => [1, 1],
             },
             columns,
-            float_rows: Blocks::fitting(
-                gpu,
-                row_length,
-                [16, 8],
-                float_radix,
-                if float_radix == 16 { 128 } else { 96 },
-            ),
-            prime_rows: Blocks::fitting(gpu, row_length, [8, 4], prime_radix, prime_registers),
+            float_rows: row_blocks(Kind::Float, float_radix, if float_radix == 16 { 128 } else { 96 }),
+            prime_rows: row_blocks(Kind::Primes, prime_radix, prime_registers),
             // Processors take blocks in chunks, so a fused pass would run one thread at a time.
             patience: if gpu.is_processor { 0 } else { PATIENCE },
             releases: middle_length == 1,
@@ -182,24 +180,13 @@ impl Geometry {
         if encoding.engine.needs_fp64() && gpu.fp64 == Fp64::Absent {
             return None;
         }
-        let least_width = encoding.carry_run().next_power_of_two().max(4);
-        let guess = |row_length, middle_length, width| {
-            Self::with(
-                encoding,
-                gpu,
-                Tuning::first_guess(encoding, gpu, row_length, middle_length, width),
-            )
-        };
         // Rows gain more from being short than tiles do, until a tile is twice a row of floats or
         // too large for three to share a unit.
-        let roomy = |geometry: &Self| {
-            let room = (gpu.shared_bytes_per_unit / 3).max(24 << 10);
-            !geometry.tuning.columns.lean && geometry.column_bytes() <= room
-        };
-        let fitting: Vec<_> = (6..=14).filter_map(|log| guess(1 << log, 1, least_width)).collect();
+        let guess = |log: u32| Self::guess(encoding, gpu, 1 << log, 1, 4);
+        let fitting: Vec<_> = (6..=14).filter_map(guess).collect();
         let balanced = |geometry: &Self| {
             let tile_bytes = geometry.rows * geometry.width() * 2 * encoding.engine.word_bytes();
-            tile_bytes <= 36 * geometry.columns && (geometry.columns >= 4096 || roomy(geometry))
+            tile_bytes <= 36 * geometry.columns && (geometry.columns >= 4096 || geometry.is_roomy(gpu))
         };
         // Shorter rows still win if two of them share a unit and the longer ones cannot.
         let two_passes = match fitting.iter().position(balanced) {
@@ -209,16 +196,35 @@ impl Geometry {
                 .min_by(|a, b| a.seconds().total_cmp(&b.seconds())),
             None => fitting.last(),
         };
-        // With a middle pass there is room for wide tiles, and for several to a unit.
-        let shapes =
-            [4096, 2048, 1024].into_iter().flat_map(|row| (2..=9).map(move |log| (row, 1 << log)));
-        let with_middle =
-            || shapes.clone().filter_map(|(row, middle)| guess(row, middle, least_width.max(8)));
         if two_passes.is_some_and(|geometry| !geometry.tuning.columns.lean) {
             return two_passes.cloned();
         }
-        let four_passes = with_middle().find(roomy).or_else(|| with_middle().next_back());
-        let both = two_passes.cloned().into_iter().chain(four_passes);
+        let both = two_passes.cloned().into_iter().chain(Self::with_middle(encoding, gpu));
         both.min_by(|a, b| a.seconds().total_cmp(&b.seconds()))
+    }
+
+    /// Slower layouts that take less memory, the smaller last: the same in place, and then one
+    /// with wide tiles, which keep fewer carries.
+    pub fn smaller(&self, encoding: &Encoding, gpu: &GpuInfo) -> impl Iterator<Item = Self> {
+        let in_place = Tuning { bands: [self.tuning.bands[1]; 2], ..self.tuning };
+        Self::with(encoding, gpu, in_place).into_iter().chain(Self::with_middle(encoding, gpu))
+    }
+
+    /// With a middle pass there is room for wide tiles, and for several to a unit.
+    fn with_middle(encoding: &Encoding, gpu: &GpuInfo) -> Option<Self> {
+        let shapes = [4096, 2048, 1024].into_iter().flat_map(|row| (2..=9).map(move |log| (row, 1 << log)));
+        let guesses = || shapes.clone().filter_map(|(row, middle)| Self::guess(encoding, gpu, row, middle, 8));
+        guesses().find(|geometry| geometry.is_roomy(gpu)).or_else(|| guesses().next_back())
+    }
+
+    fn guess(encoding: &Encoding, gpu: &GpuInfo, row: u32, middle: u32, least_width: u32) -> Option<Self> {
+        let width = encoding.carry_run().next_power_of_two().max(least_width);
+        Self::with(encoding, gpu, Tuning::first_guess(encoding, gpu, row, middle, width))
+    }
+
+    /// Whether three whole column tiles share a unit, or each is small anyway.
+    fn is_roomy(&self, gpu: &GpuInfo) -> bool {
+        let room = (gpu.shared_bytes_per_unit / 3).max(24 << 10);
+        !self.tuning.columns.lean && self.column_bytes() <= room
     }
 }

@@ -95,6 +95,18 @@ fn the_record_exponent_takes_two_passes_in_little_shared_memory() {
 }
 
 #[test]
+fn a_card_short_of_memory_gets_a_smaller_layout_of_the_same_length() {
+    let plan = |memory_bytes| {
+        choose(GpuInfo { memory_bytes, ..cards::least() }, RECORD, None, Operands::Random).unwrap()
+    };
+    let roomy = plan(1 << 30);
+    let in_place = plan(roomy.memory_bytes(4) - 1);
+    let wide = plan(in_place.memory_bytes(4) - 1);
+    assert_eq!([in_place.words(), wide.words()], [roomy.words(); 2]);
+    assert_eq!([in_place, wide].map(|plan| plan.to_string().matches('×').count()), [1, 2]);
+}
+
+#[test]
 fn cards_with_slow_or_no_double_precision_get_the_exact_engine() {
     for card in [cards::gaming(), cards::least()] {
         assert_eq!(choose(card, RECORD, None, Operands::Random).unwrap().engine(), Engine::Ntt);
