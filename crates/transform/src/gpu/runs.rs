@@ -6,7 +6,7 @@ use residuum_lanes::{I64Lanes, Lanes, Number, U32Lanes};
 
 use super::Geometry;
 use super::handoff::Mailbox;
-use super::shares::{Ahead, Shares};
+use super::shares::{NextRow, Shares};
 use super::sweep::{thread_below, thread_item};
 use super::tracks::Tracks;
 use crate::carry::{Carrier, Edge, Weight};
@@ -104,12 +104,12 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
 
         // The digits that an incoming carry will reach wait in the tile; the rest are weighted at once.
         let outgoing = mailbox.words.offset(mailbox.number * (2 * rows));
-        let ahead = Ahead::new(first);
+        let next_row = NextRow::new(first);
         self.for_rows(|row| {
-            let (phase, inverse) = ahead.get();
+            let (phase, inverse) = next_row.get();
             if rows > threads {
                 let next = U32Lanes::min(row + threads, (rows - 1).into());
-                ahead.set(of_row(next, Direction::Inverse));
+                next_row.set(of_row(next, Direction::Inverse));
             }
             let (forward, edges) =
                 (shares.row(row, Direction::Forward), shares.edges(phase, geometry.width()));

@@ -6,7 +6,7 @@ use residuum_lanes::{I64Lanes, Lanes};
 
 use super::Design;
 use super::sweep::{thread_below, thread_item};
-use super::tables::share_words;
+use super::tables::{share_words, tile_words};
 use crate::carry::{Edge, Weight};
 use crate::channel::Pair;
 use crate::channel::prime::Factor;
@@ -26,7 +26,7 @@ impl<'a> Shares<'a> {
     /// `tile` counts in the whole matrix.
     pub fn new(design: &'a Design<'a>, tables: Global<u32>, tile: Val<u32>) -> Self {
         let (width, threads) = (design.geometry.width(), design.geometry.column_tile.threads);
-        let len = 2 * (width + 1) + 4 * width * share_words(design.encoding.engine);
+        let [_, len] = tile_words(design.encoding.engine, width);
         let all =
             tables.offset(design.tables.column_shares.into()).cast::<i64>().offset(tile * len);
         let fetch = |start| {
@@ -68,7 +68,7 @@ impl<'a> Shares<'a> {
     pub fn column(&self, column: u32, direction: Direction) -> Pair<Weight<Gpu>> {
         let (engine, width) = (self.design.encoding.engine, self.design.geometry.width());
         let len = share_words(engine);
-        let start = 2 * (width + 1) + 2 * len * (direction as u32 * width + column);
+        let start = tile_words(engine, width)[0] + 2 * len * (direction as u32 * width + column);
         let mut words = (0..len).flat_map(|two| self.columns.load::<2>(start + 2 * two));
         [0, 1].map(|_| {
             let mut weight = blank();
@@ -102,9 +102,9 @@ fn blank() -> Weight<Gpu> {
 }
 
 /// A row's phase and weight, loaded one round before they are needed.
-pub(super) struct Ahead(Var<u32>, Var<i64>, [Pair<Var<u32>>; MAX_PRIMES]);
+pub(super) struct NextRow(Var<u32>, Var<i64>, [Pair<Var<u32>>; MAX_PRIMES]);
 
-impl Ahead {
+impl NextRow {
     pub fn new((phase, weight): (Val<u32>, Weight<Gpu>)) -> Self {
         let primes =
             weight.primes.map(|factor| [Gpu.variable(factor.value), Gpu.variable(factor.quotient)]);

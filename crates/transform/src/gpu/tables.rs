@@ -63,6 +63,12 @@ pub(super) fn share_words(engine: Engine) -> u32 {
     u32::from(engine.has_float()) + engine.primes() as u32
 }
 
+/// Those of a tile's edges, and of all its part of [`Tables::column_shares`].
+pub(super) fn tile_words(engine: Engine, width: u32) -> [u32; 2] {
+    let edges = 2 * (width + 1);
+    [edges, edges + 4 * width * share_words(engine)]
+}
+
 const DIRECTIONS: [Direction; 2] = [Direction::Forward, Direction::Inverse];
 
 #[derive(Default)]

@@ -71,6 +71,7 @@ fn primes_with_a_fused_carry_and_an_odd_factor() {
 fn both_kinds_with_a_middle_pass() {
     check(Engine::Hybrid, 1 << 11, 2, [64, 4, 4], |tuning| {
         (tuning.patience, tuning.prime_rows.radix) = (LONG_PATIENCE, 4);
+        tuning.prime_rows.lean = true;
     });
 }
 
