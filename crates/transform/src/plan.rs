@@ -118,7 +118,9 @@ impl Plan {
 
     /// The plan, in a smaller layout if it needs one for so many registers.
     fn shrunk_for(self, registers: usize) -> Self {
-        let (Layout::Gpu(geometry), Device::Gpu(card), false) = (&self.layout, &self.device, self.has_room_for(registers)) else {
+        let (Layout::Gpu(geometry), Device::Gpu(card), false) =
+            (&self.layout, &self.device, self.has_room_for(registers))
+        else {
             return self;
         };
         let laid_out = |geometry| Self { layout: Layout::Gpu(Box::new(geometry)), ..self.clone() };

@@ -108,7 +108,11 @@ pub(super) fn weight<L: Lanes>([row, column]: [&Weight<L>; 2]) -> L::F64 {
 pub(super) fn round_off(risk: u32) -> f64 {
     let upper = risk.saturating_sub(SIGN - UNIT_ROUNDER);
     // Taking its scale from a NaN or an infinity leaves a huge number.
-    if upper >> EXPONENT_SHIFT >= 2047 - MAX_RUN_BITS { f64::INFINITY } else { f64::from_bits(u64::from(upper) << 32) }
+    if upper >> EXPONENT_SHIFT >= 2047 - MAX_RUN_BITS {
+        f64::INFINITY
+    } else {
+        f64::from_bits(u64::from(upper) << 32)
+    }
 }
 
 /// The way back.
@@ -125,7 +129,12 @@ mod tests {
     #[test]
     fn a_round_off_is_reported_on_its_own_scale() {
         for bit in [-1, 0, 19, MAX_RUN_BITS as i32] {
-            for (x, expected) in [(7.25, 0.25), (-2.625, 0.375), (f64::NAN, f64::INFINITY), (f64::INFINITY, f64::INFINITY)] {
+            for (x, expected) in [
+                (7.25, 0.25),
+                (-2.625, 0.375),
+                (f64::NAN, f64::INFINITY),
+                (f64::INFINITY, f64::INFINITY),
+            ] {
                 let mut found = 0;
                 Rounder::at(Scalar, bit as u32).round(x, 2_f64.powi(bit), &mut found);
                 assert_eq!(round_off(found), expected, "{x} at bit {bit}");

@@ -121,7 +121,7 @@ impl Kernel {
         self.source.as_deref().map_or_else(|| print::ptx(self, target), str::to_owned)
     }
 
-    /// A program in OpenCL C 1.2.
+    /// A program in OpenCL C 1.2. NVIDIA's compiler wants its [`OpenClTarget::register_limit`] too.
     pub fn to_opencl(&self, target: OpenClTarget) -> String {
         self.source.as_deref().map_or_else(|| print::opencl(self, target), str::to_owned)
     }

@@ -142,7 +142,13 @@ impl Tuning {
         let largest = Kind::all_of(engine).map(Kind::pair_bytes).max().unwrap_or(0);
         let pair_bytes = [2 * engine.word_bytes(), largest];
         let row_blocks = |kind: Kind, radix, registers| {
-            Blocks::fitting(gpu, row_length, [kind.pair_bytes(), kind.pair_bytes() / 2], radix, registers)
+            Blocks::fitting(
+                gpu,
+                row_length,
+                [kind.pair_bytes(), kind.pair_bytes() / 2],
+                radix,
+                registers,
+            )
         };
         let mut columns =
             Blocks::fitting(gpu, rows * width, pair_bytes, column_radix, column_registers);
@@ -165,7 +171,11 @@ impl Tuning {
                 _ => [1, 1],
             },
             columns,
-            float_rows: row_blocks(Kind::Float, float_radix, if float_radix == 16 { 128 } else { 96 }),
+            float_rows: row_blocks(
+                Kind::Float,
+                float_radix,
+                if float_radix == 16 { 128 } else { 96 },
+            ),
             prime_rows: row_blocks(Kind::Primes, prime_radix, prime_registers),
             // Processors take blocks in chunks, so a fused pass would run one thread at a time.
             patience: if gpu.is_processor { 0 } else { PATIENCE },
@@ -186,7 +196,8 @@ impl Geometry {
         let fitting: Vec<_> = (6..=14).filter_map(guess).collect();
         let balanced = |geometry: &Self| {
             let tile_bytes = geometry.rows * geometry.width() * 2 * encoding.engine.word_bytes();
-            tile_bytes <= 36 * geometry.columns && (geometry.columns >= 4096 || geometry.is_roomy(gpu))
+            tile_bytes <= 36 * geometry.columns
+                && (geometry.columns >= 4096 || geometry.is_roomy(gpu))
         };
         // Shorter rows still win if two of them share a unit and the longer ones cannot.
         let two_passes = match fitting.iter().position(balanced) {
@@ -212,12 +223,21 @@ impl Geometry {
 
     /// With a middle pass there is room for wide tiles, and for several to a unit.
     fn with_middle(encoding: &Encoding, gpu: &GpuInfo) -> Option<Self> {
-        let shapes = [4096, 2048, 1024].into_iter().flat_map(|row| (2..=9).map(move |log| (row, 1 << log)));
-        let guesses = || shapes.clone().filter_map(|(row, middle)| Self::guess(encoding, gpu, row, middle, 8));
+        let shapes =
+            [4096, 2048, 1024].into_iter().flat_map(|row| (2..=9).map(move |log| (row, 1 << log)));
+        let guesses = || {
+            shapes.clone().filter_map(|(row, middle)| Self::guess(encoding, gpu, row, middle, 8))
+        };
         guesses().find(|geometry| geometry.is_roomy(gpu)).or_else(|| guesses().next_back())
     }
 
-    fn guess(encoding: &Encoding, gpu: &GpuInfo, row: u32, middle: u32, least_width: u32) -> Option<Self> {
+    fn guess(
+        encoding: &Encoding,
+        gpu: &GpuInfo,
+        row: u32,
+        middle: u32,
+        least_width: u32,
+    ) -> Option<Self> {
         let width = encoding.carry_run().next_power_of_two().max(least_width);
         Self::with(encoding, gpu, Tuning::first_guess(encoding, gpu, row, middle, width))
     }

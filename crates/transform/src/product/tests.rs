@@ -304,7 +304,9 @@ fn a_product_streams_when_others_hold_the_memory() {
 #[test]
 fn a_billion_digits_each_stream_through_a_gibibyte() {
     const BITS: u64 = 2 * 3_321_928_095;
-    for device in [cards::data_centre(), cards::gaming(), cards::radeon(), cards::least()].map(Device::Gpu) {
+    for device in
+        [cards::data_centre(), cards::gaming(), cards::radeon(), cards::least()].map(Device::Gpu)
+    {
         let plan = |bits, device_bytes, host_bytes| {
             oversize::Oversize { device: &device, device_bytes, host_bytes }.at_least(bits)
         };
