@@ -117,6 +117,22 @@ fn overflow_shows_as_risk() {
 }
 
 #[test]
+fn a_failed_batch_repeats_exactly_on_several_threads() {
+    let mut encoding = full(Engine::Fft, 1 << 16);
+    encoding.exponent += 3 << 16;
+    // With the most tiles, the threads' shares change most often.
+    let mut geometries = Geometry::all(&encoding, Level::widest(), 2);
+    let geometry = geometries.find(|geometry| geometry.threads == 2).unwrap();
+    let mut backend = open(&encoding, &geometry, 0.0).unwrap();
+    (0..2).for_each(|_| backend.add_slot().unwrap());
+    backend.write(0, &[3]).unwrap();
+    let mut batch = || (backend.square(1, 0, &[None; 200]).unwrap(), backend.value(1).unwrap());
+    let first = batch();
+    assert!(matches!(first.0, Outcome::Done { risk } if risk > RISK_LIMIT));
+    assert!(first == batch());
+}
+
+#[test]
 fn threads_are_used_only_where_they_pay() {
     let cpu = Cpu { threads: 16, memory_bytes: u64::MAX, name: String::new() };
     let threads = |words| Geometry::new(&encoding(Engine::Fft, words, 15.0), &cpu).unwrap().threads;

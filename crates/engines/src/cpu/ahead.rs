@@ -1,22 +1,29 @@
 //! Fetching the tile or line that comes next, while this one is worked on.
 //!
-//! Memory gives one core a cache line every dozen cycles at best, so the requests are spread evenly
-//! over the whole pass. Loops say how much *work* they do: one unit through one level counts as 1.
+//! Memory gives one core a cache line every dozen cycles at best, and requests that come faster stall
+//! it. So they are spread evenly: loops say how much *work* they do, at about two for each cycle that
+//! they spend on a vector, and each tile or line sets the pace of the next.
+
+use std::ptr;
 
 use residuum_lanes::simd::{Simd, prefetch};
 
 use super::layout::{Layout, RUN, Unit};
 use crate::channel::Pair;
 
-/// The work of the carry step on a unit, and of all that the row pass does within it.
-pub(super) const CARRY_WORK: usize = 7;
-pub(super) const LEAF_WORK: usize = 8;
+/// The work on one unit of the carry step, of its leaves, and of its transposition.
+pub(super) const CARRY_WORK: usize = 11;
+pub(super) const LEAF_WORK: usize = 10;
+pub(super) const TRANSPOSITION_WORK: usize = 3;
+
+/// That of a stage on so many `units`.
+#[inline(always)]
+pub(super) fn stage_work(units: usize) -> usize {
+    units * (1 + units.ilog2() as usize)
+}
 
 /// Progress is counted in these parts of a unit.
 const PARTS: usize = 1 << 16;
-
-/// The work in a turn of the largest stage. No turn fetches more than one unit.
-const LONGEST_TURN: usize = 24;
 
 #[derive(Clone, Copy)]
 pub(super) struct Ahead<S: Simd> {
@@ -24,60 +31,55 @@ pub(super) struct Ahead<S: Simd> {
     /// Unit i lies `stride`·(i + (i >> `gaps`)) units from the start.
     stride: usize,
     gaps: u32,
-    /// In parts: how far it has come, where it stops, and how far it goes for each work.
-    reached: usize,
     last: usize,
+    /// In parts: how far it has come, even past the last unit, and how far it goes for each work.
+    reached: usize,
     pace: usize,
 }
 
 impl<S: Simd> Ahead<S> {
-    /// The tile at `start`, during a column pass.
-    pub fn tile(start: *const Unit<S>, layout: &Layout) -> Self {
+    /// For a column pass.
+    pub fn of_tiles(layout: &Layout) -> Self {
+        Self::new(1, layout.node_rows, layout.rows())
+    }
+
+    /// For a row pass.
+    pub fn of_lines(layout: &Layout) -> Self {
+        Self::new(layout.pitch(), layout.tiles, layout.tiles)
+    }
+
+    fn new(stride: usize, run: usize, units: usize) -> Self {
         Self {
-            gaps: layout.node_rows.ilog2(),
-            last: (layout.rows() - 1) * PARTS,
-            pace: pace((layout.rows() * layout.lanes).ilog2(), CARRY_WORK),
-            ..Self::idle(start)
+            start: ptr::null(),
+            stride,
+            gaps: run.ilog2(),
+            last: units - 1,
+            reached: 0,
+            pace: PARTS / 32,
         }
     }
 
-    /// The line from `start`, during a row pass.
-    pub fn line(start: *const Unit<S>, layout: &Layout) -> Self {
-        Self {
-            stride: layout.pitch(),
-            gaps: layout.tiles.ilog2(),
-            last: (layout.tiles - 1) * PARTS,
-            pace: pace(layout.tiles.ilog2(), LEAF_WORK),
-            ..Self::idle(start)
+    /// Turns to the tile or line at `start`, at the pace that would have just finished the last.
+    pub fn aim(&mut self, start: *const Unit<S>) {
+        if self.reached > 0 {
+            let pace = self.pace as f64 * ((self.last + 1) * PARTS) as f64 / self.reached as f64;
+            self.pace = (pace as usize + 1).min(PARTS);
         }
+        (self.start, self.reached) = (start, 0);
     }
 
-    /// Stays on one unit, which should be at hand.
-    pub fn idle(start: *const Unit<S>) -> Self {
-        Self { start, stride: 1, gaps: 0, reached: 0, last: 0, pace: 0 }
+    /// Stays from now on with one `unit`, which should be at hand.
+    pub fn rest(&mut self, unit: *const Unit<S>) {
+        (self.start, self.last) = (unit, 0);
     }
 
-    /// The unit to fetch during so much `work`. It may be the one before again.
+    /// The unit to fetch during so much `work`. It may be the one before again, and none is skipped.
     #[inline(always)]
     pub fn advance(&mut self, work: usize) -> Coming<S> {
-        let unit = self.reached / PARTS;
-        self.reached = self.last.min(self.reached + PARTS.min(work * self.pace));
+        let unit = self.last.min(self.reached / PARTS);
+        self.reached += PARTS.min(work * self.pace);
         Coming(self.start.wrapping_add(self.stride * (unit + (unit >> self.gaps))).cast())
     }
-
-    /// The same for a stage on so many `units`.
-    #[inline(always)]
-    pub fn advance_by_stage(&mut self, units: usize) -> Coming<S> {
-        self.advance(units * units.ilog2() as usize)
-    }
-}
-
-/// The pace that ends a little before a pass of so many `levels` each way, with work `between`.
-fn pace(levels: u32, between: usize) -> usize {
-    let (whole, stages) = (PARTS + PARTS / 16, 2 * levels as usize);
-    // In a short pass the stages cannot fetch their share, and the loop between makes up for it.
-    let left = whole.saturating_sub(stages * PARTS / LONGEST_TURN);
-    (whole / (stages + between)).max(left / between)
 }
 
 /// A unit to fetch.

@@ -30,7 +30,7 @@ pub(super) struct Sweep<'a, S: Simd> {
 pub(super) struct Tile<'a, S: Simd> {
     pub index: usize,
     pub channels: Channels<'a, S>,
-    pub ahead: Ahead<S>,
+    pub ahead: &'a mut Ahead<S>,
 }
 
 /// An engine's carry step. `rows` counts within each top node.
@@ -116,7 +116,7 @@ impl<S: Simd, K: Carrier<S>> Carries<S, K> {
     ) {
         self.simd.vectorize(#[inline(always)] move || {
             let Self { simd, layout, carrier, .. } = *self;
-            let (columns, mut risk, mut ahead) = (&self.tiles[tile.index], sweep.risk, tile.ahead);
+            let (columns, mut risk, mut ahead) = (&self.tiles[tile.index], sweep.risk, *tile.ahead);
             let (low, high) = sweep.carries.split_at_mut(layout.rows());
             let [first, second, third] = &mut tile.channels;
             let mut channels = [&mut **first, &mut **second, &mut **third];
@@ -160,7 +160,7 @@ impl<S: Simd, K: Carrier<S>> Carries<S, K> {
                     }
                 }
             }
-            (sweep.risk, tile.ahead) = (risk, ahead);
+            (sweep.risk, *tile.ahead) = (risk, ahead);
         });
     }
 

@@ -9,7 +9,7 @@ use std::ops::Range;
 use residuum_lanes::simd::{Line, MAX_WIDTH, Simd};
 use residuum_passes::walk::Nodes;
 
-use super::ahead::Ahead;
+use super::ahead::{Ahead, TRANSPOSITION_WORK, stage_work};
 use super::column::Column;
 use super::layout::{Layout, RUN, Unit};
 use super::stages::Stages;
@@ -44,7 +44,7 @@ pub(super) fn stage<
                 for unit in 0..step {
                     let mut units =
                         line.spaced(nodes.start + index * nodes.units + unit, step, RADIX);
-                    let coming = next.advance_by_stage(RADIX);
+                    let coming = next.advance(stage_work(RADIX));
                     for column in 0..RUN {
                         coming.fetch(column);
                         let mut column = Column::<S, T>::new(simd, &mut units, column);
@@ -85,7 +85,7 @@ pub(super) fn odd_step<S: Simd, T: Tables<S>, const DOWN: bool, const ODD: usize
             }
             for row in rows {
                 let mut units = line.spaced(row, step, ODD);
-                let coming = next.advance_by_stage(ODD);
+                let coming = next.advance(stage_work(ODD));
                 for column in 0..RUN {
                     coming.fetch(column);
                     let mut column = Column::<S, T>::new(simd, &mut units, column);
@@ -116,7 +116,7 @@ pub(super) fn across_lanes<S: Simd, T: Tables<S>, const DOWN: bool, const SPINE:
                     Nodes { group: rows.first / S::WIDTH + index, depth: 0, first: 0, ..rows };
                 let stage = Stages::<S, T, true, SPINE>::new(simd, tables, roots, S::WIDTH).at(0);
                 let mut units = line.spaced(rows.start + index * S::WIDTH, 1, S::WIDTH);
-                let coming = next.advance_by_stage(S::WIDTH);
+                let coming = next.advance(stage_work(S::WIDTH) + S::WIDTH * TRANSPOSITION_WORK);
                 for column in 0..RUN {
                     coming.fetch(column);
                     let mut column = Column::<S, T>::new(simd, &mut units, column);

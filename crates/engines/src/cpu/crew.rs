@@ -1,13 +1,15 @@
 //! Deals each step of a product to the threads.
 
 use std::ops::Range;
+use std::time::{Duration, Instant};
 
 use residuum_device::Team;
 use residuum_lanes::U32Lanes;
 use residuum_lanes::simd::{Grid, Pages, Simd};
 
+use super::balance::{Balance, Cut};
 use super::carries::Sweep;
-use super::layout::{Unit, part};
+use super::layout::Unit;
 use super::limbs::{Output, Rows};
 use super::passes::{ColumnShare, Passes, RowShare};
 use super::transform::RowWork;
@@ -21,6 +23,8 @@ use crate::error::Error;
 pub(super) struct Crew {
     team: Option<Team>,
     carries: Vec<Pages>,
+    tiles: Balance,
+    lines: Balance,
 }
 
 impl Crew {
@@ -41,7 +45,13 @@ impl Crew {
         while self.carries.len() < threads {
             self.carries.push(allocate(bytes)?);
         }
-        Ok(Workers { passes, team, carries: &mut self.carries[..threads] })
+        Ok(Workers {
+            passes,
+            team,
+            carries: &mut self.carries[..threads],
+            tiles: &mut self.tiles,
+            lines: &mut self.lines,
+        })
     }
 }
 
@@ -49,6 +59,8 @@ pub(super) struct Workers<'a, S: Simd> {
     passes: &'a Passes<S>,
     team: &'a mut Team,
     carries: &'a mut [Pages],
+    tiles: &'a mut Balance,
+    lines: &'a mut Balance,
 }
 
 /// Every channel of a residue.
@@ -57,28 +69,41 @@ type Work<'a, 'b, S> = &'a mut [&'b mut [Unit<S>]];
 type ColumnStep<'a, S> = &'a (dyn Fn(&Passes<S>, &mut ColumnShare<S>) + Sync);
 
 impl<S: Simd> Workers<'_, S> {
+    /// The tiles that each thread should take now.
+    pub fn cut_tiles(&mut self) -> Cut {
+        self.tiles.cut(self.passes.layout.tiles, self.carries.len())
+    }
+
     /// From digits to rows. Without `digits`, they lie in the first channel.
     pub fn enter(&mut self, work: Work<S>, digits: Option<&[Unit<S>]>) {
-        self.columns(work, &|passes, share| passes.enter(share, digits));
+        let tiles = self.cut_tiles();
+        self.columns(work, &tiles, &|passes, share| passes.enter(share, digits));
     }
 
     /// From the rows of a product to digits, and on to rows `again`. Gives the greatest risk.
-    pub fn carry(&mut self, work: Work<S>, subtrahend: Option<Subtrahend>, again: bool) -> u32 {
-        let risk = self.columns(work, &|passes, share| passes.carry(share, subtrahend, again));
+    pub fn carry(
+        &mut self,
+        work: Work<S>,
+        tiles: &Cut,
+        subtrahend: Option<Subtrahend>,
+        again: bool,
+    ) -> u32 {
+        let (risk, times) =
+            self.columns(work, tiles, &|passes, share| passes.carry(share, subtrahend, again));
+        self.tiles.record(tiles, &times);
         self.carries.rotate_right(1);
-        self.columns(work, &|passes, share| passes.absorb(share, again));
+        self.columns(work, tiles, &|passes, share| passes.absorb(share, again));
         risk
     }
 
-    /// Deals out the tiles for `step`, and gives the greatest risk.
-    fn columns(&mut self, work: Work<S>, step: ColumnStep<S>) -> u32 {
-        let (Passes { simd, layout, .. }, threads) = (self.passes, self.carries.len());
+    /// Deals out these `tiles` for `step`, and gives the greatest risk and each thread's time.
+    fn columns(&mut self, work: Work<S>, tiles: &Cut, step: ColumnStep<S>) -> (u32, Vec<Duration>) {
+        let Passes { simd, layout, .. } = self.passes;
         let mut work = work.iter_mut();
         let mut rest =
             std::array::from_fn(|_| work.next().map(|units| &mut **units).unwrap_or_default());
-        let mut shares = Vec::with_capacity(threads);
-        for (thread, carries) in self.carries.iter_mut().enumerate() {
-            let tiles = part(layout.tiles, thread, threads);
+        let mut shares = Vec::with_capacity(tiles.len());
+        for (tiles, carries) in tiles.iter().cloned().zip(&mut *self.carries) {
             let units = ..tiles.len() * layout.pitch();
             let channels =
                 rest.each_mut().map(|rest| rest.split_off_mut(units).unwrap_or_default());
@@ -89,25 +114,28 @@ impl<S: Simd> Workers<'_, S> {
                 sweep: Sweep { carries, risk: simd.u32(0) },
             });
         }
-        self.team.run(&mut shares, |share| step(self.passes, share));
+        let times = timed(self.team, &mut shares, |share| step(self.passes, share));
         let risks = shares.iter().map(|share| simd.slots(share.sweep.risk.widen()));
-        risks.fold(0, |most, lanes| {
+        let risk = risks.fold(0, |most, lanes| {
             lanes.as_ref().iter().fold(most, |most, &risk| Ord::max(most, risk as u32))
-        })
+        });
+        (risk, times)
     }
 
     /// The row pass. `second` is empty unless there are two factors.
     pub fn rows(&mut self, task: RowWork, work: Work<S>, second: Work<S>) {
-        let pitch = self.passes.layout.pitch();
+        let layout = &self.passes.layout;
+        let (pitch, lines) = (layout.pitch(), self.lines.cut(layout.rows(), self.carries.len()));
         let mut rest: Vec<_> = work.iter_mut().map(|units| Grid::new(units, pitch)).collect();
         let mut others: Vec<_> = second.iter_mut().map(|units| Grid::new(units, pitch)).collect();
-        let share = |(rows, width)| RowShare {
-            rows,
-            grids: rest.iter_mut().map(|grid| grid.split_off(width)).collect(),
-            others: others.iter_mut().map(|grid| grid.split_off(width)).collect(),
+        let share = |rows: &Range<usize>| RowShare {
+            rows: rows.clone(),
+            grids: rest.iter_mut().map(|grid| grid.split_off(layout.span(rows))).collect(),
+            others: others.iter_mut().map(|grid| grid.split_off(layout.span(rows))).collect(),
         };
-        let mut shares: Vec<_> = self.row_ranges(1).map(share).collect();
-        self.team.run(&mut shares, |share| self.passes.rows(task, share));
+        let mut shares: Vec<_> = lines.iter().map(share).collect();
+        let times = timed(self.team, &mut shares, |share| self.passes.rows(task, share));
+        self.lines.record(&lines, &times);
     }
 
     /// Fills `digits` from `limbs`, which are below 2^exponent.
@@ -143,22 +171,36 @@ impl<S: Simd> Workers<'_, S> {
         close(limbs, converter.exponent(), carry);
     }
 
-    /// Each thread's rows, a multiple of `bundle`, and the positions that they take in a tile.
-    fn row_ranges(&self, bundle: usize) -> impl Iterator<Item = (Range<usize>, usize)> + use<S> {
-        let (layout, threads) = (self.passes.layout, self.carries.len());
-        (0..threads).map(move |thread| {
-            let bundles = part(layout.rows() / bundle, thread, threads);
-            let [start, end] = [bundles.start * bundle, bundles.end * bundle];
-            (start..end, layout.position(end) - layout.position(start))
-        })
-    }
-
+    /// Whole groups for each thread.
     fn deal_rows<'b>(
         &self,
         digits: &'b mut [Unit<S>],
     ) -> impl Iterator<Item = Rows<'b, S>> + use<'b, S> {
-        let mut rest = Grid::new(digits, self.passes.layout.pitch());
-        self.row_ranges(S::WIDTH)
-            .map(move |(rows, width)| Rows { rows, grid: rest.split_off(width) })
+        let (layout, threads) = (self.passes.layout, self.carries.len());
+        let mut rest = Grid::new(digits, layout.pitch());
+        (0..threads).map(move |thread| {
+            let [start, end] =
+                [thread, thread + 1].map(|thread| layout.groups() * thread / threads * S::WIDTH);
+            Rows { rows: start..end, grid: rest.split_off(layout.span(&(start..end))) }
+        })
     }
+}
+
+/// [`Team::run`], which gives the time of each share if there are several.
+fn timed<T: Send>(
+    team: &mut Team,
+    shares: &mut [T],
+    work: impl Fn(&mut T) + Sync,
+) -> Vec<Duration> {
+    if let [only] = shares {
+        work(only);
+        return Vec::new();
+    }
+    let mut shares: Vec<_> = shares.iter_mut().map(|share| (share, Duration::ZERO)).collect();
+    team.run(&mut shares, |(share, time)| {
+        let start = Instant::now();
+        work(share);
+        *time = start.elapsed();
+    });
+    shares.into_iter().map(|(_, time)| time).collect()
 }

@@ -101,11 +101,11 @@ impl Geometry {
         let float = float * if *engine == Engine::FftDs { 10.0 } else { 1.0 };
         let prime = 14.0 + 2.3 * levels + PRIME_ODD_STEP[layout.odd / 2];
         // A tile or line shares the second-level cache with the next, and the whole the third. A
-        // line is scattered, and counts double.
+        // line is scattered, and counts half as much again.
         let spill = |units: usize| {
             1.5 * (1.0 + (units * layout.unit_bytes()) as f64 / f64::from(1 << 19)).log2()
         };
-        let spills = spill(layout.rows()) + spill(2 * layout.tiles);
+        let spills = spill(layout.rows()) + spill(3 * layout.tiles / 2);
         let traffic = spills.min(5.0)
             + 0.1 * spills
             + 1.5 * (layout.bytes() as f64 / f64::from(1 << 21)).min(1.0)

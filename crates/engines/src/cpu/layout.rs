@@ -72,6 +72,11 @@ impl Layout {
         row + (row >> self.node_rows.ilog2())
     }
 
+    /// The units of a tile that these `rows` take, with the gaps after them.
+    pub fn span(&self, rows: &Range<usize>) -> usize {
+        self.position(rows.end) - self.position(rows.start)
+    }
+
     pub fn unit_bytes(&self) -> usize {
         2 * RUN * self.lanes * size_of::<i64>()
     }
@@ -93,9 +98,4 @@ impl Layout {
         let (lane, j) = (column / (self.tiles * RUN), column % (self.tiles * RUN));
         (j / RUN, ((self.position(row) * RUN + j % RUN) * 2 + half) * self.lanes + lane)
     }
-}
-
-/// The part of `0..total` that falls to one of `shares`.
-pub(super) fn part(total: usize, share: usize, shares: usize) -> Range<usize> {
-    total * share / shares..total * (share + 1) / shares
 }

@@ -1,11 +1,12 @@
 //! The passes on a CPU: SIMD lanes, tiles that fit the caches, and a team of threads.
 //!
 //! `layout` says where the words lie and `geometry` chooses among layouts. `ring` and `products` hold
-//! the memory, and `crew` deals it to the threads. `passes` is what each then does, through
+//! the memory, and `crew` deals it to the threads, by their `balance`. `passes` is what each then does, through
 //! `transform` for the order of the butterflies, `carries` between them, and `limbs` at the ends.
 //! The loops are in `codelets` and `leaves`, and `ahead` fetches what they will need next.
 
 mod ahead;
+mod balance;
 mod carries;
 mod codelets;
 mod column;

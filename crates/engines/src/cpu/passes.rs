@@ -67,8 +67,9 @@ impl<S: Simd> Passes<S> {
 
     /// From a residue's `digits`, or from those in the first channel, to rows.
     pub fn enter(&self, share: &mut ColumnShare<S>, digits: Option<&[Unit<S>]>) {
+        let mut ahead = Ahead::of_tiles(&self.layout);
         for index in share.tiles.clone() {
-            let (mut tile, sweep) = self.tile(share, index);
+            let (mut tile, sweep) = self.tile(share, index, &mut ahead);
             if let Some(digits) = digits {
                 tile.channels[0]
                     .copy_from_slice(&digits[index * self.layout.pitch()..][..self.layout.pitch()]);
@@ -82,13 +83,14 @@ impl<S: Simd> Passes<S> {
         for (channel, (transform, grid)) in self.transforms.iter().zip(&mut share.grids).enumerate()
         {
             let mut other = share.others.get_mut(channel);
-            let place = |row| layout.position(row) - layout.position(share.rows.start);
+            let place = |row| layout.span(&(share.rows.start..row));
+            let mut ahead = Ahead::of_lines(layout);
             for row in share.rows.clone() {
-                let mut ahead = if row + 1 < share.rows.end {
-                    Ahead::line(&grid.tile(0)[place(row + 1)], layout)
+                if row + 1 < share.rows.end {
+                    ahead.aim(&grid.tile(0)[place(row + 1)]);
                 } else {
-                    Ahead::idle(&grid.tile(0)[place(row)])
-                };
+                    ahead.rest(&grid.tile(0)[place(row)]);
+                }
                 let other = other.as_mut().map(|other| other.line(place(row)));
                 transform.rows(task, row, grid.line(place(row)), other, &mut ahead);
             }
@@ -100,11 +102,12 @@ impl<S: Simd> Passes<S> {
         let subtrahend =
             subtrahend.map(|less| (self.layout.locate(less.word as usize), less.value));
         share.sweep.carries.fill(self.simd.slots(self.simd.i64(0)));
+        let mut ahead = Ahead::of_tiles(&self.layout);
         for index in share.tiles.clone() {
             let onward = again && index > share.tiles.start;
             let subtrahend = subtrahend.filter(|((tile, _), _)| *tile == index);
             let fused = onward && subtrahend.is_none();
-            let (mut tile, sweep) = self.tile(share, index);
+            let (mut tile, sweep) = self.tile(share, index, &mut ahead);
             self.columns(Way::Up, &mut tile);
             for rows in self.blocks() {
                 self.odd_step(Way::Up, &mut tile, &rows);
@@ -129,12 +132,13 @@ impl<S: Simd> Passes<S> {
 
     /// Finishes the first tile, given the carries of the share to the left.
     pub fn absorb(&self, share: &mut ColumnShare<S>, again: bool) {
-        let (mut tile, sweep) = self.tile(share, share.tiles.start);
+        let mut ahead = Ahead::of_tiles(&self.layout);
+        let (mut tile, sweep) = self.tile(share, share.tiles.start, &mut ahead);
         if tile.index == 0 {
             // What leaves the last tile enters the next lane, row or half, or wraps round.
             bytemuck::cast_slice_mut::<_, i64>(sweep.carries).rotate_right(1);
         }
-        tile.ahead = Ahead::idle(tile.channels[0].as_ptr());
+        tile.ahead.rest(tile.channels[0].as_ptr());
         self.carry.absorb(&mut tile, sweep.carries);
         if again {
             self.weigh(&mut tile, sweep);
@@ -145,6 +149,7 @@ impl<S: Simd> Passes<S> {
         &self,
         share: &'a mut ColumnShare<'b, S>,
         index: usize,
+        ahead: &'a mut Ahead<S>,
     ) -> (Tile<'a, S>, &'a mut Sweep<'b, S>) {
         let pitch = self.layout.pitch();
         let start = (index - share.tiles.start) * pitch;
@@ -152,11 +157,11 @@ impl<S: Simd> Passes<S> {
             .channels
             .each_mut()
             .map(|units| units.get_mut(start..start + pitch).unwrap_or_default());
-        let ahead = if index + 1 < share.tiles.end {
-            Ahead::tile(channels[0].as_ptr_range().end, &self.layout)
+        if index + 1 < share.tiles.end {
+            ahead.aim(channels[0].as_ptr_range().end);
         } else {
-            Ahead::idle(channels[0].as_ptr())
-        };
+            ahead.rest(channels[0].as_ptr());
+        }
         (Tile { index, channels, ahead }, &mut share.sweep)
     }
 
@@ -181,13 +186,13 @@ impl<S: Simd> Passes<S> {
 
     fn odd_step(&self, way: Way, tile: &mut Tile<S>, rows: &Range<usize>) {
         for (transform, units) in self.transforms.iter().zip(&mut tile.channels) {
-            transform.odd_step(way, units, rows.clone(), &mut tile.ahead);
+            transform.odd_step(way, units, rows.clone(), tile.ahead);
         }
     }
 
     fn columns(&self, way: Way, tile: &mut Tile<S>) {
         for (transform, units) in self.transforms.iter().zip(&mut tile.channels) {
-            transform.columns(way, units, &mut tile.ahead);
+            transform.columns(way, units, tile.ahead);
         }
     }
 }

@@ -127,7 +127,8 @@ impl<S: Simd> Products for CpuProducts<S> {
                 workers.rows(RowWork::MultiplyByDescended, &mut work, &mut [other]);
             }
         }
-        let risk = workers.carry(&mut work, None, false);
+        let tiles = workers.cut_tiles();
+        let risk = workers.carry(&mut work, &tiles, None, false);
         workers.pack(work[0], product);
         Ok(Outcome::Done { risk: risk_fraction(length.encoding.engine, risk) })
     }

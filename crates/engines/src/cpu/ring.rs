@@ -2,13 +2,14 @@
 
 use residuum_lanes::simd::{Pages, Simd};
 
+use super::balance::Cut;
 use super::crew::Crew;
 use super::passes::Passes;
 use super::transform::RowWork;
 use super::{Geometry, allocate};
 use crate::backend::{Backend, Outcome, Subtrahend};
 use crate::carry::risk_fraction;
-use crate::encoding::Encoding;
+use crate::encoding::{Encoding, RISK_LIMIT};
 use crate::error::Error;
 
 /// A product's first channel is worked in the slot that will hold its digits.
@@ -16,6 +17,9 @@ pub(super) struct CpuBackend<S: Simd> {
     geometry: Geometry,
     passes: Passes<S>,
     crew: Crew,
+    /// How each step of a batch dealt its tiles. That can decide a digit at a tie, and so all the
+    /// next round-offs. A batch that fails its watch leaves these, so that it repeats exactly.
+    cuts: Vec<Cut>,
     slots: Vec<Pages>,
     /// The channels after the first.
     later: Vec<Pages>,
@@ -32,6 +36,7 @@ impl<S: Simd> CpuBackend<S> {
             geometry: geometry.clone(),
             passes: Passes::new(simd, encoding, geometry.layout),
             crew: Crew::default(),
+            cuts: Vec::new(),
             slots: Vec::new(),
             later: later?,
             second: second?,
@@ -62,9 +67,17 @@ impl<S: Simd> CpuBackend<S> {
         let mut risk = 0;
         for (index, &subtrahend) in steps.iter().enumerate() {
             workers.rows(RowWork::Multiply, &mut work, &mut std::mem::take(&mut second));
-            risk = risk.max(workers.carry(&mut work, subtrahend, index + 1 < steps.len()));
+            if index == self.cuts.len() {
+                self.cuts.push(workers.cut_tiles());
+            }
+            let again = index + 1 < steps.len();
+            risk = risk.max(workers.carry(&mut work, &self.cuts[index], subtrahend, again));
         }
-        Ok(Outcome::Done { risk: risk_fraction(self.geometry.engine, risk) })
+        let risk = risk_fraction(self.geometry.engine, risk);
+        if risk < RISK_LIMIT {
+            self.cuts.clear();
+        }
+        Ok(Outcome::Done { risk })
     }
 }
 
