@@ -10,7 +10,7 @@ use crate::engine::Engine;
 
 /// The latency of one pass, however short, and what each prime adds to it.
 const PASS_SECONDS: f64 = 2.2e-6;
-const PRIME_PASS_SECONDS: f64 = 0.93e-6;
+const PRIME_PASS_SECONDS: f64 = 0.91e-6;
 /// What each product of the odd step adds to that.
 const ODD_PRODUCT_SECONDS: f64 = 4e-9;
 /// OpenCL launches each kernel on its own, with a gap before it.
@@ -20,37 +20,37 @@ const OPENCL_LAUNCH_SECONDS: f64 = 2.5e-6;
 const SLOW_FLOAT_CYCLES: f64 = 42.0;
 
 /// A word that goes to memory and back, as far as arithmetic does not hide that.
-const UNCACHED_CYCLES: f64 = 1.13;
+const UNCACHED_CYCLES: f64 = 1.1;
 /// A byte in two more passes.
-const MIDDLE_BYTE_CYCLES: f64 = 0.397;
+const MIDDLE_BYTE_CYCLES: f64 = 0.4;
 /// A byte that waits outside a lean block, as long as the cache holds it.
 const WAITING_BYTE_CYCLES: f64 = 0.1;
 
 /// A large block has few others on its unit to overlap its loads and barriers with.
-const CRAMPED_COLUMNS_FACTOR: f64 = 1.13;
+const CRAMPED_COLUMNS_FACTOR: f64 = 1.12;
 const CRAMPED_ROWS_FACTOR: f64 = 1.11;
 /// A lean block waits for its primes in each round of the carry step, which tells past two.
-const LONG_LEAN_FACTOR: f64 = 1.12;
+const LONG_LEAN_FACTOR: f64 = 1.13;
 
 impl Geometry {
     pub(super) fn estimate(&self, gpu: &GpuInfo) -> f64 {
         let (engine, words) = (self.engine, f64::from(self.words()));
         let primes = engine.primes() as f64;
         let mut cycles = match engine {
-            Engine::Fft => 3.03,
-            Engine::Hybrid => 5.65,
-            Engine::Ntt => 8.56,
+            Engine::Fft => 3.02,
+            Engine::Hybrid => 5.71,
+            Engine::Ntt => 8.6,
             // Counted, not timed: some 1,200 operations a word, at 100 a cycle.
             Engine::FftDs => 12.0,
         };
         if engine.needs_fp64() && gpu.fp64 != Fp64::Fast {
             cycles += SLOW_FLOAT_CYCLES;
         }
-        // The odd step is dense, which costs a prime far more than it does a float. Past 7 its
-        // registers also leave room for fewer blocks.
+        // The odd step is dense, which costs a prime far more than it does a float. Up to 7 the
+        // levels that it replaces make up for that.
         let odd = f64::from(self.rows >> self.rows.trailing_zeros());
         if odd > 1.0 {
-            cycles += 0.054 + primes * (0.172 + if odd > 7.0 { 0.03 * odd } else { 0.0 });
+            cycles += 0.083 + primes * (0.15 + 0.081 * (odd - 7.0).max(0.0));
         }
         let bytes = f64::from(engine.word_bytes());
         let excess = 2.0 * words * bytes / gpu.l2_bytes.max(1) as f64 - 1.0;

@@ -118,8 +118,10 @@ fn cards_with_slow_or_no_double_precision_get_the_exact_engine() {
 fn the_first_choice_is_the_plan_that_was_found_fastest() {
     for (exponent, asked, engine, kibiwords) in [
         (45_000_017, None, Engine::Fft, 2560),
+        (57_885_161, None, Engine::Fft, 3072),
         (RECORD, None, Engine::Hybrid, 4096),
         (RECORD, Some(Engine::Ntt), Engine::Ntt, 3584),
+        (148_000_033, None, Engine::Hybrid, 4608),
         (200_000_033, None, Engine::Hybrid, 6144),
         (555_000_029, None, Engine::Fft, 30720),
         (563_909_069, None, Engine::Fft, 32768),
