@@ -128,7 +128,7 @@ fn the_plans_of_home_cards_barely_spill() {
         let usages: Vec<_> = kernels.filter(iterates).map(|kernel| usage(&kernel, chip)).collect();
         let [registers, spilled] = [0, 1].map(|at| usages.iter().map(|it| it[at]).max().unwrap());
         println!("{chip}: at most {registers} registers, and {spilled} bytes spilled");
-        // Clang 15 holds gfx1100 to 128 registers, which one column pass exceeds by 17.
-        assert!(spilled <= if chip == "gfx1100" { 68 } else { 16 });
+        // Clang 15 holds gfx1100 to 128 registers, which a tile of eight columns exceeds by 59.
+        assert!(spilled <= if chip == "gfx1100" { 236 } else { 40 });
     }
 }
