@@ -5,7 +5,6 @@
 
 pub mod float;
 pub mod format;
-mod fused;
 pub mod odd;
 pub mod prime;
 pub mod stage;

@@ -15,7 +15,7 @@ use super::layout::{Layout, RUN, Unit};
 use super::stages::Stages;
 use super::tables::{Tables, Value};
 use crate::channel::Pair;
-use crate::channel::float::spectra::Pairs;
+use crate::channel::odd::{OddStep, Pairs};
 
 /// Splits each node in `RADIX`, or joins it.
 #[inline(never)]
@@ -89,7 +89,7 @@ pub(super) fn odd_step<S: Simd, T: Tables<S>, const DOWN: bool, const ODD: usize
                 for column in 0..RUN {
                     coming.fetch(column);
                     let mut column = Column::<S, T>::new(simd, &mut units, column);
-                    T::odd_step::<DOWN, ODD>(channel, constants, &mut column);
+                    channel.odd_step::<DOWN, ODD>(&mut column, constants);
                 }
             }
             *ahead = next;

@@ -7,7 +7,7 @@ use residuum_lanes::simd::{Line, Simd};
 use super::layout::Unit;
 use super::tables::{Tables, Value};
 use crate::channel::Pair;
-use crate::channel::float::spectra::Pairs;
+use crate::channel::odd::Pairs;
 
 #[inline(always)]
 pub(super) fn load<S: Simd, T: Tables<S>>(simd: S, pair: &Pair<S::Slots>) -> Pair<Value<S, T>> {

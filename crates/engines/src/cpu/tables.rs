@@ -4,7 +4,6 @@ use residuum_lanes::simd::Simd;
 use residuum_lanes::{I64Lanes, Number, U32Lanes};
 
 use super::layout::{Layout, RUN};
-use crate::channel::float::spectra::{Pairs, Spectra};
 use crate::channel::float::{self, Float};
 use crate::channel::format::Format;
 use crate::channel::odd::{MAX_ODD, OddStep};
@@ -37,12 +36,6 @@ pub(super) trait Tables<S: Simd>: Send + Sync {
 
     fn channel(&self) -> Self::Channel;
     fn odd_constants(&self) -> &[OddConstant<S, Self>];
-    /// Descends to the top nodes, or climbs from them.
-    fn odd_step<const DOWN: bool, const ODD: usize>(
-        channel: Self::Channel,
-        constants: &[OddConstant<S, Self>],
-        pairs: &mut impl Pairs<Value<S, Self>>,
-    );
     /// The twiddle of a node of the whole tree, in every lane.
     fn column_twiddle(&self, depth: u32, node: usize) -> Twiddle<S, Self>;
     /// What the twiddles of `node` share with those of its depth whose numbers have as many bits.
@@ -175,16 +168,6 @@ impl<S: Simd, F: Format<Real<S>: Send + Sync>> Tables<S> for FloatTables<S, F> {
     }
 
     #[inline(always)]
-    fn odd_step<const DOWN: bool, const ODD: usize>(
-        channel: Self::Channel,
-        constants: &[OddConstant<S, Self>],
-        pairs: &mut impl Pairs<F::Real<S>>,
-    ) {
-        let spectra = Spectra::<S, F, ODD> { channel, constants };
-        if DOWN { spectra.descend(pairs) } else { spectra.climb(pairs) }
-    }
-
-    #[inline(always)]
     fn column_twiddle(&self, depth: u32, node: usize) -> Pair<F::Real<S>> {
         self.splat(self.columns[(self.odd << depth) + node])
     }
@@ -292,21 +275,6 @@ impl<S: Simd> Tables<S> for PrimeTables<S> {
     #[inline(always)]
     fn odd_constants(&self) -> &[OddConstant<S, Self>] {
         &self.odd_constants
-    }
-
-    #[inline(always)]
-    fn odd_step<const DOWN: bool, const ODD: usize>(
-        channel: Self::Channel,
-        constants: &[OddConstant<S, Self>],
-        pairs: &mut impl Pairs<S::U32>,
-    ) {
-        let mut held = pairs.get_all::<ODD>();
-        if DOWN {
-            channel.descend_odd(&mut held, constants);
-        } else {
-            channel.climb_odd(&mut held, constants);
-        }
-        pairs.set_all(&held);
     }
 
     #[inline(always)]

@@ -11,7 +11,7 @@ use super::tile::Stage;
 use super::twiddles::{Floats, Twiddles};
 use crate::channel::format::{Native, Paired};
 use crate::channel::odd::OddStep;
-use crate::channel::{Pair, stage};
+use crate::channel::{Channel, Pair, stage};
 use crate::engine::Engine;
 
 /// Where the pairs of one channel of a block lie.
@@ -67,6 +67,23 @@ pub(super) fn float_track<'a>(
     }
 }
 
+impl<T: Twiddles> Track<T> {
+    fn odd_step(&self, action: Action, pairs: &mut Vec<Pair<<T::Channel as Channel>::Value>>) {
+        let (channel, constants) =
+            (self.twiddles.channel(), self.twiddles.odd_constants(pairs.len() as u32));
+        macro_rules! by_length {
+            ($($odd:literal)*) => {
+                match (pairs.len(), action) {
+                    $(($odd, Action::Climb) => channel.odd_step::<false, $odd>(pairs, &constants),
+                    ($odd, _) => channel.odd_step::<true, $odd>(pairs, &constants),)*
+                    _ => unreachable!("no length has this odd factor"),
+                }
+            };
+        }
+        by_length!(3 5 7 9 11 13 15);
+    }
+}
+
 impl<T: Twiddles> AnyTrack for Track<T> {
     fn prepare<'a>(&'a self, sweep: &'a Sweep, step: Step, group: Group) -> Box<dyn Fn(bool) + 'a> {
         let Step { action, from, to, .. } = step;
@@ -87,12 +104,7 @@ impl<T: Twiddles> AnyTrack for Track<T> {
         Box::new(move |spine| {
             let mut pairs = loaded.clone().unwrap_or_else(|| load(0, from));
             match (pending.as_ref().map(|pending| pending(spine)), action) {
-                (None, Action::Climb) => {
-                    channel.climb_odd(&mut pairs, &self.twiddles.odd_constants(this.radix))
-                }
-                (None, _) => {
-                    channel.descend_odd(&mut pairs, &self.twiddles.odd_constants(this.radix))
-                }
+                (None, _) => self.odd_step(action, &mut pairs),
                 (Some(twiddles), Action::Climb) => {
                     stage::climb(channel, &mut pairs, &twiddles, leaf, spine)
                 }

@@ -1,8 +1,8 @@
 //! The float channel. Off the spine a pair is a complex number, and a node with the angle θ is a
 //! complex polynomial modulo x^m − e^iθ.
 
+mod fused;
 mod odd;
-pub mod spectra;
 
 use residuum_lanes::{Lanes, Number};
 

@@ -11,7 +11,7 @@
 use residuum_lanes::{Lanes, Number};
 
 use super::{Factor, Prime};
-use crate::channel::odd::{HALF, MAX_ODD, OddStep};
+use crate::channel::odd::{HALF, MAX_ODD, OddStep, Pairs};
 use crate::channel::{Pair, unrolled};
 
 /// The most entries in the table.
@@ -70,6 +70,23 @@ impl<L: Lanes> OddStep for Prime<L> {
     type Constant = Factor<L>;
 
     #[inline(always)]
+    fn odd_step<const DOWN: bool, const ODD: usize>(
+        self,
+        pairs: &mut impl Pairs<L::U32>,
+        constants: &[Factor<L>],
+    ) {
+        let mut held = pairs.get_all::<ODD>();
+        if DOWN {
+            self.descend_odd(&mut held, constants);
+        } else {
+            self.climb_odd(&mut held, constants);
+        }
+        pairs.set_all(&held);
+    }
+}
+
+impl<L: Lanes> Prime<L> {
+    #[inline(always)]
     fn descend_odd(self, pairs: &mut [Pair<L::U32>], constants: &[Factor<L>]) {
         let odd = pairs.len();
         let mut values = [pairs[0][0]; 2 * MAX_ODD];
@@ -86,12 +103,12 @@ impl<L: Lanes> OddStep for Prime<L> {
             |half| {
                 // For the odd and the even nodes, by n. These are left in [0, 4q).
                 let mut folded = [pairs[0]; HALF + 1];
-                for n in 1..odd / 2 + 1 {
+                for (n, folded) in folded[..=odd / 2].iter_mut().enumerate().skip(1) {
                     let ([a, b], [c, d]) = (mirrored(odd, half, n), mirrored(odd, half, odd - n));
                     let (near, far) =
                         (self.sub(values[a], values[b]), self.sub(values[c], values[d]));
                     let even = if n % 2 == 1 { near.minus(far) } else { far.minus(near) };
-                    folded[n] = [near.plus(far), even.plus(self.twice)];
+                    *folded = [near.plus(far), even.plus(self.twice)];
                 }
                 unrolled::<L, MAX_ODD>(
                     0..odd - 1,
@@ -99,9 +116,9 @@ impl<L: Lanes> OddStep for Prime<L> {
                     |turn| {
                         let (k, parity) = (turn | 1, turn % 2);
                         let mut sum = self.lowered(folded[1][parity]);
-                        for n in 2..odd / 2 + 1 {
+                        for (n, folded) in folded[..=odd / 2].iter().enumerate().skip(2) {
                             let ratio = Ratio::of(constants, odd, k, n);
-                            sum = self.add_term(sum, folded[n][parity], true, ratio);
+                            sum = self.add_term(sum, folded[parity], true, ratio);
                         }
                         pairs[[k, odd - k][parity]][half] = sum;
                     },

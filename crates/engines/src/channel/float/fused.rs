@@ -1,6 +1,6 @@
 //! Float stages off the spine that take their first two levels in one step.
 //!
-//! They replace [`super::stage`]'s and give the same nodes. With w the second level's first
+//! They replace a [stage](crate::channel::stage)'s and give the same nodes. With w the second level's first
 //! twiddle, the first level's is w² and the other is iw, so four pairs need three products, by w,
 //! w² and w³, and not four. That saves an eighth of the work on the way up. On the way down it
 //! turns a third into plain sums, for which processors have spare units.
@@ -9,12 +9,12 @@
 
 use residuum_lanes::{Lanes, Number};
 
-use super::Channel;
-use super::float::{Complex, Float};
-use super::format::Format;
+use super::{Complex, Float};
+use crate::channel::Channel;
+use crate::channel::format::Format;
 
 impl<L: Lanes, F: Format> Float<L, F> {
-    /// [`super::stage::descend`] through two or three levels. It reads the twiddles at 1, 2, 4 and 6.
+    /// [`descend`](crate::channel::stage::descend) through two or three levels. It reads the twiddles at 1, 2, 4 and 6.
     #[inline(always)]
     pub fn descend_fused(self, x: &mut [Complex<L, F>], twiddles: &[Complex<L, F>]) {
         let (step, [square, root]) = (x.len() / 4, [twiddles[1], twiddles[2]]);
