@@ -38,19 +38,24 @@ impl<L: Lanes> Prime<L> {
             #[inline(always)]
             |turn| {
                 let (degree, half, mut sum) = (turn / 2, turn % 2, self.lanes.i64(0));
-                #[expect(clippy::needless_range_loop, reason = "LLVM unrolls a plain range")]
-                for i in 0..len {
-                    let (j, wraps) = ((degree + len - i) % len, i > degree);
-                    // Of two equal terms, a square keeps the one that leaves each y only three traces.
-                    let [a, b] = match y {
-                        None if i != j && wraps != (i < j) => continue,
-                        None if i != j => [own[i][0].plus(own[i][0]), own[i][1].plus(own[i][1])],
-                        _ => own[i],
-                    };
-                    let first = 1 - half + usize::from(wraps);
-                    sum = a.mul_wide(traces[j][first]).plus(sum);
-                    sum = b.mul_wide(traces[j][first + 1]).plus(sum);
-                }
+                unrolled::<L, MAX_LEAF>(
+                    0..len,
+                    #[inline(always)]
+                    |i| {
+                        let (j, wraps) = ((degree + len - i) % len, i > degree);
+                        // Of two equal terms, a square keeps the one that leaves each y only three traces.
+                        let [a, b] = match y {
+                            None if i != j && wraps != (i < j) => return,
+                            None if i != j => {
+                                [own[i][0].plus(own[i][0]), own[i][1].plus(own[i][1])]
+                            }
+                            _ => own[i],
+                        };
+                        let first = 1 - half + usize::from(wraps);
+                        sum = a.mul_wide(traces[j][first]).plus(sum);
+                        sum = b.mul_wide(traces[j][first + 1]).plus(sum);
+                    },
+                );
                 x[degree][half] = self.divide_sum(sum);
             },
         );
