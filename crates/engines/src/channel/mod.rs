@@ -62,7 +62,8 @@ pub(crate) fn unrolled<L: Lanes, const MOST: usize>(
             }
         )*};
     }
-    if L::WANTS_UNROLLING {
+    // Unoptimised, every turn would keep its own values on the stack, and overflow it.
+    if const { L::WANTS_UNROLLING && !cfg!(debug_assertions) } {
         turns!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
     } else {
         for index in range {
