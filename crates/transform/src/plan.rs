@@ -116,18 +116,20 @@ impl Plan {
         self.memory_bytes(registers) <= self.device.memory_bytes()
     }
 
-    /// The plan, in a smaller layout if it needs one for so many registers.
+    /// The plan, in a smaller layout if with so many registers it would leave a card's driver and
+    /// display less than a quarter. The slowest layout is taken only to leave them an eighth.
     fn shrunk_for(self, registers: usize) -> Self {
-        let (Layout::Gpu(geometry), Device::Gpu(card), false) =
-            (&self.layout, &self.device, self.has_room_for(registers))
-        else {
+        let (Layout::Gpu(geometry), Device::Gpu(card)) = (&self.layout, &self.device) else {
             return self;
         };
+        if self.memory_bytes(registers) <= card.memory_bytes / 4 * 3 {
+            return self;
+        }
         let laid_out = |geometry| Self { layout: Layout::Gpu(Box::new(geometry)), ..self.clone() };
-        let smaller = geometry.smaller(&self.encoding, card).map(laid_out);
-        // The first that fits, or else the least.
-        let least = smaller.min_by_key(|plan| plan.memory_bytes(registers).max(card.memory_bytes));
-        least.unwrap_or(self)
+        let plans = geometry.smaller(&self.encoding, card).map(laid_out).chain([self.clone()]);
+        // The first that is small enough, or else the least.
+        let enough = card.memory_bytes / 8 * 7;
+        plans.min_by_key(|plan| plan.memory_bytes(registers).max(enough)).unwrap_or(self)
     }
 
     /// The fastest longer plan with the same engine that has room for `registers`.

@@ -100,8 +100,9 @@ fn a_card_short_of_memory_gets_a_smaller_layout_of_the_same_length() {
         choose(GpuInfo { memory_bytes, ..cards::least() }, RECORD, None, Operands::Random).unwrap()
     };
     let roomy = plan(1 << 30);
-    let in_place = plan(roomy.memory_bytes(4) - 1);
-    let wide = plan(in_place.memory_bytes(4) - 1);
+    let in_place = plan(roomy.memory_bytes(4) / 4 * 5);
+    let wide = plan(in_place.memory_bytes(4));
+    assert!(in_place.memory_bytes(4) < roomy.memory_bytes(4));
     assert_eq!([in_place.words(), wide.words()], [roomy.words(); 2]);
     assert_eq!([in_place, wide].map(|plan| plan.to_string().matches('×').count()), [1, 2]);
 }
