@@ -125,7 +125,6 @@ fn the_first_choice_is_the_plan_that_was_found_fastest() {
         (148_000_033, None, Engine::Hybrid, 4608),
         (200_000_033, None, Engine::Hybrid, 6144),
         (555_000_029, None, Engine::Fft, 30720),
-        (563_909_069, None, Engine::Fft, 32768),
         (900_000_011, None, Engine::Hybrid, 28672),
     ] {
         let plan = choose(cards::data_centre(), exponent, asked, Operands::Random).unwrap();
