@@ -218,11 +218,14 @@ impl Geometry {
 
     /// That of a block of the column pass, without its extras: for every channel, or for each in turn.
     pub(super) fn column_tile_bytes(&self) -> u32 {
-        let each = Kind::all_of(self.engine).flat_map(|kind| {
-            (0..kind.channels(self.engine))
-                .map(move |_| self.column_tile.shared_bytes(kind.pair_bytes()))
-        });
+        let each = Kind::all_of(self.engine)
+            .flat_map(|kind| (0..kind.channels(self.engine)).map(move |_| self.room_bytes(kind)));
         if self.tuning.columns.lean { each.max().unwrap_or(0) } else { each.sum() }
+    }
+
+    /// The shared memory of one channel of a column tile.
+    pub(super) fn room_bytes(&self, kind: Kind) -> u32 {
+        self.column_tile.shared_bytes(kind.pair_bytes())
     }
 
     pub(super) fn column_bytes(&self) -> u32 {

@@ -9,7 +9,7 @@ use residuum_lanes::record::{Element, Global, Gpu, Shared, Val};
 use residuum_lanes::{Lanes, Number};
 
 use super::Design;
-use super::geometry::Side;
+use super::geometry::{Kind, Side};
 use super::sweep::{Action, AnyTrack, Frame, Memory, Port, Sweep, Track, float_track, in_shared};
 use super::tile::Axis;
 use super::twiddles::Floats;
@@ -215,10 +215,9 @@ impl<'a> Tracks<'a> {
 
     /// A prime's own part of shared memory, after the floats'.
     fn prime_room(&self, index: Val<u32>) -> Shared<u32> {
-        let tile = self.sweep.tile;
-        let floats =
-            if self.design.encoding.engine.has_float() { tile.shared_bytes(16) } else { 0 };
-        self.shared.offset((floats / 4).into()).offset(index * (tile.shared_bytes(8) / 4))
+        let words = |kind| self.design.geometry.room_bytes(kind) / 4;
+        let floats = Kind::Float.channels(self.design.encoding.engine) * words(Kind::Float);
+        self.shared.offset(floats.into()).offset(index * words(Kind::Primes))
     }
 
     fn stored(&self, prime: Val<u32>) -> Global<u32> {
