@@ -1,6 +1,7 @@
 //! The ways in which a command can end without its answer, and their exit statuses.
 
 use residuum::{bigint, device, factor, mersenne, ntt, primes, transform, word};
+use residuum_device::Classify;
 
 use super::console::Console;
 

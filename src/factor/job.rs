@@ -10,6 +10,7 @@ use super::state::State;
 use super::{Error, Event, Method, Observer, Progress, Search, Settings, Share, Tally};
 use crate::keeper::{Ending, Keeper};
 use crate::{Device, mersenne, shares};
+use residuum_device::Classify;
 
 /// A search, or one share of it.
 #[derive(Clone, Debug, PartialEq, Eq)]

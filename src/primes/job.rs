@@ -11,6 +11,7 @@ use super::{Count, Crew, Error, MAX_X, Memory, Parameters, Saved, Share, Term, W
 use crate::keeper::{Ending, Keeper};
 use crate::shares::{self, Held};
 use crate::{Device, mersenne};
+use residuum_device::Classify;
 
 /// π(x), or one share of it.
 #[derive(Clone, Copy, Debug)]

@@ -3,6 +3,7 @@
 use std::{error, fmt};
 
 use crate::{bigint, device, factor, mersenne, ntt, primes, transform, word};
+use residuum_device::Classify;
 
 /// What sort of thing went wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,5 +1,6 @@
 //! Why an operation gave no result.
 
+use residuum_device::{Classify, ErrorClass};
 use std::io;
 
 /// Why an operation gave no result. The calculator stays usable after any of these.
@@ -30,16 +31,16 @@ pub enum Error {
     Product(#[from] residuum_transform::Error),
 }
 
-impl Error {
-    /// Whether the request itself is at fault, so that repeating it cannot help.
-    pub fn is_bad_request(&self) -> bool {
+impl Classify for Error {
+    fn class(&self) -> ErrorClass {
         match self {
-            Self::DivisionByZero
-            | Self::EvenModulus
-            | Self::ShortBuffer { .. }
-            | Self::TooLarge { .. } => true,
-            Self::Stopped | Self::Threads(_) => false,
-            Self::Product(error) => error.is_bad_request(),
+            Self::Stopped => ErrorClass::Stopped,
+            Self::DivisionByZero | Self::EvenModulus | Self::ShortBuffer { .. } => {
+                ErrorClass::Invalid
+            }
+            Self::TooLarge { .. } => ErrorClass::TooLarge,
+            Self::Threads(_) => ErrorClass::OutOfMemory,
+            Self::Product(error) => error.class(),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What can go wrong with a device.
 
-use crate::Device;
+use crate::{Classify, Device, ErrorClass};
 
 /// A failure to find or use a device. `device` is its label and name.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -37,10 +37,15 @@ impl Error {
         let labels: Vec<_> = devices.iter().map(Device::label).collect();
         Self::CannotCombine { devices: labels.join(","), reason: reason.to_owned() }
     }
+}
 
-    /// Whether the request could never have been met, as opposed to something having failed.
-    pub fn is_bad_request(&self) -> bool {
-        matches!(self, Self::NotFound { .. } | Self::CannotCombine { .. })
+impl Classify for Error {
+    fn class(&self) -> ErrorClass {
+        match self {
+            Self::NotFound { .. } | Self::CannotCombine { .. } => ErrorClass::Invalid,
+            Self::OutOfMemory { .. } => ErrorClass::OutOfMemory,
+            _ => ErrorClass::Failed,
+        }
     }
 }
 

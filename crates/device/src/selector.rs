@@ -32,6 +32,12 @@ pub enum Selector {
 )]
 pub struct ParseSelectorError(String);
 
+impl crate::Classify for ParseSelectorError {
+    fn class(&self) -> crate::ErrorClass {
+        crate::ErrorClass::Invalid
+    }
+}
+
 impl Selector {
     /// The one device named, or `None` for `auto`. Naming several is an error.
     pub fn resolve(&self, threads: Option<usize>) -> Result<Option<Device>, Error> {

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use bytemuck::Pod;
 use common::{THREADS, affine};
+use residuum_device::Classify;
 use residuum_device::{
     Buffer, Device, Error, Fp64, GpuInfo, Launch, Queue, Region, Selector, testing,
 };

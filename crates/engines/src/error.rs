@@ -145,3 +145,22 @@ impl Error {
         )
     }
 }
+
+impl residuum_device::Classify for Error {
+    fn class(&self) -> residuum_device::ErrorClass {
+        use residuum_device::ErrorClass;
+        match self {
+            Self::Exponent(_) | Self::UnknownEngine(_) | Self::NoPlan { .. } => ErrorClass::Invalid,
+            Self::NeedsDoublePrecision { .. } | Self::Simd(_) => ErrorClass::Unsupported,
+            Self::TooLarge { .. }
+            | Self::ProductTooLarge { .. }
+            | Self::ProductNeedsMemory { .. } => ErrorClass::TooLarge,
+            Self::Faulty { .. } | Self::WrongAnswer { .. } => ErrorClass::WrongResult,
+            Self::Host { .. } => ErrorClass::OutOfMemory,
+            Self::NoSaferPlan { .. } | Self::Lost { .. } | Self::Tuning { .. } => {
+                ErrorClass::Failed
+            }
+            Self::Device(error) => error.class(),
+        }
+    }
+}

@@ -1,5 +1,6 @@
 //! What can go wrong with a search.
 
+use residuum_device::{Classify, ErrorClass};
 use residuum_lanes::simd::LevelError;
 
 use crate::{EXPONENT_BITS, Fault, MAX_BITS, Method};
@@ -52,18 +53,17 @@ pub enum Error {
     Stopped,
 }
 
-impl Error {
-    /// Whether the request is at fault, so that trying again cannot help.
-    pub fn is_bad_request(&self) -> bool {
-        !matches!(
-            self,
-            Self::Audit { .. }
-                | Self::NoKernel { .. }
-                | Self::MissedDivisor { .. }
-                | Self::BadTally(_)
-                | Self::Device(_)
-                | Self::Thread(_)
-                | Self::Stopped
-        )
+impl Classify for Error {
+    fn class(&self) -> ErrorClass {
+        match self {
+            Self::Audit { .. } | Self::MissedDivisor { .. } => ErrorClass::WrongResult,
+            Self::NoKernel { last, .. } if last.class() == ErrorClass::WrongResult => last.class(),
+            Self::NoKernel { .. } | Self::BadTally(_) => ErrorClass::Failed,
+            Self::NeedsFp64 { .. } | Self::Simd(_) => ErrorClass::Unsupported,
+            Self::Thread(_) => ErrorClass::OutOfMemory,
+            Self::Device(error) => error.class(),
+            Self::Stopped => ErrorClass::Stopped,
+            _ => ErrorClass::Invalid,
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! What can go wrong in planning or running a transform.
 
+use residuum_device::{Classify, ErrorClass};
 use std::io;
 
 use crate::MAX_LENGTH;
@@ -65,9 +66,14 @@ pub enum Error {
     WrongResult { plan: String, operation: &'static str },
 }
 
-impl Error {
-    /// Whether the caller asked for something that cannot be, as against a failure on the way.
-    pub fn is_bad_request(&self) -> bool {
-        !matches!(self, Self::System(_) | Self::Device(_) | Self::WrongResult { .. })
+impl Classify for Error {
+    fn class(&self) -> ErrorClass {
+        match self {
+            Self::Device(error) => error.class(),
+            Self::TooLarge { .. } => ErrorClass::TooLarge,
+            Self::System(_) => ErrorClass::OutOfMemory,
+            Self::WrongResult { .. } => ErrorClass::WrongResult,
+            _ => ErrorClass::Invalid,
+        }
     }
 }

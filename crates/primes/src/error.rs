@@ -2,6 +2,7 @@
 
 use std::io;
 
+use residuum_device::{Classify, ErrorClass};
 use residuum_lanes::simd::LevelError;
 
 use crate::{MAX_NTH, MAX_X};
@@ -69,18 +70,16 @@ pub enum Error {
     Device(#[from] residuum_device::Error),
 }
 
-impl Error {
-    /// Whether the request is at fault, so that repeating it cannot help.
-    pub fn is_bad_request(&self) -> bool {
-        use Error::*;
-        matches!(
-            self,
-            PastLimit(_)
-                | NoSuchPrime(_)
-                | Memory { .. }
-                | Unsuitable { .. }
-                | Shares(_)
-                | Level(_)
-        )
+impl Classify for Error {
+    fn class(&self) -> ErrorClass {
+        match self {
+            Self::PastLimit(_) | Self::NoSuchPrime(_) | Self::Shares(_) => ErrorClass::Invalid,
+            Self::Unsuitable { .. } | Self::Level(_) => ErrorClass::Unsupported,
+            Self::Memory { .. } => ErrorClass::TooLarge,
+            Self::Implausible(_) | Self::KnownAnswer { .. } => ErrorClass::WrongResult,
+            Self::Stopped => ErrorClass::Stopped,
+            Self::Damaged | Self::Write(_) => ErrorClass::Failed,
+            Self::Device(error) => error.class(),
+        }
     }
 }

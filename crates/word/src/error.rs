@@ -1,5 +1,6 @@
 //! What can go wrong in a batch or a benchmark.
 
+use residuum_device::{Classify, ErrorClass};
 use residuum_lanes::simd::LevelError;
 
 /// Why a batch or a benchmark gave no answer.
@@ -31,4 +32,14 @@ pub enum Error {
     /// The instruction set that was asked for is unknown.
     #[error(transparent)]
     Level(#[from] LevelError),
+}
+
+impl Classify for Error {
+    fn class(&self) -> ErrorClass {
+        match self {
+            Self::Device(error) => error.class(),
+            Self::WrongResult(_) => ErrorClass::WrongResult,
+            _ => ErrorClass::Invalid,
+        }
+    }
 }

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Read};
 use std::str::FromStr;
 
 use dashu_int::Sign;
+use residuum_device::{Classify, ErrorClass};
 
 const CHUNK_BYTES: usize = 1 << 16;
 
@@ -35,6 +36,16 @@ pub enum TextError {
     TooLong(u64),
     #[error(transparent)]
     Io(#[from] io::Error),
+}
+
+impl Classify for TextError {
+    fn class(&self) -> ErrorClass {
+        match self {
+            Self::TooLong(_) => ErrorClass::TooLarge,
+            Self::Io(_) => ErrorClass::Storage,
+            _ => ErrorClass::Invalid,
+        }
+    }
 }
 
 impl Numeral {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
 use fastrand::Rng;
+use residuum_device::Classify;
 use residuum_device::Device;
 
 use super::{KNOWN, devices};

@@ -1,5 +1,6 @@
 //! Bad requests get errors that say why, and change nothing.
 
+use residuum_device::Classify;
 use residuum_device::Device;
 use residuum_ntt::{Error, Ntt, NttOptions, Value, Wrap};
 

@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::ops::ControlFlow;
 
+use residuum_device::Classify;
 use residuum_device::{Cpu, Device};
 use residuum_primes::{
     Count, Error, MAX_NTH, MAX_X, Memory, Parameters, Primes, count, count_between, nth,

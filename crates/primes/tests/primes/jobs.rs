@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 
+use residuum_device::Classify;
 use residuum_device::Device;
 use residuum_primes::{Count, Error, Parameters};
 

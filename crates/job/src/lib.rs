@@ -1,0 +1,10 @@
+//! What all long work shares: progress, stopping, errors and saved state.
+#![forbid(unsafe_code)]
+
+mod error;
+pub mod files;
+mod progress;
+
+pub use error::{Error, ErrorKind, Result};
+pub use progress::{Iterations, Progress, RoughTime, Silent, Speed, Watcher};
+pub use residuum_device::{Classify, ErrorClass};
