@@ -1,13 +1,15 @@
-//! The way through a factor tree, whatever its butterfly.
+//! The order of an FFT's work, whatever its butterfly.
 //!
-//! A transform splits a polynomial modulo the two factors of its modulus, again and again: node n
-//! of one depth has the children 2n and 2n + 1. [`stage`] takes the points that one lane holds
-//! through a few levels. [`walk`] orders the stages for a processor's caches, and [`tile`] and
-//! [`sweep`] deal them to the threads of a GPU's block.
+//! A transform reduces a polynomial modulo the two factors of its modulus, again and again. In this
+//! *factor tree*, node n of one depth has the children 2n and 2n + 1. The nodes x^m − 1 are its
+//! *cyclic branch*, whose butterflies take no product.
+//!
+//! [`stage`] takes the points that one lane holds through a few levels. [`walk`] orders the stages
+//! for a processor's caches, and [`tile`] and [`block_fft`] give them to the threads of a GPU's block.
 
 #![forbid(unsafe_code)]
 
+pub mod block_fft;
 pub mod stage;
-pub mod sweep;
 pub mod tile;
 pub mod walk;

@@ -17,7 +17,7 @@ pub struct Stage {
 }
 
 impl Stage {
-    /// Whether it is the odd step.
+    /// Whether this is the odd-radix stage.
     pub fn is_odd(&self) -> bool {
         self.radix % 2 == 1
     }
@@ -28,20 +28,20 @@ impl Stage {
 pub struct Tile {
     /// The points in a sequence.
     pub length: u32,
-    /// The sequences.
+    /// The number of sequences.
     pub width: u32,
     /// The nodes of the whole tree at the depth where a sequence starts.
     pub roots: u32,
-    /// Those of the block.
+    /// The threads of the block.
     pub threads: u32,
-    /// From the top down.
+    /// The stages, from the top of the tree down.
     pub stages: Vec<Stage>,
     /// The positions between two gaps in shared memory.
     pub gap_after: u32,
 }
 
 impl Tile {
-    /// Shares the levels evenly among the fewest stages of at most `max_radix`, and makes the last
+    /// Divides the levels evenly among the fewest stages of at most `max_radix`, and makes the last
     /// one at least `last_radix`.
     pub fn new(
         length: u32,
@@ -109,11 +109,11 @@ impl Tile {
 /// The layout of a tile in shared memory, in points.
 #[derive(Clone, Copy)]
 pub struct Padded {
-    /// Along a sequence.
+    /// The offsets along a sequence.
     pub positions: Axis,
     /// The distance between sequences.
     pub pitch: u32,
-    /// The room that it takes.
+    /// The points that the tile takes, with its gaps.
     pub points: u32,
 }
 

@@ -8,38 +8,38 @@ pub const BLOCK_BYTES: usize = 32 << 10;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Way {
     /// From the nodes to the bottom.
-    Down,
+    Forward,
     /// From the bottom to the nodes.
-    Up,
-    /// Down, and up again.
-    Round,
+    Inverse,
+    /// Forward, and then inverse.
+    RoundTrip,
 }
 
 /// Adjacent nodes of one depth, which lie one after another along a line.
 #[derive(Clone, Copy, Debug)]
 pub struct Nodes {
-    /// Which trees the lanes are in, where codelets serve several. The first has the spine.
+    /// Which trees the lanes are in, where codelets serve several. Group 0 has the cyclic branch.
     pub group: usize,
-    /// The levels above them.
+    /// The levels above these nodes.
     pub depth: u32,
-    /// The number of the first, within its depth.
+    /// The number of the first node, within its depth.
     pub first: usize,
-    /// How many there are.
+    /// The number of nodes.
     pub count: usize,
-    /// The unit of the line at which the first starts.
+    /// The unit of the line at which the first node starts.
     pub start: usize,
-    /// The units of each: a power of two.
+    /// The units of each node: a power of two.
     pub units: usize,
 }
 
 impl Nodes {
-    /// Whether the first is the spine.
+    /// Whether the first node is on the cyclic branch.
     #[inline]
-    pub fn has_spine(&self) -> bool {
+    pub fn starts_cyclic(&self) -> bool {
         self.group == 0 && self.first == 0
     }
 
-    /// Takes the first `count` away.
+    /// Takes the first `count` nodes away.
     #[inline]
     pub fn split_off(&mut self, count: usize) -> Self {
         let front = Self { count, ..*self };
@@ -49,7 +49,7 @@ impl Nodes {
         front
     }
 
-    /// All their descendants so many levels down.
+    /// All the nodes' descendants so many levels down.
     #[inline]
     pub fn below(&self, levels: u32) -> Self {
         let (first, count) = (self.first << levels, self.count << levels);
@@ -64,11 +64,11 @@ pub trait Codelets {
     /// The most levels in a stage: 1, 2 or 3.
     const LEVELS: u32;
 
-    /// Splits each node through `levels`, or joins it.
-    fn stage<const DOWN: bool>(&mut self, nodes: Nodes, levels: u32);
+    /// Takes each node through `levels` of butterflies, or of inverse butterflies.
+    fn stage<const FORWARD: bool>(&mut self, nodes: Nodes, levels: u32);
     /// Whether there is work within the units.
     fn has_bottom(&self) -> bool;
-    /// Does that work, on nodes of one unit.
+    /// Does the work within units, on nodes of one unit.
     fn bottom(&mut self, nodes: Nodes);
 }
 
@@ -83,7 +83,7 @@ pub fn walk<C: Codelets>(codelets: &mut C, way: Way, nodes: Nodes) {
     }
     // Four levels go better as two and two than as three and one.
     let taken = if levels == 4 { 2 } else { levels }.min(C::LEVELS);
-    if way != Way::Up {
+    if way != Way::Inverse {
         codelets.stage::<true>(nodes, taken);
     }
     if taken < levels || codelets.has_bottom() {
@@ -93,7 +93,7 @@ pub fn walk<C: Codelets>(codelets: &mut C, way: Way, nodes: Nodes) {
             walk(codelets, way, rest.split_off(batch.min(rest.count)));
         }
     }
-    if way != Way::Down {
+    if way != Way::Forward {
         codelets.stage::<false>(nodes, taken);
     }
 }

@@ -27,12 +27,16 @@ pub trait Channel: Copy {
     type Twiddle: Copy;
 
     /// Takes the pairs j and m/2 + j of a node of m pairs to the pair j of each child.
-    fn split(self, pairs: [Pair<Self::Value>; 2], by: Self::Twiddle) -> [Pair<Self::Value>; 2];
-    fn join(self, pairs: [Pair<Self::Value>; 2], by: Self::Twiddle) -> [Pair<Self::Value>; 2];
+    fn butterfly(self, pairs: [Pair<Self::Value>; 2], by: Self::Twiddle) -> [Pair<Self::Value>; 2];
+    fn inverse_butterfly(
+        self,
+        pairs: [Pair<Self::Value>; 2],
+        by: Self::Twiddle,
+    ) -> [Pair<Self::Value>; 2];
 
     /// The same for the spine, whose children are x^m − 1 and x^m + 1.
-    fn split_spine(self, pairs: [Pair<Self::Value>; 2]) -> [Pair<Self::Value>; 2];
-    fn join_spine(self, pairs: [Pair<Self::Value>; 2]) -> [Pair<Self::Value>; 2];
+    fn cyclic_butterfly(self, pairs: [Pair<Self::Value>; 2]) -> [Pair<Self::Value>; 2];
+    fn inverse_cyclic_butterfly(self, pairs: [Pair<Self::Value>; 2]) -> [Pair<Self::Value>; 2];
 
     /// Multiplies the leaf `x` by `y`, or squares it. It is the first or `second` child of a node
     /// with the twiddle `parent`.

@@ -7,29 +7,29 @@ use super::{Channel, Pair};
 
 /// Splits the node until its descendants have `leaf` of these pairs each.
 #[inline(always)]
-pub fn descend<C: Channel>(
+pub fn forward<C: Channel>(
     channel: C,
     pairs: &mut [Pair<C::Value>],
     twiddles: &[C::Twiddle],
     leaf: usize,
     spine: bool,
 ) {
-    stage::descend(OnPairs(channel), pairs, twiddles, leaf, spine);
+    stage::forward(OnPairs(channel), pairs, twiddles, leaf, spine);
 }
 
-/// The way back from [`descend`].
+/// The way back from [`forward`].
 #[inline(always)]
-pub fn climb<C: Channel>(
+pub fn inverse<C: Channel>(
     channel: C,
     pairs: &mut [Pair<C::Value>],
     twiddles: &[C::Twiddle],
     leaf: usize,
     spine: bool,
 ) {
-    stage::climb(OnPairs(channel), pairs, twiddles, leaf, spine);
+    stage::inverse(OnPairs(channel), pairs, twiddles, leaf, spine);
 }
 
-/// Multiplies the leaves that [`descend`] left by those of `other`, or squares them.
+/// Multiplies the leaves that [`forward`] left by those of `other`, or squares them.
 /// There must be at least two.
 #[inline(always)]
 pub fn multiply_leaves<C: Channel>(
@@ -60,22 +60,22 @@ impl<C: Channel> Butterflies for OnPairs<C> {
     type Twiddle = C::Twiddle;
 
     #[inline(always)]
-    fn split(self, pairs: [Self::Point; 2], by: C::Twiddle) -> [Self::Point; 2] {
-        self.0.split(pairs, by)
+    fn butterfly(self, pairs: [Self::Point; 2], by: C::Twiddle) -> [Self::Point; 2] {
+        self.0.butterfly(pairs, by)
     }
 
     #[inline(always)]
-    fn join(self, pairs: [Self::Point; 2], by: C::Twiddle) -> [Self::Point; 2] {
-        self.0.join(pairs, by)
+    fn inverse_butterfly(self, pairs: [Self::Point; 2], by: C::Twiddle) -> [Self::Point; 2] {
+        self.0.inverse_butterfly(pairs, by)
     }
 
     #[inline(always)]
-    fn split_spine(self, pairs: [Self::Point; 2]) -> [Self::Point; 2] {
-        self.0.split_spine(pairs)
+    fn cyclic_butterfly(self, pairs: [Self::Point; 2]) -> [Self::Point; 2] {
+        self.0.cyclic_butterfly(pairs)
     }
 
     #[inline(always)]
-    fn join_spine(self, pairs: [Self::Point; 2]) -> [Self::Point; 2] {
-        self.0.join_spine(pairs)
+    fn inverse_cyclic_butterfly(self, pairs: [Self::Point; 2]) -> [Self::Point; 2] {
+        self.0.inverse_cyclic_butterfly(pairs)
     }
 }

@@ -108,12 +108,12 @@ impl<S: Simd> Passes<S> {
             let subtrahend = subtrahend.filter(|((tile, _), _)| *tile == index);
             let fused = onward && subtrahend.is_none();
             let (mut tile, sweep) = self.tile(share, index, &mut ahead);
-            self.columns(Way::Up, &mut tile);
+            self.columns(Way::Inverse, &mut tile);
             for rows in self.blocks() {
-                self.odd_step(Way::Up, &mut tile, &rows);
+                self.odd_step(Way::Inverse, &mut tile, &rows);
                 if fused {
                     self.carry.emit_and_weigh(&mut tile, rows.clone(), sweep);
-                    self.odd_step(Way::Down, &mut tile, &rows);
+                    self.odd_step(Way::Forward, &mut tile, &rows);
                 } else {
                     self.carry.emit(&mut tile, rows, sweep);
                 }
@@ -123,7 +123,7 @@ impl<S: Simd> Passes<S> {
                 *digit = digit.wrapping_sub(value);
             }
             if fused {
-                self.columns(Way::Down, &mut tile);
+                self.columns(Way::Forward, &mut tile);
             } else if onward {
                 self.weigh(&mut tile, sweep);
             }
@@ -169,9 +169,9 @@ impl<S: Simd> Passes<S> {
     fn weigh(&self, tile: &mut Tile<S>, sweep: &mut Sweep<S>) {
         for rows in self.blocks() {
             self.carry.weigh(tile, rows.clone(), sweep);
-            self.odd_step(Way::Down, tile, &rows);
+            self.odd_step(Way::Forward, tile, &rows);
         }
-        self.columns(Way::Down, tile);
+        self.columns(Way::Forward, tile);
     }
 
     /// Ranges of a top node's rows that fit the first-level cache, over all nodes and channels.

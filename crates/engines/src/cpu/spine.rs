@@ -25,33 +25,41 @@ impl<L: Lanes, C: Channel<Value: Number<L>>> Channel for PartlySpine<L, C> {
     type Twiddle = (C::Twiddle, bool);
 
     #[inline(always)]
-    fn split(self, pairs: [Pair<C::Value>; 2], (by, marked): Self::Twiddle) -> [Pair<C::Value>; 2] {
-        let other = self.channel.split(pairs, by);
+    fn butterfly(
+        self,
+        pairs: [Pair<C::Value>; 2],
+        (by, marked): Self::Twiddle,
+    ) -> [Pair<C::Value>; 2] {
+        let other = self.channel.butterfly(pairs, by);
         if !marked {
             return other;
         }
-        let spine = self.split_spine(pairs);
+        let spine = self.cyclic_butterfly(pairs);
         [self.blend(spine[0], other[0]), self.blend(spine[1], other[1])]
     }
 
     #[inline(always)]
-    fn join(self, pairs: [Pair<C::Value>; 2], (by, marked): Self::Twiddle) -> [Pair<C::Value>; 2] {
-        let other = self.channel.join(pairs, by);
+    fn inverse_butterfly(
+        self,
+        pairs: [Pair<C::Value>; 2],
+        (by, marked): Self::Twiddle,
+    ) -> [Pair<C::Value>; 2] {
+        let other = self.channel.inverse_butterfly(pairs, by);
         if !marked {
             return other;
         }
-        let spine = self.join_spine(pairs);
+        let spine = self.inverse_cyclic_butterfly(pairs);
         [self.blend(spine[0], other[0]), self.blend(spine[1], other[1])]
     }
 
     #[inline(always)]
-    fn split_spine(self, pairs: [Pair<C::Value>; 2]) -> [Pair<C::Value>; 2] {
-        self.channel.split_spine(pairs)
+    fn cyclic_butterfly(self, pairs: [Pair<C::Value>; 2]) -> [Pair<C::Value>; 2] {
+        self.channel.cyclic_butterfly(pairs)
     }
 
     #[inline(always)]
-    fn join_spine(self, pairs: [Pair<C::Value>; 2]) -> [Pair<C::Value>; 2] {
-        self.channel.join_spine(pairs)
+    fn inverse_cyclic_butterfly(self, pairs: [Pair<C::Value>; 2]) -> [Pair<C::Value>; 2] {
+        self.channel.inverse_cyclic_butterfly(pairs)
     }
 
     #[inline(always)]

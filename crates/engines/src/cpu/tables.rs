@@ -65,9 +65,9 @@ pub(super) fn apply<C: Channel, const DOWN: bool>(
     twiddles: &[C::Twiddle],
 ) {
     if DOWN {
-        stage::descend(channel, pairs, twiddles, 1, false);
+        stage::forward(channel, pairs, twiddles, 1, false);
     } else {
-        stage::climb(channel, pairs, twiddles, 1, false);
+        stage::inverse(channel, pairs, twiddles, 1, false);
     }
 }
 

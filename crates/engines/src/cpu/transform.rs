@@ -51,7 +51,7 @@ impl<S: Simd, T: Tables<S>> Transform<S> for ChannelTransform<S, T> {
             ($($odd:literal)*) => {
                 match self.layout.odd {
                     $($odd if const { $odd <= T::MAX_ODD } => match way {
-                        Way::Down => codelets::odd_step::<S, T, true, $odd>,
+                        Way::Forward => codelets::odd_step::<S, T, true, $odd>,
                         _ => codelets::odd_step::<S, T, false, $odd>,
                     },)*
                     _ => return,
@@ -82,10 +82,10 @@ impl<S: Simd, T: Tables<S>> Transform<S> for ChannelTransform<S, T> {
         let node = Nodes { group, depth, first, count: 1, start: 0, units: self.layout.tiles };
         if let Some(other) = other.as_mut().filter(|_| task == RowWork::Multiply) {
             let line = other.reborrow();
-            Walk::<S, T, true> { transform: self, way: Way::Down, line, other: None, ahead }
+            Walk::<S, T, true> { transform: self, way: Way::Forward, line, other: None, ahead }
                 .visit(node);
         }
-        let way = if task == RowWork::Descend { Way::Down } else { Way::Round };
+        let way = if task == RowWork::Descend { Way::Forward } else { Way::RoundTrip };
         let (line, other) = (line.reborrow(), other.as_mut().map(Line::reborrow));
         Walk::<S, T, true> { transform: self, way, line, other, ahead }.visit(node);
     }
@@ -105,7 +105,7 @@ impl<S: Simd, T: Tables<S>, const ROWS: bool> Codelets for Walk<'_, S, T, ROWS> 
     const LEVELS: u32 = T::RADIX.ilog2();
 
     fn stage<const DOWN: bool>(&mut self, mut nodes: Nodes, levels: u32) {
-        if nodes.has_spine() {
+        if nodes.starts_cyclic() {
             self.stage_of::<DOWN, true>(&nodes.split_off(1), levels);
         }
         while nodes.count > 0 {
@@ -118,7 +118,7 @@ impl<S: Simd, T: Tables<S>, const ROWS: bool> Codelets for Walk<'_, S, T, ROWS> 
     }
 
     fn bottom(&mut self, mut nodes: Nodes) {
-        if nodes.has_spine() {
+        if nodes.starts_cyclic() {
             self.bottom_of::<true>(&nodes.split_off(if ROWS { 1 } else { S::WIDTH }));
         }
         while nodes.count > 0 {
@@ -159,7 +159,7 @@ impl<S: Simd, T: Tables<S>, const ROWS: bool> Walk<'_, S, T, ROWS> {
 
     fn across_lanes<const SPINE: bool>(&mut self, rows: &Nodes) {
         let codelet = match self.way {
-            Way::Down => codelets::across_lanes::<S, T, true, SPINE>,
+            Way::Forward => codelets::across_lanes::<S, T, true, SPINE>,
             _ => codelets::across_lanes::<S, T, false, SPINE>,
         };
         codelet(self.transform.simd, &self.transform.tables, &mut self.line, rows, self.ahead);
@@ -167,10 +167,10 @@ impl<S: Simd, T: Tables<S>, const ROWS: bool> Walk<'_, S, T, ROWS> {
 
     fn leaves<const SPINE: bool>(&mut self, nodes: &Nodes) {
         let (simd, tables, line) = (self.transform.simd, &self.transform.tables, &mut self.line);
-        if const { T::LEAF < RUN } && (!T::HOLDS_UNIT || self.way == Way::Down) {
+        if const { T::LEAF < RUN } && (!T::HOLDS_UNIT || self.way == Way::Forward) {
             leaves::within_units::<S, T, true, SPINE>(simd, tables, line, nodes);
         }
-        if self.way == Way::Down {
+        if self.way == Way::Forward {
             return;
         }
         match self.other.as_mut() {

@@ -76,23 +76,23 @@ impl<W: Words, P: Product<W>> Butterflies for Exact<W, P> {
     type Twiddle = [W::Word; 2];
 
     #[inline(always)]
-    fn split(self, [u, v]: [W::Word; 2], by: [W::Word; 2]) -> [W::Word; 2] {
-        self.split_spine([u, self.scale(v, by)])
+    fn butterfly(self, [u, v]: [W::Word; 2], by: [W::Word; 2]) -> [W::Word; 2] {
+        self.cyclic_butterfly([u, self.scale(v, by)])
     }
 
     #[inline(always)]
-    fn join(self, [u, v]: [W::Word; 2], by: [W::Word; 2]) -> [W::Word; 2] {
+    fn inverse_butterfly(self, [u, v]: [W::Word; 2], by: [W::Word; 2]) -> [W::Word; 2] {
         [self.add(u, v), self.scale(self.sub(u, v), by)]
     }
 
     #[inline(always)]
-    fn split_spine(self, [u, v]: [W::Word; 2]) -> [W::Word; 2] {
+    fn cyclic_butterfly(self, [u, v]: [W::Word; 2]) -> [W::Word; 2] {
         [self.add(u, v), self.sub(u, v)]
     }
 
     #[inline(always)]
-    fn join_spine(self, points: [W::Word; 2]) -> [W::Word; 2] {
-        self.split_spine(points)
+    fn inverse_cyclic_butterfly(self, points: [W::Word; 2]) -> [W::Word; 2] {
+        self.cyclic_butterfly(points)
     }
 }
 

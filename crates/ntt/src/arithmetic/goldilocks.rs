@@ -31,22 +31,22 @@ impl<L: Lanes> Butterflies for Goldilocks<L> {
     type Twiddle = [Word<L>; 2];
 
     #[inline(always)]
-    fn split(self, [u, v]: [Word<L>; 2], by: [Word<L>; 2]) -> [Word<L>; 2] {
+    fn butterfly(self, [u, v]: [Word<L>; 2], by: [Word<L>; 2]) -> [Word<L>; 2] {
         self.sum_and_difference(u, self.scale(v, by))
     }
 
     #[inline(always)]
-    fn join(self, [u, v]: [Word<L>; 2], by: [Word<L>; 2]) -> [Word<L>; 2] {
+    fn inverse_butterfly(self, [u, v]: [Word<L>; 2], by: [Word<L>; 2]) -> [Word<L>; 2] {
         [self.add(u, v), self.scale(self.sub(u, v), by)]
     }
 
     #[inline(always)]
-    fn split_spine(self, [u, v]: [Word<L>; 2]) -> [Word<L>; 2] {
+    fn cyclic_butterfly(self, [u, v]: [Word<L>; 2]) -> [Word<L>; 2] {
         self.sum_and_difference(u, self.reduced(v))
     }
 
     #[inline(always)]
-    fn join_spine(self, [u, v]: [Word<L>; 2]) -> [Word<L>; 2] {
+    fn inverse_cyclic_butterfly(self, [u, v]: [Word<L>; 2]) -> [Word<L>; 2] {
         [self.add(u, v), self.sub(u, v)]
     }
 }

@@ -67,23 +67,23 @@ impl<W: Words, const SPARE: u32> Butterflies for Lazy<W, SPARE> {
     type Twiddle = [W::Word; 2];
 
     #[inline(always)]
-    fn split(self, [u, v]: [W::Word; 2], by: [W::Word; 2]) -> [W::Word; 2] {
+    fn butterfly(self, [u, v]: [W::Word; 2], by: [W::Word; 2]) -> [W::Word; 2] {
         self.sum_and_difference(self.bounded(u), self.times(v, by))
     }
 
     #[inline(always)]
-    fn join(self, [u, v]: [W::Word; 2], by: [W::Word; 2]) -> [W::Word; 2] {
+    fn inverse_butterfly(self, [u, v]: [W::Word; 2], by: [W::Word; 2]) -> [W::Word; 2] {
         let [sum, difference] = self.sum_and_difference(u, v);
         [self.bounded(sum), self.times(difference, by)]
     }
 
     #[inline(always)]
-    fn split_spine(self, [u, v]: [W::Word; 2]) -> [W::Word; 2] {
+    fn cyclic_butterfly(self, [u, v]: [W::Word; 2]) -> [W::Word; 2] {
         self.sum_and_difference(self.bounded(u), self.bounded(v))
     }
 
     #[inline(always)]
-    fn join_spine(self, [u, v]: [W::Word; 2]) -> [W::Word; 2] {
+    fn inverse_cyclic_butterfly(self, [u, v]: [W::Word; 2]) -> [W::Word; 2] {
         let [sum, difference] = self.sum_and_difference(u, v);
         [self.bounded(sum), self.bounded(difference)]
     }

@@ -25,9 +25,9 @@ impl<B: Butterflies, const WAYS: usize> Butterflies for Abreast<B, WAYS> {
     type Twiddle = [B::Twiddle; WAYS];
 
     each_way! {
-        split(by);
-        join(by);
-        split_spine();
-        join_spine();
+        butterfly(by);
+        inverse_butterfly(by);
+        cyclic_butterfly();
+        inverse_cyclic_butterfly();
     }
 }

@@ -184,9 +184,9 @@ impl<R: Registers, A: Over<R>> Loops<R, A> {
         heap: &[[[R::Word; 2]; WAYS]],
     ) {
         if DOWN {
-            stage::descend(Abreast(self.arithmetic), points, heap, 1, false);
+            stage::forward(Abreast(self.arithmetic), points, heap, 1, false);
         } else {
-            stage::climb(Abreast(self.arithmetic), points, heap, 1, false);
+            stage::inverse(Abreast(self.arithmetic), points, heap, 1, false);
         }
     }
 

@@ -60,7 +60,7 @@ impl<R: Registers, A: Over<R>, const UNIT: usize, const WAYS: usize> Engine<R, A
         heap: Heap,
         unit: usize,
     ) -> Visitor<'a, R, A, UNIT, WAYS, ROWS> {
-        let twiddles = self.tables[usize::from(way == Way::Up)].twiddles(heap, R::SIZE);
+        let twiddles = self.tables[usize::from(way == Way::Inverse)].twiddles(heap, R::SIZE);
         Visitor { loops: &self.loops, way, line: cast_slice_mut(line), twiddles, unit }
     }
 
@@ -71,12 +71,18 @@ impl<R: Registers, A: Over<R>, const UNIT: usize, const WAYS: usize> Engine<R, A
             5 if const { UNIT == 4 } => Loops::odd_step::<5>,
             _ => Loops::odd_step::<0>,
         };
-        let constants = &self.odd_constants[usize::from(way == Way::Up)];
-        codelet(&self.loops, cast_slice_mut(tile), constants, self.problem.wrap, way == Way::Down);
+        let constants = &self.odd_constants[usize::from(way == Way::Inverse)];
+        codelet(
+            &self.loops,
+            cast_slice_mut(tile),
+            constants,
+            self.problem.wrap,
+            way == Way::Forward,
+        );
     }
 
     fn twist(&self, way: Way, number: usize, row: &mut [u32]) {
-        let tables = &self.tables[usize::from(way == Way::Up)];
+        let tables = &self.tables[usize::from(way == Way::Inverse)];
         let powers = tables.layout.powers;
         let forms = tables.from(powers.start + number * (powers.low + powers.high), R::SIZE);
         Loops::twist(&self.loops, cast_slice_mut(row), forms, powers);
@@ -88,7 +94,7 @@ impl<R: Registers, A: Over<R> + Send + Sync, const UNIT: usize, const WAYS: usiz
 {
     fn columns(&self, way: Way, tile: &mut [u32]) {
         let (odd, depth) = (self.problem.odd, self.geometry.depth);
-        if way == Way::Down {
+        if way == Way::Forward {
             self.odd_step(way, tile);
         }
         if depth > 0 {
@@ -103,7 +109,7 @@ impl<R: Registers, A: Over<R> + Send + Sync, const UNIT: usize, const WAYS: usiz
                 );
             }
         }
-        if way == Way::Up {
+        if way == Way::Inverse {
             self.odd_step(way, tile);
         }
     }
@@ -121,7 +127,7 @@ impl<R: Registers, A: Over<R> + Send + Sync, const UNIT: usize, const WAYS: usiz
         if !self.geometry.twists {
             return walk(&mut self.visitor::<true>(way, row, layout.whole, UNIT), way, root);
         }
-        if way == Way::Down {
+        if way == Way::Forward {
             self.visitor::<true>(way, row, layout.whole, UNIT).stage::<true>(root, Self::LEVELS);
             self.twist(way, number, row);
         }
@@ -130,7 +136,7 @@ impl<R: Registers, A: Over<R> + Send + Sync, const UNIT: usize, const WAYS: usiz
         while children.count > 0 {
             walk(&mut visitor, way, children.split_off(1));
         }
-        if way == Way::Up {
+        if way == Way::Inverse {
             self.twist(way, number, row);
             self.visitor::<true>(way, row, layout.whole, UNIT).stage::<false>(root, Self::LEVELS);
         }
@@ -186,7 +192,7 @@ impl<R: Registers, A: Over<R>, const UNIT: usize, const WAYS: usize, const ROWS:
     #[inline]
     fn bottom(&mut self, nodes: Nodes) {
         let codelet = match self.way {
-            Way::Up => Loops::bottom::<false, UNIT, WAYS>,
+            Way::Inverse => Loops::bottom::<false, UNIT, WAYS>,
             _ => Loops::bottom::<true, UNIT, WAYS>,
         };
         let units = &mut self.line[nodes.start * UNIT..][..nodes.count * UNIT];

@@ -132,7 +132,7 @@ impl CpuPlan {
     /// A batch of transforms that are one row each.
     fn single_rows(&self, job: Job, mut batch: &mut [u32]) {
         while let Some(row) = batch.split_off_mut(..self.geometry.row) {
-            self.lines.row(if job == Job::Forward { Way::Down } else { Way::Up }, 0, row);
+            self.lines.row(if job == Job::Forward { Way::Forward } else { Way::Inverse }, 0, row);
             if job == Job::Inverse {
                 self.lines.scale(row, &[], self.problem.scale(job));
             }
@@ -178,20 +178,20 @@ impl CpuPlan {
         while let Some(data) = batch.split_off_mut(..problem.words()) {
             if job == Job::Convolve {
                 duplicate(crew, copy, other.split_off(..data.len()).unwrap_or_default());
-                self.columns(crew, Way::Down, job, copy, tiles);
+                self.columns(crew, Way::Forward, job, copy, tiles);
             }
             if job != Job::Inverse {
-                self.columns(crew, Way::Down, job, data, tiles);
+                self.columns(crew, Way::Forward, job, data, tiles);
             } else if problem.reorders() {
                 duplicate(crew, copy, data);
-                reorder(problem, self.level, crew, Way::Up, data, copy);
+                reorder(problem, self.level, crew, Way::Inverse, data, copy);
             }
             self.rows(crew, job, data, copy);
             if job != Job::Forward {
-                self.columns(crew, Way::Up, job, data, tiles);
+                self.columns(crew, Way::Inverse, job, data, tiles);
             } else if problem.reorders() {
                 duplicate(crew, copy, data);
-                reorder(problem, self.level, crew, Way::Down, data, copy);
+                reorder(problem, self.level, crew, Way::Forward, data, copy);
             }
         }
     }
@@ -199,7 +199,7 @@ impl CpuPlan {
     fn columns(&self, crew: &mut Crew, way: Way, job: Job, data: &mut [u32], tiles: &mut [u32]) {
         let work = |tile: &mut [u32]| {
             self.lines.columns(way, tile);
-            if way == Way::Up {
+            if way == Way::Inverse {
                 self.lines.scale(tile, &[], self.problem.scale(job));
             }
         };
@@ -233,15 +233,15 @@ impl CpuPlan {
             for (index, row) in data.chunks_mut(len).enumerate() {
                 let number = *share * rows + index;
                 if job != Job::Inverse {
-                    lines.row(Way::Down, number, row);
+                    lines.row(Way::Forward, number, row);
                 }
                 if let (Job::Convolve, Some(other)) = (job, &mut *other) {
                     let other = &mut other[index * len..][..len];
-                    lines.row(Way::Down, number, other);
+                    lines.row(Way::Forward, number, other);
                     lines.multiply(row, other);
                 }
                 if job != Job::Forward {
-                    lines.row(Way::Up, number, row);
+                    lines.row(Way::Inverse, number, row);
                 }
             }
         });

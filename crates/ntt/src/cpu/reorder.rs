@@ -49,12 +49,12 @@ impl Mover {
                 let low = FLIPPED[place % SIDE] * SIDE + FLIPPED[place / SIDE % SIDE];
                 let frequency = (place >> levels) + odd * (low >> (2 * SIDE_BITS - levels));
                 let (target, source) =
-                    if way == Way::Down { (frequency, place) } else { (place, frequency) };
+                    if way == Way::Forward { (frequency, place) } else { (place, frequency) };
                 to[target] = from[source];
             }
             return;
         };
-        let (middles, spread) = (1 << middle_bits, if way == Way::Down { odd } else { 1 });
+        let (middles, spread) = (1 << middle_bits, if way == Way::Forward { odd } else { 1 });
         let (mut grid, share) = (Grid::new(to, middles * SIDE * spread), crew.share(middles, 1));
         let shares = (0..middles).step_by(share).map(|first| {
             let count = share.min(middles - first);
@@ -75,7 +75,7 @@ impl Mover {
     /// In the tree's order each top node has runs of its own; in natural order they take turns.
     fn gather<T: Pod>(self, square: &mut Square<T>, from: &[T], middle: usize, top: usize) {
         let (turns, turn, first) =
-            if self.way == Way::Down { (1, 0, top << self.levels) } else { (self.odd, top, 0) };
+            if self.way == Way::Forward { (1, 0, top << self.levels) } else { (self.odd, top, 0) };
         let pitch = 1 << (self.levels - SIDE_BITS);
         let [start, next] = [middle, middle + 1]
             .map(|middle| first + SIDE * reversed(middle, self.levels - 2 * SIDE_BITS));
@@ -92,7 +92,7 @@ impl Mover {
 
     fn scatter<T: Pod>(self, square: &Square<T>, to: &mut Grid<T>, place: usize, top: usize) {
         let (turns, turn, first) =
-            if self.way == Way::Down { (self.odd, top, 0) } else { (1, 0, top * SIDE) };
+            if self.way == Way::Forward { (self.odd, top, 0) } else { (1, 0, top * SIDE) };
         for (run, row) in square.iter().zip(FLIPPED) {
             let target = &mut to.tile(first + row)[place * SIDE * turns..][..SIDE * turns];
             if turns == 1 {

@@ -6,7 +6,9 @@
 
 use residuum_lanes::record::{Cache, Global, Gpu, Kernel, Shared, Val};
 use residuum_lanes::{I64Lanes, Lanes, Number as _};
-use residuum_passes::sweep::{Action, Frame, Port, Sweep, in_shared, thread_below, thread_item};
+use residuum_passes::block_fft::{
+    Action, BlockFft, Frame, Storage, in_shared, thread_below, thread_item,
+};
 use residuum_passes::tile::{Axis, Tile};
 
 use super::geometry::{Geometry, Pass};
@@ -123,8 +125,14 @@ impl Design<'_> {
         let frame = Frame { origin, positions: Axis::evenly(span), sequences: Axis::evenly(1) };
         let releases = self.geometry.is_cached;
         let cache = if self.geometry.is_cached { Cache::Normal } else { Cache::SkipL1 };
-        let sweep =
-            Sweep { tile, frames: [frame; 2], echo: None, on_spine: false.into(), releases, cache };
+        let fft = BlockFft {
+            tile,
+            frames: [frame; 2],
+            halo: None,
+            is_cyclic: false.into(),
+            dependent_launch: releases,
+            cache,
+        };
         let row = |values: Global<u32>| values.hinted(cache).offset(origin * N as u32);
         let shared = Gpu.shared(pass.shared_bytes / 4);
         let track = Track::<N> {
@@ -143,7 +151,7 @@ impl Design<'_> {
         // once more, so that adjacent threads use adjacent addresses.
         match (work, span) {
             (Work::Descend(_), 1) => {
-                sweep.descend(&track, Port::Stored, Action::Reach, Port::Shared);
+                fft.forward(&track, Storage::Natural, Action::ToLeaves, Storage::Shared);
                 if releases {
                     Gpu.release_successor();
                 }
@@ -153,16 +161,16 @@ impl Design<'_> {
             }
             (Work::Climb(_), 1) => {
                 copy_row::<N>(tile, shared, row(source), true);
-                sweep.climb(&track, stages, Port::Shared, Port::Stored);
+                fft.inverse(&track, stages, Storage::Shared, Storage::Natural);
             }
             (Work::Descend(_), _) => {
-                sweep.descend(&track, Port::Stored, Action::Descend, Port::Stored);
+                fft.forward(&track, Storage::Natural, Action::Forward, Storage::Natural);
             }
-            (Work::Climb(_), _) => sweep.climb(&track, stages, Port::Stored, Port::Stored),
+            (Work::Climb(_), _) => fft.inverse(&track, stages, Storage::Natural, Storage::Natural),
             _ => {
-                let to = if stages == 1 { Port::Stored } else { Port::Shared };
-                sweep.descend(&track, Port::Stored, Action::Multiply, to);
-                sweep.climb(&track, stages - 1, Port::Shared, Port::Stored);
+                let to = if stages == 1 { Storage::Natural } else { Storage::Shared };
+                fft.forward(&track, Storage::Natural, Action::Multiply, to);
+                fft.inverse(&track, stages - 1, Storage::Shared, Storage::Natural);
             }
         }
     }

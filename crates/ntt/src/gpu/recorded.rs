@@ -88,10 +88,10 @@ fn erased<const N: usize>(arithmetic: impl Over<Limbs<Gpu, N>> + 'static) -> Rec
     Box::new(move |operation, values, by| {
         let ([a, b], by) = (values.map(Wide::resize), by.map(Wide::resize));
         let results = match operation {
-            Operation::Split => arithmetic.split([a, b], by),
-            Operation::Join => arithmetic.join([a, b], by),
-            Operation::SplitSpine => arithmetic.split_spine([a, b]),
-            Operation::JoinSpine => arithmetic.join_spine([a, b]),
+            Operation::Split => arithmetic.butterfly([a, b], by),
+            Operation::Join => arithmetic.inverse_butterfly([a, b], by),
+            Operation::SplitSpine => arithmetic.cyclic_butterfly([a, b]),
+            Operation::JoinSpine => arithmetic.inverse_cyclic_butterfly([a, b]),
             Operation::Reduce => [arithmetic.reduced(a); 2],
             Operation::Add => [arithmetic.add(a, b); 2],
             Operation::Subtract => [arithmetic.sub(a, b); 2],
@@ -116,19 +116,19 @@ impl Butterflies for Recorded<'_> {
     type Point = Number;
     type Twiddle = Twiddle;
 
-    fn split(self, points: [Number; 2], by: Twiddle) -> [Number; 2] {
+    fn butterfly(self, points: [Number; 2], by: Twiddle) -> [Number; 2] {
         (self.0)(Operation::Split, points, by)
     }
 
-    fn join(self, points: [Number; 2], by: Twiddle) -> [Number; 2] {
+    fn inverse_butterfly(self, points: [Number; 2], by: Twiddle) -> [Number; 2] {
         (self.0)(Operation::Join, points, by)
     }
 
-    fn split_spine(self, [u, v]: [Number; 2]) -> [Number; 2] {
+    fn cyclic_butterfly(self, [u, v]: [Number; 2]) -> [Number; 2] {
         self.plain(Operation::SplitSpine, u, v)
     }
 
-    fn join_spine(self, [u, v]: [Number; 2]) -> [Number; 2] {
+    fn inverse_cyclic_butterfly(self, [u, v]: [Number; 2]) -> [Number; 2] {
         self.plain(Operation::JoinSpine, u, v)
     }
 }

@@ -1,9 +1,9 @@
-//! What a thread does to the points that a [`Sweep`] deals it.
+//! What a thread does to the points that a [`BlockFft`] deals it.
 
 use residuum_lanes::Lanes;
 use residuum_lanes::record::{Global, Gpu, Shared, Val};
+use residuum_passes::block_fft::{Action, BlockChannel, BlockFft, Group, Step, Storage};
 use residuum_passes::stage::{self, Butterflies};
-use residuum_passes::sweep::{Action, AnyTrack, Group, Port, Step, Sweep};
 use residuum_passes::tile::Stage;
 
 use super::geometry::Pass;
@@ -81,52 +81,56 @@ impl<'a, const N: usize> Track<'a, N> {
 
     fn load(
         &self,
-        sweep: &Sweep,
-        from: (Global<u32>, Port),
+        fft: &BlockFft,
+        from: (Global<u32>, Storage),
         stage: Stage,
         group: Group,
     ) -> Members {
-        let points = sweep.load::<_, N>(self.shared, (from.0, 0), from.1, stage, group);
+        let points = fft.load::<_, N>(self.shared, (from.0, 0), from.1, stage, group);
         let size = self.design.problem.modulus.size;
         let member = |at: usize| points.iter().map(|point| number(&point[at..][..size])).collect();
         (0..N).step_by(size).map(member).collect()
     }
 
-    fn store(&self, sweep: &Sweep, to: Port, stage: Stage, group: Group, members: &Members) {
+    fn store(&self, fft: &BlockFft, to: Storage, stage: Stage, group: Group, members: &Members) {
         let size = self.design.problem.modulus.size;
         let point = |k: usize| std::array::from_fn(|at| words(members[at / size][k])[at % size]);
         let points: Vec<[_; N]> = (0..stage.radix as usize).map(point).collect();
-        sweep.store((self.shared, self.target), to, stage, group, &points);
+        fft.store((self.shared, self.target), to, stage, group, &points);
     }
 }
 
-impl<const N: usize> AnyTrack for Track<'_, N> {
-    fn prepare<'a>(&'a self, sweep: &'a Sweep, step: Step, group: Group) -> Box<dyn Fn(bool) + 'a> {
+impl<const N: usize> BlockChannel for Track<'_, N> {
+    fn prepare<'a>(
+        &'a self,
+        fft: &'a BlockFft,
+        step: Step,
+        group: Group,
+    ) -> Box<dyn Fn(bool) + 'a> {
         let Step { action, from, to, .. } = step;
-        let (stage, arithmetic) = (sweep.tile.stages[step.stage], self.design.arithmetic);
+        let (stage, arithmetic) = (fft.tile.stages[step.stage], self.design.arithmetic);
         let loaded =
-            (from != Port::Shared).then(|| self.load(sweep, (self.source, from), stage, group));
-        let leg = self.leg(step.stage, group, action != Action::Climb);
+            (from != Storage::Shared).then(|| self.load(fft, (self.source, from), stage, group));
+        let leg = self.leg(step.stage, group, action != Action::Inverse);
         Box::new(move |_| {
-            let mut members = loaded
-                .clone()
-                .unwrap_or_else(|| self.load(sweep, (self.source, from), stage, group));
+            let mut members =
+                loaded.clone().unwrap_or_else(|| self.load(fft, (self.source, from), stage, group));
             leg.apply(&mut members);
-            if matches!(action, Action::Reach | Action::Multiply) {
+            if matches!(action, Action::ToLeaves | Action::Multiply) {
                 members.iter_mut().flatten().for_each(|x| *x = arithmetic.reduced(*x));
             }
             if action == Action::Multiply {
-                let other = self.load(sweep, (self.other, Port::Stored), stage, group);
+                let other = self.load(fft, (self.other, Storage::Natural), stage, group);
                 for (x, y) in members.iter_mut().flatten().zip(other.concat()) {
                     *x = arithmetic.product(*x, y);
                 }
                 self.leg(step.stage, group, false).apply(&mut members);
             }
-            let is_top = step.stage == 0 && sweep.tile.roots == 1;
-            if is_top && matches!(action, Action::Climb | Action::Multiply) {
+            let is_top = step.stage == 0 && fft.tile.roots == 1;
+            if is_top && matches!(action, Action::Inverse | Action::Multiply) {
                 members.iter_mut().flatten().for_each(|x| *x = arithmetic.scale(*x, self.scale));
             }
-            self.store(sweep, to, stage, group, &members);
+            self.store(fft, to, stage, group, &members);
         })
     }
 }
@@ -144,9 +148,9 @@ impl Leg<'_> {
                 let constants: Vec<_> = constants.iter().map(|pair| pair.map(constant)).collect();
                 odd::step(arithmetic, points, &constants, self.design.problem.wrap, self.is_down);
             } else if self.is_down {
-                stage::descend(arithmetic, points, twiddles, 1, self.is_spine);
+                stage::forward(arithmetic, points, twiddles, 1, self.is_spine);
             } else {
-                stage::climb(arithmetic, points, twiddles, 1, self.is_spine);
+                stage::inverse(arithmetic, points, twiddles, 1, self.is_spine);
             }
         }
         if self.is_down {
@@ -166,8 +170,11 @@ impl Leg<'_> {
     fn within_points(&self, arithmetic: Recorded, members: &mut Members) {
         for (k, &by) in self.twiddles.iter().skip(self.stage.radix as usize).enumerate() {
             let both = [members[0][k], members[1][k]];
-            [members[0][k], members[1][k]] =
-                if self.is_down { arithmetic.split(both, by) } else { arithmetic.join(both, by) };
+            [members[0][k], members[1][k]] = if self.is_down {
+                arithmetic.butterfly(both, by)
+            } else {
+                arithmetic.inverse_butterfly(both, by)
+            };
         }
     }
 }

@@ -2,7 +2,7 @@
 //! registers, and between two stages they take turns.
 
 use residuum_lanes::record::{Element, Gpu, Shared, Val, Var};
-use residuum_passes::sweep::{Group, Sweep};
+use residuum_passes::block_fft::{BlockFft, Group};
 
 use super::tile::{Stage, Tile};
 use crate::channel::Pair;
@@ -20,31 +20,31 @@ impl<E: Element> Halves<E> {
         Self { shared, held: (0..most).map(|_| Gpu.variable(blank)).collect() }
     }
 
-    pub fn load(&self, sweep: &Sweep, stage: Stage, group: Group) -> Vec<Pair<Val<E>>> {
-        let seconds = sweep.load_shared(self.shared, stage, group);
+    pub fn load(&self, fft: &BlockFft, stage: Stage, group: Group) -> Vec<Pair<Val<E>>> {
+        let seconds = fft.load_shared(self.shared, stage, group);
         self.held(stage, group)
             .zip(seconds)
             .map(|(first, [second])| [first.get(), second])
             .collect()
     }
 
-    pub fn store(&self, sweep: &Sweep, stage: Stage, group: Group, pairs: &[Pair<Val<E>>]) {
+    pub fn store(&self, fft: &BlockFft, stage: Stage, group: Group, pairs: &[Pair<Val<E>>]) {
         let firsts: Vec<_> = pairs.iter().map(|pair| [pair[0]]).collect();
-        sweep.store_shared(self.shared, stage, group, &firsts);
+        fft.store_shared(self.shared, stage, group, &firsts);
         self.held(stage, group).zip(pairs).for_each(|(held, pair)| held.set(pair[1]));
     }
 
-    /// As [`AnyTrack::exchange`](residuum_passes::sweep::AnyTrack::exchange).
-    pub fn exchange(&self, sweep: &Sweep, [from, to]: [Stage; 2], barrier: fn(Gpu)) {
+    /// As [`BlockChannel::exchange`](residuum_passes::block_fft::BlockChannel::exchange).
+    pub fn exchange(&self, fft: &BlockFft, [from, to]: [Stage; 2], barrier: fn(Gpu)) {
         let seconds: Vec<_> = self.held.iter().map(|held| [held.get()]).collect();
-        sweep.for_groups(to, |group| {
-            let firsts = sweep.load_shared(self.shared, to, group);
+        fft.for_groups(to, |group| {
+            let firsts = fft.load_shared(self.shared, to, group);
             self.held(to, group).zip(firsts).for_each(|(held, [first])| held.set(first));
         });
         barrier(Gpu);
-        sweep.for_groups(from, |group| {
+        fft.for_groups(from, |group| {
             let own = &seconds[(group.round * from.radix) as usize..][..from.radix as usize];
-            sweep.store_shared(self.shared, from, group, own);
+            fft.store_shared(self.shared, from, group, own);
         });
         barrier(Gpu);
     }

@@ -10,7 +10,9 @@ use residuum_lanes::{Lanes, Number};
 use super::Design;
 use super::geometry::{Kind, Side};
 use super::halves::Halves;
-use super::sweep::{Action, AnyTrack, Echo, Frame, Memory, Port, Sweep, Track, float_track};
+use super::sweep::{
+    Action, BlockChannel, BlockFft, Frame, Halo, Memory, Storage, Track, float_track,
+};
 use super::tile::{Axis, Tile};
 use super::twiddles::Floats;
 
@@ -80,8 +82,8 @@ impl Design<'_> {
         let (block, each) = (Gpu.block() + Gpu.parameter::<u32>(), self.blocks_per_channel(tile));
         let in_halves = self.geometry.tuning.rows(kind).lean;
         let shared = Gpu.shared::<u32>(self.geometry.row_bytes(kind, tile) / 4);
-        let (sweep, root) = self.row_sweep(pass, tile, first_row, block % each);
-        let track = |stored: Global<u32>| -> Box<dyn AnyTrack> {
+        let (fft, root) = self.row_sweep(pass, tile, first_row, block % each);
+        let track = |stored: Global<u32>| -> Box<dyn BlockChannel> {
             match kind {
                 Kind::Float => {
                     let offsets = if pass.is_middle() {
@@ -106,21 +108,21 @@ impl Design<'_> {
         };
         let (own, stages) = (track(work), tile.stages.len());
         let product = |action| {
-            sweep.descend(&*own, Port::Stored, action, Port::Shared);
-            sweep.climb(&*own, stages - 1, Port::Shared, Port::Stored);
+            fft.forward(&*own, Storage::Natural, action, Storage::Shared);
+            fft.inverse(&*own, stages - 1, Storage::Shared, Storage::Natural);
         };
         match pass {
             RowPass::Square => product(Action::Square),
             RowPass::Multiply => {
                 // Each thread reads back only the leaves that it wrote itself.
-                sweep.descend(&*track(other), Port::Stored, Action::Reach, Port::Dealt);
+                fft.forward(&*track(other), Storage::Natural, Action::ToLeaves, Storage::Coalesced);
                 Gpu.barrier();
                 product(Action::Multiply);
             }
             RowPass::MiddleDescend => {
-                sweep.descend(&*own, Port::Stored, Action::Descend, Port::Stored)
+                fft.forward(&*own, Storage::Natural, Action::Forward, Storage::Natural)
             }
-            RowPass::MiddleClimb => sweep.climb(&*own, stages, Port::Stored, Port::Stored),
+            RowPass::MiddleClimb => fft.inverse(&*own, stages, Storage::Natural, Storage::Natural),
         }
     }
 
@@ -131,7 +133,7 @@ impl Design<'_> {
         tile: &'a Tile,
         first_row: Val<u32>,
         number: Val<u32>,
-    ) -> (Sweep<'a>, Val<u32>) {
+    ) -> (BlockFft<'a>, Val<u32>) {
         let (geometry, slab) = (self.geometry, self.geometry.row_slab());
         // Neighbouring blocks take the rows of one band, whose pairs share cache lines.
         let (held_row, part) = (number % slab.rows, number / slab.rows);
@@ -156,19 +158,19 @@ impl Design<'_> {
             }
         });
         let distance = geometry.column_axis(Side::Columns).of(geometry.columns);
-        let echo = (is_last && !geometry.is_split()).then_some(Echo {
+        let halo = (is_last && !geometry.is_split()).then_some(Halo {
             column,
             span,
             width: geometry.width(),
             distance,
         });
         (
-            Sweep {
+            BlockFft {
                 tile,
                 frames,
-                echo,
-                on_spine: root.equals(Gpu.u32(0)),
-                releases: geometry.tuning.releases,
+                halo,
+                is_cyclic: root.equals(Gpu.u32(0)),
+                dependent_launch: geometry.tuning.releases,
                 cache: geometry.cache(),
             },
             root,

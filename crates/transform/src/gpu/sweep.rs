@@ -1,10 +1,10 @@
-//! What a channel does to the pairs that a [`Sweep`] deals to a thread.
+//! What a channel does to the pairs that a [`BlockFft`] deals to a thread.
 
 use residuum_lanes::record::{Element, Global, Gpu, Shared, Val};
-pub(super) use residuum_passes::sweep::{
-    Action, AnyTrack, Echo, Frame, Port, Sweep, in_shared, thread_below, thread_item,
+pub(super) use residuum_passes::block_fft::{
+    Action, BlockChannel, BlockFft, Frame, Halo, Storage, in_shared, thread_below, thread_item,
 };
-use residuum_passes::sweep::{Group, Step};
+use residuum_passes::block_fft::{Group, Step};
 
 use super::halves::Halves;
 use super::tile::Stage;
@@ -26,22 +26,29 @@ pub(super) struct Memory<E> {
 impl<E: Element> Memory<E> {
     fn load(
         &self,
-        sweep: &Sweep,
+        fft: &BlockFft,
         operand: usize,
-        port: Port,
+        storage: Storage,
         stage: Stage,
         group: Group,
     ) -> Vec<Pair<Val<E>>> {
         match &self.halves {
-            Some(halves) if port == Port::Shared => halves.load(sweep, stage, group),
-            _ => sweep.load(self.shared, (self.operands[operand], operand), port, stage, group),
+            Some(halves) if storage == Storage::Shared => halves.load(fft, stage, group),
+            _ => fft.load(self.shared, (self.operands[operand], operand), storage, stage, group),
         }
     }
 
-    fn store(&self, sweep: &Sweep, port: Port, stage: Stage, group: Group, pairs: &[Pair<Val<E>>]) {
+    fn store(
+        &self,
+        fft: &BlockFft,
+        storage: Storage,
+        stage: Stage,
+        group: Group,
+        pairs: &[Pair<Val<E>>],
+    ) {
         match &self.halves {
-            Some(halves) if port == Port::Shared => halves.store(sweep, stage, group, pairs),
-            _ => sweep.store((self.shared, self.operands[0]), port, stage, group, pairs),
+            Some(halves) if storage == Storage::Shared => halves.store(fft, stage, group, pairs),
+            _ => fft.store((self.shared, self.operands[0]), storage, stage, group, pairs),
         }
     }
 }
@@ -57,7 +64,7 @@ pub(super) fn float_track<'a>(
     engine: Engine,
     Floats { tables, offsets, root, .. }: Floats<'a, ()>,
     memory: Memory<i64>,
-) -> Box<dyn AnyTrack + 'a> {
+) -> Box<dyn BlockChannel + 'a> {
     if engine == Engine::FftDs {
         let twiddles = Floats { format: Paired, tables, offsets, root };
         Box::new(Track { twiddles, memory })
@@ -74,7 +81,7 @@ impl<T: Twiddles> Track<T> {
         macro_rules! by_length {
             ($($odd:literal)*) => {
                 match (pairs.len(), action) {
-                    $(($odd, Action::Climb) => channel.odd_step::<false, $odd>(pairs, &constants),
+                    $(($odd, Action::Inverse) => channel.odd_step::<false, $odd>(pairs, &constants),
                     ($odd, _) => channel.odd_step::<true, $odd>(pairs, &constants),)*
                     _ => unreachable!("no length has this odd factor"),
                 }
@@ -84,34 +91,40 @@ impl<T: Twiddles> Track<T> {
     }
 }
 
-impl<T: Twiddles> AnyTrack for Track<T> {
-    fn prepare<'a>(&'a self, sweep: &'a Sweep, step: Step, group: Group) -> Box<dyn Fn(bool) + 'a> {
+impl<T: Twiddles> BlockChannel for Track<T> {
+    fn prepare<'a>(
+        &'a self,
+        fft: &'a BlockFft,
+        step: Step,
+        group: Group,
+    ) -> Box<dyn Fn(bool) + 'a> {
         let Step { action, from, to, .. } = step;
-        let (this, channel) = (sweep.tile.stages[step.stage], self.twiddles.channel());
-        let leaf = if matches!(action, Action::Descend | Action::Climb) {
+        let (this, channel) = (fft.tile.stages[step.stage], self.twiddles.channel());
+        let leaf = if matches!(action, Action::Forward | Action::Inverse) {
             1
         } else {
             self.twiddles.leaf()
         };
-        let load = move |operand, port| -> Vec<_> {
-            let pairs = self.memory.load(sweep, operand, port, this, group);
+        let load = move |operand, storage| -> Vec<_> {
+            let pairs = self.memory.load(fft, operand, storage, this, group);
             pairs.into_iter().map(|pair| pair.map(T::value)).collect()
         };
-        let loaded = (from != Port::Shared).then(|| load(0, from));
+        let loaded = (from != Storage::Shared).then(|| load(0, from));
         let levels = (this.radix / leaf as u32).ilog2();
-        let pending = (!this.is_odd())
-            .then(|| self.twiddles.load(sweep.tile, step.stage, levels, group.node));
+        let pending =
+            (!this.is_odd()).then(|| self.twiddles.load(fft.tile, step.stage, levels, group.node));
         Box::new(move |spine| {
             let mut pairs = loaded.clone().unwrap_or_else(|| load(0, from));
             match (pending.as_ref().map(|pending| pending(spine)), action) {
                 (None, _) => self.odd_step(action, &mut pairs),
-                (Some(twiddles), Action::Climb) => {
-                    stage::climb(channel, &mut pairs, &twiddles, leaf, spine)
+                (Some(twiddles), Action::Inverse) => {
+                    stage::inverse(channel, &mut pairs, &twiddles, leaf, spine)
                 }
                 (Some(twiddles), _) => {
-                    stage::descend(channel, &mut pairs, &twiddles, leaf, spine);
+                    stage::forward(channel, &mut pairs, &twiddles, leaf, spine);
                     if matches!(action, Action::Square | Action::Multiply) {
-                        let other = (action == Action::Multiply).then(|| load(1, Port::Dealt));
+                        let other =
+                            (action == Action::Multiply).then(|| load(1, Storage::Coalesced));
                         stage::multiply_leaves(
                             channel,
                             &mut pairs,
@@ -120,18 +133,18 @@ impl<T: Twiddles> AnyTrack for Track<T> {
                             leaf,
                             spine,
                         );
-                        stage::climb(channel, &mut pairs, &twiddles, leaf, spine);
+                        stage::inverse(channel, &mut pairs, &twiddles, leaf, spine);
                     }
                 }
             }
             let elements: Vec<_> = pairs.into_iter().map(|pair| pair.map(T::element)).collect();
-            self.memory.store(sweep, to, this, group, &elements);
+            self.memory.store(fft, to, this, group, &elements);
         })
     }
 
-    fn exchange(&self, sweep: &Sweep, stages: [Stage; 2], barrier: fn(Gpu)) {
+    fn exchange(&self, fft: &BlockFft, stages: [Stage; 2], barrier: fn(Gpu)) {
         if let Some(halves) = &self.memory.halves {
-            halves.exchange(sweep, stages, barrier);
+            halves.exchange(fft, stages, barrier);
         }
     }
 }

@@ -10,7 +10,9 @@ use residuum_lanes::{Lanes, Number};
 
 use super::Design;
 use super::geometry::{Kind, Side};
-use super::sweep::{Action, AnyTrack, Frame, Memory, Port, Sweep, Track, float_track, in_shared};
+use super::sweep::{
+    Action, BlockChannel, BlockFft, Frame, Memory, Storage, Track, float_track, in_shared,
+};
 use super::tile::Axis;
 use super::twiddles::Floats;
 use crate::carry::Values;
@@ -18,7 +20,7 @@ use crate::channel::Pair;
 
 pub(super) struct Tracks<'a> {
     design: &'a Design<'a>,
-    sweep: Sweep<'a>,
+    fft: BlockFft<'a>,
     tables: Global<u32>,
     work: Global<u32>,
     shared: Shared<u32>,
@@ -70,51 +72,53 @@ impl<'a> Tracks<'a> {
             sequences: Axis::evenly(band),
             ..frames[0]
         });
-        let sweep = Sweep {
+        let fft = BlockFft {
             tile: &geometry.column_tile,
             frames,
-            echo: None,
-            on_spine: true.into(),
-            releases: geometry.tuning.releases,
+            halo: None,
+            is_cyclic: true.into(),
+            dependent_launch: geometry.tuning.releases,
             cache: geometry.cache(),
         };
         let shared = Gpu.shared(geometry.column_tile_bytes() / 4);
-        Self { design, sweep, tables, work, shared, waiting }
+        Self { design, fft, tables, work, shared, waiting }
     }
 
     pub fn climb(&self) {
-        let (sweep, stages) =
-            (Sweep { releases: false, ..self.sweep }, self.sweep.tile.stages.len());
+        let (fft, stages) =
+            (BlockFft { dependent_launch: false, ..self.fft }, self.fft.tile.stages.len());
         self.for_primes(|prime, _| match self.waiting {
-            None => sweep.climb(prime, stages, Port::Dealt, Port::Shared),
+            None => fft.inverse(prime, stages, Storage::Coalesced, Storage::Shared),
             Some(waiting) => {
-                let sweep = Sweep { frames: [sweep.frames[0], waiting], ..sweep };
-                sweep.climb(prime, stages, Port::Dealt, Port::Stored);
+                let fft = BlockFft { frames: [fft.frames[0], waiting], ..fft };
+                fft.inverse(prime, stages, Storage::Coalesced, Storage::Natural);
                 Gpu.barrier();
             }
         });
         if let Some(floats) = self.floats() {
-            sweep.climb(&*floats, stages, Port::Dealt, Port::Shared);
+            fft.inverse(&*floats, stages, Storage::Coalesced, Storage::Shared);
         }
     }
 
     pub fn descend(&self) {
-        let (sweep, primes) =
-            (Sweep { releases: false, ..self.sweep }, self.design.encoding.fields.len() as u32);
+        let (fft, primes) = (
+            BlockFft { dependent_launch: false, ..self.fft },
+            self.design.encoding.fields.len() as u32,
+        );
         if let Some(floats) = self.floats() {
-            let sweep = if primes == 0 { self.sweep } else { sweep };
-            sweep.descend(&*floats, Port::Shared, Action::Descend, Port::Dealt);
+            let fft = if primes == 0 { self.fft } else { fft };
+            fft.forward(&*floats, Storage::Shared, Action::Forward, Storage::Coalesced);
         }
         self.for_primes(|prime, index| {
-            Gpu.when(index.equals((primes - 1).into()) & self.sweep.releases.into(), || {
+            Gpu.when(index.equals((primes - 1).into()) & self.fft.dependent_launch.into(), || {
                 Gpu.release_successor()
             });
             match self.waiting {
-                None => sweep.descend(prime, Port::Shared, Action::Descend, Port::Dealt),
+                None => fft.forward(prime, Storage::Shared, Action::Forward, Storage::Coalesced),
                 Some(waiting) => {
                     self.barrier();
-                    let sweep = Sweep { frames: [waiting, sweep.frames[1]], ..sweep };
-                    sweep.descend(prime, Port::Stored, Action::Descend, Port::Dealt);
+                    let fft = BlockFft { frames: [waiting, fft.frames[1]], ..fft };
+                    fft.forward(prime, Storage::Natural, Action::Forward, Storage::Coalesced);
                 }
             }
         });
@@ -166,7 +170,7 @@ impl<'a> Tracks<'a> {
 
     /// Those of the floats and of each prime.
     fn places(&self, row: Val<u32>, column: u32) -> (Option<Place>, Vec<Place>) {
-        let (engine, tile) = (self.design.encoding.engine, self.sweep.tile);
+        let (engine, tile) = (self.design.encoding.engine, self.fft.tile);
         let float = engine.has_float().then(|| {
             let (first, offset) = in_shared::<i64, 2>(self.shared.cast(), tile, row, Gpu.u32(0));
             Place::Shared(first.offset(offset(0, column).into()).cast())
@@ -175,7 +179,7 @@ impl<'a> Tracks<'a> {
             Some(Frame { origin, positions, sequences }) => {
                 let first = self
                     .stored(index.into())
-                    .hinted(self.sweep.cache)
+                    .hinted(self.fft.cache)
                     .offset((origin + positions.at(row)) * 2);
                 Place::Global(first.offset((2 * sequences.of(column)).into()))
             }
@@ -188,7 +192,7 @@ impl<'a> Tracks<'a> {
         (float, (0..engine.primes() as u32).map(prime).collect())
     }
 
-    fn floats(&self) -> Option<Box<dyn AnyTrack + '_>> {
+    fn floats(&self) -> Option<Box<dyn BlockChannel + '_>> {
         let Design { encoding, tables, .. } = self.design;
         let (offsets, root) = (&tables.column_twiddles, Gpu.u32(0));
         let floats = Floats { format: (), tables: self.tables, offsets, root };
@@ -199,7 +203,7 @@ impl<'a> Tracks<'a> {
 
     /// Records `work` for each prime and its index. Several take a loop, since their code unrolled
     /// would not fit the instruction cache.
-    fn for_primes(&self, work: impl FnOnce(&dyn AnyTrack, Val<u32>)) {
+    fn for_primes(&self, work: impl FnOnce(&dyn BlockChannel, Val<u32>)) {
         let work = |index| {
             let twiddles = self.design.residues(self.tables, index, Gpu.u32(0));
             let shared = if self.waiting.is_some() { self.shared } else { self.prime_room(index) };

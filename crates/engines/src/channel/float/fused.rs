@@ -14,22 +14,22 @@ use crate::channel::Channel;
 use crate::channel::format::Format;
 
 impl<L: Lanes, F: Format> Float<L, F> {
-    /// [`descend`](crate::channel::stage::descend) through two or three levels. It reads the twiddles at 1, 2, 4 and 6.
+    /// [`descend`](crate::channel::stage::forward) through two or three levels. It reads the twiddles at 1, 2, 4 and 6.
     #[inline(always)]
     pub fn descend_fused(self, x: &mut [Complex<L, F>], twiddles: &[Complex<L, F>]) {
         let (step, [square, root]) = (x.len() / 4, [twiddles[1], twiddles[2]]);
         let cube = self.mul(root, square);
         for at in 0..step {
-            let [p, m] = self.split([x[at], x[at + 2 * step]], square);
-            let [q, n] = self.split([self.times(x[at + step], root), x[at + 3 * step]], cube);
-            [x[at], x[at + step]] = self.butterfly(p, q);
-            [x[at + 2 * step], x[at + 3 * step]] = self.butterfly(m, [-n[1], n[0]]);
+            let [p, m] = self.butterfly([x[at], x[at + 2 * step]], square);
+            let [q, n] = self.butterfly([self.times(x[at + step], root), x[at + 3 * step]], cube);
+            [x[at], x[at + step]] = self.sum_and_difference(p, q);
+            [x[at + 2 * step], x[at + 3 * step]] = self.sum_and_difference(m, [-n[1], n[0]]);
         }
         if step > 1 {
             for at in [0, 4] {
                 let (by, [re, im]) = (twiddles[4 + at / 2], x[at + 3]);
-                [x[at], x[at + 1]] = self.split([x[at], x[at + 1]], by);
-                [x[at + 2], x[at + 3]] = self.split([x[at + 2], [-im, re]], by);
+                [x[at], x[at + 1]] = self.butterfly([x[at], x[at + 1]], by);
+                [x[at + 2], x[at + 3]] = self.butterfly([x[at + 2], [-im, re]], by);
             }
         }
     }
@@ -42,16 +42,18 @@ impl<L: Lanes, F: Format> Float<L, F> {
         if step > 1 {
             for at in [0, 4] {
                 let by = twiddles[4 + at / 2];
-                let ([p, q], [m, n]) =
-                    (self.butterfly(x[at], x[at + 1]), self.turned_butterfly(x[at + 2], x[at + 3]));
+                let ([p, q], [m, n]) = (
+                    self.sum_and_difference(x[at], x[at + 1]),
+                    self.turned_butterfly(x[at + 2], x[at + 3]),
+                );
                 [x[at], x[at + 1], x[at + 2], x[at + 3]] =
                     [p, self.over(q, by), m, self.over(n, by)];
             }
         }
         for at in 0..step {
-            let [p, q] = self.butterfly(x[at], x[at + step]);
+            let [p, q] = self.sum_and_difference(x[at], x[at + step]);
             let [m, n] = self.turned_butterfly(x[at + 2 * step], x[at + 3 * step]);
-            let ([a, c], [b, d]) = (self.butterfly(p, m), self.butterfly(q, n));
+            let ([a, c], [b, d]) = (self.sum_and_difference(p, m), self.sum_and_difference(q, n));
             [x[at], x[at + step]] = [a, self.over(b, root)];
             [x[at + 2 * step], x[at + 3 * step]] = [self.over(c, square), self.over(d, cube)];
         }
@@ -59,7 +61,7 @@ impl<L: Lanes, F: Format> Float<L, F> {
 
     /// u + v and u − v.
     #[inline(always)]
-    fn butterfly(self, u: Complex<L, F>, v: Complex<L, F>) -> [Complex<L, F>; 2] {
+    fn sum_and_difference(self, u: Complex<L, F>, v: Complex<L, F>) -> [Complex<L, F>; 2] {
         [[self.add(u[0], v[0]), self.add(u[1], v[1])], [self.sub(u[0], v[0]), self.sub(u[1], v[1])]]
     }
 

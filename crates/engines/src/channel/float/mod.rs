@@ -102,25 +102,32 @@ impl<L: Lanes, F: Format> Channel for Float<L, F> {
 
     /// u + wv, and u − wv as 2u less that: six operations where the plain form has eight.
     #[inline(always)]
-    fn split(self, [u, v]: [Complex<L, F>; 2], by: Complex<L, F>) -> [Complex<L, F>; 2] {
+    fn butterfly(self, [u, v]: [Complex<L, F>; 2], by: Complex<L, F>) -> [Complex<L, F>; 2] {
         let two = F::constant(self.0, 2.0);
         let sum = self.mul_add(v, by, u);
         [sum, [F::mul_add::<L>(u[0], two, -sum[0]), F::mul_add::<L>(u[1], two, -sum[1])]]
     }
 
     #[inline(always)]
-    fn join(self, [u, v]: [Complex<L, F>; 2], by: Complex<L, F>) -> [Complex<L, F>; 2] {
+    fn inverse_butterfly(
+        self,
+        [u, v]: [Complex<L, F>; 2],
+        by: Complex<L, F>,
+    ) -> [Complex<L, F>; 2] {
         let difference = [self.sub(u[0], v[0]), self.sub(u[1], v[1])];
         [[self.add(u[0], v[0]), self.add(u[1], v[1])], self.mul(difference, [by[0], -by[1]])]
     }
 
     #[inline(always)]
-    fn split_spine(self, [[a, c], [b, d]]: [Complex<L, F>; 2]) -> [Complex<L, F>; 2] {
+    fn cyclic_butterfly(self, [[a, c], [b, d]]: [Complex<L, F>; 2]) -> [Complex<L, F>; 2] {
         [[self.add(a, c), self.add(b, d)], [self.sub(a, c), self.sub(b, d)]]
     }
 
     #[inline(always)]
-    fn join_spine(self, [[a, b], [re, im]]: [Complex<L, F>; 2]) -> [Complex<L, F>; 2] {
+    fn inverse_cyclic_butterfly(
+        self,
+        [[a, b], [re, im]]: [Complex<L, F>; 2],
+    ) -> [Complex<L, F>; 2] {
         [[self.add(a, re), self.sub(a, re)], [self.add(b, im), self.sub(b, im)]]
     }
 

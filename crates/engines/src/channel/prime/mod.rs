@@ -143,13 +143,13 @@ impl<L: Lanes> Channel for Prime<L> {
 
     /// With z = x^(m/2), reduces a/z² + b/z + c + dz modulo z + 1/z = ±f.
     #[inline(always)]
-    fn split(self, [[a, c], [b, d]]: [Pair<L::U32>; 2], by: Factor<L>) -> [Pair<L::U32>; 2] {
+    fn butterfly(self, [[a, c], [b, d]]: [Pair<L::U32>; 2], by: Factor<L>) -> [Pair<L::U32>; 2] {
         let (low, high) = (self.spread(self.sub(b, d), a, by), self.spread(self.sub(c, a), d, by));
         [[low[0], high[0]], [low[1], high[1]]]
     }
 
     #[inline(always)]
-    fn join(self, [u, v]: [Pair<L::U32>; 2], by: Factor<L>) -> [Pair<L::U32>; 2] {
+    fn inverse_butterfly(self, [u, v]: [Pair<L::U32>; 2], by: Factor<L>) -> [Pair<L::U32>; 2] {
         let (b, c) = (self.add(u[0], v[0]), self.add(u[1], v[1]));
         let a = self.mul_sub(u[0].minus(v[0]).plus(self.twice), by, c);
         let d = self.mul_sub(u[1].minus(v[1]).plus(self.twice), by, b);
@@ -158,12 +158,15 @@ impl<L: Lanes> Channel for Prime<L> {
 
     /// Modulo z² + 1, z is −1/z.
     #[inline(always)]
-    fn split_spine(self, [[a, c], [b, d]]: [Pair<L::U32>; 2]) -> [Pair<L::U32>; 2] {
+    fn cyclic_butterfly(self, [[a, c], [b, d]]: [Pair<L::U32>; 2]) -> [Pair<L::U32>; 2] {
         [[self.add(a, c), self.add(b, d)], [self.sub(d, b), self.sub(a, c)]]
     }
 
     #[inline(always)]
-    fn join_spine(self, [[a, b], [low, high]]: [Pair<L::U32>; 2]) -> [Pair<L::U32>; 2] {
+    fn inverse_cyclic_butterfly(
+        self,
+        [[a, b], [low, high]]: [Pair<L::U32>; 2],
+    ) -> [Pair<L::U32>; 2] {
         [[self.add(a, high), self.sub(a, high)], [self.sub(b, low), self.add(b, low)]]
     }
 

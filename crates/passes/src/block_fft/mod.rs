@@ -1,67 +1,67 @@
-//! Records the stages of a tile: which thread takes which points, from where and to where.
+//! Records the FFT of one block's tile: which thread takes which points, from where and to where.
 
-mod ports;
+mod storage;
 
 use residuum_lanes::record::{Cache, Gpu, Val};
 use residuum_lanes::{Lanes, Number, U32Lanes};
 
-pub use self::ports::in_shared;
+pub use self::storage::in_shared;
 use crate::tile::{Axis, Stage, Tile};
 
 /// Where a stage reads or writes its points.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Port {
-    /// The block's memory.
+pub enum Storage {
+    /// The block's shared memory.
     Shared,
     /// Global memory, each point in its own position.
-    Stored,
+    Natural,
     /// Global memory, with the first points of all groups, then their second points, and so on. The
     /// last stage's groups are adjacent points, and only so do its threads use adjacent addresses.
-    Dealt,
+    Coalesced,
 }
 
 /// What a stage does to its points.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Action {
-    /// Split.
-    Descend,
-    /// Join.
-    Climb,
-    /// Descend to the leaves and stop there.
-    Reach,
-    /// Descend, square the leaves, and climb.
+    /// Butterflies.
+    Forward,
+    /// Inverse butterflies.
+    Inverse,
+    /// Butterflies as far as the leaves.
+    ToLeaves,
+    /// Butterflies as far as the leaves, their squares, and the inverse butterflies.
     Square,
-    /// The same, multiplying by the leaves that `Reach` dealt to the other operand.
+    /// Butterflies as far as the leaves, their products with another operand's, and the inverse.
     Multiply,
 }
 
-/// One stage of a sweep.
+/// One stage of a block's FFT.
 #[derive(Clone, Copy)]
 pub struct Step {
-    /// Its place in the tile.
+    /// The stage's place in the tile.
     pub stage: usize,
-    /// What it does.
+    /// What the stage does.
     pub action: Action,
-    /// Where it reads.
-    pub from: Port,
-    /// Where it writes.
-    pub to: Port,
+    /// Where the stage reads.
+    pub from: Storage,
+    /// Where the stage writes.
+    pub to: Storage,
 }
 
 /// Where a block's tile lies among the stored points of a channel.
 #[derive(Clone, Copy)]
 pub struct Frame {
-    /// The first point.
+    /// The offset of the first point.
     pub origin: Val<u32>,
-    /// Along a sequence.
+    /// The offsets along a sequence.
     pub positions: Axis,
-    /// From one sequence to another.
+    /// The offsets of the sequences.
     pub sequences: Axis,
 }
 
-/// The first columns of a matrix are stored twice, for a pass that does its first tile twice.
+/// A second copy of a matrix's first columns, for a pass that does its first tile twice.
 #[derive(Clone, Copy)]
-pub struct Echo {
+pub struct Halo {
     /// The matrix column of the tile's first point.
     pub column: Val<u32>,
     /// The columns that one position spans.
@@ -75,107 +75,109 @@ pub struct Echo {
 /// The points that one thread takes in one round of a stage.
 #[derive(Clone, Copy)]
 pub struct Group {
-    /// The rounds before it.
+    /// The number of the round.
     pub round: u32,
     sequence: Val<u32>,
-    /// Its number within the sequence.
+    /// The group's number within the sequence.
     index: Val<u32>,
-    /// Its node, counted in the sequence.
+    /// The group's node, counted in the sequence.
     pub node: Val<u32>,
-    /// The position of its first point.
+    /// The position of the group's first point.
     pub first: Val<u32>,
 }
 
 /// One channel of a block: its arithmetic, its twiddles and its memory.
-pub trait AnyTrack {
+pub trait BlockChannel {
     /// Records a group's loads from global memory. The result records the rest, given whether the
-    /// node is the spine.
-    fn prepare<'a>(&'a self, sweep: &'a Sweep, step: Step, group: Group) -> Box<dyn Fn(bool) + 'a>;
+    /// node is cyclic.
+    fn prepare<'a>(&'a self, fft: &'a BlockFft, step: Step, group: Group)
+    -> Box<dyn Fn(bool) + 'a>;
 
     /// Follows the barrier between the stage that wrote to shared memory and the one that reads.
     /// `barrier` records another like it.
-    fn exchange(&self, _sweep: &Sweep, _stages: [Stage; 2], _barrier: fn(Gpu)) {}
+    fn exchange(&self, _sweep: &BlockFft, _stages: [Stage; 2], _barrier: fn(Gpu)) {}
 }
 
-/// The stages of one block.
+/// The FFT of one block's tile, in any channel.
 #[derive(Clone, Copy)]
-pub struct Sweep<'a> {
+pub struct BlockFft<'a> {
     /// The block's shape.
     pub tile: &'a Tile,
-    /// For loads, and for stores.
+    /// The frame of loads, and the frame of stores.
     pub frames: [Frame; 2],
     /// The copy that stores make, if any.
-    pub echo: Option<Echo>,
-    /// Whether the block's sequences start on the spine.
-    pub on_spine: Val<bool>,
-    /// Whether the next kernel may start once every block has come to its last stage.
-    pub releases: bool,
+    pub halo: Option<Halo>,
+    /// Whether the block's sequences start on the cyclic branch.
+    pub is_cyclic: Val<bool>,
+    /// Whether the next kernel may start once every block has come to its last stage, by
+    /// programmatic dependent launch.
+    pub dependent_launch: bool,
     /// The hint for the points in global memory.
     pub cache: Cache,
 }
 
-impl Sweep<'_> {
+impl BlockFft<'_> {
     /// Records the stages from the top down, doing `last` in the last one.
-    pub fn descend(&self, track: &dyn AnyTrack, from: Port, last: Action, to: Port) {
+    pub fn forward(&self, channel: &dyn BlockChannel, from: Storage, last: Action, to: Storage) {
         let end = self.tile.stages.len() - 1;
         for stage in 0..=end {
-            let from = if stage == 0 { from } else { Port::Shared };
+            let from = if stage == 0 { from } else { Storage::Shared };
             let (action, to) =
-                if stage == end { (last, to) } else { (Action::Descend, Port::Shared) };
-            self.step(track, Step { stage, action, from, to });
+                if stage == end { (last, to) } else { (Action::Forward, Storage::Shared) };
+            self.step(channel, Step { stage, action, from, to });
         }
     }
 
     /// Records the first `count` stages from the bottom up.
-    pub fn climb(&self, track: &dyn AnyTrack, count: usize, from: Port, to: Port) {
+    pub fn inverse(&self, channel: &dyn BlockChannel, count: usize, from: Storage, to: Storage) {
         for stage in (0..count).rev() {
-            let from = if stage == count - 1 { from } else { Port::Shared };
-            let to = if stage == 0 { to } else { Port::Shared };
-            self.step(track, Step { stage, action: Action::Climb, from, to });
+            let from = if stage == count - 1 { from } else { Storage::Shared };
+            let to = if stage == 0 { to } else { Storage::Shared };
+            self.step(channel, Step { stage, action: Action::Inverse, from, to });
         }
     }
 
-    fn step(&self, track: &dyn AnyTrack, step: Step) {
+    fn step(&self, channel: &dyn BlockChannel, step: Step) {
         let (stage, threads) = (self.tile.stages[step.stage], self.tile.threads);
         let groups = self.tile.groups(stage);
-        if self.releases && step.to != Port::Shared {
+        if self.dependent_launch && step.to != Storage::Shared {
             Gpu.release_successor();
         }
-        let prepare = |start| track.prepare(self, step, self.group(stage, start));
+        let prepare = |start| channel.prepare(self, step, self.group(stage, start));
         // The first round's loads are asked for before the barrier; but an idle thread must not read
         // points that another may be storing.
-        let mut first = (step.from == Port::Shared || groups >= threads).then(|| prepare(0));
-        if step.from == Port::Shared {
-            self.meet(track, step);
+        let mut first = (step.from == Storage::Shared || groups >= threads).then(|| prepare(0));
+        if step.from == Storage::Shared {
+            self.synchronise(channel, step);
         }
-        let spine_groups = if stage.is_odd() { 0 } else { stage.stride * self.tile.width };
+        let cyclic_groups = if stage.is_odd() { 0 } else { stage.stride * self.tile.width };
         for start in (0..groups).step_by(threads as usize) {
-            let spine = match spine_groups {
-                all if all == groups => self.on_spine,
-                some => both(self.on_spine, thread_below(start, threads, some)),
+            let cyclic = match cyclic_groups {
+                all if all == groups => self.is_cyclic,
+                some => both(self.is_cyclic, thread_below(start, threads, some)),
             };
             Gpu.when(thread_below(start, threads, groups), || {
                 let work = first.take().unwrap_or_else(|| prepare(start));
-                Gpu.either(spine, || work(true), || work(false));
+                Gpu.either(cyclic, || work(true), || work(false));
             });
         }
     }
 
     /// Lets a step read what the stage before it, or the caller, left in shared memory.
-    fn meet(&self, track: &dyn AnyTrack, step: Step) {
+    fn synchronise(&self, channel: &dyn BlockChannel, step: Step) {
         let Step { stage, action, .. } = step;
-        let before = if action == Action::Climb { stage + 1 } else { stage.wrapping_sub(1) };
+        let before = if action == Action::Inverse { stage + 1 } else { stage.wrapping_sub(1) };
         match self.tile.stages.get(before).map(|&before| [before, self.tile.stages[stage]]) {
             Some(stages) => {
                 let barrier =
                     if self.stays_in_warp(stages) { Gpu::warp_barrier } else { Gpu::barrier };
                 barrier(Gpu);
-                track.exchange(self, stages, barrier);
+                channel.exchange(self, stages, barrier);
             }
             None => Gpu.barrier(),
         }
         // A pass that works in place overwrites points that other threads loaded.
-        if step.to != Port::Shared {
+        if step.to != Storage::Shared {
             Gpu.widen_barrier();
         }
     }

@@ -3,7 +3,7 @@
 use residuum_lanes::Number;
 use residuum_lanes::record::{Element, Global, Gpu, Shared, Val};
 
-use super::{Frame, Group, Port, Sweep};
+use super::{BlockFft, Frame, Group, Storage};
 use crate::tile::{Stage, Tile};
 
 /// The point at `position` of `sequence` in shared memory, and the offset from there of the point
@@ -21,20 +21,20 @@ pub fn in_shared<E: Element, const N: usize>(
     })
 }
 
-impl Sweep<'_> {
+impl BlockFft<'_> {
     /// A group's points. In global memory they lie in the frame `side`.
     pub fn load<E: Element, const N: usize>(
         &self,
         shared: Shared<E>,
         (stored, side): (Global<E>, usize),
-        port: Port,
+        storage: Storage,
         stage: Stage,
         group: Group,
     ) -> Vec<[Val<E>; N]> {
-        if port == Port::Shared {
+        if storage == Storage::Shared {
             return self.load_shared(shared, stage, group);
         }
-        let (first, offsets) = self.stored(side, port, stage, group);
+        let (first, offsets) = self.stored(side, storage, stage, group);
         let pointer = stored.hinted(self.cache).offset(first * N as u32);
         offsets.map(|offset| pointer.load(N as u32 * offset)).collect()
     }
@@ -43,21 +43,21 @@ impl Sweep<'_> {
     pub fn store<E: Element, const N: usize>(
         &self,
         (shared, stored): (Shared<E>, Global<E>),
-        port: Port,
+        storage: Storage,
         stage: Stage,
         group: Group,
         points: &[[Val<E>; N]],
     ) {
-        if port == Port::Shared {
+        if storage == Storage::Shared {
             return self.store_shared(shared, stage, group, points);
         }
-        let (first, offsets) = self.stored(1, port, stage, group);
+        let (first, offsets) = self.stored(1, storage, stage, group);
         let pointer = stored.hinted(self.cache).offset(first * N as u32);
         offsets.zip(points).for_each(|(offset, &point)| pointer.store(N as u32 * offset, point));
-        if let (Port::Stored, Some(echo)) = (port, self.echo) {
-            let column = echo.column + group.first * echo.span + group.sequence;
-            Gpu.when(column.less(echo.width.into()), || {
-                pointer.store(N as u32 * echo.distance, points[0]);
+        if let (Storage::Natural, Some(halo)) = (storage, self.halo) {
+            let column = halo.column + group.first * halo.span + group.sequence;
+            Gpu.when(column.less(halo.width.into()), || {
+                pointer.store(N as u32 * halo.distance, points[0]);
             });
         }
     }
@@ -73,7 +73,7 @@ impl Sweep<'_> {
         (0..stage.radix).map(|k| pointer.load(offset(k * stage.stride, 0))).collect()
     }
 
-    /// Writes them.
+    /// Writes a group's points to shared memory.
     pub fn store_shared<E: Element, const N: usize>(
         &self,
         shared: Shared<E>,
@@ -89,13 +89,13 @@ impl Sweep<'_> {
     fn stored(
         &self,
         side: usize,
-        port: Port,
+        storage: Storage,
         stage: Stage,
         group: Group,
     ) -> (Val<u32>, impl Iterator<Item = u32> + use<>) {
         let Frame { origin, positions, sequences } = self.frames[side];
-        let (first, stride) = match port {
-            Port::Dealt => (group.index, self.tile.length / stage.radix),
+        let (first, stride) = match storage {
+            Storage::Coalesced => (group.index, self.tile.length / stage.radix),
             _ => (group.first, stage.stride),
         };
         let offsets = (0..stage.radix).map(move |k| positions.of(k * stride));
