@@ -19,7 +19,7 @@ pub fn run(console: &Console) -> Result {
 }
 
 fn describe(device: &Device) -> (String, Value) {
-    let memory = format!("{:.1} GiB", device.memory_bytes() as f64 / f64::from(1 << 30));
+    let memory = format!("{:.1} GiB", bytesize::ByteSize(device.memory_bytes()).as_gib());
     let (details, fields) = match device {
         Device::Cpu(cpu) => {
             let plural = if cpu.threads == 1 { "" } else { "s" };

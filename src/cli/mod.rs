@@ -90,6 +90,7 @@ enum Command {
 
 /// Runs the command line, whose first argument is the program's name, and gives the exit status.
 pub fn main(arguments: Vec<std::ffi::OsString>) -> u8 {
+    residuum::device::Cpu::limit_malloc_arenas();
     let cli = Cli::parse_from(arguments);
     let console = Console::open(cli.json);
     let ended = match &cli.command {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use bytesize::Unit;
 use dashu_int::ops::BitTest;
 use residuum::UBig;
 use residuum::transform::MAX_EXPONENT;
@@ -72,17 +73,12 @@ pub fn size(text: &str) -> Result<u64, String> {
     let forms = || "write a size, such as 512MiB, 1.5GB or 2^30".to_owned();
     let text = text.trim().to_ascii_lowercase();
     let number = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
-    let unit = match &text.as_bytes()[number.len()..] {
-        b"" | b"b" => 1,
-        [prefix, rest @ ..] => {
-            let power = 1 + b"kmgt".iter().position(|it| it == prefix).ok_or_else(forms)? as u32;
-            match rest {
-                b"" | b"i" | b"ib" => 1024u64.pow(power),
-                b"b" => 1000u64.pow(power),
-                _ => return Err(forms()),
-            }
-        }
+    let unit = match &text[number.len()..] {
+        "" => Ok(Unit::Byte),
+        prefix @ ("k" | "m" | "g" | "t") => format!("{prefix}ib").parse(),
+        unit => unit.parse(),
     };
+    let unit = unit.map_err(|_| forms())?.bytes();
     let bytes = match number.trim().split_once('.') {
         Some((whole, fraction)) if !fraction.contains('e') => {
             plain_digits(&[whole, fraction].concat())

@@ -74,10 +74,10 @@ impl<'o> Calculator<'o> {
         if available < needed {
             return Err(Error::ShortBuffer { needed, available });
         }
-        let helpers = self.workshop.helpers.clone();
+        let copy_threads = self.workshop.copy_threads.clone();
         self.multiply_limbs(a, b, |limbs| {
             let (used, above) = product.split_at_mut(limbs.len());
-            helpers.copy(used, limbs);
+            copy_threads.copy(used, limbs);
             above.fill(0);
         })
     }

@@ -1,7 +1,6 @@
 //! One thread's share of a calculator during an operation, and the sharing out of small products.
 
-use std::sync::{Mutex, PoisonError};
-
+use parking_lot::Mutex;
 use residuum_transform::Multiplier;
 
 use crate::observer::{Meter, Reporter};
@@ -96,7 +95,7 @@ impl<'a, 'o> Worker<'a, 'o> {
 
         let mut slots: Vec<_> = items.into_iter().map(|item| (Some(item), None)).collect();
         let batches = Mutex::new(slots.chunks_mut(count.div_ceil(BATCHES_PER_THREAD * threads)));
-        let next_batch = || batches.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let next_batch = || batches.lock().next();
         let serve = |worker: &mut Worker| {
             let Some(first) = next_batch() else { return Ok(()) };
             let prepared = prepare(worker)?;

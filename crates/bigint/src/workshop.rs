@@ -1,6 +1,6 @@
 //! A calculator's devices and threads, each opened when an operation first needs it.
 
-use residuum_device::{Cpu, Device, GPU_START_SECONDS, Helpers, Team, fastest};
+use residuum_device::{CopyThreads, Cpu, Device, GPU_START_SECONDS, Team, fastest};
 use residuum_transform::{Multiplier, ProductOptions};
 
 use crate::task::Cost;
@@ -17,7 +17,7 @@ pub(crate) struct Workshop {
     pub(crate) gpu: Option<Gpu>,
     pub(crate) crew: Crew,
     /// For copies. There is more than the calling thread only beside a GPU.
-    pub(crate) helpers: Helpers,
+    pub(crate) copy_threads: CopyThreads,
     pub(crate) host_memory: u64,
     product_options: ProductOptions,
     /// Until a device has been chosen: the work so far that a GPU could have taken.
@@ -43,7 +43,7 @@ impl Crew {
     pub(crate) fn muster(&mut self) -> Result<(&mut Team, &mut [Multiplier])> {
         let team = match &mut self.team {
             Some(team) => team,
-            none => none.insert(Team::new(self.host.threads).map_err(Error::Threads)?),
+            none => none.insert(Team::new(self.host.threads)),
         };
         self.multipliers.resize_with(self.host.threads, || {
             let one_thread = Device::Cpu(Cpu { threads: 1, ..self.host.clone() });
@@ -65,7 +65,7 @@ impl Workshop {
             crossovers: options.crossovers,
             cpu: Multiplier::new(&Device::Cpu(host.clone()), &ProductOptions::default()),
             gpu: None,
-            helpers: Helpers::default(),
+            copy_threads: CopyThreads::default(),
             host_memory: options.host_memory.unwrap_or(host.memory_bytes),
             crew: Crew { host, team: None, multipliers: Vec::new() },
             product_options: ProductOptions { device_memory: options.device_memory },
@@ -127,15 +127,15 @@ impl Workshop {
     /// Its memory may be back by the time that the CPU has had enough work for another look.
     pub(crate) fn release_gpu(&mut self) {
         if self.gpu.take().is_some() {
-            (self.work_for_gpu, self.helpers) = (Some(0.0), Helpers::default());
+            (self.work_for_gpu, self.copy_threads) = (Some(0.0), CopyThreads::default());
         }
     }
 
     pub(crate) fn adopt(&mut self, device: Device, is_named: bool) {
         if matches!(device, Device::Gpu(_)) {
-            self.helpers = Helpers::new(self.crew.host.threads);
-            let multiplier =
-                Multiplier::new(&device, &self.product_options).helped_by(self.helpers.clone());
+            self.copy_threads = CopyThreads::new(self.crew.host.threads);
+            let multiplier = Multiplier::new(&device, &self.product_options)
+                .copying_on(self.copy_threads.clone());
             self.gpu = Some(Gpu { device, multiplier, is_named, is_announced: false });
         }
     }

@@ -7,8 +7,9 @@ use std::ptr::NonNull;
 use std::slice;
 use std::sync::{LazyLock, Mutex, MutexGuard, TryLockError};
 
+use residuum::UBig;
+use residuum::device::Cpu;
 use residuum::session::{Error, ErrorKind, Result, Width};
-use residuum::{Device, UBig};
 
 // What C is given comes from its own allocator, whatever Rust uses.
 #[allow(unused_doc_comments, reason = "it is for cbindgen")]
@@ -122,7 +123,7 @@ impl<T: Copy> Array<T> {
     /// Otherwise `start` is valid for `len` values while the array lasts, and is written through only
     /// if the caller of the C function gave it for writing.
     pub unsafe fn new(start: *const T, len: usize, name: &'static str) -> Result<Self> {
-        static HOST_BYTES: LazyLock<u64> = LazyLock::new(|| Device::cpu(None).memory_bytes());
+        static HOST_BYTES: LazyLock<u64> = LazyLock::new(Cpu::total_memory_bytes);
         let bytes = (len as u64).saturating_mul(size_of::<T>() as u64);
         if bytes > 1 << 20 && bytes > *HOST_BYTES {
             let message = format!("{name} is said to be longer than the host's memory");

@@ -1,4 +1,4 @@
-//! What CUDA and OpenCL each supply. Checking, waiting and caching are written once, above this.
+//! The traits that CUDA and OpenCL each implement. Checking, waiting and caching are written once, above them.
 //!
 //! No method waits for enqueued work. Callers see to it that each [`Resource`] comes from the same
 //! context, is of the right kind, holds the region named, and lives until the work is done. Regions
@@ -12,8 +12,8 @@ use std::time::Duration;
 use residuum_lanes::record::Kernel;
 
 use crate::error::Fault;
-use crate::session::Resource;
-use crate::{Discovery, GpuInfo, Launch, Region, Resources};
+use crate::open_gpu::Resource;
+use crate::{Discovery, GpuInfo, Launch, Region};
 
 /// Something that a driver made, and that dropping gives back to it.
 pub(crate) type Object = Box<dyn Any + Send + Sync>;
@@ -44,16 +44,10 @@ pub(crate) trait Context: Any + Send + Sync {
     /// Whatever decides the binary besides device, driver and source.
     fn options(&self, kernel: &Kernel) -> String;
     fn print(&self, kernel: &Kernel) -> String;
-    /// Compiles and loads a kernel, and hands its binary to `keep` if the driver gives one.
-    fn build(&self, kernel: &Kernel, source: &str, keep: Option<Keep>) -> Result<Loaded, Fault>;
+    /// Compiles a kernel to a function ready to launch, and hands its binary to `keep` if the driver gives one.
+    fn build(&self, kernel: &Kernel, source: &str, keep: Option<Keep>) -> Result<Object, Fault>;
     /// Loads a binary that `build` gave for this kernel.
-    fn load(&self, kernel: &Kernel, binary: &[u8]) -> Result<Loaded, Fault>;
-}
-
-/// A kernel ready to launch.
-pub(crate) struct Loaded {
-    pub function: Object,
-    pub resources: Resources,
+    fn load(&self, kernel: &Kernel, binary: &[u8]) -> Result<Object, Fault>;
 }
 
 /// Work runs in the order in which it is enqueued.

@@ -4,7 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use crate::session::Resource;
+use crate::open_gpu::Resource;
 
 /// An array on a device, made by a [`Queue`](crate::Queue). Clones share the memory.
 ///

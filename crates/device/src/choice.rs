@@ -59,7 +59,7 @@ fn cards(pass_over: &mut impl FnMut(String, String)) -> Vec<GpuInfo> {
 
     let opencl = discover_api(Api::OpenCl);
     for gpu in opencl.gpus.iter().filter(|gpu| gpu.is_processor) {
-        pass_over(gpu.to_string(), "it is no card, and `cpu` is faster".to_owned());
+        pass_over(gpu.to_string(), "it is not a card, and `cpu` is faster".to_owned());
     }
     let cards = discover().cards();
     // Whoever has no card need not hear about drivers.

@@ -4,30 +4,11 @@ use std::collections::HashMap;
 use std::sync::OnceLock;
 
 use crate::backend::Driver;
-use crate::{Api, GpuInfo, PciAddress, cuda, opencl};
+use crate::calls::{InFlight, START_LIMIT};
+use crate::{Api, Discovery, Error, GpuInfo, PciAddress, cuda, opencl};
 
-/// What a search for GPUs found.
-#[derive(Clone, Debug, Default)]
-pub struct Discovery {
-    /// The devices. A card appears once for each API that reaches it.
-    pub gpus: Vec<GpuInfo>,
-    /// Why an API gave nothing, or left a device out.
-    pub problems: Vec<String>,
-}
-
-impl Discovery {
-    /// The real cards, each through the first API that reaches it. Processors and simulators are
-    /// left out.
-    pub fn cards(&self) -> Vec<GpuInfo> {
-        let mut cards: Vec<GpuInfo> = Vec::new();
-        for gpu in &self.gpus {
-            if !gpu.is_processor && !cards.iter().any(|card| card.is_same_card(gpu)) {
-                cards.push(gpu.clone());
-            }
-        }
-        cards
-    }
-}
+static FOUND: [OnceLock<Discovery>; 2] = [const { OnceLock::new() }; 2];
+const DRIVER_NAMES: [&str; 2] = ["the CUDA driver", "the OpenCL driver"];
 
 /// The GPUs of every API, CUDA's first.
 pub fn discover() -> Discovery {
@@ -41,13 +22,28 @@ pub fn discover() -> Discovery {
 
 /// The GPUs of one API. Only its driver is loaded, and is asked only once in a process.
 pub fn discover_api(api: Api) -> Discovery {
-    static FOUND: [OnceLock<Discovery>; 2] = [const { OnceLock::new() }; 2];
     let search = || {
+        let _call = InFlight::begin(DRIVER_NAMES[api as usize], "listing devices", START_LIMIT);
         let mut found = driver(api).discover();
         assign_identifiers(&mut found.gpus);
         found
     };
     FOUND[api as usize].get_or_init(search).clone()
+}
+
+/// Lists the shutdown of each loaded driver among the [`driver_calls`](crate::driver_calls), for
+/// good. A program calls this as it ends, because drivers can hang in their exit handlers too.
+pub fn note_exit() {
+    for (_, name) in FOUND.iter().zip(DRIVER_NAMES).filter(|(found, _)| found.get().is_some()) {
+        InFlight::begin(name, "shutting down", START_LIMIT).until_exit();
+    }
+}
+
+pub(crate) fn not_found(api: Api, wanted: &impl ToString) -> Error {
+    let mut found = "this machine has cpu".to_owned();
+    found.extend(discover().gpus.iter().map(|gpu| format!(", {gpu}")));
+    found.extend(discover_api(api).problems.iter().map(|problem| format!("; {problem}")));
+    Error::NotFound { device: wanted.to_string(), found }
 }
 
 pub(crate) fn driver(api: Api) -> &'static dyn Driver {

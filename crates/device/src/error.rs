@@ -1,6 +1,6 @@
 //! What can go wrong with a device.
 
-use crate::{Classify, Device, ErrorClass};
+use crate::{Classify, ErrorClass};
 
 /// A failure to find or use a device. `device` is its label and name.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -32,13 +32,6 @@ pub enum Error {
     InvalidRequest { device: String, reason: String },
 }
 
-impl Error {
-    pub(crate) fn cannot_combine(devices: &[Device], reason: &str) -> Self {
-        let labels: Vec<_> = devices.iter().map(Device::label).collect();
-        Self::CannotCombine { devices: labels.join(","), reason: reason.to_owned() }
-    }
-}
-
 impl Classify for Error {
     fn class(&self) -> ErrorClass {
         match self {
@@ -49,7 +42,7 @@ impl Classify for Error {
     }
 }
 
-/// A driver's complaint, before the device's name is attached.
+/// A driver's error, before the device's name is attached.
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum Fault {
     #[error("{0}")]

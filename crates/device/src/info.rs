@@ -14,7 +14,7 @@ pub enum Device {
 }
 
 impl Device {
-    /// The devices that share a job which is given to this one: itself, or each of joined GPUs.
+    /// The devices that this one stands for: itself, or each of the GPUs that are joined in it.
     pub fn members(&self) -> Vec<Self> {
         match self {
             Self::Gpu(gpu) => gpu.members().into_iter().map(Self::Gpu).collect(),
@@ -39,7 +39,7 @@ impl Device {
         let mut gpus: Vec<GpuInfo> = Vec::new();
         for device in &devices {
             let Self::Gpu(joined) = device else {
-                return Err(Error::cannot_combine(&devices, "only GPUs can share one test"));
+                return Err(Self::cannot_combine(&devices, "only GPUs can share one test"));
             };
             for gpu in joined.members() {
                 let context =
@@ -49,6 +49,11 @@ impl Device {
         }
         let partners = gpus.split_off(1);
         Ok(gpus.pop().map(|first| Self::Gpu(GpuInfo { partners, ..first })))
+    }
+
+    pub(crate) fn cannot_combine(devices: &[Self], reason: &str) -> Error {
+        let labels: Vec<_> = devices.iter().map(Self::label).collect();
+        Error::CannotCombine { devices: labels.join(","), reason: reason.to_owned() }
     }
 
     /// The short selector: `cpu`, `cuda:0`, or `opencl:0,opencl:1` for joined GPUs.
@@ -91,7 +96,7 @@ impl fmt::Display for Device {
     }
 }
 
-/// The way to a GPU. It displays as in a selector.
+/// The API through which a GPU is reached. It displays as in a selector.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Api {
     /// NVIDIA's driver API.
@@ -148,9 +153,9 @@ pub struct PciAddress {
 /// A device as one API reports it. It displays as its label and name.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct GpuInfo {
-    /// The API that reported it.
+    /// The API that reported the device.
     pub api: Api,
-    /// Its place among that API's devices.
+    /// The device's place among that API's devices.
     pub index: usize,
     /// See [`Device::identifier`]. It holds only lower-case letters, digits and hyphens.
     pub identifier: String,
@@ -160,9 +165,9 @@ pub struct GpuInfo {
     pub vendor: Vendor,
     /// The driver and its version.
     pub driver: String,
-    /// Whether it is an OpenCL CPU device or a simulator, and no card.
+    /// Whether this is an OpenCL CPU device or a simulator, and not a card.
     pub is_processor: bool,
-    /// All its memory.
+    /// All the device's memory.
     pub memory_bytes: u64,
     /// The size of the largest buffer.
     pub max_buffer_bytes: u64,
@@ -176,13 +181,13 @@ pub struct GpuInfo {
     pub shared_bytes: u32,
     /// The shared memory that the blocks on one compute unit divide among them.
     pub shared_bytes_per_unit: u32,
-    /// The cache in front of its memory; 0 if unknown.
+    /// The cache in front of the device's memory; 0 if unknown.
     pub l2_bytes: u64,
-    /// Its speed in double precision: reported under CUDA, inferred from the model under OpenCL.
+    /// The speed in double precision: reported under CUDA, inferred from the model under OpenCL.
     pub fp64: Fp64,
-    /// Its UUID, if the driver has one that tells cards apart.
+    /// The card's UUID, if the driver has one that tells cards apart.
     pub uuid: Option<[u8; 16]>,
-    /// Its address, if the driver tells.
+    /// The card's address, if the driver tells.
     pub pci_address: Option<PciAddress>,
     /// Which of this process's contexts on it to use. Each is like a card of its own; 0 is the usual.
     pub context: usize,
@@ -205,7 +210,7 @@ impl GpuInfo {
         [&[Self { partners: Vec::new(), ..self.clone() }], &self.partners[..]].concat()
     }
 
-    /// A GPU with the limits that all the members meet. Those on one card divide its memory.
+    /// A GPU with the limits that all the members meet. Members on one card divide its memory.
     pub fn weakest(&self) -> Self {
         let members = self.members();
         let mut least = members[0].clone();
@@ -238,5 +243,28 @@ impl GpuInfo {
 impl fmt::Display for GpuInfo {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} ({})", self.label(), self.name)
+    }
+}
+
+/// What a search for GPUs found.
+#[derive(Clone, Debug, Default)]
+pub struct Discovery {
+    /// The devices. A card appears once for each API that reaches it.
+    pub gpus: Vec<GpuInfo>,
+    /// Why an API gave nothing, or left a device out.
+    pub problems: Vec<String>,
+}
+
+impl Discovery {
+    /// The real cards, each through the first API that reaches it. Processors and simulators are
+    /// left out.
+    pub fn cards(&self) -> Vec<GpuInfo> {
+        let mut cards: Vec<GpuInfo> = Vec::new();
+        for gpu in &self.gpus {
+            if !gpu.is_processor && !cards.iter().any(|card| card.is_same_card(gpu)) {
+                cards.push(gpu.clone());
+            }
+        }
+        cards
     }
 }

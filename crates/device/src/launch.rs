@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use residuum_lanes::record::ParameterKind;
 
-use crate::session::{Resource, Session};
+use crate::open_gpu::{OpenGpu, Resource};
 use crate::{Buffer, Error, Program};
 
 /// A kernel's argument, made from a `&Buffer`, `u32`, `i64` or `f64`.
@@ -85,20 +85,18 @@ impl Launch {
         &self.0.program
     }
 
-    pub(crate) fn check(&self, session: &Session) -> Result<(), Error> {
+    pub(crate) fn check(&self, device: &OpenGpu) -> Result<(), Error> {
         let Call { program, blocks, args } = &*self.0;
         let (name, parameters) = (program.name(), &program.0.parameters);
         if !args.iter().map(Arg::kind).eq(parameters.iter().copied()) {
-            return Err(
-                session.invalid(format!("kernel {name} takes {parameters:?}, not {args:?}"))
-            );
+            return Err(device.invalid(format!("kernel {name} takes {parameters:?}, not {args:?}")));
         }
         if !(1..1 << 31).contains(blocks) {
-            return Err(session.invalid(format!("kernel {name} cannot have {blocks} blocks")));
+            return Err(device.invalid(format!("kernel {name} cannot have {blocks} blocks")));
         }
-        session.check_owns(&program.0.function)?;
+        device.check_owns(&program.0.function)?;
         args.iter().try_for_each(|arg| match &arg.0 {
-            Value::Buffer(memory) => session.check_owns(memory),
+            Value::Buffer(memory) => device.check_owns(memory),
             _ => Ok(()),
         })
     }

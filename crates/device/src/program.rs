@@ -1,15 +1,15 @@
 //! Compiling recorded kernels.
 
-use std::sync::{Arc, Mutex};
-use std::{fmt, panic, thread};
+use std::sync::Arc;
+use std::{fmt, thread};
 
 use residuum_lanes::record::{Kernel, ParameterKind};
 
-use crate::backend::{Keep, Loaded};
+use crate::backend::Keep;
 use crate::cache::{self, Cache, Key};
 use crate::error::Fault;
-use crate::session::{Resource, Session, lock};
-use crate::{Error, Fp64, GpuInfo};
+use crate::open_gpu::{OpenGpu, Resource};
+use crate::{Error, Fp64, GpuInfo, parallel_map};
 
 /// The drivers' compilers recurse deeply on long kernels, and expect a main thread's stack.
 const COMPILER_STACK_BYTES: usize = 64 << 20;
@@ -20,30 +20,15 @@ pub struct Program(pub(crate) Arc<Compiled>);
 
 pub(crate) struct Compiled {
     name: String,
-    resources: Resources,
     was_cached: bool,
     pub parameters: Vec<ParameterKind>,
     pub function: Resource,
-}
-
-/// What each thread of a program uses, where the driver tells.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Resources {
-    /// 32-bit registers.
-    pub registers: Option<u32>,
-    /// Memory for spilled registers and the stack.
-    pub local_bytes: Option<u32>,
 }
 
 impl Program {
     /// The kernel's name.
     pub fn name(&self) -> &str {
         &self.0.name
-    }
-
-    /// What each thread uses.
-    pub fn resources(&self) -> Resources {
-        self.0.resources
     }
 
     /// Whether it came from the kernel cache.
@@ -59,31 +44,14 @@ impl fmt::Debug for Program {
 }
 
 pub(crate) fn compile_all(
-    session: &'static Session,
+    device: &'static OpenGpu,
     kernels: &[Kernel],
     cache: Option<&Cache>,
 ) -> Result<Vec<Program>, Error> {
-    kernels.iter().try_for_each(|kernel| check_fits(&session.info, kernel))?;
-    let mut results: Vec<_> = kernels.iter().map(|_| None).collect();
-    let jobs = Mutex::new(kernels.iter().zip(&mut results));
-    let next_job = || lock(&jobs).next();
-    let work = || {
-        while let Some((kernel, result)) = next_job() {
-            *result = Some(compile(session, kernel, cache));
-        }
-    };
-    thread::scope(|scope| {
-        let threads = thread::available_parallelism().map_or(1, usize::from).min(kernels.len());
-        let spawn =
-            |_| thread::Builder::new().stack_size(COMPILER_STACK_BYTES).spawn_scoped(scope, work);
-        let workers: Vec<_> = (0..threads).flat_map(spawn).collect();
-        for worker in workers {
-            worker.join().unwrap_or_else(|payload| panic::resume_unwind(payload));
-        }
-    });
-    // Jobs are left only if the system refused every thread.
-    work();
-    results.into_iter().flatten().collect()
+    kernels.iter().try_for_each(|kernel| check_fits(&device.info, kernel))?;
+    let threads = thread::available_parallelism().map_or(1, usize::from);
+    let compile = |kernel| compile(device, kernel, cache);
+    parallel_map(kernels, threads, Some(COMPILER_STACK_BYTES), compile).into_iter().collect()
 }
 
 fn check_fits(gpu: &GpuInfo, kernel: &Kernel) -> Result<(), Error> {
@@ -101,28 +69,28 @@ fn check_fits(gpu: &GpuInfo, kernel: &Kernel) -> Result<(), Error> {
 }
 
 fn compile(
-    session: &'static Session,
+    device: &'static OpenGpu,
     kernel: &Kernel,
     cache: Option<&Cache>,
 ) -> Result<Program, Error> {
-    let Session { info, context, .. } = session;
+    let OpenGpu { info, context, .. } = device;
     let name = kernel.name().to_owned();
     let source = context.print(kernel);
     let key = Key::new(&[&info.name, &info.driver, &context.options(kernel), &source]);
     cache::dump(&format!("{name}-{key}.{}", context.language()), &source);
 
     let binary = cache.and_then(|cache| cache.get(key));
+    let _call = device.compiler_call();
     let cached = binary.and_then(|binary| context.load(kernel, &binary).ok());
     let was_cached = cached.is_some();
     let keep = cache.map(|cache| move |binary: &[u8]| cache.put(key, binary));
     let build = || context.build(kernel, &source, keep.as_ref().map(|keep| keep as Keep));
-    let Loaded { function, resources } =
-        cached.map_or_else(build, Ok).map_err(|fault| match fault {
-            Fault::Driver(log) => {
-                Error::Compile { device: info.to_string(), kernel: name.clone(), log }
-            }
-            other => session.error(other),
-        })?;
-    let (function, parameters) = (session.adopt(function), kernel.parameters().to_vec());
-    Ok(Program(Arc::new(Compiled { name, resources, was_cached, parameters, function })))
+    let function = cached.map_or_else(build, Ok).map_err(|fault| match fault {
+        Fault::Driver(log) => {
+            Error::Compile { device: info.to_string(), kernel: name.clone(), log }
+        }
+        other => device.error(other),
+    })?;
+    let (function, parameters) = (device.adopt(function), kernel.parameters().to_vec());
+    Ok(Program(Arc::new(Compiled { name, was_cached, parameters, function })))
 }

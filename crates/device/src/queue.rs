@@ -1,20 +1,21 @@
-//! The one door to an open GPU.
+//! The command queue, through which all work reaches a GPU.
 
 mod transfers;
 
 use std::fmt;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytemuck::Pod;
+use parking_lot::Mutex;
 use residuum_lanes::record::Kernel;
 
 use crate::cache::Cache;
 use crate::error::Fault;
-use crate::flow::{Flow, MAX_SUBMISSION};
 use crate::launch::Part;
-use crate::session::{Session, lock};
+use crate::open_gpu::OpenGpu;
 use crate::staging::Staging;
+use crate::submitter::{MAX_SUBMISSION, Submitter};
 use crate::{Buffer, Error, GpuInfo, Launch, Program, Sequence, program};
 
 /// Runs work on a GPU, in order.
@@ -26,33 +27,34 @@ use crate::{Buffer, Error, GpuInfo, Launch, Program, Sequence, program};
 /// Queues on one device may share buffers and programs, but only [`follow`](Self::follow) orders
 /// their work.
 pub struct Queue {
-    session: &'static Session,
-    flow: Mutex<Flow>,
-    /// Locked only while `flow` is.
+    device: &'static OpenGpu,
+    submitter: Mutex<Submitter>,
+    /// Locked only while `submitter` is.
     staging: Mutex<Staging>,
 }
 
 impl Queue {
     /// Opens a device. Only the first time in a process is slow.
     pub fn open(gpu: &GpuInfo) -> Result<Self, Error> {
-        Self::on(Session::open(gpu)?)
+        Self::on(OpenGpu::open(gpu)?)
     }
 
-    pub(crate) fn on(session: &'static Session) -> Result<Self, Error> {
-        let mut flow = Flow::new(session, false)?;
-        let staging = Staging::new(session, &mut flow)?;
-        Ok(Self { session, flow: Mutex::new(flow), staging: Mutex::new(staging) })
+    pub(crate) fn on(device: &'static OpenGpu) -> Result<Self, Error> {
+        let mut submitter = Submitter::new(device, false)?;
+        let staging = Staging::new(device, &mut submitter)?;
+        Ok(Self { device, submitter: Mutex::new(submitter), staging: Mutex::new(staging) })
     }
 
     /// The device.
     pub fn info(&self) -> &GpuInfo {
-        &self.session.info
+        &self.device.info
     }
 
     /// Waits, then tells how much memory is free. OpenCL does not see what other processes use.
     pub fn free_bytes(&self) -> Result<u64, Error> {
         self.finish()?;
-        self.session.context.free_bytes().map_err(|fault| self.session.error(fault))
+        let _call = self.device.driver_call("asking for the free memory");
+        self.device.context.free_bytes().map_err(|fault| self.device.error(fault))
     }
 
     /// Waits, then makes a buffer of `len` zeroed elements.
@@ -74,39 +76,43 @@ impl Queue {
         let limit = self.info().max_buffer_bytes.min(isize::MAX as u64);
         if bytes > limit.into() {
             let reason = format!("a buffer of {bytes} bytes is past its limit of {limit}");
-            return Err(self.session.error(Fault::OutOfMemory(reason)));
+            return Err(self.device.error(Fault::OutOfMemory(reason)));
         }
         // Waiting frees the buffers that only unfinished work still held.
         self.finish()?;
-        // Others were dropped while another queue was busy, perhaps to make room for this one.
-        self.session.free_set_aside();
-        let memory = self.session.context.allocate((bytes as usize).max(1));
-        let memory = memory.map_err(|fault| self.session.error(fault))?;
-        Ok(Buffer::new(self.session.adopt(memory), len))
+        // Other buffers were dropped while another queue was busy, perhaps to make room for this one.
+        self.device.free_set_aside();
+        let _call = self.device.driver_call("allocating memory");
+        let memory = self.device.context.allocate((bytes as usize).max(1));
+        let memory = memory.map_err(|fault| self.device.error(fault))?;
+        Ok(Buffer::new(self.device.adopt(memory), len))
     }
 
     /// Zeroes a buffer.
     pub fn clear<T: Pod>(&self, buffer: &Buffer<T>) -> Result<(), Error> {
         let (memory, bytes) = (&buffer.memory, buffer.bytes());
-        self.session.check_owns(memory)?;
+        self.device.check_owns(memory)?;
         if bytes == 0 {
             return Ok(());
         }
-        self.feed(|flow| flow.submit(1, memory.clone(), |stream| stream.clear(memory, bytes)))
+        self.feed(|submitter| {
+            submitter.submit(1, memory.clone(), |stream| stream.clear(memory, bytes))
+        })
     }
 
-    /// Waits, then compiles kernels side by side, or takes them from the cache.
+    /// Waits, then compiles kernels in parallel, or takes them from the cache.
     pub fn compile(&self, kernels: &[Kernel]) -> Result<Vec<Program>, Error> {
         // Loading code can block until the device is idle, with no deadline.
         self.finish()?;
-        program::compile_all(self.session, kernels, Cache::of_user().as_ref())
+        program::compile_all(self.device, kernels, Cache::of_user().as_ref())
     }
 
     /// Enqueues launches.
     pub fn run(&self, launches: &[Launch]) -> Result<(), Error> {
         self.check(launches)?;
-        self.feed(|flow| {
-            let submit = |launch: &Launch| flow.submit(1, launch.0.clone(), |s| s.launch(launch));
+        self.feed(|submitter| {
+            let submit =
+                |launch: &Launch| submitter.submit(1, launch.0.clone(), |s| s.launch(launch));
             launches.iter().try_for_each(submit)
         })
     }
@@ -114,10 +120,10 @@ impl Queue {
     /// Makes launches cheap to repeat, without running them. Under CUDA they become graphs.
     pub fn prepare(&self, launches: &[Launch]) -> Result<Sequence, Error> {
         self.check(launches)?;
-        let mut flow = lock(&self.flow);
+        let mut submitter = self.submitter.lock();
         let capture = |launches: &[Launch]| {
-            let graph = flow.call(|stream| stream.capture(launches))?;
-            let graph = graph.map(|graph| self.session.adopt(graph));
+            let graph = submitter.call(|stream| stream.capture(launches))?;
+            let graph = graph.map(|graph| self.device.adopt(graph));
             Ok(Arc::new(Part { graph, launches: launches.to_vec() }))
         };
         Ok(Sequence {
@@ -127,44 +133,46 @@ impl Queue {
 
     /// Enqueues the launches of a sequence.
     pub fn replay(&self, sequence: &Sequence) -> Result<(), Error> {
-        self.feed(|flow| {
+        self.feed(|submitter| {
             sequence.parts.iter().try_for_each(|part| {
                 let Part { graph, launches } = &**part;
                 // The launches were checked together, so one speaks for the device of all.
                 self.check(&launches[..1])?;
-                flow.submit(launches.len(), part.clone(), |s| s.replay(launches, graph.as_ref()))
+                submitter
+                    .submit(launches.len(), part.clone(), |s| s.replay(launches, graph.as_ref()))
             })
         })
     }
 
     /// Waits for all the work so far.
     pub fn finish(&self) -> Result<(), Error> {
-        lock(&self.flow).finish()
+        self.submitter.lock().finish()
     }
 
     /// Runs launches with no overlap between them, waits, and returns the device's time for each.
     pub fn time(&self, launches: &[Launch]) -> Result<Vec<Duration>, Error> {
         self.check(launches)?;
-        let mut flow = lock(&self.flow);
-        flow.finish()?;
+        let mut submitter = self.submitter.lock();
+        submitter.finish()?;
         // An OpenCL queue that keeps times is slower, so it is not the everyday one.
-        let mut timed = Flow::new(self.session, true)?;
+        let mut timed = Submitter::new(self.device, true)?;
         let submit =
             |launch: &Launch| timed.submit(1, launch.0.clone(), |s| s.launch_timed(launch));
         let timers = launches.iter().map(submit).collect::<Result<Vec<_>, _>>()?;
         timed.finish()?;
-        timers.iter().map(|timer| timer.elapsed().map_err(|f| self.session.error(f))).collect()
+        let _call = self.device.driver_call("reading its timers");
+        timers.into_iter().map(|timer| timer.elapsed().map_err(|f| self.device.error(f))).collect()
     }
 
     fn check(&self, launches: &[Launch]) -> Result<(), Error> {
-        launches.iter().try_for_each(|launch| launch.check(self.session))
+        launches.iter().try_for_each(|launch| launch.check(self.device))
     }
 
     /// Submits work, and sees that the device starts on it.
-    fn feed(&self, submit: impl FnOnce(&mut Flow) -> Result<(), Error>) -> Result<(), Error> {
-        let mut flow = lock(&self.flow);
-        submit(&mut flow)?;
-        flow.call(|stream| stream.flush())
+    fn feed(&self, submit: impl FnOnce(&mut Submitter) -> Result<(), Error>) -> Result<(), Error> {
+        let mut submitter = self.submitter.lock();
+        submit(&mut submitter)?;
+        submitter.call(|stream| stream.flush())
     }
 }
 

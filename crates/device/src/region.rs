@@ -46,7 +46,7 @@ impl Region {
         self.run <= self.pitch && last + self.start as u128 + self.run as u128 <= len as u128
     }
 
-    /// The same in bytes, for a region that fits a buffer of `T`.
+    /// The region in bytes, given that it fits a buffer of `T`.
     pub(crate) fn in_bytes<T>(self) -> Self {
         let pitch = if self.runs > 1 { self.pitch } else { self.run };
         let [start, run, pitch] = [self.start, self.run, pitch].map(|n| n * size_of::<T>());

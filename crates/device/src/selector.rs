@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use crate::discovery::not_found;
 use crate::{Api, Device, Error, GpuInfo, discover, discover_api};
 
 /// A user's choice of devices: `auto`, `cpu`, `cuda:N`, `opencl:N`, a lasting identifier, `all`, or
@@ -24,7 +25,7 @@ pub enum Selector {
     List(Vec<Selector>),
 }
 
-/// Text that is no [`Selector`].
+/// Text that is not a [`Selector`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
     "{0:?} names no device: use auto, cpu, cuda:N, opencl:N, a device's identifier, all, \
@@ -43,7 +44,7 @@ impl Selector {
     pub fn resolve(&self, threads: Option<usize>) -> Result<Option<Device>, Error> {
         let mut devices = self.resolve_each(threads)?;
         if devices.len() > 1 {
-            return Err(Error::cannot_combine(&devices, "this work runs on one device"));
+            return Err(Device::cannot_combine(&devices, "this work runs on one device"));
         }
         Ok(devices.pop())
     }
@@ -72,13 +73,6 @@ impl Selector {
             }
         }
     }
-}
-
-pub(crate) fn not_found(api: Api, wanted: &impl ToString) -> Error {
-    let mut found = "this machine has cpu".to_owned();
-    found.extend(discover().gpus.iter().map(|gpu| format!(", {gpu}")));
-    found.extend(discover_api(api).problems.iter().map(|problem| format!("; {problem}")));
-    Error::NotFound { device: wanted.to_string(), found }
 }
 
 impl FromStr for Selector {

@@ -6,9 +6,9 @@
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use crate::flow::{Flow, Position};
-use crate::session::{Resource, Session};
-use crate::{Error, Helpers, Region};
+use crate::open_gpu::{OpenGpu, Resource};
+use crate::submitter::{Position, Submitter};
+use crate::{CopyThreads, Error, Region};
 
 /// Large enough to fill the bus, and small enough to pin in milliseconds.
 const MAX_SLOT_BYTES: u64 = 2 << 20;
@@ -22,23 +22,23 @@ pub(crate) struct Staging {
     /// Where the device's last use of each slot ends.
     last_use: [Position; SLOTS],
     next_slot: usize,
-    /// What copies between the ring and the caller's memory.
-    pub helpers: Helpers,
+    /// The threads that copy between the ring and the caller's memory.
+    pub copy_threads: CopyThreads,
 }
 
 // SAFETY: `start` points into `pinned`, which is tied to no thread.
 unsafe impl Send for Staging {}
 
 impl Staging {
-    /// `flow` is idle, and is the one passed to every later call.
-    pub fn new(session: &'static Session, flow: &mut Flow) -> Result<Self, Error> {
+    /// `submitter` is idle, and is the one passed to every later call.
+    pub fn new(device: &'static OpenGpu, submitter: &mut Submitter) -> Result<Self, Error> {
         // A small device gets a small ring. Oclgrind sweeps every buffer after each launch.
         let slot_bytes =
-            (session.info.memory_bytes >> 12).next_power_of_two().min(MAX_SLOT_BYTES) as usize;
-        let (pinned, start) = flow.call(|stream| stream.pin(SLOTS * slot_bytes))?;
-        let pinned = Arc::new(session.adopt(pinned));
-        let (last_use, helpers) = Default::default();
-        Ok(Self { pinned, start, slot_bytes, last_use, next_slot: 0, helpers })
+            (device.info.memory_bytes >> 12).next_power_of_two().min(MAX_SLOT_BYTES) as usize;
+        let (pinned, start) = submitter.call(|stream| stream.pin(SLOTS * slot_bytes))?;
+        let pinned = Arc::new(device.adopt(pinned));
+        let (last_use, copy_threads) = Default::default();
+        Ok(Self { pinned, start, slot_bytes, last_use, next_slot: 0, copy_threads })
     }
 
     fn slot(&self, slot: usize, bytes: usize) -> NonNull<[u8]> {
@@ -50,24 +50,25 @@ impl Staging {
     /// Returns once the data are in the ring. Each region is as long as its data.
     pub fn write(
         &mut self,
-        flow: &mut Flow,
+        submitter: &mut Submitter,
         to: &Arc<Resource>,
         parts: Vec<(Region, &[u8])>,
     ) -> Result<(), Error> {
-        flow.prepare_for_transfers()?;
+        submitter.prepare_for_transfers()?;
         for (region, mut data) in parts {
             for at in region.pieces(self.slot_bytes) {
                 let piece = data.split_off(..at.len()).expect("the region is as long as the data");
                 let slot = self.next_slot;
                 self.next_slot = (slot + 1) % SLOTS;
-                flow.wait_for(self.last_use[slot])?;
+                submitter.wait_for(self.last_use[slot])?;
                 let mut from = self.slot(slot, piece.len());
                 // SAFETY: the device is done with the slot.
-                self.helpers.copy(unsafe { from.as_mut() }, piece);
+                self.copy_threads.copy(unsafe { from.as_mut() }, piece);
                 let kept = Arc::new((to.clone(), self.pinned.clone()));
                 // SAFETY: the slot is kept alive, and is not written before `last_use` has passed.
-                let submitted = flow.submit(1, kept, |s| unsafe { s.write(to, at, from.cast()) });
-                self.last_use[slot] = flow.mark()?;
+                let submitted =
+                    submitter.submit(1, kept, |s| unsafe { s.write(to, at, from.cast()) });
+                self.last_use[slot] = submitter.mark()?;
                 submitted?;
             }
         }
@@ -77,11 +78,11 @@ impl Staging {
     /// Returns once the data are filled. Each region is as long as its data.
     pub fn read(
         &mut self,
-        flow: &mut Flow,
+        submitter: &mut Submitter,
         from: &Arc<Resource>,
         parts: Vec<(Region, &mut [u8])>,
     ) -> Result<(), Error> {
-        flow.prepare_for_transfers()?;
+        submitter.prepare_for_transfers()?;
         let (mut requests, mut pieces) = (Vec::new(), Vec::new());
         for (region, mut data) in parts {
             for at in region.pieces(self.slot_bytes) {
@@ -96,13 +97,14 @@ impl Staging {
                 let kept = Arc::new((from.clone(), self.pinned.clone()));
                 // SAFETY: the slot is kept alive, and is not touched before `last_use` has passed.
                 // Earlier transfers through it come first in the stream.
-                let submitted = flow.submit(1, kept, |s| unsafe { s.read(from, at, to) });
-                self.last_use[ahead % SLOTS] = flow.mark()?;
+                let submitted = submitter.submit(1, kept, |s| unsafe { s.read(from, at, to) });
+                self.last_use[ahead % SLOTS] = submitter.mark()?;
                 submitted?;
             }
-            flow.wait_for(self.last_use[index % SLOTS])?;
+            submitter.wait_for(self.last_use[index % SLOTS])?;
             // SAFETY: the device has filled the slot, and is done with it.
-            self.helpers.copy(piece, unsafe { self.slot(index % SLOTS, piece.len()).as_ref() });
+            self.copy_threads
+                .copy(piece, unsafe { self.slot(index % SLOTS, piece.len()).as_ref() });
         }
         Ok(())
     }

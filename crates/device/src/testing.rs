@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::{env, thread};
 
 use crate::error::Fault;
-use crate::session::Session;
+use crate::open_gpu::OpenGpu;
 use crate::{GpuInfo, discover};
 
 /// Every GPU device here. With none, the calling test is reported as skipped.
@@ -31,6 +31,6 @@ pub fn gpus() -> Vec<GpuInfo> {
 ///
 /// If it cannot be opened.
 pub fn exhaust(gpu: &GpuInfo) {
-    let session = Session::open(gpu).expect("the context opens");
-    session.fail(session.error(Fault::OutOfMemory("a test has taken it".to_owned())));
+    let device = OpenGpu::open(gpu).expect("the context opens");
+    device.fail(device.error(Fault::OutOfMemory("a test has taken it".to_owned())));
 }

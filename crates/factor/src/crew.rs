@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
-use std::sync::{Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 
 use crate::level::{Batch, Cursor};
 use crate::{Error, Result};
@@ -86,7 +87,7 @@ impl Crew<'_> {
         is_ending: &AtomicBool,
         results: &SyncSender<(usize, Result<Done>)>,
     ) {
-        let take = |limit| cursor.lock().unwrap_or_else(PoisonError::into_inner).take(limit);
+        let take = |limit| cursor.lock().take(limit);
         let mut limit = FIRST_LIMIT;
         while let Some((start, batch)) = take(limit) {
             let started = Instant::now();

@@ -1,7 +1,5 @@
 //! One device's part in a search: its kernels, and which of them have not failed.
 
-use std::thread;
-
 use fastrand::Rng;
 use residuum_device::Device;
 
@@ -118,7 +116,5 @@ pub(crate) fn side_by_side<T: Send, R: Send>(
     items: impl IntoIterator<Item = T>,
     step: impl Fn(T) -> Result<R> + Sync,
 ) -> Vec<Result<R>> {
-    let builder = || thread::Builder::new().stack_size(STACK_BYTES);
-    let ended = residuum_device::side_by_side(items, builder, step);
-    ended.into_iter().map(|ended| ended.map_err(Error::Thread)?).collect()
+    residuum_device::parallel_map(items, usize::MAX, Some(STACK_BYTES), step)
 }

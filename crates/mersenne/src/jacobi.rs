@@ -4,12 +4,13 @@
 //! all have the symbol of x² − 4, which is −1 for half of all x.
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+use parking_lot::{Mutex, MutexGuard};
 use residuum_bigint::{Calculator, Error, IBig, Options, Progress};
 use residuum_device::{Cpu, Device};
 use residuum_transform::Error::Faulty;
@@ -117,10 +118,8 @@ impl Drop for Audit {
 fn take_turn(is_cancelled: &AtomicBool) -> Option<MutexGuard<'static, ()>> {
     static TURN: Mutex<()> = Mutex::new(());
     while !is_cancelled.load(Ordering::Relaxed) {
-        match TURN.try_lock() {
-            Ok(turn) => return Some(turn),
-            Err(TryLockError::Poisoned(turn)) => return Some(turn.into_inner()),
-            Err(TryLockError::WouldBlock) => thread::sleep(TURN_NAP),
+        if let Some(turn) = TURN.try_lock_for(TURN_NAP) {
+            return Some(turn);
         }
     }
     None

@@ -3,8 +3,10 @@
 use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::ops::Range;
-use std::sync::{Mutex, mpsc};
+use std::sync::mpsc;
 use std::{iter, thread};
+
+use parking_lot::Mutex;
 
 /// Runs `work` on each job, in a thread for each of `workers`, and hands the results to `take` on
 /// this thread. At most `depth` results for each worker wait their turn, which bounds the memory.
@@ -28,7 +30,7 @@ pub fn in_order<W: Send, J: Send, R: Send, E>(
 
     let (sender, waiting) = mpsc::channel::<(J, mpsc::SyncSender<R>)>();
     let waiting = Mutex::new(waiting);
-    let next = || waiting.lock().ok()?.recv().ok();
+    let next = || waiting.lock().recv().ok();
     thread::scope(|scope| {
         for worker in &mut workers[..threads] {
             scope.spawn(|| {
@@ -89,7 +91,7 @@ impl Supply {
 
     /// The start of what is left, if anything is. `end` chooses where it ends, and is kept in range.
     pub fn cut(&self, end: impl FnOnce(&Range<u64>) -> u64) -> Option<Range<u64>> {
-        let mut left = self.0.lock().ok().filter(|left| !left.is_empty())?;
+        let mut left = Some(self.0.lock()).filter(|left| !left.is_empty())?;
         let part = left.start..end(&left).clamp(left.start + 1, left.end);
         left.start = part.end;
         Some(part)

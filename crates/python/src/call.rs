@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::fmt::Display;
 use std::ops::ControlFlow;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError, PyZeroDivisionError};
 use pyo3::prelude::*;
@@ -56,11 +56,6 @@ pub fn exception(error: impl Into<residuum::Error>) -> PyErr {
         ErrorKind::InvalidProof => InvalidProofError::new_err(message),
         ErrorKind::Stopped | ErrorKind::Failed => Error::new_err(message),
     }
-}
-
-/// Locks a mutex whose value no panic leaves in pieces.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Runs signal handlers and the caller's progress function, and passes messages to `logging`.

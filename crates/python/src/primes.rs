@@ -1,14 +1,13 @@
 //! The primes in a range.
 
-use std::sync::Mutex;
-
+use parking_lot::Mutex;
 use pyo3::prelude::*;
 use pyo3::types::PySlice;
 use residuum::primes;
 use residuum::session::{Width, fill_with_primes, typed_mut};
 
 use crate::array::Array;
-use crate::call::{exception, lock};
+use crate::call::exception;
 
 /// The primes between two looks at Ctrl-C.
 const SLICE: usize = 1 << 20;
@@ -30,7 +29,7 @@ impl Primes {
     }
 
     fn __next__(&self, py: Python<'_>) -> Option<u64> {
-        py.detach(|| lock(&self.0).next())
+        py.detach(|| self.0.lock().next())
     }
 
     /// The next `count` as an array, which is shorter only at the end of the range.
@@ -38,7 +37,7 @@ impl Primes {
         let (mut array, mut taken) = (Array::empty(py, &[count], Width::U64)?, 0);
         for part in typed_mut(array.bytes_mut()).map_err(exception)?.chunks_mut(SLICE) {
             py.check_signals()?;
-            let filled = py.detach(|| fill_with_primes(&mut lock(&self.0), part));
+            let filled = py.detach(|| fill_with_primes(&mut self.0.lock(), part));
             taken += filled;
             if filled < part.len() {
                 // A copy, so that the unused memory goes.

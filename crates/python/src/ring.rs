@@ -1,13 +1,12 @@
 //! Arithmetic modulo 2^p − 1.
 
-use std::sync::Mutex;
-
+use parking_lot::Mutex;
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use residuum::UBig;
 use residuum::session::{self, Result};
 
-use crate::call::{detached, lock};
+use crate::call::detached;
 use crate::integer::{Answer, Int};
 
 /// Arithmetic modulo 2**p - 1, right for any operands, from `Session.ring`.
@@ -23,7 +22,7 @@ impl Ring {
         py: Python<'_>,
         work: impl FnOnce(&mut session::Ring) -> Result<T> + Send,
     ) -> PyResult<T> {
-        detached(py, || work(&mut lock(&self.0)))
+        detached(py, || work(&mut self.0.lock()))
     }
 }
 
@@ -32,11 +31,11 @@ impl Ring {
     /// The p of 2**p - 1.
     #[getter]
     fn exponent(&self) -> u64 {
-        lock(&self.0).exponent()
+        self.0.lock().exponent()
     }
 
     fn __len__(&self) -> usize {
-        lock(&self.0).registers()
+        self.0.lock().registers()
     }
 
     fn __getitem__(&mut self, py: Python<'_>, x: usize) -> PyResult<Answer> {

@@ -2,9 +2,9 @@
 
 use std::any::TypeId;
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
 use std::thread;
 
+use parking_lot::Mutex;
 use residuum_device::{Device, Launch, Program, Queue};
 use residuum_lanes::record::{Global, Gpu, Kernel, Val};
 use residuum_lanes::simd::{Level, Simd, WithSimd};
@@ -189,7 +189,7 @@ impl Batch {
                     (tiles.div_ceil(threads).max(TILES_A_THREAD), operation.on_tiles);
                 let shares =
                     Mutex::new(input.chunks(share * taken).zip(output.chunks_mut(share * given)));
-                let next = || shares.lock().unwrap_or_else(PoisonError::into_inner).next();
+                let next = || shares.lock().next();
                 let work = || {
                     while let Some((input, output)) = next() {
                         on_tiles(level, input, output);
@@ -204,7 +204,7 @@ impl Batch {
                 });
             }
             Engine::Gpu { queue, programs } => {
-                let mut programs = programs.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut programs = programs.lock();
                 let program = match programs.get(&operation.id) {
                     Some(program) => program.clone(),
                     None => queue.compile(&[kernel(&operation.recipe)])?.remove(0),

@@ -69,5 +69,5 @@ pub fn microseconds(seconds: f64) -> String {
 }
 
 pub fn mebibytes(bytes: u64) -> String {
-    format!("{:.1}", bytes as f64 / f64::from(1 << 20))
+    format!("{:.1}", bytesize::ByteSize(bytes).as_mib())
 }

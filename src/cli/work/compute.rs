@@ -3,10 +3,11 @@
 use std::fs;
 use std::ops::ControlFlow;
 use std::path::Path;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::SystemTime;
 
+use parking_lot::Mutex;
 use residuum::Device;
 use residuum::factor::{JobError, Search};
 use residuum::gimps::{self, Claim, Folder, Task};
@@ -44,11 +45,11 @@ pub struct Shared {
 
 impl Shared {
     pub fn progress(&self) -> Option<gimps::Progress> {
-        self.progress.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.progress.lock().clone()
     }
 
     pub fn set_progress(&self, progress: gimps::Progress) {
-        *self.progress.lock().unwrap_or_else(PoisonError::into_inner) = Some(progress);
+        *self.progress.lock() = Some(progress);
     }
 }
 

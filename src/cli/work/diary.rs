@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::fmt::Display;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
+use parking_lot::Mutex;
 use residuum::gimps::{Notice, Observer};
 
 use super::log::Log;
@@ -62,11 +62,11 @@ impl<'a> Diary<'a> {
 
     /// Lets [`warn_once`](Self::warn_once) speak again of troubles that come back.
     pub fn forget_warnings(&self) {
-        self.warned.lock().unwrap_or_else(PoisonError::into_inner).clear();
+        self.warned.lock().clear();
     }
 
     fn is_new(&self, line: String) -> bool {
-        self.warned.lock().unwrap_or_else(PoisonError::into_inner).insert(line)
+        self.warned.lock().insert(line)
     }
 
     /// Writes to the log alone.
@@ -105,7 +105,7 @@ impl<'a> Diary<'a> {
         if !self.is_logging.load(Ordering::Relaxed) {
             return;
         }
-        let mut log = self.log.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut log = self.log.lock();
         let written =
             log.append(line).and_then(|file| if is_synced { file.sync_data() } else { Ok(()) });
         if let Err(error) = written {

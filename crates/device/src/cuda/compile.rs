@@ -6,9 +6,8 @@ use std::{ptr, slice};
 use cudarc::driver::sys::{self, CUfunction_attribute::*, CUjit_option::*};
 use residuum_lanes::record::{Kernel, PtxTarget};
 
-use super::{Context, Handle, Owner};
-use crate::Resources;
-use crate::backend::Loaded;
+use super::{Context, ContextHandle, Handle};
+use crate::backend::Object;
 use crate::error::Fault;
 
 /// The PTX to print for an architecture and a driver's version.
@@ -27,7 +26,7 @@ fn c_string(text: &str) -> Result<CString, Fault> {
 }
 
 /// The linker is the one part of the driver that hands back the code that it compiled.
-pub(super) fn assemble(owner: Owner, ptx: &str) -> Result<Vec<u8>, Fault> {
+pub(super) fn assemble(owner: ContextHandle, ptx: &str) -> Result<Vec<u8>, Fault> {
     let _entered = owner.enter()?;
     let mut ptx = c_string(ptx)?.into_bytes_with_nul();
     let mut log = vec![0u8; 16 << 10];
@@ -75,12 +74,11 @@ unsafe impl Send for Function {}
 // SAFETY: it is not changed after loading.
 unsafe impl Sync for Function {}
 
-pub(super) fn load(context: &Context, kernel: &Kernel, cubin: &[u8]) -> Result<Loaded, Fault> {
+pub(super) fn load(context: &Context, kernel: &Kernel, cubin: &[u8]) -> Result<Object, Fault> {
     let _entered = context.owner.enter()?;
     let name = c_string(kernel.name())?;
     let shared_bytes = kernel.shared_bytes();
     let (mut module, mut raw) = (ptr::null_mut(), ptr::null_mut());
-    let (mut registers, mut local_bytes) = (0, 0);
     // SAFETY: the cubin is whole, being the linker's or checksummed, and the driver copies it. The
     // other pointers are to locals.
     let module = unsafe {
@@ -92,17 +90,9 @@ pub(super) fn load(context: &Context, kernel: &Kernel, cubin: &[u8]) -> Result<L
             let limit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
             call!(cuFuncSetAttribute(raw, limit, shared_bytes as i32))?;
         }
-        call!(cuFuncGetAttribute(&mut registers, CU_FUNC_ATTRIBUTE_NUM_REGS, raw))?;
-        call!(cuFuncGetAttribute(&mut local_bytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, raw))?;
         module
     };
     let starts_early = context.can_overlap && kernel.awaits_predecessor();
     let threads = kernel.threads();
-    Ok(Loaded {
-        function: Box::new(Function { _module: module, raw, threads, shared_bytes, starts_early }),
-        resources: Resources {
-            registers: Some(registers as u32),
-            local_bytes: Some(local_bytes as u32),
-        },
-    })
+    Ok(Box::new(Function { _module: module, raw, threads, shared_bytes, starts_early }))
 }

@@ -8,7 +8,7 @@ use cudarc::driver::sys::{self, CUmemorytype, CUstream};
 use super::Memory;
 use crate::Region;
 use crate::error::Fault;
-use crate::session::Resource;
+use crate::open_gpu::Resource;
 
 /// # Safety
 ///

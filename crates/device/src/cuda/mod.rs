@@ -22,7 +22,7 @@ use std::{env, ptr};
 use cudarc::driver::{DriverError, sys};
 use residuum_lanes::record::{Kernel, PtxTarget};
 
-use crate::backend::{self, Driver, Keep, Loaded, Object, Stream};
+use crate::backend::{self, Driver, Keep, Object, Stream};
 use crate::error::Fault;
 use crate::{Discovery, GpuInfo};
 
@@ -73,7 +73,7 @@ impl Driver for Cuda {
             }
         }
         Ok(Box::new(Context {
-            owner: Owner(context),
+            owner: ContextHandle(context),
             card: card.0,
             sm,
             target: compile::target(sm, version),
@@ -84,14 +84,14 @@ impl Driver for Cuda {
 
 /// The context that handles belong to. It is never released.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Owner(sys::CUcontext);
+struct ContextHandle(sys::CUcontext);
 
 // SAFETY: a context may be current on any number of threads.
-unsafe impl Send for Owner {}
+unsafe impl Send for ContextHandle {}
 // SAFETY: as for `Send`.
-unsafe impl Sync for Owner {}
+unsafe impl Sync for ContextHandle {}
 
-impl Owner {
+impl ContextHandle {
     /// Makes the context current on this thread, as nearly every call needs.
     fn enter(self) -> Result<Entered, Fault> {
         // SAFETY: the context is never released.
@@ -121,7 +121,7 @@ impl Drop for Entered {
 
 /// A driver's handle, released on drop.
 struct Handle<T: Copy> {
-    owner: Owner,
+    owner: ContextHandle,
     raw: T,
     release: unsafe fn(T) -> sys::CUresult,
 }
@@ -134,7 +134,7 @@ unsafe impl<T: Copy> Sync for Handle<T> {}
 impl<T: Copy> Drop for Handle<T> {
     fn drop(&mut self) {
         if let Ok(_entered) = self.owner.enter() {
-            // SAFETY: promised to `Owner::own`.
+            // SAFETY: promised to `ContextHandle::own`.
             unsafe { (self.release)(self.raw) };
         }
     }
@@ -143,7 +143,7 @@ impl<T: Copy> Drop for Handle<T> {
 type Memory = Handle<sys::CUdeviceptr>;
 
 struct Context {
-    owner: Owner,
+    owner: ContextHandle,
     card: sys::CUdevice,
     sm: u32,
     target: PtxTarget,
@@ -207,7 +207,7 @@ impl backend::Context for Context {
         kernel.to_ptx(self.target)
     }
 
-    fn build(&self, kernel: &Kernel, source: &str, keep: Option<Keep>) -> Result<Loaded, Fault> {
+    fn build(&self, kernel: &Kernel, source: &str, keep: Option<Keep>) -> Result<Object, Fault> {
         let cubin = compile::assemble(self.owner, source)?;
         let loaded = self.load(kernel, &cubin)?;
         if let Some(keep) = keep {
@@ -216,7 +216,7 @@ impl backend::Context for Context {
         Ok(loaded)
     }
 
-    fn load(&self, kernel: &Kernel, cubin: &[u8]) -> Result<Loaded, Fault> {
+    fn load(&self, kernel: &Kernel, cubin: &[u8]) -> Result<Object, Fault> {
         compile::load(self, kernel, cubin)
     }
 }

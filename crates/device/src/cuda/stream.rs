@@ -3,18 +3,19 @@
 use std::any::Any;
 use std::ffi::c_void;
 use std::ptr::{self, NonNull};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use cudarc::driver::sys::{self, CUevent_flags};
+use parking_lot::Mutex;
 
 use super::compile::Function;
 use super::copies::{self, End};
-use super::{Entered, Handle, Memory, Owner, check};
+use super::{ContextHandle, Entered, Handle, Memory, check};
 use crate::backend::{Marker, Object, Stream, Timer};
 use crate::error::Fault;
 use crate::launch::{Arg, Call, Value};
-use crate::session::{Resource, lock};
+use crate::open_gpu::Resource;
 use crate::{Launch, Region};
 
 type Event = Handle<sys::CUevent>;
@@ -24,7 +25,7 @@ type Graph = Mutex<Handle<sys::CUgraphExec>>;
 pub(super) struct CudaStream(Handle<sys::CUstream>);
 
 impl CudaStream {
-    pub fn new(owner: Owner) -> Result<Self, Fault> {
+    pub fn new(owner: ContextHandle) -> Result<Self, Fault> {
         let _entered = owner.enter()?;
         let mut raw = ptr::null_mut();
         // SAFETY: the pointer is to a local, which then holds a new stream.
@@ -175,7 +176,7 @@ impl Stream for CudaStream {
 
     fn replay(&mut self, _launches: &[Launch], graph: Option<&Resource>) -> Result<(), Fault> {
         let (stream, _entered) = self.enter()?;
-        let graph = lock(graph.expect("every capture gives a graph").get::<Graph>());
+        let graph = graph.expect("every capture gives a graph").get::<Graph>().lock();
         // SAFETY: the queue keeps the graph alive, with its functions and buffers.
         unsafe { call!(cuGraphLaunch(graph.raw, stream)) }
     }

@@ -5,19 +5,19 @@ mod stream;
 
 use std::ptr;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
 use opencl3::device::Device;
 use opencl3::error_codes::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, ClError};
 use opencl3::memory::{Buffer, CL_MEM_READ_WRITE};
 use opencl3::program::Program;
+use parking_lot::Mutex;
 use residuum_lanes::record::{Kernel, OpenClTarget};
 
-use crate::backend::{self, Driver, Keep, Loaded, Object, Stream};
+use crate::backend::{self, Driver, Keep, Object, Stream};
 use crate::error::Fault;
 use crate::launch::Call;
-use crate::session::lock;
-use crate::{Discovery, GpuInfo, Resources, Vendor};
+use crate::{Discovery, GpuInfo, Vendor};
 
 /// Warnings are off because some compilers print them on standard error.
 const BUILD_OPTIONS: &str = "-cl-std=CL1.2 -w";
@@ -111,7 +111,7 @@ fn has_l1_hints(gpu: &GpuInfo, device: Device) -> bool {
 }
 
 impl Context {
-    fn link(&self, kernel: &Kernel, program: &mut Program) -> Result<Loaded, Fault> {
+    fn link(&self, kernel: &Kernel, program: &mut Program) -> Result<Object, Fault> {
         let device = self.device.id();
         program
             .build(&[device], &backend::Context::options(self, kernel))
@@ -119,17 +119,8 @@ impl Context {
             .map_err(|fault| fault.with_log(&program.get_build_log(device).unwrap_or_default()))?;
         let entry =
             opencl3::kernel::Kernel::create(program, kernel.name()).during("clCreateKernel")?;
-        // A processor's private memory is its ordinary stack, and no sign of spills.
-        let private = entry.get_private_mem_size(device).ok().filter(|_| !self.info.is_processor);
-        let function = Function {
-            kernel: Mutex::new((entry, Weak::new())),
-            threads: kernel.threads() as usize,
-        };
-        let local_bytes = private.and_then(|bytes| bytes.try_into().ok());
-        Ok(Loaded {
-            function: Box::new(function),
-            resources: Resources { registers: None, local_bytes },
-        })
+        let threads = kernel.threads() as usize;
+        Ok(Box::new(Function { kernel: Mutex::new((entry, Weak::new())), threads }))
     }
 }
 
@@ -172,8 +163,8 @@ impl backend::Context for Context {
         kernel.to_opencl(self.target)
     }
 
-    fn build(&self, kernel: &Kernel, source: &str, keep: Option<Keep>) -> Result<Loaded, Fault> {
-        let _turn = self.compiler.as_ref().map(lock);
+    fn build(&self, kernel: &Kernel, source: &str, keep: Option<Keep>) -> Result<Object, Fault> {
+        let _turn = self.compiler.as_ref().map(Mutex::lock);
         let program = Program::create_from_source(&self.context, source);
         let mut program = program.during("clCreateProgramWithSource")?;
         let loaded = self.link(kernel, &mut program)?;
@@ -187,8 +178,8 @@ impl backend::Context for Context {
         Ok(loaded)
     }
 
-    fn load(&self, kernel: &Kernel, binary: &[u8]) -> Result<Loaded, Fault> {
-        let _turn = self.compiler.as_ref().map(lock);
+    fn load(&self, kernel: &Kernel, binary: &[u8]) -> Result<Object, Fault> {
+        let _turn = self.compiler.as_ref().map(Mutex::lock);
         // SAFETY: the device is the context's.
         let program =
             unsafe { Program::create_from_binary(&self.context, &[self.device.id()], &[binary]) };

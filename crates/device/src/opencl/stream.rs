@@ -1,7 +1,7 @@
 //! Enqueuing work on an OpenCL command queue.
 //!
 //! NVIDIA's driver spins in every wait, and also in a transfer that was asked not to block, until
-//! the work before it is done. So the flow sleeps first. There a failure also shows in every later
+//! the work before it is done. So the submitter sleeps first. Under that driver a failure also shows in every later
 //! command, so launches go without events, which cost the host time, and a marker speaks for all.
 
 use std::any::Any;
@@ -22,7 +22,7 @@ use super::{During, Function, Memory};
 use crate::backend::{Marker, Object, Stream, Timer};
 use crate::error::Fault;
 use crate::launch::{Call, Value};
-use crate::session::{Resource, lock};
+use crate::open_gpu::Resource;
 use crate::{Launch, Region};
 
 /// The queue is in order, so no command names events to wait for.
@@ -181,7 +181,7 @@ impl Stream for OpenClStream {
     fn launch(&mut self, launch: &Launch) -> Result<(), Fault> {
         let Call { program, blocks, args } = &*launch.0;
         let Function { kernel, threads } = program.0.function.get();
-        let (kernel, last) = &mut *lock(kernel);
+        let (kernel, last) = &mut *kernel.lock();
         // Taken first, so that a failure below leaves no launch to match.
         let is_repeat = Weak::as_ptr(&mem::take(last)) == Arc::as_ptr(&launch.0);
         for (index, arg) in (0..).zip(args).filter(|_| !is_repeat) {

@@ -5,14 +5,13 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use super::Queue;
-use crate::session::lock;
-use crate::{Buffer, Error, Helpers, Region};
+use crate::{Buffer, CopyThreads, Error, Region};
 
 impl Queue {
-    /// Shares the host's part of long writes and reads among these threads.
-    pub fn copy_on(&self, helpers: &Helpers) {
-        let _flow = lock(&self.flow);
-        lock(&self.staging).helpers = helpers.clone();
+    /// Spreads the host's part of long writes and reads over these threads.
+    pub fn copy_on(&self, copy_threads: &CopyThreads) {
+        let _submitter = self.submitter.lock();
+        self.staging.lock().copy_threads = copy_threads.clone();
     }
 
     /// Overwrites the elements from `offset` on with `data`.
@@ -26,13 +25,13 @@ impl Queue {
         to: &Buffer<T>,
         parts: impl IntoIterator<Item = (Region, &'a [T])>,
     ) -> Result<(), Error> {
-        self.session.check_owns(&to.memory)?;
+        self.device.check_owns(&to.memory)?;
         let in_bytes = |(region, data): (Region, &'a [T])| {
             Ok((self.locate(to, region, data.len())?, bytemuck::cast_slice(data)))
         };
         let parts = parts.into_iter().map(in_bytes).collect::<Result<_, Error>>()?;
-        let mut flow = lock(&self.flow);
-        lock(&self.staging).write(&mut flow, &to.memory, parts)
+        let mut submitter = self.submitter.lock();
+        self.staging.lock().write(&mut submitter, &to.memory, parts)
     }
 
     /// Waits, and fills `data` with the elements from `offset` on.
@@ -51,20 +50,20 @@ impl Queue {
         from: &Buffer<T>,
         parts: impl IntoIterator<Item = (Region, &'a mut [T])>,
     ) -> Result<(), Error> {
-        self.session.check_owns(&from.memory)?;
+        self.device.check_owns(&from.memory)?;
         let in_bytes = |(region, data): (Region, &'a mut [T])| {
             Ok((self.locate(from, region, data.len())?, bytemuck::cast_slice_mut(data)))
         };
         let parts = parts.into_iter().map(in_bytes).collect::<Result<_, Error>>()?;
-        let mut flow = lock(&self.flow);
-        lock(&self.staging).read(&mut flow, &from.memory, parts)?;
-        flow.finish()
+        let mut submitter = self.submitter.lock();
+        self.staging.lock().read(&mut submitter, &from.memory, parts)?;
+        submitter.finish()
     }
 
     /// Copies a buffer to another of the same length.
     pub fn copy<T: Pod>(&self, to: &Buffer<T>, from: &Buffer<T>) -> Result<(), Error> {
         if Arc::ptr_eq(&to.memory, &from.memory) {
-            return self.session.check_owns(&to.memory);
+            return self.device.check_owns(&to.memory);
         }
         self.copy_region((to, (0..to.len()).into()), (from, (0..from.len()).into()))
     }
@@ -76,32 +75,34 @@ impl Queue {
         (to, at): (&Buffer<T>, Region),
         (from, source): (&Buffer<T>, Region),
     ) -> Result<(), Error> {
-        self.session.check_owns(&to.memory)?;
-        self.session.check_reaches(from.memory.session)?;
+        self.device.check_owns(&to.memory)?;
+        self.device.check_reaches(from.memory.device)?;
         if (at.run, at.runs) != (source.run, source.runs) || Arc::ptr_eq(&to.memory, &from.memory) {
             let reason = format!("{source:?} needs a region like it in another buffer, not {at:?}");
-            return Err(self.session.invalid(reason));
+            return Err(self.device.invalid(reason));
         }
         let (at, source) = (self.locate(to, at, at.len())?, self.locate(from, source, at.len())?);
         if at.is_empty() {
             return Ok(());
         }
         let kept = Arc::new((to.clone(), from.clone()));
-        self.feed(|flow| flow.submit(1, kept, |s| s.copy((&to.memory, at), (&from.memory, source))))
+        self.feed(|submitter| {
+            submitter.submit(1, kept, |s| s.copy((&to.memory, at), (&from.memory, source)))
+        })
     }
 
     /// Tries to let this queue [copy](Self::copy_region) straight from the other's device and
     /// [follow](Self::follow) its work, and tells whether the driver allows that.
     pub fn connect(&self, other: &Self) -> bool {
-        self.session.connect(other.session)
+        self.device.connect(other.device)
     }
 
     /// Holds this queue's later work back until a [connected](Self::connect) queue has done its work
     /// so far. The host does not wait.
     pub fn follow(&self, other: &Self) -> Result<(), Error> {
-        self.session.check_reaches(other.session)?;
-        let Some(marker) = lock(&other.flow).end_marker()? else { return Ok(()) };
-        lock(&self.flow).submit(1, marker.clone(), |stream| stream.follow(marker.as_ref()))
+        self.device.check_reaches(other.device)?;
+        let Some(marker) = other.submitter.lock().end_marker()? else { return Ok(()) };
+        self.submitter.lock().submit(1, marker.clone(), |stream| stream.follow(marker.as_ref()))
     }
 
     /// The region in bytes, if it has `len` elements and lies within the buffer.
@@ -109,7 +110,7 @@ impl Queue {
         let held = buffer.len();
         if region.len() != len || !region.fits(held) {
             let reason = format!("{len} elements in {region:?} do not fit a buffer of {held}");
-            return Err(self.session.invalid(reason));
+            return Err(self.device.invalid(reason));
         }
         Ok(region.in_bytes::<T>())
     }

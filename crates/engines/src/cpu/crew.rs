@@ -35,12 +35,8 @@ impl Crew {
         geometry: &Geometry,
     ) -> Result<Workers<'a, S>, Error> {
         let (threads, bytes) = (geometry.threads, geometry.carry_bytes());
-        let team = match self.team.take().filter(|team| team.threads() >= threads) {
-            Some(team) => team,
-            None => Team::new(threads)
-                .map_err(|source| Error::Host { wanted: format!("{threads} threads"), source })?,
-        };
-        let team = self.team.insert(team);
+        self.team.take_if(|team| team.threads() < threads);
+        let team = self.team.get_or_insert_with(|| Team::new(threads));
         self.carries.retain(|carries| carries.view::<u8>().len() >= bytes);
         while self.carries.len() < threads {
             self.carries.push(allocate(bytes)?);

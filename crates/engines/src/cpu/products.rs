@@ -2,8 +2,9 @@
 
 use std::any::Any;
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 
+use parking_lot::Mutex;
 use residuum_lanes::simd::{Pages, Simd};
 
 use super::crew::{Crew, Workers};
@@ -62,7 +63,7 @@ impl<S: Simd> CpuProducts<S> {
         let Length { encoding, geometry } = length;
         let key = (encoding.exponent, encoding.words, geometry.layout.columns(), S::WIDTH);
         let passes = self.tables.entry(key).or_insert_with(|| {
-            let tables = || TABLES.lock().unwrap_or_else(PoisonError::into_inner);
+            let tables = || TABLES.lock();
             let shared = tables().get(&key).and_then(Weak::upgrade);
             shared.and_then(|shared| shared.downcast().ok()).unwrap_or_else(|| {
                 let passes = Arc::new(Passes::new(self.simd, encoding, geometry.layout));

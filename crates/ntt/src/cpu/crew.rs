@@ -1,9 +1,9 @@
 //! The threads and the scratch memory that a plan keeps between calls.
 
 use std::io;
-use std::sync::{Mutex, MutexGuard};
 
-use residuum_device::{Team, lock};
+use parking_lot::{Mutex, MutexGuard};
+use residuum_device::Team;
 use residuum_lanes::simd::Pages;
 
 /// The threads of one call.
@@ -47,15 +47,15 @@ impl Helpers {
     }
 
     /// Up to `wanted` threads. A call that finds them at another's work goes on alone.
-    pub fn crew(&self, wanted: usize) -> io::Result<Crew<'_>> {
+    pub fn crew(&self, wanted: usize) -> Crew<'_> {
         let size = wanted.min(self.threads);
-        let Some(Ok(mut team)) = (size > 1).then(|| self.team.try_lock()) else {
-            return Ok(Crew::alone());
+        let Some(Some(mut team)) = (size > 1).then(|| self.team.try_lock()) else {
+            return Crew::alone();
         };
         if team.is_none() {
-            *team = Some(Team::new(self.threads)?);
+            *team = Some(Team::new(self.threads));
         }
-        Ok(Crew { team: Some(team), size })
+        Crew { team: Some(team), size }
     }
 }
 
@@ -69,7 +69,7 @@ pub(super) struct Scratch<'a>(Option<Pages>, &'a Pool);
 impl Pool {
     /// A buffer of `words`, which is the same in every call, or 0.
     pub fn take(&self, words: usize) -> io::Result<Scratch<'_>> {
-        let take = || lock(&self.0).pop().map_or_else(|| Pages::new(4 * words), Ok);
+        let take = || self.0.lock().pop().map_or_else(|| Pages::new(4 * words), Ok);
         Ok(Scratch((words > 0).then(take).transpose()?, self))
     }
 }
@@ -83,7 +83,7 @@ impl Scratch<'_> {
 impl Drop for Scratch<'_> {
     fn drop(&mut self) {
         if let Some(pages) = self.0.take() {
-            lock(&self.1.0).push(pages);
+            self.1.0.lock().push(pages);
         }
     }
 }

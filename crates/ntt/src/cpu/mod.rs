@@ -88,7 +88,7 @@ impl CpuPlan {
     }
 
     fn crew(&self, words: usize) -> Result<Crew<'_>, Error> {
-        Ok(self.helpers.crew(4 * words / LEAST_SHARE_BYTES)?)
+        Ok(self.helpers.crew(4 * words / LEAST_SHARE_BYTES))
     }
 
     /// Does a job on a batch. `other` is empty unless the job takes one.

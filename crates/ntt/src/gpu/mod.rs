@@ -8,14 +8,15 @@ mod track;
 
 use std::collections::HashMap;
 use std::fmt;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
 pub(crate) use blueprint::Blueprint;
 use blueprint::{Call, Place, distinct};
 pub(crate) use geometry::Geometry;
 use geometry::PACKED_BYTES;
 use kernels::Work;
-use residuum_device::{Arg, Buffer, GpuInfo, Launch, Program, Queue, lock};
+use parking_lot::Mutex;
+use residuum_device::{Arg, Buffer, GpuInfo, Launch, Program, Queue};
 
 use crate::Error;
 use crate::problem::{Job, Problem};
@@ -48,7 +49,7 @@ struct State {
 /// All plans on a device share one queue, which orders their work on each other's values.
 fn queue_of(gpu: &GpuInfo) -> Result<Arc<Queue>, Error> {
     static QUEUES: Mutex<Vec<Weak<Queue>>> = Mutex::new(Vec::new());
-    let mut queues = lock(&QUEUES);
+    let mut queues = QUEUES.lock();
     queues.retain(|queue| queue.strong_count() > 0);
     let mut open = queues.iter().filter_map(Weak::upgrade);
     if let Some(queue) = open.find(|queue| queue.info().identifier == gpu.identifier) {
@@ -97,7 +98,7 @@ impl GpuPlan {
         words: usize,
     ) -> Result<(), Error> {
         let Blueprint { problem, geometry, .. } = &self.blueprint;
-        let (calls, mut state) = (self.blueprint.calls(job), lock(&self.state));
+        let (calls, mut state) = (self.blueprint.calls(job), self.state.lock());
         self.compile(&mut state, &calls)?;
         let scratch = match calls.iter().any(|call| call.2 == Place::Scratch) {
             true => self.kept(&mut state.scratch, words)?,
@@ -136,7 +137,7 @@ impl GpuPlan {
     /// Does a job on a batch of the host's. `other` is empty unless the job takes one.
     pub fn run_on_host(&self, job: Job, data: &mut [u32], other: &[u32]) -> Result<(), Error> {
         let words = self.blueprint.problem.words();
-        let (part, mut staged) = ((PART_WORDS / words).max(1) * words, lock(&self.staged));
+        let (part, mut staged) = ((PART_WORDS / words).max(1) * words, self.staged.lock());
         let mut others = other.chunks(part);
         for data in data.chunks_mut(part) {
             let first = self.kept(&mut staged[0], data.len())?;

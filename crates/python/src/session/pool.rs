@@ -1,13 +1,14 @@
 //! The Rust sessions behind a Python one: one for each call that runs at the same time.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use residuum::Session;
 use residuum::session::{Options, Result};
 
-use crate::call::{Follower, detached, lock};
+use crate::call::{Follower, detached};
 
 pub struct Pool {
     options: Options,
@@ -38,7 +39,7 @@ impl Pool {
         py: Python<'_>,
         work: impl FnOnce(&mut Session) -> Result<T> + Send,
     ) -> PyResult<T> {
-        let idle = lock(&self.idle).pop();
+        let idle = self.idle.lock().pop();
         let mut session = match idle {
             Some(session) => session,
             None => {
@@ -48,7 +49,7 @@ impl Pool {
             }
         };
         let result = detached(py, || work(&mut session));
-        lock(&self.idle).push(session);
+        self.idle.lock().push(session);
         result
     }
 }

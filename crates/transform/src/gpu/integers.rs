@@ -2,7 +2,7 @@
 //!
 //! The plans are proved and the caller checks every result, so no risk is read back.
 
-use residuum_device::{Arg, GpuInfo, Helpers, Program};
+use residuum_device::{Arg, CopyThreads, GpuInfo, Program};
 use residuum_lanes::Number;
 use residuum_lanes::record::{Gpu, Kernel};
 
@@ -39,7 +39,7 @@ impl IntegerBackend {
         encoding: &Encoding,
         geometry: &Geometry,
         gpu: &GpuInfo,
-        helpers: &Helpers,
+        copy_threads: &CopyThreads,
     ) -> Result<Self, Error> {
         assert!(encoding.exponent.is_multiple_of(64) && encoding.is_proved());
         // Only a run of squarings has a use for the fused kernel, which is the slowest to compile.
@@ -47,7 +47,7 @@ impl IntegerBackend {
         geometry.tuning.patience = 0;
         let slots = GpuBackend::open(encoding, &geometry, gpu, RISK_LIMIT)?;
         let station = slots.station();
-        station.queue.copy_on(helpers);
+        station.queue.copy_on(copy_threads);
         station.start_batch(&[None])?;
         let settling = station.queue.compile(&SettlePass::ALL.map(SettlePass::kernel))?;
         Ok(Self { slots, settling, linking: Vec::new() })
@@ -168,8 +168,9 @@ mod tests {
             let device = Device::Gpu(gpu.clone());
             let plan = Plan::of_length(&device, bits, Engine::Ntt, Operands::Any, words).unwrap();
             let Layout::Gpu(geometry) = &plan.layout else { panic!("{plan}") };
-            let helpers = Helpers::new(3);
-            let mut card = IntegerBackend::open(&plan.encoding, geometry, &gpu, &helpers).unwrap();
+            let copy_threads = CopyThreads::new(3);
+            let mut card =
+                IntegerBackend::open(&plan.encoding, geometry, &gpu, &copy_threads).unwrap();
             assert!(!card.slots.kernels().concat().contains(&"columns_fused".to_owned()));
             card.allow_chains().unwrap();
             (0..2).for_each(|_| card.slots.add_slot().unwrap());

@@ -14,8 +14,8 @@
 //!
 //! A residue at rest is cut as the columns are. The carry is the one that never waits.
 
+use std::fmt;
 use std::ops::Range;
-use std::{fmt, thread};
 
 use residuum_device::{GpuInfo, Region};
 
@@ -116,12 +116,10 @@ fn cut(total: u32, unit: u32, count: u32) -> Option<Vec<Range<u32>>> {
     (2..=units).contains(&count).then(|| (0..count).map(|at| start(at)..start(at + 1)).collect())
 }
 
-/// Does `work` on all the shares at once, each but the first on a thread of its own.
+/// Does `work` on all the shares at once, each on a thread of its own.
 pub(super) fn side_by_side<T: Send>(
     shares: impl IntoIterator<Item = T>,
     work: impl Fn(T) -> Result<(), Error> + Sync,
 ) -> Result<(), Error> {
-    let no_thread = |source| Error::Host { wanted: "a thread".into(), source };
-    let ended = residuum_device::side_by_side(shares, thread::Builder::new, work);
-    ended.into_iter().try_for_each(|ended| ended.map_err(no_thread)?)
+    residuum_device::parallel_map(shares, usize::MAX, None, work).into_iter().collect()
 }

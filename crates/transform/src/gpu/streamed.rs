@@ -4,9 +4,9 @@
 //! Each of a few workers has a thread, a queue and buffers of its own, and takes one slab after
 //! another. So one's kernels run during another's copies.
 
-use std::sync::{Mutex, PoisonError};
 use std::{fmt, mem};
 
+use parking_lot::Mutex;
 use residuum_device::{Buffer, GpuInfo};
 use residuum_lanes::simd::Pages;
 
@@ -145,7 +145,7 @@ impl Crew {
         work: impl Fn(&mut Worker, &Split, usize, J) -> Result<(), Error> + Sync,
     ) -> Result<(), Error> {
         let jobs = Mutex::new(jobs.into_iter().enumerate().collect::<Vec<_>>());
-        let left = || jobs.lock().unwrap_or_else(PoisonError::into_inner);
+        let left = || jobs.lock();
         let next = || left().pop();
         side_by_side(&mut self.workers, |worker| {
             while let Some((index, job)) = next() {

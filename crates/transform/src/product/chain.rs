@@ -94,17 +94,17 @@ impl Multiplier {
         modulus: &Modulus,
     ) -> Result<Option<UBig>, Error> {
         let plan = self.shapes.plan(modulus.factors[0].shape)?;
-        let products = open(&mut self.products, &self.shapes, &self.helpers)?;
+        let products = open(&mut self.products, &self.shapes, &self.copy_threads)?;
         if factors.is_empty()
             || !products.chain(&plan, x.as_words(), factors, modulus, &mut self.limbs)?
         {
             return Ok(None);
         }
-        let (prime, helpers) = (Checksum::prime(), &self.helpers);
-        let expected = factors.iter().fold(prime.of(x.as_words(), helpers), |x, factor| {
-            prime.of_product([x, factor.map_or(x, |factor| factor.residues(prime, helpers))])
+        let (prime, copy_threads) = (Checksum::prime(), &self.copy_threads);
+        let expected = factors.iter().fold(prime.of(x.as_words(), copy_threads), |x, factor| {
+            prime.of_product([x, factor.map_or(x, |factor| factor.residues(prime, copy_threads))])
         });
-        let is_right = prime.of(&self.limbs, helpers) == expected;
+        let is_right = prime.of(&self.limbs, copy_threads) == expected;
         self.redone += u64::from(!is_right);
         Ok(is_right.then(|| UBig::from_words(&self.limbs) % &modulus.value))
     }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use num_modular::{ModularCoreOps, ModularPow};
 use num_prime::nt_funcs::{factorize64, is_prime64};
-use residuum_device::Helpers;
+use residuum_device::CopyThreads;
 
 /// The limbs in a step. With the running sum's two they make eight products below 2^125, and one limb.
 const BLOCK: usize = 7;
@@ -72,12 +72,12 @@ impl Checksum {
         self.moduli[1] > 1
     }
 
-    pub fn of(self, limbs: &[u64], helpers: &Helpers) -> Residues {
+    pub fn of(self, limbs: &[u64], copy_threads: &CopyThreads) -> Residues {
         let of_part = |part: &[u64]| {
             let sum = if self.is_for_wrapped() { sum(part) } else { 0 };
             [reduce(self.weighted_sum(part), self.moduli[0]), reduce(sum, self.moduli[1])]
         };
-        helpers.fold(limbs, of_part, |len, part, rest| {
+        copy_threads.fold(limbs, of_part, |len, part, rest| {
             [0, 1].map(|at| {
                 let modulus = &self.moduli[at];
                 let shift = reduce(1 << 64, *modulus).powm(len as u64, modulus);
@@ -127,14 +127,14 @@ mod tests {
 
     #[test]
     fn the_greatest_limbs_do_not_overflow() {
-        let helpers = &Helpers::new(3);
+        let copy_threads = &CopyThreads::new(3);
         for length in (0..40).chain([100_003]) {
             for limbs in
                 [vec![u64::MAX; length], (1..=length as u64).map(|at| u64::MAX / at).collect()]
             {
                 for checksum in [Checksum::prime(), Checksum::wrapped(1_000_003)] {
                     let expected = checksum.moduli.map(|it| UBig::from_words(&limbs) % it);
-                    assert_eq!(checksum.of(&limbs, helpers), expected);
+                    assert_eq!(checksum.of(&limbs, copy_threads), expected);
                 }
             }
         }

@@ -10,11 +10,12 @@ mod tests;
 
 use std::borrow::Cow;
 use std::cell::LazyCell;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use dashu_int::UBig;
+use parking_lot::Mutex;
 use residuum_device::Error::OutOfMemory;
-use residuum_device::{Device, Helpers};
+use residuum_device::{CopyThreads, Device};
 
 pub use self::chain::Modulus;
 use self::checksum::{Checksum, Residues};
@@ -106,9 +107,9 @@ impl Prepared {
         &self.limbs
     }
 
-    fn residues(&self, checksum: Checksum, helpers: &Helpers) -> Residues {
+    fn residues(&self, checksum: Checksum, copy_threads: &CopyThreads) -> Residues {
         let residues = &self.residues[usize::from(checksum.is_for_wrapped())];
-        *residues.get_or_init(|| checksum.of(&self.limbs, helpers))
+        *residues.get_or_init(|| checksum.of(&self.limbs, copy_threads))
     }
 }
 
@@ -132,7 +133,7 @@ impl Prepared {
 pub struct Multiplier {
     shapes: Shapes,
     products: Option<Box<dyn Products>>,
-    helpers: Helpers,
+    copy_threads: CopyThreads,
     /// The last product.
     limbs: Vec<u64>,
     redone: u64,
@@ -141,14 +142,14 @@ pub struct Multiplier {
 impl Multiplier {
     /// Opens nothing yet.
     pub fn new(device: &Device, options: &ProductOptions) -> Self {
-        let (shapes, helpers) = (Shapes::new(device, options), Helpers::default());
-        Self { shapes, products: None, helpers, limbs: Vec::new(), redone: 0 }
+        let (shapes, copy_threads) = (Shapes::new(device, options), CopyThreads::default());
+        Self { shapes, products: None, copy_threads, limbs: Vec::new(), redone: 0 }
     }
 
     /// The same with threads for its checks, and for its copies to and from a GPU.
     #[must_use]
-    pub fn helped_by(self, helpers: Helpers) -> Self {
-        Self { helpers, products: None, ..self }
+    pub fn copying_on(self, copy_threads: CopyThreads) -> Self {
+        Self { copy_threads, products: None, ..self }
     }
 
     /// The device.
@@ -204,7 +205,7 @@ impl Multiplier {
         let limbs = within(shape, b).into_owned();
         let (plan, kept) = self.in_free_memory(shape, |this, plan| {
             let kept =
-                open(&mut this.products, &this.shapes, &this.helpers)?.keep(&plan, &limbs)?;
+                open(&mut this.products, &this.shapes, &this.copy_threads)?.keep(&plan, &limbs)?;
             Ok((plan, Mutex::new(kept)))
         })?;
         Ok(Prepared { shape, plan, limbs, residues: Default::default(), kept })
@@ -265,18 +266,18 @@ impl Multiplier {
         let wraps = bit_len(&a) + bit_len(&b) > shape.bits()
             || bit_len(&a).max(bit_len(&b)) == shape.bits();
         let checksum = if wraps { Checksum::wrapped(shape.divisor) } else { Checksum::prime() };
-        let of = |limbs: &[u64]| checksum.of(limbs, &self.helpers);
+        let of = |limbs: &[u64]| checksum.of(limbs, &self.copy_threads);
         let expected = LazyCell::new(|| {
             let first = of(&a);
             let second = match prepared {
-                Some(prepared) => prepared.residues(checksum, &self.helpers),
+                Some(prepared) => prepared.residues(checksum, &self.copy_threads),
                 None if same => first,
                 None => of(&b),
             };
             checksum.of_product([first, second])
         });
 
-        let products = open(&mut self.products, &self.shapes, &self.helpers)?;
+        let products = open(&mut self.products, &self.shapes, &self.copy_threads)?;
         let mut passes = |plan: &Plan, second| -> Result<bool, Error> {
             let meanwhile = &mut || _ = LazyCell::force(&expected);
             let outcome = products.multiply(plan, &a, second, &mut self.limbs, meanwhile)?;
@@ -285,7 +286,7 @@ impl Multiplier {
         };
         let plain = || if same { Second::Same } else { Second::Limbs(&b) };
         let usable = prepared.filter(|prepared| prepared.plan.has_layout_of(plan));
-        let mut kept = usable.and_then(|prepared| prepared.kept.try_lock().ok());
+        let mut kept = usable.and_then(|prepared| prepared.kept.try_lock());
         if !passes(plan, kept.as_mut().map_or_else(plain, |kept| Second::Kept(&b, kept)))? {
             self.redone += 1;
             let proved = self.shapes.proved(shape.bits())?;
@@ -304,12 +305,12 @@ impl Multiplier {
 fn open<'a>(
     products: &'a mut Option<Box<dyn Products>>,
     shapes: &Shapes,
-    helpers: &Helpers,
+    copy_threads: &CopyThreads,
 ) -> Result<&'a mut dyn Products, Error> {
     let opened = match (products.take(), shapes.device()) {
         (Some(opened), _) => opened,
         (None, Device::Cpu(_)) => Box::new(cpu::open_products()?),
-        (None, _) => Box::new(SlotProducts::new(shapes.memory_bytes, helpers.clone())),
+        (None, _) => Box::new(SlotProducts::new(shapes.memory_bytes, copy_threads.clone())),
     };
     Ok(products.insert(opened).as_mut())
 }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Weak};
 
-use residuum_device::{Device, Helpers, lock};
+use residuum_device::{CopyThreads, Device};
 
 use super::shapes::device_bytes;
 use super::{Kept, Modulus, Prepared, Products, Second};
@@ -17,7 +17,7 @@ pub(super) const SLOTS: usize = 3;
 /// Keeps plans open while they fit the device, since opening one takes longer than its products.
 pub(super) struct SlotProducts {
     memory_bytes: u64,
-    helpers: Helpers,
+    copy_threads: CopyThreads,
     /// The one used last comes last.
     open: Vec<Open>,
 }
@@ -36,11 +36,11 @@ enum Cards {
 }
 
 impl Cards {
-    fn open(plan: &Plan, helpers: &Helpers) -> Result<Self, Error> {
+    fn open(plan: &Plan, copy_threads: &CopyThreads) -> Result<Self, Error> {
         let (Layout::Gpu(geometry), Device::Gpu(gpu)) = (&plan.layout, &plan.device) else {
             return plan.open_with_slots(SLOTS).map(Self::Slabs);
         };
-        let mut card = IntegerBackend::open(&plan.encoding, geometry, gpu, helpers)?;
+        let mut card = IntegerBackend::open(&plan.encoding, geometry, gpu, copy_threads)?;
         (0..SLOTS).try_for_each(|_| card.slots.add_slot())?;
         Ok(Self::Whole(Box::new(card)))
     }
@@ -66,8 +66,8 @@ impl Open {
 }
 
 impl SlotProducts {
-    pub fn new(memory_bytes: u64, helpers: Helpers) -> Self {
-        Self { memory_bytes, helpers, open: Vec::new() }
+    pub fn new(memory_bytes: u64, copy_threads: CopyThreads) -> Self {
+        Self { memory_bytes, copy_threads, open: Vec::new() }
     }
 
     fn open(&mut self, plan: &Plan) -> Result<Open, Error> {
@@ -76,10 +76,10 @@ impl SlotProducts {
         }
         self.make_room(device_bytes(plan));
         // Other programs may hold memory that the sums here know nothing of.
-        let cards = match Cards::open(plan, &self.helpers) {
+        let cards = match Cards::open(plan, &self.copy_threads) {
             Err(_) if !self.open.is_empty() => {
                 self.open.clear();
-                Cards::open(plan, &self.helpers)
+                Cards::open(plan, &self.copy_threads)
             }
             first => first,
         };
@@ -173,7 +173,7 @@ impl Products for SlotProducts {
     ) -> Result<bool, Error> {
         let open = self.open.iter_mut().find(|open| open.plan.encoding == plan.encoding);
         let Some(open) = open else { return Ok(false) };
-        let slot_of = |factor: &Prepared| open.slot_of(&lock(&factor.kept));
+        let slot_of = |factor: &Prepared| open.slot_of(&factor.kept.lock());
         let steps = factors.iter().map(|factor| factor.map_or(Some(0), slot_of));
         let (Some(steps), [Some(reciprocal), Some(negative)], Cards::Whole(card)) = (
             steps.collect::<Option<Vec<_>>>(),

@@ -2,11 +2,11 @@
 
 use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read};
 use std::sync::mpsc::{self, Receiver};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 use std::thread;
 use std::time::Duration;
 
-use residuum::device::lock;
+use parking_lot::Mutex;
 
 const MOST_BYTES: usize = 1 << 24;
 /// All that a pipe holds on Linux.
@@ -35,12 +35,12 @@ impl Transcript {
     }
 
     pub fn text(&self) -> String {
-        String::from_utf8_lossy(&lock(&self.lines).bytes).into_owned()
+        String::from_utf8_lossy(&self.lines.lock().bytes).into_owned()
     }
 
     /// Whether the rest is being refused.
     pub fn is_full(&self) -> bool {
-        lock(&self.lines).is_full()
+        self.lines.lock().is_full()
     }
 
     /// Takes in what an ended program left in the pipe.
@@ -54,8 +54,8 @@ fn copy(mut pipe: PipeReader, target: &Weak<Mutex<Lines>>) {
     loop {
         match (pipe.read(&mut chunk), target.upgrade()) {
             (Err(error), _) if error.kind() == ErrorKind::Interrupted => {}
-            (Ok(count @ 1..), Some(lines)) if !lock(&lines).is_full() => {
-                lock(&lines).extend(&chunk[..count]);
+            (Ok(count @ 1..), Some(lines)) if !lines.lock().is_full() => {
+                lines.lock().extend(&chunk[..count]);
             }
             _ => return,
         }

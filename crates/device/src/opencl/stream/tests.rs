@@ -18,7 +18,7 @@ fn launches_without_events_are_covered_by_one_marker() {
         let [one, thousand] =
             [1_u32, 1000].map(|addend| Launch::new(program, 1, &[(&total).into(), addend.into()]));
 
-        let context: &dyn Any = total.memory.session.context.as_ref();
+        let context: &dyn Any = total.memory.device.context.as_ref();
         let context = context.downcast_ref::<super::super::Context>().unwrap().context.clone();
         let mut stream = OpenClStream::new(context, false, true).unwrap();
         for launch in [&one, &one, &thousand, &one, &thousand, &thousand] {

@@ -1,7 +1,7 @@
-//! Feeding a stream, and waiting for it without spinning.
+//! Submitting work to a stream, and waiting for it without spinning.
 //!
 //! Drivers spin in their own waits, and when their queue of about a thousand launches is full. So we
-//! never let either happen: a marker follows each batch of commands, and we sleep between looks at
+//! never let either happen: a marker follows each batch of commands, and we sleep between polls of
 //! the oldest one. Markers are sparse because launches do not overlap across them.
 
 use std::collections::VecDeque;
@@ -12,31 +12,32 @@ use std::{mem, thread};
 use crate::Error;
 use crate::backend::{Marker, Stream};
 use crate::error::Fault;
-use crate::session::Session;
+use crate::open_gpu::OpenGpu;
 
 /// A batch is closed once it has this many commands.
 const BATCH: usize = 64;
-/// The most commands in one call of [`Flow::submit`].
+/// The most commands in one call of [`Submitter::submit`].
 pub(crate) const MAX_SUBMISSION: usize = 128;
-/// Feeding pauses above this many commands in flight. That is two of the largest batches, so when one
+/// Submission pauses above this many commands in flight. That is two of the largest batches, so when one
 /// ends the device has more than as much again in hand.
 const WINDOW: usize = 2 * (BATCH + MAX_SUBMISSION);
 
 /// Something that must outlive a command.
-pub(crate) type Kept = Arc<dyn Send + Sync>;
+pub(crate) type KeepAlive = Arc<dyn Send + Sync>;
 
 #[derive(Default)]
 struct Batch {
     commands: usize,
-    kept: Vec<Kept>,
+    kept: Vec<KeepAlive>,
 }
 
-/// A point in a flow: the number of batches before it.
+/// A point in a stream: the number of batches before it.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Position(u64);
 
-pub(crate) struct Flow {
-    session: &'static Session,
+/// Submits commands to one stream in batches, and keeps what they use alive until they are done.
+pub(crate) struct Submitter {
+    device: &'static OpenGpu,
     /// `None` only while being dropped.
     stream: Option<Box<dyn Stream>>,
     open: Batch,
@@ -47,11 +48,12 @@ pub(crate) struct Flow {
     last_wait: Duration,
 }
 
-impl Flow {
-    pub fn new(session: &'static Session, timed: bool) -> Result<Self, Error> {
-        let stream = Some(session.context.stream(timed).map_err(|fault| session.error(fault))?);
+impl Submitter {
+    pub fn new(device: &'static OpenGpu, timed: bool) -> Result<Self, Error> {
+        let _call = device.driver_call("creating a queue");
+        let stream = Some(device.context.stream(timed).map_err(|fault| device.error(fault))?);
         let (open, closed, last_wait) = Default::default();
-        Ok(Self { session, stream, open, closed, retired: 0, in_flight: 0, last_wait })
+        Ok(Self { device, stream, open, closed, retired: 0, in_flight: 0, last_wait })
     }
 
     /// Calls the stream for something that enqueues no work.
@@ -59,16 +61,17 @@ impl Flow {
         &mut self,
         call: impl FnOnce(&mut dyn Stream) -> Result<T, Fault>,
     ) -> Result<T, Error> {
-        self.session.check()?;
+        self.device.check()?;
         let stream = self.stream.as_deref_mut().expect("the stream outlives every call");
-        call(stream).map_err(|fault| self.session.error(fault))
+        let _call = self.device.driver_call("submitting work");
+        call(stream).map_err(|fault| self.device.error(fault))
     }
 
     /// Waits for room, then lets `enqueue` add that many commands, which need `kept` alive.
     pub fn submit<T>(
         &mut self,
         commands: usize,
-        kept: Kept,
+        kept: KeepAlive,
         enqueue: impl FnOnce(&mut dyn Stream) -> Result<T, Fault>,
     ) -> Result<T, Error> {
         debug_assert!((1..=MAX_SUBMISSION).contains(&commands));
@@ -76,7 +79,7 @@ impl Flow {
             self.retire_oldest()?;
         }
         if self.in_flight == 0 {
-            self.session.queue_became_busy();
+            self.device.queue_became_busy();
         }
         // Counted first: a call that fails may have enqueued a part.
         self.in_flight += commands;
@@ -93,7 +96,7 @@ impl Flow {
     pub fn mark(&mut self) -> Result<Position, Error> {
         if self.open.commands > 0 {
             // Without a marker there is no telling when the device is done with our memory.
-            let marker = self.call(|stream| stream.mark()).map_err(|e| self.session.fail(e))?;
+            let marker = self.call(|stream| stream.mark()).map_err(|e| self.device.fail(e))?;
             self.closed.push_back((mem::take(&mut self.open), marker));
         }
         Ok(Position(self.retired + self.closed.len() as u64))
@@ -114,7 +117,7 @@ impl Flow {
         while self.retired < position.0 {
             self.retire_oldest()?;
         }
-        self.session.check()
+        self.device.check()
     }
 
     pub fn finish(&mut self) -> Result<(), Error> {
@@ -128,11 +131,13 @@ impl Flow {
         let expected = (behind >= 2 * BATCH).then_some(self.last_wait);
         let waited = self.sleep_until(marker.as_ref(), expected)?;
         self.last_wait = expected.map_or(Duration::ZERO, |_| waited);
+        let call = self.device.driver_call("freeing an event");
         self.closed.pop_front();
+        drop(call);
         self.retired += 1;
         self.in_flight = behind;
         if behind == 0 {
-            self.session.queue_became_idle();
+            self.device.queue_became_idle();
         }
         Ok(())
     }
@@ -143,18 +148,18 @@ impl Flow {
         marker: &dyn Marker,
         expected: Option<Duration>,
     ) -> Result<Duration, Error> {
-        let session = self.session;
-        let start = Instant::now();
+        let device = self.device;
+        let (_call, start) = (device.driver_call("waiting for work"), Instant::now());
         // The deadline counts naps, not the clock, which runs on while a process is suspended.
         let mut slept = Duration::ZERO;
         loop {
-            session.check()?;
-            if marker.is_reached().map_err(|fault| session.fail(session.error(fault)))? {
+            device.check()?;
+            if marker.is_reached().map_err(|fault| device.fail(device.error(fault)))? {
                 return Ok(slept);
             }
-            if slept >= session.deadline {
-                let (device, seconds) = (session.info.to_string(), session.deadline.as_secs());
-                return Err(session.fail(Error::Unresponsive { device, seconds }));
+            if slept >= device.deadline {
+                let (name, seconds) = (device.info.to_string(), device.deadline.as_secs());
+                return Err(device.fail(Error::Unresponsive { device: name, seconds }));
             }
             let nap = nap(start.elapsed(), expected);
             thread::sleep(nap);
@@ -166,7 +171,7 @@ impl Flow {
 /// Waking late costs nothing while the device has a backlog, and otherwise an eighth of the wait.
 ///
 /// With a backlog, `expected` is the wait before this one. Batches are much alike, so sleeping half
-/// of that saves most looks; and after one that overslept, the naps halve.
+/// of that saves most polls; and after one that overslept, the naps halve.
 fn nap(waited: Duration, expected: Option<Duration>) -> Duration {
     match expected {
         Some(expected) => {
@@ -176,11 +181,11 @@ fn nap(waited: Duration, expected: Option<Duration>) -> Duration {
     }
 }
 
-impl Drop for Flow {
+impl Drop for Submitter {
     fn drop(&mut self) {
-        // An error here has failed the session, which then leaks what it is given.
+        // An error here has failed the device, which then leaks what it is given.
         let _ = self.finish();
-        self.session.dispose(Box::new((self.stream.take(), mem::take(&mut self.closed))));
+        self.device.dispose(Box::new((self.stream.take(), mem::take(&mut self.closed))));
     }
 }
 

@@ -1,18 +1,20 @@
 //! An open device: one for each context and process, shared by its queues.
 //!
-//! Giving something back to a driver can wait for all the device's work, which on a hung card never
-//! ends. So what is dropped during work is set aside until a queue is idle, and leaks after a failure.
+//! Freeing a driver's object can wait for all the device's work, which on a hung card never
+//! ends. So an object dropped during work is set aside until a queue is idle, and leaks after a failure.
 
 use std::any::Any;
 use std::mem;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
+
 use crate::backend::{Context, Object};
-use crate::discovery::driver;
+use crate::calls::{InFlight, START_LIMIT};
+use crate::discovery::{driver, not_found};
 use crate::error::Fault;
-use crate::selector::not_found;
 use crate::{Device, Error, GpuInfo, discover_api};
 
 /// How long a batch of work may take. Under 200 launches of 50 ms make 10 s.
@@ -20,52 +22,63 @@ const CARD_DEADLINE: Duration = Duration::from_secs(60);
 /// A simulator is thousands of times slower, and PoCL compiles during a kernel's first launch.
 const PROCESSOR_DEADLINE: Duration = Duration::from_secs(3600);
 
-static OPEN: Mutex<Vec<&'static Session>> = Mutex::new(Vec::new());
+static OPEN: Mutex<Vec<&'static OpenGpu>> = Mutex::new(Vec::new());
 
 impl Device {
-    /// Whether it is lost until the process ends. That follows any error in work that was under
+    /// Whether the device is lost until the process ends. That follows any error in work that was under
     /// way, even a lack of memory. This opens nothing.
     pub fn has_failed(&self) -> bool {
         let Self::Gpu(gpu) = self else { return false };
-        let is_ours = |session: &Session| gpu.members().iter().any(|gpu| session.is_of(gpu));
-        lock(&OPEN).iter().any(|session| is_ours(session) && session.check().is_err())
+        let is_ours = |device: &OpenGpu| gpu.members().iter().any(|gpu| device.is_of(gpu));
+        OPEN.lock().iter().any(|device| is_ours(device) && device.check().is_err())
     }
 }
 
-pub(crate) struct Session {
+pub(crate) struct OpenGpu {
     pub info: GpuInfo,
     pub context: Box<dyn Context>,
     pub deadline: Duration,
+    /// The label and name, for the list of driver calls.
+    name: &'static str,
     failure: OnceLock<Error>,
     busy_queues: AtomicUsize,
     set_aside: Mutex<Vec<Object>>,
-    /// The other sessions whose memory and markers this one reaches.
-    connected: Mutex<Vec<&'static Session>>,
+    /// The other GPUs whose memory and markers this one reaches.
+    connected: Mutex<Vec<&'static OpenGpu>>,
 }
 
-impl Session {
-    /// Sessions last as long as the process, because a context takes up to a second to make.
+impl OpenGpu {
+    /// An open GPU lasts as long as the process, because a context takes up to a second to make.
     pub fn open(wanted: &GpuInfo) -> Result<&'static Self, Error> {
-        let mut open = lock(&OPEN);
-        if let Some(session) = open.iter().find(|session| session.is_of(wanted)) {
-            return session.check().map(|()| *session);
+        let mut open = OPEN.lock();
+        if let Some(device) = open.iter().find(|device| device.is_of(wanted)) {
+            return device.check().map(|()| *device);
         }
         let is_wanted = |gpu: &GpuInfo| gpu.identifier == wanted.identifier;
         let info = discover_api(wanted.api).gpus.into_iter().find(is_wanted);
         let info = info.ok_or_else(|| not_found(wanted.api, &wanted.identifier))?;
         let info = GpuInfo { context: wanted.context, ..info };
+        let name = info.to_string().leak();
+        let call = InFlight::begin(name, "opening the device", START_LIMIT);
         let context = driver(info.api).open(&info).map_err(|fault| fault.on(&info))?;
+        drop(call);
         let deadline = if info.is_processor { PROCESSOR_DEADLINE } else { CARD_DEADLINE };
-        let session = Self::new(info, context, deadline);
-        open.push(session);
-        Ok(session)
+        let device = Self::new(info, name, context, deadline);
+        open.push(device);
+        Ok(device)
     }
 
-    pub fn new(info: GpuInfo, context: Box<dyn Context>, deadline: Duration) -> &'static Self {
+    pub fn new(
+        info: GpuInfo,
+        name: &'static str,
+        context: Box<dyn Context>,
+        deadline: Duration,
+    ) -> &'static Self {
         Box::leak(Box::new(Self {
             info,
             context,
             deadline,
+            name,
             failure: OnceLock::new(),
             busy_queues: AtomicUsize::new(0),
             set_aside: Mutex::default(),
@@ -75,6 +88,16 @@ impl Session {
 
     fn is_of(&self, gpu: &GpuInfo) -> bool {
         self.info.identifier == gpu.identifier && self.info.context == gpu.context
+    }
+
+    /// Lists a driver call as in flight while the result lives. A wait for work has its own
+    /// deadline, which must come first because it spares the other devices.
+    pub fn driver_call(&self, action: &'static str) -> InFlight {
+        InFlight::begin(self.name, action, 2 * self.deadline)
+    }
+
+    pub fn compiler_call(&self) -> InFlight {
+        InFlight::compile(self.name, 2 * self.deadline)
     }
 
     pub fn error(&self, fault: Fault) -> Error {
@@ -105,39 +128,43 @@ impl Session {
     }
 
     pub fn free_set_aside(&self) {
-        let objects = mem::take(&mut *lock(&self.set_aside));
-        if self.check().is_err() {
-            mem::forget(objects);
-        }
+        let objects = mem::take(&mut *self.set_aside.lock());
+        objects.into_iter().for_each(|object| self.free(object));
     }
 
     pub fn dispose(&self, object: Object) {
-        let mut set_aside = lock(&self.set_aside);
-        if self.check().is_err() {
-            mem::forget(object);
-        } else if self.busy_queues.load(Ordering::SeqCst) > 0 {
-            set_aside.push(object);
-        } else {
-            drop(set_aside);
-            drop(object);
+        let mut set_aside = self.set_aside.lock();
+        if self.busy_queues.load(Ordering::SeqCst) > 0 {
+            return set_aside.push(object);
         }
+        drop(set_aside);
+        self.free(object);
+    }
+
+    fn free(&self, object: Object) {
+        if self.check().is_err() {
+            return mem::forget(object);
+        }
+        let _call = self.driver_call("freeing memory");
+        drop(object);
     }
 
     pub fn adopt(&'static self, object: Object) -> Resource {
-        Resource { session: self, object }
+        Resource { device: self, object }
     }
 
     pub fn connect(&self, other: &'static Self) -> bool {
+        let _call = self.driver_call("connecting to another card");
         if self.check_reaches(other).is_err() && self.context.connect(other.context.as_ref()) {
-            lock(&self.connected).push(other);
+            self.connected.lock().push(other);
         }
         self.check_reaches(other).is_ok()
     }
 
-    /// Refuses another session, unless it is connected.
+    /// Refuses another GPU, unless it is connected.
     pub fn check_reaches(&self, other: &Self) -> Result<(), Error> {
-        let is_other = |session: &Self| std::ptr::eq(session, other);
-        if is_other(self) || lock(&self.connected).iter().copied().any(is_other) {
+        let is_other = |device: &Self| std::ptr::eq(device, other);
+        if is_other(self) || self.connected.lock().iter().copied().any(is_other) {
             return Ok(());
         }
         Err(self.invalid(format!("{} is not connected to it", other.info)))
@@ -145,16 +172,16 @@ impl Session {
 
     /// Refuses a resource of another device.
     pub fn check_owns(&self, resource: &Resource) -> Result<(), Error> {
-        if std::ptr::eq(self, resource.session) {
+        if std::ptr::eq(self, resource.device) {
             return Ok(());
         }
-        Err(self.invalid(format!("a buffer or program belongs to {}", resource.session.info)))
+        Err(self.invalid(format!("a buffer or program belongs to {}", resource.device.info)))
     }
 }
 
 /// A driver's object that is safe to drop whatever the state of the device.
 pub(crate) struct Resource {
-    pub session: &'static Session,
+    pub device: &'static OpenGpu,
     object: Object,
 }
 
@@ -166,11 +193,6 @@ impl Resource {
 
 impl Drop for Resource {
     fn drop(&mut self) {
-        self.session.dispose(mem::replace(&mut self.object, Box::new(())));
+        self.device.dispose(mem::replace(&mut self.object, Box::new(())));
     }
-}
-
-/// Locks despite poison, so that things can be dropped while a panic unwinds.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

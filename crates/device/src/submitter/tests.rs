@@ -1,14 +1,14 @@
 //! Feeding and waiting, against a pretended card that can hang or crash.
 
 use std::ptr::NonNull;
-use std::sync::Mutex;
 
+use parking_lot::Mutex;
 use residuum_lanes::record::Kernel;
 
 use super::*;
-use crate::backend::{Context, Keep, Loaded, Object, Timer};
-use crate::session::{Resource, lock};
-use crate::{Api, Fp64, GpuInfo, Launch, Queue, Region, Resources, Vendor, program};
+use crate::backend::{Context, Keep, Object, Timer};
+use crate::open_gpu::Resource;
+use crate::{Api, Fp64, GpuInfo, Launch, Queue, Region, Vendor, program};
 
 /// A card that finishes work only when asked about it, so that the host is always ahead.
 #[derive(Default)]
@@ -32,18 +32,18 @@ struct Allocation(Card);
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        lock(&self.0.0).freed += 1;
+        self.0.0.lock().freed += 1;
     }
 }
 
 impl Card {
     fn enqueue(&self) -> Result<(), Fault> {
-        lock(&self.0).enqueued += 1;
+        self.0.lock().enqueued += 1;
         Ok(())
     }
 
     fn transfer(&self) -> Result<(), Fault> {
-        let mut state = lock(&self.0);
+        let mut state = self.0.lock();
         state.spun += state.enqueued - state.done;
         state.enqueued += 1;
         Ok(())
@@ -69,10 +69,10 @@ impl Context for Card {
     fn print(&self, _: &Kernel) -> String {
         String::new()
     }
-    fn build(&self, _: &Kernel, _: &str, _: Option<Keep>) -> Result<Loaded, Fault> {
-        Ok(Loaded { function: Box::new(()), resources: Resources::default() })
+    fn build(&self, _: &Kernel, _: &str, _: Option<Keep>) -> Result<Object, Fault> {
+        Ok(Box::new(()))
     }
-    fn load(&self, _: &Kernel, _: &[u8]) -> Result<Loaded, Fault> {
+    fn load(&self, _: &Kernel, _: &[u8]) -> Result<Object, Fault> {
         unreachable!()
     }
 }
@@ -84,7 +84,7 @@ impl Stream for Card {
         Ok((Box::new(memory), start))
     }
     fn spins_in_transfers(&self) -> bool {
-        lock(&self.0).spins
+        self.0.lock().spins
     }
     unsafe fn write(&mut self, _: &Resource, _: Region, _: NonNull<u8>) -> Result<(), Fault> {
         self.transfer()
@@ -108,7 +108,7 @@ impl Stream for Card {
         Ok(())
     }
     fn mark(&mut self) -> Result<Arc<dyn Marker>, Fault> {
-        Ok(Arc::new((self.clone(), lock(&self.0).enqueued)))
+        Ok(Arc::new((self.clone(), self.0.lock().enqueued)))
     }
     fn follow(&mut self, _: &dyn Marker) -> Result<(), Fault> {
         unreachable!()
@@ -117,7 +117,7 @@ impl Stream for Card {
 
 impl Marker for (Card, usize) {
     fn is_reached(&self) -> Result<bool, Fault> {
-        let mut state = lock(&self.0.0);
+        let mut state = self.0.0.lock();
         if state.crashes {
             return Err(Fault::Driver("illegal address".to_owned()));
         }
@@ -155,9 +155,9 @@ fn open() -> (Card, Queue, Launch) {
         partners: Vec::new(),
     };
     let card = Card::default();
-    let session = Session::new(info, Box::new(card.clone()), Duration::from_millis(5));
-    let programs = program::compile_all(session, &[Kernel::record("idle", 1, 1, |_| ())], None);
-    (card, Queue::on(session).unwrap(), Launch::new(&programs.unwrap()[0], 1, &[]))
+    let device = OpenGpu::new(info, "pretended", Box::new(card.clone()), Duration::from_millis(5));
+    let programs = program::compile_all(device, &[Kernel::record("idle", 1, 1, |_| ())], None);
+    (card, Queue::on(device).unwrap(), Launch::new(&programs.unwrap()[0], 1, &[]))
 }
 
 #[test]
@@ -166,15 +166,15 @@ fn feeding_neither_fills_the_driver_nor_starves_the_card() {
         let (card, queue, launch) = open();
         let launches = vec![launch; length];
         let sequence = queue.prepare(&launches).unwrap();
-        while lock(&card.0).enqueued < 4000 {
+        while card.0.lock().enqueued < 4000 {
             queue.run(&launches).unwrap();
             queue.replay(&sequence).unwrap();
         }
-        let backlogs = mem::take(&mut lock(&card.0).backlogs);
+        let backlogs = mem::take(&mut card.0.lock().backlogs);
         assert!(backlogs.len() >= 10);
         assert!(backlogs.iter().all(|backlog| (190..512).contains(backlog)), "{backlogs:?}");
         queue.finish().unwrap();
-        let state = lock(&card.0);
+        let state = card.0.lock();
         assert_eq!(state.done, state.enqueued);
     }
 }
@@ -183,13 +183,13 @@ fn feeding_neither_fills_the_driver_nor_starves_the_card() {
 fn a_driver_that_spins_in_transfers_gets_them_only_when_idle() {
     for spins in [false, true] {
         let (card, queue, launch) = open();
-        lock(&card.0).spins = spins;
+        card.0.lock().spins = spins;
         let (buffer, launches) = (queue.allocate::<u8>(1).unwrap(), vec![launch; 100]);
         queue.run(&launches).unwrap();
         queue.write(&buffer, 0, &[0]).unwrap();
         queue.run(&launches).unwrap();
         queue.read(&buffer, 0, &mut [0]).unwrap();
-        assert_eq!(lock(&card.0).spun == 0, spins);
+        assert_eq!(card.0.lock().spun == 0, spins);
     }
 }
 
@@ -216,39 +216,39 @@ fn nothing_is_freed_during_work() {
     let busy = queue.allocate::<u8>(1).unwrap();
     queue.run(&[launch]).unwrap();
     drop((idle, busy));
-    assert_eq!(lock(&card.0).freed, 0);
+    assert_eq!(card.0.lock().freed, 0);
     drop(queue);
-    assert_eq!(lock(&card.0).freed, 2);
+    assert_eq!(card.0.lock().freed, 2);
 }
 
 #[test]
 fn room_made_for_a_buffer_is_free_though_another_queue_is_busy() {
     let (card, busy, launch) = open();
-    let idle = Queue::on(launch.0.program.0.function.session).unwrap();
+    let idle = Queue::on(launch.0.program.0.function.device).unwrap();
     let old = idle.allocate::<u8>(1).unwrap();
     idle.finish().unwrap();
     busy.run(&[launch]).unwrap();
     drop(old);
     let _new = idle.allocate::<u8>(1).unwrap();
-    assert_eq!(lock(&card.0).freed, 1);
+    assert_eq!(card.0.lock().freed, 1);
 }
 
 #[test]
 fn a_hung_card_is_given_up_and_left_alone() {
     let (card, queue, launch) = open();
     let buffer = queue.allocate::<u8>(1).unwrap();
-    lock(&card.0).hangs = true;
+    card.0.lock().hangs = true;
     let error = queue.run(&vec![launch.clone(); 1000]).unwrap_err();
     assert!(matches!(&error, Error::Unresponsive { device, .. } if device == "cuda:3 (Pretended)"));
 
     // Even if it comes back, it is not trusted again.
-    lock(&card.0).hangs = false;
-    let enqueued = lock(&card.0).enqueued;
+    card.0.lock().hangs = false;
+    let enqueued = card.0.lock().enqueued;
     for later in [queue.run(&[launch]), queue.read(&buffer, 0, &mut [0]), queue.finish()] {
         assert_eq!(later.unwrap_err(), error);
     }
     drop((buffer, queue));
-    let state = lock(&card.0);
+    let state = card.0.lock();
     assert_eq!((state.enqueued, state.freed), (enqueued, 0));
 }
 
@@ -256,7 +256,7 @@ fn a_hung_card_is_given_up_and_left_alone() {
 fn a_crash_is_reported_with_the_device() {
     let (card, queue, launch) = open();
     queue.run(&[launch]).unwrap();
-    lock(&card.0).crashes = true;
+    card.0.lock().crashes = true;
     assert_eq!(
         queue.finish().unwrap_err().to_string(),
         "cuda:3 (Pretended) failed: illegal address"
