@@ -76,13 +76,14 @@ pub use residuum_bigint as bigint;
 pub use residuum_bigint::{Calculator, IBig};
 pub use residuum_device as device;
 pub use residuum_device::Device;
+pub use residuum_dwt as dwt;
+pub use residuum_dwt as transform;
+pub use residuum_dwt::{Engine, MersenneRing, RingOptions, UBig};
 pub use residuum_gimps as gimps;
 pub use residuum_lanes as lanes;
 pub use residuum_mersenne as mersenne;
 pub use residuum_ntt as ntt;
 pub use residuum_ntt::{Ntt, NttOptions};
-pub use residuum_transform as transform;
-pub use residuum_transform::{Engine, MersenneRing, RingOptions, UBig};
 pub use residuum_word as word;
 
 pub use self::session::{Error, Session};

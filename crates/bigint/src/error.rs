@@ -28,7 +28,7 @@ pub enum Error {
     #[error("the system would not give threads: {0}")]
     Threads(#[source] io::Error),
     #[error(transparent)]
-    Product(#[from] residuum_transform::Error),
+    Product(#[from] residuum_dwt::Error),
 }
 
 impl Classify for Error {

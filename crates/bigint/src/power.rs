@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use dashu_int::UBig;
 use dashu_int::monty::{Montgomery, MontgomeryRepr};
 use dashu_int::ops::BitTest;
-use residuum_transform::Modulus;
+use residuum_dwt::ChainModulus;
 
 use crate::Result;
 use crate::divide::{Divisor, div_rem, reciprocal};
@@ -100,7 +100,7 @@ struct Large<'w, 'a, 'o> {
     worker: &'w mut Worker<'a, 'o>,
     modulus: &'w UBig,
     /// For whole chains on a GPU.
-    on_gpu: Option<Modulus>,
+    on_gpu: Option<ChainModulus>,
     /// For products one by one, once there has been such a product.
     divisor: Option<Divisor<'w>>,
 }
@@ -108,9 +108,9 @@ struct Large<'w, 'a, 'o> {
 impl<'w, 'a, 'o> Large<'w, 'a, 'o> {
     fn new(worker: &'w mut Worker<'a, 'o>, modulus: &'w UBig) -> Result<Self> {
         let (shape, mut on_gpu) =
-            (worker.gpu_shape(Modulus::product_bits(modulus) as usize)?, None);
+            (worker.gpu_shape(ChainModulus::product_bits(modulus) as usize)?, None);
         if let Some(shape) = shape.filter(|shape| shape.takes_chains()) {
-            let precision = Modulus::reciprocal_scale(modulus) - modulus.bit_len();
+            let precision = ChainModulus::reciprocal_scale(modulus) - modulus.bit_len();
             let reciprocal = reciprocal(worker, modulus, precision)?;
             on_gpu = worker.attempt(true, |gpu| gpu.modulus(shape, modulus, &reciprocal))?;
         }
@@ -156,7 +156,7 @@ impl Ring for Large<'_, '_, '_> {
             return self.worker.exact_factor(Cow::Owned(x), self.modulus.bit_len());
         }
         // However short it is, or the chain would have to leave the GPU for it.
-        let bits = Modulus::product_bits(self.modulus) as usize;
+        let bits = ChainModulus::product_bits(self.modulus) as usize;
         Ok(self.worker.transformed(x.as_words(), bits)?.unwrap_or(Factor::Plain(Cow::Owned(x))))
     }
 
@@ -234,7 +234,7 @@ mod tests {
             assert!(ring.divisor.is_none());
 
             let gpu = &mut ring.worker.gpu.as_mut().unwrap().multiplier;
-            let shape = gpu.shape(Modulus::product_bits(&value)).unwrap();
+            let shape = gpu.shape(ChainModulus::product_bits(&value)).unwrap();
             ring.on_gpu = Some(gpu.modulus(shape, &value, &value).unwrap());
             check(&mut ring, &base, &45_678u32.into());
             assert!(ring.worker.gpu.as_ref().unwrap().multiplier.redone() > 0);

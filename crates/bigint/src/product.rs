@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use dashu_int::ops::BitTest;
 use dashu_int::{IBig, UBig};
 use residuum_device::Error::OutOfMemory;
-use residuum_transform::Error::{Device, ProductNeedsMemory, ProductTooLarge};
-use residuum_transform::{Error, Multiplier, Prepared, Shape, reduce};
+use residuum_dwt::Error::{Device, ProductNeedsMemory, ProductTooLarge};
+use residuum_dwt::{Error, Multiplier, Prepared, Shape, reduce};
 
 use crate::options::are_past;
 use crate::worker::Worker;

@@ -1,7 +1,7 @@
 //! One thread's share of a calculator during an operation, and the sharing out of small products.
 
 use parking_lot::Mutex;
-use residuum_transform::Multiplier;
+use residuum_dwt::Multiplier;
 
 use crate::observer::{Meter, Reporter};
 use crate::task::LEAST_COUNTED_BITS;

@@ -1,7 +1,7 @@
 //! A calculator's devices and threads, each opened when an operation first needs it.
 
 use residuum_device::{CopyThreads, Cpu, Device, GPU_START_SECONDS, Team, fastest};
-use residuum_transform::{Multiplier, ProductOptions};
+use residuum_dwt::{Multiplier, ProductOptions};
 
 use crate::task::Cost;
 

@@ -1,7 +1,7 @@
 //! The automatic choice of a device.
 
 use residuum_device::{Device, fastest};
-use residuum_transform::Engine;
+use residuum_dwt::Engine;
 
 use crate::{Event, Observer, Result, Workload};
 

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use residuum_transform::MAX_EXPONENT;
+use residuum_dwt::MAX_EXPONENT;
 
 use crate::residue::Size;
 use crate::{Fault, Flaw};
@@ -65,7 +65,7 @@ pub enum Error {
     #[error("cannot {action} {}: {source}", path.display())]
     Io { action: &'static str, path: PathBuf, source: io::Error },
     #[error(transparent)]
-    Arithmetic(#[from] residuum_transform::Error),
+    Arithmetic(#[from] residuum_dwt::Error),
 }
 
 impl Error {

@@ -13,8 +13,8 @@ use std::time::{Duration, Instant};
 use parking_lot::{Mutex, MutexGuard};
 use residuum_bigint::{Calculator, Error, IBig, Options, Progress};
 use residuum_device::{Cpu, Device};
-use residuum_transform::Error::Faulty;
-use residuum_transform::reduce;
+use residuum_dwt::Error::Faulty;
+use residuum_dwt::reduce;
 
 use crate::chain::State;
 use crate::residue;

@@ -8,7 +8,7 @@ use dashu_int::UBig;
 use dashu_int::fast_div::ConstDivisor;
 use dashu_int::ops::BitTest;
 use residuum_device::Device;
-use residuum_transform::{Engine, MAX_EXPONENT, Operands, Plan, RingOptions};
+use residuum_dwt::{Engine, MAX_EXPONENT, Operands, Plan, RingOptions};
 use serde::{Deserialize, Serialize};
 use sha3::{Digest, Sha3_256};
 

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use dashu_int::UBig;
 use dashu_int::ops::BitTest;
-use residuum_transform::Recovery;
+use residuum_dwt::Recovery;
 
 use crate::progress::{RecentSpeed, Reporter};
 use crate::ring::{Ring, Slot};

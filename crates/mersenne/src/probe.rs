@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use dashu_int::UBig;
 use residuum_device::Device;
-use residuum_transform::Operands;
+use residuum_dwt::Operands;
 
 use crate::chain::{Chain, Gerbicz, Lucas, RESIDUE};
 use crate::machine::Machine;

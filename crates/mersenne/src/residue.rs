@@ -4,7 +4,7 @@ use std::fmt;
 
 use dashu_int::UBig;
 use dashu_int::ops::BitTest;
-use residuum_transform::reduce;
+use residuum_dwt::reduce;
 
 /// The length of a stored residue.
 pub(crate) fn byte_length(exponent: u64) -> usize {

@@ -3,7 +3,7 @@
 
 use dashu_int::UBig;
 use residuum_device::Device;
-use residuum_transform::{Engine, MersenneRing, Operands, Recovery, Register, RingOptions};
+use residuum_dwt::{Engine, MersenneRing, Operands, Recovery, Register, RingOptions};
 
 use crate::{Arithmetic, Result, Workload};
 
@@ -116,7 +116,7 @@ impl Ring for DeviceRing {
     fn make_safer(&mut self) -> Result<bool> {
         match self.ring.make_safer() {
             Ok(()) => Ok(true),
-            Err(residuum_transform::Error::NoSaferPlan { .. }) => Ok(false),
+            Err(residuum_dwt::Error::NoSaferPlan { .. }) => Ok(false),
             Err(error) => Err(error.into()),
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use residuum_device::Device;
-use residuum_transform::Operands;
+use residuum_dwt::Operands;
 
 use crate::chain::{Chain, Gerbicz, Lucas, State};
 use crate::finished::STAGED_PROOF;

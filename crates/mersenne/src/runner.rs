@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use residuum_transform::Error::{Faulty, NoSaferPlan};
+use residuum_dwt::Error::{Faulty, NoSaferPlan};
 
 use crate::chain::{self, Chain, RESIDUE, State};
 use crate::jacobi::{Auditor, Check, Verdict};

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use residuum_transform::Engine;
+use residuum_dwt::Engine;
 
 /// How a job is run. No setting changes its answer.
 #[derive(Clone, Debug)]

@@ -1,7 +1,7 @@
 //! From a job's last residue to its answer.
 
 use dashu_int::UBig;
-use residuum_transform::reduce;
+use residuum_dwt::reduce;
 use sha3::{Digest, Sha3_256};
 
 use crate::chain::State;

@@ -7,8 +7,8 @@ use std::path::Path;
 
 use residuum_device::Device;
 use residuum_device::testing::gpus;
+use residuum_dwt::Engine;
 use residuum_mersenne::{Job, Probe, Settings, Silent, run};
-use residuum_transform::Engine;
 
 /// Limits that keep each test to seconds where the GPU is only a driver on the CPU.
 const CPU_WORK: f64 = 6e7;

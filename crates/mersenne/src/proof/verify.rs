@@ -2,7 +2,7 @@
 
 use dashu_int::UBig;
 use residuum_device::Device;
-use residuum_transform::{Engine, Operands};
+use residuum_dwt::{Engine, Operands};
 
 use super::{Challenges, Flaw, Proof};
 use crate::machine::Machine;

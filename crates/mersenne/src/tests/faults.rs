@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use dashu_int::UBig;
-use residuum_transform::Recovery;
+use residuum_dwt::Recovery;
 
 use super::rig::{Call, Rig, clean_answer};
 use super::{checked_jobs, trials};
@@ -109,9 +109,9 @@ fn damage_that_shows_as_round_off_is_rolled_back() {
             rig.set_fault(move |call| {
                 let (device, plan) = ("cpu".to_owned(), "a plan".to_owned());
                 match call.number {
-                    3 if gives_up => Err(residuum_transform::Error::Faulty { device, plan }.into()),
+                    3 if gives_up => Err(residuum_dwt::Error::Faulty { device, plan }.into()),
                     3 => {
-                        call.recoveries.push(Recovery::Replanned { risk: 0.5, plan });
+                        call.recoveries.push(Recovery::Replanned { roundoff: 0.5, plan });
                         flip(call, 40)
                     }
                     _ => Ok(()),
@@ -173,7 +173,7 @@ fn a_driver_error_leaves_the_checkpoints_whole() {
     let job = Job::prp(1009, vec![]).unwrap();
     let mut rig = Rig::new(&job, ProofPower::AsBegun).saving_often();
     rig.set_fault(|call| {
-        let lost = residuum_transform::Error::Lost { device: "cpu".to_owned() };
+        let lost = residuum_dwt::Error::Lost { device: "cpu".to_owned() };
         if call.number < 30 { Ok(()) } else { Err(lost.into()) }
     });
     assert!(!rig.run().unwrap_err().is_bad_request());

@@ -8,7 +8,7 @@ use std::time::Duration;
 use dashu_int::UBig;
 use num_bigint::BigUint;
 use residuum_bigint::Error::{Product, TooLarge};
-use residuum_transform::Error::Faulty;
+use residuum_dwt::Error::Faulty;
 
 use super::faults::calls_in;
 use super::rig::{Rig, clean_answer};

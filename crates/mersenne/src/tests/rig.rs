@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use dashu_int::UBig;
 use residuum_device::Device;
-use residuum_transform::Recovery;
+use residuum_dwt::Recovery;
 use tempfile::TempDir;
 
 use crate::jacobi::{self, Check};

@@ -3,7 +3,7 @@
 use std::fs;
 use std::time::Instant;
 
-use residuum_transform::Engine;
+use residuum_dwt::Engine;
 
 use super::rig::{Rig, clean_answer};
 use super::{checked_jobs, trials};

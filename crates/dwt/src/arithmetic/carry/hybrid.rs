@@ -1,0 +1,95 @@
+//! The `hybrid` engine: FP64 for a coefficient's high bits and one prime q for the low.
+//!
+//! The coefficient is y + n·q, with y its residue and n the integer nearest (estimate − y)/q. The
+//! float channel may therefore be wrong by almost q/2, and what the rounding of n leaves is watched
+//! as round-off. For a word that starts early, y is the residue of half the coefficient and n is
+//! rounded to halves.
+
+use residuum_lanes::{F64Lanes, I64Lanes, Lanes, Number};
+
+use super::floats::{Rounder, balance, weight};
+use super::{BitOffset, Carrier, Values, Weight};
+use crate::arithmetic::channel::prime::Prime;
+use crate::arithmetic::encoding::Encoding;
+use crate::arithmetic::engine::Engine;
+
+#[derive(Clone, Copy)]
+pub struct Hybrid<L: Lanes> {
+    lanes: L,
+    prime: Prime<L>,
+    q: f64,
+    reciprocal: f64,
+}
+
+impl<L: Lanes> Carrier<L> for Hybrid<L> {
+    const ENGINE: Engine = Engine::Hybrid;
+    type Digit = L::F64;
+
+    #[inline(always)]
+    fn new(lanes: L, encoding: &Encoding) -> Self {
+        let q = encoding.fields[0].prime;
+        Self { lanes, prime: Prime::new(lanes, q), q: q.into(), reciprocal: 1.0 / f64::from(q) }
+    }
+
+    #[inline(always)]
+    fn carry_out(
+        self,
+        values: Values<L>,
+        weights @ [row, column]: [&Weight<L>; 2],
+        [start, end]: [BitOffset<L>; 2],
+        carry: &mut L::F64,
+        roundoff: &mut L::U32,
+    ) -> L::F64 {
+        let Self { lanes, prime, .. } = self;
+        let y = prime.scale(prime.scale(values.residues[0], column.primes[0]), row.primes[0]);
+        let y = Rounder::at(lanes, start.early_bit.plus(lanes.u32(1))).small_multiple(y);
+        let rest = values.float.as_float_bits().mul_add(weight(weights), -y);
+        let n = start.rounder.round(rest, lanes.f64(self.reciprocal), roundoff);
+        // The rounded sum chooses the carry. n·q less the carry is then small, so exact.
+        let (small, q) = (y.plus(*carry), lanes.f64(self.q));
+        *carry = end.rounder.nearest(n.mul_add(q, small));
+        n.mul_add(q, -*carry).plus(small)
+    }
+
+    #[inline(always)]
+    fn no_carry(self) -> L::F64 {
+        self.lanes.f64(-0.0)
+    }
+
+    #[inline(always)]
+    fn carry_in(self, digit: L::F64, [_, end]: [BitOffset<L>; 2], carry: &mut L::F64) -> L::F64 {
+        balance(digit, end, carry)
+    }
+
+    /// The prime takes the digit in halves, which is a whole number. Floats find the quotient of its product with
+    /// the row's share, so only the low halves of the two are needed.
+    #[inline(always)]
+    fn apply_weights(
+        self,
+        digit: L::F64,
+        weights @ [row, column]: [&Weight<L>; 2],
+        start: BitOffset<L>,
+    ) -> Values<L> {
+        let Self { lanes, prime, .. } = self;
+        let (rounder, share) = (Rounder::at(lanes, start.early_bit), row.primes[0].value);
+        let ratio = Rounder::at(lanes, lanes.u32(0))
+            .small_multiple(share)
+            .times(lanes.f64(self.reciprocal));
+        let product = rounder.low_count(digit, lanes.f64(1.0)).times(share);
+        let remainder = prime.remainder(product, rounder.low_count(digit, ratio));
+        let mut values =
+            Values { float: digit.times(weight(weights)).bits(), ..Values::zero(lanes) };
+        values.residues[0] = prime.scale(remainder, column.primes[0]);
+        values
+    }
+
+    #[inline(always)]
+    fn integer_of(self, digit: L::F64, start: BitOffset<L>) -> L::I64 {
+        start.rounder.count(digit)
+    }
+
+    #[inline(always)]
+    fn digit_of(self, integer: L::I64, start: BitOffset<L>) -> L::F64 {
+        start.rounder.multiple(integer)
+    }
+}

@@ -1,0 +1,174 @@
+//! The step between two squarings: unweight each channel, recover the integer coefficient, carry
+//! along the row, and weight the digits again.
+//!
+//! A row is cut into runs of adjacent digits. [`Carrier::carry_out`] takes a run through the carry as if
+//! none came in, and the carry out goes to the next run. [`Carrier::carry_in`] then ripples that one
+//! in; the run's last digit keeps what is left of it, which the plan makes small.
+
+mod fft;
+mod floats;
+mod hybrid;
+mod integers;
+mod ntt;
+mod paired;
+
+pub use fft::Fft;
+pub use floats::MAX_RUN_BITS;
+pub use hybrid::Hybrid;
+pub use ntt::Ntt;
+pub use paired::FftDs;
+use residuum_lanes::{Lanes, Number, U32Lanes};
+
+use self::floats::Rounder;
+use crate::arithmetic::channel::prime::Factor;
+use crate::arithmetic::encoding::{Encoding, MAX_PRIMES};
+use crate::arithmetic::engine::Engine;
+
+/// One word in every channel. Those that the engine lacks hold zeros, which nothing reads.
+#[derive(Clone, Copy)]
+pub struct Values<L: Lanes> {
+    /// As the bits of the engine's format.
+    pub float: L::I64,
+    pub residues: [L::U32; MAX_PRIMES],
+}
+
+impl<L: Lanes> Values<L> {
+    #[inline(always)]
+    pub fn zero(lanes: L) -> Self {
+        Self { float: lanes.i64(0), residues: [lanes.u32(0); MAX_PRIMES] }
+    }
+}
+
+/// The share of a row or of a column in a word's weight, or in its inverse, as
+/// [`crate::arithmetic::weights`] makes them.
+#[derive(Clone, Copy)]
+pub struct Weight<L: Lanes> {
+    /// As the bits of the engine's format.
+    pub float: L::I64,
+    pub primes: [Factor<L>; MAX_PRIMES],
+}
+
+/// Where a word starts in its run, which is where the word before it ends.
+///
+/// If the phases of its row and column pass the length, it starts *early*: a bit before the first
+/// row's word of that column. It then weighs half the product of their shares.
+#[derive(Clone, Copy)]
+pub struct BitOffset<L: Lanes> {
+    /// Where it would start if it were early. Both bits may be −1.
+    early_bit: L::U32,
+    bit: L::U32,
+    /// 0 if it is early, and otherwise 1.
+    delay: L::U32,
+    /// To multiples of the word's lowest bit, for engines with FP64.
+    rounder: Rounder<L>,
+}
+
+impl<L: Lanes> BitOffset<L> {
+    /// From its row's phase, and what [`Weights::bit_offset`](crate::arithmetic::weights::Weights::bit_offset) gives for its column.
+    #[inline(always)]
+    pub fn new(lanes: L, phase: L::U32, [early_bit, room]: [L::U32; 2]) -> Self {
+        let delay = phase.minus(room).shift_right(lanes.u32(31));
+        let bit = early_bit.plus(delay);
+        Self { early_bit, bit, delay, rounder: Rounder::at(lanes, bit) }
+    }
+
+    /// A column's entry for [`under`](Self::under).
+    pub fn ceiling(lanes: L, [early_bit, room]: [L::U32; 2]) -> L::I64 {
+        Rounder::at(lanes, early_bit.plus(lanes.u32(1))).ceiling(room)
+    }
+
+    /// [`new`](Self::new) for lanes of 64 bits, where this rounder takes two operations and not six.
+    #[inline(always)]
+    pub fn under(lanes: L, phase: L::U32, column: [L::U32; 2], ceiling: L::I64) -> Self {
+        Self { rounder: Rounder::below(lanes, ceiling, phase), ..Self::new(lanes, phase, column) }
+    }
+}
+
+/// An engine's way between its channels and digits.
+pub trait Carrier<L: Lanes>: Copy {
+    const ENGINE: Engine;
+    /// A digit or a carry.
+    type Digit: Number<L>;
+
+    fn new(lanes: L, encoding: &Encoding) -> Self;
+
+    /// Zero. For floats it is −0, which a compiler need not add.
+    fn no_carry(self) -> Self::Digit;
+
+    /// Adds `carry` to a word's coefficient and returns its balanced digit, leaving the carry out.
+    /// `roundoff` grows to the word's, for [`decode_roundoff`]. The weights are the inverse ones.
+    fn carry_out(
+        self,
+        values: Values<L>,
+        weights: [&Weight<L>; 2],
+        offsets: [BitOffset<L>; 2],
+        carry: &mut Self::Digit,
+        roundoff: &mut L::U32,
+    ) -> Self::Digit;
+
+    /// Adds `carry` to a digit, balances it again and leaves the carry out.
+    fn carry_in(
+        self,
+        digit: Self::Digit,
+        offsets: [BitOffset<L>; 2],
+        carry: &mut Self::Digit,
+    ) -> Self::Digit;
+
+    /// The digit in every channel, weighted. The weights are the row's, then the column's.
+    fn apply_weights(
+        self,
+        digit: Self::Digit,
+        weights: [&Weight<L>; 2],
+        start: BitOffset<L>,
+    ) -> Values<L>;
+
+    /// The digit of the word at `start`, or the carry into it.
+    fn integer_of(self, digit: Self::Digit, start: BitOffset<L>) -> L::I64;
+    fn digit_of(self, integer: L::I64, start: BitOffset<L>) -> Self::Digit;
+}
+
+/// Runs `$body` with `$carrier` naming the [`Carrier`] type of `$engine`.
+#[macro_export]
+macro_rules! with_carrier {
+    ($engine:expr, $carrier:ident => $body:expr) => {
+        match $engine {
+            $crate::arithmetic::engine::Engine::Fft => {
+                type $carrier<L> = $crate::arithmetic::carry::Fft<L>;
+                $body
+            }
+            $crate::arithmetic::engine::Engine::Ntt => {
+                type $carrier<L> = $crate::arithmetic::carry::Ntt<L>;
+                $body
+            }
+            $crate::arithmetic::engine::Engine::FftDs => {
+                type $carrier<L> = $crate::arithmetic::carry::FftDs<L>;
+                $body
+            }
+            $crate::arithmetic::engine::Engine::Hybrid => {
+                type $carrier<L> = $crate::arithmetic::carry::Hybrid<L>;
+                $body
+            }
+        }
+    };
+}
+pub use with_carrier;
+
+/// How near the worst word came to being recovered wrongly, which happens past one half: the
+/// round-off of a float, or a coefficient over the product of the primes.
+pub fn decode_roundoff(engine: Engine, roundoff: u32) -> f64 {
+    let fraction = match engine {
+        Engine::Fft | Engine::Hybrid => floats::decode(roundoff),
+        Engine::FftDs => f32::from_bits(roundoff).into(),
+        Engine::Ntt => f64::from(roundoff) / f64::from(1 << ntt::FRACTION_BITS),
+    };
+    if fraction.is_nan() { f64::INFINITY } else { fraction }
+}
+
+/// The inverse of [`decode_roundoff`].
+pub fn encode_roundoff(engine: Engine, fraction: f64) -> u32 {
+    match engine {
+        Engine::Fft | Engine::Hybrid => floats::encode(fraction),
+        Engine::FftDs => (fraction as f32).to_bits(),
+        Engine::Ntt => (fraction * f64::from(1 << ntt::FRACTION_BITS)) as u32,
+    }
+}

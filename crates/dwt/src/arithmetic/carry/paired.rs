@@ -1,0 +1,116 @@
+//! The `fft-ds` engine: a coefficient is the float channel's word, rounded, and nothing is FP64.
+
+use residuum_lanes::{F32Lanes, I64Lanes, Lanes, Number, U32Lanes};
+use residuum_word::{Pair, Single};
+
+use super::integers::balance;
+use super::{BitOffset, Carrier, Values, Weight};
+use crate::arithmetic::channel::format::{Format, Paired};
+use crate::arithmetic::encoding::Encoding;
+use crate::arithmetic::engine::Engine;
+
+/// The bits of a float's fraction. A coefficient is rounded in pieces of this size.
+const PIECE: u32 = f32::MANTISSA_DIGITS - 1;
+
+/// Adding this rounds a float up to 2^22 to an integer, and leaves that in the low bits.
+const ROUNDER: f32 = (3 << (PIECE - 1)) as f32;
+
+/// The pieces reach 2^45. A coefficient times this counts as a round-off, which passes the limit before that.
+const SIZE_ROUNDOFF: f32 = 1.0 / (1_u64 << (2 * PIECE)) as f32;
+
+#[derive(Clone, Copy)]
+pub struct FftDs<L: Lanes>(L);
+
+impl<L: Lanes> FftDs<L> {
+    /// The multiple of 2^`shift` nearest `x`, and what is left of `x`, exactly.
+    #[inline(always)]
+    fn round(self, x: L::F32, shift: u32) -> (L::I64, L::F32) {
+        let lanes = self.0;
+        let rounder = lanes.f32(ROUNDER * (1 << shift) as f32);
+        let biased = x.plus(rounder);
+        let count = biased.bits().minus(rounder.bits());
+        (count.mul_wide_signed(lanes.u32(1 << shift)), x.minus(biased.minus(rounder)))
+    }
+
+    /// The product of a row's share and a column's, times `early` if the word starts so.
+    #[inline(always)]
+    fn weight(
+        self,
+        [row, column]: [&Weight<L>; 2],
+        start: BitOffset<L>,
+        early: f32,
+    ) -> Pair<L, Single> {
+        let lanes = self.0;
+        let product =
+            Paired::from_bits(lanes, row.float).times(Paired::from_bits(lanes, column.float));
+        let scale = lanes.f32(early).when(start.delay.equals(lanes.u32(0)), lanes.f32(1.0));
+        Pair::new(lanes, product.high.times(scale), product.low.times(scale))
+    }
+}
+
+impl<L: Lanes> Carrier<L> for FftDs<L> {
+    const ENGINE: Engine = Engine::FftDs;
+    type Digit = L::I64;
+
+    #[inline(always)]
+    fn new(lanes: L, _: &Encoding) -> Self {
+        Self(lanes)
+    }
+
+    /// The round-off is a float's bits without its sign.
+    #[inline(always)]
+    fn carry_out(
+        self,
+        values: Values<L>,
+        weights: [&Weight<L>; 2],
+        offsets: [BitOffset<L>; 2],
+        carry: &mut L::I64,
+        roundoff: &mut L::U32,
+    ) -> L::I64 {
+        let lanes = self.0;
+        let coefficient =
+            Paired::from_bits(lanes, values.float).times(self.weight(weights, offsets[0], 2.0));
+        let (top, rest) = self.round(coefficient.high, PIECE);
+        let (middle, rest) = self.round(rest, 0);
+        let (bottom, error) = self.round(rest.plus(coefficient.low), 0);
+        let (size, unsigned) =
+            (coefficient.high.times(lanes.f32(SIZE_ROUNDOFF)), lanes.u32(u32::MAX >> 1));
+        *roundoff = roundoff.max(error.bits() & unsigned).max(size.bits() & unsigned);
+        balance(lanes, top.plus(middle).plus(bottom), offsets, carry)
+    }
+
+    #[inline(always)]
+    fn no_carry(self) -> L::I64 {
+        self.0.i64(0)
+    }
+
+    #[inline(always)]
+    fn carry_in(self, digit: L::I64, offsets: [BitOffset<L>; 2], carry: &mut L::I64) -> L::I64 {
+        balance(self.0, digit, offsets, carry)
+    }
+
+    /// The digit is below 2^22: a word has under 20 bits, and the last of a run keeps less than that.
+    #[inline(always)]
+    fn apply_weights(
+        self,
+        digit: L::I64,
+        weights: [&Weight<L>; 2],
+        start: BitOffset<L>,
+    ) -> Values<L> {
+        let lanes = self.0;
+        let rounder = lanes.f32(ROUNDER);
+        let digit = digit.low().plus(rounder.bits()).as_float_bits().minus(rounder);
+        let weighted = self.weight(weights, start, 0.5).times_float(digit);
+        Values { float: Paired::bits(lanes, weighted), ..Values::zero(lanes) }
+    }
+
+    #[inline(always)]
+    fn integer_of(self, digit: L::I64, _: BitOffset<L>) -> L::I64 {
+        digit
+    }
+
+    #[inline(always)]
+    fn digit_of(self, integer: L::I64, _: BitOffset<L>) -> L::I64 {
+        integer
+    }
+}

@@ -1,0 +1,77 @@
+//! The arithmetic that a transform runs in, written once for SIMD lanes and GPU threads.
+//!
+//! A [`Channel`] supplies the butterflies of the factor tree (see [`crate::arithmetic::tree`]); [`stage`]
+//! composes them into the codelets that one lane runs on the pairs it holds, below the [`odd`] step.
+
+pub mod float;
+pub mod format;
+pub mod odd;
+pub mod prime;
+pub mod stage;
+
+use std::ops::Range;
+
+use residuum_lanes::Lanes;
+
+/// Two values that travel together: a complex number, or its counterpart modulo a prime.
+pub type Pair<V> = [V; 2];
+
+/// The butterflies and leaf products of one arithmetic.
+///
+/// Each `join` is the transpose of its `split`, and takes the same twiddle. Going down a level and
+/// up again doubles the result.
+pub trait Channel: Copy {
+    /// One coefficient.
+    type Value: Copy;
+    /// What a node splits by.
+    type Twiddle: Copy;
+
+    /// Takes the pairs j and m/2 + j of a node of m pairs to the pair j of each child.
+    fn butterfly(self, pairs: [Pair<Self::Value>; 2], by: Self::Twiddle) -> [Pair<Self::Value>; 2];
+    fn inverse_butterfly(
+        self,
+        pairs: [Pair<Self::Value>; 2],
+        by: Self::Twiddle,
+    ) -> [Pair<Self::Value>; 2];
+
+    /// The same for the cyclic branch, whose children are x^m − 1 and x^m + 1.
+    fn cyclic_butterfly(self, pairs: [Pair<Self::Value>; 2]) -> [Pair<Self::Value>; 2];
+    fn inverse_cyclic_butterfly(self, pairs: [Pair<Self::Value>; 2]) -> [Pair<Self::Value>; 2];
+
+    /// Multiplies the leaf `x` by `y`, or squares it. It is the first or `second` child of a node
+    /// with the twiddle `parent`.
+    fn multiply_leaf(
+        self,
+        x: &mut [Pair<Self::Value>],
+        y: Option<&[Pair<Self::Value>]>,
+        parent: Self::Twiddle,
+        second: bool,
+    );
+    /// The same for the cyclic branch's leaf: a cyclic convolution, scaled as the other leaves are.
+    fn multiply_cyclic_leaf(self, x: &mut [Pair<Self::Value>], y: Option<&[Pair<Self::Value>]>);
+}
+
+/// A loop of at most `MOST` turns that is too long for the compiler to unroll by itself.
+#[inline(always)]
+pub(crate) fn unrolled<L: Lanes, const MOST: usize>(
+    range: Range<usize>,
+    mut body: impl FnMut(usize),
+) {
+    const { assert!(MOST <= 16) };
+    debug_assert!(range.len() <= MOST);
+    macro_rules! turns {
+        ($($turn:literal)*) => {$(
+            if const { $turn < MOST } && range.start + $turn < range.end {
+                body(range.start + $turn);
+            }
+        )*};
+    }
+    // Unoptimised, every turn would keep its own values on the stack, and overflow it.
+    if const { L::WANTS_UNROLLING && !cfg!(debug_assertions) } {
+        turns!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+    } else {
+        for index in range {
+            body(index);
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! How a residue is cut into words, and how many bits a word can safely take.
+//!
+//! Word j of N starts at bit ⌈p·j/N⌉ and has the weight 2^(e/N), where its *phase* e is −p·j mod N
+//! (Crandall and Fagin, 1994). Its digit is balanced, so with b = p/N the weighted digit is at most
+//! 2^(b−1) times the next word's weight. The squares of the weights average at most 3/(2·ln 2).
+
+use std::f64::consts::LN_2;
+
+use crate::arithmetic::channel::prime::MAX_LEAF;
+use crate::arithmetic::engine::Engine;
+use crate::arithmetic::field::Field;
+use crate::modulus::Modulus;
+
+pub const MAX_PRIMES: usize = 3;
+
+/// A step whose [round-off](crate::arithmetic::carry::decode_roundoff) passes this is thrown away. A wrong word goes
+/// unseen only if its error passes 1 − `ROUNDOFF_LIMIT`.
+pub const ROUNDOFF_LIMIT: f64 = 0.4375;
+
+/// The standard deviations of its worst words that a statistical plan keeps below the limit.
+const DEVIATIONS: f64 = 8.0;
+
+/// A float coefficient's error in standard deviations, over 2^−53·√(log2 N) times the coefficient's
+/// own. Measured at up to 1.55 on a CPU and 1.5 on a GPU; a test holds the transform to it.
+const ROUND_OFF: f64 = 1.6;
+
+/// The same for pairs of FP32, in the same units, and the most that one of their operations can
+/// lose: 20·2^−48 of its operands, whose norm is at most twice the result's.
+const PAIRED_ROUND_OFF: f64 = 56.0;
+const PAIRED_ROUNDING: f64 = 40.0 * 32.0;
+
+/// The fewest bits in a word. With fewer, carries would not die out.
+const MIN_BITS: u64 = 5;
+
+const MEAN_SQUARE_WEIGHT: f64 = 1.5 / LN_2;
+
+/// What the squared norm may gain from each run's last digit, which keeps a carry of up to 1/16 of
+/// its base, and from the one digit that a Lucas–Lehmer step subtracts from.
+const UNBALANCED: f64 = 1.25;
+
+/// The arithmetic of a plan, which is the same on every device.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Encoding {
+    pub engine: Engine,
+    /// The modulus that was asked for, or a multiple of it if that is too small to fill the words.
+    pub modulus: Modulus,
+    /// The length N: `odd` times a power of two.
+    pub words: u32,
+    pub odd: u32,
+    /// The primes of the exact channels.
+    pub fields: Vec<Field>,
+    /// The pairs in a leaf of the exact channels.
+    pub leaf: usize,
+}
+
+impl Encoding {
+    /// The encoding of this length with leaves of at least `leaf` pairs, if it can hold the
+    /// exponent: for any operands if `proved`, and otherwise for random-looking ones.
+    pub fn fit(
+        engine: Engine,
+        exponent: u64,
+        words: u32,
+        leaf: usize,
+        proved: bool,
+    ) -> Option<Self> {
+        let modulus = Modulus::mersenne(exponent).multiple_with_bits(MIN_BITS * u64::from(words));
+        let odd = Some(words >> words.trailing_zeros())
+            .filter(|&odd| odd as usize <= engine.max_odd())?;
+        // Larger leaves need roots of a lower order, which more primes have.
+        (leaf.ilog2()..=MAX_LEAF.ilog2())
+            .map(|log| {
+                let fields =
+                    Field::with_roots_of_order(words >> log).take(engine.primes()).collect();
+                Self { engine, modulus, words, odd, fields, leaf: 1 << log }
+            })
+            .filter(|encoding| encoding.fields.len() == engine.primes())
+            .find(|encoding| encoding.is_proved() || !proved && encoding.is_likely())
+    }
+
+    /// The same with a CPU's leaves.
+    pub fn fit_cpu(engine: Engine, exponent: u64, words: u32, proved: bool) -> Option<Self> {
+        Self::fit(engine, exponent, words, crate::cpu::LEAF, proved)
+    }
+
+    pub fn bits_per_word(&self) -> f64 {
+        self.modulus.bits() as f64 / f64::from(self.words)
+    }
+
+    /// The bits of a short word, and the number of words with one more.
+    pub fn widths(&self) -> [u32; 2] {
+        let words = u64::from(self.words);
+        [(self.modulus.bits() / words) as u32, (self.modulus.bits() % words) as u32]
+    }
+
+    /// The bit at which `word` starts.
+    pub fn start(&self, word: u32) -> u64 {
+        let ([bits, long_words], word) = (self.widths().map(u64::from), u64::from(word));
+        bits * word + (long_words * word).div_ceil(self.words.into())
+    }
+
+    pub fn phase(&self, word: u32) -> u32 {
+        let start = self.start(word) as u32;
+        start.wrapping_mul(self.words).wrapping_sub((self.modulus.bits() as u32).wrapping_mul(word))
+    }
+
+    /// The word that holds `bit`, and the bit's value there.
+    pub fn locate(&self, bit: u64) -> (u32, i64) {
+        let word = (bit * u64::from(self.words) / self.modulus.bits()) as u32;
+        (word, 1 << (bit - self.start(word)))
+    }
+
+    /// The fewest adjacent words in which a carry falls to 1/16 of a word's base: the worst carry
+    /// if the plan is proved, and otherwise one of two standard deviations.
+    pub fn carry_run(&self) -> u32 {
+        let coefficient = if self.is_proved() {
+            self.coefficient_bound()
+        } else {
+            2.0 * self.coefficient_deviation()
+        };
+        // The carry has already lost one word's bits, and the run's last word takes none from it.
+        let bits = f64::from(self.widths()[0]);
+        let run = ((coefficient.log2() + 4.0 - bits) / bits).ceil() as u32;
+        run.max(2)
+    }
+
+    /// Whether the worst operands stay within the limit.
+    ///
+    /// The float bound is Percival's (2003) argument with our butterflies' constants, in units of
+    /// 2^−53: a twiddle is at most two products of rounded roots, wrong by 7, and a butterfly adds
+    /// at most 4 in the 2-norm, so the three transforms lose 33 a level. The odd-radix stages, weights and
+    /// leaves lose less than 140, and the cyclic branch's uneven norm is allowed a factor of 2.
+    pub fn is_proved(&self) -> bool {
+        let rounding = if self.engine == Engine::FftDs { PAIRED_ROUNDING } else { 1.0 };
+        let float_error = 2.0 * rounding * (33.0 * f64::from(self.words).log2() + 140.0);
+        self.coefficient_bound() * self.relative(float_error)
+            < ROUNDOFF_LIMIT * self.prime_product()
+    }
+
+    fn is_likely(&self) -> bool {
+        DEVIATIONS * self.roundoff_deviation() < ROUNDOFF_LIMIT
+    }
+
+    /// The standard deviation of the round-off of the words with the least weight.
+    pub fn roundoff_deviation(&self) -> f64 {
+        let round_off = if self.engine == Engine::FftDs { PAIRED_ROUND_OFF } else { ROUND_OFF };
+        let float_error = round_off * f64::from(self.words).log2().sqrt();
+        self.coefficient_deviation() * self.relative(float_error) / self.prime_product()
+    }
+
+    /// That of their coefficients, when a random operand is squared. A uniform digit has a twelfth
+    /// of its base squared as variance, and each product occurs twice.
+    fn coefficient_deviation(&self) -> f64 {
+        (2.0 * f64::from(self.words)).sqrt() * MEAN_SQUARE_WEIGHT / 12.0 * self.base_squared()
+    }
+
+    /// No coefficient is larger than this, by the Cauchy–Schwarz inequality.
+    fn coefficient_bound(&self) -> f64 {
+        f64::from(self.words) * MEAN_SQUARE_WEIGHT / 4.0 * UNBALANCED * self.base_squared()
+    }
+
+    /// The share of a coefficient that the primes must settle: the float channel's error, given in
+    /// units of 2^−53, or all of it.
+    fn relative(&self, float_error: f64) -> f64 {
+        if self.engine.has_float() { float_error * f64::EPSILON / 2.0 } else { 1.0 }
+    }
+
+    fn base_squared(&self) -> f64 {
+        (2.0 * self.bits_per_word()).exp2()
+    }
+
+    fn prime_product(&self) -> f64 {
+        self.fields.iter().map(|field| f64::from(field.prime)).product()
+    }
+}

@@ -1,0 +1,80 @@
+//! Roots of unity and of two, rounded once from double-double series.
+//!
+//! The platform's `sin` and `exp2` promise no error bound, and the angle itself would round before
+//! they saw it. Every table entry's error goes straight into the transform's round-off.
+
+use std::f64::consts::{FRAC_PI_4, LN_2};
+
+use residuum_lanes::{Number, Scalar};
+use residuum_word::{Double, Pair};
+
+use crate::arithmetic::tree::Turn;
+
+type Precise = Pair<Scalar, Double>;
+
+const EIGHTH_TURN: [f64; 2] = [FRAC_PI_4, 3.061_616_997_868_383e-17];
+const LOG_TWO: [f64; 2] = [LN_2, 2.319_046_813_846_299_6e-17];
+
+fn fraction_of([high, low]: [f64; 2], numerator: f64, denominator: f64) -> Precise {
+    Precise::new(Scalar, high, low).times_float(numerator).over(denominator.into())
+}
+
+/// The series of cos x or of sin x / x, from −x² and the power 18 or 19 that it ends with.
+///
+/// It is summed times that factorial, so that each coefficient is a whole number and one float.
+fn series(negated_square: Precise, last: u32) -> Precise {
+    let (mut sum, mut coefficient) = (Precise::from(1.0), 1.0);
+    for n in (2..=last).rev().step_by(2) {
+        coefficient *= f64::from(n * (n - 1));
+        sum = sum.times(negated_square).plus_float(coefficient);
+    }
+    sum.over(coefficient.into())
+}
+
+/// The cosine and the sine of `angle`.
+pub fn root_of_unity(angle: Turn) -> [f64; 2] {
+    let Turn { numerator, denominator } = angle;
+    let eighths = 8 * (numerator % denominator);
+    let (octant, rest) = (eighths / denominator, eighths % denominator);
+    let rest = if octant % 2 == 0 { rest } else { denominator - rest };
+    let x = fraction_of(EIGHTH_TURN, rest as f64, denominator as f64);
+    // For x ≤ π/4 the first term left out is below 2^−65.
+    let negated_square = -x.times(x);
+    let (cos, sin) = (series(negated_square, 18).high, series(negated_square, 19).times(x).high);
+    let [cos, sin] = if octant % 2 == 0 { [cos, sin] } else { [sin, cos] };
+    [[cos, sin], [-sin, cos], [-cos, -sin], [sin, -cos]][octant as usize / 2]
+}
+
+/// 2^(`numerator` / `denominator`) / `divisor`, for an exponent from −1 to 1.
+pub fn power_of_two(numerator: i64, denominator: u32, divisor: u32) -> f64 {
+    let power = fraction_of(LOG_TWO, numerator as f64, denominator.into()).exp();
+    power.over(f64::from(divisor).into()).high
+}
+
+#[cfg(test)]
+mod tests {
+    use std::f64::consts::{FRAC_1_SQRT_2, SQRT_2, TAU};
+
+    use super::*;
+
+    #[test]
+    fn known_values_are_rounded_correctly() {
+        let root = |numerator, denominator| root_of_unity(Turn { numerator, denominator });
+        assert_eq!(root(1, 8), [FRAC_1_SQRT_2; 2]);
+        assert_eq!(root(1, 12), [0.75_f64.sqrt(), 0.5]);
+        assert_eq!(root(3, 4), [0.0, -1.0]);
+        assert_eq!(power_of_two(0, 2, 1), 1.0);
+        assert_eq!(power_of_two(1, 2, 1), SQRT_2);
+        assert_eq!(power_of_two(-3, 6, 1), FRAC_1_SQRT_2);
+        assert_eq!(power_of_two(7, 7, 15), 2.0 / 15.0);
+    }
+
+    #[test]
+    fn every_octant_agrees_with_the_platform() {
+        for numerator in 0..360 {
+            let [cos, sin] = root_of_unity(Turn { numerator, denominator: 360 });
+            let angle = TAU * numerator as f64 / 360.0;
+            assert!((cos - angle.cos()).abs() < 2e-15 && (sin - angle.sin()).abs() < 2e-15);
+        }
+    }
+}

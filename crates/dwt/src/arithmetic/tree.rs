@@ -1,0 +1,79 @@
+//! The factor tree of x^N − 1, which every channel descends and climbs.
+//!
+//! A node of 2m real values is stored as m *pairs*. The tree's top has `odd` nodes, and every
+//! node n splits into the nodes 2n and 2n + 1 of the next depth. Node 0 of each depth is the
+//! *cyclic branch*, x^2m − 1, whose pair j holds the coefficients of x^j and x^(m+j). Any other node is
+//! x^2m − 2·cos θ·x^m + 1 for its own angle θ. For `odd` = 1 the angles are:
+//!
+//! ```text
+//! depth 0   cyclic branch
+//! depth 1   cyclic branch              π/2
+//! depth 2   cyclic branch    π/2       π/4       5π/4
+//! ```
+
+/// An angle, as an exact fraction of a full turn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Turn {
+    pub numerator: u64,
+    pub denominator: u64,
+}
+
+/// The half angle θ/2 by which `node` splits, among the `odd`·2^`depth` nodes of its depth.
+///
+/// Its children have the angles θ/2 and θ/2 + π. The cyclic branch needs no twiddle; it is given −π/2, so
+/// that the rule holds for its second child too.
+pub fn twiddle_angle(odd: u32, depth: u32, node: u32) -> Turn {
+    let (odd, node) = (u64::from(odd), u64::from(node));
+    let nodes = odd << depth;
+    let numerator = match (node >> depth, node.checked_ilog2()) {
+        (_, None) => 3 * nodes,
+        // The node left the cyclic branch `age` levels ago, at the angle π/2.
+        (0, Some(age)) => (nodes >> (age + 1)) * (1 + 4 * reversed(node, age)),
+        (top, _) => top + 2 * odd * reversed(node, depth),
+    };
+    Turn { numerator, denominator: 4 * nodes }
+}
+
+/// What the path from a root off the cyclic branch to its descendant `node` adds to the twiddle's angle.
+///
+/// That twiddle's angle is this plus the angle of the root's first descendant at the same depth,
+/// so one table of these serves every row.
+pub fn path_angle(depth: u32, node: u32) -> Turn {
+    Turn { numerator: reversed(node.into(), depth), denominator: 2 << depth }
+}
+
+/// The low `bits` bits of `value`, in reverse order.
+fn reversed(value: u64, bits: u32) -> u64 {
+    value.reverse_bits().checked_shr(64 - bits).unwrap_or(0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn children_split_by_half_their_angle() {
+        for (odd, depth) in [(1, 1), (1, 5), (3, 0), (15, 4)] {
+            for node in 0..odd << depth {
+                let parent = twiddle_angle(odd, depth, node);
+                for side in u32::from(node == 0)..2 {
+                    let child = twiddle_angle(odd, depth + 1, 2 * node + side);
+                    let angle = parent.numerator + u64::from(side) * parent.denominator / 2;
+                    assert_eq!(child.denominator, 2 * parent.denominator);
+                    assert_eq!(child.numerator, angle % parent.denominator);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_path_adds_to_the_first_descendant() {
+        let (odd, root, depth) = (5, 7, 3);
+        let first = twiddle_angle(odd, 1 + depth, root << depth);
+        for node in 0..1 << depth {
+            let path = path_angle(depth, node);
+            let sum = first.numerator + path.numerator * first.denominator / path.denominator;
+            assert_eq!(twiddle_angle(odd, 1 + depth, (root << depth) + node).numerator, sum);
+        }
+    }
+}

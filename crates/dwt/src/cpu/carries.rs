@@ -1,0 +1,275 @@
+//! The carry step on a tile, at the top of the tree.
+//!
+//! Digits, when they are stored, take the place of the first channel's words, as integers.
+
+use std::ops::Range;
+
+use residuum_lanes::simd::Simd;
+use residuum_lanes::{I64Lanes, Number, U32Lanes};
+
+use super::ahead::{Ahead, CARRY_WORK};
+use super::layout::{Layout, RUN, Unit};
+use super::tables::gather;
+use crate::arithmetic::carry::{BitOffset, Carrier, Values, Weight};
+use crate::arithmetic::channel::Pair;
+use crate::arithmetic::channel::prime::Factor;
+use crate::arithmetic::encoding::{Encoding, MAX_PRIMES};
+use crate::arithmetic::weights::{Direction, WeightFactor, Weights};
+
+/// The same stretch of every channel: the float first, if there is one. The rest are empty.
+pub(super) type Channels<'a, S> = [&'a mut [Unit<S>]; MAX_PRIMES];
+
+/// What a thread takes from one tile to the next.
+pub(super) struct Sweep<'a, S: Simd> {
+    /// For the first half of every row and then the second: so the lanes are in the words' order.
+    pub carries: &'a mut [S::Slots],
+    pub roundoff: S::U32,
+}
+
+/// One tile of every channel.
+pub(super) struct Tile<'a, S: Simd> {
+    pub index: usize,
+    pub channels: Channels<'a, S>,
+    pub ahead: &'a mut Ahead<S>,
+}
+
+/// An engine's carry step. `rows` counts within each top node.
+pub(super) trait CarryStep<S: Simd>: Send + Sync {
+    /// From a product's words to digits.
+    fn carry_out(&self, tile: &mut Tile<S>, rows: Range<usize>, sweep: &mut Sweep<S>);
+    /// From digits to weighted words.
+    fn apply_weights(&self, tile: &mut Tile<S>, rows: Range<usize>, sweep: &mut Sweep<S>);
+    /// Both, without storing the digits.
+    fn carry_out_and_apply_weights(
+        &self,
+        tile: &mut Tile<S>,
+        rows: Range<usize>,
+        sweep: &mut Sweep<S>,
+    );
+    /// Ripples carries into digits. The last of each row keeps what is left.
+    fn carry_in(&self, tile: &mut Tile<S>, carries: &[S::Slots]);
+}
+
+pub(super) struct Carries<S: Simd, K> {
+    simd: S,
+    layout: Layout,
+    carrier: K,
+    /// Each row's phase, and its inverse and forward shares.
+    rows: Vec<(u32, [WeightFactor; 2])>,
+    tiles: Vec<Columns<S>>,
+}
+
+/// What a tile's columns bring, in both halves.
+struct Columns<S: Simd> {
+    /// Inverse, then forward.
+    shares: [Pair<[Weight<S>; 2]>; RUN],
+    offsets: [Pair<[S::U32; 2]>; RUN + 1],
+    ceilings: [Pair<S::I64>; RUN + 1],
+}
+
+impl<S: Simd> Columns<S> {
+    #[inline(always)]
+    fn bit_offset(&self, simd: S, phase: u32, j: usize, half: usize) -> BitOffset<S> {
+        BitOffset::under(simd, simd.u32(phase), self.offsets[j][half], self.ceilings[j][half])
+    }
+}
+
+impl<S: Simd, K: Carrier<S>> Carries<S, K> {
+    pub fn new(simd: S, layout: Layout, encoding: &Encoding) -> Self {
+        let (weights, directions) =
+            (Weights::new(encoding), [Direction::Inverse, Direction::Forward]);
+        let row = |row| {
+            let word = (row * layout.columns()) as u32;
+            (encoding.phase(word), directions.map(|direction| weights.row(word, direction)))
+        };
+        let tile = |tile: usize| {
+            let firsts =
+                |half| (0..S::WIDTH).map(move |lane| layout.offset(tile * RUN, half, lane) as u32);
+            let shares = |j: u32, half| {
+                directions.map(|direction| {
+                    let share = |first| weights.column(first, first + j, direction);
+                    across(simd, &firsts(half).map(share).collect::<Vec<_>>())
+                })
+            };
+            let bit_offset = |j: u32, half| {
+                let offsets: Vec<_> =
+                    firsts(half).map(|first| weights.bit_offset(first, first + j)).collect();
+                [0, 1].map(|part| gather(simd, |lane| offsets[lane][part].into()).low())
+            };
+            let offsets = std::array::from_fn(|j| [0, 1].map(|half| bit_offset(j as u32, half)));
+            Columns {
+                shares: std::array::from_fn(|j| [0, 1].map(|half| shares(j as u32, half))),
+                offsets,
+                ceilings: offsets
+                    .map(|pair| pair.map(|bit_offset| BitOffset::ceiling(simd, bit_offset))),
+            }
+        };
+        Self {
+            simd,
+            layout,
+            carrier: K::new(simd, encoding),
+            rows: (0..layout.rows()).map(row).collect(),
+            tiles: (0..layout.tiles).map(tile).collect(),
+        }
+    }
+
+    #[inline(never)]
+    fn run<const EMIT: bool, const WEIGH: bool>(
+        &self,
+        tile: &mut Tile<S>,
+        rows: Range<usize>,
+        sweep: &mut Sweep<S>,
+    ) {
+        self.simd.vectorize(#[inline(always)] move || {
+            let Self { simd, layout, carrier, .. } = *self;
+            let (columns, mut roundoff, mut ahead) = (&self.tiles[tile.index], sweep.roundoff, *tile.ahead);
+            let (low, high) = sweep.carries.split_at_mut(layout.rows());
+            let [first, second, third] = &mut tile.channels;
+            let mut channels = [&mut **first, &mut **second, &mut **third];
+            for top in 0..layout.odd {
+                for row in top * layout.node_rows + rows.start..top * layout.node_rows + rows.end {
+                    let coming = ahead.advance(CARRY_WORK);
+                    let (position, (phase, shares)) = (row + top, &self.rows[row]);
+                    let [inverse, forward] = [splat(simd, &shares[0]), splat(simd, &shares[1])];
+                    let mut starts = [columns.bit_offset(simd, *phase, 0, 0), columns.bit_offset(simd, *phase, 0, 1)];
+                    let mut carries = [
+                        carrier.digit_of(simd.load(&low[row]), starts[0]),
+                        carrier.digit_of(simd.load(&high[row]), starts[1]),
+                    ];
+                    for (j, shares) in columns.shares.iter().enumerate() {
+                        coming.fetch(j);
+                        // Written out, since the compiler finds the loop too long to unroll.
+                        macro_rules! halves {
+                            ($($half:literal)*) => {$(
+                                let (start, end) = (starts[$half], columns.bit_offset(simd, *phase, j + 1, $half));
+                                let digit = if EMIT {
+                                    let values = self.load(&channels, position, j, $half);
+                                    let weights = [&inverse, &shares[$half][0]];
+                                    carrier.carry_out(values, weights, [start, end], &mut carries[$half], &mut roundoff)
+                                } else {
+                                    carrier.digit_of(simd.load(&channels[0][position][j][$half]), start)
+                                };
+                                if WEIGH {
+                                    let values = carrier.apply_weights(digit, [&forward, &shares[$half][1]], start);
+                                    self.store(&mut channels, position, j, $half, values);
+                                } else {
+                                    channels[0][position][j][$half] = simd.slots(carrier.integer_of(digit, start));
+                                }
+                                starts[$half] = end;
+                            )*};
+                        }
+                        halves!(0 1);
+                    }
+                    if EMIT {
+                        low[row] = simd.slots(carrier.integer_of(carries[0], starts[0]));
+                        high[row] = simd.slots(carrier.integer_of(carries[1], starts[1]));
+                    }
+                }
+            }
+            (sweep.roundoff, *tile.ahead) = (roundoff, ahead);
+        });
+    }
+
+    #[inline(always)]
+    fn load(&self, channels: &Channels<S>, position: usize, j: usize, half: usize) -> Values<S> {
+        let (mut values, floats) = (Values::zero(self.simd), usize::from(K::ENGINE.has_float()));
+        if K::ENGINE.has_float() {
+            values.float = self.simd.load(&channels[0][position][j][half]);
+        }
+        for prime in 0..K::ENGINE.primes() {
+            values.residues[prime] =
+                self.simd.load(&channels[floats + prime][position][j][half]).low();
+        }
+        values
+    }
+
+    #[inline(always)]
+    fn store(
+        &self,
+        channels: &mut Channels<S>,
+        position: usize,
+        j: usize,
+        half: usize,
+        values: Values<S>,
+    ) {
+        let floats = usize::from(K::ENGINE.has_float());
+        if K::ENGINE.has_float() {
+            channels[0][position][j][half] = self.simd.slots(values.float);
+        }
+        for prime in 0..K::ENGINE.primes() {
+            channels[floats + prime][position][j][half] =
+                self.simd.slots(values.residues[prime].widen());
+        }
+    }
+}
+
+impl<S: Simd, K: Carrier<S> + Send + Sync> CarryStep<S> for Carries<S, K> {
+    fn carry_out(&self, tile: &mut Tile<S>, rows: Range<usize>, sweep: &mut Sweep<S>) {
+        self.run::<true, false>(tile, rows, sweep);
+    }
+
+    fn apply_weights(&self, tile: &mut Tile<S>, rows: Range<usize>, sweep: &mut Sweep<S>) {
+        self.run::<false, true>(tile, rows, sweep);
+    }
+
+    fn carry_out_and_apply_weights(
+        &self,
+        tile: &mut Tile<S>,
+        rows: Range<usize>,
+        sweep: &mut Sweep<S>,
+    ) {
+        self.run::<true, true>(tile, rows, sweep);
+    }
+
+    fn carry_in(&self, tile: &mut Tile<S>, carries: &[S::Slots]) {
+        self.simd.vectorize(
+            #[inline(always)]
+            move || {
+                let Self { simd, layout, carrier, .. } = *self;
+                let columns = &self.tiles[tile.index];
+                for (row, &(phase, _)) in self.rows.iter().enumerate() {
+                    let unit = &mut tile.channels[0][layout.position(row)];
+                    for half in 0..2 {
+                        let mut start = columns.bit_offset(simd, phase, 0, half);
+                        let mut carry = carrier
+                            .digit_of(simd.load(&carries[half * layout.rows() + row]), start);
+                        for (j, pair) in unit.iter_mut().enumerate() {
+                            let end = columns.bit_offset(simd, phase, j + 1, half);
+                            let digit = carrier.digit_of(simd.load(&pair[half]), start);
+                            let digit = if j == RUN - 1 {
+                                digit.plus(carry)
+                            } else {
+                                carrier.carry_in(digit, [start, end], &mut carry)
+                            };
+                            pair[half] = simd.slots(carrier.integer_of(digit, start));
+                            start = end;
+                        }
+                    }
+                }
+            },
+        );
+    }
+}
+
+/// One share in every lane.
+#[inline(always)]
+fn splat<S: Simd>(simd: S, share: &WeightFactor) -> Weight<S> {
+    let mut primes = [Factor { value: simd.u32(0), quotient: simd.u32(0) }; MAX_PRIMES];
+    for (factor, &[value, quotient]) in primes.iter_mut().zip(&share.primes) {
+        *factor = Factor { value: simd.u32(value), quotient: simd.u32(quotient) };
+    }
+    Weight { float: simd.i64(share.float), primes }
+}
+
+/// One share a lane.
+fn across<S: Simd>(simd: S, shares: &[WeightFactor]) -> Weight<S> {
+    let words =
+        |word: &dyn Fn(&WeightFactor) -> u32| gather(simd, |lane| word(&shares[lane]).into()).low();
+    Weight {
+        float: gather(simd, |lane| shares[lane].float),
+        primes: std::array::from_fn(|prime| Factor {
+            value: words(&|share| share.primes[prime][0]),
+            quotient: words(&|share| share.primes[prime][1]),
+        }),
+    }
+}

@@ -1,0 +1,160 @@
+//! Choosing a layout and a number of threads for a length, by an estimate of their time.
+
+use std::fmt;
+
+use residuum_device::Cpu;
+use residuum_lanes::simd::{Level, Pages};
+use serde::{Deserialize, Serialize};
+
+use super::LEAF;
+use super::layout::{Layout, RUN};
+use crate::arithmetic::encoding::Encoding;
+use crate::arithmetic::engine::Engine;
+
+/// How a length runs on this processor.
+#[derive(Clone, Debug)]
+pub struct Geometry {
+    pub(super) engine: Engine,
+    pub(super) level: Level,
+    pub(super) layout: Layout,
+    pub threads: usize,
+}
+
+/// The choices that a length leaves open. Users' tuning files hold these fields by name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tuning {
+    columns: usize,
+    threads: usize,
+}
+
+impl Geometry {
+    /// The fastest geometry, or `None` if the length is too short to fill the lanes.
+    pub fn new(encoding: &Encoding, cpu: &Cpu) -> Option<Self> {
+        Self::on(encoding, cpu).min_by(|a, b| a.seconds().total_cmp(&b.seconds()))
+    }
+
+    /// The geometry that `tuning` describes, if the length allows it.
+    pub fn with(encoding: &Encoding, cpu: &Cpu, tuning: Tuning) -> Option<Self> {
+        Self::on(encoding, cpu).find(|geometry| geometry.tuning() == tuning)
+    }
+
+    pub fn tuning(&self) -> Tuning {
+        Tuning { columns: self.layout.columns(), threads: self.threads }
+    }
+
+    /// Those with rows half or twice as long, or with all, twice or half the threads.
+    pub fn variants(&self, encoding: &Encoding, cpu: &Cpu) -> impl Iterator<Item = Self> {
+        let Tuning { columns, threads } = self.tuning();
+        let rows = [columns / 2, 2 * columns].map(|columns| Tuning { columns, threads });
+        let teams =
+            [cpu.threads, 2 * threads, threads / 2].map(|threads| Tuning { columns, threads });
+        rows.into_iter().chain(teams).filter_map(|tuning| Self::with(encoding, cpu, tuning))
+    }
+
+    fn on(encoding: &Encoding, cpu: &Cpu) -> impl Iterator<Item = Self> {
+        Self::all(encoding, Level::chosen().unwrap_or_else(|_| Level::widest()), cpu.threads)
+    }
+
+    /// Every geometry with at most `threads`.
+    pub fn all(encoding: &Encoding, level: Level, threads: usize) -> impl Iterator<Item = Self> {
+        let (engine, lanes, odd) = (encoding.engine, level.width(), encoding.odd as usize);
+        // A carry from another thread must die out within one tile.
+        let fits = encoding.carry_run() as usize <= RUN;
+        let units = encoding.words as usize / (2 * RUN * lanes * odd);
+        let layouts = (lanes.ilog2()..=units.max(1).ilog2())
+            .map(move |depth| Layout { lanes, odd, node_rows: 1 << depth, tiles: units >> depth })
+            // A leaf needs a parent within its row.
+            .filter(move |layout| fits && layout.columns() > LEAF);
+        layouts.flat_map(move |layout| {
+            let most = threads.min(layout.groups()).min(layout.tiles);
+            (1..=most).map(move |threads| Self { engine, level, layout, threads })
+        })
+    }
+
+    /// The estimated time of a squaring.
+    pub fn seconds(&self) -> f64 {
+        let Self { layout, threads, .. } = *self;
+        // Each pass takes about half, and lasts as long as its busiest thread. Each thread's first
+        // tile takes longer than the others, and so does the cyclic branch's group in every tile.
+        let busiest =
+            |total: usize, extra: f64| (total.div_ceil(threads) as f64 + extra) / total as f64;
+        let share = (busiest(layout.rows(), 0.0) + busiest(layout.tiles, 0.6)) / 2.0
+            + 0.1 / (layout.groups() * threads) as f64;
+        let alone = (layout.words() / 2 / layout.lanes) as f64 * self.pair_nanoseconds() * share;
+        // Threads pass the data through each other's caches, and meet three times.
+        1e-9 * if threads == 1 { alone } else { 1.1 * alone + 4000.0 + 500.0 * threads as f64 }
+    }
+
+    /// The time for a pair of vectors, fitted on a Zen 5 at 3.5 GHz. It is about the same with
+    /// AVX2 as with AVX-512, and NEON is taken to be no different.
+    fn pair_nanoseconds(&self) -> f64 {
+        const FLOAT_ODD_STAGE: [f64; 8] = [0.0, 1.3, 1.5, 1.9, 2.3, 3.0, 4.2, 3.2];
+        const PRIME_ODD_STAGE: [f64; 8] = [0.0, 7.4, 8.3, 12.4, 16.6, 23.9, 27.6, 34.0];
+        let Self { layout, engine, .. } = self;
+        let levels = f64::from((layout.words() / layout.odd).ilog2());
+        // With stages of two levels, a pass with an odd number ends in one that is as slow.
+        let lone_levels = f64::from(layout.node_rows.ilog2() % 2 + layout.tiles.ilog2() % 2);
+        let stages = 0.5 * (levels + if layout.lanes < 8 { lone_levels } else { 0.0 });
+        // The portable form may have to call a library for each fused product.
+        let float = (9.3 + stages + FLOAT_ODD_STAGE[layout.odd / 2])
+            * if layout.lanes == 1 { 8.0 } else { 1.0 };
+        let float = float * if *engine == Engine::FftDs { 10.0 } else { 1.0 };
+        let prime = 14.0 + 2.3 * levels + PRIME_ODD_STAGE[layout.odd / 2];
+        // A tile or line shares the second-level cache with the next, and the whole the third. A
+        // line is scattered, and counts half as much again.
+        let spill = |units: usize| {
+            1.5 * (1.0 + (units * layout.unit_bytes()) as f64 / f64::from(1 << 19)).log2()
+        };
+        let spills = spill(layout.rows()) + spill(3 * layout.tiles / 2);
+        let traffic = spills.min(5.0)
+            + 0.1 * spills
+            + 1.5 * (layout.bytes() as f64 / f64::from(1 << 21)).min(1.0)
+            + 2.5 * (layout.bytes() as f64 / f64::from(1 << 25)).min(1.0);
+        let arithmetic =
+            f64::from(u8::from(engine.has_float())) * float + engine.primes() as f64 * prime;
+        arithmetic + self.channels() as f64 * traffic
+    }
+
+    /// The memory that a back end with this many slots takes.
+    pub fn memory_bytes(&self, slots: usize) -> u64 {
+        let Self { layout, engine, .. } = self;
+        let buffers = slots + 2 * self.channels() - 1;
+        // A prime's twiddles take half a byte a word, and as much again while they are made.
+        let twiddles = layout.words() / 2 * (engine.primes() + usize::from(engine.primes() > 0));
+        let weights = 256 * (layout.rows() + layout.columns());
+        let rest = twiddles + weights + self.threads * Pages::footprint(self.carry_bytes());
+        buffers as u64 * Pages::footprint(layout.bytes()) as u64 + rest as u64
+    }
+
+    /// Whether the two store their words alike.
+    pub fn has_layout_of(&self, other: &Self) -> bool {
+        self.layout == other.layout
+    }
+
+    /// The memory that an integer product takes.
+    pub fn product_bytes(&self) -> u64 {
+        self.memory_bytes(1)
+    }
+
+    pub(super) fn channels(&self) -> usize {
+        usize::from(self.engine.has_float()) + self.engine.primes()
+    }
+
+    /// The carries that one thread holds.
+    pub(super) fn carry_bytes(&self) -> usize {
+        2 * self.layout.rows() * self.layout.lanes * size_of::<i64>()
+    }
+}
+
+impl fmt::Display for Geometry {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { level, layout, threads, .. } = self;
+        let plural = if *threads == 1 { "" } else { "s" };
+        write!(
+            formatter,
+            "{} × {}, {level}, {threads} thread{plural}",
+            2 * layout.rows(),
+            layout.columns()
+        )
+    }
+}

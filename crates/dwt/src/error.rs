@@ -1,0 +1,149 @@
+//! What can go wrong in planning or running a ring.
+
+use crate::arithmetic::engine::Engine;
+use crate::modulus::MAX_EXPONENT;
+
+/// Why a plan could not be made, or a product not be computed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The exponent is below 2 or above [`MAX_EXPONENT`].
+    #[error("the exponent {0} is not between 2 and {MAX_EXPONENT}")]
+    Exponent(u64),
+    /// No engine has this name.
+    #[error("there is no engine `{0}`; the engines are fft, ntt, hybrid and fft-ds")]
+    UnknownEngine(String),
+    /// The engine needs double precision, which the device lacks.
+    #[error(
+        "{device} has no double precision, which the {engine} engine needs; ntt and fft-ds run there"
+    )]
+    NeedsDoublePrecision {
+        /// The device's label.
+        device: String,
+        /// The engine that was asked for.
+        engine: Engine,
+    },
+    /// No length holds the exponent within the device's limits on blocks and buffers.
+    #[error("no plan for the exponent {exponent} fits the blocks and buffers of {device}")]
+    NoPlan {
+        /// The device's label.
+        device: String,
+        /// The exponent.
+        exponent: u64,
+    },
+    /// Every plan needs more memory than the device has.
+    #[error("the exponent {exponent} needs {} MiB of memory, and {device} has {} MiB", needed.div_ceil(1 << 20), available >> 20)]
+    TooLarge {
+        /// The device's label.
+        device: String,
+        /// The exponent.
+        exponent: u64,
+        /// The bytes that the smallest plan needs.
+        needed: u64,
+        /// The bytes that the device has.
+        available: u64,
+    },
+    /// No transform on the device holds a product of this size.
+    #[error("a product of {bits} bits does not fit {device}")]
+    ProductTooLarge {
+        /// The device's label.
+        device: String,
+        /// The bits of the product.
+        bits: u64,
+    },
+    /// A product needs more memory than a card may give, or than the host has.
+    #[error("a product of {bits} bits needs {} of memory on {place}, and may have {}", size(*needed, u64::div_ceil), size(*available, u64::div_euclid))]
+    ProductNeedsMemory {
+        /// The device's label, or "the host".
+        place: String,
+        /// The bits of the product.
+        bits: u64,
+        /// The bytes that the smallest plan needs there.
+        needed: u64,
+        /// The bytes that are there, or the cap on them.
+        available: u64,
+    },
+    /// A product failed its round-off check, and no longer plan fits the device.
+    #[error("{device} has no plan safer than {plan}")]
+    NoSaferPlan {
+        /// The device's label.
+        device: String,
+        /// The plan in use.
+        plan: String,
+    },
+    /// A product failed its round-off check although the plan is proved, which only a fault can cause.
+    #[error(
+        "{device} keeps computing impossible values with {plan}; its hardware or driver is faulty"
+    )]
+    Faulty {
+        /// The device's label.
+        device: String,
+        /// The plan in use.
+        plan: String,
+    },
+    /// The plan did not reproduce a known answer.
+    #[error("{device} gives a wrong answer with {plan}, in {}", kernels.join(" or "))]
+    WrongAnswer {
+        /// The device's label.
+        device: String,
+        /// The plan that was tried.
+        plan: String,
+        /// The kernels that may be at fault.
+        kernels: Vec<String>,
+    },
+    /// An earlier change of plan failed, and took the ring's registers with it.
+    #[error("the residues on {device} were lost when a change of plan failed")]
+    Lost {
+        /// The device's label.
+        device: String,
+    },
+    /// The system refused memory or threads.
+    #[error("the system would not give {wanted}: {source}")]
+    Host {
+        /// What was asked for.
+        wanted: String,
+        /// The system's answer.
+        source: std::io::Error,
+    },
+    /// The results of tuning cannot be kept.
+    #[error("cannot keep the tuning in {}: {reason}", file.display())]
+    Tuning {
+        /// The file, which is left as it was.
+        file: std::path::PathBuf,
+        /// What is wrong with it.
+        reason: String,
+    },
+    /// The cap on the instruction set is misspelt.
+    #[error(transparent)]
+    Simd(#[from] residuum_lanes::simd::LevelError),
+    /// The device or its driver failed.
+    #[error(transparent)]
+    Device(#[from] residuum_device::Error),
+}
+
+/// A size in a unit that leaves it two digits at least, rounded as `divide` does.
+fn size(bytes: u64, divide: fn(u64, u64) -> u64) -> String {
+    match bytes >> 20 {
+        ..10 => format!("{} KiB", divide(bytes, 1 << 10)),
+        _ => format!("{} MiB", divide(bytes, 1 << 20)),
+    }
+}
+
+impl residuum_device::Classify for Error {
+    fn class(&self) -> residuum_device::ErrorClass {
+        use residuum_device::ErrorClass;
+        match self {
+            Self::Exponent(_) | Self::UnknownEngine(_) | Self::NoPlan { .. } => ErrorClass::Invalid,
+            Self::NeedsDoublePrecision { .. } | Self::Simd(_) => ErrorClass::Unsupported,
+            Self::TooLarge { .. }
+            | Self::ProductTooLarge { .. }
+            | Self::ProductNeedsMemory { .. } => ErrorClass::TooLarge,
+            Self::Faulty { .. } | Self::WrongAnswer { .. } => ErrorClass::WrongResult,
+            Self::Host { .. } => ErrorClass::OutOfMemory,
+            Self::NoSaferPlan { .. } | Self::Lost { .. } | Self::Tuning { .. } => {
+                ErrorClass::Failed
+            }
+            Self::Device(error) => error.class(),
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! Adding the spills to packed limbs on the card, for a modulus of whole limbs. That leaves the
+//! very limbs of the residue there, to be read in part or taken up by the next product.
+//!
+//! A stretch that has added its spill passes on a carry of −1, 0 or 1, which depends on the carry
+//! that reaches it only if it is all zeros or all ones. Such stretches can fill most of a number, so
+//! each writes its [`Rule`], and a scan composes the rules.
+
+use residuum_lanes::record::{Global, Gpu, Kernel, Val};
+use residuum_lanes::{I64Lanes, Lanes, Number, U32Lanes};
+
+use super::limbs::{LimbPass, Numbers, THREADS, locate};
+
+/// The rules that a thread composes in one pass of the scan.
+pub const SCAN_RADIX: u32 = 64;
+
+/// The carry out for each carry in, both plus 1, in two bits each.
+#[derive(Clone, Copy)]
+struct Rule(Val<u32>);
+
+impl Rule {
+    fn of([less, same, more]: [Val<u32>; 3]) -> Self {
+        Self(less | same << 2 | more << 4)
+    }
+
+    fn apply(self, carry: Val<u32>) -> Val<u32> {
+        self.0 >> (carry * 2) & 3
+    }
+}
+
+/// Each takes the packed limbs, two tables of rules among them by their offsets in 32-bit words, a
+/// stride, and the numbers of [`LimbPass::Pack`].
+#[derive(Clone, Copy)]
+pub enum SettlePass {
+    /// Adds each spill within the next stretch, and writes the second table.
+    Absorb,
+    /// Sets each rule of the second table to that of the first after those at strides below it.
+    Scan,
+    /// Adds the carries that the first table gives, once each of its rules starts at the lowest limb.
+    Carry,
+}
+
+impl SettlePass {
+    pub const ALL: [Self; 3] = [Self::Absorb, Self::Scan, Self::Carry];
+
+    pub fn kernel(self) -> Kernel {
+        let name = ["limbs_absorb", "limbs_scan", "limbs_carry"][self as usize];
+        Kernel::record(name, THREADS, 1, |_| self.record())
+    }
+
+    fn record(self) {
+        let limbs = Gpu.buffer::<i64>();
+        let [from, to] = [(); 2].map(|()| limbs.cast::<u32>().offset(Gpu.parameter()));
+        let stride = Gpu.parameter::<u32>();
+        let Numbers { widths, count, stretch, start, end, .. } = Numbers::declare(LimbPass::Pack);
+        let stretches = widths.words / LimbPass::Pack.stretch();
+        let ([first, filled], [end, _]) = (locate(start), locate(end));
+        let (is_first, rule) =
+            (stretch.equals(Gpu.u32(0)), |at| Rule(from.offset(at).load::<1>(0)[0]));
+        let before = stretches.when(is_first, stretch) - 1;
+        Gpu.when(stretch.less(stretches), || match self {
+            Self::Absorb => {
+                let [limb, carry] =
+                    [0, 1].map(|at| limbs.offset(count + before * 2).load::<1>(at)[0]);
+                let [lowest] = limbs.offset(first).load(0);
+                let sum = lowest.plus(limb | carry.shift_left(filled));
+                limbs.offset(first).store(0, [sum]);
+                let high = carry.shift_right(Gpu.u32(1)).shift_right(filled ^ 63);
+                let [out, all, any] =
+                    ripple(limbs, first + 1, end, high.plus(overflow(lowest, sum)));
+                let is = |limb: Val<i64>, value| {
+                    Gpu.u32(1).when(limb.equals(Gpu.i64(value)), Gpu.u32(0))
+                };
+                let out = out.low() + 1;
+                let rule = Rule::of([out - is(any | sum, 0), out, out + is(all & sum, -1)]);
+                to.offset(stretch).store(0, [rule.0]);
+            }
+            Self::Scan => {
+                let mut carries = [0, 1, 2].map(|carry| Gpu.u32(carry));
+                for distance in (0..SCAN_RADIX).rev().map(|steps| stride * steps) {
+                    let rule = rule(stretch - U32Lanes::min(distance, stretch));
+                    carries = carries.map(|it| it.when(stretch.less(distance), rule.apply(it)));
+                }
+                to.offset(stretch).store(0, [Rule::of(carries).0]);
+            }
+            Self::Carry => {
+                // What leaves the top comes in at the bottom. Only zero has two such carries, and
+                // the greater makes it all zeros and not all ones.
+                let whole = rule(stretches - 1);
+                let around = whole.apply(whole.apply(Gpu.u32(2)));
+                let carry = rule(before).apply(around).widen().minus(Gpu.i64(1));
+                Gpu.when(!carry.equals(Gpu.i64(0)), || {
+                    ripple(limbs, first, end, carry);
+                });
+            }
+        });
+    }
+}
+
+/// 1 if an unsigned `sum` has wrapped round to below its `term`, and otherwise 0.
+fn overflow(term: Val<i64>, sum: Val<i64>) -> Val<i64> {
+    let top = Gpu.i64(i64::MIN);
+    Gpu.i64(1).when((sum ^ top).less(term ^ top), Gpu.i64(0))
+}
+
+/// Adds a signed carry to some limbs. Gives the carry out, and the bits that all and any then have.
+fn ripple(limbs: Global<i64>, first: Val<u32>, end: Val<u32>, carry: Val<i64>) -> [Val<i64>; 3] {
+    let [carry, all, any] = [carry, Gpu.i64(-1), Gpu.i64(0)].map(|value| Gpu.variable(value));
+    Gpu.repeat(first, end, 1, |at| {
+        let ([limb], added) = (limbs.offset(at).load(0), carry.get());
+        let sum = limb.plus(added);
+        Gpu.when(!added.equals(Gpu.i64(0)), || limbs.offset(at).store(0, [sum]));
+        carry.set(added.shift_right(Gpu.u32(63)).plus(overflow(limb, sum)));
+        all.set(all.get() & sum);
+        any.set(any.get() | sum);
+    });
+    [carry, all, any].map(|variable| variable.get())
+}

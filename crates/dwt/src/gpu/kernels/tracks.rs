@@ -1,0 +1,230 @@
+//! The channels of a column tile: their way up and down, and where the carry step finds them.
+//!
+//! They take their stages one after the other, which spreads the block's loads and stores over its
+//! time. Usually each has its own room in shared memory. In a lean block they take turns in one, and
+//! only the floats stay there. The primes then wait in the tile's own part of global memory, which
+//! has just been read and so is likely to be in the cache.
+
+use residuum_lanes::record::{Element, Global, Gpu, Shared, Val};
+use residuum_lanes::{Lanes, Number};
+
+use super::Design;
+use super::sweep::{
+    Action, BlockChannel, BlockFft, Frame, Memory, Storage, Track, float_track, in_shared,
+};
+use super::twiddles::Floats;
+use crate::arithmetic::carry::Values;
+use crate::arithmetic::channel::Pair;
+use crate::gpu::layout::geometry::{Kind, Side};
+use residuum_passes::tile::Axis;
+
+pub struct Tracks<'a> {
+    design: &'a Design<'a>,
+    fft: BlockFft<'a>,
+    tables: Global<u32>,
+    work: Global<u32>,
+    shared: Shared<u32>,
+    /// Where a lean block's primes wait.
+    waiting: Option<Frame>,
+}
+
+/// The place of one pair.
+#[derive(Clone, Copy)]
+enum Place {
+    Shared(Shared<u32>),
+    Global(Global<u32>),
+}
+
+impl Place {
+    fn load<E: Element, const N: usize>(self) -> [Val<E>; N] {
+        match self {
+            Self::Shared(pointer) => pointer.cast().load(0),
+            Self::Global(pointer) => pointer.cast().load(0),
+        }
+    }
+
+    fn store<E: Element, const N: usize>(self, values: [Val<E>; N]) {
+        match self {
+            Self::Shared(pointer) => pointer.cast().store(0, values),
+            Self::Global(pointer) => pointer.cast().store(0, values),
+        }
+    }
+}
+
+impl<'a> Tracks<'a> {
+    /// `tile` counts among the stored ones.
+    pub fn new(
+        design: &'a Design<'a>,
+        tables: Global<u32>,
+        work: Global<u32>,
+        tile: Val<u32>,
+    ) -> Self {
+        let (geometry, slab) = (design.geometry, design.geometry.column_slab());
+        let frames = [Side::Columns, Side::Rows].map(|side| Frame {
+            origin: tile * geometry.column_axis(side).outer + geometry.side_origin(slab, side),
+            positions: geometry.row_axis(slab, side),
+            sequences: Axis::evenly(1),
+        });
+        // Each band is turned over, so that the carry step's threads use adjacent addresses.
+        let band = geometry.band(Side::Columns);
+        let waiting = geometry.tuning.columns.lean.then_some(Frame {
+            positions: Axis { run: band, inner: 1, ..frames[0].positions },
+            sequences: Axis::evenly(band),
+            ..frames[0]
+        });
+        let fft = BlockFft {
+            tile: &geometry.column_tile,
+            frames,
+            halo: None,
+            is_cyclic: true.into(),
+            dependent_launch: geometry.tuning.releases,
+            cache: geometry.cache(),
+        };
+        let shared = Gpu.shared(geometry.column_tile_bytes() / 4);
+        Self { design, fft, tables, work, shared, waiting }
+    }
+
+    pub fn inverse(&self) {
+        let (fft, stages) =
+            (BlockFft { dependent_launch: false, ..self.fft }, self.fft.tile.stages.len());
+        self.for_primes(|prime, _| match self.waiting {
+            None => fft.inverse(prime, stages, Storage::Coalesced, Storage::Shared),
+            Some(waiting) => {
+                let fft = BlockFft { frames: [fft.frames[0], waiting], ..fft };
+                fft.inverse(prime, stages, Storage::Coalesced, Storage::Natural);
+                Gpu.barrier();
+            }
+        });
+        if let Some(floats) = self.floats() {
+            fft.inverse(&*floats, stages, Storage::Coalesced, Storage::Shared);
+        }
+    }
+
+    pub fn forward(&self) {
+        let (fft, primes) = (
+            BlockFft { dependent_launch: false, ..self.fft },
+            self.design.encoding.fields.len() as u32,
+        );
+        if let Some(floats) = self.floats() {
+            let fft = if primes == 0 { self.fft } else { fft };
+            fft.forward(&*floats, Storage::Shared, Action::Forward, Storage::Coalesced);
+        }
+        self.for_primes(|prime, index| {
+            Gpu.when(index.equals((primes - 1).into()) & self.fft.dependent_launch.into(), || {
+                Gpu.release_successor()
+            });
+            match self.waiting {
+                None => fft.forward(prime, Storage::Shared, Action::Forward, Storage::Coalesced),
+                Some(waiting) => {
+                    self.barrier();
+                    let fft = BlockFft { frames: [waiting, fft.frames[1]], ..fft };
+                    fft.forward(prime, Storage::Natural, Action::Forward, Storage::Coalesced);
+                }
+            }
+        });
+    }
+
+    /// Parts the carry step from the stages.
+    pub fn barrier(&self) {
+        Gpu.barrier();
+        if self.waiting.is_some() {
+            Gpu.widen_barrier();
+        }
+    }
+
+    pub fn load(&self, row: Val<u32>, column: u32) -> Pair<Values<Gpu>> {
+        let (mut values, (float, primes)) = ([Values::zero(Gpu); 2], self.places(row, column));
+        if let Some(place) = float {
+            [values[0].float, values[1].float] = place.load();
+        }
+        for (index, place) in primes.into_iter().enumerate() {
+            [values[0].residues[index], values[1].residues[index]] = place.load();
+        }
+        values
+    }
+
+    pub fn store(&self, row: Val<u32>, column: u32, values: Pair<Values<Gpu>>) {
+        let (float, primes) = self.places(row, column);
+        if let Some(place) = float {
+            place.store(values.map(|values| values.float));
+        }
+        for (index, place) in primes.into_iter().enumerate() {
+            place.store(values.map(|values| values.residues[index]));
+        }
+    }
+
+    /// Lets a column's two digits wait in its float pair, or in the pairs of two primes.
+    pub fn park<D: Element>(&self, row: Val<u32>, column: u32, digits: Pair<Val<D>>) {
+        match self.places(row, column) {
+            (Some(both), _) => both.store(digits),
+            (None, primes) => (0..2).for_each(|half| primes[half].store([digits[half]])),
+        }
+    }
+
+    pub fn unpark<D: Element>(&self, row: Val<u32>, column: u32) -> Pair<Val<D>> {
+        match self.places(row, column) {
+            (Some(both), _) => both.load(),
+            (None, primes) => [0, 1].map(|half| primes[half].load::<D, 1>()[0]),
+        }
+    }
+
+    /// Those of the floats and of each prime.
+    fn places(&self, row: Val<u32>, column: u32) -> (Option<Place>, Vec<Place>) {
+        let (engine, tile) = (self.design.encoding.engine, self.fft.tile);
+        let float = engine.has_float().then(|| {
+            let (first, offset) = in_shared::<i64, 2>(self.shared.cast(), tile, row, Gpu.u32(0));
+            Place::Shared(first.offset(offset(0, column).into()).cast())
+        });
+        let prime = |index: u32| match self.waiting {
+            Some(Frame { origin, positions, sequences }) => {
+                let first = self
+                    .stored(index.into())
+                    .hinted(self.fft.cache)
+                    .offset((origin + positions.at(row)) * 2);
+                Place::Global(first.offset((2 * sequences.of(column)).into()))
+            }
+            None => {
+                let (first, offset) =
+                    in_shared::<_, 2>(self.prime_room(index.into()), tile, row, Gpu.u32(0));
+                Place::Shared(first.offset(offset(0, column).into()))
+            }
+        };
+        (float, (0..engine.primes() as u32).map(prime).collect())
+    }
+
+    fn floats(&self) -> Option<Box<dyn BlockChannel + '_>> {
+        let Design { encoding, tables, .. } = self.design;
+        let (offsets, root) = (&tables.column_twiddles, Gpu.u32(0));
+        let floats = Floats { format: (), tables: self.tables, offsets, root };
+        let operands = [self.work.cast(); 2];
+        let memory = Memory { shared: self.shared.cast(), halves: None, operands };
+        encoding.engine.has_float().then(|| float_track(encoding.engine, floats, memory))
+    }
+
+    /// Records `work` for each prime and its index. Several take a loop, since their code unrolled
+    /// would not fit the instruction cache.
+    fn for_primes(&self, work: impl FnOnce(&dyn BlockChannel, Val<u32>)) {
+        let work = |index| {
+            let twiddles = self.design.residues(self.tables, index, Gpu.u32(0));
+            let shared = if self.waiting.is_some() { self.shared } else { self.prime_room(index) };
+            let memory = Memory { shared, halves: None, operands: [self.stored(index); 2] };
+            work(&Track { twiddles, memory }, index);
+        };
+        match self.design.encoding.fields.len() as u32 {
+            0 => {}
+            1 => work(Gpu.u32(0)),
+            count => Gpu.repeat(Gpu.u32(0), count.into(), 1, work),
+        }
+    }
+
+    /// A prime's own part of shared memory, after the floats'.
+    fn prime_room(&self, index: Val<u32>) -> Shared<u32> {
+        let words = |kind| self.design.geometry.room_bytes(kind) / 4;
+        let floats = Kind::Float.channels(self.design.encoding.engine) * words(Kind::Float);
+        self.shared.offset(floats.into()).offset(index * words(Kind::Primes))
+    }
+
+    fn stored(&self, prime: Val<u32>) -> Global<u32> {
+        self.design.stored_prime(self.design.geometry.column_slab(), self.work, prime)
+    }
+}

@@ -1,0 +1,176 @@
+//! How a thread comes by the twiddles of its stage, in each channel.
+
+use residuum_lanes::record::{Element, Global, Gpu, Val};
+use residuum_lanes::{Lanes, Number};
+
+use crate::arithmetic::channel::Channel;
+use crate::arithmetic::channel::float::{self, Float};
+use crate::arithmetic::channel::format::Format;
+use crate::arithmetic::channel::odd::OddStage;
+use crate::arithmetic::channel::prime::{Factor, Prime, odd_constant_angles};
+use crate::arithmetic::channel::stage::MAX_RADIX;
+use crate::gpu::layout::tables::{FloatTwiddles, HEAP, ODD_CONSTANTS, first_children};
+use residuum_passes::tile::Tile;
+
+/// Finishes the twiddles once it is known whether the node is the cyclic branch. The loads come earlier,
+/// so that they overlap the wait at a barrier.
+pub type Pending<C> = Box<dyn Fn(bool) -> [<C as Channel>::Twiddle; MAX_RADIX]>;
+
+/// A channel with its tables, for the sequences of one block.
+pub trait Twiddles {
+    type Element: Element;
+    type Channel: OddStage;
+
+    fn value(element: Val<Self::Element>) -> <Self::Channel as Channel>::Value;
+    fn element(value: <Self::Channel as Channel>::Value) -> Val<Self::Element>;
+
+    fn channel(&self) -> Self::Channel;
+    fn leaf(&self) -> usize;
+    fn odd_constants(&self, odd: u32) -> Vec<<Self::Channel as OddStage>::Constant>;
+    /// Loads what the first `levels` levels of a stage need for `node`, counted in its sequence.
+    fn load(
+        &self,
+        tile: &Tile,
+        stage: usize,
+        levels: u32,
+        node: Val<u32>,
+    ) -> Pending<Self::Channel>;
+}
+
+pub struct Floats<'a, F> {
+    pub format: F,
+    pub tables: Global<u32>,
+    pub offsets: &'a FloatTwiddles,
+    pub root: Val<u32>,
+}
+
+impl<F: Format> Twiddles for Floats<'_, F> {
+    type Element = i64;
+    type Channel = Float<Gpu, F>;
+
+    fn value(bits: Val<i64>) -> F::Real<Gpu> {
+        F::from_bits(Gpu, bits)
+    }
+
+    fn element(value: F::Real<Gpu>) -> Val<i64> {
+        F::bits(Gpu, value)
+    }
+
+    fn channel(&self) -> Float<Gpu, F> {
+        Float(Gpu, self.format)
+    }
+
+    fn leaf(&self) -> usize {
+        float::LEAF
+    }
+
+    fn odd_constants(&self, odd: u32) -> Vec<[F::Real<Gpu>; 2]> {
+        float::odd_constants(odd)
+            .into_iter()
+            .map(|angle| angle.map(|x| F::constant(Gpu, x)))
+            .collect()
+    }
+
+    fn load(
+        &self,
+        tile: &Tile,
+        stage: usize,
+        levels: u32,
+        node: Val<u32>,
+    ) -> Pending<Float<Gpu, F>> {
+        let table = |start: u32| self.tables.offset(start.into()).cast::<i64>();
+        let [paths, roots] =
+            [&self.offsets.paths, &self.offsets.roots].map(|starts| table(starts[stage]));
+        let stage = tile.stages[stage];
+        let variant = Gpu
+            .u32(0)
+            .when(self.root.equals(Gpu.u32(0)), Gpu.u32(stage.nodes * stage.radix.ilog2()));
+        let (paths, roots) =
+            (paths.offset((node + variant) * 2), roots.offset(self.root * stage.radix));
+        let path = |at| paths.load(2 * at * stage.nodes).map(Self::value);
+        // A root's own path has no angle.
+        let by_level: Vec<_> =
+            (0..levels).map(|level| (stage.nodes > 1).then(|| path(level))).collect();
+        let factors: Vec<_> = (0..)
+            .zip(first_children(levels))
+            .map(|(at, (level, _))| match tile.roots {
+                1 => (path(at), None),
+                _ => (roots.load(2 * at).map(Self::value), by_level[level as usize]),
+            })
+            .collect();
+        let channel = self.channel();
+        Box::new(move |cyclic| {
+            if cyclic {
+                return float::cyclic_twiddles().map(|twiddle| channel.constant(twiddle));
+            }
+            let products = factors
+                .iter()
+                .map(|&(first, path)| path.map_or(first, |path| channel.mul(first, path)));
+            channel.twiddles(&products.collect::<Vec<_>>())
+        })
+    }
+}
+
+pub struct Residues {
+    pub prime: Prime<Gpu>,
+    /// This prime's part of the tables.
+    pub tables: Global<u32>,
+
+    pub stored_twiddles: u32,
+    pub leaf: usize,
+    pub root: Val<u32>,
+}
+
+impl Twiddles for Residues {
+    type Element = u32;
+    type Channel = Prime<Gpu>;
+
+    fn value(element: Val<u32>) -> Val<u32> {
+        element
+    }
+
+    fn element(value: Val<u32>) -> Val<u32> {
+        value
+    }
+
+    fn channel(&self) -> Prime<Gpu> {
+        self.prime
+    }
+
+    fn leaf(&self) -> usize {
+        self.leaf
+    }
+
+    fn odd_constants(&self, odd: u32) -> Vec<Factor<Gpu>> {
+        let words = 2 * odd_constant_angles(odd).count() as u32;
+        let two = |at| {
+            let [a, b, c, d] = self.tables.load(ODD_CONSTANTS + at);
+            [Factor { value: a, quotient: b }, Factor { value: c, quotient: d }]
+        };
+        (0..words).step_by(4).flat_map(two).collect()
+    }
+
+    fn load(&self, tile: &Tile, stage: usize, levels: u32, node: Val<u32>) -> Pending<Prime<Gpu>> {
+        let at = (self.root + tile.roots) * tile.stages[stage].nodes + node;
+        let stored = (2 * tile.roots * tile.stages[stage].nodes) << levels <= self.stored_twiddles;
+        let (size, start) = if stored { (2, HEAP) } else { (1, HEAP + self.stored_twiddles) };
+        let mut words = vec![Gpu.u32(0); size];
+        for level in 0..levels {
+            let count = (size as u32) << level;
+            let heap = self.tables.offset(at * count);
+            match count {
+                1 => words.extend(heap.load::<1>(start)),
+                2 => words.extend(heap.load::<2>(start)),
+                _ => words.extend((0..count).step_by(4).flat_map(|at| heap.load::<4>(start + at))),
+            }
+        }
+        words.resize(size * MAX_RADIX, Gpu.u32(0));
+        let prime = self.prime;
+        Box::new(move |_| {
+            std::array::from_fn(|at| match stored {
+                true => Factor { value: words[2 * at], quotient: words[2 * at + 1] },
+                false => prime.factor(words[at]),
+            })
+        })
+    }
+}

@@ -1,0 +1,250 @@
+//! The choices that a GPU plan leaves open, and the first guess at each.
+//!
+//! The guesses were fitted to timings on an H100, and scale with a card's compute units
+//! and shared memory.
+
+use residuum_device::{Api, Fp64, GpuInfo};
+use residuum_lanes::record::registers_per_thread;
+use serde::{Deserialize, Serialize};
+
+use super::geometry::{Geometry, Kind};
+use crate::arithmetic::channel::format::{Format, Paired};
+use crate::arithmetic::encoding::Encoding;
+use crate::arithmetic::engine::Engine;
+
+/// The least leaf of the prime channels. Larger ones have smaller tables but more products.
+pub const LEAF: usize = 4;
+
+pub const WARP: u32 = 32;
+const MAX_BLOCKS_PER_UNIT: u32 = 16;
+/// The shared memory that a block takes beside its pairs and the least gaps between them.
+const SPARE_BYTES: u32 = 1536;
+
+/// A look for a carry takes about a microsecond, so a block gives up well within 50 ms.
+const PATIENCE: u32 = 1 << 14;
+
+/// The shape of one kernel's blocks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Blocks {
+    /// The most pairs that a thread takes through a stage.
+    pub radix: u32,
+    pub threads: u32,
+    /// The blocks that must fit a compute unit together, which bounds their registers.
+    pub resident: u32,
+    /// Whether a block makes do with less shared memory. Rows then cross it in
+    /// [halves](crate::gpu::kernels::halves), and the channels of a column tile [take turns](crate::gpu::kernels::tracks) in it.
+    #[serde(default)]
+    pub lean: bool,
+}
+
+/// Everything about a GPU plan that changes its speed but not its results. Users' tuning files hold
+/// these fields by name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tuning {
+    /// The pairs in a block of the row pass.
+    pub row_length: u32,
+    /// The pieces that a middle pass cuts a row into; 1 for none.
+    pub middle_length: u32,
+    /// The columns in a tile. Wider ones read longer runs and trade fewer carries.
+    pub width: u32,
+    /// The rows stored together before the row pass, and before the column pass. Where they differ,
+    /// each pass reads long runs and scatters only its writes, but the data take twice the cache.
+    pub bands: [u32; 2],
+    pub columns: Blocks,
+    pub float_rows: Blocks,
+    pub prime_rows: Blocks,
+    /// How often a block looks for its carries before it gives up; 0 never fuses the column pass.
+    pub patience: u32,
+    /// Whether a kernel's blocks may start while the kernel before it ends. That hides a launch, but
+    /// spreads the early blocks unevenly over the units.
+    pub releases: bool,
+}
+
+impl Blocks {
+    /// One group of a stage for each thread, and as many blocks as leave each thread `registers`.
+    /// The bytes are those of a pair in shared memory.
+    pub fn fitting(
+        gpu: &GpuInfo,
+        pairs: u32,
+        [whole_bytes, lean_bytes]: [u32; 2],
+        radix: u32,
+        registers: u32,
+    ) -> Self {
+        let lean = lean_bytes < whole_bytes
+            && pairs * whole_bytes / 16 * 17 + SPARE_BYTES > gpu.shared_bytes;
+        let pair_bytes = if lean { lean_bytes } else { whole_bytes };
+        let by_memory = (gpu.shared_bytes_per_unit / (pairs * pair_bytes / 8 * 9 + 1024))
+            .clamp(1, MAX_BLOCKS_PER_UNIT);
+        let sharing = |threads| {
+            (1..=by_memory)
+                .take_while(|&blocks| registers_per_thread(threads, blocks) >= registers)
+                .count() as u32
+        };
+        let groups = (pairs / radix).max(WARP);
+        let whole = groups.next_power_of_two();
+        let mut threads = match groups {
+            // The odd stage has a power of two of groups, and a few threads short costs it a round.
+            _ if whole <= 8 * WARP && 4 * whole <= 5 * groups => whole,
+            // With the widest stages a unit holds few warps, which should fill its four banks evenly.
+            _ if radix == 16 => (groups / (4 * WARP) * (4 * WARP)).max(whole.min(4 * WARP)),
+            _ => groups.next_multiple_of(WARP),
+        };
+        // A block takes more rounds if two such blocks then share a unit, since they overlap better.
+        while threads > gpu.max_threads.max(WARP) || sharing(threads) < by_memory.min(2) {
+            threads = threads.next_power_of_two() / 2;
+        }
+        let resident = sharing(threads);
+        Self { radix, threads, resident, lean }
+    }
+}
+
+impl Tuning {
+    pub fn rows(&self, kind: Kind) -> Blocks {
+        match kind {
+            Kind::Float => self.float_rows,
+            Kind::Primes => self.prime_rows,
+        }
+    }
+
+    /// The guess at everything else, given the shape of the matrix.
+    pub fn first_guess(
+        encoding: &Encoding,
+        gpu: &GpuInfo,
+        row_length: u32,
+        middle_length: u32,
+        width: u32,
+    ) -> Self {
+        let (engine, pairs) = (encoding.engine, encoding.words / 2);
+        // A short transform is bound by latency, and wants more threads with less to do. A processor's
+        // compiler is slow on long kernels, so it always gets those.
+        let load = if gpu.is_processor { 0 } else { pairs / gpu.compute_units };
+        let float_radix = match load {
+            _ if engine == Engine::FftDs => Paired::MAX_RADIX as u32,
+            ..500 => 4,
+            500..4800 => 8,
+            _ => 16,
+        };
+        let (rows, tiles) =
+            (pairs / row_length / middle_length, row_length * middle_length / width);
+        let (column_radix, column_registers) = match engine {
+            Engine::Fft | Engine::FftDs => (float_radix, if float_radix == 16 { 128 } else { 96 }),
+            _ if load < 1100 => (4, 80),
+            _ => (8, 72),
+        };
+        let (prime_radix, prime_registers) = match load * engine.primes() as u32 {
+            ..12000 => (8, 64),
+            _ => (16, if row_length > 4096 { 64 } else { 80 }),
+        };
+        // An OpenCL compiler needs more registers for a prime. Only `ntt` gains by spilling them.
+        let least = if gpu.api == Api::OpenCl && engine == Engine::Hybrid { 128 } else { 0 };
+        let [column_registers, prime_registers] =
+            [column_registers, prime_registers].map(|registers| least.max(registers));
+        let largest = Kind::all_of(engine).map(Kind::pair_bytes).max().unwrap_or(0);
+        let pair_bytes = [2 * engine.word_bytes(), largest];
+        let row_blocks = |kind: Kind, radix, registers| {
+            Blocks::fitting(
+                gpu,
+                row_length,
+                [kind.pair_bytes(), kind.pair_bytes() / 2],
+                radix,
+                registers,
+            )
+        };
+        let mut columns =
+            Blocks::fitting(gpu, rows * width, pair_bytes, column_radix, column_registers);
+        if engine == Engine::Fft && column_radix == 8 && tiles <= 2 * gpu.compute_units {
+            // With a unit to spare, a thread for each row carries the tile in one round.
+            let wide = Blocks::fitting(gpu, rows * width, pair_bytes, width, 80);
+            if wide.threads >= rows {
+                columns = Blocks { radix: column_radix, ..wide };
+            }
+        }
+        let cached =
+            u64::from(encoding.words) * u64::from(engine.word_bytes()) <= gpu.l2_bytes / 3 * 2;
+        Self {
+            row_length,
+            middle_length,
+            width,
+            bands: match (middle_length, cached) {
+                (1, true) => [8, 8],
+                (1, false) => [1, 8],
+                _ => [1, 1],
+            },
+            columns,
+            float_rows: row_blocks(
+                Kind::Float,
+                float_radix,
+                if float_radix == 16 { 128 } else { 96 },
+            ),
+            prime_rows: row_blocks(Kind::Primes, prime_radix, prime_registers),
+            // Processors take blocks in chunks, so a fused pass would run one thread at a time.
+            patience: if gpu.is_processor { 0 } else { PATIENCE },
+            releases: middle_length == 1,
+        }
+    }
+}
+
+impl Geometry {
+    /// The first guess for this length, if any layout fits the device.
+    pub fn new(encoding: &Encoding, gpu: &GpuInfo) -> Option<Self> {
+        if encoding.engine.needs_fp64() && gpu.fp64 == Fp64::Absent {
+            return None;
+        }
+        // Rows gain more from being short than tiles do, until a tile is twice a row of floats or
+        // too large for three to share a unit.
+        let guess = |log: u32| Self::guess(encoding, gpu, 1 << log, 1, 4);
+        let fitting: Vec<_> = (6..=14).filter_map(guess).collect();
+        let balanced = |geometry: &Self| {
+            let tile_bytes = geometry.rows * geometry.width() * 2 * encoding.engine.word_bytes();
+            tile_bytes <= 36 * geometry.columns
+                && (geometry.columns >= 4096 || geometry.is_roomy(gpu))
+        };
+        // Shorter rows still win if two of them share a unit and the longer ones cannot.
+        let two_passes = match fitting.iter().position(balanced) {
+            Some(at) => fitting[at.saturating_sub(1)..=at]
+                .iter()
+                .rev()
+                .min_by(|a, b| a.seconds().total_cmp(&b.seconds())),
+            None => fitting.last(),
+        };
+        if two_passes.is_some_and(|geometry| !geometry.tuning.columns.lean) {
+            return two_passes.cloned();
+        }
+        let both = two_passes.cloned().into_iter().chain(Self::with_middle(encoding, gpu));
+        both.min_by(|a, b| a.seconds().total_cmp(&b.seconds()))
+    }
+
+    /// Slower layouts that take less memory, the smaller last: the same in place, and then one
+    /// with wide tiles, which keep fewer carries.
+    pub fn smaller(&self, encoding: &Encoding, gpu: &GpuInfo) -> impl Iterator<Item = Self> {
+        let in_place = Tuning { bands: [self.tuning.bands[1]; 2], ..self.tuning };
+        Self::with(encoding, gpu, in_place).into_iter().chain(Self::with_middle(encoding, gpu))
+    }
+
+    /// With a middle pass there is room for wide tiles, and for several to a unit.
+    fn with_middle(encoding: &Encoding, gpu: &GpuInfo) -> Option<Self> {
+        let shapes =
+            [4096, 2048, 1024].into_iter().flat_map(|row| (2..=9).map(move |log| (row, 1 << log)));
+        let guesses = || {
+            shapes.clone().filter_map(|(row, middle)| Self::guess(encoding, gpu, row, middle, 8))
+        };
+        guesses().find(|geometry| geometry.is_roomy(gpu)).or_else(|| guesses().next_back())
+    }
+
+    fn guess(
+        encoding: &Encoding,
+        gpu: &GpuInfo,
+        row: u32,
+        middle: u32,
+        least_width: u32,
+    ) -> Option<Self> {
+        let width = encoding.carry_run().next_power_of_two().max(least_width);
+        Self::with(encoding, gpu, Tuning::first_guess(encoding, gpu, row, middle, width))
+    }
+
+    /// Whether three whole column tiles share a unit, or each is small anyway.
+    fn is_roomy(&self, gpu: &GpuInfo) -> bool {
+        let room = (gpu.shared_bytes_per_unit / 3).max(24 << 10);
+        !self.tuning.columns.lean && self.column_bytes() <= room
+    }
+}

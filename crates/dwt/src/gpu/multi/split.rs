@@ -1,0 +1,125 @@
+//! A transform in slabs, for several cards or for one that is too small.
+//!
+//! The column pass needs whole columns and the row pass whole rows. So the matrix is cut both ways,
+//! and between the passes each column slab trades a *piece* with each row slab:
+//!
+//! ```text
+//!   column slabs        row slabs
+//!   ┌────┬────┐        ┌─────────┐
+//!   │ a  │ b  │        │ a    b  │
+//!   │    │    │   ⇄    ├─────────┤
+//!   │ c  │ d  │        │ c    d  │
+//!   └────┴────┘        └─────────┘
+//! ```
+//!
+//! A residue at rest is cut as the columns are. The carry is the one that never waits.
+
+use std::fmt;
+use std::ops::Range;
+
+use residuum_device::{GpuInfo, Region};
+
+use crate::arithmetic::encoding::Encoding;
+use crate::error::Error;
+use crate::gpu::kernels::limbs::LEAST_COLUMNS;
+use crate::gpu::layout::geometry::{Extent, Geometry, Kind, Side};
+use crate::gpu::layout::tuning::Tuning;
+
+/// The bands that a row slab should have at least, so that unequal slabs differ little.
+const BANDS_PER_SLAB: u32 = 4;
+
+/// Where a matrix is cut. It is plain data.
+#[derive(Clone, Debug)]
+pub struct Split {
+    /// With room for the largest slabs.
+    pub geometry: Geometry,
+    pub rows: Vec<Range<u32>>,
+    pub columns: Vec<Range<u32>>,
+}
+
+impl Split {
+    /// The geometry to cut, for so many row slabs. Unlike any other, it may outgrow `gpu`'s buffers.
+    pub fn uncut(encoding: &Encoding, gpu: &GpuInfo, slabs: u32) -> Option<Geometry> {
+        let gpu = GpuInfo { max_buffer_bytes: u64::MAX, ..gpu.clone() };
+        let Geometry { tuning, rows, .. } = Geometry::new(encoding, &gpu)?;
+        // With the same bands on both sides the passes work in place.
+        let most = (rows / slabs / BANDS_PER_SLAB).max(1);
+        let band = tuning.bands[Side::Columns as usize].min(1 << most.ilog2());
+        Geometry::with(encoding, &gpu, Tuning { bands: [band; 2], patience: 0, ..tuning })
+    }
+
+    /// Cuts into at least two slabs each way, if there is enough to cut and they fit `gpu`'s buffers.
+    pub fn new(mut geometry: Geometry, slabs: Extent, gpu: &GpuInfo) -> Option<Self> {
+        let rows = cut(geometry.rows, geometry.band(Side::Rows), slabs.rows)?;
+        let columns = cut(geometry.columns, LEAST_COLUMNS.max(geometry.width()), slabs.columns)?;
+        geometry.held = Extent { rows: rows[0].end, columns: columns[0].end };
+        (geometry.largest_buffer_bytes() <= gpu.max_buffer_bytes).then_some(Self {
+            geometry,
+            rows,
+            columns,
+        })
+    }
+
+    /// The geometry of whoever holds the row slab and the column slab `index`.
+    pub fn share(&self, index: usize) -> Geometry {
+        let mut share = self.geometry.clone();
+        share.held = Extent { rows: len(&self.rows[index]), columns: len(&self.columns[index]) };
+        share
+    }
+
+    /// For each kind of channel, where the piece of a row slab and a column slab lies: in the column slab,
+    /// which has it in one stretch, and in the row slab. The regions are of 64-bit words.
+    pub fn pieces(&self, row: usize, column: usize) -> impl Iterator<Item = [Region; 2]> {
+        let (geometry, rows, columns) = (&self.geometry, &self.rows[row], &self.columns[column]);
+        let band = geometry.band(Side::Rows) as usize;
+        let (height, width) = (rows.len(), columns.len());
+        let (all_rows, all_columns) = (geometry.rows as usize, geometry.columns as usize);
+        // Each slab's rows and columns, and the piece's corner in it.
+        let slabs = [
+            (all_rows, width, [rows.start as usize, 0]),
+            (height, all_columns, [0, columns.start as usize]),
+        ];
+        Kind::all_of(geometry.engine).scan(0, move |before, kind| {
+            let size = kind.pair_bytes() as usize / 8;
+            let channels = kind.channels(geometry.engine) as usize;
+            let regions = slabs.map(|(rows, columns, [row, column])| Region {
+                start: *before * rows * columns + (row * channels * columns + column * band) * size,
+                run: band * width * size,
+                runs: height / band * channels,
+                pitch: band * columns * size,
+            });
+            *before += size * channels;
+            Some(regions)
+        })
+    }
+
+    /// The bytes of a transformed residue.
+    pub fn matrix_bytes(&self) -> u64 {
+        u64::from(self.geometry.words()) * u64::from(self.geometry.engine.word_bytes())
+    }
+}
+
+impl fmt::Display for Split {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} in {} slabs", self.geometry, self.columns.len())
+    }
+}
+
+fn len(range: &Range<u32>) -> u32 {
+    range.end - range.start
+}
+
+/// `0..total` in `count` ranges of whole `unit`s, as even as can be and the longest first.
+fn cut(total: u32, unit: u32, count: u32) -> Option<Vec<Range<u32>>> {
+    let units = total / unit;
+    let start = |index: u32| unit * (units / count * index + index.min(units % count));
+    (2..=units).contains(&count).then(|| (0..count).map(|at| start(at)..start(at + 1)).collect())
+}
+
+/// Does `work` on all the shares at once, each on a thread of its own.
+pub fn side_by_side<T: Send>(
+    shares: impl IntoIterator<Item = T>,
+    work: impl Fn(T) -> Result<(), Error> + Sync,
+) -> Result<(), Error> {
+    residuum_device::parallel_map(shares, usize::MAX, None, work).into_iter().collect()
+}

@@ -1,0 +1,43 @@
+//! Arithmetic modulo 2^p − 1 by the irrational-base discrete weighted transform (IBDWT) of Crandall
+//! and Fagin, in two passes over memory.
+//!
+//! Start at [`MersenneRing`], or at [`Multiplier`] for products of integers. `docs/architecture.md`
+//! has the map.
+
+#![forbid(unsafe_code)]
+
+// The hidden modules and items are public only for `tests/`. A unit test that opened a plan would
+// compile the CPU's codelets a second time, which takes longer than all the tests do.
+#[doc(hidden)]
+pub mod arithmetic;
+#[doc(hidden)]
+pub mod backend;
+#[doc(hidden)]
+pub mod cpu;
+mod error;
+#[doc(hidden)]
+pub mod gpu;
+mod modulus;
+#[doc(hidden)]
+pub mod plan;
+#[doc(hidden)]
+pub mod product;
+#[doc(hidden)]
+pub mod ring;
+mod selftest;
+#[doc(hidden)]
+pub mod tune;
+
+pub use arithmetic::engine::Engine;
+pub use dashu_int::UBig;
+pub use error::Error;
+pub use modulus::{MAX_EXPONENT, Modulus, reduce};
+#[doc(inline)]
+pub use plan::{Operands, Plan, RingOptions};
+#[doc(inline)]
+pub use product::{ChainModulus, Multiplier, Prepared, ProductOptions, Shape};
+#[doc(inline)]
+pub use ring::{MersenneRing, Recovery, Register};
+pub use selftest::{KernelCheck, selftest};
+#[doc(inline)]
+pub use tune::{Trial, Tuned, tune};

@@ -1,0 +1,350 @@
+//! Choosing an engine, a length and a layout for an exponent on a device.
+
+pub mod timings;
+
+use std::fmt;
+
+use residuum_device::{Device, Fp64, GpuInfo};
+
+use self::timings::Timings;
+use crate::arithmetic::channel::odd::MAX_ODD;
+use crate::arithmetic::channel::prime::MAX_LEAF;
+use crate::arithmetic::encoding::{Encoding, ROUNDOFF_LIMIT};
+use crate::arithmetic::engine::Engine;
+use crate::backend::Backend;
+use crate::error::Error;
+use crate::modulus::MAX_EXPONENT;
+use crate::{cpu, gpu};
+
+/// Phases are added in 32 bits.
+pub(crate) const MAX_WORDS: u32 = 1 << 30;
+const MIN_POWER_OF_TWO: u32 = 1 << 6;
+/// No engine holds this many bits a word, so shorter lengths are not even tried.
+const BITS_OUT_OF_REACH: u64 = 45;
+
+/// The registers that a plan must have room for: a test's residue and three for its check.
+const ADMITTED_REGISTERS: usize = 4;
+
+/// What a ring may assume of the values that it multiplies.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Operands {
+    /// Nothing. The plan is proved: even the worst operands give the right product.
+    #[default]
+    Any,
+    /// That they look random, as in a primality test. The plan may be statistical, and so up to
+    /// twice as fast. Its watch catches operands that overflow it broadly, and the product is then
+    /// redone on a proved plan; but operands built to overflow only a few words can slip past.
+    Random,
+}
+
+/// What to ask of a ring's plan.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct RingOptions {
+    /// The engine to use, or `None` for the fastest.
+    pub engine: Option<Engine>,
+    /// What the plan may assume.
+    pub operands: Operands,
+}
+
+#[derive(Clone, Debug)]
+pub enum Layout {
+    Cpu(cpu::Geometry),
+    Gpu(Box<gpu::Geometry>),
+    Joined(Box<gpu::Joined>),
+    Streamed(Box<gpu::Streamed>),
+}
+
+/// A way to multiply modulo 2^p − 1 on one device. It is plain data: making one opens nothing.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    #[doc(hidden)]
+    pub device: Device,
+    #[doc(hidden)]
+    pub exponent: u64,
+    #[doc(hidden)]
+    pub encoding: Encoding,
+    #[doc(hidden)]
+    pub layout: Layout,
+}
+
+impl Plan {
+    /// The fastest plan that fits the device's memory: by the times that [`tune`](crate::tune())
+    /// has stored for these lengths, or else by estimate.
+    ///
+    /// # Errors
+    /// If the exponent is out of range or too large for the device, or the engine cannot run there.
+    pub fn choose(device: &Device, exponent: u64, options: &RingOptions) -> Result<Self, Error> {
+        let mut plans = Self::candidates(device, exponent, options)?;
+        let timings = Timings::file().and_then(|file| Timings::read(&file).ok());
+        Ok(timings.and_then(|timings| timings.choose(&plans)).unwrap_or_else(|| plans.remove(0)))
+    }
+
+    /// The shortest plans of each engine and odd factor that fit, by estimated time. There is at least one.
+    #[doc(hidden)]
+    pub fn candidates(
+        device: &Device,
+        exponent: u64,
+        options: &RingOptions,
+    ) -> Result<Vec<Self>, Error> {
+        if !(2..=MAX_EXPONENT).contains(&exponent) {
+            return Err(Error::Exponent(exponent));
+        }
+        if let (Device::Gpu(gpu), Some(engine)) = (device, options.engine)
+            && engine.needs_fp64()
+            && gpu.weakest().fp64 == Fp64::Absent
+        {
+            return Err(Error::NeedsDoublePrecision { device: device.label(), engine });
+        }
+        let engines = Engine::ALL.into_iter().filter(|&engine| {
+            options.engine.map_or(engine != Engine::FftDs, |asked| asked == engine)
+        });
+        let mut plans: Vec<Self> = engines
+            .flat_map(|engine| Self::shortest(device, exponent, engine, options.operands, 0))
+            .map(|plan| plan.shrunk_for(ADMITTED_REGISTERS))
+            .collect();
+        let needed = plans.iter().map(|plan| plan.memory_bytes(ADMITTED_REGISTERS)).min();
+        plans.retain(Self::is_admitted);
+        plans.sort_by(|a, b| a.estimated_seconds().total_cmp(&b.estimated_seconds()));
+        Some(plans).filter(|plans| !plans.is_empty()).ok_or_else(|| match needed {
+            Some(needed) => Error::TooLarge {
+                device: device.label(),
+                exponent,
+                needed,
+                available: device.memory_bytes(),
+            },
+            None => Error::NoPlan { device: device.label(), exponent },
+        })
+    }
+
+    pub(crate) fn is_admitted(&self) -> bool {
+        self.has_room_for(ADMITTED_REGISTERS)
+    }
+
+    fn has_room_for(&self, registers: usize) -> bool {
+        self.memory_bytes(registers) <= self.device.memory_bytes()
+    }
+
+    /// The plan, in a smaller layout if with so many registers it would leave a card's driver and
+    /// display less than a quarter. The slowest layout is taken only to leave them an eighth.
+    fn shrunk_for(self, registers: usize) -> Self {
+        let (Layout::Gpu(geometry), Device::Gpu(card)) = (&self.layout, &self.device) else {
+            return self;
+        };
+        if self.memory_bytes(registers) <= card.memory_bytes / 4 * 3 {
+            return self;
+        }
+        let laid_out = |geometry| Self { layout: Layout::Gpu(Box::new(geometry)), ..self.clone() };
+        let plans = geometry.smaller(&self.encoding, card).map(laid_out).chain([self.clone()]);
+        // The first that is small enough, or else the least.
+        let enough = card.memory_bytes / 8 * 7;
+        plans.min_by_key(|plan| plan.memory_bytes(registers).max(enough)).unwrap_or(self)
+    }
+
+    /// The fastest longer plan with the same engine that has room for `registers`.
+    pub(crate) fn safer(&self, operands: Operands, registers: usize) -> Option<Self> {
+        let plans = Self::shortest(
+            &self.device,
+            self.exponent,
+            self.engine(),
+            operands,
+            self.encoding.words,
+        );
+        Self::fastest(plans, registers)
+    }
+
+    fn fastest(plans: impl IntoIterator<Item = Self>, registers: usize) -> Option<Self> {
+        let fitting = plans
+            .into_iter()
+            .map(|plan| plan.shrunk_for(registers))
+            .filter(|plan| plan.has_room_for(registers));
+        fitting.min_by(|a, b| a.estimated_seconds().total_cmp(&b.estimated_seconds()))
+    }
+
+    /// For each odd factor, the shortest plan of more than `above` words.
+    pub(crate) fn shortest(
+        device: &Device,
+        exponent: u64,
+        engine: Engine,
+        operands: Operands,
+        above: u32,
+    ) -> impl Iterator<Item = Self> {
+        Self::shortest_of(exponent, above, move |words| {
+            Self::of_length(device, exponent, engine, operands, words)
+        })
+    }
+
+    /// The same among the plans that `of_length` makes.
+    pub(crate) fn shortest_of(
+        exponent: u64,
+        above: u32,
+        of_length: impl Fn(u32) -> Option<Self>,
+    ) -> impl Iterator<Item = Self> {
+        (1..=MAX_ODD as u32).step_by(2).filter_map(move |odd| {
+            std::iter::successors(Some(odd * MIN_POWER_OF_TWO), |words| {
+                Some(2 * words).filter(|&words| words <= MAX_WORDS)
+            })
+            .filter(|&words| words > above && u64::from(words) * BITS_OUT_OF_REACH > exponent)
+            .find_map(&of_length)
+        })
+    }
+
+    #[doc(hidden)]
+    pub fn of_length(
+        device: &Device,
+        exponent: u64,
+        engine: Engine,
+        operands: Operands,
+        words: u32,
+    ) -> Option<Self> {
+        let proved = operands == Operands::Any;
+        // Proved words of float pairs would be too narrow for their carries to die out.
+        let engine = if proved && engine == Engine::FftDs { Engine::Ntt } else { engine };
+        let fit = |leaf| Encoding::fit(engine, exponent, words, leaf, proved);
+        let (encoding, layout) = match device {
+            Device::Cpu(processor) => {
+                let encoding = Encoding::fit_cpu(engine, exponent, words, proved)?;
+                let geometry = cpu::Geometry::new(&encoding, processor)?;
+                (encoding, Layout::Cpu(geometry))
+            }
+            Device::Gpu(cards) if !cards.partners.is_empty() => {
+                let encoding = fit(gpu::LEAF)?;
+                let joined = gpu::Joined::new(&encoding, cards)?;
+                (encoding, Layout::Joined(Box::new(joined)))
+            }
+            Device::Gpu(card) => {
+                let encoding = fit(gpu::LEAF)?;
+                let geometry = gpu::Geometry::new(&encoding, card)?;
+                (encoding, Layout::Gpu(Box::new(geometry)))
+            }
+        };
+        Some(Self { device: device.clone(), exponent, encoding, layout })
+    }
+
+    /// The proved plan of this length that streams from the host. It takes at most `bytes` of the
+    /// card if that can be done, and otherwise as little as it can.
+    #[doc(hidden)]
+    pub fn streamed(card: &GpuInfo, exponent: u64, words: u32, bytes: u64) -> Option<Self> {
+        // The tables stay on the card, and the largest leaves have the smallest.
+        let encoding = Encoding::fit(Engine::Ntt, exponent, words, MAX_LEAF, true)?;
+        let layout = Layout::Streamed(Box::new(gpu::Streamed::new(&encoding, card, bytes)?));
+        Some(Self { device: Device::Gpu(card.clone()), exponent, encoding, layout })
+    }
+
+    #[doc(hidden)]
+    pub fn is_streamed(&self) -> bool {
+        matches!(self.layout, Layout::Streamed(_))
+    }
+
+    /// The greatest exponent that a length takes, if it takes any.
+    #[doc(hidden)]
+    pub fn capacity(
+        device: &Device,
+        engine: Engine,
+        operands: Operands,
+        words: u32,
+    ) -> Option<u64> {
+        let takes = |exponent| Self::of_length(device, exponent, engine, operands, words).is_some();
+        let (mut fits, mut too_large) =
+            (8 * u64::from(words), BITS_OUT_OF_REACH * u64::from(words));
+        while too_large - fits > 1 {
+            let middle = fits.midpoint(too_large);
+            *(if takes(middle) { &mut fits } else { &mut too_large }) = middle;
+        }
+        takes(fits).then_some(fits)
+    }
+
+    /// Whether what one plan has transformed means the same to the other.
+    pub(crate) fn has_layout_of(&self, other: &Self) -> bool {
+        self.encoding == other.encoding
+            && match (&self.layout, &other.layout) {
+                (Layout::Cpu(own), Layout::Cpu(other)) => own.has_layout_of(other),
+                _ => self.device == other.device,
+            }
+    }
+
+    /// Opens the plan for work, with this many slots.
+    pub(crate) fn open_with_slots(&self, slots: usize) -> Result<Box<dyn Backend>, Error> {
+        // Only round-offs near the limit are of interest, and reporting the rest would cost atomics.
+        let mut backend = self.open(0.9 * ROUNDOFF_LIMIT)?;
+        (0..slots).try_for_each(|_| backend.add_slot())?;
+        Ok(backend)
+    }
+
+    /// Compiles the plan and allocates all but its slots.
+    #[doc(hidden)]
+    pub fn open(&self, roundoff_floor: f64) -> Result<Box<dyn Backend>, Error> {
+        let encoding = &self.encoding;
+        Ok(match (&self.layout, &self.device) {
+            (Layout::Cpu(geometry), _) => cpu::open(encoding, geometry, roundoff_floor)?,
+            (Layout::Gpu(geometry), Device::Gpu(card)) => {
+                Box::new(gpu::GpuBackend::open(encoding, geometry, card, roundoff_floor)?)
+            }
+            (Layout::Joined(joined), Device::Gpu(cards)) => {
+                Box::new(gpu::JoinedBackend::open(encoding, joined, cards, roundoff_floor)?)
+            }
+            (Layout::Streamed(streamed), Device::Gpu(card)) => {
+                Box::new(gpu::StreamedBackend::open(encoding, streamed, card, roundoff_floor)?)
+            }
+            (_, Device::Cpu(_)) => unreachable!("a layout is made for its device"),
+        })
+    }
+
+    /// The engine.
+    pub fn engine(&self) -> Engine {
+        self.encoding.engine
+    }
+
+    /// The length of the transform.
+    pub fn words(&self) -> u64 {
+        self.encoding.words.into()
+    }
+
+    /// Whether even the worst operands give the right product. Otherwise the plan is statistical:
+    /// right for operands that look random, and watched.
+    pub fn is_proved(&self) -> bool {
+        self.encoding.is_proved()
+    }
+
+    /// The device's memory that a ring with this many registers takes: of joined GPUs, the most
+    /// that any one gives.
+    pub fn memory_bytes(&self, registers: usize) -> u64 {
+        // A product goes to a spare slot, so that it can be redone.
+        match &self.layout {
+            Layout::Cpu(geometry) => geometry.memory_bytes(registers + 1),
+            Layout::Gpu(geometry) => geometry.memory_bytes(registers + 1),
+            Layout::Joined(joined) => joined.memory_bytes(registers + 1),
+            Layout::Streamed(streamed) => streamed.memory_bytes(),
+        }
+    }
+
+    /// The estimated time of one squaring, comparable between devices.
+    pub fn estimated_seconds(&self) -> f64 {
+        match &self.layout {
+            Layout::Cpu(geometry) => geometry.seconds(),
+            Layout::Gpu(geometry) => geometry.seconds(),
+            Layout::Joined(joined) => joined.seconds(),
+            Layout::Streamed(streamed) => streamed.seconds(),
+        }
+    }
+}
+
+/// The alternate form adds every choice that tuning can change.
+impl fmt::Display for Plan {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let layout: &dyn fmt::Display = match &self.layout {
+            Layout::Cpu(geometry) => geometry,
+            Layout::Gpu(geometry) => geometry,
+            Layout::Joined(joined) => joined,
+            Layout::Streamed(streamed) => streamed,
+        };
+        let kind = if self.is_proved() { "proved" } else { "statistical" };
+        let (engine, words, bits) = (self.engine(), self.words(), self.encoding.bits_per_word());
+        write!(formatter, "{engine}, {words} words ({layout}) of {bits:.2} bits, {kind}")?;
+        match &self.layout {
+            Layout::Gpu(geometry) if formatter.alternate() => {
+                write!(formatter, "; {}", geometry.tuning())
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! Integer products through the slots of any [`Backend`], which is how a GPU does them.
+
+use std::sync::{Arc, Weak};
+
+use residuum_device::{CopyThreads, Device};
+
+use super::shapes::device_bytes;
+use super::{ChainModulus, Kept, Prepared, Products, Second};
+use crate::backend::{Backend, Outcome};
+use crate::error::Error;
+use crate::gpu::IntegerBackend;
+use crate::plan::{Layout, Plan};
+
+/// Two factors and their product. Kept factors take further slots.
+pub(super) const SLOTS: usize = 3;
+
+/// Keeps plans open while they fit the device, since opening one takes longer than its products.
+pub(super) struct SlotProducts {
+    memory_bytes: u64,
+    copy_threads: CopyThreads,
+    /// The one used last comes last.
+    open: Vec<Open>,
+}
+
+struct Open {
+    plan: Plan,
+    cards: Cards,
+    /// The holder of each slot after the first [`SLOTS`].
+    kept: Vec<Weak<()>>,
+}
+
+enum Cards {
+    Whole(Box<IntegerBackend>),
+    /// Streamed, or split among several cards.
+    Slabs(Box<dyn Backend>),
+}
+
+impl Cards {
+    fn open(plan: &Plan, copy_threads: &CopyThreads) -> Result<Self, Error> {
+        let (Layout::Gpu(geometry), Device::Gpu(gpu)) = (&plan.layout, &plan.device) else {
+            return plan.open_with_slots(SLOTS).map(Self::Slabs);
+        };
+        let mut card = IntegerBackend::open(&plan.encoding, geometry, gpu, copy_threads)?;
+        (0..SLOTS).try_for_each(|_| card.slots.add_slot())?;
+        Ok(Self::Whole(Box::new(card)))
+    }
+
+    fn slots(&mut self) -> &mut dyn Backend {
+        match self {
+            Self::Whole(card) => &mut card.slots,
+            Self::Slabs(backend) => backend.as_mut(),
+        }
+    }
+}
+
+impl Open {
+    fn bytes(&self) -> u64 {
+        self.plan.memory_bytes(SLOTS - 1 + self.kept.len())
+    }
+
+    /// The slot that a factor was kept in, unless the plan has been closed since.
+    fn slot_of(&self, kept: &Kept) -> Option<usize> {
+        let holder = Arc::downgrade(kept.downcast_ref::<Arc<()>>()?);
+        Some(SLOTS + self.kept.iter().position(|each| each.ptr_eq(&holder))?)
+    }
+}
+
+impl SlotProducts {
+    pub fn new(memory_bytes: u64, copy_threads: CopyThreads) -> Self {
+        Self { memory_bytes, copy_threads, open: Vec::new() }
+    }
+
+    fn open(&mut self, plan: &Plan) -> Result<Open, Error> {
+        if let Some(at) = self.open.iter().position(|open| open.plan.encoding == plan.encoding) {
+            return Ok(self.open.remove(at));
+        }
+        self.make_room(device_bytes(plan));
+        // Other programs may hold memory that the sums here know nothing of.
+        let cards = match Cards::open(plan, &self.copy_threads) {
+            Err(_) if !self.open.is_empty() => {
+                self.open.clear();
+                Cards::open(plan, &self.copy_threads)
+            }
+            first => first,
+        };
+        Ok(Open { plan: plan.clone(), cards: cards?, kept: Vec::new() })
+    }
+
+    /// Closes the plans that were used longest ago, until `bytes` more fit.
+    fn make_room(&mut self, bytes: u64) {
+        while !self.open.is_empty()
+            && bytes + self.open.iter().map(Open::bytes).sum::<u64>() > self.memory_bytes
+        {
+            self.open.remove(0);
+        }
+    }
+}
+
+impl Products for SlotProducts {
+    fn keep(&mut self, plan: &Plan, limbs: &[u64]) -> Result<Kept, Error> {
+        let (mut open, holder) = (self.open(plan)?, Arc::new(()));
+        let mut free = open.kept.iter().position(|holder| holder.strong_count() == 0);
+        let grown = plan.memory_bytes(SLOTS + open.kept.len());
+        // A factor that finds no room is sent again for each product, as all are when streaming.
+        if free.is_none() && !plan.is_streamed() && grown <= self.memory_bytes {
+            self.make_room(grown);
+            open.cards.slots().add_slot()?;
+            free = Some(open.kept.len());
+            open.kept.push(Weak::new());
+        }
+        if let Some(free) = free {
+            open.cards.slots().write(SLOTS + free, limbs)?;
+            open.kept[free] = Arc::downgrade(&holder);
+        }
+        self.open.push(open);
+        Ok(Box::new(holder))
+    }
+
+    fn multiply(
+        &mut self,
+        plan: &Plan,
+        first: &[u64],
+        second: Second,
+        product: &mut Vec<u64>,
+        meanwhile: &mut dyn FnMut(),
+    ) -> Result<Outcome, Error> {
+        let mut open = self.open(plan)?;
+        if plan.is_streamed() {
+            *product = Vec::new();
+        }
+        open.cards.slots().write(0, first)?;
+        let kept = if let Second::Kept(_, kept) = &second { open.slot_of(kept) } else { None };
+        let (slot, second) = match (second, kept) {
+            (Second::Same, _) => (0, first),
+            (Second::Limbs(limbs) | Second::Kept(limbs, _), Some(slot)) => (slot, limbs),
+            (Second::Limbs(limbs) | Second::Kept(limbs, _), None) => {
+                open.cards.slots().write(1, limbs)?;
+                (1, limbs)
+            }
+        };
+        let outcome = match &mut open.cards {
+            Cards::Whole(card) => {
+                card.multiply(2, [0, slot])?;
+                card.settle(2)?;
+                meanwhile();
+                card.read(first.len() + second.len(), product)?;
+                Outcome::Done { roundoff: 0.0 }
+            }
+            Cards::Slabs(backend) => {
+                let outcome = match slot {
+                    0 => backend.square(2, 0, &[None])?,
+                    _ => backend.multiply(2, [0, slot])?,
+                };
+                backend.read(2, product)?;
+                // Its slots are the host's memory, which the next product may need.
+                if plan.is_streamed() {
+                    (0..SLOTS).try_for_each(|slot| backend.write(slot, &[]))?;
+                }
+                outcome
+            }
+        };
+        self.open.push(open);
+        Ok(outcome)
+    }
+
+    fn chain(
+        &mut self,
+        plan: &Plan,
+        x: &[u64],
+        factors: &[Option<&Prepared>],
+        modulus: &ChainModulus,
+        result: &mut Vec<u64>,
+    ) -> Result<bool, Error> {
+        let open = self.open.iter_mut().find(|open| open.plan.encoding == plan.encoding);
+        let Some(open) = open else { return Ok(false) };
+        let slot_of = |factor: &Prepared| open.slot_of(&factor.kept.lock());
+        let steps = factors.iter().map(|factor| factor.map_or(Some(0), slot_of));
+        let (Some(steps), [Some(reciprocal), Some(negative)], Cards::Whole(card)) = (
+            steps.collect::<Option<Vec<_>>>(),
+            modulus.factors.each_ref().map(slot_of),
+            &mut open.cards,
+        ) else {
+            return Ok(false);
+        };
+        card.allow_chains()?;
+        card.slots.write(0, x)?;
+        modulus.run(card, &steps, [reciprocal, negative], result)?;
+        Ok(true)
+    }
+}

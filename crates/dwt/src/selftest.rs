@@ -1,0 +1,67 @@
+//! Runs every kind of kernel that a device would use against a known answer.
+
+use std::ops::ControlFlow;
+
+use residuum_device::Device;
+
+use crate::arithmetic::engine::Engine;
+use crate::error::Error;
+use crate::plan::{Operands, Plan, RingOptions};
+use crate::ring::open_checked;
+
+/// From the shortest plan to one past the present front of the search, where most cards need a
+/// middle pass.
+const EXPONENTS: [u64; 6] = [521, 216_091, 1_257_787, 20_996_011, 136_279_841, 332_220_523];
+
+/// The exponent at which every odd factor is tried.
+const ODD_FACTORS_EXPONENT: u64 = 2_976_221;
+
+/// The plan that streams from the host, as large integer products do.
+const STREAMED_EXPONENT: u64 = 20_996_011;
+const STREAMED_WORDS: u32 = 5 << 17;
+
+/// Plans estimated to take longer than this for one squaring are left out: a test would take months.
+const LONGEST_SECONDS: f64 = 0.1;
+
+/// The verdict on the kernels of one plan.
+#[derive(Debug)]
+pub struct KernelCheck {
+    /// The plan that was run.
+    pub plan: Plan,
+    /// Its kernels, if they passed; the error names them otherwise.
+    pub kernels: Vec<String>,
+    /// Whether they gave the known answer.
+    pub outcome: Result<(), Error>,
+}
+
+/// Checks one engine or all that the device can run, at lengths from the least to the present
+/// record, with every odd factor, and on a GPU also streamed. `report` gets each verdict, and may stop the test.
+pub fn selftest(
+    device: &Device,
+    engine: Option<Engine>,
+    mut report: impl FnMut(KernelCheck) -> ControlFlow<()>,
+) {
+    let engines = Engine::ALL.into_iter().filter(|&each| engine.is_none_or(|asked| asked == each));
+    let mut plans = engines.flat_map(|engine| {
+        let options = RingOptions { engine: Some(engine), operands: Operands::Random };
+        let sizes = EXPONENTS
+            .into_iter()
+            .filter_map(move |exponent| Plan::choose(device, exponent, &options).ok());
+        let odd_factors = Plan::shortest(device, ODD_FACTORS_EXPONENT, engine, Operands::Random, 0);
+        let streamed = match device {
+            Device::Gpu(card) if engine == Engine::Ntt && card.partners.is_empty() => {
+                Plan::streamed(card, STREAMED_EXPONENT, STREAMED_WORDS, card.memory_bytes)
+            }
+            _ => None,
+        };
+        let sizes = sizes.filter(|plan| plan.estimated_seconds() < LONGEST_SECONDS);
+        odd_factors.chain(sizes).chain(streamed)
+    });
+    let _ = plans.try_for_each(|plan| {
+        let (kernels, outcome) = match open_checked(&plan) {
+            Ok(backend) => (backend.kernels().concat(), Ok(())),
+            Err(error) => (Vec::new(), Err(error)),
+        };
+        report(KernelCheck { plan, kernels, outcome })
+    });
+}

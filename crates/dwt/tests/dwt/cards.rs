@@ -1,0 +1,70 @@
+//! Cards that the planner must serve, as their drivers describe them.
+
+use residuum_device::{Api, Fp64, GpuInfo, Vendor};
+
+pub fn data_centre() -> GpuInfo {
+    GpuInfo {
+        api: Api::Cuda,
+        index: 0,
+        identifier: String::new(),
+        name: "data centre".into(),
+        vendor: Vendor::Nvidia,
+        driver: String::new(),
+        is_processor: false,
+        memory_bytes: 79 << 30,
+        max_buffer_bytes: 79 << 30,
+        compute_units: 132,
+        clock_mhz: 1980,
+        max_threads: 1024,
+        shared_bytes: 227 << 10,
+        shared_bytes_per_unit: 228 << 10,
+        l2_bytes: 50 << 20,
+        fp64: Fp64::Fast,
+        uuid: None,
+        pci_address: None,
+        context: 0,
+        partners: Vec::new(),
+    }
+}
+
+pub fn gaming() -> GpuInfo {
+    GpuInfo {
+        name: "gaming".into(),
+        memory_bytes: 24 << 30,
+        compute_units: 82,
+        shared_bytes: 99 << 10,
+        shared_bytes_per_unit: 100 << 10,
+        l2_bytes: 6 << 20,
+        fp64: Fp64::Slow,
+        ..data_centre()
+    }
+}
+
+pub fn radeon() -> GpuInfo {
+    GpuInfo {
+        api: Api::OpenCl,
+        name: "radeon".into(),
+        vendor: Vendor::Amd,
+        memory_bytes: 16 << 30,
+        compute_units: 60,
+        max_threads: 256,
+        shared_bytes: 64 << 10,
+        shared_bytes_per_unit: 64 << 10,
+        l2_bytes: 4 << 20,
+        ..data_centre()
+    }
+}
+
+/// The least that OpenCL lets a card have, but for memory.
+pub fn least() -> GpuInfo {
+    GpuInfo {
+        name: "least".into(),
+        vendor: Vendor::Other,
+        compute_units: 8,
+        shared_bytes: 32 << 10,
+        shared_bytes_per_unit: 32 << 10,
+        l2_bytes: 0,
+        fp64: Fp64::Absent,
+        ..radeon()
+    }
+}

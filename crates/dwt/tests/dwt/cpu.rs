@@ -1,0 +1,144 @@
+//! Every instruction set, layout and number of threads, against an independent big integer.
+
+use num_bigint::BigUint;
+use proptest::prelude::Rng;
+use proptest::test_runner::{RngAlgorithm, TestRng};
+use residuum_device::Cpu;
+use residuum_lanes::simd::Level;
+
+use residuum_dwt::backend::{Outcome, Subtrahend};
+use residuum_dwt::cpu::{Geometry, open};
+
+use residuum_dwt::arithmetic::encoding::{Encoding, ROUNDOFF_LIMIT};
+use residuum_dwt::{Engine, Modulus};
+
+/// An encoding of this length with about `bits` bits a word.
+fn encoding(engine: Engine, words: u32, bits: f64) -> Encoding {
+    Encoding::fit_cpu(engine, (f64::from(words) * bits) as u64 | 1, words, false).unwrap()
+}
+
+fn full(engine: Engine, words: u32) -> Encoding {
+    let bits = match engine {
+        Engine::Fft => 18.6,
+        Engine::FftDs => 16.0,
+        Engine::Ntt | Engine::Hybrid => 33.3,
+    };
+    encoding(engine, words, bits)
+}
+
+/// Three squarings, two of them with a subtraction, and then a product.
+fn check(encoding: &Encoding, geometries: impl IntoIterator<Item = Geometry>) {
+    let exponent = encoding.modulus.bits();
+    let modulus = (BigUint::from(1_u8) << exponent) - 1_u8;
+    let reduced = |x: BigUint| ((&x & &modulus) + (x >> exponent)) % &modulus;
+    let mut bytes = vec![0; exponent as usize / 8];
+    TestRng::deterministic_rng(RngAlgorithm::ChaCha).fill_bytes(&mut bytes);
+    let bits = [Some(exponent / 7 * 5), Some(1), None];
+    let start = BigUint::from_bytes_le(&bytes);
+    let squared = bits.iter().fold(start.clone(), |x, bit| {
+        reduced(&x * &x + bit.map_or(BigUint::ZERO, |bit| &modulus - (BigUint::from(1_u8) << bit)))
+    });
+    let product = reduced(&squared * &start);
+    let steps = bits.map(|bit| {
+        bit.map(|bit| encoding.locate(bit)).map(|(word, value)| Subtrahend { word, value })
+    });
+
+    let mut checked = 0;
+    for geometry in geometries {
+        let mut backend = open(encoding, &geometry, 0.0).unwrap();
+        (0..4).for_each(|_| backend.add_slot().unwrap());
+        backend.write(1, &start.to_u64_digits()).unwrap();
+        let outcomes =
+            [backend.square(2, 1, &steps).unwrap(), backend.multiply(0, [2, 1]).unwrap()];
+        backend.copy(3, 0).unwrap();
+        for (slot, expected) in [(1, &start), (2, &squared), (3, &product)] {
+            let found = BigUint::from_bytes_le(&backend.value(slot).unwrap().to_le_bytes());
+            assert!(found == *expected, "slot {slot} of {} at {geometry}", encoding.engine);
+        }
+        for outcome in outcomes {
+            assert!(
+                matches!(outcome, Outcome::Done { roundoff } if roundoff < ROUNDOFF_LIMIT),
+                "{outcome:?}"
+            );
+        }
+        checked += 1;
+    }
+    assert!(checked > 0);
+}
+
+#[test]
+fn every_odd_factor_on_every_level() {
+    for engine in Engine::ALL {
+        for odd in (1..=engine.max_odd() as u32).step_by(2) {
+            let encoding = full(engine, odd << 10);
+            let narrowest = |level| Geometry::all(&encoding, level, 1).next().unwrap();
+            check(&encoding, Level::all().into_iter().map(narrowest));
+        }
+    }
+}
+
+#[test]
+fn every_layout_on_every_level() {
+    for (engine, words) in [(Engine::Fft, 1 << 15), (Engine::Hybrid, 3 << 12)] {
+        let encoding = full(engine, words);
+        check(
+            &encoding,
+            Level::all().into_iter().flat_map(|level| Geometry::all(&encoding, level, 1)),
+        );
+    }
+}
+
+#[test]
+fn any_number_of_threads() {
+    // With few bits a word, a carry runs furthest.
+    let sparse = encoding(Engine::Fft, 1 << 16, 6.1);
+    for encoding in [full(Engine::Fft, 1 << 18), full(Engine::Ntt, 5 << 13), sparse] {
+        let with = |threads| {
+            Geometry::all(&encoding, Level::widest(), threads)
+                .find(|geometry| geometry.threads == threads)
+        };
+        let many = (encoding.words > 1 << 16).then_some(16);
+        check(&encoding, (2..=5).chain(many).map(|threads| with(threads).unwrap()));
+    }
+}
+
+#[test]
+fn overflow_shows_as_roundoff() {
+    for engine in Engine::ALL {
+        let mut encoding = full(engine, 1 << 12);
+        encoding.modulus = Modulus::mersenne(encoding.modulus.bits() + (10 << 12));
+        let geometry = Geometry::all(&encoding, Level::widest(), 2).last().unwrap();
+        let mut backend = open(&encoding, &geometry, 0.0).unwrap();
+        (0..2).for_each(|_| backend.add_slot().unwrap());
+        backend.write(0, &[3]).unwrap();
+        let outcome = backend.square(1, 0, &[None; 20]).unwrap();
+        assert!(
+            matches!(outcome, Outcome::Done { roundoff } if roundoff > ROUNDOFF_LIMIT),
+            "{engine}: {outcome:?}"
+        );
+    }
+}
+
+#[test]
+fn a_failed_batch_repeats_exactly_on_several_threads() {
+    let mut encoding = full(Engine::Fft, 1 << 16);
+    encoding.modulus = Modulus::mersenne(encoding.modulus.bits() + (3 << 16));
+    // With the most tiles, the threads' shares change most often.
+    let mut geometries = Geometry::all(&encoding, Level::widest(), 2);
+    let geometry = geometries.find(|geometry| geometry.threads == 2).unwrap();
+    let mut backend = open(&encoding, &geometry, 0.0).unwrap();
+    (0..2).for_each(|_| backend.add_slot().unwrap());
+    backend.write(0, &[3]).unwrap();
+    let mut batch = || (backend.square(1, 0, &[None; 200]).unwrap(), backend.value(1).unwrap());
+    let first = batch();
+    assert!(matches!(first.0, Outcome::Done { roundoff } if roundoff > ROUNDOFF_LIMIT));
+    assert!(first == batch());
+}
+
+#[test]
+fn threads_are_used_only_where_they_pay() {
+    let cpu = Cpu { threads: 16, memory_bytes: u64::MAX, name: String::new() };
+    let threads = |words| Geometry::new(&encoding(Engine::Fft, words, 15.0), &cpu).unwrap().threads;
+    assert_eq!(threads(1 << 10), 1);
+    assert_eq!(threads(1 << 23), 16);
+}

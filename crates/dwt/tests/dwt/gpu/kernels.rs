@@ -1,0 +1,218 @@
+//! The kernels on every GPU device here, and under Oclgrind.
+//!
+//! PoCL takes seconds to compile each plan, so a few are chosen to reach every path between them.
+
+use std::process::Command;
+
+use residuum_device::testing::gpus;
+use residuum_device::{Device, GpuInfo};
+use residuum_lanes::testing::is_installed;
+
+use crate::cards;
+use crate::oracle::{Oracle, fullest};
+use residuum_dwt::arithmetic::encoding::Encoding;
+use residuum_dwt::gpu::layout::geometry::Geometry;
+use residuum_dwt::gpu::layout::tuning::Tuning;
+use residuum_dwt::plan::Layout;
+use residuum_dwt::{Engine, MersenneRing, Operands, Plan, RingOptions};
+
+/// Enough for a processor's threads to take turns.
+const LONG_PATIENCE: u32 = 1 << 30;
+
+/// The fullest plan of this length with the shape `[row_length, middle_length, width]`, changed by `adjust`.
+fn tuned(
+    gpu: &GpuInfo,
+    engine: Engine,
+    words: u32,
+    leaf: usize,
+    shape: [u32; 3],
+    adjust: impl Fn(&mut Tuning),
+) -> Plan {
+    let plan = fullest(&Device::Gpu(gpu.clone()), engine, Operands::Random, words).unwrap();
+    let encoding =
+        Encoding::fit(engine, plan.exponent - plan.exponent / 200, words, leaf, false).unwrap();
+    let mut tuning = Tuning::first_guess(&encoding, gpu, shape[0], shape[1], shape[2]);
+    adjust(&mut tuning);
+    let layout = Layout::Gpu(Box::new(Geometry::with(&encoding, gpu, tuning).unwrap()));
+    Plan { exponent: encoding.modulus.bits(), encoding, layout, ..plan }
+}
+
+fn check(engine: Engine, words: u32, leaf: usize, shape: [u32; 3], adjust: impl Fn(&mut Tuning)) {
+    for gpu in gpus() {
+        let plan = tuned(&gpu, engine, words, leaf, shape, &adjust);
+        Oracle::new(plan.exponent).check_random(&mut MersenneRing::with_plan(plan).unwrap());
+    }
+}
+
+#[test]
+fn floats_with_a_fused_carry_over_several_rounds() {
+    check(Engine::Fft, 5 << 10, 1, [64, 1, 4], |tuning| {
+        (tuning.patience, tuning.bands) = (LONG_PATIENCE, [1, 4]);
+        tuning.columns.threads = 32;
+    });
+}
+
+#[test]
+fn floats_with_a_middle_pass_and_the_widest_stages() {
+    check(Engine::Fft, 15 << 13, 1, [256, 8, 8], |tuning| {
+        (tuning.patience, tuning.float_rows.radix) = (LONG_PATIENCE, 16);
+    });
+}
+
+#[test]
+fn primes_with_a_fused_carry_and_an_odd_factor() {
+    check(Engine::Ntt, 3 << 9, 1, [64, 1, 4], |tuning| {
+        (tuning.patience, tuning.bands, tuning.prime_rows.radix) =
+            (LONG_PATIENCE, [2, u32::MAX], 4);
+    });
+}
+
+#[test]
+fn both_kinds_with_a_middle_pass() {
+    check(Engine::Hybrid, 1 << 11, 2, [64, 4, 4], |tuning| {
+        (tuning.patience, tuning.prime_rows.radix) = (LONG_PATIENCE, 4);
+        tuning.prime_rows.lean = true;
+    });
+}
+
+#[test]
+fn lean_blocks_over_several_rounds() {
+    check(Engine::Hybrid, 3 << 10, 1, [256, 1, 4], |tuning| {
+        (tuning.patience, tuning.bands, tuning.prime_rows.radix) = (LONG_PATIENCE, [1, 2], 4);
+        (tuning.columns.lean, tuning.float_rows.lean, tuning.prime_rows.lean) = (true, true, true);
+        tuning.float_rows.threads = 32;
+    });
+}
+
+#[test]
+fn lean_blocks_of_primes_in_place() {
+    check(Engine::Ntt, 1 << 10, 1, [64, 1, 4], |tuning| {
+        (tuning.patience, tuning.bands, tuning.prime_rows.radix) =
+            (LONG_PATIENCE, [u32::MAX; 2], 4);
+        tuning.columns.lean = true;
+    });
+}
+
+#[test]
+fn float_pairs_with_a_fused_carry_and_an_odd_factor() {
+    check(Engine::FftDs, 3 << 9, 1, [64, 1, 4], |tuning| tuning.patience = LONG_PATIENCE);
+}
+
+#[test]
+fn a_block_that_gives_up_waiting_costs_only_time() {
+    check(Engine::Fft, 5 << 10, 1, [64, 1, 4], |tuning| {
+        (tuning.patience, tuning.bands, tuning.columns.threads) = (1, [1, 4], 32);
+    });
+}
+
+#[test]
+fn hostile_operands_give_the_right_product() {
+    let engines = [Engine::Fft, Engine::Ntt, Engine::Hybrid];
+    for (gpu, engine) in gpus().iter().flat_map(|gpu| engines.map(|engine| (gpu, engine))) {
+        let device = Device::Gpu(gpu.clone());
+        let shortest = Plan::choose(
+            &device,
+            2,
+            &RingOptions { engine: Some(engine), operands: Operands::Any },
+        )
+        .unwrap();
+        let plan = fullest(&device, engine, Operands::Any, shortest.encoding.words).unwrap();
+        let (mut oracle, mut ring) =
+            (Oracle::new(plan.exponent), MersenneRing::with_plan(plan.clone()).unwrap());
+        for x in oracle.hostile(&plan) {
+            oracle.check(&mut ring, &x, &x);
+        }
+        assert!(ring.take_recoveries().is_empty());
+    }
+}
+
+/// What a real card can afford: both ends of every length's range, as the planner lays them out.
+#[test]
+#[ignore = "compiles hundreds of kernels; run it on a real card"]
+fn each_length_is_right_at_its_least_and_greatest_exponent() {
+    for (gpu, engine) in
+        gpus().iter().take(1).flat_map(|gpu| Engine::ALL.map(|engine| (gpu, engine)))
+    {
+        let (device, mut least) = (Device::Gpu(gpu.clone()), 2);
+        let has = |words: &u32| (words >> words.trailing_zeros()) as usize <= engine.max_odd();
+        for words in (8..16).map(|eighths| eighths << 10).filter(has) {
+            let full = fullest(&device, engine, Operands::Random, words).unwrap();
+            let sparse = Plan::of_length(&device, least, engine, Operands::Random, words);
+            least = full.exponent + 1;
+            for plan in sparse.into_iter().chain([full]) {
+                Oracle::new(plan.exponent)
+                    .check_random(&mut MersenneRing::with_plan(plan).unwrap());
+            }
+        }
+    }
+}
+
+/// The plans of the cards that people own, held to their limits on a card that is here.
+#[test]
+#[ignore = "squares at the record exponent; run it on a real card"]
+fn the_plans_of_home_cards_give_the_published_residue() {
+    let older =
+        GpuInfo { shared_bytes: 48 << 10, shared_bytes_per_unit: 96 << 10, ..cards::gaming() };
+    for home in [cards::gaming(), older, cards::radeon(), cards::least()] {
+        for gpu in gpus().into_iter().filter(|gpu| gpu.api == home.api).take(1) {
+            let GpuInfo {
+                shared_bytes, shared_bytes_per_unit, max_threads, l2_bytes, fp64, ..
+            } = home;
+            let card = GpuInfo {
+                shared_bytes: shared_bytes.min(gpu.shared_bytes),
+                shared_bytes_per_unit,
+                max_threads,
+                l2_bytes,
+                fp64,
+                ..gpu
+            };
+            let options = RingOptions { engine: None, operands: Operands::Random };
+            let mut ring = MersenneRing::new(&Device::Gpu(card), 136_279_841, &options).unwrap();
+            let x = ring.register().unwrap();
+            ring.write(x, &3_u8.into()).unwrap();
+            ring.square(x, 2000).unwrap();
+            assert_eq!(
+                ring.read(x).unwrap().as_words()[0],
+                0x05d6_515c_416b_83e2,
+                "{}",
+                ring.plan()
+            );
+            assert!(ring.take_recoveries().is_empty());
+        }
+    }
+}
+
+/// Runs the small cases above in a child process, with Oclgrind as its only device.
+#[test]
+fn oclgrind_finds_no_race() {
+    const LIBRARY: &str = "/usr/lib/oclgrind/liboclgrind-rt.so";
+    if !is_installed("Oclgrind", std::path::Path::new(LIBRARY).exists()) {
+        return;
+    }
+    let cases = [
+        "floats_with_a_fused_carry",
+        "primes_with_a_fused_carry",
+        "both_kinds_with_a_middle",
+        "lean_blocks",
+        "unequal_slabs",
+    ];
+    let run = Command::new(std::env::current_exe().unwrap())
+        .args(cases)
+        .arg("--test-threads=1")
+        .envs([
+            ("OPENCL_DYLIB_PATH", LIBRARY),
+            ("OCLGRIND_DATA_RACES", "1"),
+            ("OCLGRIND_UNIFORM_WRITES", "1"),
+        ])
+        .envs([
+            ("RESIDUUM_REQUIRE_TOOLS", "1"),
+            ("RESIDUUM_KERNEL_CACHE", "0"),
+            ("CUDA_VISIBLE_DEVICES", ""),
+        ])
+        .output()
+        .unwrap();
+    let (results, complaints) =
+        (String::from_utf8_lossy(&run.stdout), String::from_utf8_lossy(&run.stderr));
+    assert!(run.status.success() && results.contains("6 passed"), "{results}{complaints}");
+    assert!(complaints.is_empty(), "{complaints}");
+}

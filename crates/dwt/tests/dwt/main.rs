@@ -1,0 +1,11 @@
+//! Every test that opens a plan. They share one binary, and so one build of the CPU's codelets.
+
+mod cards;
+mod cpu;
+mod gpu;
+mod guards;
+mod oracle;
+mod planner;
+mod products;
+mod rings;
+mod tune;

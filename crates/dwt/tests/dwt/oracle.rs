@@ -1,0 +1,125 @@
+//! Checks a ring against `num-bigint`.
+
+use dashu_int::UBig;
+use num_bigint::BigUint;
+use proptest::prelude::Rng;
+use proptest::test_runner::{RngAlgorithm, TestRng};
+use residuum_device::Device;
+
+use residuum_dwt::{Engine, MersenneRing, Operands, Plan};
+
+pub struct Oracle {
+    exponent: u64,
+    modulus: BigUint,
+    rng: TestRng,
+}
+
+impl Oracle {
+    pub fn new(exponent: u64) -> Self {
+        let seed: Vec<u8> = exponent.to_le_bytes().repeat(4);
+        let rng = TestRng::from_seed(RngAlgorithm::ChaCha, &seed);
+        Self { exponent, modulus: (BigUint::from(1_u8) << exponent) - 1_u8, rng }
+    }
+
+    pub fn random(&mut self) -> BigUint {
+        let mut bytes = vec![0; self.exponent as usize / 8 + 1];
+        self.rng.fill_bytes(&mut bytes);
+        self.reduce(BigUint::from_bytes_le(&bytes))
+    }
+
+    fn reduce(&self, mut x: BigUint) -> BigUint {
+        while x > self.modulus {
+            x = (&x & &self.modulus) + (x >> self.exponent);
+        }
+        if x == self.modulus { BigUint::ZERO } else { x }
+    }
+
+    /// Squares `x`, multiplies by `y`, and takes Lucas–Lehmer steps from there with a random shift.
+    pub fn check(&mut self, ring: &mut MersenneRing, x: &BigUint, y: &BigUint) {
+        let plan = ring.plan().clone();
+        let [first, second] = [x, y].map(|value| {
+            let register = ring.register().unwrap();
+            ring.write(register, &UBig::from_le_bytes(&value.to_bytes_le())).unwrap();
+            register
+        });
+        let expect = |ring: &mut MersenneRing, register, value: &BigUint, what: &str| {
+            let found = BigUint::from_bytes_le(&ring.read(register).unwrap().to_le_bytes());
+            assert!(
+                found == *value,
+                "wrong {what} for {} on {}: {plan}",
+                plan.exponent,
+                plan.device
+            );
+        };
+
+        ring.multiply(second, first).unwrap();
+        let product = self.reduce(x * y);
+        expect(ring, second, &product, "product");
+        ring.square(first, 1).unwrap();
+        expect(ring, first, &self.reduce(x * x), "square");
+
+        ring.copy(first, second).unwrap();
+        let (mut shift, mut term) = (self.rng.next_u64() % self.exponent, product.clone());
+        let found_shift = ring.lucas(first, 3, shift).unwrap();
+        for _ in 0..3 {
+            shift = 2 * shift % self.exponent;
+            let two = self.reduce(BigUint::from(2_u8) << shift);
+            term = self.reduce(&term * &term + &self.modulus - two);
+        }
+        assert_eq!(found_shift, shift);
+        expect(ring, first, &term, "Lucas–Lehmer term");
+        expect(ring, second, &product, "bystander");
+        ring.release(first);
+        ring.release(second);
+    }
+
+    pub fn check_random(&mut self, ring: &mut MersenneRing) {
+        let (x, y) = (self.random(), self.random());
+        self.check(ring, &x, &y);
+        assert!(
+            !ring.take_recoveries().iter().any(|recovery| recovery.is_roundoff()),
+            "{}",
+            ring.plan()
+        );
+    }
+
+    /// The operands that are worst for the words of this plan.
+    pub fn hostile(&mut self, plan: &Plan) -> Vec<BigUint> {
+        let (encoding, one) = (&plan.encoding, BigUint::from(1_u8));
+        let words = 0..encoding.words;
+        let mut top_bits = |wanted: &mut dyn FnMut(u32, &mut TestRng) -> bool| {
+            let mut bits = BigUint::ZERO;
+            for word in words.clone().rev().filter(|&word| wanted(word, &mut self.rng)) {
+                bits.set_bit(encoding.start(word + 1) - 1, true);
+            }
+            bits
+        };
+        let half_range = top_bits(&mut |_, _| true);
+        let alternate = top_bits(&mut |word, _| word % 2 == 0);
+        let scattered = top_bits(&mut |_, rng| rng.next_u32() % 2 == 0);
+        let all = [
+            self.modulus.clone(),
+            &self.modulus - 1_u8,
+            &half_range - 1_u8,
+            half_range,
+            alternate,
+            scattered,
+            &one << (self.exponent - 1),
+            // Their squares carry, or borrow, along half the number.
+            (&one << (self.exponent / 2)) - 1_u8,
+            &self.modulus - (&one << (self.exponent / 3)),
+        ];
+        all.into_iter().map(|x| if x > self.modulus { self.reduce(x) } else { x }).collect()
+    }
+}
+
+/// The plan of this length for the greatest exponent that it takes.
+pub fn fullest(device: &Device, engine: Engine, operands: Operands, words: u32) -> Option<Plan> {
+    Plan::of_length(
+        device,
+        Plan::capacity(device, engine, operands, words)?,
+        engine,
+        operands,
+        words,
+    )
+}
