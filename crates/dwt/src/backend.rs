@@ -8,7 +8,7 @@ use crate::arithmetic::encoding::Encoding;
 use crate::error::Error;
 
 /// What one Lucas–Lehmer step takes from a square: `value` from the digit of `word`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Subtrahend {
     pub word: u32,
     pub value: i64,
@@ -45,19 +45,118 @@ pub enum Second<'a> {
     Kept(&'a [u64], &'a mut Kept),
 }
 
-/// The most squarings in one call of [`Backend::square`].
-pub const MAX_BATCH: usize = 4096;
+/// The most instructions in one call of [`Backend::run`].
+pub const MAX_LIST: usize = 4096;
 
-/// Residues on a device, in numbered slots, and the products between them.
-///
-/// A product leaves its operands whole, so that it can be redone; `to` is never one of them.
+/// Whether a term is added or subtracted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sign {
+    /// It is added.
+    Plus,
+    /// It is subtracted.
+    Minus,
+}
+
+/// A slot, or its sum or difference with another slot. The sum is not carried, so its digits are
+/// up to twice as large.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Operand {
+    pub slot: usize,
+    pub other: Option<(Sign, usize)>,
+}
+
+impl From<usize> for Operand {
+    fn from(slot: usize) -> Self {
+        Self { slot, other: None }
+    }
+}
+
+impl Operand {
+    pub fn slots(self) -> impl Iterator<Item = usize> {
+        [self.slot].into_iter().chain(self.other.map(|(_, slot)| slot))
+    }
+}
+
+/// `to` ← `multiplier`·`left`·`right` − `subtrahend`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Product {
+    pub to: usize,
+    pub left: Operand,
+    /// `None` squares `left`.
+    pub right: Option<Operand>,
+    pub multiplier: u32,
+    pub subtrahend: Option<Subtrahend>,
+}
+
+impl Product {
+    /// The square of one slot, with nothing else.
+    pub fn square(to: usize, from: usize) -> Self {
+        Self { to, left: from.into(), right: None, multiplier: 1, subtrahend: None }
+    }
+}
+
+/// One step of a list. A result may go to the slot of an operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Instruction {
+    Product(Product),
+    /// `to` ← `a` ± `b`, carried: its digits are as small as a product's.
+    Sum {
+        to: usize,
+        a: usize,
+        sign: Sign,
+        b: usize,
+    },
+    /// The slots differ.
+    Copy {
+        to: usize,
+        from: usize,
+    },
+    /// A hint to keep the slot's forward transform beside its digits, until it is next written.
+    Transform {
+        slot: usize,
+    },
+}
+
+/// Numbered slots on a device, and the arithmetic between them. Each slot holds one residue for
+/// each *member* of the plan's batch, and every instruction applies to all members.
 pub trait Backend: Send {
     /// Adds a slot that holds zero. Slots are numbered from 0 in the order they were added.
     fn add_slot(&mut self) -> Result<(), Error>;
-    /// Takes a number below 2^exponent, from its lowest limb up.
-    fn write(&mut self, slot: usize, limbs: &[u64]) -> Result<(), Error>;
+    /// Takes a number with no more bits than the modulus, from its lowest limb up.
+    fn write(&mut self, slot: usize, member: usize, limbs: &[u64]) -> Result<(), Error>;
     /// Sets `limbs` to the residue, below the modulus. Its top limbs may be zeros.
-    fn read(&mut self, slot: usize, limbs: &mut Vec<u64>) -> Result<(), Error>;
+    fn read(&mut self, slot: usize, member: usize, limbs: &mut Vec<u64>) -> Result<(), Error>;
+    /// Runs a list, and waits for the device once. Of the slots that it writes, only `outputs` need
+    /// hold their values afterwards.
+    fn run(&mut self, list: &[Instruction], _outputs: &[usize]) -> Result<Outcome, Error> {
+        let (mut worst, mut rest) = (0.0_f64, list);
+        while let Some((&first, later)) = rest.split_first() {
+            rest = later;
+            let outcome = match first {
+                Instruction::Copy { to, from } => {
+                    self.copy(to, from)?;
+                    continue;
+                }
+                Instruction::Product(Product { to, left, right: Some(right), .. }) => {
+                    self.multiply(to, [left.slot, right.slot])?
+                }
+                Instruction::Product(Product { to, left, subtrahend, .. }) => {
+                    let mut steps = vec![subtrahend];
+                    while let [Instruction::Product(next), later @ ..] = rest
+                        && (Product { subtrahend: None, ..*next }) == Product::square(to, to)
+                    {
+                        steps.push(next.subtrahend);
+                        rest = later;
+                    }
+                    self.square(to, left.slot, &steps)?
+                }
+                _ => continue,
+            };
+            let Outcome::Done { roundoff } = outcome else { return Ok(outcome) };
+            worst = worst.max(roundoff);
+        }
+        Ok(Outcome::Done { roundoff: worst })
+    }
     fn copy(&mut self, to: usize, from: usize) -> Result<(), Error>;
     /// One squaring for each step, of which there is at least one.
     fn square(
@@ -73,9 +172,9 @@ pub trait Backend: Send {
 
 impl dyn Backend + '_ {
     /// A slot's value, below the encoding's modulus.
-    pub fn value(&mut self, slot: usize) -> Result<UBig, Error> {
+    pub fn value(&mut self, slot: usize, member: usize) -> Result<UBig, Error> {
         let mut limbs = Vec::new();
-        self.read(slot, &mut limbs)?;
+        self.read(slot, member, &mut limbs)?;
         Ok(UBig::from_words(&limbs))
     }
 }

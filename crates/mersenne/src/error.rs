@@ -91,7 +91,7 @@ impl Error {
             | Self::Unreliable { .. }
             | Self::DiskFull { .. }
             | Self::Io { .. } => false,
-            Self::Arithmetic(error) => error.is_bad_request(),
+            Self::Arithmetic(error) => residuum_device::Classify::is_bad_request(error),
         }
     }
 

@@ -25,6 +25,16 @@ impl<L: Lanes, C: Channel<Value: Number<L>>> Channel for PartlyCyclic<L, C> {
     type Twiddle = (C::Twiddle, bool);
 
     #[inline(always)]
+    fn add(self, a: C::Value, b: C::Value) -> C::Value {
+        self.channel.add(a, b)
+    }
+
+    #[inline(always)]
+    fn sub(self, a: C::Value, b: C::Value) -> C::Value {
+        self.channel.sub(a, b)
+    }
+
+    #[inline(always)]
     fn butterfly(
         self,
         pairs: [Pair<C::Value>; 2],

@@ -87,12 +87,12 @@ impl<S: Simd> Backend for CpuBackend<S> {
         Ok(())
     }
 
-    fn write(&mut self, slot: usize, limbs: &[u64]) -> Result<(), Error> {
+    fn write(&mut self, slot: usize, _member: usize, limbs: &[u64]) -> Result<(), Error> {
         self.crew.on(&self.passes, &self.geometry)?.unpack(self.slots[slot].view_mut(), limbs);
         Ok(())
     }
 
-    fn read(&mut self, slot: usize, limbs: &mut Vec<u64>) -> Result<(), Error> {
+    fn read(&mut self, slot: usize, _member: usize, limbs: &mut Vec<u64>) -> Result<(), Error> {
         self.crew.on(&self.passes, &self.geometry)?.pack(self.slots[slot].view_mut(), limbs);
         Ok(())
     }

@@ -109,7 +109,7 @@ impl Products for SlotProducts {
             open.kept.push(Weak::new());
         }
         if let Some(free) = free {
-            open.cards.slots().write(SLOTS + free, limbs)?;
+            open.cards.slots().write(SLOTS + free, 0, limbs)?;
             open.kept[free] = Arc::downgrade(&holder);
         }
         self.open.push(open);
@@ -128,13 +128,13 @@ impl Products for SlotProducts {
         if plan.is_streamed() {
             *product = Vec::new();
         }
-        open.cards.slots().write(0, first)?;
+        open.cards.slots().write(0, 0, first)?;
         let kept = if let Second::Kept(_, kept) = &second { open.slot_of(kept) } else { None };
         let (slot, second) = match (second, kept) {
             (Second::Same, _) => (0, first),
             (Second::Limbs(limbs) | Second::Kept(limbs, _), Some(slot)) => (slot, limbs),
             (Second::Limbs(limbs) | Second::Kept(limbs, _), None) => {
-                open.cards.slots().write(1, limbs)?;
+                open.cards.slots().write(1, 0, limbs)?;
                 (1, limbs)
             }
         };
@@ -151,10 +151,10 @@ impl Products for SlotProducts {
                     0 => backend.square(2, 0, &[None])?,
                     _ => backend.multiply(2, [0, slot])?,
                 };
-                backend.read(2, product)?;
+                backend.read(2, 0, product)?;
                 // Its slots are the host's memory, which the next product may need.
                 if plan.is_streamed() {
-                    (0..SLOTS).try_for_each(|slot| backend.write(slot, &[]))?;
+                    (0..SLOTS).try_for_each(|slot| backend.write(slot, 0, &[]))?;
                 }
                 outcome
             }
@@ -183,7 +183,7 @@ impl Products for SlotProducts {
             return Ok(false);
         };
         card.allow_chains()?;
-        card.slots.write(0, x)?;
+        card.slots.write(0, 0, x)?;
         modulus.run(card, &steps, [reciprocal, negative], result)?;
         Ok(true)
     }

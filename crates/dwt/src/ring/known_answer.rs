@@ -32,7 +32,7 @@ pub fn check(backend: &mut dyn Backend, encoding: &Encoding) -> Result<Option<Fa
     let [a, b] = [(exponent / 3).min(4099), exponent / 3 * 2];
     let steps =
         [Some(a), None, Some(b)].map(|bit| bit.map(|bit| Subtrahend::of_bit(encoding, bit)));
-    backend.write(0, x.as_words())?;
+    backend.write(0, 0, x.as_words())?;
     let mut squared = backend.square(1, 0, &steps)?;
     if squared == Outcome::Stalled {
         squared = backend.square(1, 0, &steps)?;
@@ -44,7 +44,7 @@ pub fn check(backend: &mut dyn Backend, encoding: &Encoding) -> Result<Option<Fa
     let square = first.pow(4) - IBig::from(d.pow(8) << b as usize);
     let product = -IBig::from(r) * &square;
     let mut holds = |outcome, slot, power, expected: IBig| -> Result<bool, Error> {
-        let difference = IBig::from(backend.value(slot)? * d.pow(power)) - expected;
+        let difference = IBig::from(backend.value(slot, 0)? * d.pow(power)) - expected;
         let watched = matches!(outcome, Outcome::Done { roundoff } if roundoff < ROUNDOFF_LIMIT);
         Ok(watched && encoding.modulus.reduce(difference.into_parts().1).is_zero())
     };

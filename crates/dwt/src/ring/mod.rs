@@ -10,7 +10,7 @@ use residuum_device::Device;
 
 use self::known_answer::Failure;
 use crate::arithmetic::encoding::ROUNDOFF_LIMIT;
-use crate::backend::{Backend, MAX_BATCH, Outcome, Subtrahend};
+use crate::backend::{Backend, MAX_LIST, Outcome, Subtrahend};
 use crate::error::Error;
 use crate::modulus::{Modulus, reduce};
 use crate::plan::{Operands, Plan, RingOptions};
@@ -187,7 +187,7 @@ impl MersenneRing {
     /// If the device fails.
     pub fn read(&mut self, register: Register) -> Result<UBig, Error> {
         let slot = self.slot(register);
-        Ok(Modulus::mersenne(self.exponent()).reduce(self.backend()?.value(slot)?))
+        Ok(Modulus::mersenne(self.exponent()).reduce(self.backend()?.value(slot, 0)?))
     }
 
     /// Sets `to` to the value of `from`.
@@ -254,8 +254,8 @@ impl MersenneRing {
         count: u64,
         mut next_bit: impl FnMut() -> Option<u64>,
     ) -> Result<(), Error> {
-        for done in (0..count).step_by(MAX_BATCH) {
-            let bits: Vec<_> = (done..count).take(MAX_BATCH).map(|_| next_bit()).collect();
+        for done in (0..count).step_by(MAX_LIST) {
+            let bits: Vec<_> = (done..count).take(MAX_LIST).map(|_| next_bit()).collect();
             self.watched(x, |ring| {
                 let locate = |bit| Subtrahend::of_bit(&ring.plan.encoding, bit);
                 let steps: Vec<_> = bits.iter().map(|bit| bit.map(locate)).collect();
@@ -319,7 +319,7 @@ impl MersenneRing {
         let mut backend = open_checked(&self.plan)?;
         (known_answer::SLOTS..self.slots).try_for_each(|_| backend.add_slot())?;
         for (register, value) in live.into_iter().zip(&values) {
-            backend.write(self.slot(register), value.as_words())?;
+            backend.write(self.slot(register), 0, value.as_words())?;
         }
         self.backend = Some(backend);
         Ok(())
@@ -330,7 +330,7 @@ impl MersenneRing {
     }
 
     fn write_slot(&mut self, slot: usize, value: &UBig) -> Result<(), Error> {
-        self.backend()?.write(slot, value.as_words())
+        self.backend()?.write(slot, 0, value.as_words())
     }
 
     fn backend(&mut self) -> Result<&mut dyn Backend, Error> {

@@ -47,12 +47,12 @@ fn check(encoding: &Encoding, geometries: impl IntoIterator<Item = Geometry>) {
     for geometry in geometries {
         let mut backend = open(encoding, &geometry, 0.0).unwrap();
         (0..4).for_each(|_| backend.add_slot().unwrap());
-        backend.write(1, &start.to_u64_digits()).unwrap();
+        backend.write(1, 0, &start.to_u64_digits()).unwrap();
         let outcomes =
             [backend.square(2, 1, &steps).unwrap(), backend.multiply(0, [2, 1]).unwrap()];
         backend.copy(3, 0).unwrap();
         for (slot, expected) in [(1, &start), (2, &squared), (3, &product)] {
-            let found = BigUint::from_bytes_le(&backend.value(slot).unwrap().to_le_bytes());
+            let found = BigUint::from_bytes_le(&backend.value(slot, 0).unwrap().to_le_bytes());
             assert!(found == *expected, "slot {slot} of {} at {geometry}", encoding.engine);
         }
         for outcome in outcomes {
@@ -110,7 +110,7 @@ fn overflow_shows_as_roundoff() {
         let geometry = Geometry::all(&encoding, Level::widest(), 2).last().unwrap();
         let mut backend = open(&encoding, &geometry, 0.0).unwrap();
         (0..2).for_each(|_| backend.add_slot().unwrap());
-        backend.write(0, &[3]).unwrap();
+        backend.write(0, 0, &[3]).unwrap();
         let outcome = backend.square(1, 0, &[None; 20]).unwrap();
         assert!(
             matches!(outcome, Outcome::Done { roundoff } if roundoff > ROUNDOFF_LIMIT),
@@ -128,8 +128,8 @@ fn a_failed_batch_repeats_exactly_on_several_threads() {
     let geometry = geometries.find(|geometry| geometry.threads == 2).unwrap();
     let mut backend = open(&encoding, &geometry, 0.0).unwrap();
     (0..2).for_each(|_| backend.add_slot().unwrap());
-    backend.write(0, &[3]).unwrap();
-    let mut batch = || (backend.square(1, 0, &[None; 200]).unwrap(), backend.value(1).unwrap());
+    backend.write(0, 0, &[3]).unwrap();
+    let mut batch = || (backend.square(1, 0, &[None; 200]).unwrap(), backend.value(1, 0).unwrap());
     let first = batch();
     assert!(matches!(first.0, Outcome::Done { roundoff } if roundoff > ROUNDOFF_LIMIT));
     assert!(first == batch());

@@ -19,7 +19,7 @@ fn open(plan: &Plan) -> Box<dyn Backend> {
 fn worst_roundoff(device: &Device, engine: Engine, words: u32, total: u32) -> (f64, Plan) {
     let plan = fullest(device, engine, Operands::Random, words).unwrap();
     let (mut backend, start) = (open(&plan), Oracle::new(plan.exponent).random());
-    backend.write(0, &start.to_u64_digits()).unwrap();
+    backend.write(0, 0, &start.to_u64_digits()).unwrap();
     let outcome = backend.square(1, 0, &vec![None; (total / words) as usize]).unwrap();
     let Outcome::Done { roundoff } = outcome else { panic!("{outcome:?}") };
     (roundoff / plan.encoding.roundoff_deviation(), plan)
@@ -58,9 +58,9 @@ struct Spoiler(Box<dyn Backend>, Failure);
 impl Spoiler {
     fn spoil(&mut self, slot: usize, failure: Failure) -> Result<(), Error> {
         let mut limbs = Vec::new();
-        self.0.read(slot, &mut limbs)?;
+        self.0.read(slot, 0, &mut limbs)?;
         limbs[77] ^= u64::from(failure == self.1);
-        self.0.write(slot, &limbs)
+        self.0.write(slot, 0, &limbs)
     }
 }
 
@@ -69,12 +69,12 @@ impl Backend for Spoiler {
         self.0.add_slot()
     }
 
-    fn write(&mut self, slot: usize, limbs: &[u64]) -> Result<(), Error> {
-        self.0.write(slot, limbs)
+    fn write(&mut self, slot: usize, _member: usize, limbs: &[u64]) -> Result<(), Error> {
+        self.0.write(slot, 0, limbs)
     }
 
-    fn read(&mut self, slot: usize, limbs: &mut Vec<u64>) -> Result<(), Error> {
-        self.0.read(slot, limbs)
+    fn read(&mut self, slot: usize, _member: usize, limbs: &mut Vec<u64>) -> Result<(), Error> {
+        self.0.read(slot, 0, limbs)
     }
 
     fn copy(&mut self, to: usize, from: usize) -> Result<(), Error> {

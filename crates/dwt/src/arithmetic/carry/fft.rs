@@ -2,7 +2,7 @@
 
 use residuum_lanes::{F64Lanes, I64Lanes, Lanes, Number};
 
-use super::floats::{balance, weight};
+use super::floats::{Rounder, balance, weight};
 use super::{BitOffset, Carrier, Values, Weight};
 use crate::arithmetic::encoding::Encoding;
 use crate::arithmetic::engine::Engine;
@@ -46,6 +46,11 @@ impl<L: Lanes> Carrier<L> for Fft<L> {
     #[inline(always)]
     fn apply_weights(self, digit: L::F64, weights: [&Weight<L>; 2], _: BitOffset<L>) -> Values<L> {
         Values { float: digit.times(weight(weights)).bits(), ..Values::zero(self.0) }
+    }
+
+    #[inline(always)]
+    fn times(self, digit: L::F64, multiplier: L::U32) -> L::F64 {
+        digit.times(Rounder::at(self.0, self.0.u32(0)).small_multiple(multiplier))
     }
 
     #[inline(always)]

@@ -84,6 +84,11 @@ impl<L: Lanes> Carrier<L> for Hybrid<L> {
     }
 
     #[inline(always)]
+    fn times(self, digit: L::F64, multiplier: L::U32) -> L::F64 {
+        digit.times(Rounder::at(self.lanes, self.lanes.u32(0)).small_multiple(multiplier))
+    }
+
+    #[inline(always)]
     fn integer_of(self, digit: L::F64, start: BitOffset<L>) -> L::I64 {
         start.rounder.count(digit)
     }

@@ -114,6 +114,9 @@ pub trait Carrier<L: Lanes>: Copy {
         carry: &mut Self::Digit,
     ) -> Self::Digit;
 
+    /// A digit or a carry times a small `multiplier`, exactly.
+    fn times(self, digit: Self::Digit, multiplier: L::U32) -> Self::Digit;
+
     /// The digit in every channel, weighted. The weights are the row's, then the column's.
     fn apply_weights(
         self,

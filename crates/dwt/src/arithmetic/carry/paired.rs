@@ -105,6 +105,11 @@ impl<L: Lanes> Carrier<L> for FftDs<L> {
     }
 
     #[inline(always)]
+    fn times(self, digit: L::I64, multiplier: L::U32) -> L::I64 {
+        digit.times(multiplier.widen())
+    }
+
+    #[inline(always)]
     fn integer_of(self, digit: L::I64, _: BitOffset<L>) -> L::I64 {
         digit
     }

@@ -26,6 +26,11 @@ pub trait Channel: Copy {
     /// What a node splits by.
     type Twiddle: Copy;
 
+    /// `a` + `b`, in the range that the butterflies take.
+    fn add(self, a: Self::Value, b: Self::Value) -> Self::Value;
+    /// `a` − `b`, in the same range.
+    fn sub(self, a: Self::Value, b: Self::Value) -> Self::Value;
+
     /// Takes the pairs j and m/2 + j of a node of m pairs to the pair j of each child.
     fn butterfly(self, pairs: [Pair<Self::Value>; 2], by: Self::Twiddle) -> [Pair<Self::Value>; 2];
     fn inverse_butterfly(

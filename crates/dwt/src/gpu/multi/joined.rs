@@ -9,7 +9,7 @@ use super::assembly::Assembly;
 use super::exchange::{Move, Party, Route};
 use super::split::Split;
 use crate::arithmetic::encoding::Encoding;
-use crate::backend::{Backend, MAX_BATCH, Outcome, Subtrahend};
+use crate::backend::{Backend, MAX_LIST, Outcome, Subtrahend};
 use crate::error::Error;
 use crate::gpu::kernels::columns::ColumnPass;
 use crate::gpu::kernels::rows::RowPass;
@@ -89,7 +89,7 @@ impl JoinedBackend {
         let open = |(index, gpu): (usize, &GpuInfo)| {
             let geometry = split.share(index);
             let mut station =
-                Station::open(encoding, &geometry, gpu, &tables, roundoff_floor, MAX_BATCH)?;
+                Station::open(encoding, &geometry, gpu, &tables, roundoff_floor, MAX_LIST)?;
             station.first_row = split.rows[index].start;
             station.first_column = split.columns[index].start;
             let column_slab = station.queue.allocate(geometry.slab_len(geometry.column_slab()))?;
@@ -171,11 +171,11 @@ impl Backend for JoinedBackend {
         Ok(())
     }
 
-    fn write(&mut self, slot: usize, limbs: &[u64]) -> Result<(), Error> {
+    fn write(&mut self, slot: usize, _member: usize, limbs: &[u64]) -> Result<(), Error> {
         self.cards.iter().try_for_each(|card| card.station.write_slab(&card.slots[slot], limbs))
     }
 
-    fn read(&mut self, slot: usize, limbs: &mut Vec<u64>) -> Result<(), Error> {
+    fn read(&mut self, slot: usize, _member: usize, limbs: &mut Vec<u64>) -> Result<(), Error> {
         let Station { encoding, geometry, .. } = &self.cards[0].station;
         let starts: Vec<_> = self.stations().map(|station| station.first_column).collect();
         let mut assembly = Assembly::new(encoding, geometry, &starts, limbs);

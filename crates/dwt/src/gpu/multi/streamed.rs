@@ -226,12 +226,12 @@ impl Backend for StreamedBackend {
         Ok(())
     }
 
-    fn write(&mut self, slot: usize, limbs: &[u64]) -> Result<(), Error> {
+    fn write(&mut self, slot: usize, _member: usize, limbs: &[u64]) -> Result<(), Error> {
         self.slots[slot] = limbs.to_vec();
         Ok(())
     }
 
-    fn read(&mut self, slot: usize, limbs: &mut Vec<u64>) -> Result<(), Error> {
+    fn read(&mut self, slot: usize, _member: usize, limbs: &mut Vec<u64>) -> Result<(), Error> {
         limbs.clone_from(&self.slots[slot]);
         Ok(())
     }

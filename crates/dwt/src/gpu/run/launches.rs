@@ -4,7 +4,7 @@ use residuum_device::{Buffer, GpuInfo, Launch, Sequence};
 
 use super::station::Station;
 use crate::arithmetic::encoding::Encoding;
-use crate::backend::{Backend, MAX_BATCH, Outcome, Subtrahend};
+use crate::backend::{Backend, MAX_LIST, Outcome, Subtrahend};
 use crate::error::Error;
 use crate::gpu::kernels::columns::ColumnPass;
 use crate::gpu::kernels::limbs::{self, LimbPass};
@@ -38,7 +38,7 @@ impl GpuBackend {
         roundoff_floor: f64,
     ) -> Result<Self, Error> {
         let tables = Tables::build(encoding, geometry);
-        let station = Station::open(encoding, geometry, gpu, &tables, roundoff_floor, MAX_BATCH)?;
+        let station = Station::open(encoding, geometry, gpu, &tables, roundoff_floor, MAX_LIST)?;
         Ok(Self {
             mailbox: station.queue.allocate(geometry.mailbox_len())?,
             slots: Vec::new(),
@@ -118,7 +118,7 @@ impl Backend for GpuBackend {
         Ok(())
     }
 
-    fn write(&mut self, slot: usize, limbs: &[u64]) -> Result<(), Error> {
+    fn write(&mut self, slot: usize, _member: usize, limbs: &[u64]) -> Result<(), Error> {
         let Station { queue, encoding, work, .. } = &self.station;
         let before = [encoding.modulus.limb_before(limbs)];
         let parts = [((0..1).into(), &before[..]), ((1..1 + limbs.len()).into(), limbs)];
@@ -127,7 +127,7 @@ impl Backend for GpuBackend {
         self.station.convert(LimbPass::Unpack, &self.slots[slot], limbs.len())
     }
 
-    fn read(&mut self, slot: usize, limbs: &mut Vec<u64>) -> Result<(), Error> {
+    fn read(&mut self, slot: usize, _member: usize, limbs: &mut Vec<u64>) -> Result<(), Error> {
         let Station { queue, encoding, work, .. } = &self.station;
         let [whole, packed] = limbs::packed_lengths(encoding);
         self.station.convert(LimbPass::Pack, &self.slots[slot], whole)?;

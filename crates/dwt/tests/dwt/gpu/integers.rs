@@ -50,9 +50,9 @@ fn carries_cross_any_run_of_zeros_or_ones_and_wrap_round() {
             [runs(), runs(), &modulus - 1_u8, BigUint::ZERO, one.clone(), &one << (bits - 1)];
         for sum in sums {
             for term in [&random, &modulus, &runs()] {
-                card.slots.write(0, &term.to_u64_digits()).unwrap();
+                card.slots.write(0, 0, &term.to_u64_digits()).unwrap();
                 let rest = if sum < *term { &sum + &modulus - term } else { &sum - term };
-                card.slots.write(1, &rest.to_u64_digits()).unwrap();
+                card.slots.write(1, 0, &rest.to_u64_digits()).unwrap();
                 card.add(0, 1).unwrap();
                 card.settle(0).unwrap();
                 let read = |count| {

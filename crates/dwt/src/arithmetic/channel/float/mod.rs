@@ -28,16 +28,6 @@ impl<L: Lanes, F: Format> Float<L, F> {
         [F::constant(self.0, re), F::constant(self.0, im)]
     }
 
-    #[inline(always)]
-    pub fn add(self, a: F::Real<L>, b: F::Real<L>) -> F::Real<L> {
-        F::add::<L>(a, b)
-    }
-
-    #[inline(always)]
-    pub fn sub(self, a: F::Real<L>, b: F::Real<L>) -> F::Real<L> {
-        F::sub::<L>(a, b)
-    }
-
     /// `sum` + `factor`·`x`, or `sum` − `factor`·`x` if `negated`.
     #[inline(always)]
     pub fn accumulate(
@@ -99,6 +89,16 @@ pub fn cyclic_twiddles() -> [[f64; 2]; MAX_RADIX] {
 impl<L: Lanes, F: Format> Channel for Float<L, F> {
     type Value = F::Real<L>;
     type Twiddle = Complex<L, F>;
+
+    #[inline(always)]
+    fn add(self, a: F::Real<L>, b: F::Real<L>) -> F::Real<L> {
+        F::add::<L>(a, b)
+    }
+
+    #[inline(always)]
+    fn sub(self, a: F::Real<L>, b: F::Real<L>) -> F::Real<L> {
+        F::sub::<L>(a, b)
+    }
 
     /// u + wv, and u − wv as 2u less that: six operations where the plain form has eight.
     #[inline(always)]

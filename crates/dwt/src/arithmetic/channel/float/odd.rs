@@ -12,7 +12,7 @@ use residuum_lanes::{Lanes, Number};
 use super::{Complex, Float};
 use crate::arithmetic::channel::format::Format;
 use crate::arithmetic::channel::odd::{HALF, OddStage, Pairs};
-use crate::arithmetic::channel::{Pair, unrolled};
+use crate::arithmetic::channel::{Channel, Pair, unrolled};
 use crate::arithmetic::precise::root_of_unity;
 use crate::arithmetic::tree::Turn;
 

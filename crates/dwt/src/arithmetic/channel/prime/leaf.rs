@@ -10,7 +10,7 @@
 use residuum_lanes::{I64Lanes, Lanes, Number, U32Lanes};
 
 use super::{Factor, Prime};
-use crate::arithmetic::channel::{Pair, unrolled};
+use crate::arithmetic::channel::{Channel, Pair, unrolled};
 
 /// The most pairs in a leaf: its sums of 16 products just fit 64 bits.
 pub const MAX_LEAF: usize = 8;

@@ -113,16 +113,6 @@ impl<L: Lanes> Prime<L> {
         [self.lowered(sum), self.raised(centre.minus(sum).plus(centre))]
     }
 
-    #[inline(always)]
-    fn add(self, a: L::U32, b: L::U32) -> L::U32 {
-        self.raised(a.plus(b).plus(self.twice_negated))
-    }
-
-    #[inline(always)]
-    fn sub(self, a: L::U32, b: L::U32) -> L::U32 {
-        self.lowered(a.minus(b).plus(self.twice))
-    }
-
     /// `x`·`by`, in [0, 2q) for any `x`.
     #[inline(always)]
     pub fn scale(self, x: L::U32, by: Factor<L>) -> L::U32 {
@@ -140,6 +130,16 @@ impl<L: Lanes> Prime<L> {
 impl<L: Lanes> Channel for Prime<L> {
     type Value = L::U32;
     type Twiddle = Factor<L>;
+
+    #[inline(always)]
+    fn add(self, a: L::U32, b: L::U32) -> L::U32 {
+        self.raised(a.plus(b).plus(self.twice_negated))
+    }
+
+    #[inline(always)]
+    fn sub(self, a: L::U32, b: L::U32) -> L::U32 {
+        self.lowered(a.minus(b).plus(self.twice))
+    }
 
     /// With z = x^(m/2), reduces a/z² + b/z + c + dz modulo z + 1/z = ±f.
     #[inline(always)]

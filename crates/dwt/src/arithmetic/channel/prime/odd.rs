@@ -12,7 +12,7 @@ use residuum_lanes::{Lanes, Number};
 
 use super::{Factor, Prime};
 use crate::arithmetic::channel::odd::{HALF, MAX_ODD, OddStage, Pairs};
-use crate::arithmetic::channel::{Pair, unrolled};
+use crate::arithmetic::channel::{Channel, Pair, unrolled};
 
 /// The most entries in the table.
 pub const MAX_ODD_CONSTANTS: usize = HALF * (HALF - 1);
