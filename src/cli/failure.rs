@@ -93,6 +93,13 @@ impl From<primes::JobError> for Failure {
     }
 }
 
+impl From<residuum_job::Error> for Failure {
+    fn from(error: residuum_job::Error) -> Self {
+        let kind = if error.is_bad_request() { Self::BadRequest } else { Self::Failed };
+        kind(error.to_string())
+    }
+}
+
 impl From<bigint::Error> for Failure {
     fn from(error: bigint::Error) -> Self {
         match error {

@@ -11,7 +11,7 @@ use super::failure::Result;
 use super::numbers;
 use super::options::DeviceChoice;
 use super::signals::StopSignal;
-use super::watcher::Watcher;
+use super::watcher::{Locked, Watcher};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Device")]
@@ -40,7 +40,7 @@ impl CalculatorOptions {
 
 pub fn watch<'a>(calculator: &mut Calculator<'a>, title: &str, console: &'a Console) {
     // There is nothing to save, so signals are left to end the process.
-    calculator.set_observer(Watcher::new(title, console, StopSignal::never()));
+    calculator.set_observer(Locked(Watcher::new(title, console, StopSignal::never()).into()));
 }
 
 /// Prints a number from its `parts`, or `fields` with that number under `name`. The number may be

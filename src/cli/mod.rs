@@ -24,11 +24,11 @@ mod failure;
 mod integers;
 mod numbers;
 mod options;
-mod signals;
 mod test;
 mod watcher;
 
 use clap::{Parser, Subcommand};
+use residuum_job::{signals, watchdog};
 
 use self::console::Console;
 
@@ -93,7 +93,7 @@ pub fn main(arguments: Vec<std::ffi::OsString>) -> u8 {
     residuum::device::Cpu::limit_malloc_arenas();
     let cli = Cli::parse_from(arguments);
     let console = Console::open(cli.json);
-    let ended = match &cli.command {
+    let run = || match &cli.command {
         Command::Prp(args) => prp::run(args, &console),
         Command::Ll(args) => ll::run(args, &console),
         Command::Factor(args) => factor::run(args, &console),
@@ -113,7 +113,8 @@ pub fn main(arguments: Vec<std::ffi::OsString>) -> u8 {
         Command::Export(args) => export::run(args, &console),
         Command::Generate(args) => generate::run(args, &console),
     };
+    let ended = watchdog::start().map_err(Into::into).and_then(|()| run());
     let status = ended.map_or_else(|failure| failure.report(&console), |()| 0);
     console.close();
-    status
+    watchdog::finish(status)
 }

@@ -1,7 +1,7 @@
 //! Options that several commands share.
 
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
 use residuum::device::Selector;
@@ -137,7 +137,7 @@ impl RunOptions {
             dir,
             save_every: self.save_every,
             load: self.load.load,
-            deadline: self.time_limit.and_then(|limit| Instant::now().checked_add(limit)),
+            deadline: residuum_job::watchdog::set_time_limit(self.time_limit),
             ..Settings::default()
         }
     }

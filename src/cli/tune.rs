@@ -46,6 +46,7 @@ pub fn run(args: &Args, console: &Console) -> Result {
     for (exponent, device) in tasks {
         console.note(format_args!("tuning M{exponent} on {device}"));
         let start = Instant::now();
+        residuum_job::watchdog::set_time_limit(Some(args.time_limit));
         let report = |Trial { plan, outcome }: &Trial| {
             match outcome {
                 Ok(seconds) => console.note(format_args!("{:>12.2} µs  {plan:#}", 1e6 * seconds)),

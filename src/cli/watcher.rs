@@ -157,13 +157,16 @@ impl primes::JobObserver for Watcher<'_> {
     }
 }
 
-impl bigint::Observer for Watcher<'_> {
-    fn progress(&mut self, progress: &bigint::Progress) -> ControlFlow<()> {
-        self.fraction(progress.fraction, None, progress.time_left())
+/// A watcher behind a lock, as a calculator takes it.
+pub struct Locked<'a>(pub parking_lot::Mutex<Watcher<'a>>);
+
+impl bigint::Watcher for Locked<'_> {
+    fn progress(&self, progress: bigint::Progress) -> ControlFlow<()> {
+        self.0.lock().fraction(progress.fraction, None, progress.time_left)
     }
 
-    fn event(&mut self, event: &bigint::Event) {
-        self.tell(event, false);
+    fn message(&self, line: &dyn Display, is_warning: bool) {
+        self.0.lock().tell(line, is_warning);
     }
 }
 

@@ -53,7 +53,7 @@ impl Relay {
 
     /// Reports work that began at `began` and goes at an even speed.
     pub fn steady(&mut self, began: Instant, fraction: f64) -> ControlFlow<()> {
-        self.report(fraction, bigint::Progress { fraction, elapsed: began.elapsed() }.time_left())
+        self.report(fraction, bigint::Progress::steady(fraction, began.elapsed()).time_left)
     }
 
     /// The same, with an error if it is time to stop.
@@ -137,12 +137,12 @@ impl primes::JobObserver for Relay {
     }
 }
 
-impl bigint::Observer for Relay {
-    fn progress(&mut self, progress: &bigint::Progress) -> ControlFlow<()> {
-        self.report(progress.fraction, progress.time_left())
+impl bigint::Watcher for Relay {
+    fn progress(&self, progress: bigint::Progress) -> ControlFlow<()> {
+        self.clone().report(progress.fraction, progress.time_left)
     }
 
-    fn event(&mut self, event: &bigint::Event) {
-        self.tell(event, false);
+    fn message(&self, line: &dyn Display, is_warning: bool) {
+        self.tell(line, is_warning);
     }
 }

@@ -4,11 +4,11 @@ use dashu_int::ops::BitTest;
 use dashu_int::{IBig, Sign, UBig};
 use residuum_device::Device;
 
-use crate::observer::{Meter, Reporter};
+use crate::context::Context;
+use crate::progress::{Meter, Reporter};
 use crate::task::LEAST_COUNTED_BITS;
 use crate::worker::Worker;
-use crate::workshop::Workshop;
-use crate::{Error, Numeral, Observer, Options, Result, Silent, Task};
+use crate::{Error, Numeral, Options, Result, Silent, Task, Watcher};
 use crate::{divide, gcd, pi, power, radix, root};
 
 #[cfg(test)]
@@ -17,10 +17,10 @@ mod tests;
 /// Does arithmetic on huge integers, choosing the method and the device by size.
 ///
 /// It keeps its threads, plans and GPU between operations, so reuse one. Every operation may end
-/// in [`Error::TooLarge`] before it begins, or in [`Error::Stopped`] if the observer asks.
+/// in [`Error::TooLarge`] before it begins, or in [`Error::Stopped`] if the watcher asks.
 pub struct Calculator<'o> {
-    workshop: Workshop,
-    observer: Box<dyn Observer + Send + 'o>,
+    context: Context,
+    reporter: Reporter<'o>,
 }
 
 impl Default for Calculator<'_> {
@@ -30,30 +30,31 @@ impl Default for Calculator<'_> {
 }
 
 impl<'o> Calculator<'o> {
-    /// Starts no thread and opens no device.
+    /// Makes a calculator. This starts no thread and opens no device.
     pub fn new(options: &Options) -> Self {
-        Self { workshop: Workshop::new(options), observer: Box::new(Silent) }
+        Self { context: Context::new(options), reporter: Reporter::new(Silent) }
     }
 
-    /// Has `observer` follow all later operations.
-    pub fn set_observer(&mut self, observer: impl Observer + Send + 'o) {
-        self.observer = Box::new(observer);
+    /// Has `watcher` follow all later operations. It is called on the calling thread, between
+    /// products, and the fraction that it sees never falls and stays below 1.
+    pub fn set_observer(&mut self, watcher: impl Watcher + 'o) {
+        self.reporter = Reporter::new(watcher);
     }
 
     /// The GPU that takes the large products, if one was named or has been chosen.
     pub fn gpu(&self) -> Option<&Device> {
-        self.workshop.gpu.as_ref().map(|gpu| &gpu.device)
+        self.context.gpu.as_ref().map(|gpu| &gpu.device)
     }
 
     /// The bytes of the host's memory that operations may take.
     pub fn host_memory(&self) -> u64 {
-        self.workshop.host_memory
+        self.context.host_memory
     }
 
-    /// Refuses a task that is too large for the host, as the operation would. For those who would
-    /// rather know before they make its operands.
+    /// Refuses a task that is too large for the host, as the operation would, so that a caller
+    /// can know before it makes the operands.
     pub fn check(&mut self, task: Task) -> Result<()> {
-        self.workshop.check(&task.cost())
+        self.context.check(&task.cost())
     }
 
     /// a·b.
@@ -74,7 +75,7 @@ impl<'o> Calculator<'o> {
         if available < needed {
             return Err(Error::ShortBuffer { needed, available });
         }
-        let copy_threads = self.workshop.copy_threads.clone();
+        let copy_threads = self.context.copy_threads.clone();
         self.multiply_limbs(a, b, |limbs| {
             let (used, above) = product.split_at_mut(limbs.len());
             copy_threads.copy(used, limbs);
@@ -101,8 +102,8 @@ impl<'o> Calculator<'o> {
         self.run(Task::SquareRoot(bits(a)), |worker| root::sqrt_rem(worker, a))
     }
 
-    /// `base`^`exponent` modulo `modulus`, with 0^0 = 1. Its time shows the exponent's bits, so
-    /// it is not for secrets.
+    /// `base`^`exponent` modulo `modulus`, with 0^0 = 1. The time taken shows the exponent's
+    /// bits, so this is not for secrets.
     pub fn pow_mod(&mut self, base: &UBig, exponent: &UBig, modulus: &UBig) -> Result<UBig> {
         if modulus.is_zero() {
             return Err(Error::DivisionByZero);
@@ -171,13 +172,13 @@ impl<'o> Calculator<'o> {
 
     fn run<T>(&mut self, task: Task, work: impl FnOnce(&mut Worker) -> Result<T>) -> Result<T> {
         let cost = task.cost();
-        self.workshop.admit(&cost, self.observer.as_mut())?;
+        self.context.admit(&cost, self.reporter.watcher.as_ref())?;
         let meter = Meter::new(cost.work_from(LEAST_COUNTED_BITS));
-        let mut reporter = Reporter::new(self.observer.as_mut());
-        let mut worker = Worker::new(&mut self.workshop, &meter, &mut reporter);
+        self.reporter.began = None;
+        let mut worker = Worker::new(&mut self.context, &meter, &mut self.reporter);
         let ended = work(&mut worker);
         if worker.gpu.is_none() {
-            self.workshop.release_gpu();
+            self.context.release_gpu();
         }
         ended
     }

@@ -1,14 +1,14 @@
 //! Why an operation gave no result.
 
+use bytesize::MIB;
 use residuum_device::{Classify, ErrorClass};
-use std::io;
 
 /// Why an operation gave no result. The calculator stays usable after any of these.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each variant's message describes it")]
 pub enum Error {
-    /// The observer asked for it.
+    /// The watcher asked for a stop.
     #[error("stopped before the end")]
     Stopped,
 
@@ -18,15 +18,13 @@ pub enum Error {
     EvenModulus,
     #[error("the product takes {needed} limbs, and its buffer has {available}")]
     ShortBuffer { needed: usize, available: usize },
-    /// Both are in bytes.
+    /// The sizes are in bytes.
     #[error(
         "this needs about {} MiB of memory, and the host has {} MiB",
-        needed.div_ceil(1 << 20), available >> 20
+        needed.div_ceil(MIB), available / MIB
     )]
     TooLarge { needed: u64, available: u64 },
 
-    #[error("the system would not give threads: {0}")]
-    Threads(#[source] io::Error),
     #[error(transparent)]
     Product(#[from] residuum_dwt::Error),
 }
@@ -39,7 +37,6 @@ impl Classify for Error {
                 ErrorClass::Invalid
             }
             Self::TooLarge { .. } => ErrorClass::TooLarge,
-            Self::Threads(_) => ErrorClass::OutOfMemory,
             Self::Product(error) => error.class(),
         }
     }

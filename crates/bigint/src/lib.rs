@@ -1,7 +1,7 @@
 //! Huge integers in near-linear time, on every thread of a CPU or on a GPU.
 //!
 //! The numbers are dashu's [`UBig`] and [`IBig`], whose own operators do sums, shifts and small
-//! products. A [`Calculator`] does what is dear at large sizes.
+//! products. A [`Calculator`] does what is slow at large sizes.
 //!
 //! ```
 //! use residuum_bigint::{Calculator, UBig};
@@ -18,33 +18,32 @@
 //! | Module | Job |
 //! |---|---|
 //! | `calculator`, `task` | The public operations, and what each will cost |
-//! | `workshop`, `worker` | Devices and threads; one thread's share of them during an operation |
+//! | `context`, `worker` | The calculator's devices and threads; what one thread computes with |
 //! | `product` | The choice among dashu, the CPU's transform and a GPU's; reused operands |
 //! | `divide`, `root`, `power`, `gcd`, `radix`, `pi` | The algorithms, written on `product` alone |
 #![forbid(unsafe_code)]
 
 mod calculator;
+mod context;
 mod divide;
 mod error;
 mod gcd;
-mod observer;
 mod options;
 mod pi;
 mod power;
 mod product;
+mod progress;
 mod radix;
 mod root;
 mod task;
-
 mod worker;
-mod workshop;
 
 pub use calculator::Calculator;
 pub use dashu_int::{IBig, Sign, UBig};
 pub use error::Error;
-pub use observer::{Event, Observer, Progress, Silent};
 pub use options::{Crossovers, Options};
 pub use radix::{Numeral, TextError, hex};
+pub use residuum_job::{Progress, Silent, Watcher};
 pub use task::Task;
 
 type Result<T, E = Error> = std::result::Result<T, E>;

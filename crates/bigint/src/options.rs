@@ -5,7 +5,7 @@ use residuum_device::Device;
 /// How a calculator works. No option changes a result.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    /// What does the large products. With `None` the CPU does, until there is work enough to pay
+    /// The device for the large products. With `None` the CPU does, until there is work enough to pay
     /// for opening a GPU; only then is a driver loaded.
     pub device: Option<Device>,
     /// Threads of the host, unless `device` is a CPU with its own count. By default, all that the
@@ -23,21 +23,21 @@ pub struct Options {
 /// The sizes, in bits, from which each method is used. Any values give right results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Crossovers {
-    /// Of two operands alike: a transform instead of dashu's product.
+    /// The length of two equal operands from which a transform replaces dashu's product.
     pub transform: usize,
-    /// The same, where one operand's transform serves several products.
+    /// The length from which a transform is used, if one operand's transform serves several products.
     pub reused_transform: usize,
-    /// Of a product: a GPU instead of the CPU.
+    /// The length of a product from which a GPU replaces the CPU.
     pub gpu: usize,
-    /// Of a divisor and a quotient alike: a reciprocal instead of dashu's division.
+    /// The length of an equal divisor and quotient from which a reciprocal replaces dashu's division.
     pub reciprocal: usize,
-    /// Of what a gcd is to take off its numbers: recursion instead of Lehmer's steps.
+    /// The bits to take off a gcd's numbers from which the half-gcd replaces Lehmer's steps.
     pub half_gcd: usize,
-    /// Of a part of a decimal number: splitting it instead of taking it limb by limb.
+    /// The length from which a part of a decimal number is split, and not taken limb by limb.
     pub radix: usize,
 }
 
-/// As measured on Zen 5, but for `gpu`: an H100 passes 16 cores between 2^20 and 2^22 bits.
+/// The crossovers were measured on Zen 5. As for `gpu`, an H100 passes 16 cores between 2^20 and 2^22 bits.
 impl Default for Crossovers {
     fn default() -> Self {
         Self {

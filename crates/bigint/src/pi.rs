@@ -21,7 +21,7 @@ const BITS_PER_TERM: f64 = 47.11;
 /// The odd part of 640320³/24, and its power of two.
 const Q_ODD: u64 = 333_833_583_375;
 const Q_TWOS: usize = 15;
-/// So many terms are summed one by one.
+/// A run of up to this many terms is summed term by term.
 const LEAF_TERMS: u64 = 16;
 /// Decimals beyond the last, which show whether an error could have reached it.
 const GUARD_DIGITS: usize = 4;
@@ -79,7 +79,7 @@ fn series(worker: &mut Worker, precision: usize) -> Result<Sum> {
     let count = worker.subtrees(2 * precision).clamp(2, 1 << pairs.ilog2()) as u64;
     let start = |part: u64| 2 * (u128::from(pairs) * u128::from(part) / u128::from(count)) as u64;
     let parts = (0..count).map(|part| start(part)..start(part + 1)).collect();
-    let mut sums = worker.each(parts, 2 * precision / count as usize, |worker, terms| {
+    let mut sums = worker.map(parts, 2 * precision / count as usize, |worker, terms| {
         let is_last = terms.end == 2 * pairs;
         split(worker, terms, is_last)
     })?;
@@ -96,7 +96,7 @@ fn series(worker: &mut Worker, precision: usize) -> Result<Sum> {
         let bits = 2 * sums[0].t.bit_len();
         let mut in_order = sums.into_iter();
         let pairs = std::iter::from_fn(|| in_order.next().zip(in_order.next())).collect();
-        sums = worker.each(pairs, bits, |worker, (head, tail)| join(worker, head, tail))?;
+        sums = worker.map(pairs, bits, |worker, (head, tail)| join(worker, head, tail))?;
     }
     Ok(sums.remove(0))
 }
@@ -112,7 +112,7 @@ fn split(worker: &mut Worker, terms: Range<u64>, is_last: bool) -> Result<Sum> {
     join(worker, head, tail)
 }
 
-/// The terms fall, so the sum stays positive.
+/// Sums a short run. The terms fall, so the sum stays positive.
 fn leaf(terms: Range<u64>, is_last: bool) -> Sum {
     let (mut p, mut q, mut twos, mut t) = (UBig::ONE, UBig::ONE, 0, UBig::ZERO);
     for k in terms {

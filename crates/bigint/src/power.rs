@@ -26,7 +26,7 @@ trait Ring {
     type Residue: Clone;
     /// A residue that is ready for many products.
     type Ready;
-    /// The most bits of the exponent to take at once. Each more doubles the table of powers.
+    /// The most bits of the exponent to take at once. Each further bit doubles the table of powers.
     const WIDEST_WINDOW: usize;
 
     fn ready(&mut self, x: Self::Residue) -> Result<Self::Ready>;
@@ -52,9 +52,9 @@ pub(crate) fn pow_mod(
     if modulus.bit(0) && bits / 2 < worker.crossovers.reused_transform {
         let ring = MontgomeryRepr::new(modulus.clone());
         let base = ring.reduce(base);
-        return Ok(power(&mut Small { worker, bits }, base, exponent)?.residue());
+        return Ok(power(&mut MontgomeryRing { worker, bits }, base, exponent)?.residue());
     }
-    power(&mut Large::new(worker, modulus)?, base, exponent)
+    power(&mut BarrettRing::new(worker, modulus)?, base, exponent)
 }
 
 fn power<R: Ring>(ring: &mut R, base: R::Residue, exponent: &UBig) -> Result<R::Residue> {
@@ -96,16 +96,16 @@ fn power<R: Ring>(ring: &mut R, base: R::Residue, exponent: &UBig) -> Result<R::
 }
 
 /// Barrett's reduction, with the modulus, its reciprocal and the table kept transformed.
-struct Large<'w, 'a, 'o> {
+struct BarrettRing<'w, 'a, 'o> {
     worker: &'w mut Worker<'a, 'o>,
     modulus: &'w UBig,
-    /// For whole chains on a GPU.
+    /// The modulus as a GPU keeps it, for whole chains.
     on_gpu: Option<ChainModulus>,
-    /// For products one by one, once there has been such a product.
+    /// The modulus for single products, made at the first of them.
     divisor: Option<Divisor<'w>>,
 }
 
-impl<'w, 'a, 'o> Large<'w, 'a, 'o> {
+impl<'w, 'a, 'o> BarrettRing<'w, 'a, 'o> {
     fn new(worker: &'w mut Worker<'a, 'o>, modulus: &'w UBig) -> Result<Self> {
         let (shape, mut on_gpu) =
             (worker.gpu_shape(ChainModulus::product_bits(modulus) as usize)?, None);
@@ -117,8 +117,8 @@ impl<'w, 'a, 'o> Large<'w, 'a, 'o> {
         Ok(Self { worker, modulus, on_gpu, divisor: None })
     }
 
-    /// A whole chain, if the GPU holds its factors and gets it right.
-    fn at_once(&mut self, x: &UBig, factors: &[Option<&Factor>]) -> Result<Option<UBig>> {
+    /// The result of a whole chain, if the GPU holds its factors and gets it right.
+    fn chain_on_gpu(&mut self, x: &UBig, factors: &[Option<&Factor>]) -> Result<Option<UBig>> {
         let prepared = factors.iter().map(|factor| match factor {
             None => Some(None),
             Some(Factor::Transformed { prepared, .. }) => Some(Some(prepared)),
@@ -146,7 +146,7 @@ impl<'w, 'a, 'o> Large<'w, 'a, 'o> {
     }
 }
 
-impl Ring for Large<'_, '_, '_> {
+impl Ring for BarrettRing<'_, '_, '_> {
     type Residue = UBig;
     type Ready = Factor<'static>;
     const WIDEST_WINDOW: usize = 4;
@@ -155,7 +155,7 @@ impl Ring for Large<'_, '_, '_> {
         if self.on_gpu.is_none() {
             return self.worker.exact_factor(Cow::Owned(x), self.modulus.bit_len());
         }
-        // However short it is, or the chain would have to leave the GPU for it.
+        // Even a short factor is transformed, or the chain would have to leave the GPU for it.
         let bits = ChainModulus::product_bits(self.modulus) as usize;
         Ok(self.worker.transformed(x.as_words(), bits)?.unwrap_or(Factor::Plain(Cow::Owned(x))))
     }
@@ -163,7 +163,7 @@ impl Ring for Large<'_, '_, '_> {
     fn chain(&mut self, mut x: UBig, factors: &[Option<&Self::Ready>]) -> Result<UBig> {
         let most = (CHAIN_BITS / (2 * self.modulus.bit_len())).max(*CHAIN_PRODUCTS.start());
         for factors in factors.chunks(most) {
-            x = match self.at_once(&x, factors)? {
+            x = match self.chain_on_gpu(&x, factors)? {
                 Some(found) => found,
                 None => factors.iter().try_fold(x, |x, &factor| self.product(&x, factor))?,
             };
@@ -172,13 +172,13 @@ impl Ring for Large<'_, '_, '_> {
     }
 }
 
-/// dashu's Montgomery products. Its own power could not be stopped.
-struct Small<'w, 'a, 'o> {
+/// dashu's Montgomery products. dashu's own `pow` could not be stopped.
+struct MontgomeryRing<'w, 'a, 'o> {
     worker: &'w mut Worker<'a, 'o>,
     bits: usize,
 }
 
-impl<'w> Ring for Small<'w, '_, '_> {
+impl<'w> Ring for MontgomeryRing<'w, '_, '_> {
     type Residue = Montgomery<'w>;
     type Ready = Montgomery<'w>;
     const WIDEST_WINDOW: usize = 7;
@@ -205,8 +205,8 @@ mod tests {
     use residuum_device::{Device, GpuInfo, testing};
 
     use super::*;
-    use crate::observer::{Meter, Reporter};
-    use crate::workshop::Workshop;
+    use crate::context::Context;
+    use crate::progress::{Meter, Reporter};
     use crate::{Crossovers, Options, Silent};
 
     #[test]
@@ -219,13 +219,12 @@ mod tests {
             let crossovers = Crossovers { gpu: 6000, reciprocal: 100, ..Crossovers::default() };
             let options =
                 Options { device: Some(Device::Gpu(gpu)), crossovers, ..Options::default() };
-            let (mut workshop, meter, mut silent) =
-                (Workshop::new(&options), Meter::new(1.0), Silent);
-            let mut reporter = Reporter::new(&mut silent);
+            let (mut context, meter, mut reporter) =
+                (Context::new(&options), Meter::new(1.0), Reporter::new(Silent));
             let (mut worker, value) =
-                (Worker::new(&mut workshop, &meter, &mut reporter), ours(&modulus));
-            let mut ring = Large::new(&mut worker, &value).unwrap();
-            let check = |ring: &mut Large, base: &BigUint, exponent: &BigUint| {
+                (Worker::new(&mut context, &meter, &mut reporter), ours(&modulus));
+            let mut ring = BarrettRing::new(&mut worker, &value).unwrap();
+            let check = |ring: &mut BarrettRing, base: &BigUint, exponent: &BigUint| {
                 let found = power(ring, ours(base), &ours(exponent)).unwrap();
                 assert!(found == ours(&base.modpow(exponent, &modulus)));
             };
@@ -249,13 +248,12 @@ mod tests {
             testing::exhaust(&gpu);
             let crossovers = Crossovers { gpu: 1 << 20, ..Crossovers::default() };
             let options = Options { threads: Some(1), crossovers, ..Options::default() };
-            let (mut workshop, meter, mut silent) =
-                (Workshop::new(&options), Meter::new(1.0), Silent);
-            workshop.adopt(Device::Gpu(gpu), false);
-            let mut reporter = Reporter::new(&mut silent);
-            let mut worker = Worker::new(&mut workshop, &meter, &mut reporter);
+            let (mut context, meter, mut reporter) =
+                (Context::new(&options), Meter::new(1.0), Reporter::new(Silent));
+            context.adopt(Device::Gpu(gpu), false);
+            let mut worker = Worker::new(&mut context, &meter, &mut reporter);
             let modulus = UBig::from(3u8).pow(1_400_000);
-            let ring = Large::new(&mut worker, &modulus).unwrap();
+            let ring = BarrettRing::new(&mut worker, &modulus).unwrap();
             assert!(ring.worker.gpu.is_none() && ring.on_gpu.is_none());
         }
     }

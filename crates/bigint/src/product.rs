@@ -10,7 +10,7 @@ use residuum_dwt::{Error, Multiplier, Prepared, Shape, reduce};
 
 use crate::options::are_past;
 use crate::worker::Worker;
-use crate::{Event, LIMB_BITS, Result};
+use crate::{LIMB_BITS, Result};
 
 /// An operand this many times as long as the other is multiplied in pieces.
 const UNBALANCED: usize = 8;
@@ -23,7 +23,7 @@ const LEAST_HALVED_BITS: usize = 1 << 16;
 /// An operand of several products.
 pub(crate) enum Factor<'v> {
     Plain(Cow<'v, UBig>),
-    /// Held by the multiplier that transformed it.
+    /// An operand in the keeping of the multiplier that transformed it.
     Transformed {
         prepared: Prepared,
         on_gpu: bool,
@@ -47,14 +47,14 @@ impl Worker<'_, '_> {
         Ok(a.sqr())
     }
 
-    /// Products of about one size, side by side if that is faster.
+    /// Products of about one size, in parallel if that is faster.
     pub(crate) fn products<const N: usize>(
         &mut self,
         factors: [(&UBig, &UBig); N],
     ) -> Result<[UBig; N]> {
         let bits = factors[0].0.bit_len() + factors[0].1.bit_len();
         let mut products =
-            self.each(factors.to_vec(), bits, |worker, (a, b)| worker.multiply(a, b))?;
+            self.map(factors.to_vec(), bits, |worker, (a, b)| worker.multiply(a, b))?;
         Ok(std::array::from_fn(|index| std::mem::take(&mut products[index])))
     }
 
@@ -162,7 +162,8 @@ impl Worker<'_, '_> {
         Ok(shape.ok().filter(|shape| shape.seconds() < on_cpu))
     }
 
-    /// The transform for a product of `bits`, and whether it is the GPU's. There is a longest.
+    /// The transform for a product of `bits`, and whether it is the GPU's. Past the longest
+    /// transform there is none.
     fn shape(&mut self, bits: usize) -> Result<Option<(Shape, bool)>> {
         if let Some(shape) = self.gpu_shape(bits)? {
             return Ok(Some((shape, true)));
@@ -194,9 +195,9 @@ impl Worker<'_, '_> {
                 | ProductNeedsMemory { .. }
                 | ProductTooLarge { .. }),
             ) if !gpu.is_named => {
-                let (device, reason) = (gpu.device.to_string(), full.to_string());
+                let line = format!("passed over {}: {full}", gpu.device);
                 self.gpu = None;
-                self.tell(&Event::PassedOver { device, reason });
+                self.log(&line);
                 Ok(None)
             }
             ended => Ok(Some(ended?)),
@@ -220,7 +221,7 @@ impl Worker<'_, '_> {
         Ok(None)
     }
 
-    /// For a product past the longest transform.
+    /// Splits a product that is past the longest transform.
     fn multiply_in_halves(&mut self, long: &[u64], short: &[u64]) -> Result<UBig> {
         let (low, high) = long.split_at(long.len() / 2);
         let upper = self.multiply_limbs(high, short, UBig::from_words)? << (low.len() * LIMB_BITS);
@@ -240,7 +241,7 @@ impl Worker<'_, '_> {
         let multiply =
             |worker: &mut Worker, short: &Factor, piece| worker.limbs_times(piece, short);
         let products =
-            self.each_with(long.chunks(piece_limbs).collect(), bits, prepare, multiply)?;
+            self.map_init(long.chunks(piece_limbs).collect(), bits, prepare, multiply)?;
 
         let mut limbs = Vec::with_capacity(pieces * piece_limbs + short.len());
         let mut carried = UBig::ZERO;

@@ -1,13 +1,15 @@
-//! One thread's share of a calculator during an operation, and the sharing out of small products.
+//! What one thread computes with during an operation, and the spreading of small products over threads.
+
+use std::fmt::Display;
 
 use parking_lot::Mutex;
+use residuum_device::Team;
 use residuum_dwt::Multiplier;
 
-use crate::observer::{Meter, Reporter};
+use crate::context::{Context, Gpu};
+use crate::progress::{Meter, Reporter};
 use crate::task::LEAST_COUNTED_BITS;
-
-use crate::workshop::{Crew, Gpu, Workshop};
-use crate::{Crossovers, Error, Event, Result};
+use crate::{Crossovers, Error, Result};
 
 /// With this many items for each thread, the threads end close enough together, and each makes
 /// good use of the operand that it has transformed for itself.
@@ -15,30 +17,30 @@ const ITEMS_PER_THREAD: usize = 4;
 /// Items are taken in about this many batches by each thread.
 const BATCHES_PER_THREAD: usize = 16;
 /// Handing over less work than this, in bits of products, costs more than it saves.
-const LEAST_SHARED_BITS: usize = 1 << 15;
+const LEAST_PARALLEL_BITS: usize = 1 << 15;
 /// From this length, the threads do better on one product together than on a few apart.
 const THREADED_PRODUCT_BITS: usize = 1 << 21;
 
-/// What the algorithms compute with. The calling thread's has everything, and those of the crew
-/// have one thread of the CPU each.
+/// What the algorithms compute with. The calling thread's worker has every device, and a worker
+/// inside [`map`](Self::map) has one thread of the CPU.
 pub(crate) struct Worker<'a, 'o> {
     pub(crate) crossovers: Crossovers,
     pub(crate) cpu: &'a mut Multiplier,
     pub(crate) gpu: Option<&'a mut Gpu>,
-    crew: Option<&'a mut Crew>,
+    team: Option<(&'a mut Team, &'a mut [Multiplier])>,
     meter: &'a Meter,
     reporter: Option<&'a mut Reporter<'o>>,
 }
 
 impl<'a, 'o> Worker<'a, 'o> {
     pub(crate) fn new(
-        workshop: &'a mut Workshop,
+        context: &'a mut Context,
         meter: &'a Meter,
         reporter: &'a mut Reporter<'o>,
     ) -> Self {
-        let Workshop { crossovers, cpu, gpu, crew, .. } = workshop;
-        let (gpu, crew, reporter) = (gpu.as_mut(), Some(crew), Some(reporter));
-        Self { crossovers: *crossovers, cpu, gpu, crew, meter, reporter }
+        let Context { crossovers, cpu, gpu, team, team_multipliers, .. } = context;
+        let (gpu, team) = (gpu.as_mut(), Some((team, &mut team_multipliers[..])));
+        Self { crossovers: *crossovers, cpu, gpu, team, meter, reporter: Some(reporter) }
     }
 
     /// Counts work as that of a product of `bits`, and fails if it is time to stop.
@@ -49,33 +51,31 @@ impl<'a, 'o> Worker<'a, 'o> {
         self.meter.count(bits, self.reporter.as_deref_mut())
     }
 
-    pub(crate) fn tell(&mut self, event: &Event) {
-        if let Some(reporter) = &mut self.reporter {
-            reporter.observer.event(event);
-        }
+    pub(crate) fn log(&self, line: &dyn Display) {
+        self.reporter.iter().for_each(|reporter| reporter.watcher.message(line, false));
     }
 
-    /// Into how many parts to cut a tree whose top product has `bits`, so that they can go side by
-    /// side: a power of two.
+    /// Into how many parts to cut a tree whose top product has `bits`, so that they can go in
+    /// parallel: a power of two.
     pub(crate) fn subtrees(&self, bits: usize) -> usize {
         let for_threads = if self.threads() > 1 { ITEMS_PER_THREAD * self.threads() } else { 1 };
         let below_gpu = self.gpu.as_ref().map_or(1, |_| 2 * bits / self.crossovers.gpu.max(1));
         for_threads.max(below_gpu).next_power_of_two()
     }
 
-    /// Does `work` on each of `items`, whose products have about `bits`: side by side if that is
+    /// Does `work` on each of `items`, whose products have about `bits`: in parallel if that is
     /// faster than one after the other on every thread or on the GPU.
-    pub(crate) fn each<I: Send, O: Send>(
+    pub(crate) fn map<I: Send, O: Send>(
         &mut self,
         items: Vec<I>,
         bits: usize,
         work: impl Fn(&mut Worker, I) -> Result<O> + Sync,
     ) -> Result<Vec<O>> {
-        self.each_with(items, bits, |_| Ok(()), |worker, (), item| work(worker, item))
+        self.map_init(items, bits, |_| Ok(()), |worker, (), item| work(worker, item))
     }
 
-    /// As `each`, with something that every thread has to `prepare` for itself.
-    pub(crate) fn each_with<I: Send, S, O: Send>(
+    /// Like `map`, and `work` also gets a value that each thread makes once with `prepare`.
+    pub(crate) fn map_init<I: Send, S, O: Send>(
         &mut self,
         items: Vec<I>,
         bits: usize,
@@ -83,12 +83,12 @@ impl<'a, 'o> Worker<'a, 'o> {
         work: impl Fn(&mut Worker, &S, I) -> Result<O> + Sync,
     ) -> Result<Vec<O>> {
         let (count, threads) = (items.len(), self.threads());
-        let is_shared = threads > 1
+        let is_parallel = threads > 1
             && count > 1
-            && count * bits >= LEAST_SHARED_BITS
+            && count * bits >= LEAST_PARALLEL_BITS
             && (count >= ITEMS_PER_THREAD * threads || bits < THREADED_PRODUCT_BITS)
             && self.gpu_shape(bits)?.is_none();
-        let Some(crew) = self.crew.as_deref_mut().filter(|_| is_shared) else {
+        let Some((team, multipliers)) = self.team.as_mut().filter(|_| is_parallel) else {
             let prepared = prepare(self)?;
             return items.into_iter().map(|item| work(self, &prepared, item)).collect();
         };
@@ -107,19 +107,18 @@ impl<'a, 'o> Worker<'a, 'o> {
             Ok(())
         };
 
-        let (team, multipliers) = crew.muster()?;
         let (crossovers, meter) = (self.crossovers, self.meter);
-        // The first share stays on this thread, which alone may call the observer.
+        // The first task stays on this thread, which alone may call the watcher.
         let mut reporter = self.reporter.as_deref_mut();
-        let mut shares: Vec<_> =
+        let mut tasks: Vec<_> =
             multipliers.iter_mut().take(count).map(|cpu| (cpu, reporter.take(), None)).collect();
-        team.run(&mut shares, |(cpu, reporter, error)| {
+        team.run(&mut tasks, |(cpu, reporter, error)| {
             let reporter = reporter.as_deref_mut();
-            let mut worker = Worker { crossovers, cpu, gpu: None, crew: None, meter, reporter };
+            let mut worker = Worker { crossovers, cpu, gpu: None, team: None, meter, reporter };
             *error = serve(&mut worker).inspect_err(|_| meter.stop()).err();
         });
         // One thread's failure stops the others.
-        let errors = shares.into_iter().filter_map(|(_, _, error)| error);
+        let errors = tasks.into_iter().filter_map(|(_, _, error)| error);
         match errors.min_by_key(|error| matches!(error, Error::Stopped)) {
             Some(error) => Err(error),
             None => Ok(slots.into_iter().filter_map(|(_, result)| result).collect()),
@@ -127,6 +126,6 @@ impl<'a, 'o> Worker<'a, 'o> {
     }
 
     fn threads(&self) -> usize {
-        self.crew.as_ref().map_or(1, |crew| crew.host.threads)
+        self.team.as_ref().map_or(1, |(team, _)| team.threads())
     }
 }

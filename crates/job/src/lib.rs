@@ -4,6 +4,10 @@
 mod error;
 pub mod files;
 mod progress;
+#[cfg(feature = "signals")]
+pub mod signals;
+#[cfg(feature = "signals")]
+pub mod watchdog;
 
 pub use error::{Error, ErrorKind, Result};
 pub use progress::{Iterations, Progress, RoughTime, Silent, Speed, Watcher};

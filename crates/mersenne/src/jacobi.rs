@@ -137,7 +137,7 @@ pub(crate) fn passes(
         host_memory: (exponent >= LARGE_EXPONENT).then(Cpu::spare_memory_bytes),
         ..Options::default()
     });
-    calculator.set_observer(|_: &Progress| match is_cancelled.load(Ordering::Relaxed) {
+    calculator.set_observer(|_: Progress| match is_cancelled.load(Ordering::Relaxed) {
         true => ControlFlow::Break(()),
         false => ControlFlow::Continue(()),
     });

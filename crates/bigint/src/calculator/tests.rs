@@ -1,6 +1,8 @@
 //! A card that the automatic choice took, and that then has no room.
 
 use std::borrow::Cow;
+use std::fmt::Display;
+use std::ops::ControlFlow;
 use std::sync::mpsc::{Sender, channel};
 
 use num_bigint::BigUint;
@@ -9,16 +11,20 @@ use residuum_device::{Cpu, GpuInfo};
 
 use super::*;
 use crate::product::Factor;
-use crate::{Crossovers, Event};
+use crate::{Crossovers, Progress};
 
 /// Tells whether its result is right.
 type Operation<'a> = &'a dyn Fn(&mut Calculator) -> Result<bool>;
 
 struct Log(Sender<String>);
 
-impl Observer for Log {
-    fn event(&mut self, event: &Event) {
-        self.0.send(event.to_string()).unwrap();
+impl Watcher for Log {
+    fn progress(&self, _: Progress) -> ControlFlow<()> {
+        ControlFlow::Continue(())
+    }
+
+    fn message(&self, line: &dyn Display, _: bool) {
+        self.0.send(line.to_string()).unwrap();
     }
 }
 
@@ -50,11 +56,11 @@ fn the_cpu_takes_over_from_a_full_card_unless_that_was_named() {
         for operation in operations {
             let (mut calculator, (log, lines)) = (Calculator::new(&options), channel());
             calculator.set_observer(Log(log));
-            calculator.workshop.adopt(Device::Gpu(gpu.clone()), false);
+            calculator.context.adopt(Device::Gpu(gpu.clone()), false);
             assert!(operation(&mut calculator).unwrap() && calculator.gpu().is_none());
             assert_eq!(lines.try_iter().filter(|line| line.contains("out of memory")).count(), 1);
 
-            calculator.workshop.adopt(Device::Gpu(gpu.clone()), true);
+            calculator.context.adopt(Device::Gpu(gpu.clone()), true);
             assert!(operation(&mut calculator).unwrap_err().to_string().contains("out of memory"));
         }
     }
@@ -68,7 +74,7 @@ fn the_cpu_takes_over_a_factor_that_the_card_held_without_room_for_its_shape() {
             Crossovers { gpu: 0, reused_transform: 0, transform: 1 << 20, ..Crossovers::default() };
         let device = Some(Device::Cpu(Cpu { memory_bytes: 1000, ..Cpu::detect(Some(1)) }));
         let mut calculator = Calculator::new(&Options { device, crossovers, ..Options::default() });
-        calculator.workshop.adopt(Device::Gpu(gpu.clone()), true);
+        calculator.context.adopt(Device::Gpu(gpu.clone()), true);
         let ended = calculator.run(Task::Product(0), |worker| {
             let factor = worker.exact_factor(Cow::Owned(ours(&b)), 3008)?;
             let Factor::Transformed { prepared, on_gpu: true } = &factor else { panic!() };

@@ -16,7 +16,7 @@ use crate::divide::div_rem;
 use crate::worker::Worker;
 
 pub(super) type Pair = [UBig; 2];
-/// By rows.
+/// A 2×2 matrix, by rows.
 pub(super) type Matrix = [Pair; 2];
 
 /// A reduction may end this many bits above its floor. The last steps would cost a pass each.
@@ -103,7 +103,7 @@ fn divide(
 }
 
 fn product(worker: &mut Worker, left: &Matrix, right: &Matrix) -> Result<Matrix> {
-    // By row, column and term.
+    // The factors are ordered by row, column and term.
     let factors = std::array::from_fn(|at| (&left[at / 4][at % 2], &right[at % 2][at / 2 % 2]));
     let [a, b, c, d, e, f, g, h] = worker.products(factors)?;
     Ok([[a + b, c + d], [e + f, g + h]])

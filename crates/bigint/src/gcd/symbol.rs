@@ -4,14 +4,14 @@
 //! that depends only on the numbers and the quotient modulo 4 (Möller, "Efficient computation of
 //! the Jacobi symbol"), so steps that were found from leading bits need no look at the rest.
 
-/// From the lowest bit: both numbers modulo 4, which of them is y, and whether the sign is minus.
+/// The state, from the lowest bit: both numbers modulo 4, which of them is y, and whether the sign is minus.
 #[derive(Clone, Copy)]
 pub(super) struct Symbol(u8);
 
 const SECOND_IS_Y: u8 = 1 << 4;
 const MINUS: u8 = 1 << 5;
 
-/// By the side that is reduced, the quotient modulo 4 and the state.
+/// The next state, indexed by the side that is reduced, the quotient modulo 4 and the state.
 static STEPS: [[[u8; 64]; 4]; 2] = {
     let mut table = [[[0; 64]; 4]; 2];
     let mut index = 0;
@@ -49,7 +49,7 @@ impl Symbol {
         Self(x & 3 | (y & 3) << 2 | SECOND_IS_Y)
     }
 
-    /// The number on `side` has lost `quotient` times the other, and is not negative.
+    /// Notes that the number on `side` has lost `quotient` times the other, and is not negative.
     #[inline]
     pub(super) fn step(&mut self, side: usize, quotient: u64) {
         self.0 = STEPS[side][quotient as usize % 4][usize::from(self.0) % 64];

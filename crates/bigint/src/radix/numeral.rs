@@ -22,12 +22,12 @@ pub struct Numeral {
     pub(super) digits: Vec<u8>,
 }
 
-/// Why a text is no [`Numeral`].
+/// Why a text is not a [`Numeral`].
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each variant's message describes it")]
 pub enum TextError {
-    /// Both count from 1, and columns count characters.
+    /// Lines and columns count from 1, and columns count characters.
     #[error("line {line}, column {column}: {reason}")]
     Character { line: u64, column: u64, reason: String },
     #[error("it has no digits")]
@@ -107,7 +107,7 @@ impl Place {
 
 struct Scanner {
     numeral: Numeral,
-    /// Of the last character.
+    /// The place of the last character.
     place: Place,
     previous: char,
     has_sign: bool,
@@ -148,7 +148,7 @@ impl Scanner {
         Ok(())
     }
 
-    /// Takes a character that is no digit.
+    /// Takes a character that is not a digit.
     fn take(&mut self, character: char) -> Result<(), TextError> {
         let Numeral { sign, radix, digits } = &mut self.numeral;
         let is_at_start = digits.is_empty() && *radix == 10;
@@ -218,7 +218,7 @@ impl Scanner {
     }
 }
 
-/// By byte; 16 for what is no digit. A table, because branches on random hex are mispredicted.
+/// The value of each byte as a digit, or 16. It is a table because branches on random hex are mispredicted.
 static DIGIT_VALUES: [u8; 256] = {
     let (mut values, mut byte) = ([16; 256], 0);
     while byte < 256 {

@@ -83,15 +83,14 @@ fn write_parts(worker: &mut Worker, mut parts: Vec<Part>, levels: Vec<Level>) ->
         // With three limbs more, what wraps around stays below the limbs of the low part.
         let wrap = (limbs + 3) * LIMB_BITS;
         let prepare = |worker: &mut Worker| worker.factor(Cow::Borrowed(&level.power), wrap, wrap);
-        let halves = worker.each_with(parts, wrap, prepare, |worker, power, part| {
+        let halves = worker.map_init(parts, wrap, prepare, |worker, power, part| {
             split(worker, &level, power, part)
         })?;
         parts = halves.into_iter().flatten().flatten().collect();
     }
     let leaf_bits = 4 * parts[0].1.len();
-    worker.each(parts, leaf_bits, |worker, part| {
-        worker.count(leaf_bits).map(|()| write_leaf(part))
-    })?;
+    worker
+        .map(parts, leaf_bits, |worker, part| worker.count(leaf_bits).map(|()| write_leaf(part)))?;
     Ok(())
 }
 

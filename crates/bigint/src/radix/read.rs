@@ -26,7 +26,7 @@ fn from_hex(digits: &[u8]) -> UBig {
 fn from_decimal(worker: &mut Worker, digits: &[u8]) -> Result<UBig> {
     let leaf = leaf_digits(worker, digits.len());
     let leaves = digits.rchunks(leaf).collect();
-    let mut parts = worker.each(leaves, 4 * leaf, |_, digits| Ok(from_leaf(digits)))?;
+    let mut parts = worker.map(leaves, 4 * leaf, |_, digits| Ok(from_leaf(digits)))?;
     for Level { digits, power } in levels(worker, digits.len())? {
         let part_bits = power.bit_len() + digits;
         let mut lowest_first = parts.into_iter();
@@ -36,7 +36,7 @@ fn from_decimal(worker: &mut Worker, digits: &[u8]) -> Result<UBig> {
             let Some(high) = high else { return Ok(low) };
             Ok((worker.times(&high, power)? << digits) + low)
         };
-        parts = worker.each_with(pairs.collect(), part_bits + power.bit_len(), prepare, join)?;
+        parts = worker.map_init(pairs.collect(), part_bits + power.bit_len(), prepare, join)?;
     }
     Ok(parts.pop().unwrap_or_default())
 }

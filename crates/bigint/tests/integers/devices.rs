@@ -1,6 +1,5 @@
 use residuum_bigint::{Calculator, Crossovers, Options, UBig};
-use residuum_device::Classify;
-use residuum_device::{Cpu, Device, testing};
+use residuum_device::{Classify, Cpu, Device, testing};
 
 use super::{LOW, Numbers, assert_same, calculator, oracle};
 

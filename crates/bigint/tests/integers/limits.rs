@@ -36,7 +36,7 @@ fn what_the_host_cannot_hold_is_refused_with_its_size() {
 fn an_observer_stops_any_operation_from_the_calling_thread() {
     let (is_stopping, caller) = (AtomicBool::new(true), thread::current().id());
     let mut calculator = Calculator::new(&Options { threads: Some(3), ..Options::default() });
-    calculator.set_observer(|progress: &Progress| {
+    calculator.set_observer(|progress: Progress| {
         assert!((0.0..1.0).contains(&progress.fraction) && thread::current().id() == caller);
         match is_stopping.load(Ordering::Relaxed) {
             true => ControlFlow::Break(()),

@@ -159,7 +159,7 @@ impl Place {
             options.crossovers = Crossovers { gpu: 0, ..options.crossovers };
         }
         let mut calculator = Calculator::new(&options);
-        calculator.set_observer(|_: &_| {
+        calculator.set_observer(|_| {
             stopwatch.go_on().map_or(ControlFlow::Break(()), ControlFlow::Continue)
         });
         calculator

@@ -4,19 +4,21 @@ use residuum_device::{CopyThreads, Cpu, Device, GPU_START_SECONDS, Team, fastest
 use residuum_dwt::{Multiplier, ProductOptions};
 
 use crate::task::Cost;
-
-use crate::{Crossovers, Error, Event, Observer, Options, Result};
+use crate::{Crossovers, Error, Options, Result, Watcher};
 
 /// A product on the CPU has two buffers of 8 bytes for about 16 bits, and its limbs.
 const CPU_BYTES_PER_BIT: f64 = 1.125;
 
-pub(crate) struct Workshop {
+pub(crate) struct Context {
     pub(crate) crossovers: Crossovers,
-    /// On every thread.
+    /// Takes one product at a time, on all the threads.
     pub(crate) cpu: Multiplier,
     pub(crate) gpu: Option<Gpu>,
-    pub(crate) crew: Crew,
-    /// For copies. There is more than the calling thread only beside a GPU.
+    pub(crate) team: Team,
+    /// For each of the team's threads, a multiplier for small products of its own.
+    pub(crate) team_multipliers: Vec<Multiplier>,
+    host: Cpu,
+    /// Only beside a GPU do copies take more than the calling thread.
     pub(crate) copy_threads: CopyThreads,
     pub(crate) host_memory: u64,
     product_options: ProductOptions,
@@ -27,65 +29,51 @@ pub(crate) struct Workshop {
 pub(crate) struct Gpu {
     pub(crate) device: Device,
     pub(crate) multiplier: Multiplier,
-    /// One that was asked for takes every large product, even where the CPU should be faster.
+    /// A GPU that was asked for takes every large product, even where the CPU should be faster.
     pub(crate) is_named: bool,
     is_announced: bool,
 }
 
-/// Threads for small products side by side, each with a multiplier of its own.
-pub(crate) struct Crew {
-    pub(crate) host: Cpu,
-    team: Option<Team>,
-    multipliers: Vec<Multiplier>,
-}
-
-impl Crew {
-    pub(crate) fn muster(&mut self) -> Result<(&mut Team, &mut [Multiplier])> {
-        let team = match &mut self.team {
-            Some(team) => team,
-            none => none.insert(Team::new(self.host.threads)),
-        };
-        self.multipliers.resize_with(self.host.threads, || {
-            let one_thread = Device::Cpu(Cpu { threads: 1, ..self.host.clone() });
-            Multiplier::new(&one_thread, &ProductOptions::default())
-        });
-        Ok((team, &mut self.multipliers))
-    }
-}
-
-impl Workshop {
+impl Context {
     pub(crate) fn new(options: &Options) -> Self {
         let mut host = match &options.device {
             Some(Device::Cpu(cpu)) => cpu.clone(),
             _ => Cpu::detect(options.threads),
         };
         host.threads = host.threads.max(1);
-
-        let mut workshop = Self {
+        let on_cpu = |threads| {
+            Multiplier::new(
+                &Device::Cpu(Cpu { threads, ..host.clone() }),
+                &ProductOptions::default(),
+            )
+        };
+        let mut context = Self {
             crossovers: options.crossovers,
-            cpu: Multiplier::new(&Device::Cpu(host.clone()), &ProductOptions::default()),
+            cpu: on_cpu(host.threads),
             gpu: None,
             copy_threads: CopyThreads::default(),
             host_memory: options.host_memory.unwrap_or(host.memory_bytes),
-            crew: Crew { host, team: None, multipliers: Vec::new() },
+            team: Team::new(host.threads),
+            team_multipliers: (0..host.threads).map(|_| on_cpu(1)).collect(),
+            host,
             product_options: ProductOptions { device_memory: options.device_memory },
             work_for_gpu: options.device.is_none().then_some(0.0),
         };
         if let Some(device) = &options.device {
-            workshop.adopt(device.clone(), true);
+            context.adopt(device.clone(), true);
         }
-        workshop
+        context
     }
 
     /// Refuses an operation that is too large, and takes a GPU if it has become worth it.
-    pub(crate) fn admit(&mut self, cost: &Cost, observer: &mut dyn Observer) -> Result<()> {
+    pub(crate) fn admit(&mut self, cost: &Cost, watcher: &dyn Watcher) -> Result<()> {
         self.check(cost)?;
         let large_work = cost.work_from(self.crossovers.gpu);
         if large_work > 0.0 {
-            self.consider_gpus(large_work, cost.longest as u64, observer);
+            self.consider_gpus(large_work, cost.longest as u64, watcher);
             if let Some(gpu) = self.gpu.as_mut().filter(|gpu| !gpu.is_announced) {
                 gpu.is_announced = true;
-                observer.event(&Event::UsingGpu { device: gpu.device.to_string() });
+                watcher.message(&format_args!("large products run on {}", gpu.device), false);
             }
         }
         Ok(())
@@ -106,7 +94,7 @@ impl Workshop {
     }
 
     /// Looks for a GPU once the CPU has been given as much large work as opening one would cost.
-    fn consider_gpus(&mut self, work: f64, longest: u64, observer: &mut dyn Observer) {
+    fn consider_gpus(&mut self, work: f64, longest: u64, watcher: &dyn Watcher) {
         let Some(earlier) = self.work_for_gpu else { return };
         let (work, options) = (earlier + work, &self.product_options);
         let seconds_by = |multiplier: &mut Multiplier| {
@@ -118,13 +106,15 @@ impl Workshop {
         }
         self.work_for_gpu = None;
         let seconds_on = |device: &Device| seconds_by(&mut Multiplier::new(device, options));
-        let pass_over = |device, reason| observer.event(&Event::PassedOver { device, reason });
-        if let Ok(device) = fastest(seconds_on, Some(self.crew.host.threads), pass_over) {
+        let pass_over = |device, reason| {
+            watcher.message(&format_args!("passed over {device}: {reason}"), false)
+        };
+        if let Ok(device) = fastest(seconds_on, Some(self.host.threads), pass_over) {
             self.adopt(device, false);
         }
     }
 
-    /// Its memory may be back by the time that the CPU has had enough work for another look.
+    /// Drops the GPU. Its memory may be free again once the CPU has had enough work for another look.
     pub(crate) fn release_gpu(&mut self) {
         if self.gpu.take().is_some() {
             (self.work_for_gpu, self.copy_threads) = (Some(0.0), CopyThreads::default());
@@ -133,7 +123,7 @@ impl Workshop {
 
     pub(crate) fn adopt(&mut self, device: Device, is_named: bool) {
         if matches!(device, Device::Gpu(_)) {
-            self.copy_threads = CopyThreads::new(self.crew.host.threads);
+            self.copy_threads = CopyThreads::new(self.host.threads);
             let multiplier = Multiplier::new(&device, &self.product_options)
                 .copying_on(self.copy_threads.clone());
             self.gpu = Some(Gpu { device, multiplier, is_named, is_announced: false });
