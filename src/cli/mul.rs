@@ -14,8 +14,8 @@ use super::integers::{self, CalculatorOptions, watch};
 
 /// Even with separators, or as UTF-16, a byte of a number's file stands for this many bits.
 const LEAST_BITS_PER_BYTE: u64 = 1;
-/// A digit takes a byte as text, and several in the product and its transform.
-const LEAST_BYTES_PER_DIGIT: u64 = 4;
+/// A hex digit takes this much in a product and its transform, and a decimal one more.
+const LEAST_BYTES_PER_DIGIT: u64 = 6;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -64,12 +64,19 @@ pub fn run(args: &Args, console: &Console) -> Result {
 }
 
 fn read(path: &Path, calculator: &Calculator) -> Result<Numeral> {
-    let most_digits = calculator.host_memory() / LEAST_BYTES_PER_DIGIT;
+    let memory = calculator.host_memory();
+    let most_digits = memory / LEAST_BYTES_PER_DIGIT;
     let (name, numeral) = if path == Path::new("-") {
         ("standard input".to_owned(), Numeral::read(io::stdin(), most_digits))
     } else {
         let file = File::open(path).map_err(TextError::from);
         (path.display().to_string(), file.and_then(|file| Numeral::read(file, most_digits)))
     };
-    numeral.map_err(|error| Failure::BadRequest(format!("cannot read {name}: {error}")))
+    numeral.map_err(|error| {
+        let size = match error {
+            TextError::TooLong(_) => format!(": they need over {} MiB", memory / bytesize::MIB),
+            _ => String::new(),
+        };
+        Failure::BadRequest(format!("cannot read {name}: {error}{size}"))
+    })
 }

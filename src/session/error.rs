@@ -86,7 +86,7 @@ fn blame(is_bad_request: bool) -> ErrorKind {
 conversions! {
     device::ParseSelectorError [] |error| { _ => Invalid }
     device::Error [] |error| {
-        E::OutOfMemory { .. } => TooLarge,
+        E::OutOfMemory { .. } | E::PastLimit { .. } => TooLarge,
         _ => blame(error.is_bad_request()),
     }
     word::Error [Device] |error| {
@@ -102,7 +102,7 @@ conversions! {
         _ => blame(error.is_bad_request()),
     }
     bigint::TextError [] |error| {
-        E::TooLong(_) => TooLarge,
+        E::TooLong(_) | E::Memory(_) => TooLarge,
         E::Io(_) => Failed,
         _ => Invalid,
     }

@@ -48,7 +48,7 @@ impl<'o> Calculator<'o> {
 
     /// The bytes of the host's memory that operations may take.
     pub fn host_memory(&self) -> u64 {
-        self.context.host_memory
+        self.context.host_memory()
     }
 
     /// Refuses a task that is too large for the host, as the operation would, so that a caller
@@ -123,6 +123,7 @@ impl<'o> Calculator<'o> {
         if !n.bit(0) {
             return Err(Error::EvenModulus);
         }
+        self.check(Task::Copy(a.bit_len() as u64))?;
         let (sign, size) = a.clone().into_parts();
         let (_, symbol) = self.euclid(&size, n)?;
         // (−1 | n) is −1 when n ≡ 3 modulo 4.
@@ -144,8 +145,7 @@ impl<'o> Calculator<'o> {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn value(&mut self, numeral: &Numeral) -> Result<IBig> {
-        // Hex takes no products, and less memory than its text has.
-        let task = Task::Read(if numeral.is_hex() { 0 } else { numeral.bits() });
+        let task = if numeral.is_hex() { Task::Copy } else { Task::Read }(numeral.bits());
         self.run(task, |worker| radix::value(worker, numeral))
     }
 

@@ -8,6 +8,10 @@ use crate::{Crossovers, Error, Options, Result, Watcher};
 
 /// A product on the CPU has two buffers of 8 bytes for about 16 bits, and its limbs.
 const CPU_BYTES_PER_BIT: f64 = 1.125;
+/// Work on products shorter than this fits the reserve that resource limits leave.
+const LEAST_MAPPED_BITS: f64 = (1 << 19) as f64;
+/// The address space that a multiplier takes beyond its data, to align its buffers to huge pages.
+const ALIGNMENT_BYTES: u64 = 16 << 20;
 
 pub(crate) struct Context {
     pub(crate) crossovers: Crossovers,
@@ -20,7 +24,8 @@ pub(crate) struct Context {
     host: Cpu,
     /// Only beside a GPU do copies take more than the calling thread.
     pub(crate) copy_threads: CopyThreads,
-    pub(crate) host_memory: u64,
+    /// The host's memory, apart from resource limits, whose room changes as the process maps more.
+    memory_cap: u64,
     product_options: ProductOptions,
     /// Until a device has been chosen: the work so far that a GPU could have taken.
     work_for_gpu: Option<f64>,
@@ -41,20 +46,17 @@ impl Context {
             _ => Cpu::detect(options.threads),
         };
         host.threads = host.threads.max(1);
-        let on_cpu = |threads| {
-            Multiplier::new(
-                &Device::Cpu(Cpu { threads, ..host.clone() }),
-                &ProductOptions::default(),
-            )
-        };
         let mut context = Self {
             crossovers: options.crossovers,
-            cpu: on_cpu(host.threads),
+            cpu: on_cpu(&host, host.threads),
             gpu: None,
             copy_threads: CopyThreads::default(),
-            host_memory: options.host_memory.unwrap_or(host.memory_bytes),
+            memory_cap: options.host_memory.unwrap_or_else(|| match host.mappable_bytes() {
+                Some(_) => Cpu::total_memory_bytes(),
+                None => host.memory_bytes,
+            }),
             team: Team::new(host.threads),
-            team_multipliers: (0..host.threads).map(|_| on_cpu(1)).collect(),
+            team_multipliers: (0..host.threads).map(|_| on_cpu(&host, 1)).collect(),
             host,
             product_options: ProductOptions { device_memory: options.device_memory },
             work_for_gpu: options.device.is_none().then_some(0.0),
@@ -79,9 +81,32 @@ impl Context {
         Ok(())
     }
 
+    pub(crate) fn host_memory(&self) -> u64 {
+        self.memory_cap.min(self.host.mappable_bytes().unwrap_or(u64::MAX))
+    }
+
     pub(crate) fn check(&mut self, cost: &Cost) -> Result<()> {
-        let (needed, available) = (self.host_bytes(cost)?, self.host_memory);
+        let (mut needed, mut available) = (self.host_bytes(cost)?, self.memory_cap);
+        if cost.longest.max(cost.held / 8.0) >= LEAST_MAPPED_BITS
+            && let Some(room) = self.host.mappable_bytes()
+        {
+            // A thread takes products of its own only from a part of the longest.
+            let threads = self.host.threads as u64;
+            let apart = ((cost.longest / LEAST_MAPPED_BITS / 2.0) as u64).min(threads);
+            let multipliers = 1 + if threads > 1 { apart } else { 0 };
+            needed = needed.saturating_add(multipliers * ALIGNMENT_BYTES);
+            if needed > room {
+                self.free_buffers();
+            }
+            available = self.host_memory();
+        }
         if needed > available { Err(Error::TooLarge { needed, available }) } else { Ok(()) }
+    }
+
+    /// Gives back the memory that earlier operations left with the CPU's multipliers.
+    fn free_buffers(&mut self) {
+        self.cpu = on_cpu(&self.host, self.host.threads);
+        self.team_multipliers.fill_with(|| on_cpu(&self.host, 1));
     }
 
     fn host_bytes(&mut self, cost: &Cost) -> Result<u64> {
@@ -129,4 +154,8 @@ impl Context {
             self.gpu = Some(Gpu { device, multiplier, is_named, is_announced: false });
         }
     }
+}
+
+fn on_cpu(host: &Cpu, threads: usize) -> Multiplier {
+    Multiplier::new(&Device::Cpu(Cpu { threads, ..host.clone() }), &ProductOptions::default())
 }

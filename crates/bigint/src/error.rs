@@ -20,11 +20,13 @@ pub enum Error {
     ShortBuffer { needed: usize, available: usize },
     /// The sizes are in bytes.
     #[error(
-        "this needs about {} MiB of memory, and the host has {} MiB",
+        "this needs about {} MiB of memory, and {} MiB are available",
         needed.div_ceil(MIB), available / MIB
     )]
     TooLarge { needed: u64, available: u64 },
 
+    #[error("the system would not give threads: {0}")]
+    Threads(#[source] std::io::Error),
     #[error(transparent)]
     Product(#[from] residuum_dwt::Error),
 }
@@ -37,6 +39,7 @@ impl Classify for Error {
                 ErrorClass::Invalid
             }
             Self::TooLarge { .. } => ErrorClass::TooLarge,
+            Self::Threads(_) => ErrorClass::OutOfMemory,
             Self::Product(error) => error.class(),
         }
     }

@@ -14,7 +14,7 @@ pub struct Options {
     /// The most bytes to take on a GPU. Larger products stream from the host.
     pub device_memory: Option<u64>,
     /// Operations that would need more bytes than this are refused. By default it is the
-    /// machine's memory, or the control group's limit.
+    /// machine's memory, or the control group's limit. Resource limits count in any case.
     pub host_memory: Option<u64>,
     /// Where one method gives way to the next.
     pub crossovers: Crossovers,

@@ -10,6 +10,8 @@ pub(crate) const LEAST_COUNTED_BITS: usize = 4096;
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the fields are the operands' lengths in bits")]
 pub enum Task {
+    /// Copying a number of this many bits, or converting it to or from hex.
+    Copy(u64),
     /// A product or a square of this many bits.
     Product(u64),
     /// A quotient and remainder.
@@ -52,6 +54,7 @@ impl Task {
             transforms,
         };
         match self {
+            Self::Copy(bits) => scaled(bits as f64, [0.0, 0.0, 0.0, 5.0, 0.0]),
             Self::Product(bits) => scaled(bits as f64, [1.0, 1.0, 0.0, 3.0, 1.0]),
             Self::Division { dividend, divisor } => {
                 let (dividend, quotient) = (dividend as f64, dividend.saturating_sub(divisor));

@@ -27,7 +27,7 @@ pub unsafe extern "C" fn residuum_multiply(
         let mut session = enter(session)?;
         let calculator = session.calculator()?;
         calculator.check(bigint::Task::Product(64 * (a_limbs as u64 + b_limbs as u64)))?;
-        let (a, b) = (a.apart_from(&product), b.apart_from(&product));
+        let (a, b) = (a.apart_from(&product)?, b.apart_from(&product)?);
         Ok(product.write(|product| calculator.multiply_into(product, &a, &b))?)
     })
 }
@@ -47,7 +47,7 @@ pub unsafe extern "C" fn residuum_div_rem(
 ) -> Status {
     guard(|| {
         arrays!(quotient[quotient_limbs], remainder[remainder_limbs], a[a_limbs], b[b_limbs]);
-        let results = enter(session)?.calculator()?.div_rem(&a.value(), &b.value())?;
+        let results = enter(session)?.calculator()?.div_rem(&a.value()?, &b.value()?)?;
         Array::store([(&quotient, &results.0), (&remainder, &results.1)])
     })
 }
@@ -66,7 +66,7 @@ pub unsafe extern "C" fn residuum_sqrt_rem(
 ) -> Status {
     guard(|| {
         arrays!(root[root_limbs], remainder[remainder_limbs], a[a_limbs]);
-        let results = enter(session)?.calculator()?.sqrt_rem(&a.value())?;
+        let results = enter(session)?.calculator()?.sqrt_rem(&a.value()?)?;
         Array::store([(&root, &results.0), (&remainder, &results.1)])
     })
 }
@@ -87,7 +87,7 @@ pub unsafe extern "C" fn residuum_pow_mod(
     guard(|| {
         arrays!(power[power_limbs], base[base_limbs], exponent[exponent_limbs]);
         arrays!(modulus[modulus_limbs]);
-        let [base, exponent, modulus] = [base, exponent, modulus].map(|it| it.value());
+        let [base, exponent, modulus] = [base.value()?, exponent.value()?, modulus.value()?];
         Array::store([(
             &power,
             &enter(session)?.calculator()?.pow_mod(&base, &exponent, &modulus)?,
@@ -108,7 +108,7 @@ pub unsafe extern "C" fn residuum_gcd(
 ) -> Status {
     guard(|| {
         arrays!(gcd[gcd_limbs], a[a_limbs], b[b_limbs]);
-        Array::store([(&gcd, &enter(session)?.calculator()?.gcd(&a.value(), &b.value())?)])
+        Array::store([(&gcd, &enter(session)?.calculator()?.gcd(&a.value()?, &b.value()?)?)])
     })
 }
 
@@ -126,8 +126,8 @@ pub unsafe extern "C" fn residuum_jacobi(
     guard(|| {
         arrays!(a[a_limbs], n[n_limbs]);
         let (symbol, a) =
-            (given(symbol, "symbol")?, IBig::from_parts(is_negative.into(), a.value()));
-        symbol.write(enter(session)?.calculator()?.jacobi(&a, &n.value())?.into());
+            (given(symbol, "symbol")?, IBig::from_parts(is_negative.into(), a.value()?));
+        symbol.write(enter(session)?.calculator()?.jacobi(&a, &n.value()?)?.into());
         Ok(())
     })
 }
@@ -145,8 +145,8 @@ pub unsafe extern "C" fn residuum_to_text(
         arrays!(a[a_limbs]);
         let (text, mut session) = (given(text, "text")?, enter(session)?);
         text.write(allocate_text(match base {
-            10 => session.calculator()?.decimal(&a.value())?,
-            16 => bigint::hex(&a.value()),
+            10 => session.calculator()?.decimal(&a.value()?)?,
+            16 => bigint::hex(&a.value()?),
             _ => return Err(Error::invalid(format!("the base is 10 or 16, not {base}"))),
         })?);
         Ok(())

@@ -8,7 +8,7 @@ use std::slice;
 use std::sync::{LazyLock, Mutex, MutexGuard, TryLockError};
 
 use residuum::UBig;
-use residuum::device::Cpu;
+use residuum::device::{Cpu, check_room};
 use residuum::session::{Error, ErrorKind, Result, Width};
 
 // What C is given comes from its own allocator, whatever Rust uses.
@@ -147,8 +147,12 @@ impl<T: Copy> Array<T> {
     }
 
     /// The values, copied if writing `result` would change them. `malloc` aligns a copy for any width.
-    pub fn apart_from(&self, result: &Self) -> Cow<'_, [T]> {
-        if self.overlaps(result) { self.as_slice().to_vec().into() } else { self.as_slice().into() }
+    pub fn apart_from(&self, result: &Self) -> Result<Cow<'_, [T]>> {
+        if !self.overlaps(result) {
+            return Ok(self.as_slice().into());
+        }
+        check_room(size_of_val(self.as_slice()))?;
+        Ok(self.as_slice().to_vec().into())
     }
 
     /// Lends it for writing. `work` may see another array only through `apart_from`.
@@ -172,8 +176,10 @@ impl<T: Copy> Array<T> {
 }
 
 impl Array<u64> {
-    pub fn value(&self) -> UBig {
-        UBig::from_words(self.as_slice())
+    /// A copy of the number, if there is room for that and for the same in hex, twice.
+    pub fn value(&self) -> Result<UBig> {
+        check_room(6 * size_of_val(self.as_slice()))?;
+        Ok(UBig::from_words(self.as_slice()))
     }
 
     /// Writes each value to its array, or nothing if one does not fit.

@@ -81,7 +81,7 @@ pub unsafe extern "C" fn residuum_prp(
         arrays!(factors[factor_count]);
         let value = |&Number { limbs: factor, count }: &Number| {
             arrays!(factor[count]);
-            Ok(factor.value())
+            factor.value()
         };
         let proof = match proof_power {
             0 => ProofPower::AsBegun,

@@ -104,7 +104,7 @@ unsafe fn run(
             arrays!(other[bytes(*width, count)]);
             Ok::<_, residuum::Error>(other)
         })?;
-        let step = step.map(|other| other.apart_from(&values));
+        let step = step.map(|other| other.apart_from(&values)).try_map(|copy| copy)?;
         values.write(|values| plan.run(values, step.map(|other| &**other)))
     })
 }

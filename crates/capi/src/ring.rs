@@ -43,7 +43,7 @@ pub unsafe extern "C" fn residuum_ring_write(
 ) -> Status {
     on_ring(ring, |ring| {
         arrays!(value[limbs]);
-        ring.write(x, &value.value())
+        ring.write(x, &value.value()?)
     })
 }
 

@@ -21,7 +21,7 @@ unsafe fn with_other(
     guard(|| {
         let width = Width::of_bits(bits)?;
         arrays!(values[bytes(width, count)], other[bytes(width, count)]);
-        let other = other.apart_from(&values);
+        let other = other.apart_from(&values)?;
         values.write(|it| enter(session)?.modular(width, it, operation(&other), modulus.into()))
     })
 }

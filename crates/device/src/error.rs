@@ -1,5 +1,7 @@
 //! What can go wrong with a device.
 
+use bytesize::MIB;
+
 use crate::{Classify, ErrorClass};
 
 /// A failure to find or use a device. `device` is its label and name.
@@ -15,6 +17,12 @@ pub enum Error {
     /// The device, or the host memory that its driver needs, is full.
     #[error("{device} is out of memory: {reason}")]
     OutOfMemory { device: String, reason: String },
+    /// The process's resource limits leave too few bytes. Nothing was allocated.
+    #[error(
+        "this needs about {} MiB of memory, and the process's limits leave {} MiB",
+        needed.div_ceil(MIB), available / MIB
+    )]
+    PastLimit { needed: u64, available: u64 },
     /// Work stopped finishing. The device stays unusable until the process ends.
     #[error("{device} has stopped answering: it finished no work in {seconds} s")]
     Unresponsive { device: String, seconds: u64 },
@@ -36,6 +44,7 @@ impl Classify for Error {
     fn class(&self) -> ErrorClass {
         match self {
             Self::NotFound { .. } | Self::CannotCombine { .. } => ErrorClass::Invalid,
+            Self::PastLimit { .. } => ErrorClass::TooLarge,
             Self::OutOfMemory { .. } => ErrorClass::OutOfMemory,
             _ => ErrorClass::Failed,
         }

@@ -46,6 +46,7 @@ pub use discovery::{discover, discover_api, note_exit};
 pub use error::Error;
 pub use info::{Api, Device, Discovery, Fp64, GpuInfo, PciAddress, Vendor};
 pub use launch::{Arg, Launch, Sequence};
+pub use limits::check_room;
 pub use parallel::parallel_map;
 pub use program::Program;
 pub use queue::Queue;

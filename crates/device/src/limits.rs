@@ -6,10 +6,24 @@
 use std::fs;
 use std::path::Path;
 
+use crate::Error;
+
 /// Left free for small allocations, and for the threads that print, save and watch.
 const RESERVE_BYTES: u64 = 12 << 20;
+/// An allocation below this comes out of the reserve.
+const SMALL_BYTES: u64 = 1 << 20;
 
 pub(crate) use system::limit_malloc_arenas;
+
+/// Refuses to go on if allocating `bytes` would pass the process's resource limits, where an
+/// allocation would abort it. This costs nothing for small sizes, and little without such limits.
+pub fn check_room(bytes: usize) -> Result<(), Error> {
+    let needed = bytes as u64;
+    match (needed >= SMALL_BYTES).then(mappable_bytes).flatten() {
+        Some(available) if needed > available => Err(Error::PastLimit { needed, available }),
+        _ => Ok(()),
+    }
+}
 
 /// The bytes that the process may still map, or `None` if that has no limit.
 pub(crate) fn mappable_bytes() -> Option<u64> {

@@ -12,6 +12,8 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::PyTuple;
 use residuum::session::Width;
 
+use crate::call::check_room;
+
 /// A contiguous array of unsigned words. It holds the buffer, which keeps the memory in place.
 ///
 /// As in NumPy's own functions, a thread that writes to it meanwhile spoils the values.
@@ -76,10 +78,13 @@ impl<'py> Array<'py> {
     }
 
     /// The bytes, copied if writing `result` would change them.
-    pub fn apart_from(&self, result: &Self) -> Cow<'_, [u8]> {
+    pub fn apart_from(&self, result: &Self) -> PyResult<Cow<'_, [u8]>> {
         let [ours, theirs] = [self, result].map(|array| array.bytes().as_ptr_range());
-        let overlaps = ours.start < theirs.end && theirs.start < ours.end;
-        if overlaps { self.bytes().to_vec().into() } else { self.bytes().into() }
+        if ours.end <= theirs.start || theirs.end <= ours.start {
+            return Ok(self.bytes().into());
+        }
+        check_room(self.bytes().len())?;
+        Ok(self.bytes().to_vec().into())
     }
 
     /// The bytes of an array from `empty` or `result`. While they are lent, see others only through
@@ -93,13 +98,13 @@ impl<'py> Array<'py> {
     }
 
     /// The same, holding the values of `source`, for work in place.
-    pub fn starting_as(&mut self, source: &Self) -> &mut [u8] {
+    pub fn starting_as(&mut self, source: &Self) -> PyResult<&mut [u8]> {
         if self.buffer.buf_ptr() != source.buffer.buf_ptr() {
-            let from = source.apart_from(self);
+            let from = source.apart_from(self)?;
             let (py, to) = (self.object.py(), self.bytes_mut());
             py.detach(|| to.copy_from_slice(&from));
         }
-        self.bytes_mut()
+        Ok(self.bytes_mut())
     }
 
     fn view(object: Bound<'py, PyAny>, width: Option<Width>) -> PyResult<Self> {

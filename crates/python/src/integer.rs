@@ -8,6 +8,7 @@ use pyo3::types::{PyBytes, PyInt};
 use residuum::bigint::Sign;
 use residuum::{IBig, UBig};
 
+use crate::call::check_room;
 use crate::digits::Layout;
 
 /// An `int`, or anything with `__index__`, as its sign and magnitude.
@@ -46,6 +47,8 @@ impl FromPyObject<'_, '_> for Int {
             Err(_) => INDEX.import(py, "operator", "index")?.call1((object,))?.cast_into_exact()?,
         };
         let bits: usize = int.call_method0(intern!(py, "bit_length"))?.extract()?;
+        // Up to three operands are each copied twice before an operation checks its own memory.
+        check_room(6 * bits.div_ceil(8))?;
         let limbs = match Layout::of(py)? {
             // SAFETY: those are its bits.
             #[allow(unsafe_code, reason = "see `digits`")]

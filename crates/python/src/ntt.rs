@@ -77,8 +77,8 @@ impl Ntt {
         }
         let values = self.batch(values)?;
         let (step, mut out) = (step.try_map(|other| values.partner(other))?, values.result(out)?);
-        let step = step.map(|other| other.apart_from(&out));
-        let work = out.starting_as(&values);
+        let step = step.map(|other| other.apart_from(&out)).try_map(|copy| copy)?;
+        let work = out.starting_as(&values)?;
         detached(py, || self.plan.run(work, step.map(|other| &**other)))?;
         Ok(out.object)
     }

@@ -5,9 +5,11 @@ use std::io::{self, ErrorKind, Read};
 use std::str::FromStr;
 
 use dashu_int::Sign;
-use residuum_device::{Classify, ErrorClass};
+use residuum_device::{Classify, ErrorClass, check_room};
 
 const CHUNK_BYTES: usize = 1 << 16;
+/// A longer stretch of a stream without a digit is refused, since it may never end.
+const LONGEST_GAP_BYTES: usize = 64 << 20;
 
 /// An integer as text, checked but not yet converted: see
 /// [`Calculator::value`](crate::Calculator::value).
@@ -32,8 +34,12 @@ pub enum TextError {
     Character { line: u64, column: u64, reason: String },
     #[error("it has no digits")]
     NoDigits,
-    #[error("it has more than {0} digits, which is more than the host's memory can work on")]
+    #[error("it has more than {0} digits, which is more than the available memory can work on")]
     TooLong(u64),
+    #[error("it has {} MiB in a row without a digit", LONGEST_GAP_BYTES >> 20)]
+    LongGap,
+    #[error(transparent)]
+    Memory(#[from] residuum_device::Error),
     #[error(transparent)]
     Io(#[from] io::Error),
 }
@@ -41,7 +47,7 @@ pub enum TextError {
 impl Classify for TextError {
     fn class(&self) -> ErrorClass {
         match self {
-            Self::TooLong(_) => ErrorClass::TooLarge,
+            Self::TooLong(_) | Self::Memory(_) => ErrorClass::TooLarge,
             Self::Io(_) => ErrorClass::Storage,
             _ => ErrorClass::Invalid,
         }
@@ -54,6 +60,7 @@ impl Numeral {
         let (mut decoder, mut scanner) = (encoding_rs::UTF_8.new_decoder(), Scanner::new());
         // A byte becomes three at most, and the decoder may hold back a few.
         let (mut bytes, mut text) = (vec![0; CHUNK_BYTES], String::with_capacity(4 * CHUNK_BYTES));
+        let mut gap = 0;
         loop {
             let count = match source.read(&mut bytes) {
                 Err(error) if error.kind() == ErrorKind::Interrupted => continue,
@@ -61,11 +68,15 @@ impl Numeral {
             };
             text.clear();
             let _ = decoder.decode_to_string(&bytes[..count], &mut text, count == 0);
+            let before = scanner.numeral.digits.len();
             scanner.scan(&text)?;
-            if scanner.numeral.digits.len() as u64 > most_digits {
+            let digits = scanner.numeral.digits.len();
+            gap = if digits == before { gap + count } else { 0 };
+            if digits as u64 > most_digits {
                 return Err(TextError::TooLong(most_digits));
-            }
-            if count == 0 {
+            } else if gap >= LONGEST_GAP_BYTES {
+                return Err(TextError::LongGap);
+            } else if count == 0 {
                 return scanner.finish();
             }
         }
@@ -129,6 +140,12 @@ impl Scanner {
     }
 
     fn scan(&mut self, mut text: &str) -> Result<(), TextError> {
+        let digits = &mut self.numeral.digits;
+        if digits.capacity() - digits.len() < text.len() {
+            let more = text.len().max(digits.len() / 2);
+            check_room(digits.len() + more)?;
+            digits.reserve_exact(more);
+        }
         while let Some(first) = text.chars().next() {
             if self.previous == '\\' && !matches!(first, '\r' | '\n') {
                 return self.place.fault(LONE_BACKSLASH);
@@ -207,7 +224,8 @@ impl Scanner {
         }
     }
 
-    fn finish(self) -> Result<Numeral, TextError> {
+    fn finish(mut self) -> Result<Numeral, TextError> {
+        self.numeral.digits.shrink_to_fit();
         self.end_thousand()?;
         match self.separator {
             Some(place) => place.fault(LONE_SEPARATOR),

@@ -65,6 +65,7 @@ pub fn open_products() -> Result<Box<dyn Products>, Error> {
 }
 
 pub fn allocate(bytes: usize) -> Result<Pages, Error> {
+    residuum_device::check_room(Pages::footprint(bytes))?;
     Pages::new(bytes).map_err(|source| Error::Host {
         wanted: format!("{} MiB of memory", bytes.div_ceil(1 << 20)),
         source,

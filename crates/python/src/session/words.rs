@@ -17,8 +17,8 @@ pub fn modular<'py>(
 ) -> PyResult<Object<'py>> {
     let (py, values) = (values.py(), Array::operand(values, width_for(modulus))?);
     let (other, mut out) = (other.map(|it| values.partner(it)).transpose()?, values.result(out)?);
-    let other = other.as_ref().map(|other| other.apart_from(&out)).unwrap_or_default();
-    let (width, work) = (values.width, out.starting_as(&values));
+    let other = other.as_ref().map(|other| other.apart_from(&out)).transpose()?.unwrap_or_default();
+    let (width, work) = (values.width, out.starting_as(&values)?);
     pool.run(py, |it| it.modular(width, work, operation(&other), modulus))?;
     Ok(out.object)
 }
@@ -32,7 +32,7 @@ pub fn divide<'py>(
     let (py, low) = (low.py(), Array::operand(low, width_for(divisor))?);
     let (high, width) = (low.partner(high)?, low.width);
     let (mut quotients, mut remainders) = (low.result(None)?, low.result(None)?);
-    let (low, high) = (quotients.starting_as(&low), remainders.starting_as(&high));
+    let (low, high) = (quotients.starting_as(&low)?, remainders.starting_as(&high)?);
     pool.run(py, |it| it.divide(width, low, high, divisor))?;
     Ok((quotients.object, remainders.object))
 }
