@@ -6,6 +6,7 @@ use residuum_device::Device;
 
 use crate::arithmetic::engine::Engine;
 use crate::error::Error;
+use crate::modulus::Modulus;
 use crate::plan::{Operands, Plan, RingOptions};
 use crate::ring::open_checked;
 
@@ -13,11 +14,11 @@ use crate::ring::open_checked;
 /// middle pass.
 const EXPONENTS: [u64; 6] = [521, 216_091, 1_257_787, 20_996_011, 136_279_841, 332_220_523];
 
-/// The exponent at which every odd factor is tried.
-const ODD_FACTORS_EXPONENT: u64 = 2_976_221;
+/// The modulus at which every odd factor is tried.
+const ODD_FACTORS_MODULUS: Modulus = Modulus::mersenne(2_976_221);
 
 /// The plan that streams from the host, as large integer products do.
-const STREAMED_EXPONENT: u64 = 20_996_011;
+const STREAMED_MODULUS: Modulus = Modulus::mersenne(20_996_011);
 const STREAMED_WORDS: u32 = 5 << 17;
 
 /// Plans estimated to take longer than this for one squaring are left out: a test would take months.
@@ -47,10 +48,10 @@ pub fn selftest(
         let sizes = EXPONENTS
             .into_iter()
             .filter_map(move |exponent| Plan::choose(device, exponent, &options).ok());
-        let odd_factors = Plan::shortest(device, ODD_FACTORS_EXPONENT, engine, Operands::Random, 0);
+        let odd_factors = Plan::shortest(device, ODD_FACTORS_MODULUS, engine, Operands::Random, 0);
         let streamed = match device {
             Device::Gpu(card) if engine == Engine::Ntt && card.partners.is_empty() => {
-                Plan::streamed(card, STREAMED_EXPONENT, STREAMED_WORDS, card.memory_bytes)
+                Plan::streamed(card, STREAMED_MODULUS, STREAMED_WORDS, card.memory_bytes)
             }
             _ => None,
         };

@@ -172,7 +172,7 @@ impl Stopwatch {
         let x = ring.register()?;
         // A residue full of digits draws the power that a test does.
         ring.write(x, &UBig::from(3_u8))?;
-        ring.square(x, u64::from(plan.exponent.ilog2()) + 2)?;
+        ring.square(x, u64::from(plan.modulus().bits().ilog2()) + 2)?;
         let mut least = f64::INFINITY;
         for _ in 0..ROUNDS {
             let start = Instant::now();

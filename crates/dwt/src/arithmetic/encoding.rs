@@ -58,12 +58,12 @@ impl Encoding {
     /// exponent: for any operands if `proved`, and otherwise for random-looking ones.
     pub fn fit(
         engine: Engine,
-        exponent: u64,
+        modulus: Modulus,
         words: u32,
         leaf: usize,
         proved: bool,
     ) -> Option<Self> {
-        let modulus = Modulus::mersenne(exponent).multiple_with_bits(MIN_BITS * u64::from(words));
+        let modulus = modulus.multiple_with_bits(MIN_BITS * u64::from(words));
         let odd = Some(words >> words.trailing_zeros())
             .filter(|&odd| odd as usize <= engine.max_odd())?;
         // Larger leaves need roots of a lower order, which more primes have.
@@ -75,11 +75,6 @@ impl Encoding {
             })
             .filter(|encoding| encoding.fields.len() == engine.primes())
             .find(|encoding| encoding.is_proved() || !proved && encoding.is_likely())
-    }
-
-    /// The same with a CPU's leaves.
-    pub fn fit_cpu(engine: Engine, exponent: u64, words: u32, proved: bool) -> Option<Self> {
-        Self::fit(engine, exponent, words, crate::cpu::LEAF, proved)
     }
 
     pub fn bits_per_word(&self) -> f64 {

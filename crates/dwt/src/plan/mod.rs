@@ -1,4 +1,4 @@
-//! Choosing an engine, a length and a layout for an exponent on a device.
+//! Choosing an engine, a length and a layout for a modulus on a device.
 
 pub mod timings;
 
@@ -13,7 +13,7 @@ use crate::arithmetic::encoding::{Encoding, ROUNDOFF_LIMIT};
 use crate::arithmetic::engine::Engine;
 use crate::backend::Backend;
 use crate::error::Error;
-use crate::modulus::MAX_EXPONENT;
+use crate::modulus::{MAX_EXPONENT, Modulus};
 use crate::{cpu, gpu};
 
 /// Phases are added in 32 bits.
@@ -32,7 +32,7 @@ pub enum Operands {
     #[default]
     Any,
     /// That they look random, as in a primality test. The plan may be statistical, and so up to
-    /// twice as fast. Its watch catches operands that overflow it broadly, and the product is then
+    /// twice as fast. The round-off check catches operands that overflow it broadly, and the product is
     /// redone on a proved plan; but operands built to overflow only a few words can slip past.
     Random,
 }
@@ -59,8 +59,7 @@ pub enum Layout {
 pub struct Plan {
     #[doc(hidden)]
     pub device: Device,
-    #[doc(hidden)]
-    pub exponent: u64,
+    pub(crate) modulus: Modulus,
     #[doc(hidden)]
     pub encoding: Encoding,
     #[doc(hidden)]
@@ -99,7 +98,9 @@ impl Plan {
             options.engine.map_or(engine != Engine::FftDs, |asked| asked == engine)
         });
         let mut plans: Vec<Self> = engines
-            .flat_map(|engine| Self::shortest(device, exponent, engine, options.operands, 0))
+            .flat_map(|engine| {
+                Self::shortest(device, Modulus::mersenne(exponent), engine, options.operands, 0)
+            })
             .map(|plan| plan.shrunk_for(ADMITTED_REGISTERS))
             .collect();
         let needed = plans.iter().map(|plan| plan.memory_bytes(ADMITTED_REGISTERS)).min();
@@ -127,55 +128,54 @@ impl Plan {
     /// The plan, in a smaller layout if with so many registers it would leave a card's driver and
     /// display less than a quarter. The slowest layout is taken only to leave them an eighth.
     fn shrunk_for(self, registers: usize) -> Self {
+        let memory = self.device.memory_bytes();
+        let is_tight = self.memory_bytes(registers) > memory / 4 * 3;
+        if is_tight { self.shrunk_to(memory / 8 * 7, registers) } else { self }
+    }
+
+    /// The first of a card's smaller layouts that takes at most `bytes`, or else the least.
+    pub(crate) fn shrunk_to(self, bytes: u64, registers: usize) -> Self {
         let (Layout::Gpu(geometry), Device::Gpu(card)) = (&self.layout, &self.device) else {
             return self;
         };
-        if self.memory_bytes(registers) <= card.memory_bytes / 4 * 3 {
-            return self;
-        }
         let laid_out = |geometry| Self { layout: Layout::Gpu(Box::new(geometry)), ..self.clone() };
         let plans = geometry.smaller(&self.encoding, card).map(laid_out).chain([self.clone()]);
-        // The first that is small enough, or else the least.
-        let enough = card.memory_bytes / 8 * 7;
-        plans.min_by_key(|plan| plan.memory_bytes(registers).max(enough)).unwrap_or(self)
+        plans.min_by_key(|plan| plan.memory_bytes(registers).max(bytes)).unwrap_or(self)
     }
 
     /// The fastest longer plan with the same engine that has room for `registers`.
     pub(crate) fn safer(&self, operands: Operands, registers: usize) -> Option<Self> {
         let plans = Self::shortest(
             &self.device,
-            self.exponent,
+            self.modulus,
             self.engine(),
             operands,
             self.encoding.words,
         );
-        Self::fastest(plans, registers)
+        let plans = plans.map(|plan| plan.shrunk_for(registers));
+        Self::fastest(plans.filter(|plan| plan.has_room_for(registers)))
     }
 
-    fn fastest(plans: impl IntoIterator<Item = Self>, registers: usize) -> Option<Self> {
-        let fitting = plans
-            .into_iter()
-            .map(|plan| plan.shrunk_for(registers))
-            .filter(|plan| plan.has_room_for(registers));
-        fitting.min_by(|a, b| a.estimated_seconds().total_cmp(&b.estimated_seconds()))
+    pub(crate) fn fastest(plans: impl Iterator<Item = Self>) -> Option<Self> {
+        plans.min_by(|a, b| a.estimated_seconds().total_cmp(&b.estimated_seconds()))
     }
 
     /// For each odd factor, the shortest plan of more than `above` words.
     pub(crate) fn shortest(
         device: &Device,
-        exponent: u64,
+        modulus: Modulus,
         engine: Engine,
         operands: Operands,
         above: u32,
     ) -> impl Iterator<Item = Self> {
-        Self::shortest_of(exponent, above, move |words| {
-            Self::of_length(device, exponent, engine, operands, words)
+        Self::shortest_of(modulus, above, move |words| {
+            Self::of_length(device, modulus, engine, operands, words)
         })
     }
 
-    /// The same among the plans that `of_length` makes.
+    /// For each odd factor, the shortest plan of more than `above` words that `of_length` makes.
     pub(crate) fn shortest_of(
-        exponent: u64,
+        modulus: Modulus,
         above: u32,
         of_length: impl Fn(u32) -> Option<Self>,
     ) -> impl Iterator<Item = Self> {
@@ -183,7 +183,7 @@ impl Plan {
             std::iter::successors(Some(odd * MIN_POWER_OF_TWO), |words| {
                 Some(2 * words).filter(|&words| words <= MAX_WORDS)
             })
-            .filter(|&words| words > above && u64::from(words) * BITS_OUT_OF_REACH > exponent)
+            .filter(|&words| words > above && u64::from(words) * BITS_OUT_OF_REACH > modulus.bits())
             .find_map(&of_length)
         })
     }
@@ -191,7 +191,7 @@ impl Plan {
     #[doc(hidden)]
     pub fn of_length(
         device: &Device,
-        exponent: u64,
+        modulus: Modulus,
         engine: Engine,
         operands: Operands,
         words: u32,
@@ -199,10 +199,10 @@ impl Plan {
         let proved = operands == Operands::Any;
         // Proved words of float pairs would be too narrow for their carries to die out.
         let engine = if proved && engine == Engine::FftDs { Engine::Ntt } else { engine };
-        let fit = |leaf| Encoding::fit(engine, exponent, words, leaf, proved);
+        let fit = |leaf| Encoding::fit(engine, modulus, words, leaf, proved);
         let (encoding, layout) = match device {
             Device::Cpu(processor) => {
-                let encoding = Encoding::fit_cpu(engine, exponent, words, proved)?;
+                let encoding = fit(cpu::LEAF)?;
                 let geometry = cpu::Geometry::new(&encoding, processor)?;
                 (encoding, Layout::Cpu(geometry))
             }
@@ -217,17 +217,17 @@ impl Plan {
                 (encoding, Layout::Gpu(Box::new(geometry)))
             }
         };
-        Some(Self { device: device.clone(), exponent, encoding, layout })
+        Some(Self { device: device.clone(), modulus, encoding, layout })
     }
 
     /// The proved plan of this length that streams from the host. It takes at most `bytes` of the
     /// card if that can be done, and otherwise as little as it can.
     #[doc(hidden)]
-    pub fn streamed(card: &GpuInfo, exponent: u64, words: u32, bytes: u64) -> Option<Self> {
+    pub fn streamed(card: &GpuInfo, modulus: Modulus, words: u32, bytes: u64) -> Option<Self> {
         // The tables stay on the card, and the largest leaves have the smallest.
-        let encoding = Encoding::fit(Engine::Ntt, exponent, words, MAX_LEAF, true)?;
+        let encoding = Encoding::fit(Engine::Ntt, modulus, words, MAX_LEAF, true)?;
         let layout = Layout::Streamed(Box::new(gpu::Streamed::new(&encoding, card, bytes)?));
-        Some(Self { device: Device::Gpu(card.clone()), exponent, encoding, layout })
+        Some(Self { device: Device::Gpu(card.clone()), modulus, encoding, layout })
     }
 
     #[doc(hidden)]
@@ -243,7 +243,9 @@ impl Plan {
         operands: Operands,
         words: u32,
     ) -> Option<u64> {
-        let takes = |exponent| Self::of_length(device, exponent, engine, operands, words).is_some();
+        let takes = |bits| {
+            Self::of_length(device, Modulus::mersenne(bits), engine, operands, words).is_some()
+        };
         let (mut fits, mut too_large) =
             (8 * u64::from(words), BITS_OUT_OF_REACH * u64::from(words));
         while too_large - fits > 1 {
@@ -289,6 +291,11 @@ impl Plan {
         })
     }
 
+    /// What the products are taken modulo.
+    pub fn modulus(&self) -> Modulus {
+        self.modulus
+    }
+
     /// The engine.
     pub fn engine(&self) -> Engine {
         self.encoding.engine
@@ -300,7 +307,7 @@ impl Plan {
     }
 
     /// Whether even the worst operands give the right product. Otherwise the plan is statistical:
-    /// right for operands that look random, and watched.
+    /// right for operands that look random, with every round-off checked.
     pub fn is_proved(&self) -> bool {
         self.encoding.is_proved()
     }

@@ -5,6 +5,7 @@ use residuum_device::{Device, GpuInfo};
 use super::shapes::{device_bytes, modulus_within, shape_of};
 use crate::arithmetic::engine::Engine;
 use crate::error::Error;
+use crate::modulus::Modulus;
 use crate::plan::{Operands, Plan};
 
 pub struct Oversize<'a> {
@@ -21,7 +22,8 @@ impl Oversize<'_> {
             self.streamed(card, bits.max(1), words)?;
             let unbounded = Device::Gpu(GpuInfo { max_buffer_bytes: u64::MAX, ..card.clone() });
             let most = Plan::capacity(&unbounded, Engine::Ntt, Operands::Any, words)?;
-            self.streamed(card, modulus_within(most), words).filter(|plan| plan.exponent >= bits)
+            self.streamed(card, modulus_within(most), words)
+                .filter(|plan| plan.modulus().bits() >= bits)
         })
     }
 
@@ -33,7 +35,7 @@ impl Oversize<'_> {
     }
 
     fn streamed(&self, card: &GpuInfo, bits: u64, words: u32) -> Option<Plan> {
-        Plan::streamed(card, bits, words, self.device_bytes)
+        Plan::streamed(card, Modulus::mersenne(bits), words, self.device_bytes)
     }
 
     /// The shortest plan that fits: time and the host's memory both go by the length.
@@ -46,11 +48,14 @@ impl Oversize<'_> {
         let too_large = || Error::ProductTooLarge { device: self.device.label(), bits };
         let lacking =
             |place, needed, available| Error::ProductNeedsMemory { place, bits, needed, available };
+        let modulus = Modulus::mersenne(bits);
         let plans: Vec<_> = match self.device {
-            Device::Cpu(_) => Plan::shortest(self.device, bits, Engine::Fft, on_cpu, 0).collect(),
+            Device::Cpu(_) => {
+                Plan::shortest(self.device, modulus, Engine::Fft, on_cpu, 0).collect()
+            }
             Device::Gpu(cards) => {
                 let card = cards.members().swap_remove(0);
-                Plan::shortest_of(bits, 0, |words| of_length(&card, words)).collect()
+                Plan::shortest_of(modulus, 0, |words| of_length(&card, words)).collect()
             }
         };
         let excess = |plan: &Plan| device_bytes(plan).saturating_sub(self.device_bytes);

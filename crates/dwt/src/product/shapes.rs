@@ -13,6 +13,7 @@ use super::oversize::Oversize;
 use super::slots::SLOTS;
 use crate::arithmetic::engine::Engine;
 use crate::error::Error;
+use crate::modulus::Modulus;
 use crate::plan::{Layout, MAX_WORDS, Operands, Plan};
 
 const MIN_WORDS: u64 = 1 << 8;
@@ -137,16 +138,16 @@ impl Shapes {
 
     /// The fastest plan for this very modulus that is right for any operands.
     pub fn proved(&self, bits: u64) -> Result<Plan, Error> {
-        let plans = Plan::shortest(&self.device, bits, self.arithmetic().0, Operands::Any, 0);
-        let fitting = plans.filter(|plan| plan.encoding.modulus.bits() == bits && self.fits(plan));
-        let fastest =
-            fitting.min_by(|a, b| a.estimated_seconds().total_cmp(&b.estimated_seconds()));
+        let modulus = Modulus::mersenne(bits);
+        let plans = Plan::shortest(&self.device, modulus, self.arithmetic().0, Operands::Any, 0);
+        let exact = plans.filter(|plan| plan.encoding.modulus == modulus);
+        let fastest = Plan::fastest(exact.filter_map(|plan| self.fitted(plan)));
         fastest.map_or_else(|| self.oversize().exactly(bits), Ok)
     }
 
     fn of_length(&mut self, words: u32) -> Option<&(Shape, Arc<Plan>)> {
         if !self.by_words.contains_key(&words) {
-            let plan = self.fullest(words).filter(|plan| self.fits(plan));
+            let plan = self.fullest(words).and_then(|plan| self.fitted(plan));
             self.by_words.insert(words, plan.map(|plan| (shape_of(&plan), Arc::new(plan))));
         }
         self.by_words[&words].as_ref()
@@ -158,11 +159,20 @@ impl Shapes {
             return None;
         }
         let most = Plan::capacity(&self.device, engine, operands, words)?;
-        Plan::of_length(&self.device, modulus_within(most), engine, operands, words)
+        Plan::of_length(
+            &self.device,
+            Modulus::mersenne(modulus_within(most)),
+            engine,
+            operands,
+            words,
+        )
     }
 
-    fn fits(&self, plan: &Plan) -> bool {
-        device_bytes(plan) <= self.memory_bytes
+    /// The plan, or a smaller layout of it, within the device's memory.
+    fn fitted(&self, plan: Plan) -> Option<Plan> {
+        let fits = |plan: &Plan| device_bytes(plan) <= self.memory_bytes;
+        Some(if fits(&plan) { plan } else { plan.shrunk_to(self.memory_bytes, SLOTS - 1) })
+            .filter(fits)
     }
 
     fn oversize(&self) -> Oversize<'_> {
@@ -188,7 +198,7 @@ pub fn device_bytes(plan: &Plan) -> u64 {
 }
 
 pub(super) fn shape_of(plan: &Plan) -> Shape {
-    let bits = plan.exponent;
+    let bits = plan.modulus().bits();
     let on_host = CPU_SECONDS_PER_BIT * bits as f64;
     let (other_seconds, work_bytes) = match &plan.layout {
         Layout::Cpu(_) => (on_host, device_bytes(plan)),

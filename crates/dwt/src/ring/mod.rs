@@ -12,7 +12,7 @@ use self::known_answer::Failure;
 use crate::arithmetic::encoding::ROUNDOFF_LIMIT;
 use crate::backend::{Backend, MAX_LIST, Outcome, Subtrahend};
 use crate::error::Error;
-use crate::modulus::{Modulus, reduce};
+use crate::modulus::reduce;
 use crate::plan::{Operands, Plan, RingOptions};
 
 /// A round-off this near one half means that the errors are uniform: the operand is far from random,
@@ -129,7 +129,7 @@ impl MersenneRing {
 
     /// The exponent p.
     pub fn exponent(&self) -> u64 {
-        self.plan.exponent
+        self.plan.modulus().bits()
     }
 
     /// The plan in use, which a recovery may change.
@@ -187,7 +187,7 @@ impl MersenneRing {
     /// If the device fails.
     pub fn read(&mut self, register: Register) -> Result<UBig, Error> {
         let slot = self.slot(register);
-        Ok(Modulus::mersenne(self.exponent()).reduce(self.backend()?.value(slot, 0)?))
+        Ok(self.plan.modulus.reduce(self.backend()?.value(slot, 0)?))
     }
 
     /// Sets `to` to the value of `from`.

@@ -7,14 +7,21 @@ use residuum_device::Cpu;
 use residuum_lanes::simd::Level;
 
 use residuum_dwt::backend::{Outcome, Subtrahend};
-use residuum_dwt::cpu::{Geometry, open};
+use residuum_dwt::cpu::{Geometry, LEAF, open};
 
 use residuum_dwt::arithmetic::encoding::{Encoding, ROUNDOFF_LIMIT};
 use residuum_dwt::{Engine, Modulus};
 
 /// An encoding of this length with about `bits` bits a word.
 fn encoding(engine: Engine, words: u32, bits: f64) -> Encoding {
-    Encoding::fit_cpu(engine, (f64::from(words) * bits) as u64 | 1, words, false).unwrap()
+    Encoding::fit(
+        engine,
+        Modulus::mersenne((f64::from(words) * bits) as u64 | 1),
+        words,
+        LEAF,
+        false,
+    )
+    .unwrap()
 }
 
 fn full(engine: Engine, words: u32) -> Encoding {

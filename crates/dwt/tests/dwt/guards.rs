@@ -3,7 +3,7 @@
 use residuum_device::Device;
 use residuum_device::testing::gpus;
 
-use crate::oracle::{Oracle, fullest};
+use crate::oracle::{Oracle, fullest, plan_of};
 use residuum_dwt::backend::{Backend, Outcome, Subtrahend};
 
 use residuum_dwt::ring::known_answer::{self, Failure};
@@ -18,7 +18,7 @@ fn open(plan: &Plan) -> Box<dyn Backend> {
 /// The greatest round-off among `total` words of the fullest plan of this length, in the model's deviations.
 fn worst_roundoff(device: &Device, engine: Engine, words: u32, total: u32) -> (f64, Plan) {
     let plan = fullest(device, engine, Operands::Random, words).unwrap();
-    let (mut backend, start) = (open(&plan), Oracle::new(plan.exponent).random());
+    let (mut backend, start) = (open(&plan), Oracle::new(plan.modulus().bits()).random());
     backend.write(0, 0, &start.to_u64_digits()).unwrap();
     let outcome = backend.square(1, 0, &vec![None; (total / words) as usize]).unwrap();
     let Outcome::Done { roundoff } = outcome else { panic!("{outcome:?}") };
@@ -104,8 +104,7 @@ impl Backend for Spoiler {
 #[test]
 fn the_known_answer_blames_the_operation_that_is_wrong() {
     let plan =
-        Plan::of_length(&Device::cpu(Some(1)), 44_497, Engine::Fft, Operands::Random, 1 << 12)
-            .unwrap();
+        plan_of(&Device::cpu(Some(1)), 44_497, Engine::Fft, Operands::Random, 1 << 12).unwrap();
     assert_eq!(known_answer::check(open(&plan).as_mut(), &plan.encoding).unwrap(), None);
     for failure in [Failure::Square, Failure::Multiply] {
         let found = known_answer::check(&mut Spoiler(open(&plan), failure), &plan.encoding);

@@ -6,7 +6,7 @@ use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use residuum_device::Device;
 
-use residuum_dwt::{Engine, MersenneRing, Operands, Plan};
+use residuum_dwt::{Engine, MersenneRing, Modulus, Operands, Plan};
 
 pub struct Oracle {
     exponent: u64,
@@ -47,7 +47,7 @@ impl Oracle {
             assert!(
                 found == *value,
                 "wrong {what} for {} on {}: {plan}",
-                plan.exponent,
+                plan.modulus().bits(),
                 plan.device
             );
         };
@@ -115,11 +115,16 @@ impl Oracle {
 
 /// The plan of this length for the greatest exponent that it takes.
 pub fn fullest(device: &Device, engine: Engine, operands: Operands, words: u32) -> Option<Plan> {
-    Plan::of_length(
-        device,
-        Plan::capacity(device, engine, operands, words)?,
-        engine,
-        operands,
-        words,
-    )
+    plan_of(device, Plan::capacity(device, engine, operands, words)?, engine, operands, words)
+}
+
+/// The plan of this length for an exponent, if it takes that.
+pub fn plan_of(
+    device: &Device,
+    exponent: u64,
+    engine: Engine,
+    operands: Operands,
+    words: u32,
+) -> Option<Plan> {
+    Plan::of_length(device, Modulus::mersenne(exponent), engine, operands, words)
 }

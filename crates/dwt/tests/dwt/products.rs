@@ -317,7 +317,11 @@ fn a_billion_digits_each_stream_through_a_gibibyte() {
         // The host has 12 times the result, at this size and at those below it.
         for bits in std::iter::successors(Some(BITS), |bits| Some(bits - bits / 7)).take(12) {
             let plan = plan(bits, 1 << 30, 12 * bits / 8).unwrap();
-            assert!(plan.is_proved() && plan.exponent >= bits && plan.memory_bytes(0) <= 1 << 30);
+            assert!(
+                plan.is_proved()
+                    && plan.modulus().bits() >= bits
+                    && plan.memory_bytes(0) <= 1 << 30
+            );
         }
         for (device_bytes, host_bytes, place) in
             [(1 << 30, 4 << 30, "the host"), (1 << 20, u64::MAX, &device.label())]

@@ -5,8 +5,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use residuum_device::Device;
 
-use crate::oracle::{Oracle, fullest};
-use residuum_dwt::{Engine, MersenneRing, Operands, Plan, RingOptions, reduce};
+use crate::oracle::{Oracle, fullest, plan_of};
+use residuum_dwt::{Engine, MersenneRing, Operands, RingOptions, reduce};
 
 fn cpu() -> Device {
     Device::cpu(Some(2))
@@ -20,10 +20,10 @@ fn each_length_is_right_at_its_least_and_greatest_exponent() {
             let mut least = 2;
             for full in lengths.clone().filter_map(|words| fullest(&cpu(), engine, operands, words))
             {
-                let sparse = Plan::of_length(&cpu(), least, engine, operands, full.encoding.words);
-                least = full.exponent + 1;
+                let sparse = plan_of(&cpu(), least, engine, operands, full.encoding.words);
+                least = full.modulus().bits() + 1;
                 for plan in sparse.into_iter().chain([full]) {
-                    Oracle::new(plan.exponent)
+                    Oracle::new(plan.modulus().bits())
                         .check_random(&mut MersenneRing::with_plan(plan).unwrap());
                 }
             }
@@ -39,7 +39,7 @@ fn hostile_operands_give_the_right_product() {
     {
         for operands in [Operands::Any, Operands::Random] {
             let plan = fullest(&cpu(), engine, operands, words).unwrap();
-            let (mut oracle, mut replanned) = (Oracle::new(plan.exponent), 0);
+            let (mut oracle, mut replanned) = (Oracle::new(plan.modulus().bits()), 0);
             for x in oracle.hostile(&plan) {
                 let mut ring = MersenneRing::with_plan(plan.clone()).unwrap();
                 oracle.check(&mut ring, &x, &x);

@@ -13,7 +13,7 @@ use residuum_dwt::backend::Backend;
 use residuum_dwt::gpu::kernels::settle::SettlePass;
 use residuum_dwt::gpu::run::integers::{IntegerBackend, linking_kernels};
 use residuum_dwt::plan::Layout;
-use residuum_dwt::{Engine, Operands, Plan};
+use residuum_dwt::{Engine, Operands};
 
 #[test]
 fn the_kernels_compile_for_cards() {
@@ -31,7 +31,8 @@ fn carries_cross_any_run_of_zeros_or_ones_and_wrap_round() {
     let modulus = (BigUint::from(1_u8) << bits) - 1_u8;
     for gpu in gpus() {
         let device = Device::Gpu(gpu.clone());
-        let plan = Plan::of_length(&device, bits, Engine::Ntt, Operands::Any, words).unwrap();
+        let plan =
+            crate::oracle::plan_of(&device, bits, Engine::Ntt, Operands::Any, words).unwrap();
         let Layout::Gpu(geometry) = &plan.layout else { panic!("{plan}") };
         let copy_threads = CopyThreads::new(3);
         let mut card = IntegerBackend::open(&plan.encoding, geometry, &gpu, &copy_threads).unwrap();

@@ -28,19 +28,24 @@ fn tuned(
     shape: [u32; 3],
     adjust: impl Fn(&mut Tuning),
 ) -> Plan {
-    let plan = fullest(&Device::Gpu(gpu.clone()), engine, Operands::Random, words).unwrap();
-    let encoding =
-        Encoding::fit(engine, plan.exponent - plan.exponent / 200, words, leaf, false).unwrap();
+    let device = Device::Gpu(gpu.clone());
+    let most = Plan::capacity(&device, engine, Operands::Random, words).unwrap();
+    let mut plan =
+        crate::oracle::plan_of(&device, most - most / 200, engine, Operands::Random, words)
+            .unwrap();
+    let encoding = Encoding::fit(engine, plan.modulus(), words, leaf, false).unwrap();
     let mut tuning = Tuning::first_guess(&encoding, gpu, shape[0], shape[1], shape[2]);
     adjust(&mut tuning);
     let layout = Layout::Gpu(Box::new(Geometry::with(&encoding, gpu, tuning).unwrap()));
-    Plan { exponent: encoding.modulus.bits(), encoding, layout, ..plan }
+    (plan.encoding, plan.layout) = (encoding, layout);
+    plan
 }
 
 fn check(engine: Engine, words: u32, leaf: usize, shape: [u32; 3], adjust: impl Fn(&mut Tuning)) {
     for gpu in gpus() {
         let plan = tuned(&gpu, engine, words, leaf, shape, &adjust);
-        Oracle::new(plan.exponent).check_random(&mut MersenneRing::with_plan(plan).unwrap());
+        Oracle::new(plan.modulus().bits())
+            .check_random(&mut MersenneRing::with_plan(plan).unwrap());
     }
 }
 
@@ -118,7 +123,7 @@ fn hostile_operands_give_the_right_product() {
         .unwrap();
         let plan = fullest(&device, engine, Operands::Any, shortest.encoding.words).unwrap();
         let (mut oracle, mut ring) =
-            (Oracle::new(plan.exponent), MersenneRing::with_plan(plan.clone()).unwrap());
+            (Oracle::new(plan.modulus().bits()), MersenneRing::with_plan(plan.clone()).unwrap());
         for x in oracle.hostile(&plan) {
             oracle.check(&mut ring, &x, &x);
         }
@@ -137,10 +142,10 @@ fn each_length_is_right_at_its_least_and_greatest_exponent() {
         let has = |words: &u32| (words >> words.trailing_zeros()) as usize <= engine.max_odd();
         for words in (8..16).map(|eighths| eighths << 10).filter(has) {
             let full = fullest(&device, engine, Operands::Random, words).unwrap();
-            let sparse = Plan::of_length(&device, least, engine, Operands::Random, words);
-            least = full.exponent + 1;
+            let sparse = crate::oracle::plan_of(&device, least, engine, Operands::Random, words);
+            least = full.modulus().bits() + 1;
             for plan in sparse.into_iter().chain([full]) {
-                Oracle::new(plan.exponent)
+                Oracle::new(plan.modulus().bits())
                     .check_random(&mut MersenneRing::with_plan(plan).unwrap());
             }
         }

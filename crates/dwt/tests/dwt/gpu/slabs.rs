@@ -13,7 +13,7 @@ use residuum_dwt::gpu::layout::tuning::Tuning;
 use residuum_dwt::gpu::multi::joined::Joined;
 use residuum_dwt::gpu::multi::split::Split;
 use residuum_dwt::plan::Layout;
-use residuum_dwt::{Engine, MAX_EXPONENT, MersenneRing, Operands, Plan, RingOptions};
+use residuum_dwt::{Engine, MAX_EXPONENT, MersenneRing, Modulus, Operands, Plan, RingOptions};
 
 fn joined(gpu: &GpuInfo, count: usize) -> Device {
     Device::joined(vec![Device::Gpu(gpu.clone()); count]).unwrap().unwrap()
@@ -28,7 +28,7 @@ fn several(card: &GpuInfo, count: usize) -> Device {
 /// Checks random operands, and then those with the longest carries if the plan is proved.
 fn check(plan: Plan) {
     let (mut oracle, mut ring) =
-        (Oracle::new(plan.exponent), MersenneRing::with_plan(plan.clone()).unwrap());
+        (Oracle::new(plan.modulus().bits()), MersenneRing::with_plan(plan.clone()).unwrap());
     oracle.check_random(&mut ring);
     // Oclgrind has no time for them.
     if plan.is_proved() && !plan.device.name().contains("Oclgrind") {
@@ -42,17 +42,14 @@ fn check(plan: Plan) {
 fn shaped(device: &Device, engine: Engine, words: u32, [row, middle, width]: [u32; 3]) -> Plan {
     let Device::Gpu(gpus) = device else { panic!("{device}") };
     let (gpu, count) = (gpus.weakest(), gpus.members().len() as u32);
-    let plan = fullest(&Device::Gpu(gpu.clone()), engine, Operands::Any, words).unwrap();
+    let mut plan = fullest(&Device::Gpu(gpu.clone()), engine, Operands::Any, words).unwrap();
     let mut guess = Tuning::first_guess(&plan.encoding, &gpu, row, middle, width);
     guess.columns.lean = engine.primes() > 0;
     let geometry =
         Geometry::with(&plan.encoding, &gpu, Tuning { bands: [2, 2], patience: 0, ..guess });
     let split = Split::new(geometry.unwrap(), Extent { rows: count, columns: count }, &gpu);
-    Plan {
-        device: device.clone(),
-        layout: Layout::Joined(Box::new(Joined(split.unwrap()))),
-        ..plan
-    }
+    (plan.device, plan.layout) = (device.clone(), Layout::Joined(Box::new(Joined(split.unwrap()))));
+    plan
 }
 
 #[test]
@@ -89,13 +86,14 @@ fn a_streamed_plan_takes_no_more_of_the_card_than_it_says() {
     for gpu in gpus() {
         // Under OpenCL a context of its own has an exact count of its memory.
         let gpu = GpuInfo { context: 3, ..gpu };
-        let plan = Plan::streamed(&gpu, 1_650_011, 3 << 14, 0).unwrap();
+        let plan = Plan::streamed(&gpu, Modulus::mersenne(1_650_011), 3 << 14, 0).unwrap();
         let queue = Queue::open(&gpu).unwrap();
         let (before, backend) = (queue.free_bytes().unwrap(), plan.open(0.0).unwrap());
         let taken = before - queue.free_bytes().unwrap();
         assert!(!gpu.is_processor || taken <= plan.memory_bytes(0), "{taken} bytes for {plan}");
         drop(backend);
-        Oracle::new(plan.exponent).check_random(&mut MersenneRing::with_plan(plan).unwrap());
+        Oracle::new(plan.modulus().bits())
+            .check_random(&mut MersenneRing::with_plan(plan).unwrap());
     }
 }
 
