@@ -4,7 +4,7 @@ use std::any::Any;
 
 use dashu_int::UBig;
 
-use crate::arithmetic::encoding::Encoding;
+use crate::arithmetic::encoding::{Encoding, Growth, ROUNDOFF_LIMIT};
 use crate::error::Error;
 
 /// What one Lucas–Lehmer step takes from a square: `value` from the digit of `word`.
@@ -33,6 +33,13 @@ pub enum Outcome {
     Stalled,
 }
 
+impl Outcome {
+    /// Whether the results passed the round-off check.
+    pub fn passed(self) -> bool {
+        matches!(self, Self::Done { roundoff } if roundoff < ROUNDOFF_LIMIT)
+    }
+}
+
 /// What a device keeps of a factor, in a form of its own.
 pub type Kept = Box<dyn Any + Send>;
 
@@ -57,27 +64,46 @@ pub enum Sign {
     Minus,
 }
 
-/// A slot, or its sum or difference with another slot. The sum is not carried, so its digits are
-/// up to twice as large.
+/// A register, or the sum or difference of two. Registers give one with `+` and `-`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Operand {
-    pub slot: usize,
-    pub other: Option<(Sign, usize)>,
+pub struct Operand<R = usize> {
+    /// The first term.
+    pub slot: R,
+    /// The second term, if there is one.
+    pub other: Option<(Sign, R)>,
 }
 
-impl From<usize> for Operand {
-    fn from(slot: usize) -> Self {
+impl<R> From<R> for Operand<R> {
+    fn from(slot: R) -> Self {
         Self { slot, other: None }
     }
 }
 
-impl Operand {
-    pub fn slots(self) -> impl Iterator<Item = usize> {
+impl<R> Operand<R> {
+    /// `a` + `b`.
+    pub fn sum(a: R, b: R) -> Self {
+        Self { slot: a, other: Some((Sign::Plus, b)) }
+    }
+
+    /// `a` − `b`.
+    pub fn difference(a: R, b: R) -> Self {
+        Self { slot: a, other: Some((Sign::Minus, b)) }
+    }
+
+    /// The one or two terms.
+    pub fn slots(self) -> impl Iterator<Item = R> {
         [self.slot].into_iter().chain(self.other.map(|(_, slot)| slot))
+    }
+
+    /// The operand with each term replaced.
+    pub fn map<T>(self, replace: impl Fn(R) -> T) -> Operand<T> {
+        let other = self.other.map(|(sign, slot)| (sign, replace(slot)));
+        Operand { slot: replace(self.slot), other }
     }
 }
 
-/// `to` ← `multiplier`·`left`·`right` − `subtrahend`.
+/// `to` ← `multiplier`·`left`·`right` − `subtrahend`. A sum in a factor is of two different slots,
+/// and is not carried. The encoding [holds](Encoding::holds) the product's [growth](Self::growth).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Product {
     pub to: usize,
@@ -92,6 +118,13 @@ impl Product {
     /// The square of one slot, with nothing else.
     pub fn square(to: usize, from: usize) -> Self {
         Self { to, left: from.into(), right: None, multiplier: 1, subtrahend: None }
+    }
+
+    pub fn growth(&self) -> Growth {
+        let factors = [self.left, self.right.unwrap_or(self.left)];
+        let shared = factors[0].slots().filter(|&slot| factors[1].slots().any(|it| it == slot));
+        let terms = factors.map(|factor| factor.slots().count() as u32);
+        Growth::new(terms, shared.count() as u32, self.multiplier)
     }
 }
 
@@ -115,6 +148,18 @@ pub enum Instruction {
     Transform {
         slot: usize,
     },
+}
+
+impl Instruction {
+    /// The slot that it writes.
+    pub fn target(self) -> Option<usize> {
+        match self {
+            Self::Product(Product { to, .. }) | Self::Sum { to, .. } | Self::Copy { to, .. } => {
+                Some(to)
+            }
+            Self::Transform { .. } => None,
+        }
+    }
 }
 
 /// Numbered slots on a device, and the arithmetic between them. Each slot holds one residue for
@@ -157,16 +202,16 @@ pub trait Backend: Send {
         }
         Ok(Outcome::Done { roundoff: worst })
     }
-    fn copy(&mut self, to: usize, from: usize) -> Result<(), Error>;
-    /// One squaring for each step, of which there is at least one.
-    fn square(
-        &mut self,
-        to: usize,
-        from: usize,
-        steps: &[Option<Subtrahend>],
-    ) -> Result<Outcome, Error>;
-    fn multiply(&mut self, to: usize, factors: [usize; 2]) -> Result<Outcome, Error>;
-    /// The names of the kernels that `square` runs, and of those that only `multiply` runs.
+    fn copy(&mut self, _to: usize, _from: usize) -> Result<(), Error> {
+        unreachable!("`run` is overridden")
+    }
+    fn square(&mut self, _: usize, _: usize, _: &[Option<Subtrahend>]) -> Result<Outcome, Error> {
+        unreachable!("`run` is overridden")
+    }
+    fn multiply(&mut self, _to: usize, _factors: [usize; 2]) -> Result<Outcome, Error> {
+        unreachable!("`run` is overridden")
+    }
+    /// The names of the kernels that plain squarings run, and the names of all the others.
     fn kernels(&self) -> [Vec<String>; 2];
 }
 

@@ -3,6 +3,9 @@
 use crate::arithmetic::engine::Engine;
 use crate::modulus::MAX_EXPONENT;
 
+/// The most residues in each register of a ring.
+pub const MAX_BATCH: usize = 1 << 16;
+
 /// Why a plan could not be made, or a product not be computed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -10,6 +13,23 @@ pub enum Error {
     /// The exponent is below 2 or above [`MAX_EXPONENT`].
     #[error("the exponent {0} is not between 2 and {MAX_EXPONENT}")]
     Exponent(u64),
+    /// The batch is empty or above [`MAX_BATCH`].
+    #[error("a ring's batch has 1 to {MAX_BATCH} residues, not {0}")]
+    Batch(usize),
+    /// A batch was asked of joined GPUs.
+    #[error("a batch cannot be split over {device}; open a ring on each card")]
+    BatchOnJoined {
+        /// The device's label.
+        device: String,
+    },
+    /// The batch has no member with this number.
+    #[error("there is no member {member}: those of the batch are numbered 0 to {}", batch - 1)]
+    Member {
+        /// The number that was asked for.
+        member: usize,
+        /// The members of the batch.
+        batch: usize,
+    },
     /// No engine has this name.
     #[error("there is no engine `{0}`; the engines are fft, ntt, hybrid and fft-ds")]
     UnknownEngine(String),
@@ -133,8 +153,14 @@ impl residuum_device::Classify for Error {
     fn class(&self) -> residuum_device::ErrorClass {
         use residuum_device::ErrorClass;
         match self {
-            Self::Exponent(_) | Self::UnknownEngine(_) | Self::NoPlan { .. } => ErrorClass::Invalid,
-            Self::NeedsDoublePrecision { .. } | Self::Simd(_) => ErrorClass::Unsupported,
+            Self::Exponent(_)
+            | Self::Batch(_)
+            | Self::Member { .. }
+            | Self::UnknownEngine(_)
+            | Self::NoPlan { .. } => ErrorClass::Invalid,
+            Self::NeedsDoublePrecision { .. } | Self::BatchOnJoined { .. } | Self::Simd(_) => {
+                ErrorClass::Unsupported
+            }
             Self::TooLarge { .. }
             | Self::ProductTooLarge { .. }
             | Self::ProductNeedsMemory { .. } => ErrorClass::TooLarge,

@@ -29,15 +29,17 @@ mod selftest;
 pub mod tune;
 
 pub use arithmetic::engine::Engine;
+#[doc(inline)]
+pub use backend::{Operand, Sign};
 pub use dashu_int::UBig;
-pub use error::Error;
+pub use error::{Error, MAX_BATCH};
 pub use modulus::{MAX_EXPONENT, Modulus, reduce};
 #[doc(inline)]
 pub use plan::{Operands, Plan, RingOptions};
 #[doc(inline)]
 pub use product::{ChainModulus, Multiplier, Prepared, ProductOptions, Shape};
 #[doc(inline)]
-pub use ring::{MersenneRing, Recovery, Register};
+pub use ring::{MersenneRing, Operation, Recovery, Register};
 pub use selftest::{KernelCheck, selftest};
 #[doc(inline)]
 pub use tune::{Trial, Tuned, tune};

@@ -8,7 +8,7 @@ use crate::arithmetic::engine::Engine;
 use crate::error::Error;
 use crate::modulus::Modulus;
 use crate::plan::{Operands, Plan, RingOptions};
-use crate::ring::open_checked;
+use crate::ring::known_answer::open_checked;
 
 /// From the shortest plan to one past the present front of the search, where most cards need a
 /// middle pass.
@@ -44,11 +44,15 @@ pub fn selftest(
 ) {
     let engines = Engine::ALL.into_iter().filter(|&each| engine.is_none_or(|asked| asked == each));
     let mut plans = engines.flat_map(|engine| {
-        let options = RingOptions { engine: Some(engine), operands: Operands::Random };
+        let options = RingOptions {
+            engine: Some(engine),
+            operands: Operands::Random,
+            ..RingOptions::default()
+        };
         let sizes = EXPONENTS
             .into_iter()
             .filter_map(move |exponent| Plan::choose(device, exponent, &options).ok());
-        let odd_factors = Plan::shortest(device, ODD_FACTORS_MODULUS, engine, Operands::Random, 0);
+        let odd_factors = Plan::shortest(device, ODD_FACTORS_MODULUS, engine, options, 0);
         let streamed = match device {
             Device::Gpu(card) if engine == Engine::Ntt && card.partners.is_empty() => {
                 Plan::streamed(card, STREAMED_MODULUS, STREAMED_WORDS, card.memory_bytes)

@@ -74,8 +74,11 @@ pub fn tune_into(
     engine: Option<Engine>,
     mut report: impl FnMut(&Trial) -> ControlFlow<()>,
 ) -> Result<Tuned, Error> {
-    let mut plans =
-        Plan::candidates(device, exponent, &RingOptions { engine, operands: Operands::Random })?;
+    let mut plans = Plan::candidates(
+        device,
+        exponent,
+        &RingOptions { engine, operands: Operands::Random, ..RingOptions::default() },
+    )?;
     let first_choice = plans[0].clone();
     plans
         .retain(|plan| plan.estimated_seconds() <= WORTH_TIMING * first_choice.estimated_seconds());
@@ -182,12 +185,7 @@ impl Stopwatch {
         let residue = ring.read(x)?;
         let in_trouble = ring.take_recoveries().iter().any(|recovery| recovery.is_roundoff());
         if in_trouble || *self.residue.get_or_insert_with(|| residue.clone()) != residue {
-            let kernels = vec!["a run of squarings".to_owned()];
-            return Err(Error::WrongAnswer {
-                device: plan.device.label(),
-                plan: plan.to_string(),
-                kernels,
-            });
+            return Err(plan.wrong_answer(vec!["a run of squarings".to_owned()]));
         }
         Ok(least / self.squarings as f64)
     }

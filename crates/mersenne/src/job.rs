@@ -56,7 +56,7 @@ impl Workload {
     }
 
     pub(crate) fn options(&self, engine: Option<Engine>) -> RingOptions {
-        RingOptions { engine, operands: self.operands }
+        RingOptions { engine, operands: self.operands, ..RingOptions::default() }
     }
 }
 

@@ -126,7 +126,8 @@ impl Ring for DeviceRing {
             return Ok(self);
         }
         let (device, exponent) = (self.ring.device().clone(), self.ring.exponent());
-        let options = RingOptions { engine: self.engine, operands: Operands::Any };
+        let options =
+            RingOptions { engine: self.engine, operands: Operands::Any, ..RingOptions::default() };
         // The device may not have room for both.
         drop(self);
         Self::open(&device, exponent, options)

@@ -32,11 +32,39 @@ const PAIRED_ROUNDING: f64 = 40.0 * 32.0;
 /// The fewest bits in a word. With fewer, carries would not die out.
 const MIN_BITS: u64 = 5;
 
+/// The bits that a digit or a carry may reach once it is multiplied: a float's rounder takes 51, and
+/// the carries that a GPU's blocks trade have 61.
+const FLOAT_CARRY_BITS: f64 = 50.0;
+const INTEGER_CARRY_BITS: f64 = 60.0;
+
 const MEAN_SQUARE_WEIGHT: f64 = 1.5 / LN_2;
 
 /// What the squared norm may gain from each run's last digit, which keeps a carry of up to 1/16 of
 /// its base, and from the one digit that a Lucas–Lehmer step subtracts from.
 const UNBALANCED: f64 = 1.25;
+
+/// How far a product's coefficients and carries outgrow those of two carried, unrelated factors.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Growth {
+    /// The products of carried residues that it expands to, which multiply the worst coefficient.
+    pub terms: u32,
+    /// What a random coefficient's variance is multiplied by: the terms, and as many again as
+    /// repeat each other's products of digits, as x·x and x·y + y·x do.
+    pub variance: u32,
+    /// The small multiplier. It is applied after rounding, so it enlarges only the carries.
+    pub multiplier: u32,
+}
+
+impl Growth {
+    /// The growth of a plain square, which every encoding holds.
+    pub const SQUARE: Self = Self::new([1, 1], 1, 1);
+
+    /// For factors that are sums of so many `terms`, of which `shared` occur in both.
+    pub const fn new(terms: [u32; 2], shared: u32, multiplier: u32) -> Self {
+        let terms = terms[0] * terms[1];
+        Self { terms, variance: terms + shared * shared, multiplier }
+    }
+}
 
 /// The arithmetic of a plan, which is the same on every device.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,17 +79,20 @@ pub struct Encoding {
     pub fields: Vec<Field>,
     /// The pairs in a leaf of the exact channels.
     pub leaf: usize,
+    /// The growth that it was fitted for.
+    pub headroom: Growth,
 }
 
 impl Encoding {
     /// The encoding of this length with leaves of at least `leaf` pairs, if it can hold the
-    /// exponent: for any operands if `proved`, and otherwise for random-looking ones.
+    /// modulus with this `headroom`: for any operands if `proved`, and otherwise for random-looking ones.
     pub fn fit(
         engine: Engine,
         modulus: Modulus,
         words: u32,
         leaf: usize,
         proved: bool,
+        headroom: Growth,
     ) -> Option<Self> {
         let modulus = modulus.multiple_with_bits(MIN_BITS * u64::from(words));
         let odd = Some(words >> words.trailing_zeros())
@@ -71,10 +102,10 @@ impl Encoding {
             .map(|log| {
                 let fields =
                     Field::with_roots_of_order(words >> log).take(engine.primes()).collect();
-                Self { engine, modulus, words, odd, fields, leaf: 1 << log }
+                Self { engine, modulus, words, odd, fields, leaf: 1 << log, headroom }
             })
             .filter(|encoding| encoding.fields.len() == engine.primes())
-            .find(|encoding| encoding.is_proved() || !proved && encoding.is_likely())
+            .find(|encoding| encoding.holds(headroom) && (encoding.is_proved() || !proved))
     }
 
     pub fn bits_per_word(&self) -> f64 {
@@ -104,18 +135,39 @@ impl Encoding {
         (word, 1 << (bit - self.start(word)))
     }
 
+    /// Whether products with this growth are as safe as the plan promises, and their carries fit.
+    pub fn holds(&self, growth: Growth) -> bool {
+        let (is_safe, coefficient) = if self.is_proved() {
+            (self.proves(growth), self.coefficient_bound(growth))
+        } else {
+            let deviation = self.coefficient_deviation(growth);
+            (DEVIATIONS * self.roundoff_of(deviation) < ROUNDOFF_LIMIT, DEVIATIONS * deviation)
+        };
+        let base = f64::from(self.widths()[0]).exp2();
+        let scaled = (coefficient / base).max(2.0 * base) * f64::from(growth.multiplier);
+        let carry_bits =
+            if self.engine.needs_fp64() { FLOAT_CARRY_BITS } else { INTEGER_CARRY_BITS };
+        is_safe
+            && (growth.multiplier <= 1 || scaled.log2() < carry_bits)
+            && self.carry_run_of(growth) <= self.carry_run()
+    }
+
     /// The fewest adjacent words in which a carry falls to 1/16 of a word's base: the worst carry
     /// if the plan is proved, and otherwise one of two standard deviations.
     pub fn carry_run(&self) -> u32 {
+        self.carry_run_of(self.headroom)
+    }
+
+    fn carry_run_of(&self, growth: Growth) -> u32 {
         let coefficient = if self.is_proved() {
-            self.coefficient_bound()
+            self.coefficient_bound(growth)
         } else {
-            2.0 * self.coefficient_deviation()
+            2.0 * self.coefficient_deviation(growth)
         };
         // The carry has already lost one word's bits, and the run's last word takes none from it.
-        let bits = f64::from(self.widths()[0]);
-        let run = ((coefficient.log2() + 4.0 - bits) / bits).ceil() as u32;
-        run.max(2)
+        let (scaled, bits) =
+            (coefficient * f64::from(growth.multiplier), f64::from(self.widths()[0]));
+        (((scaled.log2() + 4.0 - bits) / bits).ceil() as u32).max(2)
     }
 
     /// Whether the worst operands stay within the limit.
@@ -125,32 +177,39 @@ impl Encoding {
     /// at most 4 in the 2-norm, so the three transforms lose 33 a level. The odd-radix stages, weights and
     /// leaves lose less than 140, and the cyclic branch's uneven norm is allowed a factor of 2.
     pub fn is_proved(&self) -> bool {
+        self.proves(self.headroom)
+    }
+
+    fn proves(&self, growth: Growth) -> bool {
         let rounding = if self.engine == Engine::FftDs { PAIRED_ROUNDING } else { 1.0 };
         let float_error = 2.0 * rounding * (33.0 * f64::from(self.words).log2() + 140.0);
-        self.coefficient_bound() * self.relative(float_error)
+        self.coefficient_bound(growth) * self.relative(float_error)
             < ROUNDOFF_LIMIT * self.prime_product()
     }
 
-    fn is_likely(&self) -> bool {
-        DEVIATIONS * self.roundoff_deviation() < ROUNDOFF_LIMIT
-    }
-
-    /// The standard deviation of the round-off of the words with the least weight.
+    /// The standard deviation of the round-off in the words with the least weight, for random
+    /// operands that use all the headroom.
     pub fn roundoff_deviation(&self) -> f64 {
-        let round_off = if self.engine == Engine::FftDs { PAIRED_ROUND_OFF } else { ROUND_OFF };
-        let float_error = round_off * f64::from(self.words).log2().sqrt();
-        self.coefficient_deviation() * self.relative(float_error) / self.prime_product()
+        self.roundoff_of(self.coefficient_deviation(self.headroom))
     }
 
-    /// That of their coefficients, when a random operand is squared. A uniform digit has a twelfth
-    /// of its base squared as variance, and each product occurs twice.
-    fn coefficient_deviation(&self) -> f64 {
-        (2.0 * f64::from(self.words)).sqrt() * MEAN_SQUARE_WEIGHT / 12.0 * self.base_squared()
+    fn roundoff_of(&self, coefficient: f64) -> f64 {
+        let roundoff = if self.engine == Engine::FftDs { PAIRED_ROUND_OFF } else { ROUND_OFF };
+        let float_error = roundoff * f64::from(self.words).log2().sqrt();
+        coefficient * self.relative(float_error) / self.prime_product()
+    }
+
+    /// The standard deviation of the coefficients with the least weight, for random operands. A
+    /// uniform digit has a twelfth of its base squared as variance.
+    fn coefficient_deviation(&self, growth: Growth) -> f64 {
+        let products = f64::from(growth.variance) * f64::from(self.words);
+        products.sqrt() * MEAN_SQUARE_WEIGHT / 12.0 * self.base_squared()
     }
 
     /// No coefficient is larger than this, by the Cauchy–Schwarz inequality.
-    fn coefficient_bound(&self) -> f64 {
-        f64::from(self.words) * MEAN_SQUARE_WEIGHT / 4.0 * UNBALANCED * self.base_squared()
+    fn coefficient_bound(&self, growth: Growth) -> f64 {
+        let products = f64::from(growth.terms) * f64::from(self.words);
+        products * MEAN_SQUARE_WEIGHT / 4.0 * UNBALANCED * self.base_squared()
     }
 
     /// The share of a coefficient that the primes must settle: the float channel's error, given in

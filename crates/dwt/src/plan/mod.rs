@@ -9,10 +9,10 @@ use residuum_device::{Device, Fp64, GpuInfo};
 use self::timings::Timings;
 use crate::arithmetic::channel::odd::MAX_ODD;
 use crate::arithmetic::channel::prime::MAX_LEAF;
-use crate::arithmetic::encoding::{Encoding, ROUNDOFF_LIMIT};
+use crate::arithmetic::encoding::{Encoding, Growth, ROUNDOFF_LIMIT};
 use crate::arithmetic::engine::Engine;
 use crate::backend::Backend;
-use crate::error::Error;
+use crate::error::{Error, MAX_BATCH};
 use crate::modulus::{MAX_EXPONENT, Modulus};
 use crate::{cpu, gpu};
 
@@ -38,12 +38,39 @@ pub enum Operands {
 }
 
 /// What to ask of a ring's plan.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RingOptions {
     /// The engine to use, or `None` for the fastest.
     pub engine: Option<Engine>,
     /// What the plan may assume.
     pub operands: Operands,
+    /// The independent residues in each register, from 1, the default, to [`MAX_BATCH`].
+    pub batch: usize,
+    /// Whether to leave room for a sum or difference in both factors of a product, which costs a
+    /// word up to one bit. A sum that finds no room is carried first, which is only slower.
+    pub sums: bool,
+    /// The greatest multiplier to leave room for; 1 by default. One that finds no room costs a
+    /// further product.
+    pub max_multiplier: u8,
+}
+
+impl Default for RingOptions {
+    fn default() -> Self {
+        Operands::default().into()
+    }
+}
+
+impl From<Operands> for RingOptions {
+    fn from(operands: Operands) -> Self {
+        Self { engine: None, operands, batch: 1, sums: false, max_multiplier: 1 }
+    }
+}
+
+impl RingOptions {
+    fn headroom(self) -> Growth {
+        let terms = 1 + u32::from(self.sums);
+        Growth::new([terms; 2], terms, self.max_multiplier.max(1).into())
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -60,6 +87,7 @@ pub struct Plan {
     #[doc(hidden)]
     pub device: Device,
     pub(crate) modulus: Modulus,
+    pub(crate) options: RingOptions,
     #[doc(hidden)]
     pub encoding: Encoding,
     #[doc(hidden)]
@@ -75,6 +103,8 @@ impl Plan {
     pub fn choose(device: &Device, exponent: u64, options: &RingOptions) -> Result<Self, Error> {
         let mut plans = Self::candidates(device, exponent, options)?;
         let timings = Timings::file().and_then(|file| Timings::read(&file).ok());
+        // The stored times are those of single residues.
+        let timings = timings.filter(|_| options.batch == 1);
         Ok(timings.and_then(|timings| timings.choose(&plans)).unwrap_or_else(|| plans.remove(0)))
     }
 
@@ -88,6 +118,12 @@ impl Plan {
         if !(2..=MAX_EXPONENT).contains(&exponent) {
             return Err(Error::Exponent(exponent));
         }
+        if !(1..=MAX_BATCH).contains(&options.batch) {
+            return Err(Error::Batch(options.batch));
+        }
+        if options.batch > 1 && matches!(device, Device::Gpu(gpu) if !gpu.partners.is_empty()) {
+            return Err(Error::BatchOnJoined { device: device.label() });
+        }
         if let (Device::Gpu(gpu), Some(engine)) = (device, options.engine)
             && engine.needs_fp64()
             && gpu.weakest().fp64 == Fp64::Absent
@@ -99,26 +135,39 @@ impl Plan {
         });
         let mut plans: Vec<Self> = engines
             .flat_map(|engine| {
-                Self::shortest(device, Modulus::mersenne(exponent), engine, options.operands, 0)
+                Self::shortest(device, Modulus::mersenne(exponent), engine, *options, 0)
             })
             .map(|plan| plan.shrunk_for(ADMITTED_REGISTERS))
             .collect();
-        let needed = plans.iter().map(|plan| plan.memory_bytes(ADMITTED_REGISTERS)).min();
+        let needed = |plan: &Self| plan.memory_bytes(ADMITTED_REGISTERS);
+        let smallest = plans.iter().min_by_key(|plan| needed(plan));
+        let smallest =
+            smallest.ok_or_else(|| Error::NoPlan { device: device.label(), exponent })?;
+        smallest.check_room(needed(smallest))?;
         plans.retain(Self::is_admitted);
         plans.sort_by(|a, b| a.estimated_seconds().total_cmp(&b.estimated_seconds()));
-        Some(plans).filter(|plans| !plans.is_empty()).ok_or_else(|| match needed {
-            Some(needed) => Error::TooLarge {
-                device: device.label(),
-                exponent,
-                needed,
-                available: device.memory_bytes(),
-            },
-            None => Error::NoPlan { device: device.label(), exponent },
-        })
+        Ok(plans)
     }
 
     pub(crate) fn is_admitted(&self) -> bool {
         self.has_room_for(ADMITTED_REGISTERS)
+    }
+
+    /// Refuses a ring on this plan if the bytes `needed` are more than the device's memory.
+    ///
+    /// # Errors
+    /// [`Error::TooLarge`].
+    pub fn check_room(&self, needed: u64) -> Result<(), Error> {
+        let (exponent, available) = (self.modulus.bits(), self.device.memory_bytes());
+        if needed > available {
+            return Err(Error::TooLarge {
+                device: self.device.label(),
+                exponent,
+                needed,
+                available,
+            });
+        }
+        Ok(())
     }
 
     fn has_room_for(&self, registers: usize) -> bool {
@@ -149,7 +198,7 @@ impl Plan {
             &self.device,
             self.modulus,
             self.engine(),
-            operands,
+            RingOptions { operands, ..self.options },
             self.encoding.words,
         );
         let plans = plans.map(|plan| plan.shrunk_for(registers));
@@ -165,11 +214,11 @@ impl Plan {
         device: &Device,
         modulus: Modulus,
         engine: Engine,
-        operands: Operands,
+        options: RingOptions,
         above: u32,
     ) -> impl Iterator<Item = Self> {
         Self::shortest_of(modulus, above, move |words| {
-            Self::of_length(device, modulus, engine, operands, words)
+            Self::of_length(device, modulus, engine, options, words)
         })
     }
 
@@ -193,14 +242,15 @@ impl Plan {
         device: &Device,
         modulus: Modulus,
         engine: Engine,
-        operands: Operands,
+        options: RingOptions,
         words: u32,
     ) -> Option<Self> {
-        let proved = operands == Operands::Any;
+        let proved = options.operands == Operands::Any;
         // Proved words of float pairs would be too narrow for their carries to die out.
         let engine = if proved && engine == Engine::FftDs { Engine::Ntt } else { engine };
-        let fit = |leaf| Encoding::fit(engine, modulus, words, leaf, proved);
+        let fit = |leaf| Encoding::fit(engine, modulus, words, leaf, proved, options.headroom());
         let (encoding, layout) = match device {
+            _ if options.batch > 1 => return None,
             Device::Cpu(processor) => {
                 let encoding = fit(cpu::LEAF)?;
                 let geometry = cpu::Geometry::new(&encoding, processor)?;
@@ -217,7 +267,7 @@ impl Plan {
                 (encoding, Layout::Gpu(Box::new(geometry)))
             }
         };
-        Some(Self { device: device.clone(), modulus, encoding, layout })
+        Some(Self { device: device.clone(), modulus, options, encoding, layout })
     }
 
     /// The proved plan of this length that streams from the host. It takes at most `bytes` of the
@@ -225,9 +275,15 @@ impl Plan {
     #[doc(hidden)]
     pub fn streamed(card: &GpuInfo, modulus: Modulus, words: u32, bytes: u64) -> Option<Self> {
         // The tables stay on the card, and the largest leaves have the smallest.
-        let encoding = Encoding::fit(Engine::Ntt, modulus, words, MAX_LEAF, true)?;
+        let encoding = Encoding::fit(Engine::Ntt, modulus, words, MAX_LEAF, true, Growth::SQUARE)?;
         let layout = Layout::Streamed(Box::new(gpu::Streamed::new(&encoding, card, bytes)?));
-        Some(Self { device: Device::Gpu(card.clone()), modulus, encoding, layout })
+        Some(Self {
+            device: Device::Gpu(card.clone()),
+            modulus,
+            options: RingOptions::default(),
+            encoding,
+            layout,
+        })
     }
 
     #[doc(hidden)]
@@ -244,7 +300,8 @@ impl Plan {
         words: u32,
     ) -> Option<u64> {
         let takes = |bits| {
-            Self::of_length(device, Modulus::mersenne(bits), engine, operands, words).is_some()
+            Self::of_length(device, Modulus::mersenne(bits), engine, operands.into(), words)
+                .is_some()
         };
         let (mut fits, mut too_large) =
             (8 * u64::from(words), BITS_OUT_OF_REACH * u64::from(words));
@@ -262,6 +319,16 @@ impl Plan {
                 (Layout::Cpu(own), Layout::Cpu(other)) => own.has_layout_of(other),
                 _ => self.device == other.device,
             }
+    }
+
+    /// The error for a proved plan that keeps failing its checks.
+    pub(crate) fn faulty(&self) -> Error {
+        Error::Faulty { device: self.device.label(), plan: self.to_string() }
+    }
+
+    /// The error for a plan that gave a wrong answer in one of these `kernels`.
+    pub(crate) fn wrong_answer(&self, kernels: Vec<String>) -> Error {
+        Error::WrongAnswer { device: self.device.label(), plan: self.to_string(), kernels }
     }
 
     /// Opens the plan for work, with this many slots.
@@ -296,6 +363,19 @@ impl Plan {
         self.modulus
     }
 
+    /// The independent residues in each register.
+    pub fn batch(&self) -> usize {
+        self.options.batch
+    }
+
+    /// Whether a product with this growth can be one instruction.
+    pub(crate) fn takes(&self, growth: Growth) -> bool {
+        // Several cards have no buffers for a factor's second term.
+        let fuses_sums = matches!(self.layout, Layout::Cpu(_) | Layout::Gpu(_));
+        let is_plain = growth.terms == 1 && growth.multiplier == 1;
+        is_plain || (fuses_sums || growth.terms == 1) && self.encoding.holds(growth)
+    }
+
     /// The engine.
     pub fn engine(&self) -> Engine {
         self.encoding.engine
@@ -324,7 +404,12 @@ impl Plan {
         }
     }
 
-    /// The estimated time of one squaring, comparable between devices.
+    /// The further memory of each register that is [kept transformed](crate::Operation::Transform).
+    pub fn transform_bytes(&self) -> u64 {
+        self.words() * u64::from(self.engine().word_bytes()) * self.batch() as u64
+    }
+
+    /// The estimated time of one squaring of the whole batch, comparable between devices.
     pub fn estimated_seconds(&self) -> f64 {
         match &self.layout {
             Layout::Cpu(geometry) => geometry.seconds(),

@@ -20,7 +20,6 @@ use self::checksum::{Checksum, Residues};
 pub use self::shapes::Shape;
 use self::shapes::{Shapes, device_bytes};
 use self::slots::SlotProducts;
-use crate::arithmetic::encoding::ROUNDOFF_LIMIT;
 use crate::backend::{Kept, Outcome, Second};
 use crate::cpu;
 use crate::error::Error;
@@ -283,8 +282,7 @@ impl Multiplier {
         let mut passes = |plan: &Plan, second| -> Result<bool, Error> {
             let meanwhile = &mut || _ = LazyCell::force(&expected);
             let outcome = products.multiply(plan, &a, second, &mut self.limbs, meanwhile)?;
-            Ok(matches!(outcome, Outcome::Done { roundoff } if roundoff < ROUNDOFF_LIMIT)
-                && of(&self.limbs) == *expected)
+            Ok(outcome.passed() && of(&self.limbs) == *expected)
         };
         let plain = || if same { Second::Same } else { Second::Limbs(&b) };
         let usable = prepared.filter(|prepared| prepared.plan.has_layout_of(plan));
@@ -294,10 +292,7 @@ impl Multiplier {
             let proved = self.shapes.proved(shape.bits())?;
             // A proved plan fails only by a fault, which may be a passing one.
             if !passes(&proved, plain())? && !passes(&proved, plain())? {
-                return Err(Error::Faulty {
-                    device: proved.device.label(),
-                    plan: proved.to_string(),
-                });
+                return Err(proved.faulty());
             }
         }
         Ok(())

@@ -51,7 +51,7 @@ impl Oversize<'_> {
         let modulus = Modulus::mersenne(bits);
         let plans: Vec<_> = match self.device {
             Device::Cpu(_) => {
-                Plan::shortest(self.device, modulus, Engine::Fft, on_cpu, 0).collect()
+                Plan::shortest(self.device, modulus, Engine::Fft, on_cpu.into(), 0).collect()
             }
             Device::Gpu(cards) => {
                 let card = cards.members().swap_remove(0);

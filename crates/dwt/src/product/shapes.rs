@@ -139,7 +139,8 @@ impl Shapes {
     /// The fastest plan for this very modulus that is right for any operands.
     pub fn proved(&self, bits: u64) -> Result<Plan, Error> {
         let modulus = Modulus::mersenne(bits);
-        let plans = Plan::shortest(&self.device, modulus, self.arithmetic().0, Operands::Any, 0);
+        let plans =
+            Plan::shortest(&self.device, modulus, self.arithmetic().0, Operands::Any.into(), 0);
         let exact = plans.filter(|plan| plan.encoding.modulus == modulus);
         let fastest = Plan::fastest(exact.filter_map(|plan| self.fitted(plan)));
         fastest.map_or_else(|| self.oversize().exactly(bits), Ok)
@@ -163,7 +164,7 @@ impl Shapes {
             &self.device,
             Modulus::mersenne(modulus_within(most)),
             engine,
-            operands,
+            operands.into(),
             words,
         )
     }

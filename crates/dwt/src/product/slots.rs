@@ -6,7 +6,7 @@ use residuum_device::{CopyThreads, Device};
 
 use super::shapes::device_bytes;
 use super::{ChainModulus, Kept, Prepared, Products, Second};
-use crate::backend::{Backend, Outcome};
+use crate::backend::{Backend, Instruction, Outcome, Product};
 use crate::error::Error;
 use crate::gpu::IntegerBackend;
 use crate::plan::{Layout, Plan};
@@ -147,10 +147,9 @@ impl Products for SlotProducts {
                 Outcome::Done { roundoff: 0.0 }
             }
             Cards::Slabs(backend) => {
-                let outcome = match slot {
-                    0 => backend.square(2, 0, &[None])?,
-                    _ => backend.multiply(2, [0, slot])?,
-                };
+                let right = (slot != 0).then(|| slot.into());
+                let list = [Instruction::Product(Product { right, ..Product::square(2, 0) })];
+                let outcome = backend.run(&list, &[2])?;
                 backend.read(2, 0, product)?;
                 // Its slots are the host's memory, which the next product may need.
                 if plan.is_streamed() {

@@ -1,74 +1,26 @@
-//! Residues modulo 2^p − 1 on a device, with every product watched and redone if need be.
+//! Residues on a device, with the round-off of every product checked and the product redone if need be.
 
 pub mod known_answer;
-
-use std::fmt;
+mod list;
+mod recovery;
+mod slots;
 
 use dashu_int::UBig;
 use dashu_int::ops::BitTest;
 use residuum_device::Device;
 
-use self::known_answer::Failure;
-use crate::arithmetic::encoding::ROUNDOFF_LIMIT;
-use crate::backend::{Backend, MAX_LIST, Outcome, Subtrahend};
+use self::list::List;
+pub use self::list::Operation;
+pub use self::recovery::Recovery;
+pub use self::slots::Register;
+use self::slots::Slots;
+use crate::backend::{MAX_LIST, Outcome};
 use crate::error::Error;
-use crate::modulus::reduce;
 use crate::plan::{Operands, Plan, RingOptions};
 
 /// A round-off this near one half means that the errors are uniform: the operand is far from random,
 /// and a slightly longer plan would not help.
 const GROSS_ROUNDOFF: f64 = 0.49;
-
-/// A residue held by a [`MersenneRing`]. It means nothing to another ring, or once released.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Register(usize);
-
-/// Something that a ring put right by itself.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Recovery {
-    /// A product failed its round-off check once and passed when repeated, which points to the hardware.
-    Repeated {
-        /// The round-off, or the coefficient over the product of the primes.
-        roundoff: f64,
-    },
-    /// A product failed its round-off check twice, and the ring moved to a safer plan.
-    Replanned {
-        /// The round-off, or the coefficient over the product of the primes.
-        roundoff: f64,
-        /// The new plan.
-        plan: String,
-    },
-    /// The device did not run blocks side by side, and for a while the ring uses kernels that never wait.
-    Unfused,
-}
-
-impl Recovery {
-    /// Whether a product failed its round-off check.
-    pub fn is_roundoff(&self) -> bool {
-        *self != Self::Unfused
-    }
-}
-
-impl fmt::Display for Recovery {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Repeated { roundoff } => {
-                write!(
-                    formatter,
-                    "round-off {roundoff:.3} did not recur when the step was repeated"
-                )
-            }
-            Self::Replanned { roundoff, plan } => {
-                write!(formatter, "round-off {roundoff:.3}; the step was redone with {plan}")
-            }
-            Self::Unfused => write!(
-                formatter,
-                "a block waited too long for its carries; carrying in two kernels for a while"
-            ),
-        }
-    }
-}
 
 /// Arithmetic modulo M = 2^p − 1, on residues that stay on the device.
 ///
@@ -77,26 +29,21 @@ impl fmt::Display for Recovery {
 ///
 /// ```
 /// use residuum_device::Device;
-/// use residuum_dwt::{MersenneRing, RingOptions, UBig};
+/// use residuum_dwt::{MersenneRing, Operation, RingOptions, UBig};
 ///
 /// let mut ring = MersenneRing::new(&Device::cpu(None), 127, &RingOptions::default())?;
 /// let x = ring.register()?;
 /// ring.write(x, &UBig::from(3_u8))?;
 /// ring.square(x, 127)?;
 /// assert_eq!(ring.read(x)?, UBig::from(9_u8)); // 3^(M + 1), as M is prime
+///
+/// let y = ring.register()?;
+/// ring.run(&[Operation::square(y, x, 2), Operation::multiply(y, y - x, x)])?;
+/// assert_eq!(ring.read(y)?, UBig::from((2 * 81 - 9) * 9_u32));
 /// # Ok::<(), residuum_dwt::Error>(())
 /// ```
 pub struct MersenneRing {
-    plan: Plan,
-    /// Absent only after a change of plan has failed.
-    backend: Option<Box<dyn Backend>>,
-
-    slots: usize,
-    /// The slot of each register, or `None` once it is released.
-    registers: Vec<Option<usize>>,
-    /// The slot that the next product goes to.
-    spare: usize,
-    unused: Vec<usize>,
+    slots: Slots,
     recoveries: Vec<Recovery>,
 }
 
@@ -104,42 +51,32 @@ impl MersenneRing {
     /// Plans and compiles the ring, and checks it against a known answer on this device.
     ///
     /// # Errors
-    /// Those of [`Plan::choose`], a failure of the device, or a wrong answer from it.
+    /// An error of [`Plan::choose`], a failure of the device, or a wrong answer from it.
     pub fn new(device: &Device, exponent: u64, options: &RingOptions) -> Result<Self, Error> {
         Self::with_plan(Plan::choose(device, exponent, options)?)
     }
 
-    /// The same with a plan that was chosen before.
+    /// Opens and checks a ring on a plan that was chosen before.
     ///
     /// # Errors
     /// A failure of the device, or a wrong answer from it.
     pub fn with_plan(plan: Plan) -> Result<Self, Error> {
-        let backend = Some(open_checked(&plan)?);
-        let unused = (1..known_answer::SLOTS).collect();
-        Ok(Self {
-            plan,
-            backend,
-            slots: known_answer::SLOTS,
-            registers: Vec::new(),
-            spare: 0,
-            unused,
-            recoveries: Vec::new(),
-        })
+        Ok(Self { slots: Slots::open(plan)?, recoveries: Vec::new() })
     }
 
     /// The exponent p.
     pub fn exponent(&self) -> u64 {
-        self.plan.modulus().bits()
+        self.plan().modulus.bits()
     }
 
     /// The plan in use, which a recovery may change.
     pub fn plan(&self) -> &Plan {
-        &self.plan
+        &self.slots.plan
     }
 
     /// The device that holds the residues.
     pub fn device(&self) -> &Device {
-        &self.plan.device
+        &self.plan().device
     }
 
     /// A new register, which holds zero.
@@ -147,47 +84,61 @@ impl MersenneRing {
     /// # Errors
     /// If the device fails or has no memory left.
     pub fn register(&mut self) -> Result<Register, Error> {
-        let slot = match self.unused.pop() {
-            Some(slot) => {
-                self.write_slot(slot, &UBig::ZERO)?;
-                slot
-            }
-            None => {
-                self.backend()?.add_slot()?;
-                self.slots += 1;
-                self.slots - 1
-            }
-        };
-        let index = self.registers.iter().position(Option::is_none).unwrap_or(self.registers.len());
-        self.registers.resize(self.registers.len().max(index + 1), None);
-        self.registers[index] = Some(slot);
+        let slots = &mut self.slots;
+        let (is_reused, slot) = (!slots.unused.is_empty(), slots.take()?);
+        if is_reused {
+            slots.fill(slot, &UBig::ZERO)?;
+        }
+        let registers = &mut slots.registers;
+        let index = registers.iter().position(Option::is_none).unwrap_or(registers.len());
+        registers.resize(registers.len().max(index + 1), None);
+        registers[index] = Some(slot);
         Ok(Register(index))
     }
 
     /// Gives a register's memory to the next new one.
     pub fn release(&mut self, register: Register) {
-        self.unused.extend(self.registers[register.0].take());
+        self.slots.unused.extend(self.slots.registers[register.0].take());
     }
 
-    /// Sets a register to `value` modulo M.
+    /// Sets a register to `value` modulo M, in every member of the batch.
     ///
     /// # Errors
     /// If the device fails.
     pub fn write(&mut self, register: Register, value: &UBig) -> Result<(), Error> {
-        let slot = self.slot(register);
-        if value.bit_len() as u64 <= self.exponent() {
-            return self.write_slot(slot, value);
-        }
-        self.write_slot(slot, &reduce(value, self.exponent()))
+        let reduced = self.reduced(value);
+        self.slots.fill(self.slots.of(register), reduced.as_ref().unwrap_or(value))
     }
 
-    /// A register's value, from 0 to M − 1.
+    /// Sets a register to `value` modulo M, in one member of the batch.
+    ///
+    /// # Errors
+    /// If the batch has no such member, or the device fails.
+    pub fn write_member(
+        &mut self,
+        register: Register,
+        member: usize,
+        value: &UBig,
+    ) -> Result<(), Error> {
+        let (slot, reduced) = (self.slot_with_member(register, member)?, self.reduced(value));
+        self.slots.transformed.remove(&slot);
+        self.slots.backend()?.write(slot, member, reduced.as_ref().unwrap_or(value).as_words())
+    }
+
+    /// A register's value, from 0 to M − 1, in the first member of the batch.
     ///
     /// # Errors
     /// If the device fails.
     pub fn read(&mut self, register: Register) -> Result<UBig, Error> {
-        let slot = self.slot(register);
-        Ok(self.plan.modulus.reduce(self.backend()?.value(slot, 0)?))
+        self.read_member(register, 0)
+    }
+
+    /// A register's value, from 0 to M − 1, in one member of the batch.
+    ///
+    /// # Errors
+    /// If the batch has no such member, or the device fails.
+    pub fn read_member(&mut self, register: Register, member: usize) -> Result<UBig, Error> {
+        self.slots.read(self.slot_with_member(register, member)?, member)
     }
 
     /// Sets `to` to the value of `from`.
@@ -195,8 +146,7 @@ impl MersenneRing {
     /// # Errors
     /// If the device fails.
     pub fn copy(&mut self, to: Register, from: Register) -> Result<(), Error> {
-        let (to, from) = (self.slot(to), self.slot(from));
-        if to == from { Ok(()) } else { self.backend()?.copy(to, from) }
+        self.checked(|slots| run(slots, &[Operation::set(to, from)])).map(drop)
     }
 
     /// Squares `x`, `count` times.
@@ -227,17 +177,32 @@ impl MersenneRing {
     /// # Errors
     /// If the device fails, or no plan passes the round-off check.
     pub fn multiply(&mut self, x: Register, by: Register) -> Result<(), Error> {
-        self.watched(x, |ring| {
-            let (to, factors) = (ring.spare, [ring.slot(x), ring.slot(by)]);
-            ring.backend()?.multiply(to, factors)
-        })
+        self.checked(|slots| run(slots, &[Operation::multiply(x, x, by)])).map(drop)
+    }
+
+    /// Does the operations in order, on every member of the batch. The host waits for the device
+    /// once for up to some 4,000 of them.
+    ///
+    /// Each register that is written takes twice its memory meanwhile, so that the list can be
+    /// redone. The first call checks the further kernels against a known answer.
+    ///
+    /// # Errors
+    /// If the device fails or has no memory left, or no plan passes the round-off check. The
+    /// registers are then as they were after some first part of the operations.
+    pub fn run(&mut self, mut operations: &[Operation]) -> Result<(), Error> {
+        while !operations.is_empty() {
+            let done =
+                self.checked(|slots| slots.check_fully().and_then(|()| run(slots, operations)))?;
+            operations = &operations[done..];
+        }
+        Ok(())
     }
 
     /// Moves to the next longer plan, keeping every register.
     ///
     /// # Errors
     /// [`Error::NoSaferPlan`] if none fits the device, which leaves the ring as it was. After any
-    /// other error the registers are lost, and every later call fails.
+    /// other error the registers may be lost, and every later call then fails.
     pub fn make_safer(&mut self) -> Result<(), Error> {
         self.replan(Operands::Random)
     }
@@ -256,100 +221,75 @@ impl MersenneRing {
     ) -> Result<(), Error> {
         for done in (0..count).step_by(MAX_LIST) {
             let bits: Vec<_> = (done..count).take(MAX_LIST).map(|_| next_bit()).collect();
-            self.watched(x, |ring| {
-                let locate = |bit| Subtrahend::of_bit(&ring.plan.encoding, bit);
-                let steps: Vec<_> = bits.iter().map(|bit| bit.map(locate)).collect();
-                let (to, from) = (ring.spare, ring.slot(x));
-                ring.backend()?.square(to, from, &steps)
+            self.checked(|slots| {
+                let mut list = List::new(slots);
+                list.square(x, &bits)?;
+                Ok((list.run()?, bits.len()))
             })?;
         }
         Ok(())
     }
 
-    /// Runs `product` into the spare slot until it passes the round-off check, and gives that slot to `x`.
-    fn watched(
+    /// Builds and runs a list until it passes the round-off check, and gives the steps that it took.
+    fn checked(
         &mut self,
-        x: Register,
-        product: impl Fn(&mut Self) -> Result<Outcome, Error>,
-    ) -> Result<(), Error> {
+        attempt: impl Fn(&mut Slots) -> Result<(Outcome, usize), Error>,
+    ) -> Result<usize, Error> {
         let mut failed_once = None;
         loop {
-            match (product(self)?, failed_once) {
+            let (outcome, done) = attempt(&mut self.slots)?;
+            match (outcome, failed_once) {
+                _ if outcome.passed() => {
+                    self.recoveries
+                        .extend(failed_once.map(|roundoff| Recovery::Repeated { roundoff }));
+                    return Ok(done);
+                }
                 (Outcome::Stalled, _) => self.recoveries.push(Recovery::Unfused),
-                (Outcome::Done { roundoff }, _) if roundoff < ROUNDOFF_LIMIT => break,
                 (Outcome::Done { roundoff }, None) => failed_once = Some(roundoff),
-                (Outcome::Done { .. }, Some(_)) if self.plan.is_proved() => {
-                    return Err(Error::Faulty {
-                        device: self.device().label(),
-                        plan: self.plan.to_string(),
-                    });
+                (Outcome::Done { .. }, Some(_)) if self.plan().is_proved() => {
+                    return Err(self.plan().faulty());
                 }
                 (Outcome::Done { roundoff }, Some(_)) => {
-                    self.replan(if roundoff < GROSS_ROUNDOFF {
-                        Operands::Random
-                    } else {
-                        Operands::Any
-                    })?;
+                    let is_gross = roundoff >= GROSS_ROUNDOFF;
+                    self.replan(if is_gross { Operands::Any } else { Operands::Random })?;
                     self.recoveries
-                        .push(Recovery::Replanned { roundoff, plan: self.plan.to_string() });
+                        .push(Recovery::Replanned { roundoff, plan: self.plan().to_string() });
                     failed_once = None;
                 }
             }
         }
-        self.recoveries.extend(failed_once.map(|roundoff| Recovery::Repeated { roundoff }));
-        let old = self.slot(x);
-        self.registers[x.0] = Some(std::mem::replace(&mut self.spare, old));
-        Ok(())
     }
 
     fn replan(&mut self, operands: Operands) -> Result<(), Error> {
-        let safer = |operands| self.plan.safer(operands, self.slots - 1);
+        let safer = |operands| self.plan().safer(operands, self.slots.count - 1);
         let plan = safer(operands).or_else(|| safer(Operands::Random));
         let plan = plan.ok_or_else(|| Error::NoSaferPlan {
             device: self.device().label(),
-            plan: self.plan.to_string(),
+            plan: self.plan().to_string(),
         })?;
-        let live = (0..self.registers.len()).filter(|&index| self.registers[index].is_some());
-        let live: Vec<_> = live.map(Register).collect();
-        let values =
-            live.iter().map(|&register| self.read(register)).collect::<Result<Vec<_>, _>>()?;
-        // The device may not have room for both plans at once.
-        self.backend = None;
-        self.plan = plan;
-        let mut backend = open_checked(&self.plan)?;
-        (known_answer::SLOTS..self.slots).try_for_each(|_| backend.add_slot())?;
-        for (register, value) in live.into_iter().zip(&values) {
-            backend.write(self.slot(register), 0, value.as_words())?;
-        }
-        self.backend = Some(backend);
-        Ok(())
+        let transformed = self.slots.reopen(plan)?;
+        self.run(&transformed.into_iter().map(Operation::Transform).collect::<Vec<_>>())
     }
 
-    fn slot(&self, register: Register) -> usize {
-        self.registers[register.0].expect("the register was released")
+    /// The residue of a `value` that has more bits than the modulus.
+    fn reduced(&self, value: &UBig) -> Option<UBig> {
+        let modulus = self.plan().modulus;
+        (value.bit_len() as u64 > modulus.bits()).then(|| modulus.reduce(value.clone()))
     }
 
-    fn write_slot(&mut self, slot: usize, value: &UBig) -> Result<(), Error> {
-        self.backend()?.write(slot, 0, value.as_words())
-    }
-
-    fn backend(&mut self) -> Result<&mut dyn Backend, Error> {
-        match &mut self.backend {
-            Some(backend) => Ok(backend.as_mut()),
-            None => Err(Error::Lost { device: self.plan.device.label() }),
+    fn slot_with_member(&self, register: Register, member: usize) -> Result<usize, Error> {
+        let batch = self.plan().batch();
+        if member < batch {
+            Ok(self.slots.of(register))
+        } else {
+            Err(Error::Member { member, batch })
         }
     }
 }
 
-/// Opens a plan with the slots of the known answer, which it must reproduce.
-pub(crate) fn open_checked(plan: &Plan) -> Result<Box<dyn Backend>, Error> {
-    let mut backend = plan.open_with_slots(known_answer::SLOTS)?;
-    match known_answer::check(backend.as_mut(), &plan.encoding)? {
-        None => Ok(backend),
-        Some(failure) => {
-            let [squaring, multiplying] = backend.kernels();
-            let kernels = if failure == Failure::Square { squaring } else { multiplying };
-            Err(Error::WrongAnswer { device: plan.device.label(), plan: plan.to_string(), kernels })
-        }
-    }
+/// Runs as many of the `operations` as one list takes, and counts them.
+fn run(slots: &mut Slots, operations: &[Operation]) -> Result<(Outcome, usize), Error> {
+    let mut list = List::new(slots);
+    let count = list.extend(operations)?;
+    Ok((list.run()?, count))
 }

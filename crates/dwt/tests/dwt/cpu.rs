@@ -9,7 +9,7 @@ use residuum_lanes::simd::Level;
 use residuum_dwt::backend::{Outcome, Subtrahend};
 use residuum_dwt::cpu::{Geometry, LEAF, open};
 
-use residuum_dwt::arithmetic::encoding::{Encoding, ROUNDOFF_LIMIT};
+use residuum_dwt::arithmetic::encoding::{Encoding, Growth, ROUNDOFF_LIMIT};
 use residuum_dwt::{Engine, Modulus};
 
 /// An encoding of this length with about `bits` bits a word.
@@ -20,6 +20,7 @@ fn encoding(engine: Engine, words: u32, bits: f64) -> Encoding {
         words,
         LEAF,
         false,
+        Growth::SQUARE,
     )
     .unwrap()
 }

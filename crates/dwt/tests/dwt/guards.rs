@@ -4,14 +4,14 @@ use residuum_device::Device;
 use residuum_device::testing::gpus;
 
 use crate::oracle::{Oracle, fullest, plan_of};
-use residuum_dwt::backend::{Backend, Outcome, Subtrahend};
+use residuum_dwt::backend::{Backend, Instruction, Outcome, Product};
 
-use residuum_dwt::ring::known_answer::{self, Failure};
+use residuum_dwt::ring::known_answer;
 use residuum_dwt::{Engine, Error, Operands, Plan};
 
 fn open(plan: &Plan) -> Box<dyn Backend> {
     let mut backend = plan.open(0.0).unwrap();
-    (0..known_answer::SLOTS).for_each(|_| backend.add_slot().unwrap());
+    (0..known_answer::ALL_SLOTS).for_each(|_| backend.add_slot().unwrap());
     backend
 }
 
@@ -20,7 +20,8 @@ fn worst_roundoff(device: &Device, engine: Engine, words: u32, total: u32) -> (f
     let plan = fullest(device, engine, Operands::Random, words).unwrap();
     let (mut backend, start) = (open(&plan), Oracle::new(plan.modulus().bits()).random());
     backend.write(0, 0, &start.to_u64_digits()).unwrap();
-    let outcome = backend.square(1, 0, &vec![None; (total / words) as usize]).unwrap();
+    let list = vec![Instruction::Product(Product::square(0, 0)); (total / words) as usize];
+    let outcome = backend.run(&list, &[0]).unwrap();
     let Outcome::Done { roundoff } = outcome else { panic!("{outcome:?}") };
     (roundoff / plan.encoding.roundoff_deviation(), plan)
 }
@@ -52,48 +53,34 @@ fn the_worst_roundoff_on_a_card_is_what_the_model_says() {
     }
 }
 
-/// A back end that flips a bit of each square, or of each product.
-struct Spoiler(Box<dyn Backend>, Failure);
-
-impl Spoiler {
-    fn spoil(&mut self, slot: usize, failure: Failure) -> Result<(), Error> {
-        let mut limbs = Vec::new();
-        self.0.read(slot, 0, &mut limbs)?;
-        limbs[77] ^= u64::from(failure == self.1);
-        self.0.write(slot, 0, &limbs)
-    }
-}
+/// A back end that flips a bit of the last member's result, in lists that have a kind of instruction.
+struct Spoiler(Box<dyn Backend>, usize, fn(&Instruction) -> bool);
 
 impl Backend for Spoiler {
     fn add_slot(&mut self) -> Result<(), Error> {
         self.0.add_slot()
     }
 
-    fn write(&mut self, slot: usize, _member: usize, limbs: &[u64]) -> Result<(), Error> {
-        self.0.write(slot, 0, limbs)
+    fn write(&mut self, slot: usize, member: usize, limbs: &[u64]) -> Result<(), Error> {
+        self.0.write(slot, member, limbs)
     }
 
-    fn read(&mut self, slot: usize, _member: usize, limbs: &mut Vec<u64>) -> Result<(), Error> {
-        self.0.read(slot, 0, limbs)
+    fn read(&mut self, slot: usize, member: usize, limbs: &mut Vec<u64>) -> Result<(), Error> {
+        self.0.read(slot, member, limbs)
     }
 
-    fn copy(&mut self, to: usize, from: usize) -> Result<(), Error> {
-        self.0.copy(to, from)
-    }
-
-    fn square(
-        &mut self,
-        to: usize,
-        from: usize,
-        steps: &[Option<Subtrahend>],
-    ) -> Result<Outcome, Error> {
-        let outcome = self.0.square(to, from, steps)?;
-        self.spoil(to, Failure::Square).map(|()| outcome)
-    }
-
-    fn multiply(&mut self, to: usize, factors: [usize; 2]) -> Result<Outcome, Error> {
-        let outcome = self.0.multiply(to, factors)?;
-        self.spoil(to, Failure::Multiply).map(|()| outcome)
+    fn run(&mut self, list: &[Instruction], _: &[usize]) -> Result<Outcome, Error> {
+        for instruction in list {
+            let outputs = Vec::from_iter(instruction.target());
+            assert!(matches!(self.0.run(&[*instruction], &outputs)?, Outcome::Done { .. }));
+            for slot in outputs.into_iter().filter(|_| self.2(instruction)) {
+                let mut limbs = Vec::new();
+                self.0.read(slot, self.1, &mut limbs)?;
+                limbs[77] ^= 1;
+                self.0.write(slot, self.1, &limbs)?;
+            }
+        }
+        Ok(Outcome::Done { roundoff: 0.0 })
     }
 
     fn kernels(&self) -> [Vec<String>; 2] {
@@ -105,9 +92,13 @@ impl Backend for Spoiler {
 fn the_known_answer_blames_the_operation_that_is_wrong() {
     let plan =
         plan_of(&Device::cpu(Some(1)), 44_497, Engine::Fft, Operands::Random, 1 << 12).unwrap();
-    assert_eq!(known_answer::check(open(&plan).as_mut(), &plan.encoding).unwrap(), None);
-    for failure in [Failure::Square, Failure::Multiply] {
-        let found = known_answer::check(&mut Spoiler(open(&plan), failure), &plan.encoding);
-        assert_eq!(found.unwrap(), Some(failure));
+    known_answer::check_plain(&mut Spoiler(open(&plan), 0, |_| false), &plan).unwrap();
+    let kinds: [fn(&Instruction) -> bool; 2] = [
+        |it| matches!(it, Instruction::Product(Product { right: None, .. })),
+        |it| matches!(it, Instruction::Product(Product { right: Some(_), .. })),
+    ];
+    for (kind, blamed) in kinds.into_iter().zip(open(&plan).kernels()) {
+        let found = known_answer::check_plain(&mut Spoiler(open(&plan), 0, kind), &plan);
+        assert!(matches!(found, Err(Error::WrongAnswer { kernels, .. }) if kernels == blamed));
     }
 }

@@ -126,5 +126,5 @@ pub fn plan_of(
     operands: Operands,
     words: u32,
 ) -> Option<Plan> {
-    Plan::of_length(device, Modulus::mersenne(exponent), engine, operands, words)
+    Plan::of_length(device, Modulus::mersenne(exponent), engine, operands.into(), words)
 }

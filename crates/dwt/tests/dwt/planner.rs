@@ -13,7 +13,11 @@ fn choose(
     engine: Option<Engine>,
     operands: Operands,
 ) -> Result<Plan, Error> {
-    Plan::choose(&Device::Gpu(card), exponent, &RingOptions { engine, operands })
+    Plan::choose(
+        &Device::Gpu(card),
+        exponent,
+        &RingOptions { engine, operands, ..RingOptions::default() },
+    )
 }
 
 /// From `least` to the limit, each about `1/fraction` above the last.
@@ -51,8 +55,11 @@ fn every_exponent_has_a_plan_on_every_device() {
                 if engine == Engine::FftDs && exponent > 800_000_000 && device.name() == "least" {
                     continue;
                 }
-                let plan =
-                    Plan::choose(device, exponent, &RingOptions { engine: Some(engine), operands });
+                let plan = Plan::choose(
+                    device,
+                    exponent,
+                    &RingOptions { engine: Some(engine), operands, ..RingOptions::default() },
+                );
                 let plan = plan
                     .unwrap_or_else(|error| panic!("{device}, {engine}, {operands:?}: {error}"));
                 assert!(plan.is_proved() || operands == Operands::Random);

@@ -52,7 +52,7 @@ fn hostile_operands_give_the_right_product() {
 
 #[test]
 fn a_safer_plan_keeps_the_registers() {
-    let options = RingOptions { engine: None, operands: Operands::Random };
+    let options = RingOptions { operands: Operands::Random, ..RingOptions::default() };
     let mut ring = MersenneRing::new(&cpu(), 86_243, &options).unwrap();
     let registers: Vec<_> = (0..5).map(|_| ring.register().unwrap()).collect();
     for (value, &register) in (2_u8..).zip(&registers) {
@@ -92,7 +92,7 @@ proptest! {
         engine in prop::sample::select(&Engine::ALL[..]),
         operands in prop::sample::select(&[Operands::Any, Operands::Random][..]),
     ) {
-        let mut ring = MersenneRing::new(&cpu(), exponent, &RingOptions { engine: Some(engine), operands }).unwrap();
+        let mut ring = MersenneRing::new(&cpu(), exponent, &RingOptions { engine: Some(engine), operands, ..RingOptions::default() }).unwrap();
         Oracle::new(exponent).check_random(&mut ring);
     }
 

@@ -15,13 +15,15 @@ use residuum_dwt::{Engine, MersenneRing, Operands, Plan, RingOptions};
 /// Written by the first release, with made-up times. Every later one must read it.
 const SAMPLE: &str = include_str!("tuning.json");
 
-const OPTIONS: RingOptions = RingOptions { engine: None, operands: Operands::Random };
+fn options() -> RingOptions {
+    Operands::Random.into()
+}
 
 fn chosen_by(text: &str, card: GpuInfo, exponent: u64) -> Option<String> {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("tuning.json");
     fs::write(&file, text).unwrap();
-    let plans = Plan::candidates(&Device::Gpu(card), exponent, &OPTIONS).unwrap();
+    let plans = Plan::candidates(&Device::Gpu(card), exponent, &options()).unwrap();
     Some(Timings::read(&file).ok()?.choose(&plans)?.to_string())
 }
 
@@ -55,7 +57,8 @@ fn senseless_settings_are_passed_over() {
 
 #[test]
 fn a_search_climbs_to_the_fastest_layout() {
-    let plans = Plan::candidates(&Device::Gpu(cards::data_centre()), 20_996_011, &OPTIONS).unwrap();
+    let plans =
+        Plan::candidates(&Device::Gpu(cards::data_centre()), 20_996_011, &options()).unwrap();
     // A made-up card, which wants two changes.
     let seconds = |plan: &Plan| {
         let Layout::Gpu(geometry) = &plan.layout else { panic!("{plan}") };
@@ -83,7 +86,7 @@ fn what_is_found_is_chosen_from_then_on() {
         if trials < 3 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     });
     let (best, plans) =
-        (tuned.unwrap().best.0, Plan::candidates(&device, 86_243, &OPTIONS).unwrap());
+        (tuned.unwrap().best.0, Plan::candidates(&device, 86_243, &options()).unwrap());
     assert_eq!(Timings::read(&file).unwrap().choose(&plans).unwrap().to_string(), best.to_string());
     assert!(
         chosen_by(&fs::read_to_string(&file).unwrap(), cards::data_centre(), 136_279_841).is_some()
@@ -99,7 +102,7 @@ fn what_is_found_is_chosen_from_then_on() {
 #[ignore = "compiles a hundred kernels; run it on a real card"]
 fn every_variant_gives_the_known_answer() {
     for gpu in gpus().into_iter().take(1) {
-        let options = RingOptions { engine: Some(Engine::Hybrid), ..OPTIONS };
+        let options = RingOptions { engine: Some(Engine::Hybrid), ..options() };
         let plan = Plan::candidates(&Device::Gpu(gpu), 756_839, &options).unwrap().remove(0);
         for variant in variants(&plan) {
             MersenneRing::with_plan(variant).unwrap();

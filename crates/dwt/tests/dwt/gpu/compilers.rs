@@ -15,7 +15,7 @@ fn record_kernels(card: GpuInfo, engine: Engine) -> Vec<Kernel> {
 }
 
 fn kernels_at(exponent: u64, card: &GpuInfo, engine: Option<Engine>) -> Vec<Kernel> {
-    let options = RingOptions { engine, operands: Operands::Random };
+    let options = RingOptions { engine, operands: Operands::Random, ..RingOptions::default() };
     let plan = Plan::choose(&Device::Gpu(card.clone()), exponent, &options).unwrap();
     let Layout::Gpu(geometry) = &plan.layout else { panic!("{plan}") };
     let kernels = geometry.kernels(&plan.encoding);

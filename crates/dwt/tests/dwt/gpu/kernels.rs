@@ -33,7 +33,8 @@ fn tuned(
     let mut plan =
         crate::oracle::plan_of(&device, most - most / 200, engine, Operands::Random, words)
             .unwrap();
-    let encoding = Encoding::fit(engine, plan.modulus(), words, leaf, false).unwrap();
+    let encoding =
+        Encoding::fit(engine, plan.modulus(), words, leaf, false, plan.encoding.headroom).unwrap();
     let mut tuning = Tuning::first_guess(&encoding, gpu, shape[0], shape[1], shape[2]);
     adjust(&mut tuning);
     let layout = Layout::Gpu(Box::new(Geometry::with(&encoding, gpu, tuning).unwrap()));
@@ -118,7 +119,11 @@ fn hostile_operands_give_the_right_product() {
         let shortest = Plan::choose(
             &device,
             2,
-            &RingOptions { engine: Some(engine), operands: Operands::Any },
+            &RingOptions {
+                engine: Some(engine),
+                operands: Operands::Any,
+                ..RingOptions::default()
+            },
         )
         .unwrap();
         let plan = fullest(&device, engine, Operands::Any, shortest.encoding.words).unwrap();
@@ -171,7 +176,7 @@ fn the_plans_of_home_cards_give_the_published_residue() {
                 fp64,
                 ..gpu
             };
-            let options = RingOptions { engine: None, operands: Operands::Random };
+            let options = RingOptions { operands: Operands::Random, ..RingOptions::default() };
             let mut ring = MersenneRing::new(&Device::Gpu(card), 136_279_841, &options).unwrap();
             let x = ring.register().unwrap();
             ring.write(x, &3_u8.into()).unwrap();

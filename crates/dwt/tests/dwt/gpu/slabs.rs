@@ -75,7 +75,11 @@ fn every_engine_as_the_planner_splits_it() {
         gpus().iter().take(1).flat_map(|gpu| Engine::ALL.map(|engine| (gpu, engine)))
     {
         for (count, exponent) in [(2, 1_257_787), (3, 216_091)] {
-            let options = RingOptions { engine: Some(engine), operands: Operands::Any };
+            let options = RingOptions {
+                engine: Some(engine),
+                operands: Operands::Any,
+                ..RingOptions::default()
+            };
             check(Plan::choose(&joined(gpu, count), exponent, &options).unwrap());
         }
     }
@@ -99,7 +103,7 @@ fn a_streamed_plan_takes_no_more_of_the_card_than_it_says() {
 
 #[test]
 fn several_cards_hold_an_exponent_that_one_cannot() {
-    let options = RingOptions { engine: None, operands: Operands::Random };
+    let options = RingOptions { operands: Operands::Random, ..RingOptions::default() };
     let card = GpuInfo { memory_bytes: 6 << 30, max_buffer_bytes: 3 << 29, ..cards::radeon() };
     let choose = |device: Device| Plan::choose(&device, MAX_EXPONENT, &options);
     assert!(choose(Device::Gpu(card.clone())).unwrap_err().is_bad_request());
@@ -122,7 +126,11 @@ fn every_exponent_has_a_plan_on_any_number_of_cards() {
 
 #[test]
 fn the_kernels_of_a_slab_compile_for_cards() {
-    let options = RingOptions { engine: Some(Engine::Fft), operands: Operands::Random };
+    let options = RingOptions {
+        engine: Some(Engine::Fft),
+        operands: Operands::Random,
+        ..RingOptions::default()
+    };
     let plan = Plan::choose(&several(&cards::radeon(), 3), 86_243, &options).unwrap();
     let Layout::Joined(joined) = &plan.layout else { panic!("{plan}") };
     for kernel in joined.0.share(2).kernels(&plan.encoding) {
