@@ -1,6 +1,7 @@
 //! `work` and `status`, through the real binary.
 
 mod devices;
+mod files;
 mod jobs;
 mod kills;
 mod living;

@@ -1,84 +1,151 @@
 //! Moving the lines of `worktodo.add` to the end of the work file, exactly once.
 //!
-//! Two files must change, so the names on disk record how far the move got:
-//!
-//! | Step | Leaves | After a crash |
-//! |---|---|---|
-//! | 1. create the draft | draft | start again |
-//! | 2. rename the add file to *taken* | draft, taken | go on from 3 |
-//! | 3. fill the draft, rename it to the work file | taken | go on from 4 |
-//! | 4. remove *taken* | nothing | |
+//! A complete add file is renamed to *taken*, so that its name is free for the next writer. A *marker*
+//! is created before the rename and removed once the lines are in the work file, so a taken file
+//! without a marker has been merged already.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use crate::disk;
 use crate::error::Error;
 use crate::folder::Folder;
 use crate::lock::SharedLock;
-use crate::work_file::with_last_line_end;
-use crate::worker::{Notice, Observer};
+use crate::notice::{Notice, Reporter};
+use crate::writers::Watched;
+use crate::{disk, encoding, work_file};
 
-/// Whether [`merge`] has anything to do.
-pub fn is_pending(folder: &Folder, observer: &dyn Observer) -> Result<bool, Error> {
-    let [add, notepad_add] = folder.add_files();
-    Ok(disk::exists(&taken_file(folder))?
-        || is_mergeable(&add, observer)
-        || is_mergeable(&notepad_add, observer))
+/// A script that appends in a loop closes the file after each line. It gets this long to open it again.
+const PAUSE: Duration = Duration::from_millis(200);
+
+/// A worker's add files.
+pub struct AddFiles {
+    /// Each file, and the last complaint about it, which is not repeated.
+    files: [(Watched, String); 2],
+    taken: Watched,
+    marker: PathBuf,
 }
 
-fn is_mergeable(add: &Path, observer: &dyn Observer) -> bool {
-    // The jobs of the work file need not wait for a file that another user has left unreadable.
-    let read = disk::read(add).inspect_err(|it| observer.notice(Notice::AddFileIsUnreadable(it)));
-    let Ok(bytes) = read else { return false };
-    // UTF-16 would spoil the work file for every program.
-    if bytes.contains(&0) {
-        observer.notice(Notice::AddFileIsNotText(add));
+impl AddFiles {
+    pub fn new(folder: &Folder) -> Self {
+        let files = folder.add_files().map(|path| (Watched::new(path), String::new()));
+        let is_new = |file: &Watched| {
+            let age = || file.path.metadata().ok()?.modified().ok()?.elapsed().ok();
+            age().is_some_and(|age| age < PAUSE)
+        };
+        // Only a second look shows whether such a loop is running already.
+        if files.iter().any(|(file, _)| is_new(file)) {
+            std::thread::sleep(PAUSE / 4);
+        }
+        let beside_work = |suffix| disk::suffixed(&folder.work_file(), suffix);
+        let taken = Watched::new(beside_work(".residuum-taken"));
+        Self { files, taken, marker: beside_work(".residuum-merge") }
+    }
+
+    /// Whether lines are ready for a work file that has this many lines and bytes.
+    pub fn has_lines(&mut self, size: (usize, usize), reporter: &mut Reporter) -> bool {
+        self.taken.path.exists() || self.first_ready(size, reporter).is_some()
+    }
+
+    fn first_ready(&mut self, size: (usize, usize), reporter: &mut Reporter) -> Option<PathBuf> {
+        self.files.iter_mut().find_map(|(file, complaint)| {
+            is_ready(file, complaint, size, reporter).then(|| file.path.clone())
+        })
+    }
+
+    /// Takes an add file if one is ready, and gives its text. The caller holds the work file's lock,
+    /// which comes first in AutoPrimeNet too, so the two programs cannot deadlock.
+    pub fn take(
+        &mut self,
+        size: (usize, usize),
+        reporter: &mut Reporter,
+    ) -> Result<Option<Vec<u8>>, Error> {
+        if !(disk::exists(&self.taken.path)? && disk::exists(&self.marker)?) {
+            self.remove_taken()?;
+            let Some(add) = self.first_ready(size, reporter) else { return Ok(None) };
+            let Some(_lock) = SharedLock::try_take(&add, reporter)? else { return Ok(None) };
+            disk::write(&self.marker, &[])?;
+            disk::sync_parent(&self.marker)?;
+            // The syncs gave a writer time to come back.
+            if self.first_ready(size, reporter).as_ref() != Some(&add) {
+                return disk::remove(&self.marker).map(|()| None);
+            }
+            disk::rename(&add, &self.taken.path)?;
+            self.taken.accept_own_change();
+            reporter.tell(Notice::Added(&add));
+        }
+        disk::sync_parent(&self.taken.path)?;
+        // A writer may have opened the file just before it was renamed.
+        if !self.taken.is_complete(false) {
+            reporter.wait_for_writer(&self.taken.path, self.taken.idle_time());
+            return Ok(None);
+        }
+        let bytes = work_file::read_bytes(&self.taken.path)?;
+        let (text, undecoded) = encoding::decode(&bytes, encoding::of(&bytes));
+        // In the middle of a file, a byte order mark would hide its line from AutoPrimeNet.
+        Ok(Some(
+            [text.strip_prefix(encoding::BYTE_ORDER_MARK).unwrap_or(&text), undecoded].concat(),
+        ))
+    }
+
+    /// Deletes the taken file, whose lines are in the work file.
+    pub fn remove_taken(&self) -> Result<(), Error> {
+        for file in [&self.marker, &self.taken.path] {
+            if disk::exists(file)? {
+                disk::remove(file)?;
+                disk::sync_parent(file)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn is_ready(
+    file: &mut Watched,
+    complaint: &mut String,
+    size: (usize, usize),
+    reporter: &mut Reporter,
+) -> bool {
+    if file.look().is_none() {
+        complaint.clear();
         return false;
     }
-    // An empty file has most likely just been opened by its writer.
-    !bytes.is_empty()
-}
-
-fn taken_file(folder: &Folder) -> PathBuf {
-    disk::suffixed(&folder.work_file(), ".residuum-taken")
-}
-
-/// Moves in every add file. The work file's lock comes first, as in AutoPrimeNet, so the two cannot deadlock.
-pub fn merge(
-    folder: &Folder,
-    _work_lock: &SharedLock,
-    observer: &dyn Observer,
-) -> Result<(), Error> {
-    let (work, taken) = (folder.real_work_file()?, taken_file(folder));
-    let draft = disk::suffixed(&work, ".residuum-merge");
-    if disk::exists(&taken)? {
-        append_taken(&work, &draft, &taken)?;
-    }
-    for add in folder.add_files() {
-        if !is_mergeable(&add, observer) {
-            continue;
+    let is_closed = file.is_unchanged_for(PAUSE) && file.is_complete(false);
+    let inspected = is_closed.then(|| inspect(&file.path, size));
+    // The jobs of the work file need not stop for an add file that is of no use.
+    let notice = match &inspected {
+        Some(Ok(Contents::Empty)) => return false,
+        Some(Ok(Contents::Mixed)) => Notice::AddFileIsMixed(&file.path),
+        Some(Err(error)) => Notice::AddFileIsUnreadable(error),
+        Some(Ok(Contents::Lines)) if file.is_unchanged_for(PAUSE) => return true,
+        Some(Ok(Contents::LacksLastLineEnd)) if file.is_quiet() => return true,
+        _ => {
+            reporter.wait_for_writer(&file.path, file.idle_time());
+            return false;
         }
-        let _add_lock = SharedLock::take(&add, observer)?;
-        if is_mergeable(&add, observer) {
-            disk::write(&draft, &[])?;
-            disk::sync_parent(&draft)?;
-            disk::rename(&add, &taken)?;
-            append_taken(&work, &draft, &taken)?;
-            observer.notice(Notice::Added(&add));
-        }
+    };
+    if std::mem::replace(complaint, notice.to_string()) != *complaint {
+        reporter.tell(notice);
     }
-    Ok(())
+    false
 }
 
-fn append_taken(work: &Path, draft: &Path, taken: &Path) -> Result<(), Error> {
-    if disk::exists(draft)? {
-        disk::rewrite(work, draft, |old| {
-            let added = disk::read(taken)?;
-            // In the middle of a file, a byte order mark would hide its line from AutoPrimeNet.
-            let added = added.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&added);
-            Ok(with_last_line_end([&with_last_line_end(old.to_vec()), added].concat()))
-        })?;
-    }
-    disk::remove(taken)?;
-    disk::sync_parent(taken)
+enum Contents {
+    Empty,
+    Mixed,
+    LacksLastLineEnd,
+    Lines,
+}
+
+fn inspect(add: &Path, (work_lines, work_bytes): (usize, usize)) -> Result<Contents, Error> {
+    let bytes = work_file::read_bytes(add)?;
+    let (text, undecoded) = encoding::decode(&bytes, encoding::of(&bytes));
+    // The text doubles if the work file is UTF-16.
+    let lines = work_lines + encoding::lines(&text).count();
+    work_file::check_size(add, lines, work_bytes + 2 * text.len())?;
+    Ok(match text.last() {
+        _ if !undecoded.is_empty() => Contents::Mixed,
+        None => Contents::Empty,
+        Some(b'\n') => Contents::Lines,
+        Some(_) => Contents::LacksLastLineEnd,
+    })
 }

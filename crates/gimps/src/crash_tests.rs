@@ -8,9 +8,7 @@ use std::io::{self, ErrorKind};
 use std::ops::Range;
 use std::path::Path;
 
-use crate::{
-    Answer, Claim, Error, ErrorCounts, Folder, Notice, Observer, Outcome, Proof, Task, Worker,
-};
+use crate::{Answer, Claim, Error, ErrorCounts, Folder, Outcome, Proof, Task, Worker};
 
 thread_local! {
     static CHANGES: Cell<usize> = const { Cell::new(0) };
@@ -29,23 +27,17 @@ fn fail(changes: Range<usize>) {
     FAILING.set((changes.start, changes.end));
 }
 
-struct NeverWaits;
-
-impl Observer for NeverWaits {
-    fn notice(&self, _: Notice<'_>) {}
-
-    fn should_stop(&self) -> bool {
-        true
-    }
-}
-
+const STATE: [&str; 5] = ["finishing", "jobs", "jobs.lock", "unsent", "worker.lock"];
 const KEPT: &str = "# keep me\r\nECM2=1,2,1277,-1,250000\r\n";
 
 /// Equal lines without AIDs are the hard case: only the journal can tell their results apart.
 fn prepare(dir: &Path) {
     fs::write(dir.join("worktodo.txt"), format!("Test=521\r\n{KEPT}Test=521\r\nCert=1,2,13,-1,5"))
         .unwrap();
-    fs::write(dir.join("worktodo.add"), "PRP=607\n").unwrap();
+    fs::write(dir.join("worktodo.add"), "Test=521\nPRP=607\nTest=521\n").unwrap();
+    // A worker gives a new add file time to grow.
+    let add = fs::File::options().write(true).open(dir.join("worktodo.add")).unwrap();
+    add.set_modified(std::time::UNIX_EPOCH).unwrap();
     fs::write(dir.join("M13.cert"), [3, 0]).unwrap();
 }
 
@@ -67,18 +59,23 @@ fn compute(claim: &Claim) -> Outcome {
     Outcome { answer, fft_length: 32, shift: 0, errors: ErrorCounts::default() }
 }
 
-/// Works through the queue, giving each call `attempts` tries.
+/// Works through the queue, giving each call `attempts` tries. Jobs are put away in twos.
 fn work(dir: &Path, attempts: usize) -> Result<(), Error> {
-    fn retry<T>(attempts: usize, call: impl Fn() -> Result<T, Error>) -> Result<T, Error> {
+    fn retry<T>(attempts: usize, mut call: impl FnMut() -> Result<T, Error>) -> Result<T, Error> {
         (1..attempts).fold(call(), |result, _| result.or_else(|_| call()))
     }
-    let worker = retry(attempts, || Worker::open(Folder::new(dir, None), &NeverWaits))?;
+    let mut worker = retry(attempts, || Worker::open(Folder::new(dir, None), &|_| {}))?;
     loop {
-        let work = retry(attempts, || worker.refresh())?;
-        let Some(&(_, job)) = work.queue().first() else { return Ok(()) };
-        let claim = retry(attempts, || worker.claim(job))?.unwrap();
-        let outcome = compute(&claim);
-        retry(attempts, || worker.commit(&claim, &outcome))?;
+        retry(attempts, || worker.settle())?;
+        let jobs = Vec::from_iter(worker.queue().take(2).cloned());
+        if jobs.is_empty() {
+            return Ok(());
+        }
+        for job in jobs {
+            let claim = retry(attempts, || worker.claim(&job))?.unwrap();
+            let outcome = compute(&claim);
+            retry(attempts, || worker.commit(&claim, &outcome))?;
+        }
     }
 }
 
@@ -95,11 +92,17 @@ fn assert_complete(dir: &Path, case: &str) {
     let exponent = |line| {
         serde_json::from_str::<serde_json::Value>(line).expect(case)["exponent"].as_u64().unwrap()
     };
-    assert_eq!(results.lines().map(exponent).collect::<Vec<_>>(), [13, 521, 521, 607], "{case}");
+    assert_eq!(
+        results.lines().map(exponent).collect::<Vec<_>>(),
+        [13, 521, 521, 521, 607, 521],
+        "{case}"
+    );
     assert!(results.ends_with('\n'), "{case}");
     assert_eq!(fs::read_to_string(dir.join("worktodo.txt")).unwrap(), KEPT, "{case}");
     assert_eq!(names(dir), ["proof", "residuum-work", "results.txt", "worktodo.txt"], "{case}");
     assert_eq!(names(&dir.join("proof")), ["607-2.proof"], "{case}");
+    assert_eq!(Folder::new(dir, None).unsent_proofs().unwrap().len(), 1, "{case}");
+    assert_eq!(names(&dir.join("residuum-work")), STATE, "{case}");
     for emptied in ["residuum-work/jobs", "residuum-work/finishing"] {
         assert_eq!(names(&dir.join(emptied)), [""; 0], "{case}");
     }
@@ -134,7 +137,7 @@ fn a_crash_at_any_change_loses_and_repeats_nothing() {
 }
 
 #[test]
-fn so_does_a_second_crash_during_recovery() {
+fn a_second_crash_during_recovery_loses_and_repeats_nothing() {
     for_each_change(|dir, change| {
         for start in [change, 5 + change * 7 % 41] {
             fail(start..usize::MAX);

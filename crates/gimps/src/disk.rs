@@ -1,22 +1,28 @@
 //! Every change to the folder goes through here, so that each is synced before the next relies on it,
 //! and so that tests can fail each one in turn.
 //!
-//! Drafts have fixed names, unlike ordinary temporary files: a crash then leaves one file that the next
-//! run overwrites, and [`crate::add`] can tell from a draft how far it got.
+//! Drafts have fixed names, unlike ordinary temporary files, so a crash leaves one that the next run
+//! overwrites. No function here opens a pipe, which could wait for ever.
 
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
+
+use residuum_job::files::{self, if_present, retrying};
 
 use crate::error::{Context, Error};
 
 #[cfg(test)]
-use crate::crash_tests::next_change;
+pub use crate::crash_tests::next_change;
 
+/// Tests replace this function with one that fails on demand.
 #[cfg(not(test))]
-fn next_change() -> io::Result<()> {
+pub fn next_change() -> io::Result<()> {
     Ok(())
 }
+
+/// A longer line of a results file is read in pieces, which match no result.
+const MOST_LINE_BYTES: u64 = 1 << 20;
 
 /// `path` with `suffix` added to its whole name.
 pub fn suffixed(path: &Path, suffix: &str) -> PathBuf {
@@ -30,32 +36,33 @@ pub fn draft_of(path: &Path) -> PathBuf {
     suffixed(path, ".residuum-draft")
 }
 
-/// Turns "no such file" into `None`.
-pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    match result {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        other => other.map(Some),
-    }
-}
-
 pub fn exists(path: &Path) -> Result<bool, Error> {
     path.try_exists().to("look for", path)
 }
 
-/// The file's bytes; none if it is missing.
+/// Opens a regular file for reading; `None` if it is missing.
+pub fn open(path: &Path) -> Result<Option<File>, Error> {
+    if_present(files::open_regular(path)).to("read", path)
+}
+
+/// The bytes of one of our own files; none if it is missing.
 pub fn read(path: &Path) -> Result<Vec<u8>, Error> {
-    let mut bytes = Vec::new();
-    if let Some(file) = if_present(File::open(path)).to("read", path)? {
-        // Going by the length keeps a link to an endless device from filling memory.
-        let read = file.metadata().and_then(|about| file.take(about.len()).read_to_end(&mut bytes));
-        read.to("read", path)?;
+    Ok(if_present(files::read(path)).to("read", path)?.unwrap_or_default())
+}
+
+/// Shows `visit` each line, without its line end, in constant memory.
+pub fn for_each_line(file: impl Read, mut visit: impl FnMut(&[u8])) -> io::Result<()> {
+    let (mut reader, mut line) = (BufReader::with_capacity(1 << 16, file), Vec::new());
+    while reader.by_ref().take(MOST_LINE_BYTES).read_until(b'\n', &mut line)? > 0 {
+        visit(line.trim_ascii_end());
+        line.clear();
     }
-    Ok(bytes)
+    Ok(())
 }
 
 /// The CRC-32 of a file too large to read whole; `None` if it is missing.
 pub fn checksum(path: &Path) -> Result<Option<u32>, Error> {
-    let Some(mut file) = if_present(File::open(path)).to("read", path)? else { return Ok(None) };
+    let Some(mut file) = open(path)? else { return Ok(None) };
     let (mut crc, mut buffer) = (crc32fast::Hasher::new(), vec![0; 1 << 20]);
     while let length @ 1.. = file.read(&mut buffer).to("read", path)? {
         crc.update(&buffer[..length]);
@@ -80,56 +87,56 @@ pub fn create_dir(dir: &Path) -> Result<(), Error> {
     sync_parent(dir)
 }
 
-/// Writes and syncs a whole file in place. Only for drafts, since a crash leaves part of it.
+/// Writes and syncs a new file in place of whatever has its name. A crash leaves part of it.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
-    let file = next_change().and_then(|()| File::create(path));
-    file.and_then(|mut file| write_synced(&mut file, bytes)).to("write", path)
+    let file =
+        next_change().and_then(|()| files::remove(path)).and_then(|()| File::create_new(path));
+    let written =
+        file.and_then(|mut file| write_all(&mut file, bytes).and_then(|()| file.sync_all()));
+    written.to("write", path)
 }
 
-fn write_synced(file: &mut File, bytes: &[u8]) -> io::Result<()> {
-    #[cfg(test)]
+/// Writes to an open file. A failure that a test asks for leaves half of the bytes.
+pub fn write_all(file: &mut File, bytes: &[u8]) -> io::Result<()> {
     if let Err(error) = next_change() {
         return file.write_all(&bytes[..bytes.len() / 2]).and(Err(error));
     }
-    file.write_all(bytes)?;
-    file.sync_all()
+    file.write_all(bytes)
 }
 
-/// Replaces a file that only we write, whole or not at all.
-pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), Error> {
-    let draft = draft_of(path);
-    write(&draft, bytes)?;
-    rename(&draft, path)
+/// Replaces a file with `body` and a last line that holds the CRC-32 of `body`, wholly or not at all.
+pub fn write_checksummed(path: &Path, body: &[u8]) -> Result<(), Error> {
+    let parts = [body, &checksum_line(body)];
+    next_change().and_then(|()| files::replace(path, &parts)).to("write", path)
 }
 
-/// Replaces a file that others write too with `edit` of its contents, by way of `draft`.
-pub fn rewrite(
-    path: &Path,
-    draft: &Path,
-    mut edit: impl FnMut(&[u8]) -> Result<Vec<u8>, Error>,
-) -> Result<(), Error> {
-    loop {
-        let before = read(path)?;
-        write(draft, &edit(&before)?)?;
-        if let Some(about) = if_present(fs::metadata(path)).to("read", path)? {
-            // FAT has no permissions to keep, and says so with an error.
-            let _ = fs::set_permissions(draft, about.permissions());
-        }
-        // Editors and `>>` take no lock, and syncing the draft gave them time.
-        if read(path)? == before {
-            return rename(draft, path);
-        }
+/// The body that [`write_checksummed`] wrote; `None` if the file is missing or damaged.
+pub fn read_checksummed(path: &Path) -> Result<Option<Vec<u8>>, Error> {
+    let mut body = read(path)?;
+    let line = body.split_off(body.len().saturating_sub(checksum_line(b"").len()));
+    Ok((line == checksum_line(&body)).then_some(body))
+}
+
+fn checksum_line(body: &[u8]) -> Vec<u8> {
+    format!("\n{:08x}\n", crc32fast::hash(body)).into_bytes()
+}
+
+/// Opens a file for writing, and creates it if it is missing. A device is allowed, but no pipe.
+pub fn open_to_write(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
+    #[cfg(unix)]
+    if fs::metadata(path).is_ok_and(|it| std::os::unix::fs::FileTypeExt::is_fifo(&it.file_type())) {
+        return Err(io::Error::new(ErrorKind::InvalidInput, "it is not a regular file"));
     }
+    options.create(true).open(path)
 }
 
 /// Appends, syncs and closes; closing is what wakes AutoPrimeNet. A failure takes its bytes back.
 pub fn append(path: &Path, bytes: &[u8]) -> Result<(), Error> {
-    let opened =
-        next_change().and_then(|()| OpenOptions::new().append(true).create(true).open(path));
-    let mut file = opened.to("write", path)?;
+    let open = || open_to_write(path, OpenOptions::new().append(true));
+    let mut file = next_change().and_then(|()| retrying(open)).to("write", path)?;
     let length = file.metadata().to("write", path)?.len();
-    if let Err(cause) = write_synced(&mut file, bytes) {
-        // If this fails too, the next attempt meets a half-written line, as after a crash.
+    if let Err(cause) = write_all(&mut file, bytes).and_then(|()| file.sync_all()) {
+        // If the undoing fails too, the next attempt meets a half-written line, as after a crash.
         let _ =
             next_change().and_then(|()| OpenOptions::new().write(true).open(path)?.set_len(length));
         return Err(cause).to("write", path);
@@ -137,47 +144,50 @@ pub fn append(path: &Path, bytes: &[u8]) -> Result<(), Error> {
     sync_parent(path)
 }
 
+/// Renames a file or a folder. Nothing is synced.
 pub fn rename(from: &Path, to: &Path) -> Result<(), Error> {
-    next_change().and_then(|()| fs::rename(from, to)).to("write", to)?;
-    sync_parent(to)?;
-    if from.parent() == to.parent() { Ok(()) } else { sync_parent(from) }
+    next_change().and_then(|()| files::rename(from, to)).to("write", to)
+}
+
+/// Moves a file durably, to another disk too.
+pub fn move_file(from: &Path, to: &Path) -> Result<(), Error> {
+    next_change().and_then(|()| files::move_file(from, to)).to("write", to)
 }
 
 /// Renames a file in one step unless `to` exists, and says whether it did. Nothing is synced.
-pub fn rename_if_free(from: &Path, to: &Path) -> io::Result<bool> {
-    next_change()?;
-    let mut file = tempfile::TempPath::try_from_path(from)?;
-    file.disable_cleanup(true);
-    match file.persist_noclobber(to) {
-        Ok(()) => Ok(true),
-        Err(refusal) if refusal.error.kind() == ErrorKind::AlreadyExists => Ok(false),
-        Err(refusal) => Err(refusal.error),
+pub fn rename_if_free(from: &Path, to: &Path) -> Result<bool, Error> {
+    let rename = || {
+        let mut file = tempfile::TempPath::try_from_path(from)?;
+        file.disable_cleanup(true);
+        file.persist_noclobber(to).map_err(|refusal| refusal.error)
+    };
+    match next_change().and_then(|()| retrying(rename)) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
+        renamed => renamed.map(|()| true).to("create", to),
     }
 }
 
-pub fn copy(from: &Path, to: &Path) -> Result<(), Error> {
-    let copied = next_change().and_then(|()| fs::copy(from, to));
-    copied.and_then(|_| OpenOptions::new().write(true).open(to)?.sync_all()).to("write", to)
+/// Gives a file a second name, or a synced copy where the two places cannot hold one file.
+pub fn link_or_copy(from: &Path, to: &Path) -> Result<(), Error> {
+    remove(to)?;
+    let copy =
+        |_| fs::copy(from, to).and_then(|_| File::options().write(true).open(to)?.sync_all());
+    next_change().and_then(|()| fs::hard_link(from, to).or_else(copy)).to("write", to)
 }
 
 /// Removes a file if it is there. Nothing is synced.
 pub fn remove(path: &Path) -> Result<(), Error> {
-    next_change().and_then(|()| if_present(fs::remove_file(path))).map(drop).to("remove", path)
+    next_change().and_then(|()| files::remove(path)).to("remove", path)
 }
 
+/// Removes a folder and its contents if it is there. Nothing is synced.
 pub fn remove_tree(dir: &Path) -> Result<(), Error> {
-    next_change().and_then(|()| if_present(fs::remove_dir_all(dir))).map(drop).to("remove", dir)
+    let removed = next_change().and_then(|()| if_present(retrying(|| fs::remove_dir_all(dir))));
+    removed.map(drop).to("remove", dir)
 }
 
 /// Makes the creation, renaming or removal of `path` survive a power cut.
 pub fn sync_parent(path: &Path) -> Result<(), Error> {
-    // Windows cannot open a folder as a file; NTFS journals its names in order.
-    let Some(dir) = path.parent().filter(|_| cfg!(unix)) else { return Ok(()) };
-    match next_change().and_then(|()| File::open(dir)?.sync_all()) {
-        // fsync(2) gives EINVAL where a file system, such as a network share, cannot sync folders.
-        Err(error) if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::Unsupported) => {
-            Ok(())
-        }
-        other => other.to("sync", dir),
-    }
+    let Some(dir) = path.parent() else { return Ok(()) };
+    next_change().and_then(|()| files::sync_folder(dir)).to("sync", dir)
 }

@@ -19,9 +19,16 @@ pub enum Error {
     /// Another process serves the same work file.
     #[error("another residuum is already working through {}", .0.display())]
     InUse(PathBuf),
-    /// The observer asked to stop while a lock was awaited.
-    #[error("stopped while waiting for {}", .0.display())]
-    Stopped(PathBuf),
+    /// A work file or an add file is past a limit.
+    #[error("{} is too large: a work file holds at most {limit} {unit}, so split it", path.display())]
+    TooLarge {
+        /// The file.
+        path: PathBuf,
+        /// The limit.
+        limit: usize,
+        /// What the limit counts.
+        unit: &'static str,
+    },
 }
 
 impl Error {
@@ -48,7 +55,7 @@ pub enum CertFileError {
     WrongLength {
         /// The file's name.
         name: String,
-        /// Its length.
+        /// The file's length.
         found: u64,
         /// ⌈p/8⌉.
         expected: u64,

@@ -5,8 +5,8 @@ use std::str::FromStr;
 use dashu_int::UBig;
 use dashu_int::fast_div::ConstDivisor;
 
-use crate::job::Aid;
-use crate::line::Mistake;
+use crate::assignment::Aid;
+use crate::refusal::Mistake;
 
 /// The text after `=`, split up.
 pub(crate) struct Fields<'a> {
@@ -35,8 +35,37 @@ impl<'a> Fields<'a> {
         }
         // Prime95's choice of transform length, which means nothing to our planner.
         values.next_if(|value| setting(value, "FFT").or(setting(value, "FFT2")).is_some());
-        Ok(Self { aid, values: values.collect(), factors })
+        let values: Vec<_> = values.collect();
+        if values.iter().any(|value| value.contains('=')) {
+            return Err(Mistake::JoinedLines);
+        }
+        Ok(Self { aid, values, factors })
     }
+}
+
+/// Takes off the id of a `Factor=` line unless it is meant as an AID: mfaktc allows any text there.
+pub(crate) fn without_free_id(text: &str) -> &str {
+    let mut fields = text.split(',').map(str::trim);
+    let (Some(id), Some(next), 2..) = (fields.next(), fields.next(), fields.count()) else {
+        return text;
+    };
+    let hex_digits = id.bytes().filter(u8::is_ascii_hexdigit).count();
+    let is_aid = (30..=34).contains(&id.len()) && hex_digits + 1 >= id.len();
+    // A number before one of three digits or fewer is an exponent, or its thousands.
+    let is_exponent = exponent(id).is_ok() && next.len() <= 3;
+    let is_free = !is_aid && !is_exponent && !id.contains('=') && exponent(next).is_ok();
+    text.split_once(',').filter(|_| is_free).map_or(text, |(_, rest)| rest)
+}
+
+/// Takes off the remark that mfaktc allows after the last number of a `Factor=` line. A remark stands
+/// apart, starts with a word and holds no digit, so that it cannot be the rest of a mistyped number.
+pub(crate) fn without_remark(text: &str) -> &str {
+    let after_digits = text.rsplit(|c: char| c.is_ascii_digit()).next().unwrap_or_default();
+    let remark = after_digits.trim_start();
+    let starts_with_word = remark.chars().take_while(|c| c.is_alphabetic()).count() >= 2;
+    let stands_apart = remark.len() < after_digits.len();
+    let is_remark = remark.starts_with([';', '(']) || (stands_apart && starts_with_word);
+    if is_remark && !remark.contains('=') { &text[..text.len() - after_digits.len()] } else { text }
 }
 
 /// No other first field is as long as a damaged AID: an exponent has 20 digits at most.
@@ -75,7 +104,7 @@ pub(crate) fn excerpt(text: &str) -> String {
     shown
 }
 
-fn is_digits(text: &str) -> bool {
+pub(crate) fn is_digits(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
@@ -96,6 +125,16 @@ pub(crate) fn whole<T: FromStr>(field: &str, name: &'static str) -> Result<T, Mi
 pub(crate) fn decimal(field: &str, name: &'static str) -> Result<f64, Mistake> {
     let value = field.parse().ok().filter(|_| is_digits(&field.replacen('.', "", 1)));
     value.ok_or_else(|| invalid(name, field, "a number"))
+}
+
+/// How far trial factoring has gone. GIMPS writes 99 for "far enough", so a field of three digits is
+/// the rest of an exponent that was typed with a thousands separator.
+pub(crate) fn bits_done(field: &str) -> Result<f64, Mistake> {
+    let bits = decimal(field, "bits_done")?;
+    match field.find('.').unwrap_or(field.len()) {
+        ..=2 => Ok(bits),
+        _ => Err(invalid("bits_done", field, "at most 99; write the exponent without commas")),
+    }
 }
 
 /// An exponent, with or without `M`. It may still be composite.

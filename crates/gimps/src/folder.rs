@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::assignment::Assignment;
 use crate::disk;
-use crate::error::{CertFileError, Context, Error};
-use crate::job::Job;
+use crate::error::{CertFileError, Error};
 use crate::lock::ProcessLock;
 use crate::work_file::WorkFile;
 
@@ -72,7 +72,7 @@ impl Folder {
         self.dir.join(self.name("results_sent", ".txt"))
     }
 
-    /// Our log.
+    /// Residuum's log.
     pub fn log_file(&self) -> PathBuf {
         self.dir.join(self.name("residuum", ".log"))
     }
@@ -87,7 +87,7 @@ impl Folder {
         self.dir.join("proof")
     }
 
-    /// Everything that only we read.
+    /// The folder for the files that only Residuum reads.
     pub fn state_dir(&self) -> PathBuf {
         self.dir.join("residuum-work")
     }
@@ -98,6 +98,21 @@ impl Folder {
 
     pub(crate) fn finishing_dir(&self) -> PathBuf {
         self.state_dir().join(self.name("finishing", ""))
+    }
+
+    /// The record of a change to the work file that is under way.
+    pub(crate) fn redo_file(&self) -> PathBuf {
+        self.state_dir().join(self.name("worktodo", ".redo"))
+    }
+
+    /// The proofs whose results are not known to have been sent, each in a folder of its own.
+    pub fn unsent_dir(&self) -> PathBuf {
+        self.state_dir().join(self.name("unsent", ""))
+    }
+
+    /// Whether AutoPrimeNet has been set up in the folder.
+    pub(crate) fn has_autoprimenet(&self) -> bool {
+        self.dir.join("prime.ini").exists()
     }
 
     /// The state of every begun job. Workers share it, so a line moved between them keeps its progress.
@@ -111,7 +126,7 @@ impl Folder {
     }
 
     /// The checkpoints and proof residues of one job.
-    pub fn job_dir(&self, job: &Job) -> PathBuf {
+    pub fn job_dir(&self, job: &Assignment) -> PathBuf {
         self.jobs_dir().join(job.state_name())
     }
 
@@ -145,12 +160,6 @@ impl Folder {
     /// Reads the work file without taking its lock.
     pub fn read_work(&self) -> Result<WorkFile, Error> {
         WorkFile::read(&self.work_file())
-    }
-
-    /// The work file behind any symbolic link, which a rename would otherwise replace.
-    pub(crate) fn real_work_file(&self) -> Result<PathBuf, Error> {
-        let path = self.work_file();
-        if path.is_symlink() { fs::canonicalize(&path).to("follow", &path) } else { Ok(path) }
     }
 }
 

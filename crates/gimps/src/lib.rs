@@ -17,35 +17,42 @@
 //! assert_eq!((job.exponent, job.task, job.aid), (216091, Task::Ll, None));
 //! ```
 
-#![forbid(unsafe_code)]
-
 mod add;
+mod answered;
+mod assignment;
 mod beacon;
 mod claim;
 mod disk;
+mod edit;
+mod encoding;
 mod error;
 mod fields;
-mod finish;
 mod folder;
-mod job;
+mod journal;
 mod line;
 mod lock;
+mod notice;
 mod progress;
+mod proofs;
+mod refusal;
 mod result;
 mod results_file;
 mod work_file;
 mod worker;
+mod writers;
 
 #[cfg(test)]
 mod crash_tests;
 
+pub use assignment::{Aid, Assignment, Hints, Keyword, Task};
 pub use beacon::Beacon;
 pub use claim::Claim;
 pub use error::{CertFileError, Error};
 pub use folder::Folder;
-pub use job::{Aid, Hints, Job, Keyword, Task};
-pub use line::{Foreign, Mistake, Reading, read_line};
+pub use line::{Reading, read_line};
+pub use notice::Notice;
 pub use progress::{FACTORING_STEPS, Factoring, Progress};
+pub use refusal::{Foreign, Mistake};
 pub use result::{Answer, ErrorCounts, Outcome, PROGRAM_NAME, Proof, timestamp};
 pub use work_file::{Line, WorkFile};
-pub use worker::{Notice, Observer, Worker};
+pub use worker::Worker;

@@ -1,7 +1,8 @@
 //! Reading one line of a work file, in the forms of Prime95, PRPLL, Mlucas, mfaktc and AutoPrimeNet.
 
+use crate::assignment::{Assignment, Hints, Keyword, Task};
 use crate::fields::{self, Fields, decimal, excerpt, invalid, setting, whole};
-use crate::job::{Hints, Job, Keyword, Task};
+use crate::refusal::{Foreign, Mistake, Refusal};
 
 /// How a line is read.
 #[derive(Clone, Debug, PartialEq)]
@@ -9,7 +10,7 @@ pub enum Reading {
     /// A blank line, a comment or a `[Worker #1]` header.
     Note,
     /// Work on a Mersenne number.
-    Job(Box<Job>),
+    Job(Box<Assignment>),
     /// Well-formed work for another program.
     Foreign(Foreign),
     /// A line that no program should run.
@@ -28,75 +29,13 @@ impl Reading {
     }
 }
 
-/// Why a line is for another program.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[allow(missing_docs, reason = "each message documents its variant")]
-pub enum Foreign {
-    #[error("the number is not of the form 2^p-1")]
-    NotMersenne,
-    #[error("it asks for PRP base {0}, and only base 3 is supported")]
-    Base(u64),
-    #[error("it asks for residue type {0}, and only types 1 and 5 are supported")]
-    ResidueType(u64),
-    #[error("it asks for residue type 1 with known factors, and cofactors are tested with type 5")]
-    TypeOneWithFactors,
-    #[error("ECM is not supported")]
-    Ecm,
-}
-
-/// What is wrong with a line.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[allow(missing_docs, reason = "each message documents its variant")]
-pub enum Mistake {
-    #[error("it holds zero bytes, as UTF-16 text does: save the file as UTF-8")]
-    ZeroBytes,
-    #[error("\"{0}\" has no '='; a comment starts with # or ;")]
-    NoKeyword(String),
-    #[error("\"{0}\" is not a kind of work")]
-    UnknownKeyword(String),
-    #[error("the assignment id \"{0}\" is not 32 hex digits")]
-    Aid(String),
-    #[error("the fields do not fit {0}")]
-    Shape(&'static str),
-    #[error("known factors go last, after a comma, in one pair of straight double quotes")]
-    Quotes,
-    #[error("{name} is \"{text}\", where {wanted} is needed")]
-    Field { name: &'static str, text: String, wanted: &'static str },
-    #[error("the exponent {0} is not prime")]
-    CompositeExponent(u64),
-    #[error("there is nothing between 2^{0} and 2^{1}")]
-    EmptyRange(u32, u32),
-    #[error("{text} is not a factor of M{exponent}")]
-    NotAFactor { text: String, exponent: u64 },
-    #[error("the product of the known factors is not a proper divisor of M{0}")]
-    FactorProduct(u64),
-}
-
-/// Why a line is no job; lets `?` carry either reason.
-enum Refusal {
-    Foreign(Foreign),
-    Bad(Mistake),
-}
-
-impl From<Foreign> for Refusal {
-    fn from(reason: Foreign) -> Self {
-        Self::Foreign(reason)
-    }
-}
-
-impl From<Mistake> for Refusal {
-    fn from(reason: Mistake) -> Self {
-        Self::Bad(reason)
-    }
-}
-
 const COMMENT_MARKS: [&str; 3] = ["#", "//", r"\\"];
 
 /// Reads one line. White space and a byte order mark around it are ignored.
 pub fn read_line(line: &str) -> Reading {
     let text = line.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
     if text.contains('\0') {
-        return Reading::Bad(Mistake::ZeroBytes);
+        return Reading::Bad(Mistake::MixedEncodings);
     }
     let comment = COMMENT_MARKS.iter().filter_map(|mark| text.find(mark)).min();
     let body = text[..comment.unwrap_or(text.len())].trim_end();
@@ -110,26 +49,36 @@ pub fn read_line(line: &str) -> Reading {
     }
 }
 
-fn read_job(body: &str, text: &str) -> Result<Job, Refusal> {
+fn read_job(body: &str, text: &str) -> Result<Assignment, Refusal> {
     let mut hints = Hints::default();
     let body = strip_bounds(body, &mut hints)?;
-    let (word, rest) = body.split_once('=').ok_or_else(|| Mistake::NoKeyword(excerpt(body)))?;
+    let (word, rest) = match body.split_once('=') {
+        Some(parts) => parts,
+        // Mlucas before version 20.1.1 took a bare exponent for a first Lucas–Lehmer test.
+        None if fields::is_digits(body) => ("Test", body),
+        None => return Err(Mistake::NoKeyword(excerpt(body)).into()),
+    };
     let word = word.trim();
     if word.eq_ignore_ascii_case("ECM") || word.eq_ignore_ascii_case("ECM2") {
         check_ecm(&Fields::split(rest)?)?;
         return Err(Foreign::Ecm.into());
     }
     let keyword = Keyword::named(word).ok_or_else(|| Mistake::UnknownKeyword(excerpt(word)))?;
-    let fields = Fields::split(rest)?;
+    let fields = Fields::split(match keyword {
+        Keyword::Factor => fields::without_free_id(fields::without_remark(rest)),
+        _ => rest,
+    })?;
     let (exponent, task) = match keyword {
-        Keyword::Test | Keyword::DoubleCheck => read_ll(&fields, &mut hints),
+        Keyword::Test | Keyword::AdvancedTest | Keyword::DoubleCheck => {
+            read_ll(&fields, &mut hints)
+        }
         Keyword::Prp | Keyword::PrpDc => read_prp(&fields, &mut hints),
         Keyword::Cert => read_cert(&fields),
         Keyword::Factor => read_factor(&fields),
         Keyword::Pminus1 => read_pminus1(&fields, &mut hints),
         Keyword::Pfactor => read_pfactor(&fields, &mut hints),
     }?;
-    Ok(Job { keyword, aid: fields.aid, exponent, task, hints, text: text.to_owned() })
+    Ok(Assignment { keyword, aid: fields.aid, exponent, task, hints, text: text.to_owned() })
 }
 
 /// Takes off gpuowl's `B1=n[,B2=n];` or `B2=n;`.
@@ -149,7 +98,7 @@ fn strip_bounds<'a>(body: &'a str, hints: &mut Hints) -> Result<&'a str, Mistake
     if bounds.next().is_some() { Err(shape) } else { Ok(rest) }
 }
 
-/// Syntax is judged before this, so that only a well-formed line is called foreign.
+/// Callers check the syntax first, so that only a well-formed line is called foreign.
 fn prime_exponent(mersenne_exponent: Option<u64>) -> Result<u64, Refusal> {
     let p = mersenne_exponent.ok_or(Foreign::NotMersenne)?;
     if num_prime::nt_funcs::is_prime64(p) {
@@ -166,13 +115,13 @@ fn read_ll(fields: &Fields, hints: &mut Hints) -> Result<(u64, Task), Refusal> {
         return Err(Mistake::Shape("Test=[AID,]p[,bits_done[,pm1_done]]").into());
     };
     let p = fields::exponent(p)?;
-    hints.bits_done = rest.first().map(|bits| decimal(bits, "bits_done")).transpose()?;
     hints.pm1_done = match rest.get(1) {
         None => None,
         Some(&"0") => Some(false),
         Some(&"1") => Some(true),
         Some(flag) => return Err(invalid("pm1_done", flag, "0 or 1").into()),
     };
+    hints.bits_done = rest.first().copied().map(fields::bits_done).transpose()?;
     Ok((prime_exponent(Some(p))?, Task::Ll))
 }
 
@@ -204,7 +153,7 @@ fn read_prp(fields: &Fields, hints: &mut Hints) -> Result<(u64, Task), Refusal> 
 }
 
 fn read_effort(bits_done: &str, tests_saved: &str, hints: &mut Hints) -> Result<(), Mistake> {
-    hints.bits_done = Some(decimal(bits_done, "bits_done")?);
+    hints.bits_done = Some(fields::bits_done(bits_done)?);
     hints.tests_saved = Some(decimal(tests_saved, "tests_saved")?);
     Ok(())
 }
@@ -221,17 +170,9 @@ fn read_cert(fields: &Fields) -> Result<(u64, Task), Refusal> {
 }
 
 fn read_factor(fields: &Fields) -> Result<(u64, Task), Refusal> {
-    let shape = Mistake::Shape("Factor=[AID,]p,bits_done,bits_to");
-    let (&[p, bits_done, last, ref more @ ..], []) = (&fields.values[..], &fields.factors[..])
-    else {
-        return Err(shape.into());
+    let (&[p, bits_done, bits_to], []) = (&fields.values[..], &fields.factors[..]) else {
+        return Err(Mistake::Shape("Factor=[AID,]p,bits_done,bits_to").into());
     };
-    // mfaktc ignores words after the last number. More digits would be a different number.
-    let words = last.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
-    if words.is_empty() && !more.is_empty() {
-        return Err(shape.into());
-    }
-    let bits_to = last.strip_suffix(words).filter(|number| !number.is_empty()).unwrap_or(last);
     let p = fields::exponent(p)?;
     let (bits_done, bits_to) = (whole(bits_done, "bits_done")?, whole(bits_to, "bits_to")?);
     if bits_done >= bits_to {
@@ -247,23 +188,29 @@ fn read_pminus1(fields: &Fields, hints: &mut Hints) -> Result<(u64, Task), Refus
         return Err(Mistake::Shape(shape).into());
     };
     (hints.b1, hints.b2) = (Some(whole(b1, "B1")?), Some(whole(b2, "B2")?));
-    hints.bits_done = rest.first().map(|bits| decimal(bits, "bits_done")).transpose()?;
+    hints.bits_done = rest.first().copied().map(fields::bits_done).transpose()?;
     rest.get(1).map(|start| fields::digits(start, "B2_start")).transpose()?;
-    p_minus_1_task([k, b, n, c], fields)
+    p_minus_1_task(fields::mersenne_exponent([k, b, n, c])?, fields)
 }
 
 fn read_pfactor(fields: &Fields, hints: &mut Hints) -> Result<(u64, Task), Refusal> {
-    let [k, b, n, c, bits_done, tests_saved] = fields.values[..] else {
-        return Err(
-            Mistake::Shape(r#"Pfactor=[AID,]1,2,p,-1,bits_done,tests_saved[,"factors"]"#).into()
-        );
+    let exponent = match fields.values[..] {
+        // gpuowl's short form.
+        [p] => Some(fields::exponent(p)?),
+        [k, b, n, c, bits_done, tests_saved] => {
+            read_effort(bits_done, tests_saved, hints)?;
+            fields::mersenne_exponent([k, b, n, c])?
+        }
+        _ => {
+            let shape = r#"Pfactor=[AID,]1,2,p,-1,bits_done,tests_saved[,"factors"]"#;
+            return Err(Mistake::Shape(shape).into());
+        }
     };
-    read_effort(bits_done, tests_saved, hints)?;
-    p_minus_1_task([k, b, n, c], fields)
+    p_minus_1_task(exponent, fields)
 }
 
-fn p_minus_1_task(number: [&str; 4], fields: &Fields) -> Result<(u64, Task), Refusal> {
-    let p = prime_exponent(fields::mersenne_exponent(number)?)?;
+fn p_minus_1_task(exponent: Option<u64>, fields: &Fields) -> Result<(u64, Task), Refusal> {
+    let p = prime_exponent(exponent)?;
     Ok((p, Task::PMinus1 { known_factors: fields::known_factors(&fields.factors, p)? }))
 }
 

@@ -7,70 +7,58 @@
 //! be trusted for that, and none would survive a reboot or a container.
 
 use std::fs::{File, OpenOptions, TryLockError};
+use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::thread::sleep;
-use std::time::Duration;
+
+use residuum_job::files::open_regular;
 
 use crate::disk;
 use crate::error::{Context, Error};
-use crate::worker::{Notice, Observer};
+use crate::notice::{Notice, Reporter};
 
 const MARK: &str = "Locked by residuum";
-
-pub const RETRY_PAUSE: Duration = Duration::from_millis(50);
-
-/// Other programs' locks mostly last a moment, which is not worth a message.
-const QUIET_RETRIES: u32 = 10;
 
 /// `F.lck`, until dropped.
 pub struct SharedLock(PathBuf);
 
 impl SharedLock {
-    /// Waits for as long as another program holds the lock, or until the observer says to stop.
-    pub fn take(file: &Path, observer: &dyn Observer) -> Result<Self, Error> {
-        Self::clear_ours(file, observer)?;
+    /// Locks `file`, or reports the wait and gives `None` while another program holds its lock.
+    pub fn try_take(file: &Path, reporter: &mut Reporter) -> Result<Option<Self>, Error> {
+        Self::clear_ours(file, reporter)?;
         let path = disk::suffixed(file, ".lck");
-        // The lock is renamed into place with its mark synced. Created empty and then marked, it could
-        // be left by a crash looking like AutoPrimeNet's, and would block everyone for ever.
-        let draft = disk::draft_of(&path);
-        let mark = format!("{MARK}, process {}\n", std::process::id());
-        let taken = disk::write(&draft, mark.as_bytes())
-            .and_then(|()| wait_to_rename(&draft, &path, observer));
-        if taken.is_err() {
+        if !disk::exists(&path)? {
+            // The lock is renamed into place with its mark synced. Created empty and then marked, it
+            // could be left by a crash looking like AutoPrimeNet's, and would block everyone for ever.
+            let draft = disk::draft_of(&path);
+            let mark = format!("{MARK}, process {}\n", std::process::id());
+            let taken = disk::write(&draft, mark.as_bytes())
+                .and_then(|()| disk::rename_if_free(&draft, &path));
+            if let Ok(true) = taken {
+                return Ok(Some(Self(path)));
+            }
             let _ = disk::remove(&draft);
+            taken?;
         }
-        taken.map(|()| Self(path))
+        reporter.wait_for_lock(&path);
+        Ok(None)
     }
 
     /// Removes the lock on `file` if it has our mark. The caller holds the worker's process lock.
-    pub fn clear_ours(file: &Path, observer: &dyn Observer) -> Result<(), Error> {
+    pub fn clear_ours(file: &Path, reporter: &Reporter) -> Result<(), Error> {
         let path = disk::suffixed(file, ".lck");
         if is_marked(&path) {
             disk::remove(&path)?;
-            observer.notice(Notice::ClearedLock(&path));
+            reporter.tell(Notice::ClearedLock(&path));
         }
         disk::remove(&disk::draft_of(&path))
     }
 }
 
-fn wait_to_rename(draft: &Path, lock: &Path, observer: &dyn Observer) -> Result<(), Error> {
-    let mut retries = 0u32;
-    while !disk::rename_if_free(draft, lock).to("create", lock)? {
-        if observer.should_stop() {
-            return Err(Error::Stopped(lock.to_owned()));
-        }
-        retries = retries.saturating_add(1);
-        if retries == QUIET_RETRIES {
-            observer.notice(Notice::WaitingForLock(lock));
-        }
-        sleep(RETRY_PAUSE);
-    }
-    Ok(())
-}
-
 /// A lock that we may not even read is someone else's.
 fn is_marked(lock: &Path) -> bool {
-    disk::read(lock).is_ok_and(|bytes| bytes.starts_with(MARK.as_bytes()))
+    let mut start = [0; MARK.len()];
+    let read = open_regular(lock).and_then(|mut file| file.read_exact(&mut start));
+    read.is_ok() && start == MARK.as_bytes()
 }
 
 impl Drop for SharedLock {
@@ -90,7 +78,7 @@ pub struct ProcessLock {
 }
 
 impl ProcessLock {
-    /// `None` if another holds it.
+    /// Takes the lock, or gives `None` while another process holds it.
     pub fn try_take(path: &Path) -> Result<Option<Self>, Error> {
         let file = open(path)?;
         match file.try_lock() {
@@ -107,13 +95,13 @@ impl ProcessLock {
         Ok(Self { _file: file })
     }
 
-    /// Whether a process holds it. Looking takes the lock for a moment, but creates nothing.
+    /// Whether a process holds the lock. Looking takes the lock for a moment, but creates nothing.
     pub fn is_held(path: &Path) -> bool {
-        File::open(path)
+        open_regular(path)
             .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 }
 
 fn open(path: &Path) -> Result<File, Error> {
-    OpenOptions::new().write(true).create(true).truncate(false).open(path).to("create", path)
+    disk::open_to_write(path, OpenOptions::new().write(true)).to("create", path)
 }

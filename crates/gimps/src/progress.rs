@@ -6,14 +6,15 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use residuum_job::files;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::assignment::{Assignment, Task};
 use crate::claim::Claim;
 use crate::disk;
 use crate::error::{Context, Error};
 use crate::folder::Folder;
-use crate::job::{Job, Task};
 use crate::result::{ErrorCounts, PROGRAM_NAME};
 
 pub(crate) const STATUS_FILE: &str = "status.json";
@@ -89,7 +90,7 @@ impl Claim {
 
 impl Folder {
     /// What the job last published; `None` if it has not begun, or a power cut spoilt the record.
-    pub fn progress(&self, job: &Job) -> Option<Progress> {
+    pub fn progress(&self, job: &Assignment) -> Option<Progress> {
         read_status(&self.job_dir(job))
     }
 }
@@ -105,15 +106,16 @@ pub(crate) fn read_status<T: DeserializeOwned>(dir: &Path) -> Option<T> {
 }
 
 fn replace_unsynced(path: &Path, draft: &Path, bytes: &[u8]) -> Result<(), Error> {
-    fs::write(draft, bytes).and_then(|()| fs::rename(draft, path)).to("write", path)
+    let written = files::remove(draft).and_then(|()| fs::write(draft, bytes));
+    written.and_then(|()| files::rename(draft, path)).to("write", path)
 }
 
 /// AutoPrimeNet searches every folder whose name ends in p. PRPLL's own are `<p>` and `ll-<p>`.
-fn autoprimenet_dir(folder: &Folder, job: &Job) -> PathBuf {
+fn autoprimenet_dir(folder: &Folder, job: &Assignment) -> PathBuf {
     folder.dir().join(format!("progress-{}", job.exponent))
 }
 
-fn ending(job: &Job) -> Option<&'static str> {
+fn ending(job: &Assignment) -> Option<&'static str> {
     match job.task {
         Task::Ll => Some("ll"),
         Task::Prp { .. } => Some("prp"),
@@ -123,7 +125,7 @@ fn ending(job: &Job) -> Option<&'static str> {
 
 /// The line that AutoPrimeNet's `parse_work_unit_prpll` reads. It divides the time by k for the speed, so
 /// k must not be 0, and the time is what k iterations take at today's speed.
-fn header(job: &Job, progress: &Progress) -> Option<String> {
+fn header(job: &Assignment, progress: &Progress) -> Option<String> {
     let Progress {
         iteration: k @ 1..,
         seconds_per_iteration: Some(pace),
@@ -145,7 +147,7 @@ fn header(job: &Job, progress: &Progress) -> Option<String> {
 }
 
 /// The name has mfaktc's form, with a count of classes that none of mfaktc's own files has.
-fn factoring_file(folder: &Folder, job: &Job) -> Option<PathBuf> {
+fn factoring_file(folder: &Folder, job: &Assignment) -> Option<PathBuf> {
     let Task::Factor { bits_done, bits_to } = job.task else { return None };
     Some(
         folder.dir().join(format!("M{}_{bits_done}-{bits_to}_{FACTORING_STEPS}.ckp", job.exponent)),
@@ -153,7 +155,7 @@ fn factoring_file(folder: &Folder, job: &Job) -> Option<PathBuf> {
 }
 
 /// The line that AutoPrimeNet's `parse_work_unit_mfaktc` reads. It takes the steps for classes.
-fn factoring_line(job: &Job, progress: &Progress) -> Option<String> {
+fn factoring_line(job: &Assignment, progress: &Progress) -> Option<String> {
     let Task::Factor { bits_done, bits_to } = job.task else { return None };
     let Factoring { divisors, elapsed, .. } = progress.factoring.as_ref()?;
     let (p, last, count) = (job.exponent, progress.iteration.checked_sub(1)?, divisors.len());
@@ -166,7 +168,11 @@ fn factoring_line(job: &Job, progress: &Progress) -> Option<String> {
 }
 
 /// Removes the job's files for AutoPrimeNet but `keep`, and their folder once it is empty.
-pub(crate) fn remove_files(folder: &Folder, job: &Job, keep: Option<&Path>) -> Result<(), Error> {
+pub(crate) fn remove_files(
+    folder: &Folder,
+    job: &Assignment,
+    keep: Option<&Path>,
+) -> Result<(), Error> {
     if let Some(file) = factoring_file(folder, job) {
         return disk::remove(&file);
     }

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use crate::job::{Job, Task};
+use crate::assignment::{Assignment, Task};
 
 /// The name on every result. It is ours: results never pose as another program's.
 pub const PROGRAM_NAME: &str = "Residuum";
@@ -39,7 +39,7 @@ pub enum Answer {
         is_probable_prime: bool,
         /// The low 64 bits of 3^(M−1) mod M.
         res64: u64,
-        /// Its low 2048 bits, as 512 hex digits.
+        /// The low 2048 bits of 3^(M−1) mod M, as 512 hex digits.
         res2048: String,
         /// The verified proof, if one was made.
         proof: Option<Proof>,
@@ -49,7 +49,7 @@ pub enum Answer {
         /// SHA3-256 of the last value, in hex with its bytes reversed.
         sha3_hash: String,
     },
-    /// Trial factoring of a whole range. Its outcome's length, shift and errors are not reported.
+    /// Trial factoring of a whole range. Its result reports no FFT length, shift or errors.
     Factor {
         /// The prime factors, in ascending order.
         factors: Vec<u128>,
@@ -65,7 +65,7 @@ pub enum Answer {
 pub struct Proof {
     /// The file, relative to the job's folder.
     pub file: PathBuf,
-    /// Its power.
+    /// The proof's power.
     pub power: u32,
     /// The MD5 of the whole file, in hex.
     pub md5: String,
@@ -85,7 +85,7 @@ pub struct ErrorCounts {
 }
 
 impl ErrorCounts {
-    /// All of them together.
+    /// The count of errors of every kind.
     pub fn total(&self) -> u64 {
         [self.gerbicz, self.jacobi, self.round_off, self.zeroed]
             .into_iter()
@@ -230,7 +230,7 @@ struct Os {
 
 impl Outcome {
     /// The result of `job` as one line of JSON, without a line end.
-    pub fn result_line(&self, job: &Job, time: SystemTime) -> String {
+    pub fn result_line(&self, job: &Assignment, time: SystemTime) -> String {
         // PrimeNet's numbers for the 64-bit systems.
         let (os, port) = match std::env::consts::OS {
             "windows" => ("Windows", Some(4)),
@@ -267,7 +267,7 @@ impl Outcome {
         serde_json::to_string(&line).expect("every key is a string")
     }
 
-    fn answer_fields(&self, job: &Job) -> AnswerFields {
+    fn answer_fields(&self, job: &Assignment) -> AnswerFields {
         let status = |is_prime| if is_prime { 'P' } else { 'C' };
         let errors = PrpErrors { gerbicz: self.errors.gerbicz };
         match &self.answer {
@@ -323,7 +323,7 @@ fn worktype(task: &Task) -> &'static str {
 
 /// Whether `line` is our own result for the assignment `job`. A job with no AID has none: a user who
 /// queues it again means it to run again.
-pub(crate) fn answers_assignment(line: &[u8], job: &Job) -> bool {
+pub(crate) fn answers_assignment(line: &[u8], job: &Assignment) -> bool {
     #[derive(Deserialize)]
     struct Named {
         name: String,

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use residuum_gimps::{Foreign, Job, Mistake, Reading, Task, WorkFile, read_line};
+use residuum_gimps::{Assignment, Foreign, Mistake, Reading, Task, WorkFile, read_line};
 
 const AID: &str = "0123456789ABCDEF0123456789ABCDEF";
 
-fn job(line: &str) -> Job {
+fn job(line: &str) -> Assignment {
     match read_line(line) {
         Reading::Job(job) => *job,
         other => panic!("{line} was read as {other:?}"),
@@ -59,6 +59,26 @@ fn other_programs_extras_leave_the_work_the_same() {
 }
 
 #[test]
+fn the_short_and_old_forms_of_other_programs() {
+    for id in ["bla", "my run 7", "12345", "an-id-of-exactly-thirty-two-char"] {
+        let job = job(&format!("Factor={id},3321932839,50,61"));
+        let task = Task::Factor { bits_done: 50, bits_to: 61 };
+        assert_eq!((job.aid, job.exponent, job.task), (None, 3321932839, task), "{id}");
+    }
+    assert!(job("PFactor=94020917").is_same_work(&job("Pfactor=1,2,94020917,-1,76,1")));
+    for first_test in ["521", " 521 # bare", "AdvancedTest=521", "Test=521"].map(job) {
+        assert!(first_test.is_same_work(&job("Test=521")) && !first_test.is_double_check());
+    }
+    assert!(job("DoubleCheck=521").is_double_check());
+}
+
+#[test]
+fn a_finished_double_check_does_not_stand_for_a_first_test() {
+    let work = WorkFile::from_bytes(b"Test=521\nDoubleCheck=521\n");
+    assert_eq!(work.find(&job("DoubleCheck=521")).unwrap().number, 2);
+}
+
+#[test]
 fn work_is_the_same_whatever_the_order_of_its_factors() {
     let cofactor = job(r#"PRP=1,2,29,-1,"233,1103""#);
     assert!(cofactor.is_same_work(&job(r#"PRPDC=1,2,29,-1,99,0,3,5,"1103, 0233""#)));
@@ -101,7 +121,21 @@ fn foreign_lines_say_why() {
 #[test]
 fn bad_lines_name_the_cause() {
     for (line, cause) in [
-        ("521", "has no '='"),
+        ("521 607", "has no '='"),
+        ("Factor=67,1,4O", "bits_to is \"4O\""),
+        ("Factor=67,1,4 O", "bits_to is \"4 O\""),
+        ("Factor=67,1,4oo", "bits_to is \"4oo\""),
+        ("Factor=71,1,4e1", "bits_to is \"4e1\""),
+        ("Factor=67,1,3-40", "bits_to is \"3-40\""),
+        ("Factor=67,1,3 to 40", "bits_to is \"3 to 40\""),
+        ("Factor=67,1,4 0", "bits_to is \"4 0\""),
+        ("Factor=150900019,75,76Factor=137700001,75,76", "two jobs"),
+        ("Factor=150900019,75,76 Factor=137700001,75,76", "two jobs"),
+        ("Test=521Test=607", "two jobs"),
+        ("Test=11,213", "bits_done is \"213\""),
+        ("DoubleCheck=2,003", "bits_done is \"003\""),
+        ("Factor=2,281,1,40", "do not fit"),
+        (&format!("Factor={},521,1,40", &AID[1..]), "not 32 hex digits"),
         ("Tset=521", "\"Tset\" is not a kind"),
         ("Test=", "do not fit Test="),
         ("Test=1", "1 is not prime"),
@@ -142,7 +176,7 @@ fn bad_lines_name_the_cause() {
 #[test]
 fn certs_run_first() {
     let work = WorkFile::from_bytes(b"Test=521\n# x\nPRP=607\nCert=1,2,127,-1,9\nCert=1,2,89,-1,9");
-    assert_eq!(work.queue().iter().map(|(line, _)| *line).collect::<Vec<_>>(), [4, 5, 1, 3]);
+    assert_eq!(work.queue().map(|(line, _)| line).collect::<Vec<_>>(), [4, 5, 1, 3]);
 }
 
 proptest! {
@@ -220,7 +254,7 @@ fn volunteers_files_read_the_same_however_they_are_saved() {
         let text = std::fs::read_to_string(dir.join(row[0])).unwrap();
         for (variant, respell) in respellings.iter().enumerate() {
             let work = WorkFile::from_bytes(respell(&text).as_bytes());
-            let line = &work.lines()[row[1].parse::<usize>().unwrap() - 1];
+            let line = work.lines().nth(row[1].parse::<usize>().unwrap() - 1).unwrap();
             assert_eq!(
                 columns(&line.reading),
                 row[2..15].join(","),

@@ -6,7 +6,7 @@ mod single;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use residuum::gimps::{self, Folder, Job, Progress};
+use residuum::gimps::{self, Assignment, Folder, Progress};
 use serde_json::{Value, json};
 
 pub use self::herald::Herald;
@@ -96,7 +96,7 @@ impl Report {
             "worker": folder.worker(), "work_file": file, "running": is_running, "finishing": is_finishing,
         }));
 
-        let queue = work.queue();
+        let queue = Vec::from_iter(work.queue());
         for &(line, job) in &queue {
             let state = folder.job_dir(job);
             // A worker runs the first of equal lines.
@@ -111,8 +111,7 @@ impl Report {
             self.queued.push(state);
         }
         let others =
-            work.lines().iter().filter(|line| line.reading != gimps::Reading::Note).count()
-                - queue.len();
+            work.lines().filter(|line| line.reading != gimps::Reading::Note).count() - queue.len();
         if others > 0 {
             self.lines
                 .push(format!("  lines that are no jobs: {others}; `work --dry-run` says why"));
@@ -134,7 +133,7 @@ impl Report {
     }
 }
 
-fn describe_job(folder: &Folder, job: &Job, is_running: bool) -> (String, Value) {
+fn describe_job(folder: &Folder, job: &Assignment, is_running: bool) -> (String, Value) {
     let Some(progress) = folder.progress(job) else {
         return match obstacle(folder, job) {
             _ if is_running => ("starting".into(), json!({ "state": "running" })),

@@ -4,7 +4,7 @@ use std::panic::{self, AssertUnwindSafe};
 
 use residuum::Device;
 use residuum::factor::{self, JobError, Search, Tally};
-use residuum::gimps::{Job, Task};
+use residuum::gimps::{Assignment, Task};
 use residuum::mersenne::{Probe, Settings, Silent};
 
 use super::compute::{Setup, Shared};
@@ -22,7 +22,7 @@ const REACH: u128 = 600_000;
 /// Does the `work` of a job, and says what is to blame if it fails. For a line that `is_suspect` the
 /// device is tested first too, so that one that was broken already does not count against it.
 pub fn run<T>(
-    job: &Job,
+    job: &Assignment,
     is_suspect: bool,
     setup: &Setup,
     shared: &Shared,
@@ -46,7 +46,7 @@ pub fn run<T>(
 
 /// Asks for the `device` afterwards, since the work may choose it.
 fn guarded<'a, T>(
-    job: &Job,
+    job: &Assignment,
     device: impl FnOnce() -> Option<&'a Device>,
     work: impl FnOnce() -> Result<T, JobError>,
 ) -> Result<T, Setback> {
@@ -63,7 +63,7 @@ fn guarded<'a, T>(
     })
 }
 
-fn probe(job: &Job, device: &Device, settings: &Settings) -> Result<(), JobError> {
+fn probe(job: &Assignment, device: &Device, settings: &Settings) -> Result<(), JobError> {
     if matches!(job.task, Task::Factor { .. }) {
         return Ok(find_known_divisor(device)?);
     }
@@ -110,7 +110,7 @@ mod tests {
         // A suspect line comes only to a device that was named.
         let setup =
             Setup { device: is_suspect.then_some(device), threads: None, settings: &settings };
-        let ended = run::<()>(work.queue()[0].1, is_suspect, &setup, &shared, || {
+        let ended = run::<()>(work.queue().next().unwrap().1, is_suspect, &setup, &shared, || {
             shared.chosen_device.get_or_init(|| device.clone());
             Err(JobError::Search(error.into()))
         });

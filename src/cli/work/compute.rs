@@ -19,7 +19,7 @@ use crate::cli::test::describe_answer;
 use crate::cli::watcher::Watcher;
 
 /// Why a job cannot be run, as far as is known without a device.
-pub fn obstacle(folder: &Folder, job: &gimps::Job) -> Option<String> {
+pub fn obstacle(folder: &Folder, job: &gimps::Assignment) -> Option<String> {
     let unsuitable = || mersenne::Job::ll(job.exponent).err().map(|error| error.to_string());
     match job.task {
         Task::Ll | Task::Prp { .. } => unsuitable(),

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use parking_lot::Mutex;
-use residuum::gimps::{Notice, Observer};
+use residuum::gimps::Notice;
 
 use super::log::Log;
 use crate::cli::console::Console;
@@ -21,7 +21,6 @@ pub struct Diary<'a> {
     log: Mutex<Log>,
     /// Cleared when the log turns out to be another process's.
     is_logging: AtomicBool,
-    waits_for_locks: AtomicBool,
     warned: Mutex<HashSet<String>>,
 }
 
@@ -38,7 +37,6 @@ impl<'a> Diary<'a> {
             deadline,
             log: Mutex::new(Log::new(log)),
             is_logging: true.into(),
-            waits_for_locks: true.into(),
             warned: Mutex::default(),
         }
     }
@@ -121,35 +119,15 @@ impl<'a> Diary<'a> {
         self.signal.is_raised() || self.deadline.is_some_and(|end| Instant::now() >= end)
     }
 
-    /// Makes a call that gives up at once on a lock that another program holds.
-    pub fn without_waiting<T>(&self, call: impl FnOnce() -> T) -> T {
-        self.waits_for_locks.store(false, Ordering::Relaxed);
-        let result = call();
-        self.waits_for_locks.store(true, Ordering::Relaxed);
-        result
-    }
-}
-
-impl Observer for Diary<'_> {
-    fn notice(&self, notice: Notice<'_>) {
+    /// Tells of an event in the work folder.
+    pub fn notice(&self, notice: Notice<'_>) {
         match notice {
             Notice::Recorded { result, .. } => {
                 self.console.note(notice);
                 self.record(format_args!("{notice}: {result}"));
             }
-            Notice::Added(_) | Notice::ProofReleased(_) | Notice::ClearedLock(_) => {
-                self.note(notice)
-            }
-            Notice::AddFileIsNotText(_) | Notice::AddFileIsUnreadable(_) => self.warn_once(notice),
-            Notice::WaitingForLock(_)
-            | Notice::HalfWrittenResult(_)
-            | Notice::DamagedJournal(_)
-            | Notice::DamagedProof(_)
-            | Notice::AlreadyAnswered(_) => self.warn(notice),
+            _ if notice.is_warning() => self.warn(notice),
+            _ => self.note(notice),
         }
-    }
-
-    fn should_stop(&self) -> bool {
-        self.is_time_to_stop() || !self.waits_for_locks.load(Ordering::Relaxed)
     }
 }

@@ -1,6 +1,6 @@
 //! `residuum work --dry-run`: how each line of the work file is read.
 
-use residuum::gimps::{Folder, Job, Line, Task};
+use residuum::gimps::{Assignment, Folder, Line, Task};
 use serde_json::{Value, json};
 
 use super::missing_work_file;
@@ -18,8 +18,8 @@ pub fn run(folder: &Folder, console: &Console) -> Result {
     }
     let work = folder.read_work().map_err(|error| Failure::BadRequest(error.to_string()))?;
     let (mut text, lines): (Vec<_>, Vec<_>) =
-        work.lines().iter().map(|line| describe(folder, line)).unzip();
-    let first = work.queue().into_iter().find(|(_, job)| super::obstacle(folder, job).is_none());
+        work.lines().map(|line| describe(folder, line)).unzip();
+    let first = work.queue().find(|(_, job)| super::obstacle(folder, job).is_none());
     let first = first.map(|(line, _)| line);
     text.push(
         first.map_or("No job can be run.".into(), |line| format!("Line {line} would run first.")),
@@ -29,7 +29,7 @@ pub fn run(folder: &Folder, console: &Console) -> Result {
 
 fn describe(folder: &Folder, line: &Line) -> (String, Value) {
     let (reading, reason) = (line.reading.name(), objection(folder, line));
-    let mut details = Vec::from_iter(line.job().map(Job::to_string));
+    let mut details = Vec::from_iter(line.job().map(Assignment::to_string));
     details.extend(line.job().and_then(|job| Some(format!("assignment {}", job.aid?))));
     details.extend(reason.iter().map(|reason| format!("not run: {reason}")));
     let text = format!("{:>4}  {reading:<7}  {}", line.number, details.join(", "));
@@ -42,7 +42,7 @@ fn describe(folder: &Folder, line: &Line) -> (String, Value) {
 }
 
 /// The fields that a line gives; for PRP, also the base and residue type that are in force.
-fn job_fields(job: &Job) -> Value {
+fn job_fields(job: &Assignment) -> Value {
     let factors: Vec<_> = job.known_factors().iter().map(ToString::to_string).collect();
     let task = match job.task {
         Task::Prp { .. } => {

@@ -71,7 +71,7 @@ pub fn for_status(progress: &factor::Progress, plan: String, time: SystemTime) -
 
 /// The usual watcher, and also the log and the shared progress.
 struct Follower<'a> {
-    line: &'a gimps::Job,
+    line: &'a gimps::Assignment,
     watcher: Watcher<'a>,
     diary: &'a Diary<'a>,
     shared: &'a Shared,

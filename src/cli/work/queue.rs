@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use residuum::gimps::{Error, Folder, Job, Line, Reading, WorkFile};
+use residuum::gimps::{Assignment, Error, Folder, Line, Reading, Worker};
 
 use super::compute::obstacle;
 use super::diary::Diary;
@@ -22,36 +22,30 @@ pub fn objection(folder: &Folder, line: &Line) -> Option<String> {
 }
 
 pub struct Queue<'a> {
+    pub worker: Worker<'a>,
     folder: &'a Folder,
     diary: &'a Diary<'a>,
-    work: WorkFile,
-    /// By text and reason, since a line's number changes whenever a job above it is done.
+    /// The lines already warned of, by text and reason, since their numbers change as jobs finish.
     warned: HashSet<(String, String)>,
 }
 
 impl<'a> Queue<'a> {
-    pub fn new(folder: &'a Folder, diary: &'a Diary<'a>) -> Self {
-        Self { folder, diary, work: WorkFile::default(), warned: HashSet::new() }
+    pub fn new(worker: Worker<'a>, folder: &'a Folder, diary: &'a Diary<'a>) -> Self {
+        Self { worker, folder, diary, warned: HashSet::new() }
     }
 
-    pub fn set(&mut self, work: WorkFile) {
-        self.work = work;
-        self.warn_of_new_objections();
-    }
-
-    /// Looks at the work file without its lock, and says whether it has changed.
-    pub fn reread(&mut self) -> Result<bool, Error> {
-        let has_changed = self.work.reread(&self.folder.work_file())?;
-        if has_changed {
+    /// Takes in edits and add files, and puts finished jobs away when that is due.
+    pub fn refresh(&mut self) -> Result<(), Error> {
+        if self.worker.refresh()? {
             self.warn_of_new_objections();
         }
-        Ok(has_changed)
+        Ok(())
     }
 
     fn warn_of_new_objections(&mut self) {
         let (path, earlier) = (self.folder.work_file(), std::mem::take(&mut self.warned));
         let mut new = 0;
-        for line in self.work.lines() {
+        for line in self.worker.work().lines() {
             let Some(reason) = objection(self.folder, line) else { continue };
             let key = (line.text(), reason);
             if !earlier.contains(&key) {
@@ -75,13 +69,12 @@ impl<'a> Queue<'a> {
     }
 
     /// The jobs that could run, in order, including any that are running.
-    pub fn runnable(&self) -> impl Iterator<Item = &Job> {
-        let jobs = self.work.queue().into_iter().map(|(_, job)| job);
-        jobs.filter(|job| obstacle(self.folder, job).is_none())
+    pub fn runnable(&self) -> impl Iterator<Item = &Assignment> {
+        self.worker.queue().filter(|job| obstacle(self.folder, job).is_none())
     }
 
     /// The job that a seat should be running: the first that is its own or nobody's.
-    pub fn next(&self, seat: &Seat) -> Option<&Job> {
+    pub fn next(&self, seat: &Seat) -> Option<&Assignment> {
         self.runnable().filter(|job| seat.accepts(job)).find(|job| {
             seat.running.as_ref().is_some_and(|ours| ours.job().is_same_work(job))
                 || !self.folder.is_claimed(job)
@@ -90,7 +83,7 @@ impl<'a> Queue<'a> {
 
     /// Whether each seat's job may go on. Only the last in the queue gives way to an earlier one.
     pub fn turns(&self, seats: &[Seat]) -> Vec<bool> {
-        let place_of = |job: &Job| self.runnable().position(|other| other.is_same_work(job));
+        let place_of = |job: &Assignment| self.runnable().position(|other| other.is_same_work(job));
         let places = seats.iter().map(|seat| place_of(seat.running.as_ref()?.job()));
         let places: Vec<_> = places.collect();
         let last = places.iter().copied().max().flatten();
@@ -100,12 +93,12 @@ impl<'a> Queue<'a> {
         seats.iter().zip(&places).map(is_in_turn).collect()
     }
 
-    pub fn has(&self, job: &Job) -> bool {
-        self.work.find(job).is_some()
+    pub fn has(&self, job: &Assignment) -> bool {
+        self.worker.work().find(job).is_some()
     }
 
     /// How many lines are not notes.
     pub fn lines_left(&self) -> usize {
-        self.work.lines().iter().filter(|line| line.reading != Reading::Note).count()
+        self.worker.work().lines().filter(|line| line.reading != Reading::Note).count()
     }
 }

@@ -2,18 +2,24 @@
 
 use std::time::Duration;
 
-use residuum::gimps::Job;
+use residuum::gimps::Assignment;
 
 use super::seat::{Loss, REFUSAL_LASTS, Seat};
 use super::trouble::Blame;
 
 /// Whether a device has been lost to this line.
-pub fn is_suspect(seats: &[Seat], job: &Job) -> bool {
+pub fn is_suspect(seats: &[Seat], job: &Assignment) -> bool {
     seats.iter().any(|seat| seat.was_lost_to(job))
 }
 
 /// Acts on the failure of `job` on a seat, and gives the warnings for the user.
-pub fn judge(seats: &mut [Seat], index: usize, job: &Job, blame: Blame, why: &str) -> Vec<String> {
+pub fn judge(
+    seats: &mut [Seat],
+    index: usize,
+    job: &Assignment,
+    blame: Blame,
+    why: &str,
+) -> Vec<String> {
     let label = seats[index].label();
     if blame == Blame::Line {
         seats[index].refuse(job, REFUSAL_LASTS);
@@ -56,7 +62,7 @@ mod tests {
     fn accepted(failures: &[(usize, usize, Blame)]) -> [String; 3] {
         let (work, settings) =
             (WorkFile::from_bytes(b"Test=3\nTest=5\nTest=7"), Settings::default());
-        let jobs = Vec::from_iter(work.queue().into_iter().map(|(_, job)| job));
+        let jobs = Vec::from_iter(work.queue().map(|(_, job)| job));
         let mut seats = [(); 3].map(|()| Seat::new(None, None, &settings));
         for &(seat, line, blame) in failures {
             assert!(seats[seat].accepts(jobs[line]));
@@ -86,7 +92,7 @@ mod tests {
     fn a_line_that_broke_a_device_waits_until_another_is_free() {
         let (work, settings) = (WorkFile::from_bytes(b"Test=3"), Settings::default());
         let (job, mut seats) =
-            (work.queue()[0].1, [(); 2].map(|()| Seat::new(None, None, &settings)));
+            (work.queue().next().unwrap().1, [(); 2].map(|()| Seat::new(None, None, &settings)));
         judge(&mut seats, 0, job, Blame::Breakdown, "");
         assert!(!seats[1].accepts(job));
         seats[1].forget_old_refusals();

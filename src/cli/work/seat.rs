@@ -9,7 +9,7 @@ use std::thread::{self, Scope, ScopedJoinHandle};
 use std::time::{Duration, Instant};
 
 use residuum::Device;
-use residuum::gimps::{Claim, Folder, Job, Task};
+use residuum::gimps::{Assignment, Claim, Folder, Task};
 use residuum::mersenne::Settings;
 
 use super::checkup;
@@ -34,12 +34,12 @@ pub struct Seat<'a> {
     /// Whether it was put back in use, and has finished no job since.
     pub is_on_probation: bool,
     /// Each with when it was refused, and for how long. By exponent, since there may be thousands.
-    refused: HashMap<u64, Vec<(Job, Instant, Duration)>>,
+    refused: HashMap<u64, Vec<(Assignment, Instant, Duration)>>,
 }
 
 /// Why a device is out of use.
 pub struct Loss {
-    pub job: Job,
+    pub job: Assignment,
     pub blame: Blame,
     pub why: String,
 }
@@ -60,12 +60,12 @@ impl<'a> Seat<'a> {
     }
 
     /// Whether it is out of use for what may be this line's fault.
-    pub fn was_lost_to(&self, job: &Job) -> bool {
+    pub fn was_lost_to(&self, job: &Assignment) -> bool {
         self.loss.as_ref().is_some_and(|it| it.blame != Blame::Device && it.job.is_same_work(job))
     }
 
     /// Passes over a job for a `time`, and then until the seat is free.
-    pub fn refuse(&mut self, job: &Job, time: Duration) {
+    pub fn refuse(&mut self, job: &Assignment, time: Duration) {
         self.refused.entry(job.exponent).or_default().push((job.clone(), Instant::now(), time));
     }
 
@@ -79,7 +79,7 @@ impl<'a> Seat<'a> {
         }
     }
 
-    pub fn accepts(&self, job: &Job) -> bool {
+    pub fn accepts(&self, job: &Assignment) -> bool {
         let mut refused = self.refused.get(&job.exponent).into_iter().flatten();
         self.loss.is_none() && !refused.any(|(it, ..)| it.is_same_work(job))
     }
@@ -141,7 +141,7 @@ pub struct Running<'a> {
 }
 
 impl Running<'_> {
-    pub fn job(&self) -> &Job {
+    pub fn job(&self) -> &Assignment {
         self.claim.job()
     }
 
@@ -194,7 +194,7 @@ impl Running<'_> {
 }
 
 /// A stop writes up to two checkpoints of two residues each, and a few small files.
-fn bytes_to_save(job: &Job) -> u64 {
+fn bytes_to_save(job: &Assignment) -> u64 {
     let residues = if matches!(job.task, Task::Factor { .. }) { 0 } else { 4 };
     residues * job.exponent.div_ceil(8) + 100_000
 }
@@ -214,7 +214,7 @@ mod tests {
     #[test]
     fn a_refusal_holds_for_its_own_work_and_time_only() {
         let work = WorkFile::from_bytes(b"Factor=67,1,30\nFactor=67,30,31\nTest=67\nTest=61");
-        let (jobs, settings) = (work.queue(), Settings::default());
+        let (jobs, settings) = (Vec::from_iter(work.queue()), Settings::default());
         let accepted = |seat: &Seat| [0, 1, 2, 3].map(|line| seat.accepts(jobs[line].1));
         let mut seat = Seat::new(None, None, &settings);
         seat.refuse(jobs[0].1, Duration::ZERO);

@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, Scope};
 use std::time::Duration;
 
-use residuum::gimps::{self, Claim, Folder, Job, Worker};
+use residuum::gimps::{self, Assignment, Claim, Folder, Notice, Worker};
 use residuum::mersenne::Settings;
 use serde_json::{Value, json};
 
@@ -23,8 +23,9 @@ const TICK: Duration = Duration::from_millis(500);
 
 /// Serves the work file until a signal, the time limit or a failure; with `--once`, until it is done.
 pub fn run(args: &Args, folder: &Folder, settings: &Settings, diary: &Diary) -> Result {
-    let worker = with_room(diary, !args.once, || {
-        let opened = Worker::open(folder.clone(), diary);
+    let notify = |notice: Notice| diary.notice(notice);
+    let mut worker = with_room(diary, !args.once, || {
+        let opened = Worker::open(folder.clone(), &notify);
         if let Err(gimps::Error::InUse(_)) = opened {
             diary.stop_logging();
         }
@@ -53,8 +54,8 @@ pub fn run(args: &Args, folder: &Folder, settings: &Settings, diary: &Diary) -> 
         let mut shift = Shift {
             waits: !args.once,
             diary,
-            worker: &worker,
-            queue: Queue::new(folder, diary),
+            folder,
+            queue: Queue::new(worker, folder, diary),
             seats: (0..devices.len().max(1)).map(seat).collect(),
             scope,
             bells: mpsc::channel(),
@@ -70,20 +71,20 @@ struct Shift<'a, 'env> {
     /// Whether to wait for more work, and for room on a full disk.
     waits: bool,
     diary: &'a Diary<'a>,
-    worker: &'a Worker<'a>,
+    folder: &'a Folder,
     queue: Queue<'a>,
     seats: Vec<Seat<'a>>,
     scope: &'a Scope<'a, 'env>,
     /// Carries the number of each seat whose job has ended.
     bells: (Sender<usize>, Receiver<usize>),
     results: u64,
-    failed_jobs: Vec<Job>,
+    failed_jobs: Vec<Assignment>,
 }
 
 impl Shift<'_, '_> {
     fn serve(&mut self) -> Result {
         loop {
-            self.queue.set(with_room(self.diary, self.waits, || self.worker.refresh())?);
+            with_room(self.diary, self.waits, || self.queue.refresh())?;
             self.seats.iter_mut().for_each(Seat::forget_old_refusals);
             if !self.fill_seats()? {
                 continue;
@@ -100,15 +101,16 @@ impl Shift<'_, '_> {
     }
 
     /// The first free seat that has a job to take, and that job.
-    fn vacancy(&self) -> Option<(usize, &Job)> {
+    fn vacancy(&self) -> Option<(usize, &Assignment)> {
         let mut free = self.seats.iter().enumerate().filter(|(_, seat)| seat.is_free());
         free.find_map(|(index, seat)| Some((index, self.queue.next(seat)?)))
     }
 
     /// Starts a job on each free seat. Says `false` if the folder must first be read again.
     fn fill_seats(&mut self) -> Result<bool> {
-        let (diary, waits, worker) = (self.diary, self.waits, self.worker);
+        let (diary, waits) = (self.diary, self.waits);
         while let Some((index, job)) = self.vacancy() {
+            let (job, worker) = (&job.clone(), &mut self.queue.worker);
             // The time limit lets the first job start, so that repeating a limited run gets somewhere.
             if diary.signal.is_raised() || (self.results > 0 && diary.is_time_to_stop()) {
                 return Err(stopped("stopped between jobs"));
@@ -129,31 +131,37 @@ impl Shift<'_, '_> {
 
     fn start(&mut self, index: usize, claim: Arc<Claim>) -> Result {
         let bell = Bell(index, self.bells.0.clone());
-        let (is_suspect, folder) =
-            (roster::is_suspect(&self.seats, claim.job()), self.worker.folder());
+        let (is_suspect, folder) = (roster::is_suspect(&self.seats, claim.job()), self.folder);
         self.seats[index].start(claim, is_suspect, folder, self.diary, self.scope, bell)
     }
 
-    /// Returns when the folder is worth another look, or with `false` if `--once` has nothing to wait for.
+    /// Returns when a job can start, or with `false` if `--once` has nothing to wait for.
     fn wait_for_work(&mut self) -> Result<bool, Trouble> {
-        match self.queue.runnable().find(|job| self.seats.iter().any(|seat| seat.accepts(job))) {
-            Some(job) => self.diary.note(format_args!(
-                "{job}: waiting, since another worker is running the same test"
-            )),
-            None if !self.waits => return Ok(false),
-            None => {
-                let path = self.worker.folder().work_file();
-                self.diary.note(format_args!("waiting for work in {}", path.display()));
-            }
-        }
+        let mut told = String::new();
         loop {
+            self.queue.worker.settle()?;
+            self.queue.refresh()?;
+            self.seats.iter_mut().for_each(Seat::forget_old_refusals);
+            if self.vacancy().is_some() {
+                return Ok(true);
+            }
+            let is_wanted = |job: &&Assignment| self.seats.iter().any(|seat| seat.accepts(job));
+            let reason = match self.queue.runnable().find(is_wanted) {
+                Some(job) => {
+                    format!("{job}: waiting, since another worker is running the same test")
+                }
+                // The worker says for itself what holds it up.
+                None if self.queue.worker.is_waiting() => told.clone(),
+                None if !self.waits => return Ok(false),
+                None => format!("waiting for work in {}", self.folder.work_file().display()),
+            };
+            if reason != told {
+                self.diary.note(&reason);
+                told = reason;
+            }
             rest(self.diary, TICK);
             if self.diary.is_time_to_stop() {
                 return Err(Trouble::Final(stopped("stopped while waiting for work")));
-            }
-            self.seats.iter_mut().for_each(Seat::forget_old_refusals);
-            if self.queue.reread()? || self.worker.has_lines_to_add()? || self.vacancy().is_some() {
-                return Ok(true);
             }
         }
     }
@@ -181,20 +189,10 @@ impl Shift<'_, '_> {
 
     /// Takes in edits and add files while jobs run. No trouble with them is a reason to stop one.
     fn take_in_edits(&mut self) {
-        if !self.is_busy() {
-            return;
-        }
-        let refreshed = self.worker.has_lines_to_add().and_then(|has_lines| {
-            let has_changed = self.queue.reread()?;
-            // Refreshing after an edit also gives the file its last line end back.
-            if has_lines || has_changed {
-                self.queue.set(self.diary.without_waiting(|| self.worker.refresh())?);
-            }
-            Ok(())
-        });
-        match refreshed {
-            Ok(()) | Err(gimps::Error::Stopped(_)) => {}
-            Err(error) => self.diary.warn_once(error),
+        if self.is_busy()
+            && let Err(error) = self.queue.refresh()
+        {
+            self.diary.warn_once(error);
         }
     }
 
@@ -235,7 +233,7 @@ impl Shift<'_, '_> {
     }
 
     /// Holds back a line or a device, or both. With no device left the run fails.
-    fn judge(&mut self, index: usize, job: &Job, failure: Failure, blame: Blame) -> Result {
+    fn judge(&mut self, index: usize, job: &Assignment, failure: Failure, blame: Blame) -> Result {
         let warnings = roster::judge(&mut self.seats, index, job, blame, failure.message());
         if self.seats.iter().all(|seat| seat.loss.is_some()) {
             return Err(failure);
@@ -249,13 +247,12 @@ impl Shift<'_, '_> {
     fn put_away(&mut self, claim: Arc<Claim>, computed: &Computed) -> Result {
         // Even `--once` waits for room here, since the answer may be nowhere but in memory.
         let committed =
-            with_room(self.diary, true, || self.worker.commit(&claim, &computed.outcome));
+            with_room(self.diary, true, || self.queue.worker.commit(&claim, &computed.outcome));
         let result = committed.inspect_err(|_| {
             self.diary
                 .warn(format_args!("{}, but that could not be written down", computed.sentence));
         })?;
         drop(claim);
-        with_room(self.diary, self.waits, || self.worker.settle())?;
         self.results += 1;
         self.diary.forget_warnings();
         let json: Value = serde_json::from_str(&result).unwrap_or_default();
@@ -283,7 +280,10 @@ impl Shift<'_, '_> {
                 self.diary.note(other.message());
             }
         }
-        reason
+        match (self.queue.worker.settle(), reason) {
+            (Err(error), Failure::Stopped(_)) => Failure::Failed(error.to_string()),
+            (_, reason) => reason,
+        }
     }
 
     /// The end of `--once`.

@@ -6,7 +6,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use residuum::factor::{self, JobError};
-use residuum::gimps::{self, Job};
+use residuum::gimps::{self, Assignment};
 use residuum::{mersenne, transform};
 use residuum_device::Error::OutOfMemory;
 
@@ -26,12 +26,9 @@ pub enum Trouble {
 
 impl From<gimps::Error> for Trouble {
     fn from(error: gimps::Error) -> Self {
-        match error {
-            gimps::Error::Stopped(_) => Self::Final(stopped(error)),
-            _ if error.is_disk_full() => {
-                Self::DiskFull(format!("{error}; free 1 MB or more on that disk"))
-            }
-            _ => Self::Final(Failure::Failed(error.to_string())),
+        match error.is_disk_full() {
+            true => Self::DiskFull(format!("{error}; free 1 MB or more on that disk")),
+            false => Self::Final(Failure::Failed(error.to_string())),
         }
     }
 }
@@ -80,7 +77,7 @@ pub enum Blame {
 
 impl Setback {
     /// The blame for a failure is as if the device had passed its checkup.
-    pub fn of(job: &Job, error: JobError) -> Self {
+    pub fn of(job: &Assignment, error: JobError) -> Self {
         use mersenne::Error;
         use transform::Error::{Device, Faulty, Host, NeedsDoublePrecision, Simd, WrongAnswer};
         let error = match error {
@@ -174,7 +171,7 @@ mod tests {
         let setbacks = |error: residuum_device::Error| {
             let in_a_test = JobError::Common(mersenne::Error::Arithmetic(error.clone().into()));
             let errors = [in_a_test, JobError::Search(error.into())];
-            errors.map(|error| Setback::of(work.queue()[0].1, error))
+            errors.map(|error| Setback::of(work.queue().next().unwrap().1, error))
         };
         let full = OutOfMemory { device: String::new(), reason: String::new() };
         assert!(matches!(setbacks(full), [Setback::Refused(_), Setback::Refused(_)]));

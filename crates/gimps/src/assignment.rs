@@ -6,7 +6,7 @@ use dashu_int::UBig;
 
 /// One work line about 2^p − 1, with p prime.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Job {
+pub struct Assignment {
     /// The word before `=`.
     pub keyword: Keyword,
     /// PrimeNet's name for the assignment.
@@ -24,13 +24,15 @@ pub struct Job {
 /// The keywords of Mersenne work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Keyword {
-    /// A first Lucas–Lehmer test.
+    /// A first Lucas–Lehmer test. A line that holds only an exponent is one too.
     Test,
-    /// A second one.
+    /// A first Lucas–Lehmer test, as Prime95's Advanced menu queues it.
+    AdvancedTest,
+    /// A Lucas–Lehmer test that repeats someone else's.
     DoubleCheck,
     /// A first probable-prime test.
     Prp,
-    /// A second one.
+    /// A probable-prime test that repeats someone else's.
     PrpDc,
     /// The certification of someone's proof.
     Cert,
@@ -43,38 +45,31 @@ pub enum Keyword {
 }
 
 impl Keyword {
-    const ALL: [Self; 8] = [
-        Self::Test,
-        Self::DoubleCheck,
-        Self::Prp,
-        Self::PrpDc,
-        Self::Cert,
-        Self::Factor,
-        Self::Pminus1,
-        Self::Pfactor,
+    const NAMES: [(Self, &str); 9] = [
+        (Self::Test, "test"),
+        (Self::AdvancedTest, "advancedtest"),
+        (Self::DoubleCheck, "doublecheck"),
+        (Self::Prp, "prp"),
+        (Self::PrpDc, "prpdc"),
+        (Self::Cert, "cert"),
+        (Self::Factor, "factor"),
+        (Self::Pminus1, "pminus1"),
+        (Self::Pfactor, "pfactor"),
     ];
 
     /// The keyword in lower case.
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Test => "test",
-            Self::DoubleCheck => "doublecheck",
-            Self::Prp => "prp",
-            Self::PrpDc => "prpdc",
-            Self::Cert => "cert",
-            Self::Factor => "factor",
-            Self::Pminus1 => "pminus1",
-            Self::Pfactor => "pfactor",
-        }
+        let entry = Self::NAMES.iter().find(|(keyword, _)| *keyword == self);
+        entry.expect("every keyword has a name").1
     }
 
     pub(crate) fn named(word: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|keyword| word.eq_ignore_ascii_case(keyword.name()))
+        Some(Self::NAMES.iter().find(|(_, name)| word.eq_ignore_ascii_case(name))?.0)
     }
 }
 
 /// An assignment id: 32 hex digits, not all zero, shown in upper case.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Aid(pub(crate) u128);
 
 impl fmt::Display for Aid {
@@ -90,7 +85,7 @@ pub enum Task {
     Ll,
     /// The base-3 probable-prime test: residue type 1, or type 5 when factors are known.
     Prp {
-        /// In the line's order. Their product is a proper divisor of 2^p − 1.
+        /// The factors to divide out, in the line's order. Their product is a proper divisor of 2^p − 1.
         known_factors: Vec<UBig>,
     },
     /// Repeated squaring of a start value that the server supplies.
@@ -107,7 +102,7 @@ pub enum Task {
     },
     /// Pollard's P−1 method.
     PMinus1 {
-        /// As for [`Task::Prp`].
+        /// The factors that are not to be reported again.
         known_factors: Vec<UBig>,
     },
 }
@@ -127,7 +122,7 @@ pub struct Hints {
     pub b2: Option<u64>,
 }
 
-impl Job {
+impl Assignment {
     /// The factors that the line lists, in its order.
     pub fn known_factors(&self) -> &[UBig] {
         match &self.task {
@@ -136,10 +131,19 @@ impl Job {
         }
     }
 
-    /// Whether both ask for the same computation, however they are spelled and whatever their AIDs.
+    /// Whether the line repeats a test that has a result already, with which PrimeNet will compare it.
+    pub fn is_double_check(&self) -> bool {
+        matches!(self.keyword, Keyword::DoubleCheck | Keyword::PrpDc)
+    }
+
+    /// Whether two lines ask for the same computation, however they are spelled.
     pub fn is_same_work(&self, other: &Self) -> bool {
         self.exponent == other.exponent
             && match (&self.task, &other.task) {
+                // Each Cert assignment has a start value of its own.
+                (Task::Cert { .. }, _) if self.aid.zip(other.aid).is_some_and(|(a, b)| a != b) => {
+                    false
+                }
                 (Task::Prp { .. }, Task::Prp { .. }) => {
                     self.sorted_factors() == other.sorted_factors()
                 }
@@ -178,7 +182,7 @@ impl Job {
         factors
     }
 
-    /// The name of the job's state. It is the same for the same work.
+    /// The name of the folder for the job's checkpoints. Lines with the same work get the same name.
     pub(crate) fn state_name(&self) -> String {
         let p = self.exponent;
         match self.task {
@@ -195,7 +199,7 @@ impl Job {
     }
 }
 
-impl fmt::Display for Job {
+impl fmt::Display for Assignment {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let p = self.exponent;
         match &self.task {
