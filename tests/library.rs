@@ -75,10 +75,11 @@ fn primes_take_whatever_derefs_to_their_devices() {
     let (device, go_on) = (Arc::new(Device::cpu(Some(1))), ControlFlow::Continue(()));
     let devices: Arc<[Device]> = Arc::new([Device::clone(&device)]);
     assert_eq!(primes::write_between(0..=100, &device, &mut Vec::new()).unwrap(), 25);
-    assert_eq!(primes::count_between_shared(0..=100, &devices, |_| go_on).unwrap(), 25);
+    let crew = primes::Crew { devices: &devices, threads: None };
+    assert_eq!(primes::count_between_by(0..=100, crew, |_| go_on).unwrap(), 25);
 
     let mut count = primes::Count::new(primes::Parameters::tuned(100, &device).unwrap());
-    count.run_shared(&devices, 0.0, |_, _| go_on).unwrap();
+    count.run_by(crew, 0.0, |_, _| go_on).unwrap();
     assert_eq!(primes::Count::merge(&[count]).unwrap(), 25);
 
     let folder = tempfile::tempdir().unwrap();

@@ -139,26 +139,80 @@ fn shards_from_different_devices_merge_and_wrong_sets_do_not() {
     assert_refused(&sandbox, merge, "mismatched");
 }
 
-/// Saves a state as the program does, so that a test can tamper with one.
-#[derive(serde::Serialize, serde::Deserialize)]
-struct State(serde_json::Value);
+/// Adds to a count's first sum in these of its files, as a flipped bit would before the file's own
+/// checksum is taken.
+fn tamper(sandbox: &Sandbox, files: &[&str], change: i128) {
+    for path in files.iter().map(|file| sandbox.path(FOLDER).join(file)) {
+        let text = fs::read_to_string(&path).unwrap();
+        let (before, rest) = text.split_once("\"sum\":\"").unwrap();
+        let (sum, after) = rest[..rest.rfind("\ncrc32").unwrap()].split_once('"').unwrap();
+        let text = format!("{before}\"sum\":\"{}\"{after}", sum.parse::<i128>().unwrap() + change);
+        fs::write(path, format!("{text}\ncrc32 {:08x}\n", crc32fast::hash(text.as_bytes())))
+            .unwrap();
+    }
+}
 
-impl residuum::mersenne::Record for State {
-    const KIND: &'static str = "prime-count";
-    const VERSION: u32 = 1;
+#[test]
+fn a_flipped_bit_in_a_saved_sum_is_not_believed() {
+    for (files, is_resumed) in [(&["state"][..], true), (&["state", "state-copy"], false)] {
+        let sandbox = Sandbox::new();
+        assert_eq!(sandbox.run("count-primes 1e13 --time-limit 0").status, Some(75));
+        tamper(&sandbox, files, 1024);
+        let Ended { stdout, stderr, .. } = sandbox.run("count-primes 1e13");
+        assert!(stdout.trim() == PI_OF_1E13 && stderr.contains("warning"), "{stderr}");
+        assert_eq!(stderr.contains("resuming at"), is_resumed, "{stderr}");
+    }
+}
+
+/// A sandbox with the folders that release 0.1.0 stored.
+fn with_old_states() -> Sandbox {
+    let sandbox = Sandbox::new();
+    for folder in
+        fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples/searches")).unwrap()
+    {
+        let folder = folder.unwrap();
+        let copy = sandbox.path("residuum-work").join(folder.file_name());
+        fs::create_dir_all(&copy).unwrap();
+        fs::copy(folder.path().join("state"), copy.join("state")).unwrap();
+    }
+    sandbox
+}
+
+#[test]
+fn states_and_shares_of_the_first_release_open() {
+    let sandbox = with_old_states();
+    assert_eq!(sandbox.json("count-primes 1e10 --merge")["count"], "455052511");
+    assert_eq!(sandbox.json("factor 67 --bits 1..40 --merge")["factors"][1], "761838257287");
+    for (command, answer) in [
+        ("count-primes 1e13", PI_OF_1E13),
+        ("factor 55016293 --k 617781000000..617790000000", "67976100931011032161"),
+    ] {
+        let Ended { stdout, stderr, .. } = sandbox.run(command);
+        assert!(stdout.contains(answer) && stderr.contains("resuming at"), "{stdout}{stderr}");
+    }
 }
 
 #[test]
 fn a_check_catches_a_count_that_is_wrong_by_one() {
-    use residuum::mersenne::{Record, RecordFolder};
-
-    let sandbox = Sandbox::new();
-    assert_eq!(sandbox.run("count-primes 1e13 --time-limit 0").status, Some(75));
-    let (mut state, _) = State::peek(&sandbox.path(FOLDER)).unwrap();
-    let sum = state.0.pointer_mut("/counts/0/started/sweeps/0/tally/sum").unwrap();
-    *sum = (sum.as_str().unwrap().parse::<i128>().unwrap() + 1).to_string().into();
-    RecordFolder::new(sandbox.path(FOLDER)).save(&state).unwrap();
+    // Such a state has no checksum inside it.
+    let sandbox = with_old_states();
+    tamper(&sandbox, &["state"], 1);
     let Ended { status, stdout, stderr } = sandbox.run("count-primes 1e13 --check");
     assert!(status == Some(1) && stdout.is_empty(), "{stderr}");
     assert!(stderr.contains("346065536840 and 346065536839"), "{stderr}");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn work_fits_a_limit_on_the_address_space_or_is_refused() {
+    let limited = |kibibytes: u32, arguments: &str| {
+        let (sandbox, mut shell) = (Sandbox::new(), std::process::Command::new("sh"));
+        let script = format!("ulimit -v {kibibytes}; exec \"$0\" {arguments} --device cpu");
+        shell.args(["-c", &script, env!("CARGO_BIN_EXE_residuum")]).current_dir(sandbox.path(""));
+        Ended::from(shell.output().unwrap())
+    };
+    let ended = limited(150_000, "primes 2^64-100..2^64");
+    assert_eq!(ended.stdout.lines().last(), Some("18446744073709551557"), "{ended:?}");
+    let ended = limited(1_000_000, "count-primes 1e26");
+    assert!(ended.status == Some(2) && ended.stderr.contains("MiB of memory"), "{ended:?}");
 }

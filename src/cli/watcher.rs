@@ -148,6 +148,10 @@ impl primes::JobObserver for Watcher<'_> {
         }
     }
 
+    fn recovering(&mut self, fault: &primes::Fault) {
+        self.tell(format_args!("{fault}; {}", fault.remedy()), true);
+    }
+
     fn starting(&mut self, plan: &primes::Parameters, memory: &primes::Memory, device: &Device) {
         let (y, z, needed) = (plan.y(), plan.z(), memory.host.max(memory.gpu).div_ceil(1 << 20));
         self.tell(

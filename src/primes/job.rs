@@ -7,7 +7,7 @@ use std::slice;
 use std::time::{Duration, Instant};
 
 use super::state::{State, fraction};
-use super::{Count, Crew, Error, MAX_X, Memory, Parameters, Saved, Share, Term, Workload};
+use super::{Count, Crew, Error, Fault, MAX_X, Memory, Parameters, Saved, Share, Term, Workload};
 use crate::keeper::{Ending, Keeper};
 use crate::shares::{self, Held};
 use crate::{Device, mersenne};
@@ -68,6 +68,9 @@ pub trait JobObserver: mersenne::Observer {
 
     /// The job continues from this part done in this folder, or has been finished there.
     fn resumed(&mut self, _fraction: f64, _folder: &Path) {}
+
+    /// The count has caught a hardware fault, and goes on.
+    fn recovering(&mut self, _fault: &Fault) {}
 
     /// A count is about to make its tables. Called for each of its devices.
     fn starting(&mut self, _parameters: &Parameters, _memory: &Memory, _device: &Device) {}
@@ -151,7 +154,8 @@ impl Job {
             return Err(Error::PastLimit(self.x));
         }
         let seconds_on = |device: &Device| {
-            Memory::estimate(&self.parameters(slice::from_ref(device))?, device).check(device)?;
+            let devices = slice::from_ref(device);
+            Memory::check_together(&self.parameters(devices)?, devices)?;
             self.seconds(device)
         };
         mersenne::fastest_device_by(seconds_on, threads, observer)
@@ -270,8 +274,12 @@ fn advance(
             observer.starting(&parameters, &Memory::estimate(&parameters, device), device);
         }
         let others = fraction(&state.counts[..wanted]) - count.fraction() / wanted as f64;
+        let mut faults = count.faults().len();
         let ended = count.run_by(crew, rest, |count, term| {
-            if keeper.is_due() {
+            let new = &count.faults()[std::mem::replace(&mut faults, count.faults().len())..];
+            new.iter().for_each(|fault| observer.recovering(fault));
+            // Work that a fault took back must not come back after a crash.
+            if keeper.is_due() || !new.is_empty() && keeper.has_state() {
                 state.counts[index] = count.clone();
                 keeper.save_or_warn(state, observer);
             }

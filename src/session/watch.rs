@@ -128,6 +128,10 @@ impl factor::JobObserver for Relay {
 }
 
 impl primes::JobObserver for Relay {
+    fn recovering(&mut self, fault: &primes::Fault) {
+        self.tell(format_args!("{fault}; {}", fault.remedy()), true);
+    }
+
     fn counting(&mut self, progress: &primes::Progress) -> ControlFlow<()> {
         self.report(progress.fraction, progress.time_left)
     }

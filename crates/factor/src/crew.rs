@@ -8,6 +8,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use residuum_job::Redundant;
 
 use crate::level::{Batch, Cursor};
 use crate::{Error, Result};
@@ -44,7 +45,7 @@ impl Crew<'_> {
         mut place: u128,
         mut advance: impl FnMut(u128, Vec<u128>) -> ControlFlow<()>,
     ) -> Vec<(usize, Error)> {
-        let (cursor, is_ending) = (Mutex::new(cursor), AtomicBool::new(false));
+        let (cursor, is_ending) = (Mutex::new(Redundant::new(cursor)), AtomicBool::new(false));
         let (sender, receiver) = mpsc::sync_channel(16 * self.workers);
         thread::scope(|scope| {
             let mut failures = Vec::new();
@@ -83,11 +84,11 @@ impl Crew<'_> {
     fn serve(
         &self,
         worker: usize,
-        cursor: &Mutex<Cursor>,
+        cursor: &Mutex<Redundant<Cursor>>,
         is_ending: &AtomicBool,
         results: &SyncSender<(usize, Result<Done>)>,
     ) {
-        let take = |limit| cursor.lock().take(limit);
+        let take = |limit| cursor.lock().update(|cursor| cursor.take(limit));
         let mut limit = FIRST_LIMIT;
         while let Some((start, batch)) = take(limit) {
             let started = Instant::now();

@@ -3,7 +3,6 @@
 //! Candidates have one order on every device: by level, then by class, then by k. So a single
 //! count says how far a search has come.
 
-use std::collections::VecDeque;
 use std::ops::Range;
 
 /// 4 · 3 · 5 · 7 · 11: k modulo this settles q modulo 8, 3, 5, 7 and 11.
@@ -28,7 +27,7 @@ pub(crate) fn count_candidates(exponent: u64, multipliers: &Range<u128>) -> u128
 }
 
 /// A range of k in which every q has `bits` bits.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Level {
     pub exponent: u64,
     pub bits: u32,
@@ -62,46 +61,43 @@ impl Level {
 
     /// The candidates that follow the first `done`.
     pub fn cursor(&self, done: u128) -> Cursor {
-        let Range { start, end } = self.multipliers;
-        let (period, step) = (u128::from(CLASSES), self.step());
-        let mut classes = VecDeque::new();
-        let mut skip = done;
-        for class in (0..CLASSES).filter(|&class| is_open(self.exponent, class)) {
-            let k = start + (period + u128::from(class) - start % period) % period;
-            let length = end.saturating_sub(k).div_ceil(period);
-            let skipped = skip.min(length);
-            skip -= skipped;
-            if skipped < length {
-                let first = 2 * (k + skipped * period) * u128::from(self.exponent) + 1;
-                classes.push_back((first, length - skipped));
-            }
-        }
-        Cursor { step, classes, taken: done }
+        Cursor { level: self.clone(), class: 0, within: done, place: done }
     }
 }
 
 /// The part of a level that has not been handed out.
+#[derive(Clone, PartialEq)]
 pub(crate) struct Cursor {
-    step: u64,
-    /// The next q of each class, and how many are left in it.
-    classes: VecDeque<(u128, u128)>,
-    taken: u128,
+    level: Level,
+    /// The next candidate is `within` candidates past the start of `class`, and `place` past the
+    /// start of the level.
+    class: u32,
+    within: u128,
+    place: u128,
 }
 
 impl Cursor {
     /// The next batch of at most `limit` candidates, and its place in the level.
     pub fn take(&mut self, limit: u32) -> Option<(u128, Batch)> {
-        let (first, left) = self.classes.front_mut()?;
-        // Equal parts, so that no class ends in a sliver.
-        let len = left.div_ceil(left.div_ceil(limit.into())) as u32;
-        let batch = Batch { first: *first, step: self.step, len };
-        (*first, *left) = (batch.candidate(len), *left - u128::from(len));
-        if *left == 0 {
-            self.classes.pop_front();
+        let Level { exponent, multipliers: Range { start, end }, .. } = self.level;
+        let (period, phase) = (u128::from(CLASSES), (start % u128::from(CLASSES)) as u32);
+        for class in (self.class..CLASSES).filter(|&class| is_open(exponent, class)) {
+            let k = start + u128::from((CLASSES + class - phase) % CLASSES);
+            let length = if k < end { (end - k).div_ceil(period) } else { 0 };
+            let Some(left @ 1..) = length.checked_sub(self.within) else {
+                (self.class, self.within) = (class + 1, self.within - length);
+                continue;
+            };
+            // Equal parts, so that no class ends in a sliver.
+            let len = left.div_ceil(left.div_ceil(limit.into()));
+            let first = 2 * (k + self.within * period) * u128::from(exponent) + 1;
+            (self.within, self.place) = (self.within + len, self.place + len);
+            return Some((
+                self.place - len,
+                Batch { first, step: self.level.step(), len: len as u32 },
+            ));
         }
-        let place = self.taken;
-        self.taken += u128::from(len);
-        Some((place, batch))
+        None
     }
 }
 

@@ -29,6 +29,7 @@ mod audit;
 mod choose;
 mod cpu;
 mod crew;
+mod distrust;
 mod error;
 mod gpu;
 mod host;

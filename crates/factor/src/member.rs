@@ -6,7 +6,7 @@ use residuum_device::Device;
 use crate::audit::Auditor;
 use crate::level::Level;
 use crate::machine::{Machine, Sifter};
-use crate::{Error, Method, Result, choose};
+use crate::{Error, Method, Result, choose, distrust};
 
 /// What a main thread has on Linux, since these threads call drivers.
 const STACK_BYTES: usize = 8 << 20;
@@ -58,6 +58,7 @@ impl<'a> Member<'a> {
     }
 
     pub fn drop_method(&mut self, method: Method, error: Error) {
+        distrust::note(self.device, &error);
         self.methods.retain(|&kept| kept != method);
         self.last_failure = Some(error);
     }

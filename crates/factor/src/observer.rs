@@ -79,7 +79,7 @@ pub enum Event<'a> {
     Timed { bits: u32, device: Option<&'a Device>, speeds: &'a [(Method, f64)] },
     /// The host confirmed a divisor, which may be composite.
     Found(u128),
-    /// A kernel is out of use for the rest of the run, and the candidates that it did are redone.
+    /// A kernel is out of use on its device, and the candidates that it did are redone.
     Dropped { device: &'a Device, error: &'a Error, redone: u128 },
 }
 

@@ -10,10 +10,10 @@ use residuum_device::Device;
 use crate::audit::{Auditor, MIN_KERNEL_BATCH};
 use crate::crew::{Crew, Work};
 use crate::level::{Batch, Level};
-use crate::machine;
 use crate::member::{Chosen, Member, Trial, side_by_side};
 use crate::method::MIN_KERNEL_BITS;
 use crate::{Error, Event, Method, Observer, Progress, Result, Search, Settings, Tally, host};
+use crate::{distrust, machine};
 
 /// A level that takes this long repays compiling and timing every kernel for it.
 const LONG_SECONDS: f64 = 3.0;
@@ -105,8 +105,9 @@ impl<'a> Runner<'a> {
         let levels: Vec<_> =
             self.search.levels().map(|level| (level.candidates(), level)).collect();
         loop {
+            members.iter_mut().for_each(|member| self.drop_distrusted(member));
             // A failed audit may have gone back to an earlier level.
-            let mut place = self.tally.done;
+            let mut place = self.tally.done();
             let is_unfinished = |(candidates, _): &&(u128, Level)| {
                 place.checked_sub(*candidates).map(|rest| place = rest).is_none()
             };
@@ -116,10 +117,10 @@ impl<'a> Runner<'a> {
             if self.is_stopping {
                 return Err(Error::Stopped);
             }
-            let end = self.tally.done - place + candidates;
+            let end = self.tally.done() - place + candidates;
             let is_whole = self.run_level(members, level, place)?;
-            if is_whole && !self.is_stopping && self.tally.done != end {
-                let reason = format!("its batches came to {}, and not {end}", self.tally.done);
+            if is_whole && !self.is_stopping && self.tally.done() != end {
+                let reason = format!("its batches came to {}, and not {end}", self.tally.done());
                 return Err(Error::BadTally(reason));
             }
         }
@@ -132,14 +133,14 @@ impl<'a> Runner<'a> {
             let workers = members.iter().map(Member::workers).max().unwrap_or(1);
             let workers = workers.min(1 + (level.candidates() >> 12) as usize);
             let work = |_, batch: &Batch| Ok(host::search(batch, exponent));
-            self.tally.begin_legs([(members[0].device.identifier(), None)]);
+            self.tally.begin([(members[0].device.identifier(), None)]);
             let failure = self.work_through(level, place, workers, &work).pop();
             return failure.map_or(Ok(true), |(_, error)| Err(error));
         }
 
         let Some(kernels) = self.choose(members, level, place)? else { return Ok(false) };
-        let legs = members.iter().zip(&kernels);
-        self.tally.begin_legs(legs.map(|(it, kernel)| (it.device.identifier(), Some(kernel.0))));
+        let uses = members.iter().zip(&kernels);
+        self.tally.begin(uses.map(|(it, kernel)| (it.device.identifier(), Some(kernel.0))));
         // For each thread of the crew: its device, and its number among that device's.
         let posts_of = |index: usize| (0..members[index].workers()).map(move |own| (index, own));
         let posts: Vec<_> = (0..members.len()).flat_map(posts_of).collect();
@@ -172,18 +173,15 @@ impl<'a> Runner<'a> {
         workers: usize,
         work: &Work,
     ) -> Vec<(usize, Error)> {
-        let (started, first) = (Instant::now(), self.tally.done);
+        let (started, first) = (Instant::now(), self.tally.done());
         let crew = Crew { workers, rest: self.settings.rest, work };
         crew.run(level.cursor(place), place, |candidates, divisors| {
-            self.tally.done += candidates;
-            for q in divisors {
-                if self.tally.divisors.insert(q) {
-                    self.observer.event(&Event::Found(q));
-                }
+            for q in self.tally.advance(candidates, &divisors) {
+                self.observer.event(&Event::Found(q));
             }
-            if self.tally.done > first {
+            if self.tally.done() > first {
                 self.speed =
-                    Some((self.tally.done - first) as f64 / started.elapsed().as_secs_f64());
+                    Some((self.tally.done() - first) as f64 / started.elapsed().as_secs_f64());
             }
             if self.reported.elapsed() >= PROGRESS_INTERVAL {
                 self.report();
@@ -201,7 +199,7 @@ impl<'a> Runner<'a> {
     ) -> Result<Option<Vec<Chosen>>> {
         let rate: f64 = members.iter().map(|it| machine::estimated_rate(it.device)).sum();
         let is_long = (level.candidates() - place) as f64 / rate > LONG_SECONDS;
-        let (before, is_alone) = (self.tally.done, members.len() == 1);
+        let (before, is_alone) = (self.tally.done(), members.len() == 1);
         loop {
             let trials = side_by_side(members.iter_mut(), |it| it.try_kernels(level, is_long));
             let take_in = |(member, trial): (&mut Member, Result<Trial>)| {
@@ -218,19 +216,29 @@ impl<'a> Runner<'a> {
             // Every failed audit is taken in, whatever has befallen another device.
             let chosen: Vec<Result<_>> = members.iter_mut().zip(trials).map(take_in).collect();
             match chosen.into_iter().collect::<Result<Vec<_>>>()?.into_iter().collect() {
-                _ if self.tally.done != before => return Ok(None),
+                _ if self.tally.done() != before => return Ok(None),
                 Some(chosen) => return Ok(Some(chosen)),
                 None => {}
             }
         }
     }
 
+    /// Drops the kernels that have failed in any search of this process, and takes back their work.
+    fn drop_distrusted(&mut self, member: &mut Member) {
+        for (method, error) in distrust::failures(member.device) {
+            match self.tally.has_used(&member.device.identifier(), method) {
+                true => self.drop_method(member, method, error),
+                false => member.drop_method(method, error),
+            }
+        }
+    }
+
     fn drop_method(&mut self, member: &mut Member, method: Method, error: Error) {
-        let (device, before) = (member.device, self.tally.done);
+        let (device, before) = (member.device, self.tally.done());
         if matches!(error, Error::Audit { .. }) {
             self.tally.disown(&device.identifier(), method);
         }
-        let redone = before - self.tally.done;
+        let redone = before - self.tally.done();
         self.observer.event(&Event::Dropped { device, error: &error, redone });
         member.drop_method(method, error);
         self.report();
@@ -246,6 +254,6 @@ impl<'a> Runner<'a> {
 
     fn count_time(&mut self) {
         let since = std::mem::replace(&mut self.reported, Instant::now());
-        self.tally.elapsed = self.tally.elapsed.saturating_add(self.reported - since);
+        self.tally.add_time(self.reported - since);
     }
 }

@@ -6,7 +6,7 @@ use residuum_device::Device;
 use crate::audit::Auditor;
 use crate::level::{Batch, CLASSES, Level};
 use crate::machine::{self, Loaded};
-use crate::{Error, Fault, Method, Result, Search, Settings};
+use crate::{Error, Fault, Method, Result, Search, Settings, distrust};
 
 /// Exponents and divisors from the records of GIMPS, which reach each width of each method.
 pub(crate) const KNOWN: [(u64, u128); 7] = [
@@ -34,7 +34,8 @@ pub fn selftest(device: &Device, mut report: impl FnMut(Method, u32, Result<()>)
             found.contains(&q).then_some(()).ok_or(Error::Audit { method, fault })
         };
         for (&method, loaded) in methods.iter().zip(machine.load(&level, &methods, false)?) {
-            report(method, level.bits, check(method, loaded));
+            let outcome = check(method, loaded).inspect_err(|error| distrust::note(device, error));
+            report(method, level.bits, outcome);
         }
     }
     Ok(())

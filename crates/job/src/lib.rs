@@ -4,6 +4,7 @@
 mod error;
 pub mod files;
 mod progress;
+mod redundant;
 #[cfg(feature = "signals")]
 pub mod signals;
 #[cfg(feature = "signals")]
@@ -11,4 +12,5 @@ pub mod watchdog;
 
 pub use error::{Error, ErrorKind, Result};
 pub use progress::{Iterations, Progress, RoughTime, Silent, Speed, Watcher};
+pub use redundant::{Checksummed, Redundant};
 pub use residuum_device::{Classify, ErrorClass};

@@ -1,11 +1,13 @@
 //! What can go wrong.
 
+use std::fmt::Display;
 use std::io;
 
 use residuum_device::{Classify, ErrorClass};
 use residuum_lanes::simd::LevelError;
+use serde::{Deserialize, Serialize};
 
-use crate::{MAX_NTH, MAX_X};
+use crate::{MAX_NTH, MAX_X, Term};
 
 /// Why there is no answer.
 #[derive(Debug, thiserror::Error)]
@@ -17,16 +19,16 @@ pub enum Error {
     /// There is no such prime below 2^64.
     #[error("prime number {0} is out of range: the primes below 2^64 are numbered 1 to {MAX_NTH}")]
     NoSuchPrime(u64),
-    /// The count does not fit, even with the least tuning factors if those were left open.
+    /// The work does not fit, even with the smallest tables that it may choose.
     #[error(
-        "the count needs {} MiB of memory on {place}, which has {} MiB",
+        "the work needs {} MiB of memory on {place}, which has {} MiB to spare",
         needed.div_ceil(1 << 20),
         available >> 20
     )]
     Memory {
         /// The host, or a GPU.
         place: String,
-        /// The bytes that it needs there.
+        /// The bytes that the work needs there.
         needed: u64,
         /// The bytes that there are.
         available: u64,
@@ -36,14 +38,14 @@ pub enum Error {
     Unsuitable {
         /// The GPU.
         device: String,
-        /// What it lacks.
+        /// What the GPU lacks.
         reason: &'static str,
     },
     /// A share's number is out of range, or shares do not make one whole count.
     #[error("{0}")]
     Shares(String),
-    /// A saved count contradicts itself.
-    #[error("the saved count is damaged, or was made by another version")]
+    /// A count was damaged in memory or in a file.
+    #[error("the count's state is damaged, or was made by another version")]
     Damaged,
     /// The terms add up to a number that π(x) cannot be.
     #[error("the terms add up to {0}, which is impossible: the hardware may be faulty")]
@@ -53,9 +55,12 @@ pub enum Error {
     KnownAnswer {
         /// The device.
         device: String,
-        /// What it was asked.
+        /// What the device was asked.
         what: &'static str,
     },
+    /// A fault came back when the work was redone.
+    #[error("{0}, and redoing the work did not help: the hardware or its driver is faulty")]
+    Faulty(Fault),
     /// The caller asked to stop.
     #[error("stopped")]
     Stopped,
@@ -77,9 +82,54 @@ impl Classify for Error {
             Self::Unsuitable { .. } | Self::Level(_) => ErrorClass::Unsupported,
             Self::Memory { .. } => ErrorClass::TooLarge,
             Self::Implausible(_) | Self::KnownAnswer { .. } => ErrorClass::WrongResult,
+            Self::Faulty(_) => ErrorClass::WrongResult,
             Self::Stopped => ErrorClass::Stopped,
             Self::Damaged | Self::Write(_) => ErrorClass::Failed,
             Self::Device(error) => error.class(),
         }
+    }
+}
+
+impl Error {
+    pub(crate) fn unless_fits(
+        needed: u64,
+        available: u64,
+        place: impl Display,
+    ) -> Result<(), Self> {
+        let refusal = || Self::Memory { place: place.to_string(), needed, available };
+        (needed <= available).then_some(()).ok_or_else(refusal)
+    }
+
+    pub(crate) fn unless_known(
+        is_right: bool,
+        device: impl Display,
+        what: &'static str,
+    ) -> Result<(), Self> {
+        is_right.then_some(()).ok_or_else(|| Self::KnownAnswer { device: device.to_string(), what })
+    }
+}
+
+/// A hardware fault that a count has caught.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[allow(missing_docs, reason = "each variant's message describes it")]
+pub enum Fault {
+    #[error("the count's data changed in the memory of {place}")]
+    Memory { place: String },
+    #[error("a piece of term {term} on {device} failed its audit")]
+    Audit { device: String, term: Term },
+}
+
+impl Fault {
+    /// What the count does about the fault, as a clause for a message.
+    pub fn remedy(&self) -> &'static str {
+        match self {
+            Self::Memory { .. } => "the tables and the work since their last check are redone",
+            Self::Audit { .. } => "the count starts again, and now computes every piece twice",
+        }
+    }
+
+    pub(crate) fn unless_intact(is_intact: bool, place: impl Display) -> Result<(), Error> {
+        let fault = || Error::Faulty(Self::Memory { place: place.to_string() });
+        is_intact.then_some(()).ok_or_else(fault)
     }
 }

@@ -12,29 +12,37 @@
 //! # Ok::<(), residuum_primes::Error>(())
 //! ```
 //!
-//! A [`Count`] is π(x) as a job that reports progress, can be saved, and splits into shares.
+//! A [`Count`] is π(x) as work that reports progress, can be saved, and splits into shares.
+//!
+//! | Modules, lowest first | Hold |
+//! |---|---|
+//! | `wheel`, `pattern`, `ranks`, `divide` | The layout of a sieve, and the division of a leaf |
+//! | `host`, `sieve` | The host's threads, and the sieve of Eratosthenes on them |
+//! | `gourdon` | The formula's terms and tables |
+//! | `cpu`, `gpu` | One piece of a term on a device |
+//! | `range`, `count`, `nth` | The primes in a range; π(x) with its checks; the nth prime |
 
 #![forbid(unsafe_code)]
 
-mod choose;
+mod count;
 mod cpu;
-mod crew;
 mod divide;
 mod error;
 mod gourdon;
 mod gpu;
+mod host;
+mod nth;
 mod pattern;
-mod pipeline;
 mod range;
 mod ranks;
-mod sieving;
+mod sieve;
 mod wheel;
+mod workload;
 
-pub use choose::Workload;
-pub use crew::Crew;
-pub use error::Error;
-pub use gourdon::{Count, MAX_X, Memory, Parameters, Term, count, selftest};
-pub use range::{
-    MAX_NTH, Primes, count_between, count_between_by, count_between_shared, count_between_with,
-    nth, nth_by, write_between, write_between_by,
-};
+pub use count::{Count, Memory, count, selftest};
+pub use error::{Error, Fault};
+pub use gourdon::{MAX_X, Parameters, Term};
+pub use host::Crew;
+pub use nth::{MAX_NTH, nth, nth_by};
+pub use range::{Primes, count_between, count_between_by, write_between, write_between_by};
+pub use workload::Workload;

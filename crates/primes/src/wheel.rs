@@ -9,6 +9,8 @@ const _: () = assert!(cfg!(target_endian = "little"), "sieves are read as bytes 
 
 /// The numbers that a word spans.
 pub const SPAN: u64 = 240;
+/// The numbers that a 32-bit half of a word spans.
+pub const HALF_SPAN: u32 = 120;
 /// The primes that have no bit.
 pub const WHEEL_PRIMES: [u64; 3] = [2, 3, 5];
 pub const RESIDUES: [u32; 8] = [1, 7, 11, 13, 17, 19, 23, 29];

@@ -123,6 +123,10 @@ impl primes::JobObserver for Herald<'_> {
         primes::JobObserver::resumed(&mut self.watcher, fraction, folder);
     }
 
+    fn recovering(&mut self, fault: &primes::Fault) {
+        self.watcher.recovering(fault);
+    }
+
     fn starting(&mut self, plan: &primes::Parameters, memory: &primes::Memory, device: &Device) {
         self.watcher.starting(plan, memory, device);
     }

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use residuum_device::Device;
+use residuum_device::{Cpu, Device};
 
 use super::{KNOWN, around, audit, devices};
 use crate::level::{Batch, Level};
@@ -151,6 +151,12 @@ impl Observer for Log {
     }
 }
 
+/// A processor that no other test uses, since a failed kernel stays distrusted on it.
+fn own_processor() -> Device {
+    let name = format!("{:?} {:?}", std::thread::current().id(), std::thread::current().name());
+    Device::Cpu(Cpu { name, ..Cpu::detect(Some(2)) })
+}
+
 /// Searches with kernels that silently miss the divisor, and fail the audit after `good_batches`. With
 /// `has_partner`, a sound device works beside the flawed one.
 fn run_failing(
@@ -158,7 +164,7 @@ fn run_failing(
     good_batches: u32,
     has_partner: bool,
 ) -> (Result<()>, Search, Tally, Log) {
-    let (device, settings) = (Device::cpu(Some(2)), Settings::default());
+    let (device, settings) = (own_processor(), Settings::default());
     let batches = AtomicU32::new(0);
     let flaw: Flaw = Arc::new(move |sifter, batch, probe| {
         let mut findings = sifter.sift(0, batch, probe)?;
@@ -204,4 +210,26 @@ fn with_no_sound_kernel_there_is_no_answer() {
     assert!(matches!(ended, Err(Error::NoKernel { .. })), "{ended:?}");
     assert_eq!(tally.done(), 0);
     assert!(tally.factors(&search).is_err());
+}
+
+#[test]
+fn a_failed_kernel_stays_distrusted_in_later_searches() {
+    let (device, k) = (own_processor(), Q / (2 * u128::from(P)));
+    let search = Search::multipliers(P, k - 600_000, k + 600_000).unwrap();
+    let by = |method, tally: &mut Tally, device| {
+        let settings = Settings { method, ..Settings::default() };
+        crate::run(&search, tally, device, &settings, &mut Log::default())
+    };
+    let mut saved = Tally::default();
+    by(Some(Method::Fp64), &mut saved, &device).unwrap();
+    run_failing(&[Method::Fp64], 0, false).0.unwrap();
+
+    // Neither a new search nor a saved one keeps any work of that kernel.
+    for mut tally in [Tally::default(), saved] {
+        by(None, &mut tally, &device).unwrap();
+        assert!(tally.factors(&search).unwrap() == [Q] && !tally.kernels().contains(&"fp64"));
+    }
+    let ended = by(Some(Method::Fp64), &mut Tally::default(), &device);
+    assert!(matches!(ended, Err(Error::NoKernel { .. })), "{ended:?}");
+    by(Some(Method::Fp64), &mut Tally::default(), &devices()[0]).unwrap();
 }

@@ -31,7 +31,7 @@ fn small_exponents_match_brute_force() {
     for exponent in (2..300).filter(|&p| num_prime::nt_funcs::is_prime64(p)) {
         let tally = finish(&Search::bits(exponent, 0, 22).unwrap(), &devices()[0], None);
         let expected = brute_force(exponent, 1..=(1 << 21) / exponent);
-        assert_eq!(tally.divisors, expected, "M{exponent}");
+        assert_eq!(tally.0.get().divisors, expected, "M{exponent}");
     }
 }
 
@@ -47,7 +47,7 @@ fn kernels_match_brute_force_and_keep_composite_divisors() {
             let methods = machine::open(device, &Settings::default()).unwrap().methods();
             for method in methods.into_iter().filter(|&method| method != Method::Mixed) {
                 let tally = finish(&search, device, Some(method));
-                assert_eq!(tally.divisors, expected, "M{exponent} by {method} on {device}");
+                assert_eq!(tally.0.get().divisors, expected, "M{exponent} by {method} on {device}");
                 assert_eq!(tally.kernels(), [method.to_string()]);
             }
         }
@@ -143,14 +143,35 @@ fn a_tally_is_not_taken_on_trust() {
     // No divisor, a divisor outside the range, and numbers that are no candidates.
     for q in [1161, 233, 0, 1, 2, u128::MAX] {
         let mut tally = sound.clone();
-        tally.divisors.insert(q);
+        tally.advance(0, &[q]);
         assert!(matches!(tally.factors(&search), Err(Error::BadTally(_))), "{q}");
     }
-    for done in [sound.done - 1, sound.done + 1] {
+    for done in [sound.done() - 1, sound.done() + 1] {
         let mut tally = sound.clone();
-        tally.done = done;
+        tally.0.update(|state| state.done = done);
         assert!(tally.factors(&search).is_err());
     }
+}
+
+#[test]
+fn a_flipped_bit_neither_skips_candidates_nor_loses_a_divisor() {
+    let search = Search::bits(29, 8, 20).unwrap();
+    let mut tally = finish(&Search::bits(29, 8, 12).unwrap(), &devices()[0], None);
+    let saved = serde_json::to_vec(&tally).unwrap();
+    for bit in 0..8 * saved.len() {
+        let mut flipped = saved.clone();
+        flipped[bit / 8] ^= 1 << (bit % 8);
+        let read = serde_json::from_slice::<Tally>(&flipped).ok();
+        if let Some(read) = read.filter(|read| read.check(&search).is_ok()) {
+            assert!(read.done() == tally.done() && read.divisors().eq(tally.divisors()));
+        }
+    }
+
+    // In memory the flip hits one copy of three, and would skip 233 · 1103 and 233 · 2089.
+    let mut flip = search.candidates() - tally.done();
+    tally.0.update(|state| state.done += std::mem::take(&mut flip));
+    run(&search, &mut tally, &devices()[0], &Settings::default(), &mut Silent).unwrap();
+    assert_eq!(tally.factors(&search).unwrap(), [233, 1103, 2089]);
 }
 
 #[test]
@@ -189,7 +210,7 @@ fn devices_share_a_search() {
     let mut tally = Tally::default();
     crate::run_shared(&search, &mut tally, devices(), &Settings::default(), &mut Silent).unwrap();
     assert_eq!(
-        (tally.done(), tally.divisors),
+        (tally.done(), tally.divisors().collect()),
         (search.candidates(), brute_force(exponent, first..=last))
     );
 }

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use residuum_lanes::simd::Simd;
 
-use super::Sieve;
 use crate::divide::saturating;
 use crate::gourdon::{Leaves, Tally, b};
 use crate::ranks::Ranks;
+use crate::sieve::Sieve;
 use crate::wheel::{self, SPAN};
 
 /// The sieve of the primes p steps back by at least this many words, to repay its start.

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use residuum_lanes::simd::Simd;
 
-use super::Sieve;
 use super::lookup::Lookup;
 use crate::gourdon::{Leaves, Tally, Term};
 use crate::ranks::Ranks;
+use crate::sieve::Sieve;
 
 pub fn tally<S: Simd>(simd: S, leaves: &Leaves, term: Term, words: Range<u64>) -> Tally {
     let (mut tally, mut scratch) = (Tally::default(), Vec::new());

@@ -5,12 +5,11 @@ use std::ops::Range;
 use residuum_lanes::simd::Simd;
 
 use super::lookup::Lookup;
-use super::presieve::{CHUNK, Stencil};
-use super::sieve::first_hits;
 use crate::divide::{QUOTIENT_LIMIT, joined, saturating};
-use crate::gourdon::{Leaves, PRESIEVED, Stage, Tally, weight};
-use crate::pipeline::parts;
+use crate::gourdon::{Leaves, PRESIEVED, SieveStage, Tally, weight};
+use crate::host::parts;
 use crate::ranks::Ranks;
+use crate::sieve::{CHUNK, Stencil, first_hits};
 use crate::wheel::{self, SPAN, UP_TO};
 
 /// The chunks of a segment, which fill the first-level cache.
@@ -138,7 +137,7 @@ struct Found<'a> {
 
 impl<'a> Found<'a> {
     #[inline(always)]
-    fn new(leaves: &'a Leaves, index: usize, stage: &Stage, words: &'a Range<u64>) -> Self {
+    fn new(leaves: &'a Leaves, index: usize, stage: &SieveStage, words: &'a Range<u64>) -> Self {
         let (primes, composites) = stage.within(&leaves.primes, &leaves.composites, words);
         Self {
             n: stage.n,

@@ -44,7 +44,7 @@ impl<'a, S: Simd> Lookup<'a, S> {
         sum
     }
 
-    /// The same with a weight for each divisor, which `weight` reads from its key.
+    /// The sum of the ranks times a weight for each divisor, which `weight` reads from its key.
     #[inline(always)]
     pub fn weighted_sum(
         &mut self,

@@ -1,33 +1,15 @@
-//! The sieve and the heavy terms on the host's processor.
+//! The heavy terms on the host's processor.
 
 mod b;
 mod easy;
 mod hard;
 mod lookup;
-mod presieve;
-mod sieve;
 
-use residuum_lanes::simd::{Level, Simd, WithSimd};
+use residuum_lanes::simd::{Simd, WithSimd};
 
-pub use self::presieve::{Presieve, Stencil};
-pub use self::sieve::Sieve;
 use crate::Error;
 use crate::gourdon::{Leaves, Limits, Piece, Tally, Term, Worker};
-
-/// Runs `work` compiled for `level`, so that its plain loops use that level's instructions. Mark the
-/// closure and all it calls `#[inline(always)]`.
-#[inline(always)]
-pub fn vectorized<R>(level: Level, work: impl FnOnce() -> R) -> R {
-    struct Vectorized<F>(F);
-    impl<R, F: FnOnce() -> R> WithSimd for Vectorized<F> {
-        type Output = R;
-        #[inline(always)]
-        fn with<S: Simd>(self, simd: S) -> R {
-            simd.vectorize(self.0)
-        }
-    }
-    level.dispatch(Vectorized(work))
-}
+use crate::sieve::Sieve;
 
 /// One thread's part in a count.
 pub struct CpuWorker<'a>(pub &'a Leaves);
@@ -45,11 +27,11 @@ impl Worker for CpuWorker<'_> {
     }
 
     fn tally(&mut self, term: Term, piece: &Piece) -> Result<Tally, Error> {
-        struct Job<'a>(&'a Leaves, Term, &'a Piece);
-        impl WithSimd for Job<'_> {
+        struct Task<'a>(&'a Leaves, Term, &'a Piece);
+        impl WithSimd for Task<'_> {
             type Output = Tally;
             fn with<S: Simd>(self, simd: S) -> Tally {
-                let Job(leaves, term, Piece { words, .. }) = self;
+                let Task(leaves, term, Piece { words, .. }) = self;
                 match term {
                     Term::A | Term::C => easy::tally(simd, leaves, term, words.clone()),
                     Term::B => b::tally(simd, leaves, words.clone()),
@@ -57,6 +39,6 @@ impl Worker for CpuWorker<'_> {
                 }
             }
         }
-        Ok(self.0.sieving.level.dispatch(Job(self.0, term, piece)))
+        Ok(self.0.sieving.level.dispatch(Task(self.0, term, piece)))
     }
 }

@@ -22,7 +22,7 @@ mod tests {
     fn c_and_its_closed_forms_add_up_to_its_leaves() {
         check_term(Term::C, |it: &Definitions| {
             let places = super::places(&it.parameters, &it.leaves.primes);
-            let (_, closed) = easy::split_all(&it.parameters, &it.leaves.primes, places, 1);
+            let (_, closed) = easy::split_all(&it.parameters, &it.leaves.primes, places, &it.host);
             it.sum_of_leaves(|p, is_easy| is_easy && p <= it.x_star) - closed
         });
     }

@@ -8,15 +8,14 @@ use std::ops::Range;
 
 use super::PRESIEVED;
 use super::primes::PrimeTable;
-use crate::pipeline;
+use crate::host::{Host, parts};
 
 /// A tier ends when it is this many times as long as a stage needs. That bounds a stage's wasted
 /// work by the same factor, and all the tiers by 5/3 of the first.
 const WASTE: (u64, u64) = (5, 2);
-/// The numbers that one job sorts out.
+/// The numbers that one task sorts out.
 const PART: u64 = 1 << 19;
 
-#[derive(Default)]
 pub struct Composites {
     /// The tiers, one after another.
     pub numbers: Vec<u32>,
@@ -66,15 +65,15 @@ impl Stem {
 }
 
 impl Composites {
-    pub fn new(primes: &PrimeTable, z: u64, threads: usize) -> Self {
+    pub fn new(primes: &PrimeTable, z: u64, host: &Host) -> Self {
         let mut stems = Vec::new();
         Stem::grow(&mut stems, &primes.list, z, 1, PRESIEVED, 0);
         let tiers = plan_tiers(&stems, primes, z);
         let len = tiers.last().map_or(0, |(_, tier)| tier.end);
-        let (mut numbers, mut keys) = (vec![0; len], vec![0; len]);
+        // Kernels read keys in pairs.
+        let (mut numbers, mut keys) = (vec![0; len], vec![0; len.next_multiple_of(2)]);
 
-        let parts = pipeline::parts(1..z + 1, PART);
-        let mut sizes = Vec::new();
+        let parts = parts(1..z + 1, PART);
         let measure = |part: Range<u64>| {
             let mut sizes = vec![0; tiers.len()];
             for stem in &stems {
@@ -84,11 +83,11 @@ impl Composites {
             }
             sizes
         };
-        pipeline::for_each(threads, parts.clone(), measure, |part| sizes.push(part));
+        let sizes = host.map(parts.clone(), measure);
 
         let mut all = Slots { numbers: &mut numbers, keys: &mut keys };
         let mut left: Vec<_> = tiers.iter().map(|(_, tier)| all.take(tier.len())).collect();
-        let jobs = parts.zip(sizes).map(|(part, sizes)| {
+        let tasks = parts.zip(sizes).map(|(part, sizes)| {
             (part, left.iter_mut().zip(sizes).map(|(tier, size)| tier.take(size)).collect())
         });
         let fill = |(part, slots): (Range<u64>, Vec<Slots<'_>>)| {
@@ -100,7 +99,7 @@ impl Composites {
                 }
             }
         };
-        pipeline::for_each(threads, jobs, fill, drop);
+        host.map(tasks, fill);
         Self { numbers, keys, tiers }
     }
 
@@ -164,9 +163,8 @@ struct Slots<'a> {
 
 impl Slots<'_> {
     fn take(&mut self, len: usize) -> Self {
-        let (numbers, keys);
-        (numbers, self.numbers) = std::mem::take(&mut self.numbers).split_at_mut(len);
-        (keys, self.keys) = std::mem::take(&mut self.keys).split_at_mut(len);
-        Self { numbers, keys }
+        let numbers = self.numbers.split_off_mut(..len);
+        let taken = numbers.zip(self.keys.split_off_mut(..len));
+        taken.map(|(numbers, keys)| Self { numbers, keys }).expect("the tiers were measured")
     }
 }

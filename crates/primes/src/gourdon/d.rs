@@ -14,17 +14,17 @@ use crate::wheel::SPAN;
 /// The hard leaves of one prime p. Kernels read it as it lies.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
-pub struct Stage {
+pub struct SieveStage {
     /// x/p.
     pub n: [u32; 3],
     pub prime: u32,
-    /// The start and end of its m in the list of primes.
+    /// The start and end of the cofactors m in the list of primes.
     pub primes: [u32; 2],
-    /// The same in the list of composites, not all of which have leaves.
+    /// The start and end of the cofactors in the list of composites, not all of which have leaves.
     pub composites: [u32; 2],
 }
 
-impl Stage {
+impl SieveStage {
     /// The places of the primes and composites whose leaves fall in `words`.
     #[inline(always)]
     pub fn within(
@@ -51,13 +51,17 @@ pub fn end(parameters: &Parameters) -> u64 {
 }
 
 /// A stage for each prime from 23 to x^(1/4), past which no leaf is hard.
-pub fn stages(parameters: &Parameters, primes: &PrimeTable, composites: &Composites) -> Vec<Stage> {
+pub fn stages(
+    parameters: &Parameters,
+    primes: &PrimeTable,
+    composites: &Composites,
+) -> Vec<SieveStage> {
     let stage = |place: usize| {
         let prime = u64::from(primes.list[place]);
         let hard = easy::hard_places(parameters, primes, prime);
         let tier = composites.tier(place + 1);
         let first = composites.above(tier.clone(), (parameters.z() / prime).max(prime * prime));
-        Stage {
+        SieveStage {
             n: limbs(parameters.x() / u128::from(prime)),
             prime: prime as u32,
             primes: [hard.start as u32, hard.end as u32],

@@ -11,7 +11,7 @@ use bytemuck::{Pod, Zeroable};
 use super::Parameters;
 use super::primes::PrimeTable;
 use crate::divide::{joined, limbs, saturating};
-use crate::pipeline;
+use crate::host::Host;
 
 /// The sum of π(n/q) over the primes q in places `first..end`, doubled from place `twice` on.
 /// Kernels read it as it lies.
@@ -80,10 +80,10 @@ pub fn split_all(
     parameters: &Parameters,
     primes: &PrimeTable,
     places: Range<usize>,
-    threads: usize,
+    host: &Host,
 ) -> (Vec<Run>, i128) {
     const PART: usize = 1 << 13;
-    let (mut runs, mut closed) = (vec![Run::zeroed(); places.len()], 0);
+    let mut runs = vec![Run::zeroed(); places.len()];
     let fill = |(first, runs): (usize, &mut [Run])| {
         let split = (first..).map(|place| split(parameters, primes, place));
         let store = |(slot, (run, closed)): (&mut Run, _)| {
@@ -93,6 +93,6 @@ pub fn split_all(
         runs.iter_mut().zip(split).map(store).sum::<i128>()
     };
     let parts = places.step_by(PART).zip(runs.chunks_mut(PART));
-    pipeline::for_each(threads, parts, fill, |part| closed += part);
+    let closed = host.map(parts, fill).into_iter().sum();
     (runs, closed)
 }

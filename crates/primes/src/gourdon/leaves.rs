@@ -6,11 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::composites::Composites;
 use super::primes::PrimeTable;
-use super::{PATTERN_PRIMES, Parameters, Run, Stage, a, b, c, d, easy};
-use crate::cpu::Stencil;
+use super::{PATTERN_PRIMES, Parameters, Run, SieveStage, a, b, c, d, easy};
 use crate::divide::saturating;
-use crate::sieving::{Host, SievingPrimes};
+use crate::host::Host;
+use crate::sieve::{SievingPrimes, Stencil};
 use crate::wheel::{SPAN, WHEEL_PRIMES};
+use crate::{Error, Fault};
 
 /// A heavy term of the formula.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -29,12 +30,12 @@ impl Term {
     /// All four, in the order in which a count takes them.
     pub const ALL: [Self; 4] = [Self::A, Self::B, Self::C, Self::D];
 
-    /// What its counts have before the sieve starts: the primes that have no bit, or nothing.
-    pub(super) fn head_start(self) -> u64 {
+    /// What the term's counts have before the sieve starts: the primes that have no bit, or nothing.
+    pub(crate) fn head_start(self) -> u64 {
         if self == Self::D { 0 } else { WHEEL_PRIMES.len() as u64 }
     }
 
-    /// The word after its last leaf.
+    /// The word after the term's last leaf.
     pub(crate) fn end(self, parameters: &Parameters) -> u64 {
         match self {
             Self::A | Self::C => parameters.square_root() / SPAN + 1,
@@ -56,21 +57,22 @@ pub struct Leaves {
     pub primes: PrimeTable,
     pub composites: Composites,
     pub presieved: Stencil,
-    pub stages: Vec<Stage>,
+    pub stages: Vec<SieveStage>,
     /// The runs of C, then those of A.
     pub runs: Vec<Run>,
     first_of_a: usize,
     pub(super) easy_closed_forms: i128,
+    checksum: u64,
 }
 
 impl Leaves {
-    pub fn new(parameters: Parameters, host: Host) -> Self {
+    pub fn new(parameters: Parameters, host: &Host) -> Self {
         let primes = PrimeTable::new(parameters.y(), host);
-        let composites = Composites::new(&primes, parameters.z(), host.threads);
+        let composites = Composites::new(&primes, parameters.z(), host);
         let of_c = c::places(&parameters, &primes);
         let places = of_c.start..a::places(&parameters, &primes).end;
-        let (runs, easy_closed_forms) = easy::split_all(&parameters, &primes, places, host.threads);
-        Self {
+        let (runs, easy_closed_forms) = easy::split_all(&parameters, &primes, places, host);
+        let mut leaves = Self {
             sieving: SievingPrimes::new(Term::B.end(&parameters), host),
             presieved: Stencil::new(&PATTERN_PRIMES),
             stages: d::stages(&parameters, &primes, &composites),
@@ -80,7 +82,37 @@ impl Leaves {
             composites,
             runs,
             easy_closed_forms,
-        }
+            checksum: 0,
+        };
+        leaves.checksum = leaves.sum_of_tables(host);
+        leaves
+    }
+
+    /// Fails if a bit of any table has flipped since the tables were made.
+    pub fn check(&self, host: &Host) -> Result<(), Error> {
+        Fault::unless_intact(self.sum_of_tables(host) == self.checksum, "the host")
+    }
+
+    fn sum_of_tables(&self, host: &Host) -> u64 {
+        use bytemuck::cast_slice as bytes;
+        let Self { parameters, sieving, primes, composites, presieved, stages, runs, .. } = self;
+        let wide = [parameters.x(), self.easy_closed_forms as u128];
+        let narrow = [parameters.y(), parameters.z(), primes.y, self.first_of_a as u64];
+        let mut tables = vec![bytes(&wide), bytes(&narrow), bytes(stages), bytes(runs)];
+        tables.extend([
+            bytes(&primes.list),
+            bytes(primes.ranks().words),
+            bytes(primes.ranks().before),
+        ]);
+        tables.extend([bytes(&composites.numbers), bytes(&composites.keys), presieved.bytes()]);
+        tables.extend([bytes(&sieving.table), bytes(&sieving.listed)]);
+        tables.extend(sieving.presieve.stencils.iter().map(Stencil::bytes));
+        tables.iter().map(|table| host.checksum(table)).fold(0, u64::wrapping_add)
+    }
+
+    /// How many counts of a tally the leaves from word `first` on rely on.
+    pub fn counts_needed(&self, term: Term, first: u64) -> usize {
+        if term == Term::D { self.stages_from(first).len() } else { 1 }
     }
 
     pub fn end(&self, term: Term) -> u64 {
@@ -114,7 +146,7 @@ impl Leaves {
     }
 
     /// The stages that may have leaves from word `first` on.
-    pub fn stages_from(&self, first: u64) -> &[Stage] {
+    pub fn stages_from(&self, first: u64) -> &[SieveStage] {
         let last = self.last_prime(first);
         &self.stages[..self.stages.partition_point(|stage| u64::from(stage.prime) <= last)]
     }

@@ -16,32 +16,31 @@ mod a;
 pub mod b;
 mod c;
 mod composites;
-mod count;
 mod d;
 mod easy;
 mod leaves;
-mod memory;
 mod parameters;
 mod phi0;
 mod primes;
 mod profile;
 mod sigma;
-mod sweep;
 mod tally;
 #[cfg(test)]
 mod testing;
+mod worker;
 
 pub use composites::weight;
-pub use count::{Count, count, selftest};
-pub use d::Stage;
+pub use d::SieveStage;
 pub use easy::Run;
 pub use leaves::{Leaves, Term};
-pub use memory::Memory;
-pub use parameters::{MAX_X, Parameters};
-pub use sweep::{Limits, Piece, Worker};
-pub use tally::Tally;
+pub use parameters::{MAX_X, Parameters, cube_root};
+pub use phi0::phi0;
+pub use profile::{Profile, Work};
+pub use sigma::sigma;
+pub use tally::{Tally, decimal};
+pub use worker::{Limits, Piece, Worker};
 
 /// The primes up to 19, which patterns deal with: Gourdon's k.
 pub const PRESIEVED: usize = 8;
-/// Those of them that are not in the wheel.
+/// The presieved primes that are not in the wheel.
 pub const PATTERN_PRIMES: [u32; 5] = [7, 11, 13, 17, 19];

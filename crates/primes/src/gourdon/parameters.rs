@@ -1,13 +1,8 @@
 //! The bounds y and z. They change the time that a count takes, and never its answer.
 
-use std::slice;
-
-use residuum_device::Device;
 use serde::{Deserialize, Serialize};
 
-use super::Memory;
 use crate::Error;
-use crate::gpu::gpus;
 
 /// The greatest x whose primes can be counted.
 pub const MAX_X: u128 = 10u128.pow(27);
@@ -44,24 +39,14 @@ impl Parameters {
         Ok(Self::clamped(x, y, (y as f64 * alpha_z) as u64))
     }
 
-    /// The fastest parameters for `device` that fit its memory and the host's.
-    pub fn tuned(x: u128, device: &Device) -> Result<Self, Error> {
-        Self::tuned_together(x, slice::from_ref(device))
+    /// The fastest parameters for a CPU with memory to spare.
+    pub(crate) fn for_host(x: u128) -> Result<Self, Error> {
+        Self::with_factors(x, growth(x) * 0.9, 1.5)
     }
 
-    /// The same for devices that share a count. They suit a GPU if there is one.
-    pub fn tuned_together(x: u128, devices: &[Device]) -> Result<Self, Error> {
-        let mut parameters = match gpus(devices).next() {
-            None => Self::with_factors(x, growth(x) * 0.9, 1.5)?,
-            Some(_) => Self::for_shares(x)?,
-        };
-        loop {
-            let smaller = Self::clamped(x, parameters.y / 4 * 3, parameters.z / 4 * 3);
-            match Memory::check_together(&parameters, devices) {
-                Err(_) if smaller != parameters => parameters = smaller,
-                checked => return checked.map(|()| parameters),
-            }
-        }
+    /// The next parameters to try if these need too much memory.
+    pub(crate) fn smaller(&self) -> Option<Self> {
+        Some(Self::clamped(self.x, self.y / 4 * 3, self.z / 4 * 3)).filter(|it| it != self)
     }
 
     /// The parameters that every share of a count uses, on any machine. They suit a GPU.
@@ -84,12 +69,12 @@ impl Parameters {
         Self { x, y, z: z.clamp(y, greatest.min(MAX_Z_OVER_Y * y)) }
     }
 
-    pub(super) fn is_valid(&self) -> bool {
+    pub(crate) fn is_valid(&self) -> bool {
         self.x <= MAX_X && *self == Self::clamped(self.x, self.y, self.z)
     }
 
     /// Whether a plain sieve does the count.
-    pub(super) fn is_tiny(&self) -> bool {
+    pub(crate) fn is_tiny(&self) -> bool {
         self.x < LEAST_X
     }
 

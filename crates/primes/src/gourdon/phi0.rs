@@ -1,15 +1,15 @@
 //! Φ₀ = Σ μ(m)·φ(x/m, 8) over the squarefree m ≤ z whose prime factors lie in (19, y].
 
 use super::{Leaves, PATTERN_PRIMES, PRESIEVED};
+use crate::host::Host;
 use crate::pattern::Pattern;
-use crate::pipeline;
 use crate::ranks::Ranks;
 
 /// 2·3·5·…·19, after which φ(·, 8) repeats, having grown by the totient.
 const PERIOD: u64 = 9_699_690;
 const TOTIENT: u64 = 1_658_880;
 
-pub fn phi0(leaves: &Leaves, threads: usize) -> i128 {
+pub fn phi0(leaves: &Leaves, host: &Host) -> i128 {
     const PART: usize = 1 << 16;
     let pattern = Pattern::new(&PATTERN_PRIMES, |period| period.next_multiple_of(8));
     let words: Vec<_> =
@@ -27,10 +27,9 @@ pub fn phi0(leaves: &Leaves, threads: usize) -> i128 {
         periods as i128 * i128::from(TOTIENT) + i128::from(ranks.up_to(rest))
     };
 
-    let mut sum = phi(1);
     let primes = leaves.primes.list[PRESIEVED..].chunks(PART);
     let add = |primes: &[u32]| primes.iter().map(|&prime| phi(prime)).sum::<i128>();
-    pipeline::for_each(threads, primes, add, |part| sum -= part);
+    let of_primes: i128 = host.map(primes, add).into_iter().sum();
 
     let all = leaves.composites.tier(PRESIEVED);
     let numbers = leaves.composites.numbers[all.clone()].chunks(PART);
@@ -39,8 +38,7 @@ pub fn phi0(leaves: &Leaves, threads: usize) -> i128 {
         terms.sum::<i128>()
     };
     let parts = numbers.zip(leaves.composites.keys[all].chunks(PART));
-    pipeline::for_each(threads, parts, add, |part| sum -= part);
-    sum
+    phi(1) - of_primes - host.map(parts, add).into_iter().sum::<i128>()
 }
 
 #[cfg(test)]
@@ -51,7 +49,12 @@ mod tests {
     fn phi0_agrees_with_its_definition() {
         for it in cases() {
             let terms = (1..=it.z).map(|m| it.mu(m, 19) * it.phi_of_presieved(it.x / m));
-            assert_eq!(super::phi0(&it.leaves, 2), terms.sum::<i128>(), "{:?}", it.parameters);
+            assert_eq!(
+                super::phi0(&it.leaves, &it.host),
+                terms.sum::<i128>(),
+                "{:?}",
+                it.parameters
+            );
         }
     }
 }

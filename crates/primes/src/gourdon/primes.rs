@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use crate::divide::saturating;
-use crate::pipeline;
+use crate::host::{Host, parts};
 use crate::ranks::Ranks;
-use crate::sieving::{self, Host};
+use crate::sieve;
 use crate::wheel::{self, SPAN, WHEEL_PRIMES};
 
 pub struct PrimeTable {
-    /// From 2 on, so that the primes up to n are the first π(n).
+    /// The primes from 2 on, so that the primes up to n are the first π(n).
     pub list: Vec<u32>,
     pub y: u64,
     words: Vec<u64>,
@@ -17,15 +17,15 @@ pub struct PrimeTable {
 }
 
 impl PrimeTable {
-    pub fn new(y: u64, host: Host) -> Self {
+    pub fn new(y: u64, host: &Host) -> Self {
         const PART: u64 = 1 << 20;
-        let (words, mut before) = (sieving::table(y / SPAN + 1, host), Vec::new());
+        let (words, mut before) = (sieve::table(y / SPAN + 1, host), Vec::new());
         Ranks::new(&words, &mut before);
         let mut table = Self { list: Vec::new(), y, words, before };
         let mut list = vec![0; table.pi(y)];
         let (wheel_primes, mut rest) = list.split_at_mut(WHEEL_PRIMES.len());
         wheel_primes.copy_from_slice(&WHEEL_PRIMES.map(|prime| prime as u32));
-        let parts = pipeline::parts(7..y + 1, PART).filter_map(|part| {
+        let parts = parts(7..y + 1, PART).filter_map(|part| {
             let slots = rest.split_off_mut(..table.pi(part.end - 1) - table.pi(part.start - 1))?;
             Some((part, slots))
         });
@@ -33,7 +33,7 @@ impl PrimeTable {
             let primes = wheel::numbers(0, &table.words, part.start, part.end - 1);
             primes.enumerate().for_each(|(index, prime)| slots[index] = prime as u32);
         };
-        pipeline::for_each(host.threads, parts, fill, drop);
+        host.map(parts, fill);
         table.list = list;
         table
     }

@@ -35,13 +35,27 @@ impl Tally {
         *weight_before += weight;
     }
 
-    /// Extends it by the stretch that follows.
+    /// Extends the tally by the stretch that follows.
     pub fn append(&mut self, next: &Self) {
         self.stages.resize(self.stages.len().max(next.stages.len()), (0, 0));
         self.sum += next.sum;
         for (stage, &(count, weight)) in next.stages.iter().enumerate() {
             self.add(stage, 0, count, weight);
         }
+    }
+
+    /// Whether two tallies of one stretch match. The counts past the first `needed` stages depend on
+    /// how the stretch was cut.
+    pub fn agrees_with(&self, other: &Self, needed: usize) -> bool {
+        let mut stages = self.stages.iter().zip(&other.stages).enumerate();
+        (self.sum, self.stages.len()) == (other.sum, other.stages.len())
+            && stages.all(|(stage, (a, b))| a.1 == b.1 && (a.0 == b.0 || stage >= needed))
+    }
+
+    /// Every number in the tally.
+    pub fn figures(&self) -> impl Iterator<Item = u128> {
+        let stages = self.stages.iter().flat_map(|&(count, weight)| [count.into(), weight as u128]);
+        [self.sum as u128].into_iter().chain(stages)
     }
 
     /// The whole term, if the stretch is the whole sieve and every count starts at `head_start`.

@@ -1,13 +1,13 @@
 //! The terms by their definitions, with none of the code that computes them.
 
 use residuum_device::testing::gpus;
-use residuum_device::{Device, Fp64, GpuInfo};
+use residuum_device::{Fp64, GpuInfo};
 use residuum_lanes::simd::Level;
 
 use super::{Leaves, Parameters, Piece, Tally, Term, Worker};
 use crate::cpu::CpuWorker;
 use crate::gpu::{GpuWorker, Kernels};
-use crate::sieving::Host;
+use crate::host::Host;
 
 /// x, α_y and α_z. They reach both ends of y's and z's ranges, and both forms of x*.
 const CASES: [(u64, f64, f64); 9] = [
@@ -30,6 +30,7 @@ pub struct Definitions {
     pub cube_root: u64,
     pub parameters: Parameters,
     pub leaves: Leaves,
+    pub host: Host,
     sieve: primal::Sieve,
 }
 
@@ -38,18 +39,17 @@ pub fn cases() -> impl Iterator<Item = Definitions> {
         let parameters = Parameters::with_factors(x.into(), alpha_y, alpha_z).unwrap();
         let (y, z) = (parameters.y(), parameters.z());
         let cube_root = (1..).take_while(|root| root * root * root <= x).count() as u64;
+        let host = Host::new(2, Level::widest());
         Definitions {
             x_star: x.isqrt().isqrt().max(x / (y * y)).min(cube_root),
-            leaves: Leaves::new(
-                parameters,
-                Host::of(crate::Crew::of(&[Device::cpu(Some(2))])).unwrap(),
-            ),
+            leaves: Leaves::new(parameters, &host),
             sieve: primal::Sieve::new((x / y) as usize + 1),
             x,
             y,
             z,
             cube_root,
             parameters,
+            host,
         }
     })
 }
@@ -142,9 +142,9 @@ pub fn check_term(term: Term, definition: impl Fn(&Definitions) -> i128) {
         }
     }
     for gpu in gpus_and_lesser() {
-        let kernels = Kernels::open(&gpu, &cases[0].1.parameters).unwrap();
+        let kernels = Kernels::for_count(&gpu, &cases[0].1.parameters).unwrap();
         for (expected, it) in &cases {
-            let worker = &mut GpuWorker::new(&kernels, &it.leaves).unwrap();
+            let worker = &mut GpuWorker::new(kernels.clone(), &it.leaves, &it.host).unwrap();
             assert_eq!(
                 in_pieces(worker, &it.leaves, term),
                 *expected,

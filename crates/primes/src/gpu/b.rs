@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use residuum_device::{Arg, Launch};
 use residuum_lanes::record::Kernel;
 use residuum_lanes::{Lanes, Number, U32Lanes};
 
 use super::GpuWorker;
 use super::block::{THREADS, blocks_for, for_each_number, position};
+use super::kernels::Name;
 use super::quotient::low_quotient;
 use super::table::rank;
 use super::totals::{Slots, Total};
@@ -48,11 +48,10 @@ impl GpuWorker<'_> {
         let sieved = least / SPAN..greatest / SPAN + 1;
         self.sieve.sieve_into(&self.divisors, &sieved)?;
         let halves = 2 * (sieved.end - sieved.start);
-        let mut args =
-            vec![(&self.table.entries).into(), (&self.divisors).into(), self.totals.arg()];
-        args.extend(limbs(self.leaves.parameters.x()).map(Arg::from));
-        args.extend([words.start * SPAN, halves].map(|low_bits| Arg::from(low_bits as u32)));
-        args.extend([sieved.start * SPAN, least, greatest].map(|it| Arg::from(it as i64)));
-        Ok(self.sieve.queue.run(&[Launch::new(&self.b, blocks_for(halves), &args)])?)
+        let ([x0, x1, x2], low) = (limbs(self.leaves.parameters.x()), (words.start * SPAN) as u32);
+        let buffers = args![&self.table, &self.divisors, self.sieve.totals.arg()];
+        let bounds = args![(sieved.start * SPAN) as i64, least as i64, greatest as i64];
+        let args = [&buffers[..], &args![x0, x1, x2, low, halves as u32], &bounds].concat();
+        self.kernels.run(Name::B, blocks_for(halves), &args)
     }
 }

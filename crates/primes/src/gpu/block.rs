@@ -3,7 +3,7 @@
 use residuum_lanes::record::{Global, Gpu, Pointer, Shared, Val};
 use residuum_lanes::{Lanes, Number, U32Lanes};
 
-use super::HALF_SPAN;
+use crate::wheel::HALF_SPAN;
 use crate::wheel::RESIDUES;
 
 /// The threads of most blocks: as many as every device allows.

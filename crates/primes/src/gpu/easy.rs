@@ -3,12 +3,12 @@
 
 use std::ops::Range;
 
-use residuum_device::{Arg, Launch};
 use residuum_lanes::record::{Global, Gpu, Kernel, Val};
 use residuum_lanes::{I64Lanes, Lanes, Number, U32Lanes};
 
 use super::GpuWorker;
 use super::block::element;
+use super::kernels::Name;
 use super::quotient::{Divider, Limbs, saturating};
 use super::table::rank;
 use super::totals::{Slots, Total};
@@ -87,27 +87,21 @@ pub fn kernel(divider: Divider) -> Kernel {
 }
 
 impl GpuWorker<'_> {
-    /// The arguments for [`Primes`].
-    pub(super) fn prime_args(&self) -> Vec<Arg> {
-        vec![(&self.primes).into(), (&self.pi).into(), (self.leaves.primes.y as u32).into()]
-    }
-
     /// Adds up the leaves in the table's window, which are about `leaves`.
     pub(super) fn easy(&self, term: Term, words: &Range<u64>, leaves: u64) -> Result<(), Error> {
         let runs = self.leaves.runs_from(term, words.start).len() as u32;
         let first = self.leaves.first_run(term) as u32;
         // A run costs as much as several hundred leaves even if it has none.
         let cost = leaves + 512 * u64::from(runs);
-        let launches = (cost / self.geometry.leaves_per_launch).max(1).min(runs.into()) as u32;
+        let launches = (cost / self.kernels.sizes.leaves_per_launch).max(1).min(runs.into()) as u32;
         for launch in 0..launches {
             let runs = (runs - launch).div_ceil(launches);
             let worth = leaves / u64::from(launches * runs) / u64::from(16 * UNROLLED * THREADS);
-            let slices = u64::from(BLOCKS_PER_UNIT * self.geometry.units / runs).min(worth).max(1);
-            let mut args = self.prime_args();
-            args.extend([self.totals.arg(), (&self.table.entries).into(), (&self.runs).into()]);
-            args.extend([words.start, words.end].map(|word| Arg::from((word * SPAN) as i64)));
-            args.extend([first + launch, launches, slices as u32].map(Arg::from));
-            self.sieve.queue.run(&[Launch::new(&self.easy, runs * slices as u32, &args)])?;
+            let wanted = BLOCKS_PER_UNIT * self.kernels.sizes.units / runs;
+            let slices = worth.min(wanted.into()).max(1) as u32;
+            let [low, high] = [words.start, words.end].map(|word| (word * SPAN) as i64);
+            let own = args![&self.table, &self.runs, low, high, first + launch, launches, slices];
+            self.kernels.run(Name::Easy, runs * slices, &[&self.leaf_args()[..], &own].concat())?;
         }
         Ok(())
     }

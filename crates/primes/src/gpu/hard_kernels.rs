@@ -7,13 +7,13 @@
 use residuum_lanes::record::{Global, Gpu, Kernel, Shared, Val};
 use residuum_lanes::{I64Lanes, Lanes, Number, U32Lanes};
 
-use super::HALF_SPAN;
 use super::block::{self, element, exclusive_sum, locate, residue, signed, sum_before};
 use super::easy::Primes;
-use super::geometry::Geometry;
 use super::quotient::{Divider, Limbs, remainder, saturating};
+use super::sizes::BlockSizes;
 use super::totals::{Slots, Total};
 use crate::gourdon::{PATTERN_PRIMES, PRESIEVED};
+use crate::wheel::HALF_SPAN;
 use crate::wheel::first_multiple;
 
 /// The threads of a block, and the stages of a launch: each thread prepares one.
@@ -34,8 +34,8 @@ pub fn shared_bytes(halves: u32) -> u32 {
     4 * (halves + halves / FAN + halves / (FAN * FAN) + SLICES + BATCH * NOTE)
 }
 
-pub fn all(geometry: &Geometry, divider: Divider) -> [Kernel; 3] {
-    [start(), stages(geometry.hard_halves, divider), join()]
+pub fn all(sizes: &BlockSizes, divider: Divider) -> [Kernel; 3] {
+    [start(), stages(sizes.hard_halves, divider), join()]
 }
 
 /// Copies the presieved pattern into the segments, which lie end to end, and zeros from `len` on.

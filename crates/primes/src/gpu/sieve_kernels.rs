@@ -4,10 +4,10 @@ use residuum_lanes::record::{Gpu, Kernel, Pointer, Val};
 use residuum_lanes::{I64Lanes, Lanes, Number, U32Lanes};
 
 use super::block::{THREADS, element, for_each_number, position, residue};
-use super::geometry::Geometry;
 use super::quotient::remainder;
+use super::sizes::BlockSizes;
 use super::totals::{Slots, Total};
-use crate::sieving::LARGE;
+use crate::sieve::LARGE;
 use crate::wheel::{RESIDUES, first_multiple};
 
 /// The primes of each pattern. One costs a load for each half word, where a prime costs 32/p atomics.
@@ -25,8 +25,8 @@ const TEAM: u32 = 32;
 /// The half words that one block counts.
 pub const COUNTED: u32 = 8 * THREADS;
 
-pub fn all(geometry: &Geometry) -> [Kernel; 4] {
-    [phases(), cross(geometry), large(), count()]
+pub fn all(sizes: &BlockSizes) -> [Kernel; 4] {
+    [phases(), cross(sizes), large(), count()]
 }
 
 /// Crosses off bit `bit` of byte `byte` and of every `step`th byte after it, below byte `end`.
@@ -62,7 +62,7 @@ fn phases() -> Kernel {
 }
 
 /// Sieves a segment for each block in shared memory, with the patterns and the listed primes.
-fn cross(&Geometry { sieve_threads: threads, sieve_halves: halves, .. }: &Geometry) -> Kernel {
+fn cross(&BlockSizes { sieve_threads: threads, sieve_halves: halves, .. }: &BlockSizes) -> Kernel {
     Kernel::record("sieve_cross", threads, if threads > THREADS { 2 } else { 0 }, |gpu| {
         let (output, len) = (gpu.buffer::<u32>(), gpu.parameter::<u32>());
         let (pairs, patterns) = (gpu.input::<u32>(), gpu.input::<u32>());

@@ -1,16 +1,10 @@
 //! A table of π on the device: each half word of a sieve beside the count of the bits before it.
 
-use std::ops::Range;
-
-use residuum_device::{Buffer, Launch, Program, Queue};
 use residuum_lanes::record::{Global, Gpu, Kernel, Val};
 use residuum_lanes::{Lanes, Number};
 
-use super::GpuSieve;
 use super::block::{THREADS, element, exclusive_sum, locate, position};
-use super::sieve_kernels::{COUNTED, own_halves};
-use super::totals::Totals;
-use crate::Error;
+use super::sieve_kernels::own_halves;
 use crate::ranks::Ranks;
 
 /// The bits set in `table` for numbers up to `number`.
@@ -20,7 +14,7 @@ pub fn rank(gpu: Gpu, table: Global<u32>, number: Val<u32>) -> Val<u32> {
     before + (bits & mask).count_ones()
 }
 
-/// The same table from one on the host.
+/// A device's table of π, from the host's.
 pub fn entries(ranks: Ranks<'_>) -> Vec<u32> {
     let entry = |(&bits, &before): (&u64, &u32)| {
         [bits as u32, before, (bits >> 32) as u32, before + (bits as u32).count_ones()]
@@ -51,25 +45,4 @@ pub fn kernel() -> Kernel {
             before = between + second.count_ones();
         }
     })
-}
-
-pub struct Table {
-    program: Program,
-    pub entries: Buffer<u32>,
-}
-
-impl Table {
-    pub fn new(queue: &Queue, program: Program, window_words: u64) -> Result<Self, Error> {
-        let halves = (2 * window_words).next_multiple_of(COUNTED.into());
-        Ok(Self { program, entries: queue.allocate(2 * halves as usize)? })
-    }
-
-    /// Makes the table of `words`, and adds their primes to the count in `totals`.
-    pub fn make(&self, sieve: &GpuSieve, words: &Range<u64>, totals: &Totals) -> Result<(), Error> {
-        sieve.sieve_and_count(words, totals)?;
-        let halves = 2 * (words.end - words.start) as u32;
-        let (window, counts) = ((&sieve.window).into(), (&sieve.counts).into());
-        let args = [window, halves.into(), counts, (&self.entries).into()];
-        Ok(sieve.queue.run(&[Launch::new(&self.program, halves.div_ceil(COUNTED), &args)])?)
-    }
 }

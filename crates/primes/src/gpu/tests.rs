@@ -1,11 +1,14 @@
 //! The kernels as a large card gets them, which no device here may be able to run.
 
-use residuum_lanes::record::{OpenClTarget, PtxTarget};
+use residuum_lanes::record::{Kernel, OpenClTarget, PtxTarget};
 use residuum_lanes::testing::{compile_for_amd, run};
 
-use super::*;
+use super::hard_kernels;
+use super::kernels::record;
+use super::quotient::Divider;
+use super::sizes::BlockSizes;
 
-const H100: Geometry = Geometry {
+const H100: BlockSizes = BlockSizes {
     units: 132,
     sieve_threads: 1024,
     sieve_halves: 24_576,
@@ -16,7 +19,7 @@ const H100: Geometry = Geometry {
 
 #[test]
 fn kernels_assemble_without_spills() {
-    let mut kernels = record(&H100, Divider::Wide, Divider::Wide).to_vec();
+    let mut kernels = record(&H100, Divider::Wide, Divider::Wide);
     assert!(!kernels.iter().any(Kernel::uses_f64));
     kernels
         .extend(record(&H100, Divider::Float, Divider::Float).into_iter().filter(Kernel::uses_f64));
@@ -31,7 +34,7 @@ fn kernels_assemble_without_spills() {
 
 #[test]
 fn kernels_compile_for_amd() {
-    let radeon = Geometry { sieve_threads: 256, sieve_halves: 6144, hard_halves: 4096, ..H100 };
+    let radeon = BlockSizes { sieve_threads: 256, sieve_halves: 6144, hard_halves: 4096, ..H100 };
     for (chip, divider) in [("gfx906", Divider::Float), ("gfx1100", Divider::Wide)] {
         for kernel in record(&radeon, divider, divider) {
             assert!(kernel.shared_bytes() <= 32 << 10);

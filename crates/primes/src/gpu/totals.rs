@@ -19,12 +19,6 @@ pub enum Total {
     Weight,
 }
 
-pub struct Reading {
-    pub sum: i128,
-    pub count: u64,
-    pub weight: i64,
-}
-
 pub struct Totals(Buffer<i64>);
 
 impl Totals {
@@ -36,13 +30,13 @@ impl Totals {
         (&self.0).into()
     }
 
-    /// Waits, reads the sums, and starts them afresh.
-    pub fn take(&self, queue: &Queue) -> Result<Reading, Error> {
+    /// Waits, reads the sum, the count and the weight, and starts them afresh.
+    pub fn take(&self, queue: &Queue) -> Result<(i128, u64, i64), Error> {
         let mut slots = [[0; SLOTS as usize]; 3];
         queue.read(&self.0, 0, slots.as_flattened_mut())?;
         queue.clear(&self.0)?;
         let [sum, count, weight] = slots.map(|it| it.into_iter().map(i128::from).sum::<i128>());
-        Ok(Reading { sum, count: count as u64, weight: weight as i64 })
+        Ok((sum, count as u64, weight as i64))
     }
 }
 

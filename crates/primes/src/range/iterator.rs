@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use residuum_lanes::simd::Level;
 
-use super::{wheel_primes, words_of};
-use crate::cpu::Sieve;
-use crate::sieving::{Host, SievingPrimes, root};
+use super::{fit, wheel_primes, words_of};
+use crate::host::Host;
+use crate::sieve::{LISTED_REACH, Sieve, SievingPrimes, root};
 use crate::wheel::{self, Numbers};
 
 /// The primes in a range, ascending, sieved on the calling thread as they are asked for.
@@ -26,7 +26,7 @@ pub struct Primes {
     sieve: Option<Sieve<Arc<SievingPrimes>>>,
     /// The words that no sieve has been made for.
     left: Range<u64>,
-    /// With the word that they reach to.
+    /// The sieving primes, and the word up to which they serve.
     sieving: Option<(Arc<SievingPrimes>, u64)>,
 }
 
@@ -76,8 +76,9 @@ impl Primes {
         let (primes, _) = self.sieving.get_or_insert_with(|| {
             let reach = self.left.end.min(end + end / 4);
             // An iterator has no way to report a misspelt cap on the instruction set.
-            let host = Host { threads: 1, level: Level::chosen().unwrap_or(Level::widest()) };
-            (Arc::new(SievingPrimes::new(reach, host)), reach)
+            let host = Host::new(1, Level::chosen().unwrap_or(Level::widest()));
+            let fitting = fit(reach, &[], 1).map_or(LISTED_REACH, |(fitting, _)| fitting);
+            (Arc::new(SievingPrimes::new(fitting, &host)), reach)
         });
         Some(Sieve::new(primes.clone(), start..end))
     }

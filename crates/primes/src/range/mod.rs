@@ -1,23 +1,20 @@
 //! The primes in a range below 2^64, by sieving.
 
 mod iterator;
-mod nth;
 mod text;
 
 use std::io::Write;
 use std::ops::{ControlFlow, Range, RangeInclusive};
-use std::slice;
 
-use residuum_device::Device;
+use residuum_device::{Device, parallel_map};
+use residuum_job::Redundant;
 
 pub use self::iterator::Primes;
-pub use self::nth::{MAX_NTH, nth, nth_by};
-use crate::cpu::{Sieve, vectorized};
-use crate::gpu::{GpuSieve, gpus};
-use crate::pipeline::{self, Supply};
-use crate::sieving::{Host, SievingPrimes};
+use crate::Error;
+use crate::gpu::{GpuSieve, Kernels};
+use crate::host::{Crew, Host, gpus, parts, processor, spare_memory, vectorized};
+use crate::sieve::{LISTED_REACH, Sieve, SievingPrimes, root};
 use crate::wheel::{self, SPAN, WHEEL_PRIMES};
-use crate::{Crew, Error};
 
 /// The words that hold the numbers of `range`.
 fn words_of(range: &RangeInclusive<u64>) -> Range<u64> {
@@ -37,69 +34,49 @@ fn outside(range: &RangeInclusive<u64>, words: &Range<u64>, edges: [u64; 2]) -> 
 
 /// The number of primes in `range`.
 pub fn count_between(range: RangeInclusive<u64>, device: &Device) -> Result<u64, Error> {
-    count_between_with(range, device, |_| ControlFlow::Continue(()))
+    count_between_by(range, Crew::of(device), |_| ControlFlow::Continue(()))
 }
 
-/// The same, with `observe` as for [`count_between_shared`].
-pub fn count_between_with(
-    range: RangeInclusive<u64>,
-    device: &Device,
-    observe: impl FnMut(f64) -> ControlFlow<()>,
-) -> Result<u64, Error> {
-    count_between_shared(range, slice::from_ref(device), observe)
-}
-
-/// The same on one or more devices, which share the work by their speed. `observe` is told the part
+/// As [`count_between`], on devices that divide the work by their speed. `observe` is told the part
 /// that is done, from 0 to 1, and may stop the count with [`Error::Stopped`].
-pub fn count_between_shared(
-    range: RangeInclusive<u64>,
-    devices: &[Device],
-    observe: impl FnMut(f64) -> ControlFlow<()>,
-) -> Result<u64, Error> {
-    count_between_by(range, Crew::of(devices), observe)
-}
-
-/// The same with a limit on the host's threads.
 pub fn count_between_by(
     range: RangeInclusive<u64>,
     crew @ Crew { devices, .. }: Crew,
     mut observe: impl FnMut(f64) -> ControlFlow<()>,
 ) -> Result<u64, Error> {
-    let (words, host) = (words_of(&range), Host::of(crew)?);
-    let (primes, length) = (SievingPrimes::new(words.end, host), words.end - words.start);
-    // Each worker has its sieve if it is a GPU, and the length of its parts.
-    let mut workers = Vec::new();
-    let open = |(): &mut (), gpu| GpuSieve::open(gpu, &primes, &words);
-    pipeline::in_order(&mut vec![(); devices.len()], 1, gpus(devices), open, |sieve| {
+    let (words, (host, primes)) = (words_of(&range), prepare(&range, crew, 1)?);
+    let length = words.end - words.start;
+    // Each worker has the length of its parts, and its sieve if it is a GPU.
+    let open = |gpu| {
+        let sieve = GpuSieve::new(Kernels::for_sieve(gpu)?, &primes, &words, &host)?;
         // Beside other devices, a long part would leave them idle at the end.
-        let windows = if devices.len() == 1 { 32 } else { 4 };
-        sieve.map(|sieve| workers.push((windows * sieve.window_words(), Some(sieve))))
-    })?;
-    if let Some(cpu) = devices.iter().find(|device| matches!(device, Device::Cpu(_))) {
-        let threads = threads_that_fit(host, cpu.memory_bytes(), words.end, 1);
-        let part = part_length(&words, threads, 64);
-        workers.extend((0..length.div_ceil(part)).take(threads).map(|_| (part, None)));
+        Ok((if devices.len() == 1 { 32 } else { 4 } * sieve.window_words, Some(sieve)))
+    };
+    let workers = parallel_map(gpus(devices), usize::MAX, None, open);
+    let mut workers = workers.into_iter().collect::<Result<Vec<_>, Error>>()?;
+    if processor(devices).is_some() {
+        let part = part_length(&words, &primes, host.threads, 64);
+        workers.extend((0..length.div_ceil(part)).take(host.threads).map(|_| (part, None)));
     }
 
-    let supply = Supply::new(words);
-    let next = |(length, gpu): &mut (u64, Option<GpuSieve>)| {
-        let part = supply.cut(|left| left.start + *length)?;
-        let count = match gpu {
-            Some(gpu) => gpu.count(&part).map(|(all, edges)| all - outside(&range, &part, edges)),
-            None => Ok(count_part(&primes, &range, part.clone())),
-        };
-        Some((part.end - part.start, count))
+    let work = |(_, gpu): &mut (u64, Option<GpuSieve>), part: &Range<u64>| match gpu {
+        Some(gpu) => gpu.count(part).map(|(all, edges)| all - outside(&range, part, edges)),
+        None => Ok(count_part(&primes, &range, part.clone())),
     };
-    let (mut total, mut done) = (wheel_primes(&range).count() as u64, 0);
-    pipeline::as_they_come(&mut workers, next, |(words, count)| {
-        (total, done) = (total + count?, done + words);
-        if observe(done as f64 / length as f64).is_break() { Err(Error::Stopped) } else { Ok(()) }
-    })?;
-    Ok(total)
+    let mut total = Redundant::new(wheel_primes(&range).count() as u64);
+    let (mut done, mut is_stopping) = (0, false);
+    let take = |part: Range<u64>, count| {
+        total.update(|total| *total += count);
+        done += part.end - part.start;
+        is_stopping = is_stopping || observe(done as f64 / length as f64).is_break();
+        if is_stopping { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    };
+    host.divide(words, &mut workers, |worker, left| left.start + worker.0, work, take)?;
+    if is_stopping { Err(Error::Stopped) } else { Ok(*total.get()) }
 }
 
 /// The number of primes in a short range, on this thread.
-pub(crate) fn count_on_host(range: RangeInclusive<u64>, host: Host) -> u64 {
+pub(crate) fn count_on_host(range: RangeInclusive<u64>, host: &Host) -> u64 {
     let words = words_of(&range);
     let primes = SievingPrimes::new(words.end, host);
     wheel_primes(&range).count() as u64 + count_part(&primes, &range, words)
@@ -126,53 +103,75 @@ pub fn write_between(
     device: &Device,
     output: &mut dyn Write,
 ) -> Result<u64, Error> {
-    write_between_by(range, Crew::of(slice::from_ref(device)), output)
+    write_between_by(range, Crew::of(device), output)
 }
 
-/// The same with a limit on the host's threads. Of several devices only the first sieves, since the
-/// time goes into the text.
+/// As [`write_between`], with a limit on the host's threads. Of several devices only the first
+/// sieves, since the time goes into the text.
 pub fn write_between_by(
     range: RangeInclusive<u64>,
     crew: Crew,
     output: &mut dyn Write,
 ) -> Result<u64, Error> {
-    let (words, host) = (words_of(&range), Host::of(crew)?);
-    let primes = SievingPrimes::new(words.end, host);
-    let mut printer = text::Printer::new(range.clone(), host.threads, output)?;
-    match &crew.devices[0] {
-        Device::Cpu(cpu) => {
-            let threads = threads_that_fit(host, cpu.memory_bytes, words.end, 4);
-            let sieve = |(): &mut (), part: Range<u64>| {
-                let mut bits = vec![0; (part.end - part.start) as usize];
-                Sieve::fill(&primes, part.start, &mut bits);
-                (part.start, bits)
-            };
-            let parts = pipeline::parts(words.clone(), part_length(&words, threads, 4));
-            let print = |(first, bits): (u64, Vec<u64>)| printer.print(first, &bits);
-            pipeline::in_order(&mut vec![(); threads], 2, parts, sieve, print)?;
+    let (words, (host, primes)) = (words_of(&range), prepare(&range, crew, 4)?);
+    wheel_primes(&range).try_for_each(|it| writeln!(output, "{it}")).map_err(Error::Write)?;
+    let mut total = wheel_primes(&range).count() as u64;
+    let mut print = |first, bits: &[u64]| {
+        text::print((first, bits), &range, &host, output).map(|count| total += count)
+    };
+    if let Device::Gpu(gpu) = &crew.devices[0] {
+        let sieve = GpuSieve::new(Kernels::for_sieve(gpu)?, &primes, &words, &host)?;
+        let mut bits = Vec::new();
+        for window in parts(words, sieve.window_words) {
+            bits.resize((window.end - window.start) as usize, 0);
+            sieve.sieve(&window)?;
+            sieve.read(0, &mut bits)?;
+            print(window.start, &bits)?;
         }
-        Device::Gpu(gpu) => {
-            let (sieve, mut bits) = (GpuSieve::open(gpu, &primes, &words)?, Vec::new());
-            for window in pipeline::parts(words, sieve.window_words()) {
-                bits.resize((window.end - window.start) as usize, 0);
-                sieve.sieve(&window)?;
-                sieve.read(0, &mut bits)?;
-                printer.print(window.start, &bits)?;
-            }
-        }
+    } else {
+        let sieve = |part: Range<u64>| {
+            let mut bits = vec![0; (part.end - part.start) as usize];
+            Sieve::fill(&primes, part.start, &mut bits);
+            (part.start, bits)
+        };
+        let parts = parts(words.clone(), part_length(&words, &primes, host.threads, 4));
+        host.in_order(host.threads + 1, parts, sieve, |(first, bits)| print(first, &bits))?;
     }
-    printer.finish()
+    output.flush().map_err(Error::Write).map(|()| total)
 }
 
-/// Near 2^64 a sieve takes tens of megabytes, so a small machine may not afford one for each thread.
-fn threads_that_fit(host: Host, memory: u64, end: u64, copies: u64) -> usize {
-    (memory / 2 / (copies * Sieve::footprint(end))).clamp(1, host.threads as u64) as usize
+/// The threads and the sieving primes for `range` that fit, if a thread holds `copies` of a segment.
+fn prepare(
+    range: &RangeInclusive<u64>,
+    crew: Crew,
+    copies: u64,
+) -> Result<(Host, SievingPrimes), Error> {
+    let (mut host, (reach, threads)) =
+        (Host::of(crew)?, fit(words_of(range).end, crew.devices, copies)?);
+    host.threads = host.threads.min(threads);
+    let primes = SievingPrimes::new(reach, &host);
+    Ok((host, primes))
+}
+
+/// The reach of the sieving primes, and the most threads, that the host can afford for a sieve that
+/// ends before word `end`. Near 2^64 the primes take 143 MB, and a thread tens of megabytes.
+fn fit(end: u64, devices: &[Device], copies: u64) -> Result<(u64, usize), Error> {
+    // A thread also has its stack, and text that waits to be written.
+    let needs = |reach| (u64::from(root(reach)) / 30, copies * Sieve::footprint(reach) + (6 << 20));
+    let (table, thread) = needs(end);
+    let available = spare_memory(devices, table + thread);
+    // A GPU cannot do without the large primes.
+    let is_whole = table + thread <= available || gpus(devices).next().is_some();
+    let reach = if is_whole { end } else { end.min(LISTED_REACH) };
+    let (table, thread) = needs(reach);
+    Error::unless_fits(table + thread, available, "the host")?;
+    Ok((reach, ((available - table) / 2 / thread).max(1) as usize))
 }
 
 /// Up to `segments` of the usual length, or one longer segment. A short range is spread
 /// over the threads, unless each would then spend its time on starting.
-fn part_length(words: &Range<u64>, threads: usize, segments: u64) -> u64 {
-    let segment = Sieve::segment_words(words.end);
+fn part_length(words: &Range<u64>, primes: &SievingPrimes, threads: usize, segments: u64) -> u64 {
+    let segment = Sieve::segment_words(primes.reach);
     let longest = segment.max(segments * Sieve::segment_words(0));
     let even = (words.end - words.start).div_ceil(4 * threads as u64);
     even.clamp(segment, longest)

@@ -3,10 +3,10 @@
 use std::io::Write;
 use std::ops::RangeInclusive;
 
-use super::wheel_primes;
-use crate::{Error, pipeline, wheel};
+use crate::host::Host;
+use crate::{Error, wheel};
 
-/// The words that one job prints: about a megabyte of text.
+/// The words that one task prints: about a megabyte of text.
 const PART: usize = 1 << 13;
 /// Neighbouring primes differ only below this, mostly, so the digits above are made once for many.
 const LOW: u64 = 10_000;
@@ -26,38 +26,20 @@ static LOW_DIGITS: [[u8; 4]; LOW as usize] = {
     table
 };
 
-pub struct Printer<'a> {
-    range: RangeInclusive<u64>,
-    threads: usize,
-    output: &'a mut dyn Write,
-    count: u64,
-}
-
-impl<'a> Printer<'a> {
-    /// Starts with the primes that a sieve does not hold.
-    pub fn new(
-        range: RangeInclusive<u64>,
-        threads: usize,
-        output: &'a mut dyn Write,
-    ) -> Result<Self, Error> {
-        wheel_primes(&range).try_for_each(|it| writeln!(output, "{it}")).map_err(Error::Write)?;
-        Ok(Self { count: wheel_primes(&range).count() as u64, range, threads, output })
-    }
-
-    /// Prints the primes of the range that `words` holds. They start at word `first`.
-    pub fn print(&mut self, first: u64, words: &[u64]) -> Result<(), Error> {
-        let parts = (first..).step_by(PART).zip(words.chunks(PART));
-        let work = |(): &mut (), (first, words)| lines(first, words, &self.range);
-        pipeline::in_order(&mut vec![(); self.threads], 2, parts, work, |(text, count)| {
-            self.count += count;
-            self.output.write_all(&text).map_err(Error::Write)
-        })
-    }
-
-    /// Gives the number of lines.
-    pub fn finish(self) -> Result<u64, Error> {
-        self.output.flush().map_err(Error::Write).map(|()| self.count)
-    }
+/// Prints the primes of `range` that `words` holds, and counts them. They start at word `first`.
+pub fn print(
+    (first, words): (u64, &[u64]),
+    range: &RangeInclusive<u64>,
+    host: &Host,
+    output: &mut dyn Write,
+) -> Result<u64, Error> {
+    let (parts, mut total) = ((first..).step_by(PART).zip(words.chunks(PART)), 0);
+    let work = |(first, words)| lines(first, words, range);
+    host.in_order(2 * host.threads, parts, work, |(text, count)| {
+        total += count;
+        output.write_all(&text).map_err(Error::Write)
+    })?;
+    Ok(total)
 }
 
 fn lines(first: u64, words: &[u64], range: &RangeInclusive<u64>) -> (Vec<u8>, u64) {

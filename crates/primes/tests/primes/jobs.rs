@@ -4,7 +4,7 @@ use std::ops::ControlFlow::{Break, Continue};
 
 use residuum_device::Classify;
 use residuum_device::Device;
-use residuum_primes::{Count, Error, Parameters};
+use residuum_primes::{Count, Crew, Error, Parameters};
 
 use crate::{cpu, devices};
 
@@ -88,7 +88,9 @@ fn a_count_that_contradicts_itself_gives_no_answer() {
         ("/started/sweeps/0/left/end", u64::MAX.into()),
         ("/started/sweeps/1/tally/sum", "0".into()),
     ] {
+        // With no checksum, as release 0.1.0 saved it.
         let mut json = serde_json::to_value(&whole).unwrap();
+        json["checksum"].take();
         *json.pointer_mut(field).unwrap() = value;
         let merged = Count::merge(&[serde_json::from_value(json).unwrap()]);
         assert!(matches!(merged, Err(Error::Damaged | Error::Implausible(_))), "{field}");
@@ -99,6 +101,6 @@ fn a_count_that_contradicts_itself_gives_no_answer() {
 fn devices_share_a_count_that_one_began() {
     let mut count = Count::new(Parameters::for_shares(X).unwrap());
     assert!(count.run(&cpu(), |_, _| Break(())).is_err());
-    count.run_shared(&devices(), 0.0, |_, _| Continue(())).unwrap();
+    count.run_by(Crew { devices: &devices(), threads: None }, 0.0, |_, _| Continue(())).unwrap();
     assert_eq!(Count::merge(&[count]).unwrap(), PI_X);
 }

@@ -3,8 +3,8 @@
 use std::io::{self, ErrorKind, Write};
 use std::ops::RangeInclusive;
 
-use residuum_device::Device;
-use residuum_primes::{Error, Primes, count_between, write_between};
+use residuum_device::{Cpu, Device};
+use residuum_primes::{Crew, Error, Primes, count_between, write_between};
 
 use crate::{cpu, devices};
 
@@ -60,6 +60,18 @@ fn the_last_window_below_2_to_the_64() {
 }
 
 #[test]
+fn a_host_with_no_room_for_the_large_primes_does_without_them() {
+    let with = |memory_bytes| Device::Cpu(Cpu { memory_bytes, ..Cpu::detect(Some(2)) });
+    for range in [u64::MAX - 100_000..=u64::MAX, 1 << 60..=(1 << 60) + 1000] {
+        let expected = lines(range.clone().filter(|&n| primal::is_prime(n)));
+        assert!(listed(&range, &with(70 << 20)) == expected);
+        let count = count_between(range.clone(), &with(30 << 20)).unwrap();
+        assert_eq!(count as usize, expected.lines().count());
+        assert!(matches!(count_between(range, &with(1 << 20)), Err(Error::Memory { .. })));
+    }
+}
+
+#[test]
 fn long_ranges_cross_segments_and_windows() {
     let sieve = primal::Sieve::new(70_000_000);
     let expected = || sieve.primes_from(0).map(|p| p as u64).take_while(|&p| p <= 70_000_000);
@@ -94,7 +106,8 @@ fn a_reader_that_leaves_ends_the_list() {
 #[test]
 fn devices_share_a_sieve() {
     let mut done = 0.0;
-    let count = residuum_primes::count_between_shared(3..=2_000_000_000, &devices(), |fraction| {
+    let crew = Crew { devices: &devices(), threads: None };
+    let count = residuum_primes::count_between_by(3..=2_000_000_000, crew, |fraction| {
         assert!(std::mem::replace(&mut done, fraction) < fraction);
         std::ops::ControlFlow::Continue(())
     });

@@ -24,6 +24,10 @@ impl Stencil {
         Self { step: CHUNK_BYTES % pattern.period, pattern }
     }
 
+    pub fn bytes(&self) -> &[u8] {
+        &self.pattern.bytes
+    }
+
     pub fn phase(&self, word: u64) -> usize {
         (8 * word % self.pattern.period as u64) as usize
     }
@@ -42,8 +46,8 @@ impl Stencil {
 
 /// The patterns that a plain sieve starts from.
 pub struct Presieve {
-    stencils: Vec<Stencil>,
-    /// How many of the primes they cover.
+    pub stencils: Vec<Stencil>,
+    /// How many of the primes the patterns cover.
     pub covered: usize,
 }
 

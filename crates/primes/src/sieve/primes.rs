@@ -2,38 +2,30 @@
 
 use residuum_lanes::simd::Level;
 
-use crate::cpu::{Presieve, Sieve};
+use super::Sieve;
+use super::presieve::Presieve;
+use crate::host::Host;
 use crate::wheel::{self, OFFSETS, SPAN};
-use crate::{Crew, pipeline};
 
 /// Primes above this are *large*: they seldom hit a segment, and are kept only as bits.
 pub const LARGE: u32 = 1 << 21;
+/// A sieve that ends before this word needs no large prime.
+pub const LISTED_REACH: u64 = (LARGE as u64).pow(2) / SPAN;
 /// The table starts from this many words, found by trial division. They hold every prime that has a
 /// pattern.
 const SEED_WORDS: u64 = 4;
-
-/// The threads and the instruction set of the host.
-#[derive(Clone, Copy, Debug)]
-pub struct Host {
-    pub threads: usize,
-    pub level: Level,
-}
-
-impl Host {
-    pub fn of(crew: Crew) -> Result<Self, crate::Error> {
-        Ok(Self { threads: crew.host_threads(), level: Level::chosen()? })
-    }
-}
 
 /// All that is needed to sieve up to some word.
 pub struct SievingPrimes {
     /// The primes themselves as a sieve from zero. A sieve crosses them off too, and copies them
     /// back from here.
     pub table: Vec<u64>,
-    /// Those from 7 on that are not large.
+    /// The primes from 7 on that are not large.
     pub listed: Vec<u32>,
     pub presieve: Presieve,
     pub level: Level,
+    /// The word before which these primes suffice.
+    pub reach: u64,
 }
 
 /// The greatest prime factor that a sieve needs if it ends before word `end`.
@@ -42,15 +34,15 @@ pub fn root(end: u64) -> u32 {
 }
 
 impl SievingPrimes {
-    /// For sieves that end before word `end`.
-    pub fn new(end: u64, host: Host) -> Self {
+    /// The primes for sieves that end before word `end`.
+    pub fn new(end: u64, host: &Host) -> Self {
         let words = u64::from(root(end)) / SPAN + 1;
         let table = match words {
             ..=SEED_WORDS => (0..SEED_WORDS).map(by_trial_division).collect(),
             _ => table(words, host),
         };
         let listed: Vec<_> = wheel::numbers(0, &table, 0, LARGE.into()).map(|p| p as u32).collect();
-        Self { presieve: Presieve::new(&listed), table, listed, level: host.level }
+        Self { presieve: Presieve::new(&listed), table, listed, level: host.level, reach: end }
     }
 
     /// The listed primes that a sieve needs if it ends before word `end`.
@@ -66,17 +58,12 @@ impl SievingPrimes {
 }
 
 /// The first `words` words of the sieve.
-pub fn table(words: u64, host: Host) -> Vec<u64> {
+pub fn table(words: u64, host: &Host) -> Vec<u64> {
     const PART: usize = 1 << 16;
     let primes = SievingPrimes::new(words, host);
     let mut table = vec![0; words as usize];
     let parts = (0..).step_by(PART).zip(table.chunks_mut(PART));
-    pipeline::for_each(
-        host.threads,
-        parts,
-        |(first, part)| Sieve::fill(&primes, first, part),
-        drop,
-    );
+    host.map(parts, |(first, part)| Sieve::fill(&primes, first, part));
     table
 }
 

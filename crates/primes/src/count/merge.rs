@@ -1,6 +1,7 @@
 //! Adds up the terms of a count, or of all its shares.
 
-use super::{Count, Started};
+use super::Count;
+use super::state::{Started, State};
 use crate::Error;
 use crate::gourdon::{Tally, Term};
 
@@ -8,7 +9,7 @@ impl Count {
     /// π(x), from one finished count or from all the finished shares of one, in any order.
     pub fn merge(shares: &[Self]) -> Result<u128, Error> {
         let parts = in_sequence(shares)?;
-        let parameters = &shares[0].parameters;
+        let parameters = &shares[0].parameters();
         let mut total = parts[0].closed;
         for (index, term) in Term::ALL.into_iter().enumerate().take(parts[0].sweeps.len()) {
             let (mut tally, mut reached) = (Tally::default(), 0);
@@ -38,14 +39,14 @@ fn is_plausible(x: u128, count: u128) -> bool {
 /// The work of each share in order, if they are all the shares of one count and all finished.
 fn in_sequence(shares: &[Count]) -> Result<Vec<&Started>, Error> {
     let refuse = |reason: String| Err(Error::Shares(reason));
-    let mut sorted: Vec<_> = shares.iter().collect();
+    shares.iter().try_for_each(Count::validate)?;
+    let mut sorted: Vec<&State> = shares.iter().map(|share| share.0.get()).collect();
     sorted.sort_by_key(|share| share.index);
     let Some(first) = sorted.first() else { return refuse("there are no shares".to_owned()) };
     let mut parts: Vec<&Started> = Vec::new();
     for share in &sorted {
-        share.validate()?;
         let name = format!("share {}/{}", share.index, share.shares);
-        let Some(started) = share.started.as_ref().filter(|_| share.is_finished()) else {
+        let Some(started) = share.started.as_ref().filter(|_| share.next_work().is_none()) else {
             return refuse(format!("{name} is not finished"));
         };
         if (share.parameters, share.shares) != (first.parameters, first.shares)

@@ -5,7 +5,7 @@ use residuum_device::{GpuInfo, Vendor};
 use super::block::THREADS;
 use super::hard_kernels;
 use crate::Error;
-use crate::sieving::{LARGE, root};
+use crate::sieve::{LARGE, root};
 
 /// A window of the sieve spans fewer than 2^31 numbers, so that kernels place them in 32 bits.
 const LONGEST_WINDOW_BYTES: u64 = 64 << 20;
@@ -13,14 +13,14 @@ const LONGEST_WINDOW_BYTES: u64 = 64 << 20;
 const RESERVED_BYTES: u32 = 1 << 10;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Geometry {
+pub struct BlockSizes {
     pub units: u32,
     pub sieve_threads: u32,
     /// The half words that one block of the plain sieve holds.
     pub sieve_halves: u32,
-    /// The same for the sieve of D.
+    /// The half words that one block of D's sieve holds.
     pub hard_halves: u32,
-    /// The blocks of that sieve that run at once.
+    /// The blocks of D's sieve that run at once.
     pub hard_resident: u32,
     /// The easy leaves that take about 10 ms.
     pub leaves_per_launch: u64,
@@ -54,13 +54,13 @@ pub fn threads_worth(gpu: &GpuInfo) -> f64 {
 
 /// The memory of a count's windows and segments, if its longest sieve ends before word `end`.
 pub fn working_bytes(gpu: &GpuInfo, end: u64) -> u64 {
-    let Ok(geometry) = Geometry::of(gpu) else { return 0 };
+    let Ok(sizes) = BlockSizes::of(gpu) else { return 0 };
     // Two sieves, and a table of twice their size; D's segments and rows; patterns and code.
-    let hard = u64::from(geometry.hard_segments()) * (4 * u64::from(geometry.hard_halves) + 2048);
-    4 * 8 * geometry.window_words(end) + hard + (64 << 20)
+    let hard = u64::from(sizes.hard_segments()) * (4 * u64::from(sizes.hard_halves) + 2048);
+    4 * 8 * sizes.window_words(end) + hard + (64 << 20)
 }
 
-impl Geometry {
+impl BlockSizes {
     pub fn of(gpu: &GpuInfo) -> Result<Self, Error> {
         check_suitable(gpu)?;
         let per_unit = gpu.shared_bytes_per_unit.max(gpu.shared_bytes);

@@ -4,7 +4,7 @@ use residuum_device::Device;
 
 use crate::{Error, Parameters, gpu};
 
-/// A job, as far as its time depends on it.
+/// Some work, as far as its time depends on it.
 #[derive(Clone, Copy, Debug)]
 pub enum Workload {
     /// π(x).
@@ -14,7 +14,7 @@ pub enum Workload {
 }
 
 impl Workload {
-    /// About how long it takes on `device`, or why it cannot be done there.
+    /// About how long the work takes on `device`, or why it cannot be done there.
     pub fn seconds(self, device: &Device) -> Result<f64, Error> {
         let threads = match device {
             Device::Cpu(cpu) => cpu.threads as f64,

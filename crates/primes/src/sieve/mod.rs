@@ -3,16 +3,19 @@
 //! The smallest have patterns. Listed primes cross off whole *turns* of the wheel: p bytes, with one
 //! hit on each of the eight bits, at fixed offsets. A turn may run past the segment into slack that
 //! becomes the start of the next, so the loops have no edges. Large primes keep no state, and are
-//! paid for by a longer segment.
+//! paid for by a longer segment. If there is no memory for them, a primality test takes their place.
+
+mod presieve;
+mod primes;
 
 use std::borrow::Borrow;
 use std::ops::Range;
 
 use residuum_lanes::Scalar;
 
-use super::presieve::CHUNK;
-use super::vectorized;
-use crate::sieving::{LARGE, SievingPrimes, root};
+pub use self::presieve::{CHUNK, Stencil};
+pub use self::primes::{LARGE, LISTED_REACH, SievingPrimes, root, table};
+use crate::host::vectorized;
 use crate::wheel::{self, RESIDUES, SPAN, first_multiple};
 
 /// Small primes work through this many bytes at a time, in the first-level cache.
@@ -109,8 +112,8 @@ impl<P: Borrow<SievingPrimes>> Sieve<P> {
         let listed = sieving.needed(words.end).get(sieving.presieve.covered..).unwrap_or_default();
         let turn = |&prime: &u32| Turn { prime, start: 0, hits: first_hits(prime, words.start) };
         let turns = listed.iter().map(turn).collect();
-        let segment = Sieve::segment_words(words.end).min(words.end - words.start) as usize;
-        let segment = segment.next_multiple_of(CHUNK);
+        let segment = Sieve::segment_words(words.end.min(sieving.reach));
+        let segment = (segment.min(words.end - words.start) as usize).next_multiple_of(CHUNK);
         let slack = listed.last().map_or(0, |prime| prime.div_ceil(8) as usize);
         let buffer = vec![u64::MAX; segment + slack];
         Self { primes, left: words, buffer, segment, turns, is_started: false }
@@ -144,7 +147,10 @@ impl<P: Borrow<SievingPrimes>> Sieve<P> {
             cross_listed(&mut self.turns, bytemuck::cast_slice_mut(&mut self.buffer), block);
         }
         let segment = &mut self.buffer[..len];
-        cross_large(primes, first, segment);
+        match first + len as u64 <= primes.reach {
+            true => cross_large(primes, first, segment),
+            false => test_survivors(first, segment),
+        }
         let known = primes.known(first, len);
         segment[..known.len()].copy_from_slice(known);
         Some((first, segment))
@@ -192,4 +198,15 @@ fn cross_large(primes: &SievingPrimes, first: u64, segment: &mut [u64]) {
             cofactor = (cofactor + gap) % 30;
         }
     });
+}
+
+/// Crosses off every composite that the listed primes have left.
+fn test_survivors(first: u64, segment: &mut [u64]) {
+    for (word, bits) in (first..).zip(segment) {
+        *bits &= wheel::mask(word, 0, u64::MAX);
+        let survivors = wheel::Numbers { word, bits: *bits };
+        for composite in survivors.filter(|&n| !num_prime::nt_funcs::is_prime64(n)) {
+            *bits &= !(1 << (composite % SPAN * 4 / 15));
+        }
+    }
 }

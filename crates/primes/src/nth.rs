@@ -3,8 +3,8 @@
 use residuum_device::Device;
 use residuum_lanes::simd::Level;
 
-use super::{Primes, count_on_host};
-use crate::sieving::Host;
+use crate::host::Host;
+use crate::range::{Primes, count_on_host};
 use crate::{Error, count};
 
 /// The number of primes below 2^64.
@@ -15,7 +15,7 @@ pub fn nth(n: u64, device: &Device) -> Result<u64, Error> {
     nth_by(n, |bound| count(bound, device))
 }
 
-/// The same with the caller's own π, which does nearly all the work and so can report and stop.
+/// As [`nth`], with the caller's own π, which does nearly all the work and so can report and stop.
 pub fn nth_by<E: From<Error>>(n: u64, pi: impl FnOnce(u128) -> Result<u128, E>) -> Result<u64, E> {
     if !(1..=MAX_NTH).contains(&n) {
         return Err(Error::NoSuchPrime(n).into());
@@ -25,8 +25,8 @@ pub fn nth_by<E: From<Error>>(n: u64, pi: impl FnOnce(u128) -> Result<u128, E>) 
     let mut below = pi(bound.into())? as u64;
     while below >= n {
         let lower = bound.saturating_sub((below - n + 16) * u64::from(bound.ilog2()));
-        let host = Host { threads: 1, level: Level::chosen().map_err(Error::from)? };
-        below -= count_on_host(lower + 1..=bound, host);
+        let host = Host::new(1, Level::chosen().map_err(Error::from)?);
+        below -= count_on_host(lower + 1..=bound, &host);
         bound = lower;
     }
     Primes::new(bound + 1..=u64::MAX)
