@@ -134,7 +134,7 @@ pub trait U32Lanes<L: Lanes>:
     fn shift_left(self, count: Self) -> Self;
     /// `self >> count`, for `count < 32`.
     fn shift_right(self, count: Self) -> Self;
-    /// The same number in 64 bits.
+    /// `self`, extended with zeros to 64 bits.
     fn widen(self) -> L::I64;
     /// The zero bits above the highest one: 32 for zero.
     fn leading_zeros(self) -> Self;
@@ -152,7 +152,8 @@ pub trait U32Lanes<L: Lanes>:
         self.times(other)
     }
 
-    /// All 48 bits of the same product, from a 24-bit multiplier's low and high instructions.
+    /// All 48 bits of `self · other`, for operands below 2^24, from a 24-bit multiplier's low and
+    /// high instructions.
     #[inline(always)]
     fn mul24_wide(self, other: Self) -> L::I64 {
         self.mul_wide(other)

@@ -1,7 +1,7 @@
 //! The recording in progress on this thread.
 
 use std::cell::RefCell;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::ir::{Op, Operand, Register, Routine, Statement, Type};
 use super::{fold, prune};
@@ -9,14 +9,16 @@ use super::{fold, prune};
 /// An operand, with the scope that it may be used in.
 #[derive(Clone, Copy, Debug)]
 pub struct Handle {
-    operand: Operand,
-    /// Means nothing for a constant.
-    scope: u32,
+    pub(super) operand: Operand,
+    pub(super) scope: u64,
 }
 
 impl Handle {
+    /// The scope of a constant, which may be used anywhere.
+    pub(super) const EVERYWHERE: u64 = 0;
+
     pub(super) fn constant(ty: Type, bits: u64) -> Self {
-        Handle { operand: Operand::Constant(ty, bits), scope: 0 }
+        Handle { operand: Operand::Constant(ty, bits), scope: Self::EVERYWHERE }
     }
 
     pub(super) fn constant_bits(self) -> Option<u64> {
@@ -36,14 +38,14 @@ pub(super) struct Needs {
 }
 
 struct Scope {
-    id: u32,
+    id: u64,
     statements: Vec<Statement>,
 }
 
 impl Scope {
     fn new() -> Self {
         // One count for the process, so that a value kept from another recording is caught too.
-        static NEXT: AtomicU32 = AtomicU32::new(0);
+        static NEXT: AtomicU64 = AtomicU64::new(Handle::EVERYWHERE + 1);
         Scope { id: NEXT.fetch_add(1, Ordering::Relaxed), statements: Vec::new() }
     }
 }
@@ -63,18 +65,18 @@ thread_local! {
     static BUILDERS: RefCell<Vec<Builder>> = const { RefCell::new(Vec::new()) };
 }
 
-/// Runs `action`, which must not record anything by another way, on the current recording.
+/// Runs `action` on the current recording. It may record only through the builder that it is given.
 pub(super) fn with<R>(action: impl FnOnce(&mut Builder) -> R) -> R {
     BUILDERS.with_borrow_mut(|builders| {
         action(builders.last_mut().expect("a GPU operation was used outside Kernel::record"))
     })
 }
 
-/// Records a kernel if it has `needs`, and otherwise a function. `body` gives the results.
+/// Records a kernel if `needs` is given, and otherwise a function. `body` returns the results.
 pub(super) fn record(
     name: &str,
     needs: Option<Needs>,
-    body: impl FnOnce() -> Vec<Handle>,
+    body: Box<dyn FnOnce() -> Vec<Handle> + '_>,
 ) -> (Routine, Needs) {
     /// Ends the recording even if `body` panics.
     struct Finish;

@@ -98,8 +98,8 @@ fn add_terms(sum: &mut [Limb], terms: impl Iterator<Item = Term<Limb>>) {
 fn record(subtracts: bool, limbs: &mut [Limb], terms: &[Term<Limb>]) {
     builder::with(|builder| {
         let link = |(limb, term): (&mut Limb, &Term<Limb>)| {
-            let term = term.map(|value| builder.operand(value.handle));
-            let (operand, result) = (builder.operand(limb.handle), builder.fresh(Type::U32));
+            let term = term.map(|value| builder.operand(value.handle()));
+            let (operand, result) = (builder.operand(limb.handle()), builder.fresh(Type::U32));
             *limb = Val::new(builder.handle(result));
             Link { result, limb: operand, term }
         };

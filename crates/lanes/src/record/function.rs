@@ -22,7 +22,7 @@ impl<T: ValueType> Values for Val<T> {
         Val::new(next(T::TYPE))
     }
     fn flatten(self, handles: &mut Vec<Handle>) {
-        handles.push(self.handle);
+        handles.push(self.handle());
     }
 }
 
@@ -70,10 +70,10 @@ pub struct Function<Arguments, Results> {
 impl<Arguments: Values, Results: Values> Function<Arguments, Results> {
     /// Records `body`. `name` must be an identifier that OpenCL C has not taken.
     pub fn record(name: &str, body: impl FnOnce(Gpu, Arguments) -> Results) -> Self {
-        let (routine, _) = builder::record(name, None, || {
+        let (routine, _) = builder::record(name, None, Box::new(|| {
             let arguments = builder::with(|b| Arguments::build(&mut |ty| b.parameter(ty)));
             flattened(body(Gpu, arguments))
-        });
+        }));
         Function { routine: Arc::new(routine), signature: PhantomData }
     }
 

@@ -109,7 +109,7 @@ pub enum Op {
     High,
     /// A low and a high half, as one number.
     Join,
-    /// The same bits as another type.
+    /// The operand's bits, as another type.
     Reinterpret,
     /// An address, plus an index times a size.
     Offset,

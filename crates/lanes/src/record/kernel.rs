@@ -45,8 +45,8 @@ pub struct Kernel {
     source: Option<Arc<str>>,
 }
 
-/// The most that a thread can have on NVIDIA's cards, if so many `blocks` are to share a unit. They
-/// are granted to a warp in eights, from one of four banks.
+/// The most registers that a thread can have on NVIDIA's cards, if so many `blocks` are to be resident
+/// on a multiprocessor. A warp gets them in eights, from one of four banks.
 pub fn registers_per_thread(threads: u32, blocks: u32) -> u32 {
     let warps = (blocks * threads.div_ceil(32)).div_ceil(4);
     ((1 << 14) / (warps * 32) / 8 * 8).min(255)
@@ -55,19 +55,23 @@ pub fn registers_per_thread(threads: u32, blocks: u32) -> u32 {
 impl Kernel {
     /// Records `body` as a kernel for one-dimensional blocks of exactly `threads` threads.
     ///
-    /// NVIDIA's compilers hold registers down so that `min_blocks_per_unit` blocks fit a multiprocessor. `name`
-    /// must be an identifier that OpenCL C has not taken.
+    /// NVIDIA's compilers hold registers down so that `min_blocks_per_unit` blocks fit a
+    /// multiprocessor. `name` must be an identifier that OpenCL C has not taken.
     pub fn record(
         name: &str,
         threads: u32,
         min_blocks_per_unit: u32,
         body: impl FnOnce(Gpu),
     ) -> Kernel {
+        Self::record_boxed(name, threads, min_blocks_per_unit, Box::new(body))
+    }
+
+    fn record_boxed(name: &str, threads: u32, min_blocks_per_unit: u32, body: Box<dyn FnOnce(Gpu) + '_>) -> Kernel {
         assert!(threads > 0, "kernel `{name}` has no threads");
-        let (routine, needs) = builder::record(name, Some(Needs::default()), || {
+        let (routine, needs) = builder::record(name, Some(Needs::default()), Box::new(|| {
             body(Gpu);
             Vec::new()
-        });
+        }));
         let kinds = routine.parameters.iter().map(|parameter| match parameter.ty {
             Type::U32 => ParameterKind::U32,
             Type::I64 => ParameterKind::I64,
@@ -185,7 +189,8 @@ impl Gpu {
         self.signal(Signal::AwaitPredecessor);
     }
 
-    /// Lets the next kernel start, and run as far as its [`Gpu::await_predecessor`].
+    /// Lets the next kernel start, and run as far as its [`Gpu::await_predecessor`]. This is CUDA's
+    /// programmatic dependent launch.
     pub fn release_successor(self) {
         self.signal(Signal::ReleaseSuccessor);
     }

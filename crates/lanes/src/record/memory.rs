@@ -58,6 +58,7 @@ impl Gpu {
     }
 
     /// A new array of `len` elements for each block, aligned to 16 bytes and not initialised.
+    #[inline(never)]
     pub fn shared<T: Element>(self, len: u32) -> Shared<T> {
         let start = builder::with(|builder| {
             let needs = builder.kernel_only("shared memory");
@@ -81,22 +82,24 @@ impl<T: Element, Space: Copy> Pointer<T, Space> {
     }
 
     /// The pointer `index` elements further on. The index is unsigned: it cannot step back.
+    #[inline(never)]
     pub fn offset(self, index: Val<u32>) -> Self {
         if let Some(index) = index.constant() {
             return Pointer { bytes: self.bytes + bytes_of::<T>(index), ..self };
         }
-        let operands = [self.base, index.handle, Val::from(T::TYPE.bytes()).handle];
+        let operands = [self.base, index.handle(), Val::from(T::TYPE.bytes()).handle()];
         Pointer { base: builder::compute(self.base.ty(), Op::Offset, &operands), ..self }
     }
 
-    /// The same address, as a pointer to another type.
+    /// This address, as a pointer to another type.
     pub fn cast<U: Element>(self) -> Pointer<U, Space> {
         Pointer { base: self.base, bytes: self.bytes, cache: self.cache, target: PhantomData }
     }
 
     /// Reads `N` (1, 2, 4 or 8) elements from `at` elements on.
     ///
-    /// Their address must be a multiple of their total size, or of 16 bytes.
+    /// The address must be a multiple of the total size, or of 16 bytes.
+    #[inline(never)]
     pub fn load<const N: usize>(self, at: u32) -> [Val<T>; N] {
         builder::with(|builder| {
             let results: [_; N] = std::array::from_fn(|_| builder.fresh(T::TYPE));
@@ -108,9 +111,10 @@ impl<T: Element, Space: Copy> Pointer<T, Space> {
     }
 
     /// Writes `N` elements from `at` elements on, aligned as for [`load`](Self::load).
+    #[inline(never)]
     pub fn store<const N: usize>(self, at: u32, values: [Val<T>; N]) {
         builder::with(|builder| {
-            let values = values.map(|value| builder.operand(value.handle));
+            let values = values.map(|value| builder.operand(value.handle()));
             for (place, values) in Self::vectors(self.writable_place(builder, at), &values) {
                 builder.push(Statement::Store { place, values });
             }
@@ -140,7 +144,7 @@ impl<T: Element, Space: Copy> Pointer<T, Space> {
 }
 
 impl<T: Element> Global<T> {
-    /// The same pointer, with a hint for its loads and stores.
+    /// This pointer, with a cache hint for its loads and stores.
     pub fn hinted(self, cache: Cache) -> Self {
         Pointer { cache, ..self }
     }
@@ -173,9 +177,10 @@ impl<Space: Copy> Pointer<u32, Space> {
         self.atomic(Atomic::Exchange, value)
     }
 
+    #[inline(never)]
     fn atomic(self, op: Atomic, value: Val<u32>) -> Val<u32> {
         builder::with(|builder| {
-            let (place, value) = (self.writable_place(builder, 0), builder.operand(value.handle));
+            let (place, value) = (self.writable_place(builder, 0), builder.operand(value.handle()));
             let result = builder.fresh(Type::U32);
             builder.push(Statement::Atomic { result: Some(result), op, place, value });
             Val::new(builder.handle(result))
@@ -189,7 +194,7 @@ impl Global<i64> {
     /// Writes `value`, `at` elements on, where the whole device will see it.
     pub fn publish(self, at: u32, value: Val<i64>) {
         builder::with(|builder| {
-            let (place, value) = (self.writable_place(builder, at), builder.operand(value.handle));
+            let (place, value) = (self.writable_place(builder, at), builder.operand(value.handle()));
             builder.push(Statement::Publish { place, value });
         });
     }

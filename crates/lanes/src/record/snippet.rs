@@ -15,14 +15,14 @@ pub struct Snippet {
 impl Snippet {
     /// Records `body`, which may use the lane traits and nothing else, as indented statements.
     ///
-    /// Their own names all start with `t` and a digit. Integers are unsigned. In OpenCL the caller
+    /// Their local variables all start with `t` and a digit. Integers are unsigned. In OpenCL the caller
     /// must turn `FP_CONTRACT` off.
     pub fn record(dialect: Dialect, body: impl FnOnce(&mut Self)) -> String {
         let mut snippet = Self::default();
-        let (routine, _) = builder::record("snippet", None, || {
+        let (routine, _) = builder::record("snippet", None, Box::new(|| {
             body(&mut snippet);
             std::mem::take(&mut snippet.results)
-        });
+        }));
         print::snippet(&routine, dialect, &snippet.inputs, &snippet.outputs)
     }
 
@@ -35,6 +35,6 @@ impl Snippet {
     /// Assigns `value` to an lvalue, after all the arithmetic.
     pub fn output<T: Element>(&mut self, lvalue: String, value: Val<T>) {
         self.outputs.push(lvalue);
-        self.results.push(value.handle);
+        self.results.push(value.handle());
     }
 }

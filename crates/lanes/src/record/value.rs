@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Rem, Shl, Shr, Sub};
 
 use super::builder::{self, Handle};
-use super::ir::{Op, Type};
+use super::ir::{Op, Operand, Register, Type};
 use super::{Gpu, chain, control};
 use crate::{F32Lanes, F64Lanes, I64Lanes, Lanes, MaskLanes, Number, U32Lanes};
 
@@ -57,13 +57,29 @@ impl Element for f64 {}
 /// divisor must not be zero.
 #[derive(Clone, Copy, Debug)]
 pub struct Val<T> {
-    pub(super) handle: Handle,
+    // Two plain words travel in registers. That keeps the code which records a kernel small, though
+    // it has a call for every operation.
+    /// A constant's encoding, or a register's index.
+    bits: u64,
+    scope: u64,
     held: PhantomData<T>,
 }
 
 impl<T: ValueType> Val<T> {
-    pub(super) fn new(handle: Handle) -> Self {
-        Val { handle, held: PhantomData }
+    pub(super) fn new(Handle { operand, scope }: Handle) -> Self {
+        let bits = match operand {
+            Operand::Constant(_, bits) => bits,
+            Operand::Register(register) => register.index.into(),
+        };
+        Val { bits, scope, held: PhantomData }
+    }
+
+    pub(super) fn handle(self) -> Handle {
+        let operand = match self.scope {
+            Handle::EVERYWHERE => Operand::Constant(T::TYPE, self.bits),
+            _ => Operand::Register(Register { ty: T::TYPE, index: self.bits as u32 }),
+        };
+        Handle { operand, scope: self.scope }
     }
 
     pub(super) fn compute(op: Op, operands: &[Handle]) -> Self {
@@ -72,13 +88,13 @@ impl<T: ValueType> Val<T> {
 
     /// The value, if it is known while recording.
     pub fn constant(self) -> Option<T> {
-        self.handle.constant_bits().map(T::decode)
+        (self.scope == Handle::EVERYWHERE).then(|| T::decode(self.bits))
     }
 }
 
 impl<T: ValueType> From<T> for Val<T> {
     fn from(value: T) -> Self {
-        Val::new(Handle::constant(T::TYPE, value.encode()))
+        Val { bits: value.encode(), scope: Handle::EVERYWHERE, held: PhantomData }
     }
 }
 
@@ -110,17 +126,19 @@ impl Lanes for Gpu {
     fn add_limb_product(self, sum: &mut [Val<u32>], a: &[Val<u32>], b: &[Val<u32>]) {
         chain::add_product(sum, a, b);
     }
-    fn iterate(self, state: &mut [Val<u32>], step: impl FnMut(&mut [Val<u32>]) -> Val<bool>) {
-        control::iterate(state, step);
+    fn iterate(self, state: &mut [Val<u32>], mut step: impl FnMut(&mut [Val<u32>]) -> Val<bool>) {
+        control::iterate(state, &mut step);
     }
 }
 
-/// Methods that each record one operation on `self` and their arguments.
+/// Methods that each record one operation on `self` and their arguments. Recording is never hot, so
+/// inlining them would only lengthen the build.
 macro_rules! methods {
     ($($(#[$doc:meta])* $vis:vis fn $name:ident($($arg:ident: $type:ty),*) -> $result:ty = $op:ident;)*) => {$(
         $(#[$doc])*
+        #[inline(never)]
         $vis fn $name(self, $($arg: $type),*) -> $result {
-            Val::compute(Op::$op, &[self.handle, $($arg.handle),*])
+            Val::compute(Op::$op, &[self.handle(), $($arg.handle()),*])
         }
     )*};
 }
@@ -135,8 +153,9 @@ impl<T: Element> Number<Gpu> for Val<T> {
         fn less(other: Self) -> Val<bool> = Less;
         fn equals(other: Self) -> Val<bool> = Equal;
     }
+    #[inline(never)]
     fn when(self, mask: Val<bool>, other: Self) -> Self {
-        Val::compute(Op::Select, &[self.handle, other.handle, mask.handle])
+        Val::compute(Op::Select, &[self.handle(), other.handle(), mask.handle()])
     }
 }
 
@@ -156,7 +175,7 @@ impl F64Lanes<Gpu> for Val<f64> {
 impl Val<i64> {
     /// The number with these halves.
     pub fn join(low: Val<u32>, high: Val<u32>) -> Self {
-        Val::compute(Op::Join, &[low.handle, high.handle])
+        Val::compute(Op::Join, &[low.handle(), high.handle()])
     }
 }
 
@@ -223,6 +242,7 @@ macro_rules! index_operators {
         operators!(u32: $trait $name(other) $op);
         impl $trait<u32> for Val<u32> {
             type Output = Self;
+            #[inline(never)]
             fn $name(self, other: u32) -> Self {
                 self.$name(Val::from(other))
             }

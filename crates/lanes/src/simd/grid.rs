@@ -6,7 +6,7 @@
 
 use std::marker::PhantomData;
 
-/// The same range of positions in each of several evenly spaced tiles.
+/// One range of positions in each of several evenly spaced tiles.
 pub struct Grid<'a, T> {
     /// Position p of tile t is at `start + t·pitch + p`, and `width ≤ pitch`.
     start: *mut T,
@@ -75,7 +75,7 @@ impl<'a, T> From<&'a mut [T]> for Line<'a, T> {
 }
 
 impl<T> Line<'_, T> {
-    /// The same items for a shorter time.
+    /// This line, borrowed for a shorter time.
     #[inline(always)]
     pub fn reborrow(&mut self) -> Line<'_, T> {
         Line { ..*self }

@@ -61,7 +61,7 @@ impl Level {
             .ok_or_else(|| LevelError(name.to_owned()))
     }
 
-    /// Every level that this processor has, widest first. AVX-512 means that of Ice Lake or Zen 4.
+    /// Every level that this processor has, widest first. AVX-512 needs Ice Lake, Zen 4 or later.
     pub fn all() -> Vec<Self> {
         let proofs = [
             #[cfg(target_arch = "x86_64")]

@@ -47,7 +47,7 @@ impl Pages {
         bytemuck::cast_slice(&self.map[self.start..][..self.bytes])
     }
 
-    /// The same, for writing.
+    /// The contents, for writing. Panics as [`view`](Self::view) does.
     pub fn view_mut<T: Pod>(&mut self) -> &mut [T] {
         bytemuck::cast_slice_mut(&mut self.map[self.start..][..self.bytes])
     }

@@ -20,7 +20,7 @@ pub trait Packed: Lanes {
     fn multiply_halves(self, a: Self::I64, b: Self::I64) -> Self::I64;
     /// The high 32 bits of `a · b`.
     fn mul_high_halves(self, a: Self::I64, b: Self::I64) -> Self::I64;
-    /// The lesser.
+    /// The lesser of `a` and `b`.
     fn min_halves(self, a: Self::I64, b: Self::I64) -> Self::I64;
     /// All ones where `a < b`, and otherwise zero.
     fn less_halves(self, a: Self::I64, b: Self::I64) -> Self::I64;
@@ -30,7 +30,7 @@ pub trait Packed: Lanes {
 
     /// Takes items of `bits`, 32 or 64, from `a` and `b` in turn.
     fn zip(self, a: Self::I64, b: Self::I64, bits: u32) -> [Self::I64; 2];
-    /// The way back: the even items of both, and the odd ones.
+    /// Undoes [`zip`](Self::zip): gives the even items of `a` and `b`, and the odd ones.
     fn unzip(self, a: Self::I64, b: Self::I64, bits: u32) -> [Self::I64; 2];
 }
 
