@@ -100,12 +100,6 @@ pub trait F64Lanes<L: Lanes>: Number<L> + Neg<Output = Self> {
     fn over(self, divisor: Self) -> Self;
     /// The IEEE 754 encoding.
     fn bits(self) -> L::I64;
-    /// [`when`](Number::when) for two normal numbers whose ratio is a power of two. They differ only
-    /// in their upper halves, so a GPU selects one register and not two.
-    #[inline(always)]
-    fn when_scaled(self, mask: L::Mask, other: Self) -> Self {
-        self.when(mask, other)
-    }
 }
 
 /// Single-precision lanes. OpenCL lets a device flush subnormal values to zero.

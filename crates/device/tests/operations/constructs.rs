@@ -1,7 +1,7 @@
-//! Parameters, memory, atomics, control and functions.
+//! Parameters, memory, atomics, and control.
 
 use residuum_device::Fp64;
-use residuum_lanes::record::{Cache, Function, Global, Pointer, Val};
+use residuum_lanes::record::{Cache, Global, Gpu, Pointer, Val};
 use residuum_lanes::{F64Lanes, I64Lanes, Lanes, Number, U32Lanes};
 
 use crate::{THREADS, download, expect, kernel, launch, position, queues, run};
@@ -27,7 +27,7 @@ fn parameters_arrive_in_order() {
 #[test]
 fn vectors_of_every_size_and_hint_move_whole() {
     const WORDS: u32 = 48;
-    let hints = [Cache::Normal, Cache::Streaming, Cache::SkipL1, Cache::Keep, Cache::Drop];
+    let hints = [Cache::Normal, Cache::SkipL1];
     let copy = |from: Global<u32>, to: Global<u32>| {
         to.store(0, from.load::<8>(0));
         to.store(8, from.load::<4>(8));
@@ -121,51 +121,45 @@ fn shared_arrays_pass_values_round_a_block() {
     }
 }
 
-const CELLS: [u32; 8] = [0, 5, 1 << 31, u32::MAX, 0, 0, THREADS, 0];
+const CELLS: [u32; 8] = [0, 5, 1 << 31, u32::MAX, 0, 0, 0, 0];
 
-/// Updates cells that start as [`CELLS`]. Gives a ticket, and what an exchange displaced.
-fn contend<Space: Copy>(cells: Pointer<u32, Space>, thread: Val<u32>) -> [Val<u32>; 2] {
+/// Updates cells that start as [`CELLS`]. Gives a ticket.
+fn contend<Space: Copy>(cells: Pointer<u32, Space>, thread: Val<u32>) -> [Val<u32>; 1] {
     let cell = |index: u32| cells.offset(index.into());
     cell(0).atomic_add(thread);
     cell(1).atomic_max(thread << 26);
     cell(2).atomic_or(thread);
     cell(3).atomic_and(thread | 0xff00);
-    cell(4).atomic_exchange(9.into());
-    [cell(5).atomic_add(1.into()), cell(6).atomic_exchange(thread)]
+    [cell(4).atomic_add(1.into())]
 }
 
 #[test]
 fn atomics_lose_no_update() {
     let global = kernel("global_atomics", |gpu| {
         let seen = contend(gpu.buffer(), gpu.thread());
-        gpu.buffer().offset(gpu.thread() * 2).store(0, seen);
+        gpu.buffer().offset(gpu.thread()).store(0, seen);
     });
     let shared = kernel("shared_atomics", |gpu| {
         let (outside, inside) = (gpu.buffer::<u32>(), gpu.shared::<u32>(8));
         let is_first = gpu.thread().equals(0.into());
         gpu.when(is_first, || inside.store(0, outside.load::<8>(0)));
         gpu.barrier();
-        gpu.buffer().offset(gpu.thread() * 2).store(0, contend(inside, gpu.thread()));
+        gpu.buffer().offset(gpu.thread()).store(0, contend(inside, gpu.thread()));
         gpu.barrier();
         gpu.when(is_first, || outside.store(0, inside.load::<8>(0)));
     });
     for queue in queues() {
         for kernel in [&global, &shared] {
             let cells = queue.upload(&CELLS).unwrap();
-            let seen = queue.allocate::<[u32; 2]>(THREADS as usize).unwrap();
+            let seen = queue.allocate::<u32>(THREADS as usize).unwrap();
             run(&queue, kernel, 1, &[(&cells).into(), (&seen).into()]);
-            let (cells, seen) = (download(&queue, &cells), download(&queue, &seen));
-            let (mut tickets, mut displaced): (Vec<_>, Vec<_>) =
-                seen.iter().map(|&[ticket, old]| (ticket, old)).unzip();
-            displaced.push(cells[6]);
+            let (cells, mut tickets) = (download(&queue, &cells), download(&queue, &seen));
             tickets.sort_unstable();
-            displaced.sort_unstable();
 
             let (last, place) = (THREADS - 1, (kernel.name(), queue.info().label()));
-            let totals = [(0..THREADS).sum(), last << 26, 1 << 31 | last, 0xff00, 9, THREADS];
-            assert_eq!(cells[..6], totals, "{place:?}");
+            let totals = [(0..THREADS).sum(), last << 26, 1 << 31 | last, 0xff00, THREADS];
+            assert_eq!(cells[..5], totals, "{place:?}");
             assert_eq!(tickets, Vec::from_iter(0..THREADS), "{place:?}");
-            assert_eq!(displaced, Vec::from_iter(0..=THREADS), "{place:?}");
         }
     }
 }
@@ -186,7 +180,6 @@ fn blocks_hand_a_message_down_a_chain() {
                 half.equals(0.into()) & gpu.u32(0).less(patience.get())
             };
             gpu.repeat_while(is_missing, || patience.set(patience.get() - 1));
-            gpu.fence();
             slot.publish(1, message.get().plus(STEP.into()));
         });
     });
@@ -249,23 +242,21 @@ fn counted_loops_stop_at_their_end() {
 }
 
 #[test]
-fn functions_branch_loop_and_call_each_other() {
-    let affine = |factor: u32| Function::record("affine", move |_, x: Val<u32>| x * factor + 1);
-    let (triple, double) = (affine(3), affine(2));
-    let collatz = Function::record("collatz", |gpu, (start, counts): (Val<u32>, Val<bool>)| {
+fn branches_nest_in_loops() {
+    let collatz = |gpu: Gpu, start: Val<u32>, counts: Val<bool>| {
         let [x, steps, peak] = [start, 0.into(), start].map(|initial| gpu.variable(initial));
         let is_running = || !x.get().equals(1.into());
         gpu.repeat_while(is_running, || {
             let old = x.get();
-            gpu.either((old % 2).equals(0.into()), || x.set(old / 2), || x.set(triple.call(old)));
+            gpu.either((old % 2).equals(0.into()), || x.set(old / 2), || x.set(old * 3 + 1));
             peak.set(U32Lanes::max(peak.get(), old));
             gpu.when(counts, || steps.set(steps.get() + 1));
         });
         [steps.get(), peak.get()]
-    });
+    };
     let kernel = kernel("orbits", |gpu| {
-        let [steps, _] = collatz.call((gpu.thread() + 1, true.into()));
-        let [none, peak] = collatz.call((double.call(gpu.thread()), false.into()));
+        let [steps, _] = collatz(gpu, gpu.thread() + 1, true.into());
+        let [none, peak] = collatz(gpu, gpu.thread() * 2 + 1, false.into());
         gpu.buffer().offset(gpu.thread() * 2).store(0, [steps + none, peak]);
     });
     let next = |&x: &u32| (x != 1).then_some(if x % 2 == 0 { x / 2 } else { 3 * x + 1 });

@@ -3,11 +3,10 @@
 //! Integers are all unsigned, so that they wrap, and addresses are pointers to bytes.
 
 use std::fmt::{self, Display};
-use std::sync::Arc;
 
 use super::{Commas, chain};
 use crate::record::ir::{
-    Atomic, Op, Operand, Place, Register, Routine, Signal, Statement, Type, VECTOR_BYTES,
+    Atomic, Op, Operand, Place, Register, Signal, Statement, Type, VECTOR_BYTES,
 };
 use crate::record::{Cache, Kernel, registers_per_thread};
 
@@ -39,13 +38,6 @@ const SKIP_L1: &str = r#"#ifdef L1_HINTS
 #define SKIP_L1 ""
 #endif"#;
 
-/// `mem_fence` reaches only the work-group on AMD's compiler, and on NVIDIA's.
-const PORTABLE_FENCE: &str = r#"#ifdef __AMDGCN__
-__builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "agent");
-#else
-mem_fence(CLK_GLOBAL_MEM_FENCE);
-#endif"#;
-
 pub(crate) fn opencl(kernel: &Kernel, target: OpenClTarget) -> String {
     let mut text = String::new();
     if kernel.uses_f64() {
@@ -56,16 +48,14 @@ pub(crate) fn opencl(kernel: &Kernel, target: OpenClTarget) -> String {
         put!(text, "{SKIP_L1}");
     }
 
-    let mut program = Program { target, accessed: vec![], functions: vec![], code: String::new() };
-    let mut printer = Printer { program: &mut program, code: String::new(), depth: 1 };
+    let mut printer = Printer { target, accessed: Vec::new(), code: String::new(), depth: 1 };
     printer.statements(&kernel.routine.body);
-    let body = printer.code;
 
     // Pointers can be cast, so no access may rely on C's rule against aliasing.
-    for ty in &program.accessed {
+    for ty in &printer.accessed {
         put!(text, "typedef {ty} __attribute__((may_alias)) any_{ty};");
     }
-    put!(text, "{}", program.code);
+    put!(text, "");
     let parameters = kernel.routine.parameters.iter().map(|&parameter| match parameter.ty {
         Type::Input => format!("{} restrict {}", c_type(Type::Input), name(parameter)),
         _ => Declaration(parameter).to_string(),
@@ -78,7 +68,7 @@ pub(crate) fn opencl(kernel: &Kernel, target: OpenClTarget) -> String {
     if kernel.shared_bytes() > 0 {
         put!(text, "  __local uint4 shared_block[{}];", kernel.shared_bytes() / VECTOR_BYTES);
     }
-    put!(text, "{body}}}");
+    put!(text, "{}}}", printer.code);
     text
 }
 
@@ -196,44 +186,10 @@ fn word(place: &Place, high: bool) -> String {
     pointer(&Place { bytes: place.bytes + 4 * u64::from(high), ..*place }, "volatile uint")
 }
 
-/// What goes ahead of the kernel.
-struct Program {
+struct Printer {
     target: OpenClTarget,
     /// The types that memory is accessed as.
     accessed: Vec<String>,
-    /// The functions in `code`, with their names there.
-    functions: Vec<(Arc<Routine>, String)>,
-    code: String,
-}
-
-impl Program {
-    /// Prints a function if this is its first call, and gives its name.
-    fn function(&mut self, routine: &Arc<Routine>) -> String {
-        if let Some((_, name)) = self.functions.iter().find(|(known, _)| known == routine) {
-            return name.clone();
-        }
-        let mut printer = Printer { program: self, code: String::new(), depth: 1 };
-        printer.statements(&routine.body);
-        let mut parameters: Vec<_> =
-            routine.parameters.iter().map(|&p| Declaration(p).to_string()).collect();
-        for (index, &result) in routine.results.iter().enumerate() {
-            parameters.push(format!("{}* result{index}", c_type(result.ty())));
-            printer.line(format_args!("*result{index} = {};", name(result)));
-        }
-        let body = printer.code;
-        // One generic function can leave several recordings of the same name.
-        let mut unique = routine.name.clone();
-        while self.functions.iter().any(|(_, taken)| *taken == unique) {
-            unique.push('_');
-        }
-        put!(self.code, "\nstatic void {unique}({}) {{\n{body}}}", Commas(parameters.iter()));
-        self.functions.push((routine.clone(), unique.clone()));
-        unique
-    }
-}
-
-struct Printer<'a> {
-    program: &'a mut Program,
     code: String,
     depth: usize,
 }
@@ -244,7 +200,7 @@ macro_rules! indented {
     };
 }
 
-impl Printer<'_> {
+impl Printer {
     fn line(&mut self, line: fmt::Arguments<'_>) {
         self.code.extend(std::iter::repeat_n("  ", self.depth));
         put!(self.code, "{line}");
@@ -254,8 +210,8 @@ impl Printer<'_> {
     fn access(&mut self, place: &Place, element: Type, count: usize) -> (String, String) {
         let element = c_type(element);
         let ty = if count == 1 { element.into() } else { format!("{element}{count}") };
-        if !self.program.accessed.contains(&ty) {
-            self.program.accessed.push(ty.clone());
+        if !self.accessed.contains(&ty) {
+            self.accessed.push(ty.clone());
         }
         let lvalue = format!("*{}", pointer(place, format_args!("any_{ty}")));
         (ty, lvalue)
@@ -281,7 +237,7 @@ impl Printer<'_> {
                 indented!(self, "{} = {value};", Declaration(*result));
             }
             Statement::Chain { subtracts, links } => {
-                let lines = if self.program.target.nvidia {
+                let lines = if self.target.nvidia {
                     chain::assembly(*subtracts, links, "uint", Name)
                 } else {
                     chain::portable(*subtracts, links, ["uint", "ulong"], Name)
@@ -308,21 +264,15 @@ impl Printer<'_> {
             }
             Statement::Peek { result, place } => self.peek(*result, place),
             Statement::Publish { place, value } => self.publish(place, name(*value)),
-            Statement::Signal(Signal::WarpBarrier) if self.program.target.nvidia => {
+            Statement::Signal(Signal::WarpBarrier) if self.target.nvidia => {
                 indented!(self, r#"__asm__ volatile("bar.warp.sync -1;" ::: "memory");"#);
             }
             Statement::Signal(Signal::Barrier | Signal::WarpBarrier) => {
                 indented!(self, "barrier(CLK_LOCAL_MEM_FENCE);")
             }
-            Statement::Signal(Signal::WidenBarrier) if self.program.target.nvidia => {}
+            Statement::Signal(Signal::WidenBarrier) if self.target.nvidia => {}
             Statement::Signal(Signal::WidenBarrier) => {
                 indented!(self, "barrier(CLK_GLOBAL_MEM_FENCE);")
-            }
-            Statement::Signal(Signal::Fence) if self.program.target.nvidia => {
-                indented!(self, r#"__asm__ volatile("membar.gl;" ::: "memory");"#);
-            }
-            Statement::Signal(Signal::Fence) => {
-                PORTABLE_FENCE.lines().for_each(|text| indented!(self, "{text}"));
             }
             Statement::Signal(Signal::AwaitPredecessor | Signal::ReleaseSuccessor) => {}
             Statement::If { condition, then, otherwise } => {
@@ -343,13 +293,6 @@ impl Printer<'_> {
             Statement::BreakUnless(condition) => {
                 indented!(self, "if (!{}) break;", name(*condition))
             }
-            Statement::Call { results, callee, arguments } => {
-                let callee = self.program.function(callee);
-                results.iter().for_each(|&result| indented!(self, "{};", Declaration(result)));
-                let inputs = arguments.iter().map(|&argument| name(argument).to_string());
-                let outputs = results.iter().map(|&result| format!("&{}", name(result)));
-                indented!(self, "{callee}({});", Commas(inputs.chain(outputs)));
-            }
         }
     }
 
@@ -366,7 +309,7 @@ impl Printer<'_> {
     }
 
     fn skips_l1(&self, place: &Place) -> bool {
-        self.program.target.nvidia && place.cache == Cache::SkipL1
+        self.target.nvidia && place.cache == Cache::SkipL1
     }
 
     /// A load or a store in inline PTX, since C has no word for the hint.
@@ -398,7 +341,6 @@ impl Printer<'_> {
             Atomic::Max => "max",
             Atomic::Or => "or",
             Atomic::And => "and",
-            Atomic::Exchange => "xchg",
         };
         let call = format!("atomic_{op}({}, {})", word(place, false), name(value));
         match result {
@@ -411,7 +353,7 @@ impl Printer<'_> {
     fn peek(&mut self, result: Register, place: &Place) {
         let (low, high) = (word(place, false), word(place, true));
         let (declaration, result) = (Declaration(result), name(result));
-        if self.program.target.nvidia {
+        if self.target.nvidia {
             let load = r#""ld.volatile.global.b64 %0, [%1];""#;
             indented!(self, "{declaration};");
             indented!(
@@ -426,7 +368,7 @@ impl Printer<'_> {
 
     fn publish(&mut self, place: &Place, value: Name) {
         let (low, high) = (word(place, false), word(place, true));
-        if self.program.target.nvidia {
+        if self.target.nvidia {
             let store = r#""st.volatile.global.b64 [%0], %1;""#;
             indented!(self, r#"__asm__ volatile({store} :: "l"({low}), "l"({value}) : "memory");"#);
         } else {

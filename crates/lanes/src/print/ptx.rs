@@ -5,7 +5,7 @@
 use std::fmt::{self, Display};
 
 use super::{Commas, chain};
-use crate::record::ir::{Atomic, Op, Operand, Place, Register, Routine, Signal, Statement, Type};
+use crate::record::ir::{Atomic, Op, Operand, Place, Register, Signal, Statement, Type};
 use crate::record::{Cache, Kernel};
 
 /// The device and driver that PTX is printed for.
@@ -26,10 +26,6 @@ impl PtxTarget {
         self.sm >= 70 && self.version >= (7, 4)
     }
 
-    fn has_cache_policies(self) -> bool {
-        self.sm >= 80 && self.version >= (7, 4)
-    }
-
     fn has_dependent_launch(self) -> bool {
         self.sm >= 90 && self.version >= (7, 8)
     }
@@ -40,14 +36,12 @@ pub(crate) fn ptx(kernel: &Kernel, target: PtxTarget) -> String {
     let mut printer = Printer {
         target,
         code: String::new(),
-        frame: 0,
         registers: routine.registers,
         labels: 0,
         loop_exit: 0,
-        policies: Vec::new(),
     };
     for parameter in &routine.parameters {
-        let (name, index) = (printer.name(*parameter), parameter.index);
+        let (name, index) = (name(*parameter), parameter.index);
         put!(printer.code, "\tld.param.{} {name}, [$parameter{index}];", bit_type(parameter.ty));
         if matches!(parameter.ty, Type::Input | Type::Buffer) {
             put!(printer.code, "\tcvta.to.global.u64 {name}, {name};");
@@ -72,10 +66,6 @@ pub(crate) fn ptx(kernel: &Kernel, target: PtxTarget) -> String {
     put!(text, "{{");
     for ty in [Type::Bool, Type::U32, Type::I64, Type::F32, Type::F64] {
         put!(text, "\t.reg .{} {}<{}>;", bit_type(ty), prefix(ty), printer.registers + 1);
-    }
-    for policy in printer.policies {
-        put!(text, "\t.reg .b64 %{policy};");
-        put!(text, "\tcreatepolicy.fractional.L2::{policy}.b64 %{policy}, 1.0;");
     }
     put!(text, "{}\tret;\n}}", printer.code);
     text
@@ -119,6 +109,10 @@ fn space(place: &Place) -> &'static str {
 #[derive(Clone, Copy)]
 struct Name(Operand);
 
+fn name(operand: impl Into<Operand>) -> Name {
+    Name(operand.into())
+}
+
 impl Display for Name {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0 {
@@ -143,24 +137,13 @@ fn vector(names: &[Name]) -> (&'static str, String) {
 struct Printer {
     target: PtxTarget,
     code: String,
-    /// Added to register indices, so that each call printed in line has registers of its own.
-    frame: u32,
     registers: u32,
     labels: u32,
     /// The label after the innermost loop.
     loop_exit: u32,
-    /// The L2 eviction priorities in use; each has a register of its name.
-    policies: Vec<&'static str>,
 }
 
 impl Printer {
-    fn name(&self, operand: impl Into<Operand>) -> Name {
-        Name(match operand.into() {
-            Operand::Register(r) => Register { index: r.index + self.frame, ..r }.into(),
-            constant => constant,
-        })
-    }
-
     fn temporary(&mut self, ty: Type) -> Name {
         self.registers += 1;
         Name(Register { ty, index: self.registers - 1 }.into())
@@ -178,7 +161,7 @@ impl Printer {
     /// The operand in a register, for instructions that take no immediate.
     fn in_register(&mut self, operand: Operand) -> Name {
         if operand.constant().is_none() {
-            return self.name(operand);
+            return name(operand);
         }
         let temporary = self.temporary(operand.ty());
         self.copy(temporary, Name(operand));
@@ -186,7 +169,7 @@ impl Printer {
     }
 
     fn address(&mut self, place: &Place) -> String {
-        let (base, bytes) = (self.name(place.base), place.bytes);
+        let (base, bytes) = (name(place.base), place.bytes);
         // An immediate offset is a signed 32-bit number.
         if i32::try_from(bytes).is_ok() {
             return format!("[{base}+{bytes}]");
@@ -196,23 +179,14 @@ impl Printer {
         format!("[{sum}]")
     }
 
-    /// The suffixes and the last operand that carry a cache hint.
-    fn hint(&mut self, place: &Place) -> (String, String) {
+    /// The suffixes that say how an access is cached.
+    fn hint(&self, place: &Place) -> String {
         let read_only = if place.base.ty == Type::Input { ".nc" } else { "" };
-        let policy = match place.cache {
-            Cache::Streaming => return (format!(".cs{read_only}"), String::new()),
-            Cache::SkipL1 if self.target.has_l1_hints() => {
-                return (format!("{read_only}.L1::no_allocate"), String::new());
-            }
-            Cache::SkipL1 => return (format!(".cg{read_only}"), String::new()),
-            Cache::Keep if self.target.has_cache_policies() => "evict_last",
-            Cache::Drop if self.target.has_cache_policies() => "evict_first",
-            _ => return (read_only.into(), String::new()),
-        };
-        if !self.policies.contains(&policy) {
-            self.policies.push(policy);
+        match place.cache {
+            Cache::Normal => read_only.into(),
+            Cache::SkipL1 if self.target.has_l1_hints() => format!("{read_only}.L1::no_allocate"),
+            Cache::SkipL1 => format!(".cg{read_only}"),
         }
-        (format!("{read_only}.L2::cache_hint"), format!(", %{policy}"))
     }
 
     fn coherence(&self) -> &'static str {
@@ -227,30 +201,30 @@ impl Printer {
         match statement {
             Statement::Compute { result, op, operands } => self.compute(*result, *op, operands),
             Statement::Chain { subtracts, links } => {
-                for instruction in chain::instructions(*subtracts, links, |x| self.name(x)) {
+                for instruction in chain::instructions(*subtracts, links, name) {
                     put!(self.code, "\t{instruction}");
                 }
             }
             Statement::Set { variable, value } => {
-                self.copy(self.name(*variable), self.name(*value));
+                self.copy(name(*variable), name(*value));
             }
             Statement::Load { results, place } => {
-                let names: Vec<_> = results.iter().map(|&result| self.name(result)).collect();
-                let ((size, list), (hint, policy)) = (vector(&names), self.hint(place));
+                let names: Vec<_> = results.iter().map(|&result| name(result)).collect();
+                let ((size, list), hint) = (vector(&names), self.hint(place));
                 let (space, ty, at) = (space(place), bit_type(results[0].ty), self.address(place));
-                put!(self.code, "\tld.{space}{hint}{size}.{ty} {list}, {at}{policy};");
+                put!(self.code, "\tld.{space}{hint}{size}.{ty} {list}, {at};");
             }
             Statement::Store { place, values } => {
                 let names: Vec<_> = values.iter().map(|&value| self.in_register(value)).collect();
-                let ((size, list), (hint, policy)) = (vector(&names), self.hint(place));
+                let ((size, list), hint) = (vector(&names), self.hint(place));
                 let (space, ty, at) = (space(place), bit_type(values[0].ty()), self.address(place));
-                put!(self.code, "\tst.{space}{hint}{size}.{ty} {at}, {list}{policy};");
+                put!(self.code, "\tst.{space}{hint}{size}.{ty} {at}, {list};");
             }
             Statement::Atomic { result, op, place, value } => {
                 self.atomic(*result, *op, place, *value);
             }
             Statement::Peek { result, place } => {
-                let (result, at, how) = (self.name(*result), self.address(place), self.coherence());
+                let (result, at, how) = (name(*result), self.address(place), self.coherence());
                 put!(self.code, "\tld.{how}.global.b64 {result}, {at};");
             }
             Statement::Publish { place, value } => {
@@ -273,7 +247,6 @@ impl Printer {
             }
             Statement::Loop(body) => self.repeat(body),
             Statement::BreakUnless(condition) => self.jump_unless(*condition, self.loop_exit),
-            Statement::Call { results, callee, arguments } => self.call(results, callee, arguments),
         }
     }
 
@@ -304,7 +277,6 @@ impl Printer {
             Signal::Barrier => "bar.sync 0",
             Signal::WarpBarrier => "bar.warp.sync 0xffffffff",
             Signal::WidenBarrier => return,
-            Signal::Fence => "membar.gl",
             _ if !self.target.has_dependent_launch() => return,
             Signal::AwaitPredecessor => "griddepcontrol.wait",
             Signal::ReleaseSuccessor => "griddepcontrol.launch_dependents",
@@ -313,42 +285,23 @@ impl Printer {
     }
 
     fn atomic(&mut self, result: Option<Register>, op: Atomic, place: &Place, value: Operand) {
-        let (space, at, value) = (space(place), self.address(place), self.name(value));
-        let name = match op {
+        let (space, at, value) = (space(place), self.address(place), name(value));
+        let op = match op {
             Atomic::Add => "add.u32",
             Atomic::Max => "max.u32",
             Atomic::Or => "or.b32",
             Atomic::And => "and.b32",
-            Atomic::Exchange => "exch.b32",
         };
-        let result = match result {
-            Some(result) => self.name(result),
-            None if op == Atomic::Exchange => self.temporary(Type::U32),
-            None => return put!(self.code, "\tred.{space}.{name} {at}, {value};"),
-        };
-        put!(self.code, "\tatom.{space}.{name} {result}, {at}, {value};");
-    }
-
-    fn call(&mut self, results: &[Register], callee: &Routine, arguments: &[Operand]) {
-        let arguments: Vec<_> = arguments.iter().map(|&argument| self.name(argument)).collect();
-        let results: Vec<_> = results.iter().map(|&result| self.name(result)).collect();
-        let caller_frame = std::mem::replace(&mut self.frame, self.registers);
-        self.registers += callee.registers;
-        put!(self.code, "\t// {}", callee.name);
-        for (&parameter, argument) in callee.parameters.iter().zip(arguments) {
-            self.copy(self.name(parameter), argument);
+        match result.map(name) {
+            Some(result) => put!(self.code, "\tatom.{space}.{op} {result}, {at}, {value};"),
+            None => put!(self.code, "\tred.{space}.{op} {at}, {value};"),
         }
-        self.statements(&callee.body);
-        for (result, &value) in results.into_iter().zip(&callee.results) {
-            self.copy(result, self.name(value));
-        }
-        self.frame = caller_frame;
     }
 
     fn compute(&mut self, result: Register, op: Op, operands: &[Operand]) {
         let ty = operands.first().map_or(result.ty, |operand| operand.ty());
         let (bits, number, wide) = (bit_type(ty), number_type(ty), ty.bytes() == 8);
-        let result = self.name(result);
+        let result = name(result);
         let (instruction, suffix) = match op {
             Op::Copy => ("mov", bits),
             Op::Add if ty.is_float() => ("add.rn", number),
@@ -377,7 +330,7 @@ impl Printer {
             Op::ShiftRight => ("shr", if wide { "u64" } else { "u32" }),
             Op::ShiftRightSigned => ("shr", "s64"),
             Op::FunnelLeft => {
-                let [high, low, count] = [0, 1, 2].map(|i| self.name(operands[i]));
+                let [high, low, count] = [0, 1, 2].map(|i| name(operands[i]));
                 return put!(self.code, "\tshf.l.wrap.b32 {result}, {low}, {high}, {count};");
             }
             Op::FunnelRight => ("shf.r.wrap", bits),
@@ -388,16 +341,16 @@ impl Printer {
             Op::Widen => ("cvt.u64", "u32"),
             Op::Reinterpret => ("mov", if wide { "b64" } else { "b32" }),
             Op::Join => {
-                let [low, high] = [0, 1].map(|i| self.name(operands[i]));
+                let [low, high] = [0, 1].map(|i| name(operands[i]));
                 return put!(self.code, "\tmov.b64 {result}, {{{low}, {high}}};");
             }
             Op::Low | Op::High => {
-                let (whole, unused) = (self.name(operands[0]), self.temporary(Type::U32));
+                let (whole, unused) = (name(operands[0]), self.temporary(Type::U32));
                 let (low, high) = if op == Op::Low { (result, unused) } else { (unused, result) };
                 return put!(self.code, "\tmov.b64 {{{low}, {high}}}, {whole};");
             }
             Op::Offset => {
-                let [base, index, size] = [0, 1, 2].map(|i| self.name(operands[i]));
+                let [base, index, size] = [0, 1, 2].map(|i| name(operands[i]));
                 if !wide {
                     return put!(self.code, "\tmad.lo.u32 {result}, {index}, {size}, {base};");
                 }
@@ -410,7 +363,7 @@ impl Printer {
             Op::Block => return put!(self.code, "\tmov.u32 {result}, %ctaid.x;"),
             Op::SharedBase => return put!(self.code, "\tmov.u32 {result}, $shared;"),
         };
-        let names: Vec<_> = operands.iter().map(|&operand| self.name(operand)).collect();
+        let names: Vec<_> = operands.iter().map(|&operand| name(operand)).collect();
         put!(self.code, "\t{instruction}.{suffix} {result}, {};", Commas(names.iter()));
     }
 }

@@ -13,16 +13,13 @@ fn numbers<T: Element>(a: Val<T>, b: Val<T>) -> Val<T> {
 
 /// Every operation and construct; `f64` only if `double`.
 fn everything(double: bool) -> Kernel {
-    let split = Function::record("split", |_, (x, swap): (Val<i64>, Val<bool>)| {
-        ([x.low().when(swap, x.high()), x.high()], !swap)
-    });
     Kernel::record("everything", 128, 2, |gpu| {
         let (input, output) = (gpu.input::<u32>(), gpu.buffer::<u32>().offset(gpu.block()));
         let shared = gpu.shared::<u32>(512).offset(gpu.thread() * 4);
         let (a, wide) = (gpu.parameter::<u32>(), gpu.parameter::<i64>());
         gpu.await_predecessor();
         gpu.release_successor();
-        let hints = [Cache::Normal, Cache::Streaming, Cache::SkipL1, Cache::Keep, Cache::Drop];
+        let hints = [Cache::Normal, Cache::SkipL1];
         for (cache, at) in hints.into_iter().zip((0..).step_by(32)) {
             output.hinted(cache).store(at, input.hinted(cache).load::<8>(at));
             output.hinted(cache).store(at + 8, output.hinted(cache).load::<2>(at + 16));
@@ -33,8 +30,7 @@ fn everything(double: bool) -> Kernel {
         let c = (numbers(a, b) / a % b).mul_high(a).min(b).max(a) << a >> b;
         let d = numbers(a.mul_wide(c ^ b), (b | c).mul_wide_signed(a & b)) ^ (wide | c.widen());
         let d = d.shift_left(a).shift_right(b).shift_right_unsigned(c) & (-3).into();
-        let (halves, flag) = split.call((d, true.into()));
-        output.store(1 << 29, halves);
+        output.store(1 << 29, [d.low(), d.high()]);
 
         let mut limbs = [a.leading_zeros(), a.funnel_left(b, c), a.funnel_right(b, c), 0.into()];
         gpu.iterate(&mut limbs, |limbs| {
@@ -52,11 +48,11 @@ fn everything(double: bool) -> Kernel {
             output.cast().store(104, [x.times(x).bits()]);
         }
 
-        let sum = shared.atomic_add(a) + shared.atomic_max(a) + output.atomic_exchange(a);
-        shared.atomic_exchange(output.atomic_or(sum));
+        let sum = shared.atomic_add(a) + shared.atomic_max(a);
+        shared.atomic_or(output.atomic_or(sum));
         output.atomic_and(1.into());
         let (messages, waiting) = (output.cast::<i64>(), gpu.variable(Val::from(true)));
-        gpu.either(flag | a.less(b), || messages.publish(0, 1.into()), || gpu.fence());
+        gpu.either(a.less(b), || messages.publish(0, 1.into()), || waiting.set(a.equals(b)));
         gpu.repeat_while(|| waiting.get(), || waiting.set(messages.peek(1).equals(gpu.i64(0))));
         gpu.repeat(a, b, 3, |index| output.offset(index).store(0, [index]));
     })
@@ -110,7 +106,6 @@ fn inline_ptx_for_nvidia_assembles() {
     let kernel = Kernel::record("relay", 32, 1, |gpu| {
         let messages = gpu.buffer::<i64>();
         messages.publish(0, 1.into());
-        gpu.fence();
         messages.publish(1, messages.peek(2));
     });
     let source = kernel.to_opencl(OpenClTarget { nvidia: true });

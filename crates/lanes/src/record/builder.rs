@@ -52,7 +52,7 @@ impl Scope {
 
 pub(super) struct Builder {
     name: String,
-    /// `None` in a function.
+    /// `None` in a snippet.
     needs: Option<Needs>,
     parameters: Vec<Register>,
     registers: u32,
@@ -61,7 +61,7 @@ pub(super) struct Builder {
 }
 
 thread_local! {
-    /// A stack, because a function may be recorded in the middle of a kernel.
+    /// A stack, because one recording may begin in the middle of another.
     static BUILDERS: RefCell<Vec<Builder>> = const { RefCell::new(Vec::new()) };
 }
 
@@ -72,7 +72,7 @@ pub(super) fn with<R>(action: impl FnOnce(&mut Builder) -> R) -> R {
     })
 }
 
-/// Records a kernel if `needs` is given, and otherwise a function. `body` returns the results.
+/// Records a kernel if `needs` is given, and otherwise a snippet. `body` returns the results.
 pub(super) fn record(
     name: &str,
     needs: Option<Needs>,
@@ -156,7 +156,7 @@ impl Builder {
     pub fn operand(&self, handle: Handle) -> Operand {
         assert!(
             handle.constant_bits().is_some() || self.scopes.iter().any(|s| s.id == handle.scope),
-            "`{}` uses a value outside the branch, loop, function or kernel that made it; \
+            "`{}` uses a value outside the branch, loop or kernel that made it; \
              carry it out in a Gpu::variable",
             self.name
         );
@@ -175,9 +175,8 @@ impl Builder {
         }
     }
 
-    /// The kernel's needs. Panics in a function, which may not use `what`.
+    /// The kernel's needs. Panics in a snippet, which may not use `what`.
     pub fn kernel_only(&mut self, what: &str) -> &mut Needs {
-        let name = &self.name;
-        self.needs.as_mut().unwrap_or_else(|| panic!("function `{name}` may not use {what}"))
+        self.needs.as_mut().unwrap_or_else(|| panic!("a snippet may not use {what}"))
     }
 }

@@ -1,7 +1,5 @@
 //! What a recording leaves behind, and the printers read.
 
-use std::sync::Arc;
-
 use super::Cache;
 
 /// The type of an operand.
@@ -124,7 +122,6 @@ pub enum Atomic {
     Max,
     Or,
     And,
-    Exchange,
 }
 
 /// An effect with no operands.
@@ -133,7 +130,6 @@ pub enum Signal {
     Barrier,
     WarpBarrier,
     WidenBarrier,
-    Fence,
     AwaitPredecessor,
     ReleaseSuccessor,
 }
@@ -223,14 +219,9 @@ pub enum Statement {
     Loop(Vec<Statement>),
     /// Leaves the innermost loop.
     BreakUnless(Operand),
-    Call {
-        results: Vec<Register>,
-        callee: Arc<Routine>,
-        arguments: Vec<Operand>,
-    },
 }
 
-/// The code of a kernel or of a function.
+/// The code of a kernel or of a snippet.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Routine {
     pub name: String,

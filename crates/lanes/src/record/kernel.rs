@@ -172,14 +172,6 @@ impl Gpu {
         self.signal(Signal::WidenBarrier);
     }
 
-    /// Orders this thread's accesses to global memory, as the whole device sees them.
-    ///
-    /// OpenCL 1.2 has no such promise: on devices other than NVIDIA's and AMD's this is its
-    /// `mem_fence`, so hand data over by [`Global::publish`](super::Global::publish).
-    pub fn fence(self) {
-        self.signal(Signal::Fence);
-    }
-
     /// Waits until the previous kernel has ended and its writes can be read (CUDA from `sm_90`;
     /// elsewhere kernels never overlap).
     ///
@@ -197,7 +189,7 @@ impl Gpu {
 
     fn signal(self, signal: Signal) {
         builder::with(|builder| {
-            let needs = builder.kernel_only("barriers, fences or waits");
+            let needs = builder.kernel_only("barriers or waits");
             needs.awaits_predecessor |= signal == Signal::AwaitPredecessor;
             builder.push(Statement::Signal(signal));
         });

@@ -12,14 +12,8 @@ pub enum Cache {
     /// No hint.
     #[default]
     Normal,
-    /// Used once (`.cs`).
-    Streaming,
     /// Leaves L1 to other data (`L1::no_allocate` from `sm_70`, and before that `.cg`).
     SkipL1,
-    /// The last to leave L2 (`evict_last`, from `sm_80`).
-    Keep,
-    /// The first to leave L2 (`evict_first`, from `sm_80`).
-    Drop,
 }
 
 /// Marks a [`Pointer`] to the device's memory.
@@ -170,11 +164,6 @@ impl<Space: Copy> Pointer<u32, Space> {
     /// Clears the bits that `value` lacks.
     pub fn atomic_and(self, value: Val<u32>) -> Val<u32> {
         self.atomic(Atomic::And, value)
-    }
-
-    /// Replaces the element by `value`.
-    pub fn atomic_exchange(self, value: Val<u32>) -> Val<u32> {
-        self.atomic(Atomic::Exchange, value)
     }
 
     #[inline(never)]

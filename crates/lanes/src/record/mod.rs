@@ -28,7 +28,6 @@ mod builder;
 mod chain;
 mod control;
 mod fold;
-mod function;
 pub(crate) mod ir;
 mod kernel;
 mod memory;
@@ -40,7 +39,6 @@ mod value;
 
 pub use crate::print::{Dialect, OpenClTarget, PtxTarget};
 pub use control::Var;
-pub use function::{Function, Values};
 pub use kernel::{Gpu, Kernel, Parameter, ParameterKind, registers_per_thread};
 pub use memory::{Cache, Global, InGlobal, InShared, Pointer, Shared};
 pub use snippet::Snippet;

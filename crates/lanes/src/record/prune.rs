@@ -48,9 +48,7 @@ impl Marks {
             Statement::Compute { result, .. } => self.is_live(result),
             Statement::Chain { links, .. } => self.needed_links(links) > 0,
             Statement::Set { variable, .. } => self.is_live(variable),
-            Statement::Load { results, .. } | Statement::Call { results, .. } => {
-                results.iter().any(|result| self.is_live(result))
-            }
+            Statement::Load { results, .. } => results.iter().any(|result| self.is_live(result)),
             Statement::If { then, otherwise, .. } => {
                 then.iter().chain(otherwise).any(|inner| self.is_needed(inner))
             }
@@ -83,7 +81,6 @@ impl Marks {
                     self.read(place.base);
                     self.read(*value);
                 }
-
                 Statement::Signal(_) => {}
                 Statement::If { condition, then, otherwise } => {
                     self.mark(otherwise);
@@ -91,10 +88,6 @@ impl Marks {
                     self.read(*condition);
                 }
                 Statement::Loop(body) => self.mark(body),
-                Statement::Call { callee, arguments, .. } => {
-                    self.uses_f64 |= callee.uses_f64;
-                    self.read_all(arguments);
-                }
             }
         }
     }

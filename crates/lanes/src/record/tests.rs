@@ -51,8 +51,8 @@ fn floats_fold_only_where_no_bit_changes() {
 #[test]
 fn a_constant_condition_records_one_side_in_line() {
     let direct = record(|gpu| gpu.barrier());
-    assert_eq!(record(|gpu| gpu.either(true.into(), || gpu.barrier(), || gpu.fence())), direct);
-    assert_eq!(record(|gpu| gpu.either(false.into(), || gpu.fence(), || gpu.barrier())), direct);
+    assert_eq!(record(|gpu| gpu.either(true.into(), || gpu.barrier(), || gpu.warp_barrier())), direct);
+    assert_eq!(record(|gpu| gpu.either(false.into(), || gpu.warp_barrier(), || gpu.barrier())), direct);
 }
 
 #[test]
@@ -112,7 +112,7 @@ fn the_hash_follows_the_recording() {
 }
 
 #[test]
-#[should_panic(expected = "outside the branch, loop, function or kernel that made it")]
+#[should_panic(expected = "outside the branch, loop or kernel that made it")]
 fn a_value_cannot_leave_its_branch() {
     record(|gpu| {
         let mut escaped = gpu.thread();
@@ -122,7 +122,7 @@ fn a_value_cannot_leave_its_branch() {
 }
 
 #[test]
-#[should_panic(expected = "outside the branch, loop, function or kernel that made it")]
+#[should_panic(expected = "outside the branch, loop or kernel that made it")]
 fn a_value_cannot_leave_its_kernel() {
     let mut escaped = Gpu.u32(0);
     record(|gpu| escaped = gpu.thread());
@@ -130,11 +130,11 @@ fn a_value_cannot_leave_its_kernel() {
 }
 
 #[test]
-#[should_panic(expected = "outside the branch, loop, function or kernel that made it")]
-fn a_function_cannot_capture_a_value() {
+#[should_panic(expected = "outside the branch, loop or kernel that made it")]
+fn a_snippet_cannot_capture_a_value() {
     record(|gpu| {
         let thread = gpu.thread();
-        Function::record("captures", |_, x: Val<u32>| x + thread);
+        Snippet::record(Dialect::Cuda, |snippet| snippet.output("x".into(), thread + 1));
     });
 }
 

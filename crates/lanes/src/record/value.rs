@@ -165,11 +165,6 @@ impl F64Lanes<Gpu> for Val<f64> {
         fn over(divisor: Self) -> Self = Div;
         fn bits() -> Val<i64> = Reinterpret;
     }
-
-    fn when_scaled(self, mask: Val<bool>, other: Self) -> Self {
-        let high = self.bits().high().when(mask, other.bits().high());
-        Val::join(other.bits().low(), high).as_float_bits()
-    }
 }
 
 impl Val<i64> {
