@@ -132,7 +132,6 @@ impl From<word::Error> for Failure {
     fn from(error: word::Error) -> Self {
         match error {
             word::Error::Device(error) => error.into(),
-            word::Error::WrongResult(_) => Self::Failed(error.to_string()),
             _ => Self::BadRequest(error.to_string()),
         }
     }

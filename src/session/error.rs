@@ -90,7 +90,6 @@ conversions! {
         _ => blame(error.is_bad_request()),
     }
     word::Error [Device] |error| {
-        E::WrongResult(_) => Failed,
         _ => Invalid,
     }
     ntt::Error [Device] |error| {

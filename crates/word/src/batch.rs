@@ -2,25 +2,20 @@
 
 use std::any::TypeId;
 use std::collections::HashMap;
-use std::thread;
 
 use parking_lot::Mutex;
-use residuum_device::{Device, Launch, Program, Queue};
-use residuum_lanes::record::{Global, Gpu, Kernel, Val};
+use residuum_device::{Device, Launch, Program, Queue, parallel_map};
+use residuum_lanes::record::Kernel;
 use residuum_lanes::simd::{Level, Simd, WithSimd};
-use residuum_lanes::{I64Lanes, Number, Scalar, U32Lanes};
+use residuum_lanes::{Number, Scalar};
 
 use crate::operation::{Host, Operation, Recipe, evaluate};
+use crate::tile::{MOST_LIMBS, TILE, gather, load, read_tile, scatter, store, write_tile};
 use crate::value::Value;
 use crate::{Barrett, Divisor, Error, Wide, ops};
 
-/// Elements travel in tiles of this many, limb by limb, so that neighbouring lanes read
-/// neighbouring words. A GPU's block takes one tile.
-pub(crate) const TILE: usize = 128;
 /// The elements of one launch. It bounds the memory, and the time that a launch takes.
 const CHUNK: usize = 1 << 17;
-/// The most limbs that an operation may take, or return.
-pub(crate) const MOST_LIMBS: usize = 32;
 /// A thread is worth starting for this many tiles.
 const TILES_A_THREAD: usize = 32;
 
@@ -39,9 +34,9 @@ const TILES_A_THREAD: usize = 32;
 ///
 /// A GPU gains only where an element takes longer to compute than to send: powers and inverses,
 /// but not single products.
-pub struct Batch(Engine);
+pub struct Batch(Backend);
 
-enum Engine {
+enum Backend {
     Cpu { level: Level, threads: usize },
     Gpu { queue: Box<Queue>, programs: Mutex<HashMap<TypeId, Program>> },
 }
@@ -59,14 +54,14 @@ impl Batch {
         Ok(match device {
             Device::Cpu(cpu) => Self::on_cpu(Level::chosen()?, cpu.threads),
             Device::Gpu(gpu) => {
-                Self(Engine::Gpu { queue: Queue::open(gpu)?.into(), programs: Mutex::default() })
+                Self(Backend::Gpu { queue: Queue::open(gpu)?.into(), programs: Mutex::default() })
             }
         })
     }
 
     /// Uses this instruction set, on up to this many threads.
     pub fn on_cpu(level: Level, threads: usize) -> Self {
-        Self(Engine::Cpu { level, threads: threads.max(1) })
+        Self(Backend::Cpu { level, threads: threads.max(1) })
     }
 
     /// Applies `O` to each element. It refuses the slice if any is out of range.
@@ -184,26 +179,15 @@ impl Batch {
         let [taken, given] = operation.recipe.limbs.map(|limbs| limbs * TILE);
         let tiles = input.len() / taken;
         match &self.0 {
-            &Engine::Cpu { level, threads } => {
-                let (share, on_tiles) =
-                    (tiles.div_ceil(threads).max(TILES_A_THREAD), operation.on_tiles);
-                let shares =
-                    Mutex::new(input.chunks(share * taken).zip(output.chunks_mut(share * given)));
-                let next = || shares.lock().next();
-                let work = || {
-                    while let Some((input, output)) = next() {
-                        on_tiles(level, input, output);
-                    }
-                };
-                thread::scope(|scope| {
-                    for _ in 1..tiles.div_ceil(share) {
-                        // If the system refuses a thread, the others take its share.
-                        let _ = thread::Builder::new().spawn_scoped(scope, work);
-                    }
-                    work();
+            &Backend::Cpu { level, threads } => {
+                let each = tiles.div_ceil(threads).max(TILES_A_THREAD);
+                let parts = input.chunks(each * taken).zip(output.chunks_mut(each * given));
+                let on_tiles = operation.on_tiles;
+                parallel_map(parts, threads, None, |(input, output)| {
+                    on_tiles(level, input, output)
                 });
             }
-            Engine::Gpu { queue, programs } => {
+            Backend::Gpu { queue, programs } => {
                 let mut programs = programs.lock();
                 let program = match programs.get(&operation.id) {
                     Some(program) => program.clone(),
@@ -211,11 +195,8 @@ impl Batch {
                 };
                 programs.insert(operation.id, program.clone());
                 let (from, to) = (queue.upload(input)?, queue.allocate::<u32>(output.len())?);
-                queue.run(&[Launch::new(
-                    &program,
-                    tiles as u32,
-                    &[(&from).into(), (&to).into()],
-                )])?;
+                let args = [(&from).into(), (&to).into()];
+                queue.run(&[Launch::new(&program, tiles as u32, &args)])?;
                 queue.read(&to, 0, output)?;
             }
         }
@@ -233,44 +214,6 @@ fn barrett<const N: usize>(modulus: Wide<Scalar, N>) -> Result<Barrett<Scalar, N
 
 fn reduced<const N: usize>(x: Wide<Scalar, N>, ring: Barrett<Scalar, N>) -> Wide<Scalar, N> {
     if x.less(ring.divisor.value()) { x } else { ring.reduce([x, x.like(0)]) }
-}
-
-/// Where an element's first limb is, in tiles of elements that have this many limbs.
-fn position(element: usize, limbs: usize) -> usize {
-    element / TILE * TILE * limbs + element % TILE
-}
-
-pub(crate) fn scatter(limbs: &[u32], tiles: &mut [u32], element: usize) {
-    let places = tiles[position(element, limbs.len())..].iter_mut().step_by(TILE);
-    places.zip(limbs).for_each(|(place, &limb)| *place = limb);
-}
-
-pub(crate) fn gather(limbs: &mut [u32], tiles: &[u32], element: usize) {
-    let places = tiles[position(element, limbs.len())..].iter().step_by(TILE);
-    limbs.iter_mut().zip(places).for_each(|(limb, &place)| *limb = place);
-}
-
-/// Fills `limbs` from a tile, starting at the element `first`.
-#[inline(always)]
-pub(crate) fn load<S: Simd>(simd: S, limbs: &mut [S::U32], tile: &[u32], first: usize) {
-    for place in 0..limbs.len() {
-        let (mut slots, row) = (simd.slots(simd.i64(0)), &tile[place * TILE + first..][..S::WIDTH]);
-        for lane in 0..S::WIDTH {
-            slots.as_mut()[lane] = row[lane].into();
-        }
-        limbs[place] = simd.load(&slots).low();
-    }
-}
-
-#[inline(always)]
-pub(crate) fn store<S: Simd>(simd: S, limbs: &[S::U32], tile: &mut [u32], first: usize) {
-    for place in 0..limbs.len() {
-        let (slots, row) =
-            (simd.slots(limbs[place].widen()), &mut tile[place * TILE + first..][..S::WIDTH]);
-        for lane in 0..S::WIDTH {
-            row[lane] = slots.as_ref()[lane] as u32;
-        }
-    }
 }
 
 struct Tiles<'a, O>(&'a [u32], &'a mut [u32], [fn(O); 0]);
@@ -302,16 +245,4 @@ fn kernel(recipe: &Recipe) -> Kernel {
         let operands = read_tile(input, gpu.block(), recipe.limbs[0]);
         write_tile(output, &recipe.record(&operands));
     })
-}
-
-/// This thread's element of a tile.
-pub(crate) fn read_tile(tiles: Global<u32>, tile: Val<u32>, limbs: usize) -> Vec<Val<u32>> {
-    let element = tiles.offset(tile * (limbs * TILE) as u32 + Gpu.thread());
-    (0..limbs).map(|place| element.load::<1>((place * TILE) as u32)[0]).collect()
-}
-
-/// Writes this thread's element of this block's tile.
-pub(crate) fn write_tile(tiles: Global<u32>, limbs: &[Val<u32>]) {
-    let element = tiles.offset(Gpu.block() * (limbs.len() * TILE) as u32 + Gpu.thread());
-    (0..).step_by(TILE).zip(limbs).for_each(|(at, &limb)| element.store(at, [limb]));
 }

@@ -3,34 +3,8 @@
 use residuum_lanes::{Lanes, Number, U32Lanes};
 
 use crate::Wide;
-use crate::long_division::divide_normalised;
+use crate::long_division::{Division, divide_normalised};
 use crate::shift::Shift;
-
-/// The outcome of a division.
-///
-/// If the divisor is zero, or the quotient would reach R, both parts are R − 1. No true remainder
-/// is that large.
-#[derive(Clone, Copy)]
-pub struct Division<L: Lanes, const N: usize> {
-    /// The quotient, rounded down.
-    pub quotient: Wide<L, N>,
-    /// The remainder.
-    pub remainder: Wide<L, N>,
-}
-
-impl<L: Lanes, const N: usize> Division<L, N> {
-    /// Whether the divisor was zero or the quotient did not fit.
-    #[inline(always)]
-    pub fn overflowed(self) -> L::Mask {
-        (!self.remainder).is_zero()
-    }
-
-    #[inline(always)]
-    fn unless_overflow(self, high: Wide<L, N>, divisor: Wide<L, N>) -> Self {
-        let overflow = !high.filled(high.overflowing_sub(divisor).1);
-        Self { quotient: self.quotient | overflow, remainder: self.remainder | overflow }
-    }
-}
 
 impl<L: Lanes, const N: usize> Wide<L, N> {
     /// Divides the number `[low, high]` of twice the width: 128 by 64 bits for `N` = 2, and 256 by
@@ -40,7 +14,7 @@ impl<L: Lanes, const N: usize> Wide<L, N> {
         long_division(dividend, divisor).unless_overflow(dividend[1], divisor)
     }
 
-    /// The same, a few instructions shorter, for `high` < `divisor` only.
+    /// As [`divide`](Self::divide), in a few instructions fewer, for `high` < `divisor` only.
     #[inline(always)]
     pub fn divide_fitting(dividend: [Self; 2], divisor: Self) -> Division<L, N> {
         divisor.lanes.require("a quotient that fits", || dividend[1].less(divisor));
@@ -115,7 +89,7 @@ impl<L: Lanes, const N: usize> Divisor<L, N> {
             .unless_overflow(dividend[1], self.value())
     }
 
-    /// The same, a few instructions shorter, for `high` below the divisor only.
+    /// As [`divide`](Self::divide), in a few instructions fewer, for `high` below the divisor only.
     #[inline(always)]
     pub fn divide_fitting(self, dividend: [Wide<L, N>; 2]) -> Division<L, N> {
         self.normalised.lanes.require("a quotient that fits", || dividend[1].less(self.value()));

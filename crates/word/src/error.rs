@@ -1,9 +1,9 @@
-//! What can go wrong in a batch or a benchmark.
+//! What can go wrong in a batch.
 
 use residuum_device::{Classify, ErrorClass};
 use residuum_lanes::simd::LevelError;
 
-/// Why a batch or a benchmark gave no answer.
+/// Why a batch gave no answer.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -12,7 +12,7 @@ pub enum Error {
     OutOfRange {
         /// The operation's name.
         operation: String,
-        /// What it takes and returns.
+        /// What the operation takes and returns.
         doc: &'static str,
         /// The operand's place in the slice.
         index: usize,
@@ -23,9 +23,6 @@ pub enum Error {
     /// A modulus or a divisor for a whole slice is zero.
     #[error("the {0} is zero")]
     Zero(&'static str),
-    /// A benchmark's result differs from that of big integers.
-    #[error("{0} gave a wrong result")]
-    WrongResult(String),
     /// The device or its driver failed.
     #[error(transparent)]
     Device(#[from] residuum_device::Error),
@@ -38,7 +35,6 @@ impl Classify for Error {
     fn class(&self) -> ErrorClass {
         match self {
             Self::Device(error) => error.class(),
-            Self::WrongResult(_) => ErrorClass::WrongResult,
             _ => ErrorClass::Invalid,
         }
     }

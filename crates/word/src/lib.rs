@@ -23,7 +23,6 @@
 
 mod barrett;
 mod batch;
-pub mod bench;
 mod divide;
 mod error;
 pub mod export;
@@ -38,17 +37,19 @@ mod pair;
 mod precision;
 mod shift;
 mod shoup;
+pub mod tile;
 pub mod value;
 mod wide;
 
 pub use barrett::Barrett;
 pub use batch::Batch;
-pub use divide::{Division, Divisor};
+pub use divide::Divisor;
 pub use error::Error;
 pub use limbs24::{Limbs24, Product24};
+pub use long_division::Division;
 pub use montgomery::Montgomery;
 pub use montgomery24::Montgomery24;
 pub use pair::Pair;
 pub use precision::{Double, Precision, Single};
-pub use shoup::Shoup;
+pub use shoup::{Multiplier, OneLimb, Shoup};
 pub use wide::Wide;

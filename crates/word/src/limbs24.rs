@@ -241,15 +241,6 @@ impl<L: Lanes, const N: usize> Product24<L, N> {
         column.low() & self.lanes.u32(LIMB_MASK)
     }
 
-    /// Twice the product, which must stay below R².
-    #[inline(always)]
-    pub fn doubled(mut self) -> Self {
-        for place in 0..2 * N {
-            self.add(place, self.column(place));
-        }
-        self
-    }
-
     /// The product as `[low, high]`.
     #[inline(always)]
     pub fn carried(mut self) -> [Limbs24<L, N>; 2] {

@@ -5,7 +5,33 @@
 
 use residuum_lanes::{F32Lanes, Lanes, Number, U32Lanes};
 
-use crate::{Division, Wide};
+use crate::Wide;
+
+/// The outcome of a division.
+///
+/// If the divisor is zero, or the quotient would reach R, both parts are R − 1. No true remainder
+/// is that large.
+#[derive(Clone, Copy)]
+pub struct Division<L: Lanes, const N: usize> {
+    /// The quotient, rounded down.
+    pub quotient: Wide<L, N>,
+    /// The remainder.
+    pub remainder: Wide<L, N>,
+}
+
+impl<L: Lanes, const N: usize> Division<L, N> {
+    /// Whether the divisor was zero or the quotient did not fit.
+    #[inline(always)]
+    pub fn overflowed(self) -> L::Mask {
+        (!self.remainder).is_zero()
+    }
+
+    #[inline(always)]
+    pub(crate) fn unless_overflow(self, high: Wide<L, N>, divisor: Wide<L, N>) -> Self {
+        let overflow = !high.filled(high.overflowing_sub(divisor).1);
+        Self { quotient: self.quotient | overflow, remainder: self.remainder | overflow }
+    }
+}
 
 /// Divides `[low, high]` by a divisor that has its top bit set, for `high` < `divisor`.
 #[inline(always)]

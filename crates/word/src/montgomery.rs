@@ -52,7 +52,8 @@ impl<L: Lanes, const N: usize> Montgomery<L, N> {
         sum.reduced_once(carry, self.modulus)
     }
 
-    /// The same without the last subtraction. Takes `high` < n < R/2, and returns [0, `high` + n].
+    /// `[low, high]` / R mod n, without the last subtraction. Takes `high` < n < R/2, and returns
+    /// [0, `high` + n].
     #[inline(always)]
     pub fn reduce_lazy(self, value: [Wide<L, N>; 2]) -> Wide<L, N> {
         let Wide { limbs, lanes } = self.modulus;

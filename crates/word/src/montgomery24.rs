@@ -58,7 +58,7 @@ impl<L: Lanes, const N: usize> Montgomery24<L, N> {
         reduced.when(carry.equals(borrow), sum)
     }
 
-    /// The same without the last subtraction. Takes [0, n·R) and n < R/2, and returns
+    /// `product` / R mod n, without the last subtraction. Takes [0, n·R) and n < R/2, and returns
     /// [0, `product`/R + n). So for n < R/4 products of [0, 2n) stay in [0, 2n).
     #[inline(always)]
     pub fn reduce_lazy(self, product: Product24<L, N>) -> Limbs24<L, N> {

@@ -1,4 +1,4 @@
-//! Named operations: what batches run, headers hold and benchmarks time.
+//! Named operations: what batches run and headers hold.
 
 use residuum_lanes::record::{Gpu, Val};
 use residuum_lanes::{Lanes, Scalar};
@@ -8,7 +8,7 @@ use crate::value::{Shape, Sink, Source, Value};
 /// A value on the host.
 pub type Host<V> = <V as Value>::On<Scalar>;
 
-/// A function from lanes to lanes. Those of this crate are in [`ops`](crate::ops); implement it to
+/// A function from lanes to lanes. This crate's are in [`ops`](crate::ops); implement the trait to
 /// run one of your own in a [`Batch`](crate::Batch).
 pub trait Operation: 'static {
     /// The operand, or a tuple of them.
@@ -16,14 +16,14 @@ pub trait Operation: 'static {
     /// The result, or a tuple of them.
     type Output: Value;
 
-    /// What it takes and returns.
+    /// What the operation takes and returns.
     const DOC: &'static str;
     /// The names of the operands.
     const PARAMETERS: &'static [&'static str];
     /// The names of the results.
     const RESULTS: &'static [&'static str];
 
-    /// Its name in C, less the prefix: a letter, then letters, digits and underscores.
+    /// The name in C, less the prefix: a letter, then letters, digits and underscores.
     fn name() -> String;
     /// Whether the operands are in range.
     fn accepts(input: Host<Self::Input>) -> bool;
@@ -73,7 +73,7 @@ impl Recipe {
         }
     }
 
-    /// Records it on the limbs of its operands, and gives those of its results.
+    /// Records the operation on the limbs of its operands, and gives the limbs of its results.
     pub fn record(&self, operands: &[Val<u32>]) -> Vec<Val<u32>> {
         let mut results = vec![Val::from(0); self.limbs[1]];
         (self.record)(&mut operands.iter(), &mut results.iter_mut());
@@ -91,7 +91,7 @@ fn named(names: &[&'static str], shape: Shape) -> Vec<(&'static str, Shape)> {
 
 /// Something to do with each operation of a family.
 pub trait Visitor {
-    /// Does it with `O`.
+    /// Visits `O`.
     fn visit<O: Operation>(&mut self);
 }
 

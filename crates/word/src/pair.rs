@@ -33,13 +33,13 @@ impl<L: Lanes, P: Precision> Pair<L, P> {
         Self { high, low, lanes }
     }
 
-    /// Whether it is finite, and `high + low` rounds to `high`.
+    /// Whether the pair is finite, and `high + low` rounds to `high`.
     #[inline(always)]
     pub fn is_valid(self) -> L::Mask {
         self.high.plus(self.low).minus(self.high).equals(self.float(0.0))
     }
 
-    /// Whether it is in [`Precision::EXP_DOMAIN`].
+    /// Whether the pair is in [`Precision::EXP_DOMAIN`].
     #[inline(always)]
     pub fn has_exp(self) -> L::Mask {
         let [least, greatest] = P::EXP_DOMAIN;
@@ -111,7 +111,7 @@ impl<L: Lanes, P: Precision> Pair<L, P> {
         Self::ordered_sum(lanes, high, low)
     }
 
-    /// Without the product of the low parts, and with a low part of up to 3u.
+    /// The product, less that of the low parts. Its own low part is up to 3u.
     #[inline(always)]
     fn loose_product(self, factor: Self) -> Self {
         let Self { high, low, lanes } = Self::product(self.lanes, self.high, factor.high);

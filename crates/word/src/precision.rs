@@ -14,7 +14,7 @@ pub trait Precision: Copy + 'static {
 
     /// What a pair is called in C.
     const PAIR_NAME: &'static str;
-    /// How one float travels.
+    /// How one float is laid out in a header and in a batch.
     const SHAPE: Shape;
     /// The bits of the significand: the unit round-off u is 2^−`DIGITS`.
     const DIGITS: u32;
@@ -27,9 +27,9 @@ pub trait Precision: Copy + 'static {
     /// ln 2 as a sum of three floats.
     const LN_2: [f64; 3];
 
-    /// Takes one from `source`.
+    /// Takes a float from `source`.
     fn read<L: Lanes>(lanes: L, source: &mut (impl Source<L> + ?Sized)) -> Self::Float<L>;
-    /// Gives one to `sink`.
+    /// Gives a float to `sink`.
     fn write<L: Lanes>(value: Self::Float<L>, sink: &mut (impl Sink<L> + ?Sized));
     /// The nearest such float.
     fn round(value: f64) -> f64;
@@ -40,7 +40,7 @@ pub trait Precision: Copy + 'static {
     -> Self::Float<L>;
     /// 1/x within 5.1%. An encoding is close to a logarithm, so this negates it.
     fn reciprocal_seed<L: Lanes>(lanes: L, x: Self::Float<L>) -> Self::Float<L>;
-    /// 1/√|x| within 3.5%, in the same way.
+    /// 1/√|x| within 3.5%, by negating and halving the encoding.
     fn root_seed<L: Lanes>(lanes: L, x: Self::Float<L>) -> Self::Float<L>;
     /// 2^k, from k + 1.5·2^(`DIGITS` − 1), whose lowest bits are those of k.
     fn power_of_two<L: Lanes>(lanes: L, biased: Self::Float<L>) -> Self::Float<L>;

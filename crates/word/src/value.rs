@@ -11,16 +11,16 @@ use crate::{
 /// A type that an [`Operation`](crate::operation::Operation) can take or return, named by its form
 /// on [`Scalar`] lanes.
 pub trait Value: Copy + 'static {
-    /// The same type on other lanes.
+    /// This type on other lanes.
     type On<L: Lanes>: Copy;
-    /// Its size in 32-bit limbs.
+    /// The size in 32-bit limbs.
     const LIMBS: usize;
 
-    /// Its parts, in the order in which they travel.
+    /// The parts, in the order in which they travel.
     fn shape() -> Shape;
-    /// Takes one from `source`.
+    /// Takes a value from `source`.
     fn read<L: Lanes>(lanes: L, source: &mut (impl Source<L> + ?Sized)) -> Self::On<L>;
-    /// Gives one to `sink`.
+    /// Gives a value to `sink`.
     fn write<L: Lanes>(lanes: L, value: Self::On<L>, sink: &mut (impl Sink<L> + ?Sized));
 }
 

@@ -57,7 +57,7 @@ impl<L: Lanes, const N: usize> Wide<L, N> {
         low.widen() | high.widen().shift_left(self.lanes.u32(32))
     }
 
-    /// The same number in `M` limbs, or its lowest `M`.
+    /// This number in `M` limbs, or its lowest `M`.
     #[inline(always)]
     pub fn resize<const M: usize>(self) -> Wide<L, M> {
         Wide::from_limbs(self.lanes, &self.limbs)
@@ -121,7 +121,7 @@ impl<L: Lanes, const N: usize> Wide<L, N> {
         (difference, (first | second) & self.lanes.u32(1))
     }
 
-    /// Whether it is 0.
+    /// Whether the number is 0.
     #[inline(always)]
     pub fn is_zero(self) -> L::Mask {
         let mut any = self.limbs[0];
@@ -131,7 +131,7 @@ impl<L: Lanes, const N: usize> Wide<L, N> {
         any.equals(self.lanes.u32(0))
     }
 
-    /// Whether it is odd.
+    /// Whether the number is odd.
     #[inline(always)]
     pub fn is_odd(self) -> L::Mask {
         (self.limbs[0] & self.lanes.u32(1)).equals(self.lanes.u32(1))

@@ -55,7 +55,7 @@ pub(crate) fn opencl(kernel: &Kernel, target: OpenClTarget) -> String {
     for ty in &printer.accessed {
         put!(text, "typedef {ty} __attribute__((may_alias)) any_{ty};");
     }
-    put!(text, "");
+    text.push('\n');
     let parameters = kernel.routine.parameters.iter().map(|&parameter| match parameter.ty {
         Type::Input => format!("{} restrict {}", c_type(Type::Input), name(parameter)),
         _ => Declaration(parameter).to_string(),

@@ -66,12 +66,21 @@ impl Kernel {
         Self::record_boxed(name, threads, min_blocks_per_unit, Box::new(body))
     }
 
-    fn record_boxed(name: &str, threads: u32, min_blocks_per_unit: u32, body: Box<dyn FnOnce(Gpu) + '_>) -> Kernel {
+    fn record_boxed(
+        name: &str,
+        threads: u32,
+        min_blocks_per_unit: u32,
+        body: Box<dyn FnOnce(Gpu) + '_>,
+    ) -> Kernel {
         assert!(threads > 0, "kernel `{name}` has no threads");
-        let (routine, needs) = builder::record(name, Some(Needs::default()), Box::new(|| {
-            body(Gpu);
-            Vec::new()
-        }));
+        let (routine, needs) = builder::record(
+            name,
+            Some(Needs::default()),
+            Box::new(|| {
+                body(Gpu);
+                Vec::new()
+            }),
+        );
         let kinds = routine.parameters.iter().map(|parameter| match parameter.ty {
             Type::U32 => ParameterKind::U32,
             Type::I64 => ParameterKind::I64,

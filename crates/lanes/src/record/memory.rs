@@ -183,7 +183,8 @@ impl Global<i64> {
     /// Writes `value`, `at` elements on, where the whole device will see it.
     pub fn publish(self, at: u32, value: Val<i64>) {
         builder::with(|builder| {
-            let (place, value) = (self.writable_place(builder, at), builder.operand(value.handle()));
+            let (place, value) =
+                (self.writable_place(builder, at), builder.operand(value.handle()));
             builder.push(Statement::Publish { place, value });
         });
     }

@@ -19,10 +19,14 @@ impl Snippet {
     /// must turn `FP_CONTRACT` off.
     pub fn record(dialect: Dialect, body: impl FnOnce(&mut Self)) -> String {
         let mut snippet = Self::default();
-        let (routine, _) = builder::record("snippet", None, Box::new(|| {
-            body(&mut snippet);
-            std::mem::take(&mut snippet.results)
-        }));
+        let (routine, _) = builder::record(
+            "snippet",
+            None,
+            Box::new(|| {
+                body(&mut snippet);
+                std::mem::take(&mut snippet.results)
+            }),
+        );
         print::snippet(&routine, dialect, &snippet.inputs, &snippet.outputs)
     }
 

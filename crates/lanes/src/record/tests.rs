@@ -51,8 +51,14 @@ fn floats_fold_only_where_no_bit_changes() {
 #[test]
 fn a_constant_condition_records_one_side_in_line() {
     let direct = record(|gpu| gpu.barrier());
-    assert_eq!(record(|gpu| gpu.either(true.into(), || gpu.barrier(), || gpu.warp_barrier())), direct);
-    assert_eq!(record(|gpu| gpu.either(false.into(), || gpu.warp_barrier(), || gpu.barrier())), direct);
+    assert_eq!(
+        record(|gpu| gpu.either(true.into(), || gpu.barrier(), || gpu.warp_barrier())),
+        direct
+    );
+    assert_eq!(
+        record(|gpu| gpu.either(false.into(), || gpu.warp_barrier(), || gpu.barrier())),
+        direct
+    );
 }
 
 #[test]

@@ -5,6 +5,7 @@
 //! way up. Every product is brought into [0, B), so no sum reaches R.
 
 use residuum_passes::stage::Butterflies;
+use residuum_word::Multiplier;
 
 use super::exact::inverse_modulo_radix;
 use super::{Arithmetic, Words};
@@ -35,10 +36,9 @@ impl<W: Words, const SPARE: u32> Lazy<W, SPARE> {
     /// Any `x` times a factor, in [0, B). Shoup's remainder is below 2q, and below 4q if the
     /// quotient is rough.
     #[inline(always)]
-    fn times(self, x: W::Word, [value, quotient]: [W::Word; 2]) -> W::Word {
-        let words = self.words;
-        let multiple = words.times(words.rough_high(x, quotient), self.negated);
-        let remainder = words.plus(multiple, words.times(x, value));
+    fn times(self, x: W::Word, by: [W::Word; 2]) -> W::Word {
+        let [multiple, product] = self.shoup_terms(x, by, self.negated);
+        let remainder = self.words.plus(multiple, product);
         if SPARE == 1 || W::ROUGH { self.bounded(remainder) } else { remainder }
     }
 
@@ -59,6 +59,19 @@ impl<W: Words, const SPARE: u32> Lazy<W, SPARE> {
     fn sum_and_difference(self, u: W::Word, v: W::Word) -> [W::Word; 2] {
         let words = self.words;
         [words.plus(u, v), words.minus(words.plus(u, self.bound), v)]
+    }
+}
+
+impl<W: Words, const SPARE: u32> Multiplier for Lazy<W, SPARE> {
+    type Word = W::Word;
+
+    #[inline(always)]
+    fn low(self, a: W::Word, b: W::Word) -> W::Word {
+        self.words.times(a, b)
+    }
+    #[inline(always)]
+    fn high(self, a: W::Word, b: W::Word) -> W::Word {
+        self.words.rough_high(a, b)
     }
 }
 

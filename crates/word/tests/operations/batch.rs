@@ -1,10 +1,9 @@
-//! Batches as a caller sees them, the range checks, and the benchmark's own checks.
+//! Batches as a caller sees them, and the range checks.
 
 use std::panic::catch_unwind;
 
 use residuum_device::{Device, testing};
 use residuum_lanes::{Scalar, U32Lanes};
-use residuum_word::bench::{self, Method, Options};
 use residuum_word::{Barrett, Batch, Error, Limbs24, Montgomery, Shoup, Wide, ops};
 
 fn devices() -> impl Iterator<Item = Device> {
@@ -63,17 +62,5 @@ fn debug_builds_assert_ranges() {
     for (index, mistake) in mistakes.into_iter().enumerate() {
         let message = catch_unwind(mistake).unwrap_err().downcast::<String>().unwrap();
         assert!(message.starts_with("out of range"), "mistake {index}: {message}");
-    }
-}
-
-#[test]
-fn the_benchmark_passes_its_own_checks() {
-    for device in devices() {
-        let options = Options { rounds: 8, repeats: 1, bits: vec![32], operators_ptx: None };
-        let figures = bench::measure(&device, &options).unwrap();
-        let ours: Vec<_> =
-            figures.iter().map(|f| f.method).filter(|&m| m != Method::Compiler).collect();
-        use Method::*;
-        assert_eq!(ours, [Montgomery, Barrett, Shoup, Plain, Prepared], "on {device}");
     }
 }

@@ -10,6 +10,7 @@ mod leaf;
 mod odd;
 
 use residuum_lanes::{Lanes, Number, U32Lanes};
+use residuum_word::{Multiplier, OneLimb};
 
 pub use self::leaf::MAX_LEAF;
 pub use self::odd::{MAX_ODD_CONSTANTS, odd_constant_angles};
@@ -63,16 +64,24 @@ impl<L: Lanes> Prime<L> {
         Factor { value: quotient.plus(self.lanes.u32(1)).mul_high(self.q), quotient }
     }
 
+    /// Two terms whose sum is `x`·`by`, in [0, 2q) for any `x`.
+    #[inline(always)]
+    fn shoup_terms(self, x: L::U32, by: Factor<L>) -> [L::U32; 2] {
+        OneLimb(self.lanes).shoup_terms(x, [by.value, by.quotient], self.negated)
+    }
+
     /// `sum` + `x`·`by`, where the product is in [0, 2q) for any `x`.
     #[inline(always)]
     fn mul_add(self, x: L::U32, by: Factor<L>, sum: L::U32) -> L::U32 {
-        x.mul_high(by.quotient).times(self.negated).plus(x.times(by.value).plus(sum))
+        let [multiple, product] = self.shoup_terms(x, by);
+        multiple.plus(product.plus(sum))
     }
 
     /// `x`·`by` − `less`, in [0, 2q) for any `x`.
     #[inline(always)]
     fn mul_sub(self, x: L::U32, by: Factor<L>, less: L::U32) -> L::U32 {
-        self.raised(x.mul_high(by.quotient).times(self.negated).plus(x.times(by.value).minus(less)))
+        let [multiple, product] = self.shoup_terms(x, by);
+        self.raised(multiple.plus(product.minus(less)))
     }
 
     /// `number` / 2^32 modulo q, less q or not, for any `number` with `high` as its upper half
@@ -116,7 +125,8 @@ impl<L: Lanes> Prime<L> {
     /// `x`·`by`, in [0, 2q) for any `x`.
     #[inline(always)]
     pub fn scale(self, x: L::U32, by: Factor<L>) -> L::U32 {
-        x.mul_high(by.quotient).times(self.negated).plus(x.times(by.value))
+        let [multiple, product] = self.shoup_terms(x, by);
+        multiple.plus(product)
     }
 
     /// −`factor`. For 0 that has the value q, with which a product is still in [0, 2q).

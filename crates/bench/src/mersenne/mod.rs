@@ -1,0 +1,46 @@
+//! Arithmetic modulo 2^p − 1, on the plan that a PRP test would get.
+
+mod curve;
+mod ring;
+mod squaring;
+mod sweep;
+
+use residuum_device::Device;
+use residuum_dwt::{Engine, Plan};
+use residuum_job::Error;
+use residuum_mersenne::Probe;
+
+pub use self::curve::iterations;
+pub use self::ring::ring;
+pub use self::sweep::{Sweep, sweep};
+use crate::{Bench, Result, Settings};
+
+/// The exponent of the greatest known prime, at which programs are usually compared.
+pub const RECORD_EXPONENT: u64 = 136_279_841;
+
+/// A benchmark, with the only engine that it may use if there is one.
+struct Setup<'a> {
+    bench: Bench<'a>,
+    engine: Option<Engine>,
+}
+
+impl<'a> Setup<'a> {
+    /// Takes the device that a test of `exponent` would get.
+    fn new(settings: &'a Settings, engine: Option<Engine>, exponent: u64) -> Result<Self> {
+        let seconds =
+            |device: &_| Ok(plan(device, engine, exponent)?.estimated_seconds() * exponent as f64);
+        Ok(Self { bench: Bench::on_fastest(settings, seconds)?, engine })
+    }
+
+    fn plan(&self, exponent: u64) -> Result<Plan> {
+        plan(&self.bench.device, self.engine, exponent)
+    }
+}
+
+/// The plan that a test of `exponent` would get.
+fn plan(device: &Device, engine: Option<Engine>, exponent: u64) -> Result<Plan> {
+    let plan = Probe::prp(exponent, 1).and_then(|probe| probe.workload().plan(device, engine));
+    plan.map_err(
+        |error| if error.is_bad_request() { Error::invalid(error) } else { Error::failed(error) },
+    )
+}
