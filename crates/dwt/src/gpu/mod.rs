@@ -5,9 +5,9 @@ pub mod layout;
 pub mod multi;
 pub mod run;
 
-pub use layout::geometry::Geometry;
+pub use layout::matrix::GpuLayout;
 pub use layout::tuning::{LEAF, Tuning};
 pub use multi::joined::{Joined, JoinedBackend};
 pub use multi::streamed::{Streamed, StreamedBackend};
 pub use run::integers::IntegerBackend;
-pub use run::launches::GpuBackend;
+pub use run::single::GpuBackend;

@@ -76,7 +76,7 @@ impl RingOptions {
 #[derive(Clone, Debug)]
 pub enum Layout {
     Cpu(cpu::Geometry),
-    Gpu(Box<gpu::Geometry>),
+    Gpu(Box<gpu::GpuLayout>),
     Joined(Box<gpu::Joined>),
     Streamed(Box<gpu::Streamed>),
 }
@@ -263,7 +263,7 @@ impl Plan {
             }
             Device::Gpu(card) => {
                 let encoding = fit(gpu::LEAF)?;
-                let geometry = gpu::Geometry::new(&encoding, card)?;
+                let geometry = gpu::GpuLayout::new(&encoding, card)?;
                 (encoding, Layout::Gpu(Box::new(geometry)))
             }
         };

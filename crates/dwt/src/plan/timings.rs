@@ -107,7 +107,7 @@ impl Timings {
                 Layout::Cpu(cpu::Geometry::with(&plan.encoding, cpu, tuning)?)
             }
             (Settings::Gpu(tuning), Layout::Gpu(_), Device::Gpu(card)) if tuning.is_sound() => {
-                Layout::Gpu(Box::new(gpu::Geometry::with(&plan.encoding, card, tuning)?))
+                Layout::Gpu(Box::new(gpu::GpuLayout::with(&plan.encoding, card, tuning)?))
             }
             _ => return None,
         };

@@ -1,32 +1,32 @@
-//! The column pass: climb, carry, descend. A block holds a few adjacent columns in every channel.
+//! The column pass: inverse FFT, carry, forward FFT. A block holds a few adjacent columns in every channel.
 //!
-//! `columns_finish` ends with the digits and the carries out of each tile, which is a residue at
-//! rest, and `columns_begin` starts from there. Neither waits for another block.
+//! `columns_inverse` ends with the digits and the carries out of each tile in a slot,
+//! and `columns_forward` starts from there. Neither waits for another block.
 //!
 //! `columns_fused` does both, handing the carries from block to block (see [`super::handoff`]).
 //! The first tile needs the last one's carries, so it is done twice: the first block works on a
-//! copy, only to publish its carries, and one more block at the end does the tile itself.
+//! copy, the *halo*, only to publish its carries, and one more block at the end does the tile itself.
 
 use residuum_lanes::record::{Element, Gpu, Kernel, Val};
 use residuum_lanes::{Lanes, Number};
 
-use super::Design;
+use super::KernelGenerator;
+use super::carry::TileCarry;
+use super::column_channels::ColumnChannels;
 use super::handoff::{Control, Mailbox};
-use super::runs::Runs;
-use super::shares::Shares;
-use super::tracks::Tracks;
+use super::weights::TileWeights;
 use crate::arithmetic::carry::{Carrier, with_carrier};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ColumnPass {
-    Begin,
+    Forward,
     Fused,
-    Finish,
+    Inverse,
 }
 
-impl Design<'_> {
+impl KernelGenerator<'_> {
     pub fn column_blocks(&self, pass: ColumnPass) -> u32 {
-        self.geometry.held_tiles() + u32::from(pass == ColumnPass::Fused)
+        self.layout.held_tiles() + u32::from(pass == ColumnPass::Fused)
     }
 
     /// All three take the tables, the transformed residue, the slot or the mailbox, the control
@@ -34,18 +34,18 @@ impl Design<'_> {
     /// [slab's start](Self::slab_start) and the first block's number.
     pub fn column_kernel(&self, pass: ColumnPass) -> Kernel {
         let name = match pass {
-            ColumnPass::Begin => "columns_begin",
+            ColumnPass::Forward => "columns_forward",
             ColumnPass::Fused => "columns_fused",
-            ColumnPass::Finish => "columns_finish",
+            ColumnPass::Inverse => "columns_inverse",
         };
-        let tuning = &self.geometry.tuning;
+        let tuning = &self.layout.tuning;
         Kernel::record(name, tuning.columns.threads, tuning.columns.resident, |_| {
             with_carrier!(self.encoding.engine, C => self.record_columns::<C<Gpu>, _>(pass));
         })
     }
 
     fn record_columns<C: Carrier<Gpu, Digit = Val<D>>, D: Element>(&self, pass: ColumnPass) {
-        let (geometry, tiles) = (self.geometry, self.geometry.held_tiles());
+        let (layout, tiles) = (self.layout, self.layout.held_tiles());
         let (tables, work, words) = (Gpu.input::<u32>(), Gpu.buffer::<u32>(), Gpu.buffer::<i64>());
         let (control, steps) = (Control(Gpu.buffer()), Gpu.input::<u32>());
         let (floor, step) = (Gpu.parameter(), Gpu.parameter::<u32>());
@@ -58,27 +58,27 @@ impl Design<'_> {
             ColumnPass::Fused => Gpu.u32(tiles).when(number.equals(Gpu.u32(0)), tile),
             _ => tile,
         };
-        let tracks = Tracks::new(self, tables, work, stored_tile);
+        let channels = ColumnChannels::new(self, tables, work, stored_tile);
         let carrier = C::new(Gpu, self.encoding);
-        let shares = Shares::new(self, tables, tile + first_tile);
-        let runs = Runs::new(geometry, carrier, &tracks, shares, [tile + first_tile, tile]);
+        let weights = TileWeights::new(self, tables, tile + first_tile);
+        let carry = TileCarry::new(layout, carrier, &channels, weights, [tile + first_tile, tile]);
         Gpu.await_predecessor();
 
-        if pass == ColumnPass::Begin {
-            runs.load_and_apply_weights(words);
+        if pass == ColumnPass::Forward {
+            carry.load_and_apply_weights(words);
         } else {
-            tracks.inverse();
-            let roundoff = match ticket.map(|share| share()) {
-                Some(ticket) => runs.carry_through(steps, || {
+            channels.inverse();
+            let roundoff = match ticket.map(|broadcast| broadcast()) {
+                Some(ticket) => carry.carry_through(steps, || {
                     let [step] = ticket.load(0);
-                    Mailbox { words, control, step, number, patience: geometry.tuning.patience }
+                    Mailbox { words, control, step, number, spin_limit: layout.tuning.spin_limit }
                 }),
-                None => runs.carry_and_store(steps.offset(step * 4), words),
+                None => carry.carry_and_store(steps.offset(step * 4), words),
             };
             control.report_roundoff(roundoff, floor);
         }
-        if pass != ColumnPass::Finish {
-            tracks.forward();
+        if pass != ColumnPass::Inverse {
+            channels.forward();
         }
     }
 }

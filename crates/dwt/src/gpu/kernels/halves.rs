@@ -34,7 +34,7 @@ impl<E: Element> Halves<E> {
         self.held(stage, group).zip(pairs).for_each(|(held, pair)| held.set(pair[1]));
     }
 
-    /// As [`BlockChannel::exchange`](residuum_passes::block_fft::BlockChannel::exchange).
+    /// Passes the first values, and then the second ones, from one stage's threads to the next's.
     pub fn exchange(&self, fft: &BlockFft, [from, to]: [Stage; 2], barrier: fn(Gpu)) {
         let seconds: Vec<_> = self.held.iter().map(|held| [held.get()]).collect();
         fft.for_groups(to, |group| {

@@ -5,7 +5,7 @@
 //! shows it in both halves is whole and fresh: there is no flag and no fence.
 //!
 //! Cards start blocks in order and keep them running, but neither CUDA nor OpenCL promises it, so
-//! the wait is bounded. A block that gives up says so, and the host does the batch again with the
+//! the wait is bounded. A block that gives up says so, and the host runs the list again with the
 //! kernels that never wait.
 
 use residuum_lanes::record::{Global, Gpu, Shared, Val};
@@ -43,15 +43,15 @@ impl Control {
     }
 }
 
-/// One block's view of the carries between blocks. The host clears them before each batch.
+/// One block's view of the carries between blocks. The host clears them before each list.
 pub struct Mailbox {
     pub words: Global<i64>,
     pub control: Control,
     pub step: Val<u32>,
     /// The block's number within the step.
     pub number: Val<u32>,
-    /// How often it looks for its carries before it gives up.
-    pub patience: u32,
+    /// How often the block looks for its carries before it gives up.
+    pub spin_limit: u32,
 }
 
 impl Mailbox {
@@ -73,14 +73,14 @@ impl Mailbox {
         let missing = || {
             let stale = words.iter().fold(Gpu.i64(0), |stale, word| stale | (word.get() ^ tag));
             (stale.low() & 1 | stale.high() >> 31).equals(Gpu.u32(1))
-                & tries.get().less(self.patience.into())
+                & tries.get().less(self.spin_limit.into())
         };
         Gpu.repeat_while(missing, || {
             words.iter().zip(addresses).for_each(|(word, address)| word.set(address.peek(0)));
-            let hopeful = self.control.stalled().peek(0).equals(Gpu.i64(0));
-            tries.set((tries.get() + 1).when(hopeful, self.patience.into()));
+            let none_stalled = self.control.stalled().peek(0).equals(Gpu.i64(0));
+            tries.set((tries.get() + 1).when(none_stalled, self.spin_limit.into()));
         });
-        Gpu.when(tries.get().equals(self.patience.into()), || {
+        Gpu.when(tries.get().equals(self.spin_limit.into()), || {
             self.control.stalled().publish(0, Gpu.i64(1))
         });
         let carry = |word: Val<i64>| word.shift_left(Gpu.u32(1)).shift_right(Gpu.u32(2));

@@ -1,4 +1,4 @@
-//! Between a residue's limbs and a residue at rest, so that only limbs cross the bus.
+//! Conversions between a residue's limbs and a slot's digits, so that only limbs cross the bus.
 //!
 //! These kernels take the whole plan as data, and so are compiled once for all plans. Their
 //! parameters are the limbs, the slot, the [`Numbers`], and the number of the launch's first block.
@@ -10,7 +10,7 @@ use residuum_lanes::{I64Lanes, Lanes, Number, U32Lanes};
 
 use crate::arithmetic::digits::{Packer, Widths, digit, spill};
 use crate::arithmetic::encoding::Encoding;
-use crate::gpu::layout::geometry::Geometry;
+use crate::gpu::layout::matrix::GpuLayout;
 use crate::modulus::ripple;
 
 pub const THREADS: u32 = 64;
@@ -20,7 +20,7 @@ pub const LEAST_COLUMNS: u32 = LimbPass::Pack.stretch();
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LimbPass {
-    /// From the limb before the first and the `count` after it, to digits. Leaves the carries be.
+    /// From the limb before the first and the `count` after it, to digits. The carries are left alone.
     Unpack,
     /// To the whole limbs, and after `count` of them the last limb and the carry of each stretch.
     Pack,
@@ -35,8 +35,8 @@ impl LimbPass {
         }
     }
 
-    pub fn blocks(self, geometry: &Geometry) -> u32 {
-        (geometry.held_words() / self.stretch()).div_ceil(THREADS)
+    pub fn blocks(self, layout: &GpuLayout) -> u32 {
+        (layout.held_words() / self.stretch()).div_ceil(THREADS)
     }
 
     pub fn kernel(self) -> Kernel {
@@ -50,23 +50,16 @@ impl LimbPass {
     pub fn numbers(
         self,
         encoding: &Encoding,
-        geometry: &Geometry,
+        layout: &GpuLayout,
         first_column: u32,
         count: usize,
     ) -> Vec<Arg> {
         let [bits, long_words] = encoding.widths();
         let shift = (encoding.words / encoding.odd / self.stretch()).ilog2();
-        let pitch = if geometry.is_split() { segment_pitch(encoding, geometry) } else { 0 };
-        let plan = [
-            encoding.words,
-            bits,
-            long_words,
-            encoding.odd,
-            shift,
-            geometry.columns,
-            geometry.width(),
-        ];
-        let slab = [geometry.held.columns, first_column, pitch as u32, count as u32];
+        let pitch = if layout.is_split() { segment_pitch(encoding, layout) } else { 0 };
+        let plan =
+            [encoding.words, bits, long_words, encoding.odd, shift, layout.columns, layout.width()];
+        let slab = [layout.held.columns, first_column, pitch as u32, count as u32];
         plan.into_iter().chain(slab).map(Arg::from).collect()
     }
 }
@@ -198,8 +191,8 @@ fn record_pack() {
 }
 
 /// The limbs that a column slab has for each segment: its own, and those before and after them.
-pub fn segment_pitch(encoding: &Encoding, geometry: &Geometry) -> usize {
-    (geometry.held.columns / 64 * (encoding.widths()[0] + 1) + 3) as usize
+pub fn segment_pitch(encoding: &Encoding, layout: &GpuLayout) -> usize {
+    (layout.held.columns / 64 * (encoding.widths()[0] + 1) + 3) as usize
 }
 
 /// The length of the spills that [`LimbPass::Pack`] writes for so many words.
@@ -214,16 +207,16 @@ pub fn packed_lengths(encoding: &Encoding) -> [usize; 2] {
 }
 
 /// Turns what [`LimbPass::Pack`] wrote into the residue.
-pub fn settle(encoding: &Encoding, packed: &mut Vec<u64>) {
+pub fn add_spills(encoding: &Encoding, packed: &mut Vec<u64>) {
     let [whole, _] = packed_lengths(encoding);
     let (limbs, spills) = packed.split_at_mut(whole);
-    let carry = settle_stretches(encoding, 0, limbs, spills);
+    let carry = add_spills_from(encoding, 0, limbs, spills);
     packed.truncate(whole);
     encoding.modulus.wrap_top(packed, carry);
 }
 
-/// Adds their spills to the limbs of the stretches from `word` on, and gives what is left over.
-pub fn settle_stretches(encoding: &Encoding, word: u32, limbs: &mut [u64], spills: &[u64]) -> i128 {
+/// Adds each spill to the limbs of the stretches from `word` on, and gives the carry out.
+pub fn add_spills_from(encoding: &Encoding, word: u32, limbs: &mut [u64], spills: &[u64]) -> i128 {
     let (origin, mut start, mut carry) = (encoding.start(word) / 64, 0, 0);
     for (stretch, last) in (1..).zip(spills.chunks_exact(2)) {
         let bit = encoding.start(word + stretch * LimbPass::Pack.stretch());

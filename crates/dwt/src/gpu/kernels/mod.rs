@@ -1,36 +1,36 @@
 //! The kernels of a plan, recorded from the shared arithmetic.
 
+pub mod carry;
+pub mod channel;
+pub mod column_channels;
 pub mod columns;
 pub mod halves;
 pub mod handoff;
 pub mod limbs;
 pub mod rows;
-pub mod runs;
-pub mod settle;
-pub mod shares;
-pub mod sweep;
-pub mod tracks;
+pub mod scan;
 pub mod twiddles;
+pub mod weights;
 
 use residuum_lanes::record::{Global, Gpu, Val};
 
 use self::twiddles::Residues;
-use super::layout::geometry::{Extent, Geometry};
+use super::layout::matrix::{Extent, GpuLayout};
 use super::layout::tables::Tables;
 use crate::arithmetic::channel::prime::Prime;
 use crate::arithmetic::encoding::Encoding;
 
 /// What a plan's kernels are specialised to.
-pub struct Design<'a> {
+pub struct KernelGenerator<'a> {
     pub encoding: &'a Encoding,
-    pub geometry: &'a Geometry,
+    pub layout: &'a GpuLayout,
     pub tables: &'a Tables,
 }
 
-impl Design<'_> {
-    /// The first row or tile of the slab. Only the kernels of a split take it, as a parameter.
+impl KernelGenerator<'_> {
+    /// The first row or tile of the slab. It is a parameter only if the matrix is split.
     fn slab_start(&self) -> Val<u32> {
-        if self.geometry.is_split() { Gpu.parameter() } else { 0.into() }
+        if self.layout.is_split() { Gpu.parameter() } else { 0.into() }
     }
 
     /// The twiddles of the prime `index`.
@@ -45,14 +45,14 @@ impl Design<'_> {
         Residues { prime, tables, stored_twiddles, leaf, root }
     }
 
-    /// Its pairs in a transformed residue, where the floats come first.
+    /// The pairs of the prime `index` in a matrix, where the floats come first.
     fn stored_prime(&self, slab: Extent, work: Global<u32>, index: Val<u32>) -> Global<u32> {
-        let (pairs, step) = (self.geometry.stored_pairs(slab), self.geometry.prime_step(slab));
+        let (pairs, step) = (self.layout.stored_pairs(slab), self.layout.prime_step(slab));
         let floats = if self.encoding.engine.has_float() { 2 * pairs } else { 0 };
         work.cast::<i64>().offset(self.prime_index(index) * step + floats).cast()
     }
 
-    /// A lone prime's is a constant.
+    /// The index, as a constant if there is only one prime.
     fn prime_index(&self, index: Val<u32>) -> Val<u32> {
         if self.encoding.fields.len() == 1 { 0.into() } else { index }
     }

@@ -2,18 +2,17 @@
 //!
 //! A block holds one channel, and each kind of channel has its own kernel. The kernels take the
 //! tables, the transformed residue, for a product the other operand, the
-//! [slab's start](Design::slab_start), and the number of the launch's first block.
+//! [slab's start](KernelGenerator::slab_start), and the number of the launch's first block.
 
 use residuum_lanes::record::{Global, Gpu, Kernel, Val};
 use residuum_lanes::{Lanes, Number};
 
-use super::Design;
+use super::KernelGenerator;
+use super::channel::{Memory, TileChannel, float_channel};
 use super::halves::Halves;
-use super::sweep::{
-    Action, BlockChannel, BlockFft, Frame, Halo, Memory, Storage, Track, float_track,
-};
-use super::twiddles::Floats;
-use crate::gpu::layout::geometry::{Kind, Side};
+use super::twiddles::FloatTables;
+use crate::gpu::layout::matrix::{Kind, Side};
+use residuum_passes::block_fft::{Action, BlockChannel, BlockFft, Frame, Halo, Storage};
 use residuum_passes::tile::{Axis, Tile};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,23 +38,23 @@ impl RowPass {
     }
 }
 
-impl Design<'_> {
+impl KernelGenerator<'_> {
     /// The kernels of a pass in their order, each with its blocks.
     ///
     /// Where there are two, the second does not need the first's results, and fills the units that
     /// the first leaves idle as it ends. It waits for the first at its own end, so that the next
     /// pass has only one kernel to wait for.
     pub fn row_kernels(&self, pass: RowPass) -> impl Iterator<Item = (Kernel, u32)> {
-        let geometry = self.geometry;
-        let count = Kind::all_of(geometry.engine).count();
-        Kind::all_of(geometry.engine).enumerate().map(move |(order, kind)| {
+        let layout = self.layout;
+        let count = Kind::all_of(layout.engine).count();
+        Kind::all_of(layout.engine).enumerate().map(move |(order, kind)| {
             let (leads, follows) = (order + 1 < count, order > 0);
-            let tiles = geometry.row_tiles(kind);
+            let tiles = layout.row_tiles(kind);
             let tile = tiles.middle.as_ref().filter(|_| pass.is_middle()).unwrap_or(&tiles.row);
             let suffix = if kind == Kind::Float { "float" } else { "primes" };
             let name = format!("{}_{suffix}", pass.name());
             let kernel =
-                Kernel::record(&name, tile.threads, geometry.tuning.rows(kind).resident, |gpu| {
+                Kernel::record(&name, tile.threads, layout.tuning.rows(kind).resident, |gpu| {
                     if !follows {
                         gpu.await_predecessor();
                     }
@@ -67,12 +66,12 @@ impl Design<'_> {
                         gpu.await_predecessor();
                     }
                 });
-            (kernel, kind.channels(geometry.engine) * self.blocks_per_channel(tile))
+            (kernel, kind.channels(layout.engine) * self.blocks_per_channel(tile))
         })
     }
 
     fn blocks_per_channel(&self, tile: &Tile) -> u32 {
-        self.geometry.held.rows * self.geometry.columns / (tile.length * tile.width)
+        self.layout.held.rows * self.layout.columns / (tile.length * tile.width)
     }
 
     fn record_rows(&self, pass: RowPass, kind: Kind, tile: &Tile) {
@@ -80,10 +79,10 @@ impl Design<'_> {
         let other = if pass == RowPass::Multiply { Gpu.buffer() } else { work };
         let first_row = self.slab_start();
         let (block, each) = (Gpu.block() + Gpu.parameter::<u32>(), self.blocks_per_channel(tile));
-        let in_halves = self.geometry.tuning.rows(kind).lean;
-        let shared = Gpu.shared::<u32>(self.geometry.row_bytes(kind, tile) / 4);
-        let (fft, root) = self.row_sweep(pass, tile, first_row, block % each);
-        let track = |stored: Global<u32>| -> Box<dyn BlockChannel> {
+        let in_halves = self.layout.tuning.rows(kind).low_shared;
+        let shared = Gpu.shared::<u32>(self.layout.row_bytes(kind, tile) / 4);
+        let (fft, root) = self.row_fft(pass, tile, first_row, block % each);
+        let channel = |stored: Global<u32>| -> Box<dyn BlockChannel> {
             match kind {
                 Kind::Float => {
                     let offsets = if pass.is_middle() {
@@ -91,22 +90,22 @@ impl Design<'_> {
                     } else {
                         &self.tables.row_twiddles
                     };
-                    let floats = Floats { format: (), tables, offsets, root };
+                    let floats = FloatTables { tables, offsets, root };
                     let (shared, operands) = (shared.cast(), [stored, other].map(Global::cast));
                     let halves = in_halves.then(|| Halves::new(tile, shared, Gpu.i64(0)));
-                    float_track(self.encoding.engine, floats, Memory { shared, halves, operands })
+                    float_channel(self.encoding.engine, floats, Memory { shared, halves, operands })
                 }
                 Kind::Primes => {
-                    let (slab, index) = (self.geometry.row_slab(), block / each);
+                    let (slab, index) = (self.layout.row_slab(), block / each);
                     let operands = [stored, other].map(|work| self.stored_prime(slab, work, index));
                     let halves = in_halves.then(|| Halves::new(tile, shared, Gpu.u32(0)));
                     let (twiddles, memory) =
                         (self.residues(tables, index, root), Memory { shared, halves, operands });
-                    Box::new(Track { twiddles, memory })
+                    Box::new(TileChannel { twiddles, memory })
                 }
             }
         };
-        let (own, stages) = (track(work), tile.stages.len());
+        let (own, stages) = (channel(work), tile.stages.len());
         let product = |action| {
             fft.forward(&*own, Storage::Natural, action, Storage::Shared);
             fft.inverse(&*own, stages - 1, Storage::Shared, Storage::Natural);
@@ -115,7 +114,12 @@ impl Design<'_> {
             RowPass::Square => product(Action::Square),
             RowPass::Multiply => {
                 // Each thread reads back only the leaves that it wrote itself.
-                fft.forward(&*track(other), Storage::Natural, Action::ToLeaves, Storage::Coalesced);
+                fft.forward(
+                    &*channel(other),
+                    Storage::Natural,
+                    Action::ToLeaves,
+                    Storage::Coalesced,
+                );
                 Gpu.barrier();
                 product(Action::Multiply);
             }
@@ -129,41 +133,41 @@ impl Design<'_> {
     }
 
     /// The tile of a channel's block `number`, and the node at which its sequences start.
-    fn row_sweep<'a>(
+    fn row_fft<'a>(
         &self,
         pass: RowPass,
         tile: &'a Tile,
         first_row: Val<u32>,
         number: Val<u32>,
     ) -> (BlockFft<'a>, Val<u32>) {
-        let (geometry, slab) = (self.geometry, self.geometry.row_slab());
+        let (layout, slab) = (self.layout, self.layout.row_slab());
         // Neighbouring blocks take the rows of one band, whose pairs share cache lines.
         let (held_row, part) = (number % slab.rows, number / slab.rows);
         let row = held_row + first_row;
-        // The column pass deals its nodes out to the stored rows.
-        let radix = geometry.column_tile.last_stage().radix;
-        let node = row % (geometry.rows / radix) * radix + row / (geometry.rows / radix);
-        let row_length = geometry.tuning.row_length;
+        // The column pass stores its nodes coalesced.
+        let radix = layout.column_tile.last_stage().radix;
+        let node = row % (layout.rows / radix) * radix + row / (layout.rows / radix);
+        let row_length = layout.tuning.row_length;
         let (column, span, root) = match pass.is_middle() {
             true => (part * tile.width, row_length, node),
-            false => (part * row_length, 1, node * geometry.tuning.middle_length + part),
+            false => (part * row_length, 1, node * layout.tuning.middle_length + part),
         };
-        let is_last = !geometry.has_middle() || pass == RowPass::MiddleInverse;
+        let is_last = !layout.has_middle() || pass == RowPass::MiddleInverse;
         let frames = [Side::Rows, if is_last { Side::Columns } else { Side::Rows }].map(|side| {
-            let columns = geometry.column_axis(side);
+            let columns = layout.column_axis(side);
             Frame {
-                origin: geometry.row_axis(slab, side).at(held_row)
+                origin: layout.row_axis(slab, side).at(held_row)
                     + columns.at(column)
-                    + geometry.side_origin(slab, side),
+                    + layout.side_origin(slab, side),
                 positions: if span == 1 { columns } else { Axis::evenly(columns.of(span)) },
                 sequences: columns,
             }
         });
-        let distance = geometry.column_axis(Side::Columns).of(geometry.columns);
-        let halo = (is_last && !geometry.is_split()).then_some(Halo {
+        let distance = layout.column_axis(Side::Columns).of(layout.columns);
+        let halo = (is_last && !layout.is_split()).then_some(Halo {
             column,
             span,
-            width: geometry.width(),
+            width: layout.width(),
             distance,
         });
         (
@@ -172,8 +176,8 @@ impl Design<'_> {
                 frames,
                 halo,
                 is_cyclic: root.equals(Gpu.u32(0)),
-                dependent_launch: geometry.tuning.releases,
-                cache: geometry.cache(),
+                dependent_launch: layout.tuning.dependent_launch,
+                cache: layout.cache(),
             },
             root,
         )

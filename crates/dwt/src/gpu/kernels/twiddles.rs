@@ -1,32 +1,32 @@
-//! How a thread comes by the twiddles of its stage, in each channel.
+//! The twiddles of a thread's stage, in each channel.
 
 use residuum_lanes::record::{Element, Global, Gpu, Val};
 use residuum_lanes::{Lanes, Number};
 
-use crate::arithmetic::channel::Channel;
 use crate::arithmetic::channel::float::{self, Float};
-use crate::arithmetic::channel::format::Format;
+use crate::arithmetic::channel::format::{Format, Paired};
 use crate::arithmetic::channel::odd::OddStage;
 use crate::arithmetic::channel::prime::{Factor, Prime, odd_constant_angles};
 use crate::arithmetic::channel::stage::MAX_RADIX;
+use crate::arithmetic::channel::{Channel, Pair};
 use crate::gpu::layout::tables::{FloatTwiddles, HEAP, ODD_CONSTANTS, first_children};
 use residuum_passes::tile::Tile;
 
-/// Finishes the twiddles once it is known whether the node is the cyclic branch. The loads come earlier,
+/// Finishes the twiddles once it is known whether the node is cyclic. The loads come earlier,
 /// so that they overlap the wait at a barrier.
 pub type Pending<C> = Box<dyn Fn(bool) -> [<C as Channel>::Twiddle; MAX_RADIX]>;
 
 /// A channel with its tables, for the sequences of one block.
 pub trait Twiddles {
     type Element: Element;
-    type Channel: OddStage;
+    type Channel: Channel;
 
     fn value(element: Val<Self::Element>) -> <Self::Channel as Channel>::Value;
     fn element(value: <Self::Channel as Channel>::Value) -> Val<Self::Element>;
 
     fn channel(&self) -> Self::Channel;
     fn leaf(&self) -> usize;
-    fn odd_constants(&self, odd: u32) -> Vec<<Self::Channel as OddStage>::Constant>;
+    fn odd_stage(&self, forward: bool, pairs: &mut Vec<Pair<<Self::Channel as Channel>::Value>>);
     /// Loads what the first `levels` levels of a stage need for `node`, counted in its sequence.
     fn load(
         &self,
@@ -37,11 +37,43 @@ pub trait Twiddles {
     ) -> Pending<Self::Channel>;
 }
 
-pub struct Floats<'a, F> {
-    pub format: F,
+#[derive(Clone, Copy)]
+pub struct FloatTables<'a> {
     pub tables: Global<u32>,
     pub offsets: &'a FloatTwiddles,
     pub root: Val<u32>,
+}
+
+pub struct Floats<'a, F>(pub FloatTables<'a>, pub F);
+
+/// [`Paired`] with its arithmetic called. Inlined, the code that records it takes 700 KB.
+#[derive(Clone, Copy, Default)]
+pub struct CalledPairs;
+
+macro_rules! called {
+    ($($name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {$(
+        #[inline(never)]
+        fn $name<L: Lanes>($($argument: $type),*) -> $result {
+            Paired::$name::<L>($($argument),*)
+        }
+    )*};
+}
+
+impl Format for CalledPairs {
+    type Real<L: Lanes> = <Paired as Format>::Real<L>;
+
+    const MAX_ODD: usize = Paired::MAX_ODD;
+    const MAX_RADIX: usize = Paired::MAX_RADIX;
+
+    called! {
+        constant(lanes: L, value: f64) -> Self::Real<L>;
+        from_bits(lanes: L, bits: L::I64) -> Self::Real<L>;
+        bits(lanes: L, real: Self::Real<L>) -> L::I64;
+        add(a: Self::Real<L>, b: Self::Real<L>) -> Self::Real<L>;
+        sub(a: Self::Real<L>, b: Self::Real<L>) -> Self::Real<L>;
+        mul(a: Self::Real<L>, b: Self::Real<L>) -> Self::Real<L>;
+        mul_add(a: Self::Real<L>, b: Self::Real<L>, c: Self::Real<L>) -> Self::Real<L>;
+    }
 }
 
 impl<F: Format> Twiddles for Floats<'_, F> {
@@ -57,18 +89,28 @@ impl<F: Format> Twiddles for Floats<'_, F> {
     }
 
     fn channel(&self) -> Float<Gpu, F> {
-        Float(Gpu, self.format)
+        Float(Gpu, self.1)
     }
 
     fn leaf(&self) -> usize {
         float::LEAF
     }
 
-    fn odd_constants(&self, odd: u32) -> Vec<[F::Real<Gpu>; 2]> {
-        float::odd_constants(odd)
-            .into_iter()
-            .map(|angle| angle.map(|x| F::constant(Gpu, x)))
-            .collect()
+    fn odd_stage(&self, forward: bool, pairs: &mut Vec<Pair<F::Real<Gpu>>>) {
+        let (channel, angles) = (self.channel(), float::odd_constants(pairs.len() as u32));
+        let constants: Vec<_> = angles.into_iter().map(|angle| channel.constant(angle)).collect();
+        macro_rules! by_length {
+            ($($odd:literal)*) => {
+                match pairs.len() {
+                    $($odd if const { $odd <= F::MAX_ODD } => match forward {
+                        true => channel.odd_stage::<true, $odd>(pairs, &constants),
+                        false => channel.odd_stage::<false, $odd>(pairs, &constants),
+                    })*
+                    _ => unreachable!("no length has this odd factor"),
+                }
+            };
+        }
+        by_length!(3 5 7 9 11 13 15);
     }
 
     fn load(
@@ -78,19 +120,18 @@ impl<F: Format> Twiddles for Floats<'_, F> {
         levels: u32,
         node: Val<u32>,
     ) -> Pending<Float<Gpu, F>> {
-        let table = |start: u32| self.tables.offset(start.into()).cast::<i64>();
-        let [paths, roots] =
-            [&self.offsets.paths, &self.offsets.roots].map(|starts| table(starts[stage]));
+        let FloatTables { tables, offsets, root } = self.0;
+        let table = |start: u32| tables.offset(start.into()).cast::<i64>();
+        let [paths, roots] = [&offsets.paths, &offsets.roots].map(|starts| table(starts[stage]));
         let stage = tile.stages[stage];
-        let variant = Gpu
-            .u32(0)
-            .when(self.root.equals(Gpu.u32(0)), Gpu.u32(stage.nodes * stage.radix.ilog2()));
-        let (paths, roots) =
-            (paths.offset((node + variant) * 2), roots.offset(self.root * stage.radix));
+        let variant =
+            Gpu.u32(0).when(root.equals(Gpu.u32(0)), Gpu.u32(stage.nodes * stage.radix.ilog2()));
+        let (paths, roots) = (paths.offset((node + variant) * 2), roots.offset(root * stage.radix));
         let path = |at| paths.load(2 * at * stage.nodes).map(Self::value);
-        // A root's own path has no angle.
-        let by_level: Vec<_> =
-            (0..levels).map(|level| (stage.nodes > 1).then(|| path(level))).collect();
+        // A root's own path has no angle, and a pass with one root stores whole twiddles.
+        let by_level: Vec<_> = (0..levels)
+            .map(|level| (stage.nodes > 1 && tile.roots > 1).then(|| path(level)))
+            .collect();
         let factors: Vec<_> = (0..)
             .zip(first_children(levels))
             .map(|(at, (level, _))| match tile.roots {
@@ -115,7 +156,6 @@ pub struct Residues {
     pub prime: Prime<Gpu>,
     /// This prime's part of the tables.
     pub tables: Global<u32>,
-
     pub stored_twiddles: u32,
     pub leaf: usize,
     pub root: Val<u32>,
@@ -141,13 +181,15 @@ impl Twiddles for Residues {
         self.leaf
     }
 
-    fn odd_constants(&self, odd: u32) -> Vec<Factor<Gpu>> {
-        let words = 2 * odd_constant_angles(odd).count() as u32;
+    fn odd_stage(&self, forward: bool, pairs: &mut Vec<Pair<Val<u32>>>) {
+        let words = 2 * odd_constant_angles(pairs.len() as u32).count() as u32;
         let two = |at| {
             let [a, b, c, d] = self.tables.load(ODD_CONSTANTS + at);
             [Factor { value: a, quotient: b }, Factor { value: c, quotient: d }]
         };
-        (0..words).step_by(4).flat_map(two).collect()
+        let constants: Vec<_> = (0..words).step_by(4).flat_map(two).collect();
+        let stage = if forward { Prime::forward_odd } else { Prime::inverse_odd };
+        stage(self.prime, pairs, &constants);
     }
 
     fn load(&self, tile: &Tile, stage: usize, levels: u32, node: Val<u32>) -> Pending<Prime<Gpu>> {

@@ -1,17 +1,17 @@
 //! What an iteration should take, from a model fitted to timings of 180 plans on an H100.
 //!
-//! It only has to rank plans, and devices. Costs are in cycles of one compute unit for each word.
+//! The model only has to rank plans, and devices. Costs are in cycles of one compute unit for each word.
 
 use residuum_device::{Api, Fp64, GpuInfo};
 
-use super::geometry::{Geometry, Kind};
+use super::matrix::{GpuLayout, Kind};
 use super::tuning::Tuning;
 use crate::arithmetic::engine::Engine;
 
 /// The latency of one pass, however short, and what each prime adds to it.
 const PASS_SECONDS: f64 = 2.2e-6;
 const PRIME_PASS_SECONDS: f64 = 0.91e-6;
-/// What each product of the odd-radix stage adds to that.
+/// What each product of the odd-radix stage adds to an iteration's latency.
 const ODD_PRODUCT_SECONDS: f64 = 4e-9;
 /// OpenCL launches each kernel on its own, with a gap before it.
 const OPENCL_LAUNCH_SECONDS: f64 = 2.5e-6;
@@ -23,16 +23,16 @@ const SLOW_FLOAT_CYCLES: f64 = 42.0;
 const UNCACHED_CYCLES: f64 = 1.1;
 /// A byte in two more passes.
 const MIDDLE_BYTE_CYCLES: f64 = 0.4;
-/// A byte that waits outside a lean block, as long as the cache holds it.
+/// A byte that waits outside a low-shared block, as long as the cache holds it.
 const WAITING_BYTE_CYCLES: f64 = 0.1;
 
 /// A large block has few others on its unit to overlap its loads and barriers with.
 const CRAMPED_COLUMNS_FACTOR: f64 = 1.12;
 const CRAMPED_ROWS_FACTOR: f64 = 1.11;
-/// A lean block waits for its primes in each round of the carry step, which tells past two.
-const LONG_LEAN_FACTOR: f64 = 1.13;
+/// A low-shared block waits for its primes in each round of the carry step, which is slow with more than two rounds.
+const LONG_WAIT_FACTOR: f64 = 1.13;
 
-impl Geometry {
+impl GpuLayout {
     pub fn estimate(&self, gpu: &GpuInfo) -> f64 {
         let (engine, words) = (self.engine, f64::from(self.words()));
         let primes = engine.primes() as f64;
@@ -56,10 +56,10 @@ impl Geometry {
         let excess = 2.0 * words * bytes / gpu.l2_bytes.max(1) as f64 - 1.0;
         cycles += excess.clamp(0.0, 1.0) * UNCACHED_CYCLES;
         let columns = self.tuning.columns;
-        if columns.lean {
+        if columns.low_shared {
             cycles += 4.0 * primes * self.waiting_byte_cycles(gpu);
             if 2 * columns.threads * columns.radix < self.rows * self.width() {
-                cycles *= LONG_LEAN_FACTOR;
+                cycles *= LONG_WAIT_FACTOR;
             }
         }
         if self.has_middle() {

@@ -1,7 +1,7 @@
 //! How a length is laid out on a GPU, as plain data.
 
 pub mod estimate;
-pub mod geometry;
+pub mod matrix;
 pub mod tables;
 pub mod tuning;
 pub mod variants;

@@ -1,11 +1,11 @@
 //! The twiddles and weights of a plan, packed into one buffer.
 //!
-//! Where each table starts depends on the geometry alone, and is compiled into the kernels. Their
-//! contents depend on the exponent.
+//! Where each table starts depends on the layout alone, and is compiled into the kernels. The
+//! tables' contents depend on the exponent.
 
 use residuum_lanes::Scalar;
 
-use super::geometry::Geometry;
+use super::matrix::GpuLayout;
 use crate::arithmetic::channel::prime::{MAX_ODD_CONSTANTS, Prime, prime_words};
 use crate::arithmetic::encoding::Encoding;
 use crate::arithmetic::engine::Engine;
@@ -30,12 +30,12 @@ pub struct Tables {
     pub stored_twiddles: u32,
     /// By row: its phase.
     pub row_phases: u32,
-    /// By direction, then row: its float share.
+    /// By direction, then row: its weight factor as a float.
     pub row_floats: u32,
-    /// By direction, prime, then row: its share, with its quotient.
+    /// By direction, prime, then row: its weight factor, with its Shoup quotient.
     pub row_factors: u32,
-    /// By tile: its bit offsets by column, then half; then its [`share_words`] by direction, column, then half.
-    pub column_shares: u32,
+    /// By tile: its bit offsets by column, then half; then its [`factor_words`] by direction, column, then half.
+    pub column_factors: u32,
 }
 
 pub const ODD_CONSTANTS: u32 = 8;
@@ -58,15 +58,15 @@ pub fn first_children(levels: u32) -> impl Iterator<Item = (u32, u32)> {
     (0..levels).flat_map(|level| (0..1 << level).step_by(2).map(move |child| (level, child)))
 }
 
-/// The 64-bit words of a column's share: its float, then each prime's value and quotient.
-pub fn share_words(engine: Engine) -> u32 {
+/// The 64-bit words of a column's weight factor: its float, then each prime's value and quotient.
+pub fn factor_words(engine: Engine) -> u32 {
     u32::from(engine.has_float()) + engine.primes() as u32
 }
 
-/// Those of a tile's bit offsets, and of all its part of [`Tables::column_shares`].
+/// The 64-bit words of a tile's bit offsets, and of all its part of [`Tables::column_factors`].
 pub fn tile_words(engine: Engine, width: u32) -> [u32; 2] {
     let offsets = 2 * (width + 1);
-    [offsets, offsets + 4 * width * share_words(engine)]
+    [offsets, offsets + 4 * width * factor_words(engine)]
 }
 
 const DIRECTIONS: [Direction; 2] = [Direction::Forward, Direction::Inverse];
@@ -143,41 +143,41 @@ fn halves(bits: i64) -> [u32; 2] {
 
 impl Tables {
     /// The offsets, and the buffer's contents.
-    pub fn build(encoding: &Encoding, geometry: &Geometry) -> (Self, Vec<u32>) {
+    pub fn build(encoding: &Encoding, layout: &GpuLayout) -> (Self, Vec<u32>) {
         let (mut tables, mut packer) = (Self::default(), Packer::default());
         if encoding.engine.has_float() {
-            tables.column_twiddles = packer.float_twiddles(encoding, &geometry.column_tile);
-            tables.row_twiddles = packer.float_twiddles(encoding, &geometry.float_rows.row);
-            if let Some(tile) = &geometry.float_rows.middle {
+            tables.column_twiddles = packer.float_twiddles(encoding, &layout.column_tile);
+            tables.row_twiddles = packer.float_twiddles(encoding, &layout.float_rows.row);
+            if let Some(tile) = &layout.float_rows.middle {
                 tables.middle_twiddles = packer.float_twiddles(encoding, tile);
             }
         }
-        let rows = &geometry.prime_rows.row;
+        let rows = &layout.prime_rows.row;
         tables.stored_twiddles = 2 * rows.roots * rows.last_stage().nodes;
         tables.primes = packer.words([]);
         for &field in &encoding.fields {
             let start = packer.prime(encoding, field, tables.stored_twiddles);
             tables.prime_stride = packer.words([]) - start;
         }
-        tables.add_weights(&mut packer, encoding, geometry);
+        tables.add_weights(&mut packer, encoding, layout);
         (tables, packer.0)
     }
 
-    fn add_weights(&mut self, packer: &mut Packer, encoding: &Encoding, geometry: &Geometry) {
+    fn add_weights(&mut self, packer: &mut Packer, encoding: &Encoding, layout: &GpuLayout) {
         let (weights, primes) = (Weights::new(encoding), encoding.fields.len());
         let rows = DIRECTIONS.map(|direction| -> Vec<WeightFactor> {
-            (0..geometry.rows).map(|row| weights.row(row * geometry.columns, direction)).collect()
+            (0..layout.rows).map(|row| weights.row(row * layout.columns, direction)).collect()
         });
         self.row_phases =
-            packer.words((0..geometry.rows).map(|row| encoding.phase(row * geometry.columns)));
-        self.row_floats = packer.floats(rows.iter().flatten().map(|share| share.float));
+            packer.words((0..layout.rows).map(|row| encoding.phase(row * layout.columns)));
+        self.row_floats = packer.floats(rows.iter().flatten().map(|factor| factor.float));
         self.row_factors = packer.words(rows.iter().flat_map(|rows| {
-            (0..primes).flat_map(|prime| rows.iter().flat_map(move |share| share.primes[prime]))
+            (0..primes).flat_map(|prime| rows.iter().flat_map(move |factor| factor.primes[prime]))
         }));
 
-        self.column_shares = packer.words([]);
-        let width = geometry.width();
-        for first in (0..geometry.columns).step_by(width as usize) {
+        self.column_factors = packer.words([]);
+        let width = layout.width();
+        for first in (0..layout.columns).step_by(width as usize) {
             let firsts = [first, first + encoding.words / 2];
             let words =
                 |count| (0..count).flat_map(move |j| firsts.map(|first| (first, first + j)));
@@ -185,13 +185,13 @@ impl Tables {
                 .0
                 .extend(words(width + 1).flat_map(|(first, word)| weights.bit_offset(first, word)));
             for direction in DIRECTIONS {
-                for share in
+                for factor in
                     words(width).map(|(first, word)| weights.column(first, word, direction))
                 {
                     if encoding.engine.has_float() {
-                        packer.0.extend(halves(share.float));
+                        packer.0.extend(halves(factor.float));
                     }
-                    packer.0.extend(share.primes[..primes].as_flattened());
+                    packer.0.extend(factor.primes[..primes].as_flattened());
                 }
             }
         }

@@ -7,7 +7,7 @@ use residuum_device::{Api, Fp64, GpuInfo};
 use residuum_lanes::record::registers_per_thread;
 use serde::{Deserialize, Serialize};
 
-use super::geometry::{Geometry, Kind};
+use super::matrix::{GpuLayout, Kind};
 use crate::arithmetic::channel::format::{Format, Paired};
 use crate::arithmetic::encoding::Encoding;
 use crate::arithmetic::engine::Engine;
@@ -21,20 +21,20 @@ const MAX_BLOCKS_PER_UNIT: u32 = 16;
 const SPARE_BYTES: u32 = 1536;
 
 /// A look for a carry takes about a microsecond, so a block gives up well within 50 ms.
-const PATIENCE: u32 = 1 << 14;
+const SPIN_LIMIT: u32 = 1 << 14;
 
 /// The shape of one kernel's blocks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Blocks {
+pub struct BlockShape {
     /// The most pairs that a thread takes through a stage.
     pub radix: u32,
     pub threads: u32,
     /// The blocks that must fit a compute unit together, which bounds their registers.
     pub resident: u32,
-    /// Whether a block makes do with less shared memory. Rows then cross it in
-    /// [halves](crate::gpu::kernels::halves), and the channels of a column tile [take turns](crate::gpu::kernels::tracks) in it.
-    #[serde(default)]
-    pub lean: bool,
+    /// Whether a block makes do with less shared memory. Rows then pass through it in
+    /// [halves](crate::gpu::kernels::halves), and the channels of a column tile [take turns](crate::gpu::kernels::column_channels) in it.
+    #[serde(default, rename = "lean")]
+    pub low_shared: bool,
 }
 
 /// Everything about a GPU plan that changes its speed but not its results. Users' tuning files hold
@@ -50,29 +50,31 @@ pub struct Tuning {
     /// The rows stored together before the row pass, and before the column pass. Where they differ,
     /// each pass reads long runs and scatters only its writes, but the data take twice the cache.
     pub bands: [u32; 2],
-    pub columns: Blocks,
-    pub float_rows: Blocks,
-    pub prime_rows: Blocks,
+    pub columns: BlockShape,
+    pub float_rows: BlockShape,
+    pub prime_rows: BlockShape,
     /// How often a block looks for its carries before it gives up; 0 never fuses the column pass.
-    pub patience: u32,
-    /// Whether a kernel's blocks may start while the kernel before it ends. That hides a launch, but
-    /// spreads the early blocks unevenly over the units.
-    pub releases: bool,
+    #[serde(rename = "patience")]
+    pub spin_limit: u32,
+    /// Whether a kernel's blocks may start while the kernel before it ends (programmatic dependent
+    /// launch). That hides a launch, but spreads the early blocks unevenly over the units.
+    #[serde(rename = "releases")]
+    pub dependent_launch: bool,
 }
 
-impl Blocks {
+impl BlockShape {
     /// One group of a stage for each thread, and as many blocks as leave each thread `registers`.
     /// The bytes are those of a pair in shared memory.
     pub fn fitting(
         gpu: &GpuInfo,
         pairs: u32,
-        [whole_bytes, lean_bytes]: [u32; 2],
+        [whole_bytes, low_bytes]: [u32; 2],
         radix: u32,
         registers: u32,
     ) -> Self {
-        let lean = lean_bytes < whole_bytes
+        let low_shared = low_bytes < whole_bytes
             && pairs * whole_bytes / 16 * 17 + SPARE_BYTES > gpu.shared_bytes;
-        let pair_bytes = if lean { lean_bytes } else { whole_bytes };
+        let pair_bytes = if low_shared { low_bytes } else { whole_bytes };
         let by_memory = (gpu.shared_bytes_per_unit / (pairs * pair_bytes / 8 * 9 + 1024))
             .clamp(1, MAX_BLOCKS_PER_UNIT);
         let sharing = |threads| {
@@ -94,12 +96,12 @@ impl Blocks {
             threads = threads.next_power_of_two() / 2;
         }
         let resident = sharing(threads);
-        Self { radix, threads, resident, lean }
+        Self { radix, threads, resident, low_shared }
     }
 }
 
 impl Tuning {
-    pub fn rows(&self, kind: Kind) -> Blocks {
+    pub fn rows(&self, kind: Kind) -> BlockShape {
         match kind {
             Kind::Float => self.float_rows,
             Kind::Primes => self.prime_rows,
@@ -142,7 +144,7 @@ impl Tuning {
         let largest = Kind::all_of(engine).map(Kind::pair_bytes).max().unwrap_or(0);
         let pair_bytes = [2 * engine.word_bytes(), largest];
         let row_blocks = |kind: Kind, radix, registers| {
-            Blocks::fitting(
+            BlockShape::fitting(
                 gpu,
                 row_length,
                 [kind.pair_bytes(), kind.pair_bytes() / 2],
@@ -151,12 +153,12 @@ impl Tuning {
             )
         };
         let mut columns =
-            Blocks::fitting(gpu, rows * width, pair_bytes, column_radix, column_registers);
+            BlockShape::fitting(gpu, rows * width, pair_bytes, column_radix, column_registers);
         if engine == Engine::Fft && column_radix == 8 && tiles <= 2 * gpu.compute_units {
             // With a unit to spare, a thread for each row carries the tile in one round.
-            let wide = Blocks::fitting(gpu, rows * width, pair_bytes, width, 80);
+            let wide = BlockShape::fitting(gpu, rows * width, pair_bytes, width, 80);
             if wide.threads >= rows {
-                columns = Blocks { radix: column_radix, ..wide };
+                columns = BlockShape { radix: column_radix, ..wide };
             }
         }
         let cached =
@@ -178,13 +180,13 @@ impl Tuning {
             ),
             prime_rows: row_blocks(Kind::Primes, prime_radix, prime_registers),
             // Processors take blocks in chunks, so a fused pass would run one thread at a time.
-            patience: if gpu.is_processor { 0 } else { PATIENCE },
-            releases: middle_length == 1,
+            spin_limit: if gpu.is_processor { 0 } else { SPIN_LIMIT },
+            dependent_launch: middle_length == 1,
         }
     }
 }
 
-impl Geometry {
+impl GpuLayout {
     /// The first guess for this length, if any layout fits the device.
     pub fn new(encoding: &Encoding, gpu: &GpuInfo) -> Option<Self> {
         if encoding.engine.needs_fp64() && gpu.fp64 == Fp64::Absent {
@@ -194,10 +196,9 @@ impl Geometry {
         // too large for three to share a unit.
         let guess = |log: u32| Self::guess(encoding, gpu, 1 << log, 1, 4);
         let fitting: Vec<_> = (6..=14).filter_map(guess).collect();
-        let balanced = |geometry: &Self| {
-            let tile_bytes = geometry.rows * geometry.width() * 2 * encoding.engine.word_bytes();
-            tile_bytes <= 36 * geometry.columns
-                && (geometry.columns >= 4096 || geometry.is_roomy(gpu))
+        let balanced = |layout: &Self| {
+            let tile_bytes = layout.rows * layout.width() * 2 * encoding.engine.word_bytes();
+            tile_bytes <= 36 * layout.columns && (layout.columns >= 4096 || layout.fits_three(gpu))
         };
         // Shorter rows still win if two of them share a unit and the longer ones cannot.
         let two_passes = match fitting.iter().position(balanced) {
@@ -207,14 +208,14 @@ impl Geometry {
                 .min_by(|a, b| a.seconds().total_cmp(&b.seconds())),
             None => fitting.last(),
         };
-        if two_passes.is_some_and(|geometry| !geometry.tuning.columns.lean) {
+        if two_passes.is_some_and(|layout| !layout.tuning.columns.low_shared) {
             return two_passes.cloned();
         }
         let both = two_passes.cloned().into_iter().chain(Self::with_middle(encoding, gpu));
         both.min_by(|a, b| a.seconds().total_cmp(&b.seconds()))
     }
 
-    /// Slower layouts that take less memory, the smaller last: the same in place, and then one
+    /// Slower layouts that take less memory, the smaller last: this layout in place, and then one
     /// with wide tiles, which keep fewer carries.
     pub fn smaller(&self, encoding: &Encoding, gpu: &GpuInfo) -> impl Iterator<Item = Self> {
         let in_place = Tuning { bands: [self.tuning.bands[1]; 2], ..self.tuning };
@@ -228,7 +229,7 @@ impl Geometry {
         let guesses = || {
             shapes.clone().filter_map(|(row, middle)| Self::guess(encoding, gpu, row, middle, 8))
         };
-        guesses().find(|geometry| geometry.is_roomy(gpu)).or_else(|| guesses().next_back())
+        guesses().find(|layout| layout.fits_three(gpu)).or_else(|| guesses().next_back())
     }
 
     fn guess(
@@ -243,8 +244,8 @@ impl Geometry {
     }
 
     /// Whether three whole column tiles share a unit, or each is small anyway.
-    fn is_roomy(&self, gpu: &GpuInfo) -> bool {
+    fn fits_three(&self, gpu: &GpuInfo) -> bool {
         let room = (gpu.shared_bytes_per_unit / 3).max(24 << 10);
-        !self.tuning.columns.lean && self.column_bytes() <= room
+        !self.tuning.columns.low_shared && self.column_bytes() <= room
     }
 }

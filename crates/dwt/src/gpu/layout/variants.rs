@@ -4,18 +4,18 @@ use std::fmt;
 
 use residuum_device::GpuInfo;
 
-use super::geometry::{Geometry, Kind};
-use super::tuning::{Blocks, Tuning, WARP};
+use super::matrix::{GpuLayout, Kind};
+use super::tuning::{BlockShape, Tuning, WARP};
 use crate::arithmetic::encoding::Encoding;
 
 const BANDS: [[u32; 2]; 7] = [[1, 1], [1, 4], [1, 8], [1, 16], [4, 4], [8, 8], [16, 16]];
 
 impl Tuning {
-    /// Whether every number is of the kind that a geometry can be made from.
+    /// Whether every number is of the kind that a layout can be made from.
     pub fn is_sound(&self) -> bool {
         let within =
             |value: u32, least, most| value.is_power_of_two() && (least..=most).contains(&value);
-        let sound = |Blocks { radix, threads, resident, .. }| {
+        let sound = |BlockShape { radix, threads, resident, .. }| {
             within(radix, 4, 16)
                 && threads.is_multiple_of(WARP)
                 && (WARP..=1024).contains(&threads)
@@ -29,10 +29,10 @@ impl Tuning {
     }
 }
 
-impl Blocks {
+impl BlockShape {
     /// A wider stage takes twice the registers, in half the threads.
     fn variants(self) -> [Self; 7] {
-        let Self { radix, threads, resident, lean } = self;
+        let Self { radix, threads, resident, low_shared } = self;
         let half = (threads / 2).next_multiple_of(WARP);
         [
             Self { resident: resident + 1, ..self },
@@ -41,17 +41,17 @@ impl Blocks {
             Self { radix: radix / 2, threads: 2 * threads, ..self },
             Self { threads: half, ..self },
             Self { threads: 2 * threads, resident: resident.div_ceil(2), ..self },
-            Self { lean: !lean, ..self },
+            Self { low_shared: !low_shared, ..self },
         ]
     }
 }
 
-impl Geometry {
+impl GpuLayout {
     pub fn tuning(&self) -> Tuning {
         self.tuning
     }
 
-    /// Those that the device can run, with the changes of shape first: each starts from new guesses.
+    /// The nearby layouts that the device can run, with the changes of shape first: each starts from new guesses.
     pub fn variants<'a>(
         &self,
         encoding: &'a Encoding,
@@ -73,7 +73,7 @@ impl Geometry {
             .map(|[row, middle, width]| Tuning::first_guess(encoding, gpu, row, middle, width))
             .collect();
         tunings.extend(BANDS.map(|bands| Tuning { bands, ..own }));
-        tunings.push(Tuning { releases: !own.releases, ..own });
+        tunings.push(Tuning { dependent_launch: !own.dependent_launch, ..own });
         tunings.extend(own.columns.variants().map(|columns| Tuning { columns, ..own }));
         for kind in Kind::all_of(self.engine) {
             tunings.extend(match kind {
@@ -96,15 +96,15 @@ impl fmt::Display for Tuning {
     /// Blocks are given as radix × threads × resident.
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "width {}, bands {:?}", self.width, self.bands)?;
-        for (name, Blocks { radix, threads, resident, lean }) in
+        for (name, BlockShape { radix, threads, resident, low_shared }) in
             [("columns", self.columns), ("floats", self.float_rows), ("primes", self.prime_rows)]
         {
             write!(
                 formatter,
                 ", {name} {radix}×{threads}×{resident}{}",
-                if lean { " lean" } else { "" }
+                if low_shared { " low-shared" } else { "" }
             )?;
         }
-        formatter.write_str(if self.releases { ", overlapped" } else { "" })
+        formatter.write_str(if self.dependent_launch { ", overlapped" } else { "" })
     }
 }

@@ -1,12 +1,12 @@
-//! Between a residue's limbs and its column slabs. A slab has one *segment* of each row of words.
+//! Conversions between a residue's limbs and its column slabs. A slab has one *segment* of each row of words.
 //!
 //! On the card each segment's limbs have a place of their own, [`segment_pitch`] apart.
 
 use std::ops::Range;
 
 use crate::arithmetic::encoding::Encoding;
-use crate::gpu::kernels::limbs::{packed_spills, segment_pitch, settle_stretches};
-use crate::gpu::layout::geometry::Geometry;
+use crate::gpu::kernels::limbs::{add_spills_from, packed_spills, segment_pitch};
+use crate::gpu::layout::matrix::GpuLayout;
 use crate::modulus::{Modulus, ripple};
 
 /// The limb in which a word starts.
@@ -18,14 +18,14 @@ fn limb_of(encoding: &Encoding, word: u32) -> usize {
 /// it, and then its own.
 pub fn gather(
     encoding: &Encoding,
-    geometry: &Geometry,
+    layout: &GpuLayout,
     first_column: u32,
     limbs: &[u64],
 ) -> Vec<u64> {
-    let pitch = segment_pitch(encoding, geometry);
-    let mut gathered = vec![0; 2 * geometry.rows as usize * pitch];
+    let pitch = segment_pitch(encoding, layout);
+    let mut gathered = vec![0; 2 * layout.rows as usize * pitch];
     for (row, segment) in (0..).zip(gathered.chunks_mut(pitch)) {
-        let (source, segment) = match limb_of(encoding, row * geometry.columns + first_column) {
+        let (source, segment) = match limb_of(encoding, row * layout.columns + first_column) {
             0 => {
                 segment[0] = encoding.modulus.limb_before(limbs);
                 (limbs, &mut segment[1..])
@@ -57,11 +57,11 @@ impl<'a> Assembly<'a> {
     /// For the slabs that start at `first_columns`.
     pub fn new(
         encoding: &Encoding,
-        geometry: &Geometry,
+        layout: &GpuLayout,
         first_columns: &[u32],
         limbs: &'a mut Vec<u64>,
     ) -> Self {
-        let rows = (0..encoding.words).step_by(geometry.columns as usize);
+        let rows = (0..encoding.words).step_by(layout.columns as usize);
         let starts = || rows.clone().flat_map(|row| first_columns.iter().map(move |at| row + at));
         let ends = starts().skip(1).chain([encoding.words]);
         let segment = |(start, end)| (start, limb_of(encoding, start)..limb_of(encoding, end), 0);
@@ -94,12 +94,12 @@ impl<'a> Assembly<'a> {
 }
 
 /// Fills a slab's segments from all that the packing kernel wrote.
-pub fn scatter(encoding: &Encoding, geometry: &Geometry, packed: &[u64], slab: Vec<Segment>) {
-    let pitch = segment_pitch(encoding, geometry);
+pub fn scatter(encoding: &Encoding, layout: &GpuLayout, packed: &[u64], slab: Vec<Segment>) {
+    let pitch = segment_pitch(encoding, layout);
     let (limbs, spills) = packed.split_at(slab.len() * pitch);
-    let sources = limbs.chunks(pitch).zip(spills.chunks(packed_spills(geometry.held.columns)));
+    let sources = limbs.chunks(pitch).zip(spills.chunks(packed_spills(layout.held.columns)));
     for (segment, (limbs, spills)) in slab.into_iter().zip(sources) {
         segment.limbs.copy_from_slice(&limbs[..segment.limbs.len()]);
-        *segment.carry = settle_stretches(encoding, segment.first_word, segment.limbs, spills);
+        *segment.carry = add_spills_from(encoding, segment.first_word, segment.limbs, spills);
     }
 }

@@ -2,7 +2,7 @@
 
 use residuum_device::{Buffer, Queue, Region};
 
-use super::split::side_by_side;
+use super::slabs::side_by_side;
 use crate::error::Error;
 
 /// Below this many 64-bit words in all, threads cost more than they save.
@@ -10,12 +10,12 @@ const THREADED_WORDS: usize = 1 << 16;
 
 /// A region on its way, with the numbers of the cards that it leaves and reaches.
 #[derive(Clone, Copy)]
-pub struct Move {
+pub struct Transfer {
     pub from: (usize, Region),
     pub to: (usize, Region),
 }
 
-impl Move {
+impl Transfer {
     pub fn reversed(self) -> Self {
         Self { from: self.to, to: self.from }
     }
@@ -26,7 +26,7 @@ impl Move {
 }
 
 /// One card's part in an exchange.
-pub struct Party<'a> {
+pub struct Endpoint<'a> {
     pub queue: &'a Queue,
     pub from: &'a Buffer<i64>,
     pub to: &'a Buffer<i64>,
@@ -35,7 +35,7 @@ pub struct Party<'a> {
 pub enum Route {
     /// Each card fetches what it needs, and the host waits for nothing.
     Direct,
-    /// With room for what each move carries.
+    /// With room for what each transfer carries.
     ThroughHost(Vec<Vec<i64>>),
 }
 
@@ -45,54 +45,66 @@ impl Route {
         if direct { Self::Direct } else { Self::ThroughHost(Vec::new()) }
     }
 
-    /// Makes the moves, after each card's work so far. A source may be overwritten once another
-    /// exchange has begun, even one of no moves, or every queue has been waited for.
-    pub fn exchange(&mut self, parties: &[Party], moves: &[Move]) -> Result<(), Error> {
-        let copy = |&Move { from, to }: &Move| {
-            let party = &parties[to.0];
-            party.queue.copy_region((party.to, to.1), (parties[from.0].from, from.1))
+    /// Makes the transfers, after each card's work so far. A source may be overwritten once another
+    /// exchange has begun, even one of no transfers, or every queue has been waited for.
+    pub fn exchange(
+        &mut self,
+        endpoints: &[Endpoint],
+        transfers: &[Transfer],
+    ) -> Result<(), Error> {
+        let copy = |&Transfer { from, to }: &Transfer| {
+            let endpoint = &endpoints[to.0];
+            endpoint.queue.copy_region((endpoint.to, to.1), (endpoints[from.0].from, from.1))
         };
         match self {
             Self::Direct => {
                 // Meeting at one card takes two waits a card, and not one for every pair.
-                let (hub, others) = parties.split_first().expect("there are several cards");
+                let (hub, others) = endpoints.split_first().expect("there are several cards");
                 others.iter().try_for_each(|other| hub.queue.follow(other.queue))?;
                 others.iter().try_for_each(|other| other.queue.follow(hub.queue))?;
-                Ok(moves.iter().try_for_each(copy)?)
+                Ok(transfers.iter().try_for_each(copy)?)
             }
-            Self::ThroughHost(parcels) => {
-                let (own, others): (Vec<_>, Vec<_>) = moves.iter().copied().partition(Move::stays);
+            Self::ThroughHost(buffers) => {
+                let (own, others): (Vec<_>, Vec<_>) =
+                    transfers.iter().copied().partition(Transfer::stays);
                 own.iter().try_for_each(copy)?;
-                relay(parties, &others, parcels)
+                relay(endpoints, &others, buffers)
             }
         }
     }
 }
 
-fn relay(parties: &[Party], moves: &[Move], parcels: &mut Vec<Vec<i64>>) -> Result<(), Error> {
-    parcels.resize_with(parcels.len().max(moves.len()), Vec::new);
-    let threaded = moves.iter().map(|each| each.from.1.len()).sum::<usize>() >= THREADED_WORDS;
+fn relay(
+    endpoints: &[Endpoint],
+    transfers: &[Transfer],
+    buffers: &mut Vec<Vec<i64>>,
+) -> Result<(), Error> {
+    buffers.resize_with(buffers.len().max(transfers.len()), Vec::new);
+    let threaded = transfers.iter().map(|each| each.from.1.len()).sum::<usize>() >= THREADED_WORDS;
 
-    let mut outgoing: Vec<_> = parties.iter().map(|party| (party, Vec::new())).collect();
-    for (&Move { from: (card, region), .. }, parcel) in moves.iter().zip(parcels.iter_mut()) {
-        parcel.resize(parcel.len().max(region.len()), 0);
-        outgoing[card].1.push((region, &mut parcel[..region.len()]));
+    let mut outgoing: Vec<_> = endpoints.iter().map(|endpoint| (endpoint, Vec::new())).collect();
+    for (&Transfer { from: (card, region), .. }, buffer) in transfers.iter().zip(buffers.iter_mut())
+    {
+        buffer.resize(buffer.len().max(region.len()), 0);
+        outgoing[card].1.push((region, &mut buffer[..region.len()]));
     }
-    for_each(threaded, outgoing, |(party, parts)| {
-        Ok(party.queue.read_regions(party.from, parts)?)
+    for_each(threaded, outgoing, |(endpoint, parts)| {
+        Ok(endpoint.queue.read_regions(endpoint.from, parts)?)
     })?;
 
-    let mut incoming: Vec<_> = parties.iter().map(|party| (party, Vec::new())).collect();
-    for (&Move { to: (card, region), .. }, parcel) in moves.iter().zip(parcels.iter()) {
-        incoming[card].1.push((region, &parcel[..region.len()]));
+    let mut incoming: Vec<_> = endpoints.iter().map(|endpoint| (endpoint, Vec::new())).collect();
+    for (&Transfer { to: (card, region), .. }, buffer) in transfers.iter().zip(buffers.iter()) {
+        incoming[card].1.push((region, &buffer[..region.len()]));
     }
-    for_each(threaded, incoming, |(party, parts)| Ok(party.queue.write_regions(party.to, parts)?))
+    for_each(threaded, incoming, |(endpoint, parts)| {
+        Ok(endpoint.queue.write_regions(endpoint.to, parts)?)
+    })
 }
 
 fn for_each<T: Send>(
     threaded: bool,
-    shares: Vec<T>,
+    items: Vec<T>,
     work: impl Fn(T) -> Result<(), Error> + Sync,
 ) -> Result<(), Error> {
-    if threaded { side_by_side(shares, work) } else { shares.into_iter().try_for_each(work) }
+    if threaded { side_by_side(items, work) } else { items.into_iter().try_for_each(work) }
 }

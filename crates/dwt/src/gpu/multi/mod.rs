@@ -3,5 +3,5 @@
 pub mod assembly;
 pub mod exchange;
 pub mod joined;
-pub mod split;
+pub mod slabs;
 pub mod streamed;

@@ -1,4 +1,4 @@
-//! Products that outgrow the card. The host holds the matrices, as the column slabs of a [`Split`]
+//! Products that outgrow the card. The host holds the matrices, as the column slabs of a [`Slabs`]
 //! one after another, and the residues as limbs; the card holds a few slabs at a time.
 //!
 //! Each of a few workers has a thread, a queue and buffers of its own, and takes one slab after
@@ -11,17 +11,17 @@ use residuum_device::{Buffer, GpuInfo};
 use residuum_lanes::simd::Pages;
 
 use super::assembly::Assembly;
-use super::split::{Split, side_by_side};
+use super::slabs::{Slabs, side_by_side};
 use crate::arithmetic::encoding::Encoding;
 use crate::backend::{Backend, Outcome, Subtrahend};
 use crate::error::Error;
 use crate::gpu::kernels::columns::ColumnPass;
 use crate::gpu::kernels::rows::RowPass;
-use crate::gpu::layout::geometry::{Extent, Side};
+use crate::gpu::layout::matrix::{Extent, Side};
 use crate::gpu::layout::tables::Tables;
-use crate::gpu::run::station::Station;
+use crate::gpu::run::device_plan::DevicePlan;
 
-/// One for each way over the bus, and one for the kernels.
+/// One worker for each direction of the bus, and one for the kernels.
 const WORKERS: usize = 3;
 
 /// With fewer slabs the workers would overlap for too little of the time.
@@ -32,20 +32,20 @@ const BYTES_PER_SECOND: f64 = 12e9;
 
 /// The layout of a plan that streams.
 #[derive(Clone, Debug)]
-pub struct Streamed(pub Split);
+pub struct Streamed(pub Slabs);
 
 impl Streamed {
     /// The layout with the fewest slabs that takes at most `bytes` of the card, or else the one that
     /// takes least.
     pub fn new(encoding: &Encoding, gpu: &GpuInfo, bytes: u64) -> Option<Self> {
         // The bus sets the pace, so bands of one row cost nothing, and they cut finest.
-        let geometry = Split::uncut(encoding, gpu, u32::MAX)?;
-        let bands = geometry.rows / geometry.band(Side::Rows);
+        let layout = Slabs::uncut(encoding, gpu, u32::MAX)?;
+        let bands = layout.rows / layout.band(Side::Rows);
         // All slabs are alike, so that they share their kernels.
-        let layouts = (1..geometry.columns.ilog2()).filter_map(|log| {
+        let layouts = (1..layout.columns.ilog2()).filter_map(|log| {
             let columns = 1 << log;
             let rows = (columns..bands).find(|&rows| bands.is_multiple_of(rows)).unwrap_or(bands);
-            Split::new(geometry.clone(), Extent { rows, columns }, gpu).map(Self)
+            Slabs::new(layout.clone(), Extent { rows, columns }, gpu).map(Self)
         });
         let mut last = None;
         for layout in layouts {
@@ -58,11 +58,11 @@ impl Streamed {
         last
     }
 
-    /// The card's memory that it takes.
+    /// The card's memory that the layout takes.
     pub fn memory_bytes(&self) -> u64 {
-        let geometry = &self.0.geometry;
-        let worker = 2 * geometry.work_len() + geometry.slot_len() + Station::OTHER_WORDS;
-        8 * (WORKERS * worker + geometry.tables_len()) as u64
+        let layout = &self.0.layout;
+        let worker = 2 * layout.work_len() + layout.slot_len() + DevicePlan::OTHER_WORDS;
+        8 * (WORKERS * worker + layout.tables_len()) as u64
     }
 
     /// The most of the host's memory that a product takes for its matrices. The second is given
@@ -73,7 +73,7 @@ impl Streamed {
 
     /// The estimated time of a squaring, in which the matrix crosses the bus four times.
     pub fn seconds(&self) -> f64 {
-        self.0.geometry.seconds().max(4.0 * self.0.matrix_bytes() as f64 / BYTES_PER_SECOND)
+        self.0.layout.seconds().max(4.0 * self.0.matrix_bytes() as f64 / BYTES_PER_SECOND)
     }
 }
 
@@ -84,18 +84,18 @@ impl fmt::Display for Streamed {
 }
 
 struct Worker {
-    station: Station,
+    plan: DevicePlan,
     slot: Buffer<i64>,
 }
 
 /// The workers, and the passes that they make over the host's matrices.
-struct Crew {
-    split: Split,
-    workers: Vec<Worker>,
+struct Workers {
+    split: Slabs,
+    all: Vec<Worker>,
 }
 
 pub struct StreamedBackend {
-    crew: Crew,
+    workers: Workers,
     slots: Vec<Vec<u64>>,
 }
 
@@ -106,15 +106,15 @@ impl StreamedBackend {
         gpu: &GpuInfo,
         roundoff_floor: f64,
     ) -> Result<Self, Error> {
-        let tables = Tables::build(encoding, &split.geometry);
-        let mut stations =
-            vec![Station::open(encoding, &split.geometry, gpu, &tables, roundoff_floor, 1)?];
-        while stations.len() < WORKERS {
-            stations.push(stations[0].twin()?);
+        let tables = Tables::build(encoding, &split.layout);
+        let mut plans =
+            vec![DevicePlan::open(encoding, &split.layout, gpu, &tables, roundoff_floor, 1)?];
+        while plans.len() < WORKERS {
+            plans.push(plans[0].twin()?);
         }
-        let worker = |station: Station| Ok(Worker { slot: station.new_slot()?, station });
-        let workers = stations.into_iter().map(worker).collect::<Result<_, Error>>()?;
-        Ok(Self { crew: Crew { split: split.clone(), workers }, slots: Vec::new() })
+        let worker = |plan: DevicePlan| Ok(Worker { slot: plan.new_slot()?, plan });
+        let all = plans.into_iter().map(worker).collect::<Result<_, Error>>()?;
+        Ok(Self { workers: Workers { split: split.clone(), all }, slots: Vec::new() })
     }
 
     /// Sets `to` to a product of one or two factors, which a square may have among them.
@@ -124,50 +124,50 @@ impl StreamedBackend {
         factors: &[usize],
         step: Option<Subtrahend>,
     ) -> Result<Outcome, Error> {
-        let crew = &mut self.crew;
-        crew.workers.iter().try_for_each(|worker| worker.station.start_batch(&[step]))?;
+        let workers = &mut self.workers;
+        workers.all.iter().try_for_each(|worker| worker.plan.start_list(&[step]))?;
         if !factors.contains(&to) {
             self.slots[to] = Vec::new();
         }
-        let mut first = crew.begin(&self.slots[factors[0]])?;
-        let second = factors.get(1).map(|&slot| crew.begin(&self.slots[slot])).transpose()?;
-        crew.rows(&mut first, second)?;
-        crew.finish(&first, &mut self.slots[to])?;
-        Station::end_batch(crew.workers.iter().map(|worker| &worker.station))
+        let mut first = workers.forward(&self.slots[factors[0]])?;
+        let second = factors.get(1).map(|&slot| workers.forward(&self.slots[slot])).transpose()?;
+        workers.rows(&mut first, second)?;
+        workers.inverse(&first, &mut self.slots[to])?;
+        DevicePlan::end_list(workers.all.iter().map(|worker| &worker.plan))
     }
 }
 
-impl Crew {
-    /// Has the workers take the jobs, each with its number, until all are done or one fails.
-    fn deal<J: Send>(
+impl Workers {
+    /// Has the workers take the slabs, each with its number, until all are done or one fails.
+    fn for_slabs<J: Send>(
         &mut self,
-        jobs: impl IntoIterator<Item = J>,
-        work: impl Fn(&mut Worker, &Split, usize, J) -> Result<(), Error> + Sync,
+        slabs: impl IntoIterator<Item = J>,
+        work: impl Fn(&mut Worker, &Slabs, usize, J) -> Result<(), Error> + Sync,
     ) -> Result<(), Error> {
-        let jobs = Mutex::new(jobs.into_iter().enumerate().collect::<Vec<_>>());
-        let left = || jobs.lock();
+        let slabs = Mutex::new(slabs.into_iter().enumerate().collect::<Vec<_>>());
+        let left = || slabs.lock();
         let next = || left().pop();
-        side_by_side(&mut self.workers, |worker| {
-            while let Some((index, job)) = next() {
-                work(worker, &self.split, index, job).inspect_err(|_| left().clear())?;
+        side_by_side(&mut self.all, |worker| {
+            while let Some((index, slab)) = next() {
+                work(worker, &self.split, index, slab).inspect_err(|_| left().clear())?;
             }
             Ok(())
         })
     }
 
     fn column_slab_len(&self) -> usize {
-        self.split.geometry.slab_len(self.split.geometry.column_slab())
+        self.split.layout.slab_len(self.split.layout.column_slab())
     }
 
     /// The matrix of a residue, after the column pass.
-    fn begin(&mut self, limbs: &[u64]) -> Result<Pages, Error> {
+    fn forward(&mut self, limbs: &[u64]) -> Result<Pages, Error> {
         let mut matrix = crate::cpu::allocate(self.split.matrix_bytes() as usize)?;
         let slabs = matrix.view_mut::<i64>().chunks_mut(self.column_slab_len());
-        self.deal(slabs, |Worker { station, slot }, split, index, slab| {
-            station.first_column = split.columns[index].start;
-            station.write_slab(slot, limbs)?;
-            station.run(&station.columns(ColumnPass::Begin, &station.work[0], slot, 0))?;
-            Ok(station.queue.read(&station.work[0], 0, slab)?)
+        self.for_slabs(slabs, |Worker { plan, slot }, split, index, slab| {
+            plan.first_column = split.columns[index].start;
+            plan.write_slab(slot, limbs)?;
+            plan.run(&plan.columns(ColumnPass::Forward, &plan.work[0], slot, 0))?;
+            Ok(plan.queue.read(&plan.work[0], 0, slab)?)
         })?;
         Ok(matrix)
     }
@@ -190,30 +190,28 @@ impl Crew {
                 }
             }
         }
-        self.deal(slabs, |Worker { station, .. }, split, index, operands| {
-            station.first_row = split.rows[index].start;
-            for (work, pieces) in station.work.iter().zip(&operands) {
-                station
-                    .queue
-                    .write_regions(work, pieces.iter().map(|(at, piece)| (*at, &**piece)))?;
+        self.for_slabs(slabs, |Worker { plan, .. }, split, index, operands| {
+            plan.first_row = split.rows[index].start;
+            for (work, pieces) in plan.work.iter().zip(&operands) {
+                plan.queue.write_regions(work, pieces.iter().map(|(at, piece)| (*at, &**piece)))?;
             }
-            station.run(&station.rows(product))?;
+            plan.run(&plan.rows(product))?;
             let [pieces, _] = operands;
-            Ok(station.queue.read_regions(&station.work[0], pieces)?)
+            Ok(plan.queue.read_regions(&plan.work[0], pieces)?)
         })
     }
 
     /// Takes a matrix back through the column pass, to its residue.
-    fn finish(&mut self, matrix: &Pages, limbs: &mut Vec<u64>) -> Result<(), Error> {
+    fn inverse(&mut self, matrix: &Pages, limbs: &mut Vec<u64>) -> Result<(), Error> {
         let starts: Vec<_> = self.split.columns.iter().map(|columns| columns.start).collect();
-        let Station { encoding, geometry, .. } = &self.workers[0].station;
-        let mut assembly = Assembly::new(encoding, geometry, &starts, limbs);
+        let DevicePlan { encoding, layout, .. } = &self.all[0].plan;
+        let mut assembly = Assembly::new(encoding, layout, &starts, limbs);
         let slabs = matrix.view::<i64>().chunks(self.column_slab_len()).zip(assembly.slabs());
-        self.deal(slabs, |Worker { station, slot }, split, index, (slab, segments)| {
-            station.first_column = split.columns[index].start;
-            station.queue.write(&station.work[0], 0, slab)?;
-            station.run(&station.columns(ColumnPass::Finish, &station.work[0], slot, 0))?;
-            station.read_slab(slot, segments)
+        self.for_slabs(slabs, |Worker { plan, slot }, split, index, (slab, segments)| {
+            plan.first_column = split.columns[index].start;
+            plan.queue.write(&plan.work[0], 0, slab)?;
+            plan.run(&plan.columns(ColumnPass::Inverse, &plan.work[0], slot, 0))?;
+            plan.read_slab(slot, segments)
         })?;
         assembly.close();
         Ok(())
@@ -262,6 +260,6 @@ impl Backend for StreamedBackend {
     }
 
     fn kernels(&self) -> [Vec<String>; 2] {
-        self.crew.workers[0].station.kernels()
+        self.workers.all[0].plan.kernels()
     }
 }

@@ -1,5 +1,5 @@
 //! Running a plan on one card.
 
+pub mod device_plan;
 pub mod integers;
-pub mod launches;
-pub mod station;
+pub mod single;

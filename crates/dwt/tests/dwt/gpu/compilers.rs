@@ -17,8 +17,8 @@ fn record_kernels(card: GpuInfo, engine: Engine) -> Vec<Kernel> {
 fn kernels_at(exponent: u64, card: &GpuInfo, engine: Option<Engine>) -> Vec<Kernel> {
     let options = RingOptions { engine, operands: Operands::Random, ..RingOptions::default() };
     let plan = Plan::choose(&Device::Gpu(card.clone()), exponent, &options).unwrap();
-    let Layout::Gpu(geometry) = &plan.layout else { panic!("{plan}") };
-    let kernels = geometry.kernels(&plan.encoding);
+    let Layout::Gpu(layout) = &plan.layout else { panic!("{plan}") };
+    let kernels = layout.kernels(&plan.encoding);
     assert!(kernels.iter().all(|kernel| kernel.shared_bytes() <= card.shared_bytes));
     assert!(kernels.iter().all(|kernel| !kernel.uses_f64() || plan.encoding.engine.needs_fp64()));
     kernels
@@ -26,7 +26,9 @@ fn kernels_at(exponent: u64, card: &GpuInfo, engine: Option<Engine>) -> Vec<Kern
 
 /// The other kernels are parts of these, and would triple the compilers' time.
 fn iterates(kernel: &Kernel) -> bool {
-    !["begin", "finish", "multiply"].iter().any(|part| kernel.name().contains(part))
+    !["columns_forward", "columns_inverse", "multiply"]
+        .iter()
+        .any(|part| kernel.name().contains(part))
 }
 
 #[test]
@@ -79,7 +81,7 @@ fn nvidia_usage(kernel: &Kernel, chip: &str) -> [u32; 2] {
     ["Used ", "stack frame, "].map(|label| number_after(label, &report))
 }
 
-/// The same. Without the built-in functions, from Debian's `rocm-device-libs`, each would be a call.
+/// A thread's registers and spills on an AMD chip. Without the built-in functions, from Debian's `rocm-device-libs`, each would be a call.
 fn amd_usage(kernel: &Kernel, chip: &str) -> [u32; 2] {
     // The package has nothing newer than gfx1030, whose built-ins serve its successor.
     let (isa, wide) = if chip == "gfx906" { (906, "on") } else { (1030, "off") };

@@ -10,14 +10,14 @@ use residuum_lanes::record::{OpenClTarget, PtxTarget};
 use residuum_lanes::testing::{assemble, compile_for_amd};
 
 use residuum_dwt::backend::Backend;
-use residuum_dwt::gpu::kernels::settle::SettlePass;
+use residuum_dwt::gpu::kernels::scan::ScanPass;
 use residuum_dwt::gpu::run::integers::{IntegerBackend, linking_kernels};
 use residuum_dwt::plan::Layout;
 use residuum_dwt::{Engine, Operands};
 
 #[test]
 fn the_kernels_compile_for_cards() {
-    for kernel in SettlePass::ALL.map(SettlePass::kernel).into_iter().chain(linking_kernels()) {
+    for kernel in ScanPass::ALL.map(ScanPass::kernel).into_iter().chain(linking_kernels()) {
         assemble(kernel.to_ptx(PtxTarget { sm: 90, version: (7, 8) }), 90);
         compile_for_amd(&kernel.to_opencl(OpenClTarget { nvidia: false }), "gfx906");
     }
@@ -33,9 +33,9 @@ fn carries_cross_any_run_of_zeros_or_ones_and_wrap_round() {
         let device = Device::Gpu(gpu.clone());
         let plan =
             crate::oracle::plan_of(&device, bits, Engine::Ntt, Operands::Any, words).unwrap();
-        let Layout::Gpu(geometry) = &plan.layout else { panic!("{plan}") };
+        let Layout::Gpu(layout) = &plan.layout else { panic!("{plan}") };
         let copy_threads = CopyThreads::new(3);
-        let mut card = IntegerBackend::open(&plan.encoding, geometry, &gpu, &copy_threads).unwrap();
+        let mut card = IntegerBackend::open(&plan.encoding, layout, &gpu, &copy_threads).unwrap();
         assert!(!card.slots.kernels().concat().contains(&"columns_fused".to_owned()));
         card.allow_chains().unwrap();
         (0..2).for_each(|_| card.slots.add_slot().unwrap());

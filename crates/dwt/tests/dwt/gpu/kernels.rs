@@ -11,13 +11,13 @@ use residuum_lanes::testing::is_installed;
 use crate::cards;
 use crate::oracle::{Oracle, fullest};
 use residuum_dwt::arithmetic::encoding::Encoding;
-use residuum_dwt::gpu::layout::geometry::Geometry;
+use residuum_dwt::gpu::layout::matrix::GpuLayout;
 use residuum_dwt::gpu::layout::tuning::Tuning;
 use residuum_dwt::plan::Layout;
 use residuum_dwt::{Engine, MersenneRing, Operands, Plan, RingOptions};
 
 /// Enough for a processor's threads to take turns.
-const LONG_PATIENCE: u32 = 1 << 30;
+const LONG_SPIN: u32 = 1 << 30;
 
 /// The fullest plan of this length with the shape `[row_length, middle_length, width]`, changed by `adjust`.
 fn tuned(
@@ -37,7 +37,7 @@ fn tuned(
         Encoding::fit(engine, plan.modulus(), words, leaf, false, plan.encoding.headroom).unwrap();
     let mut tuning = Tuning::first_guess(&encoding, gpu, shape[0], shape[1], shape[2]);
     adjust(&mut tuning);
-    let layout = Layout::Gpu(Box::new(Geometry::with(&encoding, gpu, tuning).unwrap()));
+    let layout = Layout::Gpu(Box::new(GpuLayout::with(&encoding, gpu, tuning).unwrap()));
     (plan.encoding, plan.layout) = (encoding, layout);
     plan
 }
@@ -53,7 +53,7 @@ fn check(engine: Engine, words: u32, leaf: usize, shape: [u32; 3], adjust: impl 
 #[test]
 fn floats_with_a_fused_carry_over_several_rounds() {
     check(Engine::Fft, 5 << 10, 1, [64, 1, 4], |tuning| {
-        (tuning.patience, tuning.bands) = (LONG_PATIENCE, [1, 4]);
+        (tuning.spin_limit, tuning.bands) = (LONG_SPIN, [1, 4]);
         tuning.columns.threads = 32;
     });
 }
@@ -61,53 +61,52 @@ fn floats_with_a_fused_carry_over_several_rounds() {
 #[test]
 fn floats_with_a_middle_pass_and_the_widest_stages() {
     check(Engine::Fft, 15 << 13, 1, [256, 8, 8], |tuning| {
-        (tuning.patience, tuning.float_rows.radix) = (LONG_PATIENCE, 16);
+        (tuning.spin_limit, tuning.float_rows.radix) = (LONG_SPIN, 16);
     });
 }
 
 #[test]
 fn primes_with_a_fused_carry_and_an_odd_factor() {
     check(Engine::Ntt, 3 << 9, 1, [64, 1, 4], |tuning| {
-        (tuning.patience, tuning.bands, tuning.prime_rows.radix) =
-            (LONG_PATIENCE, [2, u32::MAX], 4);
+        (tuning.spin_limit, tuning.bands, tuning.prime_rows.radix) = (LONG_SPIN, [2, u32::MAX], 4);
     });
 }
 
 #[test]
 fn both_kinds_with_a_middle_pass() {
     check(Engine::Hybrid, 1 << 11, 2, [64, 4, 4], |tuning| {
-        (tuning.patience, tuning.prime_rows.radix) = (LONG_PATIENCE, 4);
-        tuning.prime_rows.lean = true;
+        (tuning.spin_limit, tuning.prime_rows.radix) = (LONG_SPIN, 4);
+        tuning.prime_rows.low_shared = true;
     });
 }
 
 #[test]
-fn lean_blocks_over_several_rounds() {
+fn low_shared_blocks_over_several_rounds() {
     check(Engine::Hybrid, 3 << 10, 1, [256, 1, 4], |tuning| {
-        (tuning.patience, tuning.bands, tuning.prime_rows.radix) = (LONG_PATIENCE, [1, 2], 4);
-        (tuning.columns.lean, tuning.float_rows.lean, tuning.prime_rows.lean) = (true, true, true);
+        (tuning.spin_limit, tuning.bands, tuning.prime_rows.radix) = (LONG_SPIN, [1, 2], 4);
+        (tuning.columns.low_shared, tuning.float_rows.low_shared, tuning.prime_rows.low_shared) =
+            (true, true, true);
         tuning.float_rows.threads = 32;
     });
 }
 
 #[test]
-fn lean_blocks_of_primes_in_place() {
+fn low_shared_blocks_of_primes_in_place() {
     check(Engine::Ntt, 1 << 10, 1, [64, 1, 4], |tuning| {
-        (tuning.patience, tuning.bands, tuning.prime_rows.radix) =
-            (LONG_PATIENCE, [u32::MAX; 2], 4);
-        tuning.columns.lean = true;
+        (tuning.spin_limit, tuning.bands, tuning.prime_rows.radix) = (LONG_SPIN, [u32::MAX; 2], 4);
+        tuning.columns.low_shared = true;
     });
 }
 
 #[test]
 fn float_pairs_with_a_fused_carry_and_an_odd_factor() {
-    check(Engine::FftDs, 3 << 9, 1, [64, 1, 4], |tuning| tuning.patience = LONG_PATIENCE);
+    check(Engine::FftDs, 3 << 9, 1, [64, 1, 4], |tuning| tuning.spin_limit = LONG_SPIN);
 }
 
 #[test]
 fn a_block_that_gives_up_waiting_costs_only_time() {
     check(Engine::Fft, 5 << 10, 1, [64, 1, 4], |tuning| {
-        (tuning.patience, tuning.bands, tuning.columns.threads) = (1, [1, 4], 32);
+        (tuning.spin_limit, tuning.bands, tuning.columns.threads) = (1, [1, 4], 32);
     });
 }
 
@@ -203,7 +202,7 @@ fn oclgrind_finds_no_race() {
         "floats_with_a_fused_carry",
         "primes_with_a_fused_carry",
         "both_kinds_with_a_middle",
-        "lean_blocks",
+        "low_shared_blocks",
         "unequal_slabs",
     ];
     let run = Command::new(std::env::current_exe().unwrap())

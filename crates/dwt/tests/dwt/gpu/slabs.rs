@@ -7,11 +7,11 @@ use residuum_lanes::testing::{assemble, compile_for_amd};
 
 use crate::cards;
 use crate::oracle::{Oracle, fullest};
-use residuum_dwt::gpu::layout::geometry::Extent;
-use residuum_dwt::gpu::layout::geometry::Geometry;
+use residuum_dwt::gpu::layout::matrix::Extent;
+use residuum_dwt::gpu::layout::matrix::GpuLayout;
 use residuum_dwt::gpu::layout::tuning::Tuning;
 use residuum_dwt::gpu::multi::joined::Joined;
-use residuum_dwt::gpu::multi::split::Split;
+use residuum_dwt::gpu::multi::slabs::Slabs;
 use residuum_dwt::plan::Layout;
 use residuum_dwt::{Engine, MAX_EXPONENT, MersenneRing, Modulus, Operands, Plan, RingOptions};
 
@@ -44,10 +44,10 @@ fn shaped(device: &Device, engine: Engine, words: u32, [row, middle, width]: [u3
     let (gpu, count) = (gpus.weakest(), gpus.members().len() as u32);
     let mut plan = fullest(&Device::Gpu(gpu.clone()), engine, Operands::Any, words).unwrap();
     let mut guess = Tuning::first_guess(&plan.encoding, &gpu, row, middle, width);
-    guess.columns.lean = engine.primes() > 0;
-    let geometry =
-        Geometry::with(&plan.encoding, &gpu, Tuning { bands: [2, 2], patience: 0, ..guess });
-    let split = Split::new(geometry.unwrap(), Extent { rows: count, columns: count }, &gpu);
+    guess.columns.low_shared = engine.primes() > 0;
+    let layout =
+        GpuLayout::with(&plan.encoding, &gpu, Tuning { bands: [2, 2], spin_limit: 0, ..guess });
+    let split = Slabs::new(layout.unwrap(), Extent { rows: count, columns: count }, &gpu);
     (plan.device, plan.layout) = (device.clone(), Layout::Joined(Box::new(Joined(split.unwrap()))));
     plan
 }
@@ -133,7 +133,7 @@ fn the_kernels_of_a_slab_compile_for_cards() {
     };
     let plan = Plan::choose(&several(&cards::radeon(), 3), 86_243, &options).unwrap();
     let Layout::Joined(joined) = &plan.layout else { panic!("{plan}") };
-    for kernel in joined.0.share(2).kernels(&plan.encoding) {
+    for kernel in joined.0.layout_of(2).kernels(&plan.encoding) {
         assemble(kernel.to_ptx(PtxTarget { sm: 90, version: (7, 8) }), 90);
         compile_for_amd(&kernel.to_opencl(OpenClTarget { nvidia: false }), "gfx906");
     }

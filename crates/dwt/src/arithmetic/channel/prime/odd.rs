@@ -87,7 +87,7 @@ impl<L: Lanes> OddStage for Prime<L> {
 
 impl<L: Lanes> Prime<L> {
     #[inline(always)]
-    fn forward_odd(self, pairs: &mut [Pair<L::U32>], constants: &[Factor<L>]) {
+    pub(crate) fn forward_odd(self, pairs: &mut [Pair<L::U32>], constants: &[Factor<L>]) {
         let odd = pairs.len();
         let mut values = [pairs[0][0]; 2 * MAX_ODD];
         for at in 0..odd {
@@ -128,7 +128,7 @@ impl<L: Lanes> Prime<L> {
     }
 
     #[inline(always)]
-    fn inverse_odd(self, pairs: &mut [Pair<L::U32>], constants: &[Factor<L>]) {
+    pub(crate) fn inverse_odd(self, pairs: &mut [Pair<L::U32>], constants: &[Factor<L>]) {
         let odd = pairs.len();
         let mut values = [pairs[0][0]; 2 * MAX_ODD];
         for at in 0..odd {

@@ -1,30 +1,29 @@
-//! The channels of a column tile: their way up and down, and where the carry step finds them.
+//! The channels of a column tile: their FFTs, and where the carry step finds them.
 //!
 //! They take their stages one after the other, which spreads the block's loads and stores over its
-//! time. Usually each has its own room in shared memory. In a lean block they take turns in one, and
+//! time. Usually each has its own part of shared memory. In a low-shared block they take turns in one, and
 //! only the floats stay there. The primes then wait in the tile's own part of global memory, which
 //! has just been read and so is likely to be in the cache.
 
 use residuum_lanes::record::{Element, Global, Gpu, Shared, Val};
 use residuum_lanes::{Lanes, Number};
 
-use super::Design;
-use super::sweep::{
-    Action, BlockChannel, BlockFft, Frame, Memory, Storage, Track, float_track, in_shared,
-};
-use super::twiddles::Floats;
+use super::KernelGenerator;
+use super::channel::{Memory, TileChannel, float_channel};
+use super::twiddles::FloatTables;
 use crate::arithmetic::carry::Values;
 use crate::arithmetic::channel::Pair;
-use crate::gpu::layout::geometry::{Kind, Side};
+use crate::gpu::layout::matrix::{Kind, Side};
+use residuum_passes::block_fft::{Action, BlockChannel, BlockFft, Frame, Storage, in_shared};
 use residuum_passes::tile::Axis;
 
-pub struct Tracks<'a> {
-    design: &'a Design<'a>,
+pub struct ColumnChannels<'a> {
+    generator: &'a KernelGenerator<'a>,
     fft: BlockFft<'a>,
     tables: Global<u32>,
     work: Global<u32>,
     shared: Shared<u32>,
-    /// Where a lean block's primes wait.
+    /// Where a low-shared block's primes wait.
     waiting: Option<Frame>,
 }
 
@@ -51,42 +50,41 @@ impl Place {
     }
 }
 
-impl<'a> Tracks<'a> {
+impl<'a> ColumnChannels<'a> {
     /// `tile` counts among the stored ones.
     pub fn new(
-        design: &'a Design<'a>,
+        generator: &'a KernelGenerator<'a>,
         tables: Global<u32>,
         work: Global<u32>,
         tile: Val<u32>,
     ) -> Self {
-        let (geometry, slab) = (design.geometry, design.geometry.column_slab());
+        let (layout, slab) = (generator.layout, generator.layout.column_slab());
         let frames = [Side::Columns, Side::Rows].map(|side| Frame {
-            origin: tile * geometry.column_axis(side).outer + geometry.side_origin(slab, side),
-            positions: geometry.row_axis(slab, side),
+            origin: tile * layout.column_axis(side).outer + layout.side_origin(slab, side),
+            positions: layout.row_axis(slab, side),
             sequences: Axis::evenly(1),
         });
         // Each band is turned over, so that the carry step's threads use adjacent addresses.
-        let band = geometry.band(Side::Columns);
-        let waiting = geometry.tuning.columns.lean.then_some(Frame {
+        let band = layout.band(Side::Columns);
+        let waiting = layout.tuning.columns.low_shared.then_some(Frame {
             positions: Axis { run: band, inner: 1, ..frames[0].positions },
             sequences: Axis::evenly(band),
             ..frames[0]
         });
         let fft = BlockFft {
-            tile: &geometry.column_tile,
+            tile: &layout.column_tile,
             frames,
             halo: None,
             is_cyclic: true.into(),
-            dependent_launch: geometry.tuning.releases,
-            cache: geometry.cache(),
+            dependent_launch: false,
+            cache: layout.cache(),
         };
-        let shared = Gpu.shared(geometry.column_tile_bytes() / 4);
-        Self { design, fft, tables, work, shared, waiting }
+        let shared = Gpu.shared(layout.column_tile_bytes() / 4);
+        Self { generator, fft, tables, work, shared, waiting }
     }
 
     pub fn inverse(&self) {
-        let (fft, stages) =
-            (BlockFft { dependent_launch: false, ..self.fft }, self.fft.tile.stages.len());
+        let (fft, stages) = (self.fft, self.fft.tile.stages.len());
         self.for_primes(|prime, _| match self.waiting {
             None => fft.inverse(prime, stages, Storage::Coalesced, Storage::Shared),
             Some(waiting) => {
@@ -101,16 +99,15 @@ impl<'a> Tracks<'a> {
     }
 
     pub fn forward(&self) {
-        let (fft, primes) = (
-            BlockFft { dependent_launch: false, ..self.fft },
-            self.design.encoding.fields.len() as u32,
-        );
+        let (fft, primes) = (self.fft, self.generator.encoding.fields.len() as u32);
+        // The last channel lets the next kernel start.
+        let dependent_launch = self.generator.layout.tuning.dependent_launch;
         if let Some(floats) = self.floats() {
-            let fft = if primes == 0 { self.fft } else { fft };
+            let fft = BlockFft { dependent_launch: dependent_launch && primes == 0, ..fft };
             fft.forward(&*floats, Storage::Shared, Action::Forward, Storage::Coalesced);
         }
         self.for_primes(|prime, index| {
-            Gpu.when(index.equals((primes - 1).into()) & self.fft.dependent_launch.into(), || {
+            Gpu.when(index.equals((primes - 1).into()) & dependent_launch.into(), || {
                 Gpu.release_successor()
             });
             match self.waiting {
@@ -124,7 +121,7 @@ impl<'a> Tracks<'a> {
         });
     }
 
-    /// Parts the carry step from the stages.
+    /// Separates the carry step from the stages.
     pub fn barrier(&self) {
         Gpu.barrier();
         if self.waiting.is_some() {
@@ -168,9 +165,9 @@ impl<'a> Tracks<'a> {
         }
     }
 
-    /// Those of the floats and of each prime.
+    /// The places of a pair of floats, and of each prime's pair.
     fn places(&self, row: Val<u32>, column: u32) -> (Option<Place>, Vec<Place>) {
-        let (engine, tile) = (self.design.encoding.engine, self.fft.tile);
+        let (engine, tile) = (self.generator.encoding.engine, self.fft.tile);
         let float = engine.has_float().then(|| {
             let (first, offset) = in_shared::<i64, 2>(self.shared.cast(), tile, row, Gpu.u32(0));
             Place::Shared(first.offset(offset(0, column).into()).cast())
@@ -185,7 +182,7 @@ impl<'a> Tracks<'a> {
             }
             None => {
                 let (first, offset) =
-                    in_shared::<_, 2>(self.prime_room(index.into()), tile, row, Gpu.u32(0));
+                    in_shared::<_, 2>(self.shared_prime(index.into()), tile, row, Gpu.u32(0));
                 Place::Shared(first.offset(offset(0, column).into()))
             }
         };
@@ -193,24 +190,25 @@ impl<'a> Tracks<'a> {
     }
 
     fn floats(&self) -> Option<Box<dyn BlockChannel + '_>> {
-        let Design { encoding, tables, .. } = self.design;
+        let KernelGenerator { encoding, tables, .. } = self.generator;
         let (offsets, root) = (&tables.column_twiddles, Gpu.u32(0));
-        let floats = Floats { format: (), tables: self.tables, offsets, root };
+        let floats = FloatTables { tables: self.tables, offsets, root };
         let operands = [self.work.cast(); 2];
         let memory = Memory { shared: self.shared.cast(), halves: None, operands };
-        encoding.engine.has_float().then(|| float_track(encoding.engine, floats, memory))
+        encoding.engine.has_float().then(|| float_channel(encoding.engine, floats, memory))
     }
 
     /// Records `work` for each prime and its index. Several take a loop, since their code unrolled
     /// would not fit the instruction cache.
     fn for_primes(&self, work: impl FnOnce(&dyn BlockChannel, Val<u32>)) {
         let work = |index| {
-            let twiddles = self.design.residues(self.tables, index, Gpu.u32(0));
-            let shared = if self.waiting.is_some() { self.shared } else { self.prime_room(index) };
+            let twiddles = self.generator.residues(self.tables, index, Gpu.u32(0));
+            let shared =
+                if self.waiting.is_some() { self.shared } else { self.shared_prime(index) };
             let memory = Memory { shared, halves: None, operands: [self.stored(index); 2] };
-            work(&Track { twiddles, memory }, index);
+            work(&TileChannel { twiddles, memory }, index);
         };
-        match self.design.encoding.fields.len() as u32 {
+        match self.generator.encoding.fields.len() as u32 {
             0 => {}
             1 => work(Gpu.u32(0)),
             count => Gpu.repeat(Gpu.u32(0), count.into(), 1, work),
@@ -218,13 +216,13 @@ impl<'a> Tracks<'a> {
     }
 
     /// A prime's own part of shared memory, after the floats'.
-    fn prime_room(&self, index: Val<u32>) -> Shared<u32> {
-        let words = |kind| self.design.geometry.room_bytes(kind) / 4;
-        let floats = Kind::Float.channels(self.design.encoding.engine) * words(Kind::Float);
+    fn shared_prime(&self, index: Val<u32>) -> Shared<u32> {
+        let words = |kind| self.generator.layout.channel_bytes(kind) / 4;
+        let floats = Kind::Float.channels(self.generator.encoding.engine) * words(Kind::Float);
         self.shared.offset(floats.into()).offset(index * words(Kind::Primes))
     }
 
     fn stored(&self, prime: Val<u32>) -> Global<u32> {
-        self.design.stored_prime(self.design.geometry.column_slab(), self.work, prime)
+        self.generator.stored_prime(self.generator.layout.column_slab(), self.work, prime)
     }
 }

@@ -1,16 +1,12 @@
-//! What a channel does to the pairs that a [`BlockFft`] deals to a thread.
+//! What a channel does to the pairs that a [`BlockFft`] gives a thread.
 
 use residuum_lanes::record::{Element, Global, Gpu, Shared, Val};
-pub use residuum_passes::block_fft::{
-    Action, BlockChannel, BlockFft, Frame, Halo, Storage, in_shared, thread_below, thread_item,
-};
-use residuum_passes::block_fft::{Group, Step};
+use residuum_passes::block_fft::{Action, BlockChannel, BlockFft, Group, Step, Storage};
 
 use super::halves::Halves;
-use super::twiddles::{Floats, Twiddles};
-use crate::arithmetic::channel::format::{Native, Paired};
-use crate::arithmetic::channel::odd::OddStage;
-use crate::arithmetic::channel::{Channel, Pair, stage};
+use super::twiddles::{CalledPairs, FloatTables, Floats, Twiddles};
+use crate::arithmetic::channel::format::Native;
+use crate::arithmetic::channel::{Pair, stage};
 use crate::arithmetic::engine::Engine;
 use residuum_passes::tile::Stage;
 
@@ -54,44 +50,24 @@ impl<E: Element> Memory<E> {
 }
 
 /// One channel of a block.
-pub struct Track<T: Twiddles> {
+pub struct TileChannel<T: Twiddles> {
     pub twiddles: T,
     pub memory: Memory<T::Element>,
 }
 
 /// A block's float channel, in the format of `engine`.
-pub fn float_track<'a>(
+pub fn float_channel<'a>(
     engine: Engine,
-    Floats { tables, offsets, root, .. }: Floats<'a, ()>,
+    tables: FloatTables<'a>,
     memory: Memory<i64>,
 ) -> Box<dyn BlockChannel + 'a> {
-    if engine == Engine::FftDs {
-        let twiddles = Floats { format: Paired, tables, offsets, root };
-        Box::new(Track { twiddles, memory })
-    } else {
-        let twiddles = Floats { format: Native, tables, offsets, root };
-        Box::new(Track { twiddles, memory })
+    match engine {
+        Engine::FftDs => Box::new(TileChannel { twiddles: Floats(tables, CalledPairs), memory }),
+        _ => Box::new(TileChannel { twiddles: Floats(tables, Native), memory }),
     }
 }
 
-impl<T: Twiddles> Track<T> {
-    fn odd_stage(&self, action: Action, pairs: &mut Vec<Pair<<T::Channel as Channel>::Value>>) {
-        let (channel, constants) =
-            (self.twiddles.channel(), self.twiddles.odd_constants(pairs.len() as u32));
-        macro_rules! by_length {
-            ($($odd:literal)*) => {
-                match (pairs.len(), action) {
-                    $(($odd, Action::Inverse) => channel.odd_stage::<false, $odd>(pairs, &constants),
-                    ($odd, _) => channel.odd_stage::<true, $odd>(pairs, &constants),)*
-                    _ => unreachable!("no length has this odd factor"),
-                }
-            };
-        }
-        by_length!(3 5 7 9 11 13 15);
-    }
-}
-
-impl<T: Twiddles> BlockChannel for Track<T> {
+impl<T: Twiddles> BlockChannel for TileChannel<T> {
     fn prepare<'a>(
         &'a self,
         fft: &'a BlockFft,
@@ -116,7 +92,7 @@ impl<T: Twiddles> BlockChannel for Track<T> {
         Box::new(move |cyclic| {
             let mut pairs = loaded.clone().unwrap_or_else(|| load(0, from));
             match (pending.as_ref().map(|pending| pending(cyclic)), action) {
-                (None, _) => self.odd_stage(action, &mut pairs),
+                (None, _) => self.twiddles.odd_stage(action != Action::Inverse, &mut pairs),
                 (Some(twiddles), Action::Inverse) => {
                     stage::inverse(channel, &mut pairs, &twiddles, leaf, cyclic)
                 }

@@ -27,20 +27,20 @@ impl Rule {
     }
 }
 
-/// Each takes the packed limbs, two tables of rules among them by their offsets in 32-bit words, a
+/// Each kernel takes the packed limbs, two tables of rules among them by their offsets in 32-bit words, a
 /// stride, and the numbers of [`LimbPass::Pack`].
 #[derive(Clone, Copy)]
-pub enum SettlePass {
+pub enum ScanPass {
     /// Adds each spill within the next stretch, and writes the second table.
-    Absorb,
+    Spill,
     /// Sets each rule of the second table to that of the first after those at strides below it.
     Scan,
     /// Adds the carries that the first table gives, once each of its rules starts at the lowest limb.
     Carry,
 }
 
-impl SettlePass {
-    pub const ALL: [Self; 3] = [Self::Absorb, Self::Scan, Self::Carry];
+impl ScanPass {
+    pub const ALL: [Self; 3] = [Self::Spill, Self::Scan, Self::Carry];
 
     pub fn kernel(self) -> Kernel {
         let name = ["limbs_absorb", "limbs_scan", "limbs_carry"][self as usize];
@@ -58,7 +58,7 @@ impl SettlePass {
             (stretch.equals(Gpu.u32(0)), |at| Rule(from.offset(at).load::<1>(0)[0]));
         let before = stretches.when(is_first, stretch) - 1;
         Gpu.when(stretch.less(stretches), || match self {
-            Self::Absorb => {
+            Self::Spill => {
                 let [limb, carry] =
                     [0, 1].map(|at| limbs.offset(count + before * 2).load::<1>(at)[0]);
                 let [lowest] = limbs.offset(first).load(0);

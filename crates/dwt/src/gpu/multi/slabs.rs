@@ -12,7 +12,7 @@
 //!   └────┴────┘        └─────────┘
 //! ```
 //!
-//! A residue at rest is cut as the columns are. The carry is the one that never waits.
+//! A slot is cut as the columns are. The carry is the one that never waits.
 
 use std::fmt;
 use std::ops::Range;
@@ -22,7 +22,7 @@ use residuum_device::{GpuInfo, Region};
 use crate::arithmetic::encoding::Encoding;
 use crate::error::Error;
 use crate::gpu::kernels::limbs::LEAST_COLUMNS;
-use crate::gpu::layout::geometry::{Extent, Geometry, Kind, Side};
+use crate::gpu::layout::matrix::{Extent, GpuLayout, Kind, Side};
 use crate::gpu::layout::tuning::Tuning;
 
 /// The bands that a row slab should have at least, so that unequal slabs differ little.
@@ -30,58 +30,58 @@ const BANDS_PER_SLAB: u32 = 4;
 
 /// Where a matrix is cut. It is plain data.
 #[derive(Clone, Debug)]
-pub struct Split {
+pub struct Slabs {
     /// With room for the largest slabs.
-    pub geometry: Geometry,
+    pub layout: GpuLayout,
     pub rows: Vec<Range<u32>>,
     pub columns: Vec<Range<u32>>,
 }
 
-impl Split {
-    /// The geometry to cut, for so many row slabs. Unlike any other, it may outgrow `gpu`'s buffers.
-    pub fn uncut(encoding: &Encoding, gpu: &GpuInfo, slabs: u32) -> Option<Geometry> {
+impl Slabs {
+    /// The layout to cut, for so many row slabs. Unlike any other, it may outgrow `gpu`'s buffers.
+    pub fn uncut(encoding: &Encoding, gpu: &GpuInfo, slabs: u32) -> Option<GpuLayout> {
         let gpu = GpuInfo { max_buffer_bytes: u64::MAX, ..gpu.clone() };
-        let Geometry { tuning, rows, .. } = Geometry::new(encoding, &gpu)?;
+        let GpuLayout { tuning, rows, .. } = GpuLayout::new(encoding, &gpu)?;
         // With the same bands on both sides the passes work in place.
         let most = (rows / slabs / BANDS_PER_SLAB).max(1);
         let band = tuning.bands[Side::Columns as usize].min(1 << most.ilog2());
-        Geometry::with(encoding, &gpu, Tuning { bands: [band; 2], patience: 0, ..tuning })
+        GpuLayout::with(encoding, &gpu, Tuning { bands: [band; 2], spin_limit: 0, ..tuning })
     }
 
     /// Cuts into at least two slabs each way, if there is enough to cut and they fit `gpu`'s buffers.
-    pub fn new(mut geometry: Geometry, slabs: Extent, gpu: &GpuInfo) -> Option<Self> {
-        let rows = cut(geometry.rows, geometry.band(Side::Rows), slabs.rows)?;
-        let columns = cut(geometry.columns, LEAST_COLUMNS.max(geometry.width()), slabs.columns)?;
-        geometry.held = Extent { rows: rows[0].end, columns: columns[0].end };
-        (geometry.largest_buffer_bytes() <= gpu.max_buffer_bytes).then_some(Self {
-            geometry,
+    pub fn new(mut layout: GpuLayout, slabs: Extent, gpu: &GpuInfo) -> Option<Self> {
+        let rows = cut(layout.rows, layout.band(Side::Rows), slabs.rows)?;
+        let columns = cut(layout.columns, LEAST_COLUMNS.max(layout.width()), slabs.columns)?;
+        layout.held = Extent { rows: rows[0].end, columns: columns[0].end };
+        (layout.largest_buffer_bytes() <= gpu.max_buffer_bytes).then_some(Self {
+            layout,
             rows,
             columns,
         })
     }
 
-    /// The geometry of whoever holds the row slab and the column slab `index`.
-    pub fn share(&self, index: usize) -> Geometry {
-        let mut share = self.geometry.clone();
-        share.held = Extent { rows: len(&self.rows[index]), columns: len(&self.columns[index]) };
-        share
+    /// The layout for the card that holds the row slab and the column slab `index`.
+    pub fn layout_of(&self, index: usize) -> GpuLayout {
+        let mut own = self.layout.clone();
+        own.held = Extent { rows: len(&self.rows[index]), columns: len(&self.columns[index]) };
+        own
     }
 
     /// For each kind of channel, where the piece of a row slab and a column slab lies: in the column slab,
     /// which has it in one stretch, and in the row slab. The regions are of 64-bit words.
     pub fn pieces(&self, row: usize, column: usize) -> impl Iterator<Item = [Region; 2]> {
-        let (geometry, rows, columns) = (&self.geometry, &self.rows[row], &self.columns[column]);
-        let band = geometry.band(Side::Rows) as usize;
+        let (layout, rows, columns) = (&self.layout, &self.rows[row], &self.columns[column]);
+        let band = layout.band(Side::Rows) as usize;
         let (height, width) = (rows.len(), columns.len());
-        let (all_rows, all_columns) = (geometry.rows as usize, geometry.columns as usize);
+        let (all_rows, all_columns) = (layout.rows as usize, layout.columns as usize);
         // Each slab's rows and columns, and the piece's corner in it.
         let slabs = [
             (all_rows, width, [rows.start as usize, 0]),
             (height, all_columns, [0, columns.start as usize]),
         ];
-        Kind::all_of(geometry.engine).scan(0, move |before, kind| {
+        Kind::all_of(layout.engine).scan(0, move |before, kind| {
             let size = kind.pair_bytes() as usize / 8;
-            let channels = kind.channels(geometry.engine) as usize;
+            let channels = kind.channels(layout.engine) as usize;
             let regions = slabs.map(|(rows, columns, [row, column])| Region {
                 start: *before * rows * columns + (row * channels * columns + column * band) * size,
                 run: band * width * size,
@@ -95,13 +95,13 @@ impl Split {
 
     /// The bytes of a transformed residue.
     pub fn matrix_bytes(&self) -> u64 {
-        u64::from(self.geometry.words()) * u64::from(self.geometry.engine.word_bytes())
+        u64::from(self.layout.words()) * u64::from(self.layout.engine.word_bytes())
     }
 }
 
-impl fmt::Display for Split {
+impl fmt::Display for Slabs {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{} in {} slabs", self.geometry, self.columns.len())
+        write!(formatter, "{} in {} slabs", self.layout, self.columns.len())
     }
 }
 
@@ -116,10 +116,10 @@ fn cut(total: u32, unit: u32, count: u32) -> Option<Vec<Range<u32>>> {
     (2..=units).contains(&count).then(|| (0..count).map(|at| start(at)..start(at + 1)).collect())
 }
 
-/// Does `work` on all the shares at once, each on a thread of its own.
+/// Does `work` on all the items at once, each on a thread of its own.
 pub fn side_by_side<T: Send>(
-    shares: impl IntoIterator<Item = T>,
+    items: impl IntoIterator<Item = T>,
     work: impl Fn(T) -> Result<(), Error> + Sync,
 ) -> Result<(), Error> {
-    residuum_device::parallel_map(shares, usize::MAX, None, work).into_iter().collect()
+    residuum_device::parallel_map(items, usize::MAX, None, work).into_iter().collect()
 }

@@ -8,13 +8,13 @@ use crate::arithmetic::carry::{decode_roundoff, encode_roundoff};
 use crate::arithmetic::encoding::Encoding;
 use crate::backend::{Outcome, Subtrahend};
 use crate::error::Error;
-use crate::gpu::kernels::Design;
+use crate::gpu::kernels::KernelGenerator;
+use crate::gpu::kernels::carry::NO_SUBTRAHEND;
 use crate::gpu::kernels::columns::ColumnPass;
 use crate::gpu::kernels::handoff::Control;
 use crate::gpu::kernels::limbs::{LimbPass, packed_spills, segment_pitch};
 use crate::gpu::kernels::rows::RowPass;
-use crate::gpu::kernels::runs::NO_SUBTRAHEND;
-use crate::gpu::layout::geometry::Geometry;
+use crate::gpu::layout::matrix::GpuLayout;
 use crate::gpu::layout::tables::Tables;
 use crate::gpu::multi::assembly::{self, Segment};
 
@@ -29,10 +29,10 @@ enum Pass {
     Limbs(LimbPass),
 }
 
-pub struct Station {
+pub struct DevicePlan {
     pub queue: Queue,
     pub encoding: Encoding,
-    pub geometry: Geometry,
+    pub layout: GpuLayout,
     /// Transformed operands. Squaring uses only the first, and limbs pass through the second.
     pub work: [Buffer<i64>; 2],
     /// Where the slabs start that the next launches work on, if the matrix is split.
@@ -46,13 +46,13 @@ pub struct Station {
     roundoff_floor: u32,
 }
 
-impl Design<'_> {
+impl KernelGenerator<'_> {
     fn kernels(&self) -> Vec<(Pass, Kernel, u32)> {
-        let fused = (self.geometry.tuning.patience > 0).then_some(ColumnPass::Fused);
-        let columns = fused.into_iter().chain([ColumnPass::Begin, ColumnPass::Finish]);
+        let fused = (self.layout.tuning.spin_limit > 0).then_some(ColumnPass::Fused);
+        let columns = fused.into_iter().chain([ColumnPass::Forward, ColumnPass::Inverse]);
         let middle = [RowPass::MiddleForward, RowPass::MiddleInverse]
             .into_iter()
-            .filter(|_| self.geometry.has_middle());
+            .filter(|_| self.layout.has_middle());
         let rows = [RowPass::Multiply, RowPass::Square].into_iter().chain(middle);
         columns
             .map(|pass| (Pass::Columns(pass), self.column_kernel(pass), self.column_blocks(pass)))
@@ -62,36 +62,36 @@ impl Design<'_> {
             }))
             .chain(
                 [LimbPass::Unpack, LimbPass::Pack]
-                    .map(|pass| (Pass::Limbs(pass), pass.kernel(), pass.blocks(self.geometry))),
+                    .map(|pass| (Pass::Limbs(pass), pass.kernel(), pass.blocks(self.layout))),
             )
             .collect()
     }
 }
 
-impl Geometry {
+impl GpuLayout {
     /// The kernels of a plan, for tools that look at them without a device.
     pub fn kernels(&self, encoding: &Encoding) -> Vec<Kernel> {
         let (tables, _) = Tables::build(encoding, self);
-        let kernels = Design { encoding, geometry: self, tables: &tables }.kernels();
+        let kernels = KernelGenerator { encoding, layout: self, tables: &tables }.kernels();
         kernels.into_iter().map(|(_, kernel, _)| kernel).collect()
     }
 }
 
-impl Station {
+impl DevicePlan {
     /// The 64-bit words of the small buffers, for batches of one step.
     pub const OTHER_WORDS: usize = (Control::WORDS + NO_SUBTRAHEND.len()) / 2;
 
     /// For batches of at most `batch` steps.
     pub fn open(
         encoding: &Encoding,
-        geometry: &Geometry,
+        layout: &GpuLayout,
         gpu: &GpuInfo,
         (tables, contents): &(Tables, Vec<u32>),
         roundoff_floor: f64,
         batch: usize,
     ) -> Result<Self, Error> {
         let queue = Queue::open(gpu)?;
-        let (passes, kernels): (Vec<_>, Vec<_>) = Design { encoding, geometry, tables }
+        let (passes, kernels): (Vec<_>, Vec<_>) = KernelGenerator { encoding, layout, tables }
             .kernels()
             .into_iter()
             .map(|(pass, kernel, blocks)| ((pass, blocks), kernel))
@@ -100,19 +100,19 @@ impl Station {
         Ok(Self {
             programs: programs.map(|((pass, blocks), program)| (pass, program, blocks)).collect(),
             tables: queue.upload(contents)?,
-            work: [queue.allocate(geometry.work_len())?, queue.allocate(geometry.work_len())?],
+            work: [queue.allocate(layout.work_len())?, queue.allocate(layout.work_len())?],
             control: queue.allocate(Control::WORDS)?,
             steps: queue.allocate(batch * NO_SUBTRAHEND.len())?,
             roundoff_floor: encode_roundoff(encoding.engine, roundoff_floor),
             first_row: 0,
             first_column: 0,
             encoding: encoding.clone(),
-            geometry: geometry.clone(),
+            layout: layout.clone(),
             queue,
         })
     }
 
-    /// Another on the same card, which shares the kernels and the tables.
+    /// Another plan on the same card, which shares the kernels and the tables.
     pub fn twin(&self) -> Result<Self, Error> {
         self.queue.finish()?;
         let queue = Queue::open(self.queue.info())?;
@@ -123,15 +123,15 @@ impl Station {
             control: queue.allocate(self.control.len())?,
             steps: queue.allocate(self.steps.len())?,
             encoding: self.encoding.clone(),
-            geometry: self.geometry.clone(),
+            layout: self.layout.clone(),
             queue,
             ..*self
         })
     }
 
-    /// Room for a residue at rest, or for its column slab. It holds zero.
+    /// Room for a slot, or for its column slab. It holds zero.
     pub fn new_slot(&self) -> Result<Buffer<i64>, Error> {
-        Ok(self.queue.allocate(self.geometry.slot_len())?)
+        Ok(self.queue.allocate(self.layout.slot_len())?)
     }
 
     pub fn run(&self, launches: &[Launch]) -> Result<(), Error> {
@@ -146,16 +146,16 @@ impl Station {
     /// The launches of a kernel, each taking `args` and then the number of its first block.
     pub fn spread(&self, program: &Program, blocks: u32, args: &[Arg]) -> Vec<Launch> {
         let most = BLOCKS_PER_UNIT * self.queue.info().compute_units;
-        let share = blocks.div_ceil(blocks.div_ceil(most));
+        let each = blocks.div_ceil(blocks.div_ceil(most));
         let launch = |first: u32| {
-            Launch::new(program, share.min(blocks - first), &[args, &[first.into()]].concat())
+            Launch::new(program, each.min(blocks - first), &[args, &[first.into()]].concat())
         };
-        (0..blocks).step_by(share as usize).map(launch).collect()
+        (0..blocks).step_by(each as usize).map(launch).collect()
     }
 
-    /// The argument for [`Design::slab_start`], if the kernels take one.
+    /// The argument for [`KernelGenerator::slab_start`], if the kernels take one.
     fn slab_start(&self, start: u32) -> Option<Arg> {
-        self.geometry.is_split().then(|| start.into())
+        self.layout.is_split().then(|| start.into())
     }
 
     /// `words` is a slot, or for the fused pass the mailbox.
@@ -169,7 +169,7 @@ impl Station {
         let mut args = vec![(&self.tables).into(), work.into(), words.into()];
         args.extend([&self.control, &self.steps].map(Arg::from));
         args.extend([self.roundoff_floor, step as u32].map(Arg::from));
-        args.extend(self.slab_start(self.first_column / self.geometry.width()));
+        args.extend(self.slab_start(self.first_column / self.layout.width()));
         self.launches(Pass::Columns(pass), &args)
     }
 
@@ -188,36 +188,36 @@ impl Station {
             .collect()
     }
 
-    /// Between a slot and the limbs in the second work buffer.
+    /// Converts between a slot and the limbs in the second work buffer.
     pub fn convert(&self, pass: LimbPass, slot: &Buffer<i64>, count: usize) -> Result<(), Error> {
         if pass == LimbPass::Unpack {
             self.queue.clear(slot)?;
         }
-        let numbers = pass.numbers(&self.encoding, &self.geometry, self.first_column, count);
+        let numbers = pass.numbers(&self.encoding, &self.layout, self.first_column, count);
         let args = [&[(&self.work[1]).into(), slot.into()][..], &numbers].concat();
         self.run(&self.launches(Pass::Limbs(pass), &args))
     }
 
-    /// Sets a slot to this station's column slab of a residue.
+    /// Sets a slot to this plan's column slab of a residue.
     pub fn write_slab(&self, slot: &Buffer<i64>, limbs: &[u64]) -> Result<(), Error> {
-        let own = assembly::gather(&self.encoding, &self.geometry, self.first_column, limbs);
+        let own = assembly::gather(&self.encoding, &self.layout, self.first_column, limbs);
         self.queue.write(&self.work[1], 0, bytemuck::cast_slice(&own))?;
         self.convert(LimbPass::Unpack, slot, own.len() - 1)
     }
 
-    /// Fills this station's segments of a residue from a slot.
+    /// Fills this plan's segments of a residue from a slot.
     pub fn read_slab(&self, slot: &Buffer<i64>, segments: Vec<Segment>) -> Result<(), Error> {
-        let count = segments.len() * segment_pitch(&self.encoding, &self.geometry);
+        let count = segments.len() * segment_pitch(&self.encoding, &self.layout);
         self.convert(LimbPass::Pack, slot, count)?;
-        let mut packed = vec![0; count + packed_spills(self.geometry.held_words())];
+        let mut packed = vec![0; count + packed_spills(self.layout.held_words())];
         self.queue.read(&self.work[1], 0, bytemuck::cast_slice_mut(&mut packed))?;
-        assembly::scatter(&self.encoding, &self.geometry, &packed, segments);
+        assembly::scatter(&self.encoding, &self.layout, &packed, segments);
         Ok(())
     }
 
-    pub fn start_batch(&self, steps: &[Option<Subtrahend>]) -> Result<(), Error> {
-        let Geometry { rows, columns, .. } = self.geometry;
-        let width = self.geometry.width();
+    pub fn start_list(&self, steps: &[Option<Subtrahend>]) -> Result<(), Error> {
+        let GpuLayout { rows, columns, .. } = self.layout;
+        let width = self.layout.width();
         let words = steps.iter().flat_map(|step| {
             step.map_or(NO_SUBTRAHEND, |Subtrahend { word, value }| {
                 let (row, column) = (word / columns, word % columns);
@@ -228,17 +228,17 @@ impl Station {
         Ok(self.queue.clear(&self.control)?)
     }
 
-    /// Waits for the stations that shared a batch, and tells how it went.
-    pub fn end_batch<'a>(stations: impl IntoIterator<Item = &'a Self>) -> Result<Outcome, Error> {
+    /// Waits for the plans that shared a batch, and tells how it went.
+    pub fn end_list<'a>(plans: impl IntoIterator<Item = &'a Self>) -> Result<Outcome, Error> {
         let mut roundoff = 0.0_f64;
-        for station in stations {
+        for plan in plans {
             let mut control = [0; Control::WORDS];
-            station.queue.read(&station.control, 0, &mut control)?;
+            plan.queue.read(&plan.control, 0, &mut control)?;
             if control[Control::STALLED as usize] != 0 {
                 return Ok(Outcome::Stalled);
             }
             roundoff = roundoff
-                .max(decode_roundoff(station.encoding.engine, control[Control::ROUNDOFF as usize]));
+                .max(decode_roundoff(plan.encoding.engine, control[Control::ROUNDOFF as usize]));
         }
         Ok(Outcome::Done { roundoff })
     }

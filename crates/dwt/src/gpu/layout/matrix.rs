@@ -1,19 +1,19 @@
-//! How a length is laid out on a GPU and dealt to its blocks.
+//! How a length is laid out on a GPU and divided among its blocks.
 //!
 //! The N/2 pairs form a matrix of `rows` × `columns`; before the column pass, row i pairs the words
 //! iM + c and N/2 + iM + c. It is stored in bands of a few rows, each cut into the column pass's
 //! tiles, so that both passes read runs of useful length. Each band has one tile more than it
-//! needs, for a copy of its first: see [`crate::gpu::kernels::columns`].
+//! needs, for the halo, a copy of its first: see [`crate::gpu::kernels::columns`].
 //!
-//! A [split](crate::gpu::multi::split) matrix is stored in slabs, each laid out as a matrix of its own but
-//! without that copy. There the primes take turns band by band, so that one transfer moves them all.
+//! A [split](crate::gpu::multi::slabs) matrix is stored in slabs, each laid out as a matrix of its own but
+//! without the halo. There the primes take turns band by band, so that one transfer transfers them all.
 
 use std::fmt;
 
 use residuum_device::GpuInfo;
 use residuum_lanes::record::Cache;
 
-use super::tuning::{Blocks, Tuning};
+use super::tuning::{BlockShape, Tuning};
 use crate::arithmetic::carry::MAX_RUN_BITS;
 use crate::arithmetic::channel::float;
 use crate::arithmetic::encoding::Encoding;
@@ -77,7 +77,7 @@ pub struct RowTiles {
 }
 
 #[derive(Clone, Debug)]
-pub struct Geometry {
+pub struct GpuLayout {
     pub tuning: Tuning,
     pub engine: Engine,
     pub rows: u32,
@@ -97,8 +97,8 @@ pub struct Geometry {
     seconds: f64,
 }
 
-impl Geometry {
-    /// The geometry that `tuning` describes, if the length allows it and the device can run it.
+impl GpuLayout {
+    /// The layout that `tuning` describes, if the length allows it and the device can run it.
     pub fn with(encoding: &Encoding, gpu: &GpuInfo, tuning: Tuning) -> Option<Self> {
         let Tuning { row_length, middle_length, width, .. } = tuning;
         let columns = row_length.checked_mul(middle_length)?;
@@ -114,11 +114,13 @@ impl Geometry {
         }
         let column_tile =
             Tile::new(rows, width, 1, tuning.columns.threads, [tuning.columns.radix, 2]);
-        // Only primes wait outside a lean block, and they need a barrier between loads and stores.
-        if tuning.columns.lean && (encoding.fields.is_empty() || column_tile.stages.len() == 1) {
+        // Only primes wait outside a low-shared block, and they need a barrier between loads and stores.
+        if tuning.columns.low_shared
+            && (encoding.fields.is_empty() || column_tile.stages.len() == 1)
+        {
             return None;
         }
-        let row_tiles = |Blocks { radix, threads, .. }, leaf: u32| RowTiles {
+        let row_tiles = |BlockShape { radix, threads, .. }, leaf: u32| RowTiles {
             middle: (middle_length > 1).then(|| {
                 let width = (row_length / middle_length).clamp(width, row_length / 2);
                 Tile::new(middle_length, width, rows, threads, [radix, 2])
@@ -130,7 +132,7 @@ impl Geometry {
         let bands = tuning
             .bands
             .map(|band| if band >= rows { rows } else { band.min(1 << groups.trailing_zeros()) });
-        let mut geometry = Self {
+        let mut layout = Self {
             tuning,
             engine: encoding.engine,
             rows,
@@ -144,12 +146,12 @@ impl Geometry {
             leaf,
             seconds: 0.0,
         };
-        if geometry.column_bytes() > gpu.shared_bytes {
+        if layout.column_bytes() > gpu.shared_bytes {
             // Half the padding costs some bank conflicts, but less than a middle pass would.
-            geometry.column_tile.gap_after *= 2;
+            layout.column_tile.gap_after *= 2;
         }
-        geometry.seconds = geometry.estimate(gpu);
-        geometry.runs_on(gpu).then_some(geometry)
+        layout.seconds = layout.estimate(gpu);
+        layout.runs_on(gpu).then_some(layout)
     }
 
     /// The estimated time of an iteration.
@@ -213,18 +215,19 @@ impl Geometry {
 
     /// The shared memory of a block between the column passes.
     pub fn row_bytes(&self, kind: Kind, tile: &Tile) -> u32 {
-        tile.shared_bytes(kind.pair_bytes() >> u32::from(self.tuning.rows(kind).lean))
+        tile.shared_bytes(kind.pair_bytes() >> u32::from(self.tuning.rows(kind).low_shared))
     }
 
-    /// That of a block of the column pass, without its extras: for every channel, or for each in turn.
+    /// The shared memory of a column tile: for every channel at once, or for each in turn.
     pub fn column_tile_bytes(&self) -> u32 {
-        let each = Kind::all_of(self.engine)
-            .flat_map(|kind| (0..kind.channels(self.engine)).map(move |_| self.room_bytes(kind)));
-        if self.tuning.columns.lean { each.max().unwrap_or(0) } else { each.sum() }
+        let each = Kind::all_of(self.engine).flat_map(|kind| {
+            (0..kind.channels(self.engine)).map(move |_| self.channel_bytes(kind))
+        });
+        if self.tuning.columns.low_shared { each.max().unwrap_or(0) } else { each.sum() }
     }
 
     /// The shared memory of one channel of a column tile.
-    pub fn room_bytes(&self, kind: Kind) -> u32 {
+    pub fn channel_bytes(&self, kind: Kind) -> u32 {
         self.column_tile.shared_bytes(kind.pair_bytes())
     }
 
@@ -300,18 +303,18 @@ impl Geometry {
         self.slab_len(self.column_slab()).max(self.slab_len(self.row_slab()))
     }
 
-    /// The carries that leave all the tiles, and the copy.
+    /// The carries that leave all the tiles, and the halo.
     pub fn mailbox_len(&self) -> usize {
         (self.tiles() + 1) as usize * 2 * self.rows as usize
     }
 
-    /// The tiles whose carries a residue at rest holds: those of its column slab, and after them
+    /// The tiles whose carries a slot holds: those of its column slab, and after them
     /// the last of the slab before, if that is another.
     pub fn carrying_tiles(&self) -> u32 {
         self.held_tiles() + u32::from(self.is_split())
     }
 
-    /// The 64-bit words of a residue at rest: its digits, then the carries out of each tile.
+    /// The 64-bit words of a slot: a residue's digits, then the carries out of each tile.
     pub fn slot_len(&self) -> usize {
         (self.held_words() + self.carrying_tiles() * 2 * self.rows) as usize
     }
@@ -334,7 +337,7 @@ impl Geometry {
     }
 }
 
-impl fmt::Display for Geometry {
+impl fmt::Display for GpuLayout {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{} × ", 2 * self.rows)?;
         if self.has_middle() {

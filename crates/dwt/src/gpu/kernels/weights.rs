@@ -1,56 +1,56 @@
-//! How a thread of the column pass comes by its words' weights and bit offsets. Those of the tile's
-//! columns wait in shared memory, and those of a row come from the tables.
+//! The weight factors and bit offsets of a column tile's words. The columns' factors are kept in
+//! shared memory, and a row's factor comes from the tables.
 
 use residuum_lanes::record::{Global, Gpu, Shared, Val, Var};
 use residuum_lanes::{I64Lanes, Lanes};
 
-use super::Design;
-use super::sweep::{thread_below, thread_item};
+use super::KernelGenerator;
 use crate::arithmetic::carry::{BitOffset, Weight};
 use crate::arithmetic::channel::Pair;
 use crate::arithmetic::channel::prime::Factor;
 use crate::arithmetic::encoding::MAX_PRIMES;
 use crate::arithmetic::weights::Direction;
-use crate::gpu::layout::tables::{share_words, tile_words};
+use crate::gpu::layout::tables::{factor_words, tile_words};
+use residuum_passes::block_fft::{thread_below, thread_item};
 
-pub struct Shares<'a> {
-    design: &'a Design<'a>,
+pub struct TileWeights<'a> {
+    generator: &'a KernelGenerator<'a>,
     tables: Global<u32>,
-    /// The tile's part of [`Tables::column_shares`](crate::gpu::layout::tables::Tables::column_shares).
+    /// The tile's part of [`Tables::column_factors`](crate::gpu::layout::tables::Tables::column_factors).
     columns: Shared<i64>,
-    /// The words of it that this thread loads at the block's start: whether, where and what.
+    /// The words of that part which this thread loads at the block's start: whether, where and what.
     fetched: Vec<(Val<bool>, Val<u32>, Val<i64>)>,
 }
 
-impl<'a> Shares<'a> {
+impl<'a> TileWeights<'a> {
     /// `tile` counts in the whole matrix.
-    pub fn new(design: &'a Design<'a>, tables: Global<u32>, tile: Val<u32>) -> Self {
-        let (width, threads) = (design.geometry.width(), design.geometry.column_tile.threads);
-        let [_, len] = tile_words(design.encoding.engine, width);
+    pub fn new(generator: &'a KernelGenerator<'a>, tables: Global<u32>, tile: Val<u32>) -> Self {
+        let (width, threads) = (generator.layout.width(), generator.layout.column_tile.threads);
+        let [_, len] = tile_words(generator.encoding.engine, width);
         let all =
-            tables.offset(design.tables.column_shares.into()).cast::<i64>().offset(tile * len);
+            tables.offset(generator.tables.column_factors.into()).cast::<i64>().offset(tile * len);
         let fetch = |start| {
             let at = thread_item(start, threads, len);
             (thread_below(start, threads, len), at, all.offset(at).load::<1>(0)[0])
         };
         let fetched = (0..len).step_by(threads as usize).map(fetch).collect();
-        Self { design, tables, columns: Gpu.shared(len), fetched }
+        Self { generator, tables, columns: Gpu.shared(len), fetched }
     }
 
     /// Puts the columns' part into shared memory, to be read after a barrier.
-    pub fn share(&self) {
+    pub fn store_shared(&self) {
         for &(exists, at, word) in &self.fetched {
             Gpu.when(exists, || self.columns.offset(at).store(0, [word]));
         }
     }
 
     pub fn phase(&self, row: Val<u32>) -> Val<u32> {
-        self.tables.offset(row).load::<1>(self.design.tables.row_phases)[0]
+        self.tables.offset(row).load::<1>(self.generator.tables.row_phases)[0]
     }
 
     pub fn row(&self, row: Val<u32>, direction: Direction) -> Weight<Gpu> {
-        let (offsets, rows) = (self.design.tables, self.design.geometry.rows);
-        let (engine, mut weight) = (self.design.encoding.engine, blank());
+        let (offsets, rows) = (self.generator.tables, self.generator.layout.rows);
+        let (engine, mut weight) = (self.generator.encoding.engine, blank());
         if engine.has_float() {
             let floats = self.tables.offset(offsets.row_floats.into()).cast::<i64>();
             [weight.float] = floats.offset(row).load(direction as u32 * rows);
@@ -64,16 +64,16 @@ impl<'a> Shares<'a> {
         weight
     }
 
-    /// Those of both halves.
+    /// A column's weight factors, in both halves.
     pub fn column(&self, column: u32, direction: Direction) -> Pair<Weight<Gpu>> {
-        let (engine, width) = (self.design.encoding.engine, self.design.geometry.width());
-        let len = share_words(engine);
+        let (engine, width) = (self.generator.encoding.engine, self.generator.layout.width());
+        let len = factor_words(engine);
         let start = tile_words(engine, width)[0] + 2 * len * (direction as u32 * width + column);
         let mut words = (0..len).flat_map(|two| self.columns.load::<2>(start + 2 * two));
         [0, 1].map(|_| {
             let mut weight = blank();
             if engine.has_float() {
-                weight.float = words.next().expect("a share has a word for each channel");
+                weight.float = words.next().expect("a factor has a word for each channel");
             }
             for (factor, word) in weight.primes[..engine.primes()].iter_mut().zip(&mut words) {
                 *factor = Factor { value: word.low(), quotient: word.high() };

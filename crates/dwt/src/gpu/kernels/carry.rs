@@ -4,57 +4,57 @@
 use residuum_lanes::record::{Element, Global, Gpu, Val, Var};
 use residuum_lanes::{I64Lanes, Lanes, Number, U32Lanes};
 
+use super::column_channels::ColumnChannels;
 use super::handoff::Mailbox;
-use super::shares::{NextRow, Shares};
-use super::sweep::{thread_below, thread_item};
-use super::tracks::Tracks;
+use super::weights::{NextRow, TileWeights};
 use crate::arithmetic::carry::{BitOffset, Carrier, Weight};
 use crate::arithmetic::channel::Pair;
 use crate::arithmetic::weights::Direction;
-use crate::gpu::layout::geometry::Geometry;
+use crate::gpu::layout::matrix::GpuLayout;
+use residuum_passes::block_fft::{thread_below, thread_item};
 
-pub struct Runs<'a, C> {
-    geometry: &'a Geometry,
+pub struct TileCarry<'a, C> {
+    layout: &'a GpuLayout,
     carrier: C,
-    tracks: &'a Tracks<'a>,
-    shares: Shares<'a>,
+    channels: &'a ColumnChannels<'a>,
+    weights: TileWeights<'a>,
     /// The tile's number in the matrix, and in its slab.
     tile: Val<u32>,
     held_tile: Val<u32>,
 }
 
-/// Those of a row's first columns, in both runs.
+/// The bit offsets of a row's first columns, in both runs.
 type BitOffsets = [Pair<BitOffset<Gpu>>];
 
 /// The words of a step, as the host writes them: tile, row, place in the row, and the bit.
 pub const NO_SUBTRAHEND: [u32; 4] = [u32::MAX, 0, 0, 0];
 
-impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
+impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> TileCarry<'a, C> {
     pub fn new(
-        geometry: &'a Geometry,
+        layout: &'a GpuLayout,
         carrier: C,
-        tracks: &'a Tracks<'a>,
-        shares: Shares<'a>,
+        channels: &'a ColumnChannels<'a>,
+        weights: TileWeights<'a>,
         [tile, held_tile]: [Val<u32>; 2],
     ) -> Self {
-        Self { geometry, carrier, tracks, shares, tile, held_tile }
+        Self { layout, carrier, channels, weights, tile, held_tile }
     }
 
-    /// Fills the tile from a residue at rest.
+    /// Fills the tile from a slot.
     pub fn load_and_apply_weights(&self, slot: Global<i64>) {
-        let Self { geometry, shares, .. } = self;
-        let tiles = geometry.carrying_tiles();
+        let Self { layout, weights, .. } = self;
+        let tiles = layout.carrying_tiles();
         let previous = (self.held_tile + (tiles - 1)) % tiles;
-        let carries = slot.offset(previous * (2 * geometry.rows) + geometry.held_words());
+        let carries = slot.offset(previous * (2 * layout.rows) + layout.held_words());
         self.barrier();
         self.for_rows(|row| {
             let sources = self.sources(row, self.tile.equals(Gpu.u32(0)));
             let carries = sources.map(|source| carries.offset(source).load::<1>(0)[0]);
             let (runs, offsets) = (
-                self.digits_at_rest(slot, row),
-                shares.offsets(shares.phase(row), geometry.width()),
+                self.stored_digits(slot, row),
+                weights.offsets(weights.phase(row), layout.width()),
             );
-            let integers = (0..geometry.width()).step_by(2).flat_map(|column| {
+            let integers = (0..layout.width()).step_by(2).flat_map(|column| {
                 let [low, high] = runs.map(|run| run.load::<2>(column));
                 [[low[0], high[0]], [low[1], high[1]]]
             });
@@ -63,29 +63,29 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
                 .map(|(integers, &start)| self.digits_of(integers, start))
                 .collect();
             self.carry_in(&offsets, &mut digits, carries);
-            self.apply_weights(row, &shares.row(row, Direction::Forward), &offsets, 0, &digits);
+            self.apply_weights(row, &weights.row(row, Direction::Forward), &offsets, 0, &digits);
         });
     }
 
-    /// Empties the tile into a residue at rest, and returns the thread's round-off.
+    /// Empties the tile into a slot, and returns the thread's round-off.
     pub fn carry_and_store(&self, step: Global<u32>, slot: Global<i64>) -> Val<u32> {
-        let Self { geometry, shares, .. } = self;
-        let carries = slot.offset(self.held_tile * (2 * geometry.rows) + geometry.held_words());
+        let Self { layout, weights, .. } = self;
+        let carries = slot.offset(self.held_tile * (2 * layout.rows) + layout.held_words());
         let roundoff = Gpu.variable(Gpu.u32(0));
         self.barrier();
         self.for_rows(|row| {
-            let phase = shares.phase(row);
-            let offsets = shares.offsets(phase, geometry.width());
+            let phase = weights.phase(row);
+            let offsets = weights.offsets(phase, layout.width());
             let (digits, out) =
-                self.carry_out(row, &shares.row(row, Direction::Inverse), &offsets, roundoff);
+                self.carry_out(row, &weights.row(row, Direction::Inverse), &offsets, roundoff);
             let digits = self.subtract(step.load(0), row, phase, digits);
             let integers: Vec<_> = digits
                 .into_iter()
                 .zip(offsets)
                 .map(|(digits, start)| self.integers_of(digits, start))
                 .collect();
-            for (half, run) in self.digits_at_rest(slot, row).into_iter().enumerate() {
-                carries.offset(row).store(half as u32 * geometry.rows, [out[half]]);
+            for (half, run) in self.stored_digits(slot, row).into_iter().enumerate() {
+                carries.offset(row).store(half as u32 * layout.rows, [out[half]]);
                 for (column, two) in (0..).step_by(2).zip(integers.chunks(2)) {
                     run.store(column, [two[0][half], two[1][half]]);
                 }
@@ -97,9 +97,9 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
     /// Carries the tile in place, trading carries with its neighbours, and returns the thread's round-off.
     /// `open` gives the mailbox, once the block's threads have met.
     pub fn carry_through(&self, steps: Global<u32>, open: impl FnOnce() -> Mailbox) -> Val<u32> {
-        let Self { geometry, shares, .. } = self;
-        let (rows, threads) = (geometry.rows, geometry.column_tile.threads);
-        let of_row = |row, direction| (shares.phase(row), shares.row(row, direction));
+        let Self { layout, weights, .. } = self;
+        let (rows, threads) = (layout.rows, layout.column_tile.threads);
+        let of_row = |row, direction| (weights.phase(row), weights.row(row, direction));
         let first = of_row(thread_item(0, threads, rows), Direction::Inverse);
         self.barrier();
         let (mailbox, roundoff) = (open(), Gpu.variable(Gpu.u32(0)));
@@ -115,24 +115,26 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
                 next_row.set(of_row(next, Direction::Inverse));
             }
             let (forward, offsets) =
-                (shares.row(row, Direction::Forward), shares.offsets(phase, geometry.width()));
+                (weights.row(row, Direction::Forward), weights.offsets(phase, layout.width()));
             let (digits, carries) = self.carry_out(row, &inverse, &offsets, roundoff);
             for (half, carry) in (0..).zip(carries) {
                 mailbox.send(outgoing.offset(row).offset((half * rows).into()), carry);
             }
             let digits = self.subtract(subtrahend, row, phase, digits);
-            let (reached, rest) = digits.split_at(geometry.run as usize);
-            (0..).zip(reached).for_each(|(column, &digits)| self.tracks.park(row, column, digits));
-            self.apply_weights(row, &forward, &offsets, geometry.run, rest);
+            let (reached, rest) = digits.split_at(layout.run as usize);
+            (0..)
+                .zip(reached)
+                .for_each(|(column, &digits)| self.channels.park(row, column, digits));
+            self.apply_weights(row, &forward, &offsets, layout.run, rest);
         });
 
         // The first block's result is not used, so it takes its own carries and need not wait.
         let incoming =
             mailbox.words.offset((U32Lanes::max(mailbox.number, Gpu.u32(1)) - 1) * (2 * rows));
-        let wraps = mailbox.number.equals(geometry.tiles().into());
+        let wraps = mailbox.number.equals(layout.tiles().into());
         let starts = || (0..rows).step_by(threads as usize);
         let own: Vec<_> = starts().map(|start| thread_item(start, threads, rows)).collect();
-        let weights: Vec<_> = own.iter().map(|&row| of_row(row, Direction::Forward)).collect();
+        let factors: Vec<_> = own.iter().map(|&row| of_row(row, Direction::Forward)).collect();
         let sources: Vec<_> = own
             .iter()
             .flat_map(|&row| self.sources(row, wraps))
@@ -141,10 +143,10 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
         let carries = mailbox.receive(&sources);
         for (round, start) in starts().enumerate() {
             Gpu.when(thread_below(start, threads, rows), || {
-                let (row, (phase, weight)) = (own[round], &weights[round]);
-                let offsets = shares.offsets(*phase, geometry.run - 1);
+                let (row, (phase, weight)) = (own[round], &factors[round]);
+                let offsets = weights.offsets(*phase, layout.run - 1);
                 let mut digits: Vec<_> =
-                    (0..geometry.run).map(|column| self.tracks.unpark(row, column)).collect();
+                    (0..layout.run).map(|column| self.channels.unpark(row, column)).collect();
                 self.carry_in(&offsets, &mut digits, [carries[2 * round], carries[2 * round + 1]]);
                 self.apply_weights(row, weight, &offsets, 0, &digits);
             });
@@ -152,15 +154,15 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
         roundoff.get()
     }
 
-    /// Ends the stage before.
+    /// Separates the carry step from what the block did before it.
     fn barrier(&self) {
-        self.shares.share();
-        self.tracks.barrier();
+        self.weights.store_shared();
+        self.channels.barrier();
     }
 
     /// Records `work` for each row that the thread has.
     fn for_rows(&self, work: impl FnOnce(Val<u32>)) {
-        let (rows, threads) = (self.geometry.rows, self.geometry.column_tile.threads);
+        let (rows, threads) = (self.layout.rows, self.layout.column_tile.threads);
         if rows <= threads {
             Gpu.when(thread_below(0, threads, rows), || work(Gpu.thread()));
         } else {
@@ -170,14 +172,14 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
 
     /// The runs of the previous tile that carry into this row's: one row up where the carry `wraps`.
     fn sources(&self, row: Val<u32>, wraps: Val<bool>) -> Pair<Val<u32>> {
-        let (rows, up) = (self.geometry.rows, Gpu.u32(1).when(wraps, Gpu.u32(0)));
+        let (rows, up) = (self.layout.rows, Gpu.u32(1).when(wraps, Gpu.u32(0)));
         [U32Lanes::min(row - up, (2 * rows - 1).into()), row + rows - up]
     }
 
-    fn digits_at_rest(&self, slot: Global<i64>, row: Val<u32>) -> Pair<Global<i64>> {
-        let geometry = self.geometry;
-        let first = slot.offset(row * geometry.held.columns + self.held_tile * geometry.width());
-        [first, first.offset((geometry.held_words() / 2).into())]
+    fn stored_digits(&self, slot: Global<i64>, row: Val<u32>) -> Pair<Global<i64>> {
+        let layout = self.layout;
+        let first = slot.offset(row * layout.held.columns + self.held_tile * layout.width());
+        [first, first.offset((layout.held_words() / 2).into())]
     }
 
     fn digits_of(&self, integers: Pair<Val<i64>>, start: Pair<BitOffset<Gpu>>) -> Pair<Val<D>> {
@@ -198,11 +200,11 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
     ) -> (Vec<Pair<Val<D>>>, Pair<Val<i64>>) {
         let (mut carries, mut worst) = ([self.carrier.no_carry(); 2], roundoff.get());
         let digits = (0..).zip(offsets.windows(2)).map(|(column, offsets)| {
-            let (values, shares) =
-                (self.tracks.load(row, column), self.shares.column(column, Direction::Inverse));
+            let (values, factors) =
+                (self.channels.load(row, column), self.weights.column(column, Direction::Inverse));
             [0, 1].map(|half| {
                 let (weights, offsets) =
-                    ([weight, &shares[half]], [offsets[0][half], offsets[1][half]]);
+                    ([weight, &factors[half]], [offsets[0][half], offsets[1][half]]);
                 self.carrier.carry_out(
                     values[half],
                     weights,
@@ -228,7 +230,7 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
         let digits: Vec<_> =
             digits.into_iter().map(|pair| pair.map(|digit| Gpu.variable(digit))).collect();
         Gpu.when(tile.equals(self.tile) & index.equals(row), || {
-            let start = self.shares.bit_offset(phase, place / 2);
+            let start = self.weights.bit_offset(phase, place / 2);
             let values = self.digits_of([Gpu.i64(1).shift_left(bit); 2], start);
             for (at, (digit, &value)) in
                 (0_u32..).zip(digits.as_flattened().iter().zip(values.iter().cycle()))
@@ -241,7 +243,7 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
 
     /// Ripples the incoming carries through the first digits of both runs.
     fn carry_in(&self, offsets: &BitOffsets, digits: &mut [Pair<Val<D>>], carries: Pair<Val<i64>>) {
-        let last = self.geometry.run as usize - 1;
+        let last = self.layout.run as usize - 1;
         for (half, mut carry) in self.digits_of(carries, offsets[0]).into_iter().enumerate() {
             for (digits, offsets) in digits[..last].iter_mut().zip(offsets.windows(2)) {
                 digits[half] = self.carrier.carry_in(
@@ -264,12 +266,12 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> Runs<'a, C> {
         digits: &[Pair<Val<D>>],
     ) {
         for (column, digits) in (first..).zip(digits) {
-            let (shares, start) =
-                (self.shares.column(column, Direction::Forward), offsets[column as usize]);
+            let (factors, start) =
+                (self.weights.column(column, Direction::Forward), offsets[column as usize]);
             let values = [0, 1].map(|half| {
-                self.carrier.apply_weights(digits[half], [weight, &shares[half]], start[half])
+                self.carrier.apply_weights(digits[half], [weight, &factors[half]], start[half])
             });
-            self.tracks.store(row, column, values);
+            self.channels.store(row, column, values);
         }
     }
 }
