@@ -1,5 +1,7 @@
 //! A transform that has been found possible, and the jobs that it can do.
 
+use residuum_passes::bit_reversed;
+
 use crate::field::Field;
 use crate::method::{Factor, Method, Modulus};
 use crate::odd::MAX_ODD;
@@ -85,6 +87,12 @@ impl Problem {
         self.order == Order::Natural && self.levels > u32::from(self.odd == 1)
     }
 
+    /// The least frequency under the node at `place`, of those `levels` below the top nodes.
+    #[inline]
+    pub fn frequency_at(&self, place: usize, levels: u32) -> usize {
+        (place >> levels) + self.odd * bit_reversed(place as u64, levels) as usize
+    }
+
     /// What a job's results are multiplied by in the end.
     pub fn scale(&self, job: Job) -> Factor {
         match job {
@@ -94,9 +102,4 @@ impl Problem {
             Job::Lift(factor) => factor,
         }
     }
-}
-
-/// The low `bits` bits of `value`, in reverse order.
-pub(crate) fn reversed(value: usize, bits: u32) -> usize {
-    value.reverse_bits().checked_shr(usize::BITS - bits).unwrap_or(0)
 }

@@ -6,7 +6,6 @@ use residuum_device::Device;
 
 use crate::method::GOLDILOCKS;
 use crate::point::Point;
-use crate::problem::reversed;
 use crate::tables::Points;
 use crate::{Error, Ntt, NttOptions, Order, PrimeSearch, Sign, Value, Wrap};
 
@@ -31,9 +30,7 @@ pub fn check<T: Value>(ntt: &Ntt<T>) -> Result<(), Error> {
         let place = random.usize(..length);
         let point = points.at(match problem.order {
             Order::Natural => place,
-            Order::BitReversed => {
-                (place >> problem.levels) + problem.odd * reversed(place, problem.levels)
-            }
+            Order::BitReversed => problem.frequency_at(place, problem.levels),
         });
         (place, Point::new(field, point, length))
     });

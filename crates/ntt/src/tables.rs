@@ -9,7 +9,7 @@
 
 use crate::Wrap;
 use crate::method::{Factor, Modulus};
-use crate::problem::{Problem, reversed};
+use crate::problem::Problem;
 
 /// Where the rows are twisted.
 #[derive(Clone, Copy, Debug)]
@@ -90,7 +90,7 @@ impl Tables {
         layout.plane = count * (parts - 1);
         layout.odd = points.odd_constants();
         if let Some(twist) = twist {
-            layout.powers = points.add_powers(&mut words, twist);
+            layout.powers = points.add_powers(problem, &mut words, twist);
         }
         Self { layout, words }
     }
@@ -150,13 +150,13 @@ impl Points {
         (0..self.odd).map(constants).collect()
     }
 
-    fn add_powers(&self, words: &mut Vec<u32>, twist: Twist) -> Powers {
+    fn add_powers(&self, problem: &Problem, words: &mut Vec<u32>, twist: Twist) -> Powers {
         let (modulus, field) = (self.modulus, self.modulus.field);
         let bits = self.levels - twist.depth - twist.levels;
         let low: usize = 1 << bits.div_ceil(2).max(ALIGNMENT.ilog2()).min(bits);
         let powers = Powers { start: words.len() / modulus.size, low, high: (1 << bits) / low };
         for row in 0..self.odd << twist.depth {
-            let point = self.at((row >> twist.depth) + self.odd * reversed(row, twist.depth));
+            let point = self.at(problem.frequency_at(row, twist.depth));
             for (step, count) in [(point, low), (field.pow(point, low as u128), powers.high)] {
                 let mut form = modulus.radix;
                 for _ in 0..count {

@@ -11,6 +11,8 @@
 //! depth 2   cyclic branch    π/2       π/4       5π/4
 //! ```
 
+use residuum_passes::bit_reversed;
+
 /// An angle, as an exact fraction of a full turn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Turn {
@@ -28,8 +30,8 @@ pub fn twiddle_angle(odd: u32, depth: u32, node: u32) -> Turn {
     let numerator = match (node >> depth, node.checked_ilog2()) {
         (_, None) => 3 * nodes,
         // The node left the cyclic branch `age` levels ago, at the angle π/2.
-        (0, Some(age)) => (nodes >> (age + 1)) * (1 + 4 * reversed(node, age)),
-        (top, _) => top + 2 * odd * reversed(node, depth),
+        (0, Some(age)) => (nodes >> (age + 1)) * (1 + 4 * bit_reversed(node, age)),
+        (top, _) => top + 2 * odd * bit_reversed(node, depth),
     };
     Turn { numerator, denominator: 4 * nodes }
 }
@@ -39,12 +41,7 @@ pub fn twiddle_angle(odd: u32, depth: u32, node: u32) -> Turn {
 /// That twiddle's angle is this plus the angle of the root's first descendant at the same depth,
 /// so one table of these serves every row.
 pub fn path_angle(depth: u32, node: u32) -> Turn {
-    Turn { numerator: reversed(node.into(), depth), denominator: 2 << depth }
-}
-
-/// The low `bits` bits of `value`, in reverse order.
-fn reversed(value: u64, bits: u32) -> u64 {
-    value.reverse_bits().checked_shr(64 - bits).unwrap_or(0)
+    Turn { numerator: bit_reversed(node.into(), depth), denominator: 2 << depth }
 }
 
 #[cfg(test)]

@@ -1,6 +1,5 @@
 //! Every test that opens a plan. They share one binary, and so one build of the CPU's codelets.
 
-mod cards;
 mod cpu;
 mod gpu;
 mod guards;
@@ -9,3 +8,5 @@ mod planner;
 mod products;
 mod rings;
 mod tune;
+
+use residuum_device::testing::cards;

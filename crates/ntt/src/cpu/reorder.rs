@@ -5,10 +5,11 @@
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use residuum_lanes::simd::{Grid, Level, Simd, WithSimd, prefetch};
+use residuum_passes::bit_reversed;
 use residuum_passes::walk::Way;
 
 use super::crew::Crew;
-use crate::problem::{Problem, reversed};
+use crate::problem::Problem;
 
 const SIDE: usize = 16;
 const SIDE_BITS: u32 = SIDE.ilog2();
@@ -77,8 +78,9 @@ impl Mover {
         let (turns, turn, first) =
             if self.way == Way::Forward { (1, 0, top << self.levels) } else { (self.odd, top, 0) };
         let pitch = 1 << (self.levels - SIDE_BITS);
-        let [start, next] = [middle, middle + 1]
-            .map(|middle| first + SIDE * reversed(middle, self.levels - 2 * SIDE_BITS));
+        let [start, next] = [middle, middle + 1].map(|middle| {
+            first + SIDE * bit_reversed(middle as u64, self.levels - 2 * SIDE_BITS) as usize
+        });
         for (run, row) in square.iter_mut().zip(FLIPPED) {
             prefetch(from.as_ptr().wrapping_add((next + row * pitch) * turns).cast::<[T; SIDE]>());
             let source = &from[(start + row * pitch) * turns..][..SIDE * turns];

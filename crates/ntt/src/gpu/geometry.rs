@@ -7,6 +7,7 @@
 use std::fmt;
 
 use residuum_device::GpuInfo;
+use residuum_passes::occupancy::{Occupancy, WARP};
 use residuum_passes::tile::Tile;
 
 use crate::method::Method;
@@ -26,9 +27,6 @@ const LEAST_RUN_BYTES: u32 = 32;
 pub(super) const PACKED_BYTES: u32 = 16 << 10;
 /// With fewer points than this for each unit, more threads with less to do hide latency better.
 const BUSY_POINTS: u32 = 12_000;
-
-const WARP: u32 = 32;
-const REGISTERS_PER_UNIT: u32 = 1 << 16;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Pass {
@@ -104,9 +102,16 @@ impl Geometry {
                 16 => 80,
                 _ => 64,
             };
+            let occupancy = Occupancy {
+                shared_bytes,
+                registers,
+                unit_shared_bytes: gpu.shared_bytes_per_unit,
+                max_threads: gpu.max_threads,
+                max_blocks: 8,
+            };
             let resident;
             (tile.threads, resident) =
-                occupancy(tile.length * width / radix, registers, shared_bytes, gpu);
+                occupancy.fit((tile.length * width / radix).next_power_of_two().max(WARP));
             geometry.passes.push(Pass { tile, span, packed, shared_bytes, resident });
         }
         if let [_, .., Pass { tile, .. }] = &geometry.passes[..] {
@@ -143,16 +148,6 @@ impl Geometry {
         }
         shapes
     }
-}
-
-/// The threads of a block with so many groups in a stage, and the blocks that a unit is to hold.
-fn occupancy(groups: u32, registers: u32, shared_bytes: u32, gpu: &GpuInfo) -> (u32, u32) {
-    let room = REGISTERS_PER_UNIT / registers;
-    let blocks = (gpu.shared_bytes_per_unit / (shared_bytes + 1024)).max(1);
-    // A thread takes one group of each stage, or several if that lets more blocks overlap.
-    let most = floor_power((room / blocks.min(2)).min(gpu.max_threads));
-    let threads = groups.next_power_of_two().max(WARP).min(most);
-    (threads, (room / threads).clamp(1, blocks.min(8)))
 }
 
 /// The greatest power of two up to `number`, or 1.

@@ -4,8 +4,8 @@
 
 use std::process::Command;
 
-use residuum_device::testing::gpus;
-use residuum_device::{Api, Device, Fp64, GpuInfo, Vendor};
+use residuum_device::testing::{cards, gpus};
+use residuum_device::{Device, GpuInfo};
 use residuum_lanes::record::{Kernel, OpenClTarget, PtxTarget};
 use residuum_lanes::simd::Level;
 use residuum_lanes::testing::{assemble, compile_for_amd, is_installed};
@@ -132,31 +132,11 @@ fn oclgrind_finds_no_race() {
 }
 
 fn card(compute_units: u32, shared_bytes: u32, max_threads: u32) -> GpuInfo {
-    GpuInfo {
-        api: Api::Cuda,
-        index: 0,
-        identifier: String::new(),
-        name: String::new(),
-        vendor: Vendor::Other,
-        driver: String::new(),
-        is_processor: false,
-        memory_bytes: 16 << 30,
-        max_buffer_bytes: 16 << 30,
-        compute_units,
-        clock_mhz: 1980,
-        max_threads,
-        shared_bytes,
-        shared_bytes_per_unit: shared_bytes + 1024,
-        l2_bytes: 50 << 20,
-        fp64: Fp64::Absent,
-        uuid: None,
-        pci_address: None,
-        context: 0,
-        partners: Vec::new(),
-    }
+    let (shared_bytes_per_unit, card) = (shared_bytes + 1024, cards::data_centre());
+    GpuInfo { compute_units, max_threads, shared_bytes, shared_bytes_per_unit, ..card }
 }
 
-/// Those whose names start with `prefix`.
+/// The kernels whose names start with `prefix`.
 fn kernels(card: GpuInfo, q: u128, levels: u32, prefix: &str) -> Vec<Kernel> {
     let options = NttOptions { order: Order::BitReversed, ..NttOptions::default() };
     let all = residuum_ntt::testing::kernels(&card, q, 1 << levels, &options).unwrap();

@@ -4,7 +4,8 @@
 //! and shared memory.
 
 use residuum_device::{Api, Fp64, GpuInfo};
-use residuum_lanes::record::registers_per_thread;
+use residuum_passes::occupancy::Occupancy;
+pub use residuum_passes::occupancy::WARP;
 use serde::{Deserialize, Serialize};
 
 use super::matrix::{GpuLayout, Kind};
@@ -15,7 +16,6 @@ use crate::arithmetic::engine::Engine;
 /// The least leaf of the prime channels. Larger ones have smaller tables but more products.
 pub const LEAF: usize = 4;
 
-pub const WARP: u32 = 32;
 const MAX_BLOCKS_PER_UNIT: u32 = 16;
 /// The shared memory that a block takes beside its pairs and the least gaps between them.
 const SPARE_BYTES: u32 = 1536;
@@ -75,27 +75,23 @@ impl BlockShape {
         let low_shared = low_bytes < whole_bytes
             && pairs * whole_bytes / 16 * 17 + SPARE_BYTES > gpu.shared_bytes;
         let pair_bytes = if low_shared { low_bytes } else { whole_bytes };
-        let by_memory = (gpu.shared_bytes_per_unit / (pairs * pair_bytes / 8 * 9 + 1024))
-            .clamp(1, MAX_BLOCKS_PER_UNIT);
-        let sharing = |threads| {
-            (1..=by_memory)
-                .take_while(|&blocks| registers_per_thread(threads, blocks) >= registers)
-                .count() as u32
-        };
         let groups = (pairs / radix).max(WARP);
         let whole = groups.next_power_of_two();
-        let mut threads = match groups {
+        let wanted = match groups {
             // The odd stage has a power of two of groups, and a few threads short costs it a round.
             _ if whole <= 8 * WARP && 4 * whole <= 5 * groups => whole,
             // With the widest stages a unit holds few warps, which should fill its four banks evenly.
             _ if radix == 16 => (groups / (4 * WARP) * (4 * WARP)).max(whole.min(4 * WARP)),
             _ => groups.next_multiple_of(WARP),
         };
-        // A block takes more rounds if two such blocks then share a unit, since they overlap better.
-        while threads > gpu.max_threads.max(WARP) || sharing(threads) < by_memory.min(2) {
-            threads = threads.next_power_of_two() / 2;
-        }
-        let resident = sharing(threads);
+        let occupancy = Occupancy {
+            shared_bytes: pairs * pair_bytes / 8 * 9,
+            registers,
+            unit_shared_bytes: gpu.shared_bytes_per_unit,
+            max_threads: gpu.max_threads.max(WARP),
+            max_blocks: MAX_BLOCKS_PER_UNIT,
+        };
+        let (threads, resident) = occupancy.fit(wanted);
         Self { radix, threads, resident, low_shared }
     }
 }

@@ -1,5 +1,7 @@
 //! Support for the tests of this workspace.
 
+pub mod cards;
+
 use std::io::{self, Write};
 use std::{env, thread};
 

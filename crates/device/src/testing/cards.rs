@@ -1,7 +1,8 @@
-//! Cards that the planner must serve, as their drivers describe them.
+//! Cards that the planners must serve, as their drivers describe them.
 
-use residuum_device::{Api, Fp64, GpuInfo, Vendor};
+use crate::{Api, Fp64, GpuInfo, Vendor};
 
+/// An H100.
 pub fn data_centre() -> GpuInfo {
     GpuInfo {
         api: Api::Cuda,
@@ -27,6 +28,7 @@ pub fn data_centre() -> GpuInfo {
     }
 }
 
+/// A home card of NVIDIA's, with slow FP64.
 pub fn gaming() -> GpuInfo {
     GpuInfo {
         name: "gaming".into(),
@@ -40,6 +42,7 @@ pub fn gaming() -> GpuInfo {
     }
 }
 
+/// An AMD card, through OpenCL.
 pub fn radeon() -> GpuInfo {
     GpuInfo {
         api: Api::OpenCl,
