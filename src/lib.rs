@@ -41,18 +41,19 @@
 //! # Ok::<(), residuum::Error>(())
 //! ```
 //!
-//! Each part has its own module, with every setting and its own typed errors:
+//! Each part has its own module, with every setting:
 //!
 //! | Module | For | Start at |
 //! |---|---|---|
-//! | [`mersenne`] | LL, PRP and Cert jobs, checkpoints and proofs | [`mersenne::run`] |
-//! | [`transform`] | Arithmetic modulo 2^p − 1 | [`MersenneRing`] |
+//! | [`primality`], or `mersenne` | LL, PRP and Cert jobs, checkpoints and proofs | [`primality::run`] |
+//! | [`dwt`], or `transform` | Arithmetic modulo 2^p − 1 | [`MersenneRing`] |
 //! | [`factor`] | Trial factoring | [`factor::Job`] |
 //! | [`bigint`] | Huge integers | [`Calculator`] |
 //! | [`ntt`] | Transforms for your own prime | [`Ntt`] |
 //! | [`word`] | Wide words, modular products and float pairs | [`word::Batch`] |
 //! | [`primes`] | Counts and lists of primes | [`primes::count`], [`primes::Primes`] |
-//! | [`gimps`] | Work files and results | |
+//! | [`gimps`] | Work files, results and the scheduler | [`gimps::scheduler`] |
+//! | [`job`] | What all long work shares, and new kinds of it | [`job::Job`] |
 //! | [`device`], [`lanes`] | Finding GPUs, and kernels of your own | [`Device`] |
 //!
 //! The library prints nothing. Turn off the default `cli` feature to leave out the command line.
@@ -66,11 +67,7 @@ extern crate self as residuum;
 #[doc(hidden)]
 pub mod cli;
 
-pub mod factor;
-mod keeper;
-pub mod primes;
 pub mod session;
-mod shares;
 
 pub use residuum_bigint as bigint;
 pub use residuum_bigint::{Calculator, IBig};
@@ -79,11 +76,15 @@ pub use residuum_device::Device;
 pub use residuum_dwt as dwt;
 pub use residuum_dwt as transform;
 pub use residuum_dwt::{Engine, MersenneRing, RingOptions, UBig};
+pub use residuum_factor as factor;
 pub use residuum_gimps as gimps;
+pub use residuum_job as job;
 pub use residuum_lanes as lanes;
-pub use residuum_mersenne as mersenne;
 pub use residuum_ntt as ntt;
 pub use residuum_ntt::{Ntt, NttOptions};
+pub use residuum_primality as mersenne;
+pub use residuum_primality as primality;
+pub use residuum_primes as primes;
 pub use residuum_word as word;
 
 pub use self::session::{Error, Session};

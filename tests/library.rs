@@ -23,7 +23,7 @@ fn a_stopped_test_goes_on_to_the_same_answer() {
     session.watch(|_: Progress| ControlFlow::Break(()));
     let error = session.prp(9973).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Stopped);
-    assert!(matches!(error.downcast_ref(), Some(mersenne::Error::Stopped)));
+    assert!(error.to_string().starts_with("PRP M9973: stopped and saved"), "{error}");
     assert_eq!(open("auto", &folder).prp(9973).unwrap(), expected);
 }
 
@@ -68,10 +68,6 @@ fn a_named_gpu_does_the_work() {
 
 #[test]
 fn primes_take_whatever_derefs_to_their_devices() {
-    struct Quiet;
-    impl mersenne::Observer for Quiet {}
-    impl primes::JobObserver for Quiet {}
-
     let (device, go_on) = (Arc::new(Device::cpu(Some(1))), ControlFlow::Continue(()));
     let devices: Arc<[Device]> = Arc::new([Device::clone(&device)]);
     assert_eq!(primes::write_between(0..=100, &device, &mut Vec::new()).unwrap(), 25);
@@ -84,6 +80,6 @@ fn primes_take_whatever_derefs_to_their_devices() {
 
     let folder = tempfile::tempdir().unwrap();
     let settings = mersenne::Settings { dir: folder.path().into(), ..Default::default() };
-    let answer = primes::Job::new(100).run_shared(&devices, &settings, &mut Quiet).unwrap();
+    let answer = primes::Job::new(100).run(&device, &settings, &mersenne::Silent).unwrap();
     assert_eq!(answer.count, Some(25));
 }

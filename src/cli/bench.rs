@@ -1,26 +1,24 @@
 //! `residuum bench`: the options of each suite in `residuum_bench`.
 
-use std::fmt::Display;
 use std::fs;
-use std::ops::{ControlFlow, RangeInclusive};
+use std::ops::RangeInclusive;
 use std::path::{self, Path, PathBuf};
 use std::time::Duration;
 
 use clap::value_parser;
 use residuum::Device;
 use residuum::factor::MAX_BITS;
+use residuum::job::signals::StopSignal;
 use residuum::ntt::{MAX_LENGTH, NttOptions, Order, Wrap, check_length};
 use residuum_bench::mersenne::{self, RECORD_EXPONENT};
 use residuum_bench::{PeerArguments, Peers, Settings, factor, integers, modmul, ntt, primes};
-use residuum_job::{Progress, Watcher};
 
 use super::console::Console;
 use super::factor::{KernelChoice, kernel};
-use super::failure::{Failure, Result};
 use super::integers::CalculatorOptions;
 use super::numbers;
 use super::options::{DeviceChoice, DeviceOptions};
-use super::signals::StopSignal;
+use super::{Error, Result};
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -221,21 +219,8 @@ struct Beside {
     peer_time_limit: Duration,
 }
 
-/// Shows a suite's notes, and stops it on a signal.
-struct Notes<'a>(&'a Console, StopSignal);
-
-impl Watcher for Notes<'_> {
-    fn progress(&self, _: Progress) -> ControlFlow<()> {
-        if self.1.is_raised() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    }
-
-    fn message(&self, line: &dyn Display, is_warning: bool) {
-        if is_warning { self.0.warn(line) } else { self.0.note(line) }
-    }
-}
-
 pub fn run(args: &Args, console: &Console) -> Result {
-    let watcher = &Notes(console, StopSignal::install()?);
+    let watcher = &console.watcher("", StopSignal::install()?);
     let alone = |device: Option<Device>, threads, budget: &Budget| Settings {
         device,
         threads,
@@ -250,10 +235,10 @@ pub fn run(args: &Args, console: &Console) -> Result {
         Settings { peers, ..alone(device, threads, &it.budget) }
     };
     let for_curve = |it: &Curve| {
-        it.device.named().map(|device| beside(device, it.device.threads(), &it.beside))
+        it.device.named().map(|device| beside(device, it.device.choice.threads, &it.beside))
     };
     let iterations = |Exponents { exponents, curve }: &Exponents| -> Result<_> {
-        let report = mersenne::iterations(&for_curve(curve)?, curve.device.engine(), exponents)?;
+        let report = mersenne::iterations(&for_curve(curve)?, curve.device.engine, exponents)?;
         Ok((report, curve.chart.clone()))
     };
 
@@ -262,14 +247,11 @@ pub fn run(args: &Args, console: &Console) -> Result {
         Some(Suite::Mersenne(ref exponents)) => iterations(exponents)?,
         Some(Suite::Sweep { ref range, points, seed, edges, ref curve }) => {
             let sweep = mersenne::Sweep { range: range.clone(), points, seed, edges };
-            (
-                mersenne::sweep(&for_curve(curve)?, curve.device.engine(), &sweep)?,
-                curve.chart.clone(),
-            )
+            (mersenne::sweep(&for_curve(curve)?, curve.device.engine, &sweep)?, curve.chart.clone())
         }
         Some(Suite::Ring { exponent, ref budget, ref device }) => {
-            let settings = alone(device.named()?, device.threads(), budget);
-            (mersenne::ring(&settings, device.engine(), exponent)?, None)
+            let settings = alone(device.named()?, device.choice.threads, budget);
+            (mersenne::ring(&settings, device.engine, exponent)?, None)
         }
         Some(Suite::Modmul { ref device, ref bits, steps, ref peer, ref chart }) => {
             let mut settings = alone(device.resolve(Some(1))?, Some(1), &Budget { seconds: None });
@@ -307,20 +289,19 @@ pub fn run(args: &Args, console: &Console) -> Result {
             beside: ref peers,
             ref calculator,
         }) => {
-            let residuum::bigint::Options { device, threads, device_memory, .. } =
-                calculator.options()?;
+            let (device, device_memory) = (&calculator.device, calculator.device_memory);
             let request =
                 integers::Request { operations, sizes, skip_one_thread, skip_cpu, device_memory };
-            (integers::run(&beside(device, threads, peers), &request)?, None)
+            (integers::run(&beside(device.named()?, device.threads, peers), &request)?, None)
         }
     };
 
     console.result(&report.text, &report.json)?;
     if let Some((path, svg)) = chart.zip(report.chart) {
-        let cannot = |error| Failure::Failed(format!("cannot write {}: {error}", path.display()));
+        let cannot = |error| Error::failed(format!("cannot write {}: {error}", path.display()));
         fs::write(&path, svg).map_err(cannot)?;
     }
-    if report.faults.is_empty() { Ok(()) } else { Err(Failure::Failed(report.faults.join("\n"))) }
+    if report.faults.is_empty() { Ok(()) } else { Err(Error::failed(report.faults.join("\n"))) }
 }
 
 fn budget(text: &str) -> Result<Duration, String> {

@@ -2,17 +2,14 @@
 
 use std::path::PathBuf;
 
-use residuum::mersenne::Settings;
-use residuum::primes::{Answer, Error, Job, JobError, MAX_X, Term};
+use residuum::job::Settings;
+use residuum::primes::{Job, MAX_X, Term};
 use serde_json::{Map, json};
 
+use super::Result;
 use super::console::Console;
-use super::failure::{Failure, Result};
 use super::numbers;
-use super::options::{DeviceChoice, RunOptions, ShareOptions};
-use super::signals::StopSignal;
-use super::status::{Entry, Herald};
-use super::watcher::Watcher;
+use super::options::{DeviceChoice, RunOptions, ShardOptions};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,9 +26,9 @@ pub struct Args {
     alpha: Option<(f64, f64)>,
 
     #[command(flatten)]
-    shares: ShareOptions,
+    shards: ShardOptions,
 
-    /// The folder for checkpoints, shares and answers
+    /// The folder for checkpoints, shards and answers
     #[arg(long, default_value_os_t = Settings::default().dir)]
     dir: PathBuf,
 
@@ -43,9 +40,14 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, console: &Console) -> Result {
-    let job = Job { x: args.x, share: args.shares.shard, check: args.check, factors: args.alpha };
-    let answer =
-        if args.shares.merge { job.merge(&args.dir)? } else { count(args, &job, console)? };
+    let job = Job { x: args.x, share: args.shards.shard, check: args.check, factors: args.alpha };
+    let answer = if args.shards.merge {
+        job.merge(&args.dir)?
+    } else {
+        console
+            .stoppable_session(job, &args.running.options(&args.dir, args.device.options()))?
+            .run(&job)?
+    };
 
     let seconds = |term| answer.elapsed(term).as_secs_f64();
     let mut terms = Map::from_iter([("tables".to_owned(), seconds(None).into())]);
@@ -53,8 +55,9 @@ pub fn run(args: &Args, console: &Console) -> Result {
     let json = json!({
         "x": args.x.to_string(),
         "count": answer.count.map(|count| count.to_string()),
-        "shard": job.share.map(|share| share.to_string()),
+        "shard": job.share.map(|shard| shard.to_string()),
         "checked": answer.is_checked,
+        "errors": answer.faults(),
         "y": answer.parameters.y(),
         "z": answer.parameters.z(),
         "seconds": Term::ALL.map(Some).into_iter().chain([None]).map(seconds).sum::<f64>(),
@@ -71,22 +74,6 @@ pub fn run(args: &Args, console: &Console) -> Result {
             console.result(format_args!("{job}: done, and kept in {}", args.dir.display()), &json)
         }
     }
-}
-
-fn count(args: &Args, job: &Job, console: &Console) -> Result<Answer> {
-    let settings = args.running.settings_without_engine(args.dir.clone());
-    let watcher = Watcher::new(job, console, StopSignal::install()?);
-    let watcher = &mut Herald::new(Entry::of_count(job), job.folder(&args.dir), watcher);
-    let mut devices = args.device.each_named()?;
-    if devices.is_empty() {
-        devices.push(job.fastest_device(args.device.threads, watcher)?);
-    }
-    job.run_by(args.device.crew(&devices), &settings, watcher).map_err(|error| match error {
-        JobError::Count(Error::Stopped) => {
-            Failure::Stopped(format!("{job}: stopped and saved; the same command continues it"))
-        }
-        error => error.into(),
-    })
 }
 
 pub fn bound(text: &str) -> Result<u128, String> {

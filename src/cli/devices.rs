@@ -4,9 +4,8 @@ use residuum::Device;
 use residuum::device::{Fp64, discover};
 use serde_json::{Value, json};
 
-use super::console::Console;
-use super::failure::Result;
-use super::test::joined;
+use super::Result;
+use super::console::{Console, joined};
 
 pub fn run(console: &Console) -> Result {
     let found = discover();

@@ -4,8 +4,8 @@ use residuum::UBig;
 use residuum::bigint::Task;
 use serde_json::json;
 
+use super::Result;
 use super::console::Console;
-use super::failure::Result;
 use super::integers::{self, CalculatorOptions};
 use super::numbers;
 
@@ -20,7 +20,8 @@ pub struct Args {
 }
 
 pub fn run(&Args { exponent, ref calculator }: &Args, console: &Console) -> Result {
-    let mut calculator = calculator.open(&format!("digits of M{exponent}"), console)?;
+    let mut session = calculator.open(&format!("digits of M{exponent}"), console)?;
+    let calculator = session.calculator()?;
     calculator.check(Task::Print(exponent))?;
     let decimal = calculator.decimal(&UBig::ones(exponent as usize))?;
     let fields = json!({ "exponent": exponent, "digits": decimal.len() });

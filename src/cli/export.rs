@@ -4,7 +4,7 @@ use residuum::word::export::{Dialect, OpenClTarget, header};
 use serde_json::json;
 
 use super::console::Console;
-use super::failure::{Failure, Result};
+use super::{Error, Result};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,7 +25,7 @@ enum Language {
 pub fn run(&Args { language, nvidia }: &Args, console: &Console) -> Result {
     let text = header(match language {
         Language::Cuda if nvidia => {
-            return Err(Failure::BadRequest("--nvidia is only for `export opencl`".into()));
+            return Err(Error::invalid("--nvidia is only for `export opencl`"));
         }
         Language::Cuda => Dialect::Cuda,
         Language::Opencl => Dialect::OpenCl(OpenClTarget { nvidia }),

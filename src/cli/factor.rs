@@ -3,17 +3,14 @@
 use std::path::PathBuf;
 
 use clap::ArgGroup;
-use residuum::factor::{self, Answer, Error, Job, JobError, Method, Search};
-use residuum::mersenne::Settings;
+use residuum::factor::{self, Error, Job, Method, Search};
+use residuum::job::Settings;
 use serde_json::json;
 
+use super::Result;
 use super::console::Console;
-use super::failure::{Failure, Result};
 use super::numbers;
-use super::options::{DeviceChoice, RunOptions, ShareOptions};
-use super::signals::StopSignal;
-use super::status::{Entry, Herald};
-use super::watcher::Watcher;
+use super::options::{DeviceChoice, RunOptions, ShardOptions};
 
 #[derive(clap::Args)]
 #[command(group(ArgGroup::new("range").required(true)))]
@@ -31,9 +28,9 @@ pub struct Args {
     k: Option<(u128, u128)>,
 
     #[command(flatten)]
-    shares: ShareOptions,
+    shards: ShardOptions,
 
-    /// The folder for checkpoints, shares and answers
+    /// The folder for checkpoints, shards and answers
     #[arg(long, default_value_os_t = Settings::default().dir)]
     dir: PathBuf,
 
@@ -63,14 +60,18 @@ pub fn run(args: &Args, console: &Console) -> Result {
         ),
         (None, None) => unreachable!("clap requires a range"),
     };
-    let shard = args.shares.shard.map(|share| share.to_string());
+    let shard = args.shards.shard.map(|shard| shard.to_string());
     let range = shard.iter().fold(range, |range, shard| format!("{range}, shard {shard}"));
     let title = format!("TF M{} {range}", args.exponent);
 
-    let answer = if args.shares.merge {
+    let answer = if args.shards.merge {
         factor::merge(&search, &args.dir)?
     } else {
-        search_for(args, &Job::new(search, args.shares.shard)?, &title, console)?
+        let mut job = Job::new(search, args.shards.shard)?;
+        job.method = args.kernel;
+        console
+            .stoppable_session(title, &args.running.options(&args.dir, args.device.options()))?
+            .run(&job)?
     };
     let json = json!({
         "exponent": args.exponent,
@@ -84,34 +85,7 @@ pub fn run(args: &Args, console: &Console) -> Result {
         "kernels": answer.kernels,
         "errors": answer.faults,
     });
-    console.result(sentence(args.exponent, &range, &answer), &json)
-}
-
-fn search_for(args: &Args, job: &Job, title: &str, console: &Console) -> Result<Answer> {
-    let settings = args.running.settings_without_engine(args.dir.clone());
-    let watcher = Watcher::new(title, console, StopSignal::install()?);
-    let watcher = &mut Herald::new(Entry::of_search(job), job.folder(&args.dir), watcher);
-    let mut devices = args.device.each_named()?;
-    if devices.is_empty() {
-        devices.push(job.fastest_device(args.device.threads, watcher)?);
-    }
-    devices.iter().for_each(|device| console.note(format_args!("{title}: running on {device}")));
-    job.run_shared(&devices, args.kernel, &settings, watcher).map_err(|error| match error {
-        JobError::Search(Error::Stopped) => {
-            Failure::Stopped(format!("{title}: stopped and saved; the same command continues it"))
-        }
-        error => error.into(),
-    })
-}
-
-/// An answer for people. `range` is in words such as "from 2^60 to 2^61".
-pub fn sentence(exponent: u64, range: &str, answer: &Answer) -> String {
-    let factors = Vec::from_iter(answer.factors.iter().map(u128::to_string)).join(", ");
-    match answer.factors.len() {
-        0 => format!("M{exponent} has no factor {range}"),
-        1 => format!("M{exponent} has the factor {factors} (searched {range})"),
-        _ => format!("M{exponent} has the factors {factors} (searched {range})"),
-    }
+    console.result(answer.describe(args.exponent, &range), &json)
 }
 
 pub fn exponent(text: &str) -> Result<u64, String> {

@@ -8,7 +8,7 @@ use clap_complete::Shell;
 
 use super::Cli;
 use super::console::Console;
-use super::failure::{Failure, Result};
+use super::{Error, Result};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,11 +33,9 @@ enum Product {
 pub fn run(args: &Args, console: &Console) -> Result {
     let mut command = Cli::command();
     match &args.product {
-        Product::Manual { dir } => {
-            fs::create_dir_all(dir).and_then(|()| clap_mangen::generate_to(command, dir)).map_err(
-                |error| Failure::Failed(format!("cannot write in {}: {error}", dir.display())),
-            )
-        }
+        Product::Manual { dir } => fs::create_dir_all(dir)
+            .and_then(|()| clap_mangen::generate_to(command, dir))
+            .map_err(|error| Error::failed(format!("cannot write in {}: {error}", dir.display()))),
         Product::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(*shell, &mut command, env!("CARGO_PKG_NAME"), &mut script);

@@ -20,7 +20,6 @@ mod verify;
 mod work;
 
 mod console;
-mod failure;
 mod integers;
 mod numbers;
 mod options;
@@ -28,9 +27,12 @@ mod test;
 mod watcher;
 
 use clap::{Parser, Subcommand};
-use residuum_job::{signals, watchdog};
+use residuum::Error;
+use residuum::job::watchdog;
 
 use self::console::Console;
+
+type Result<T = (), E = Error> = std::result::Result<T, E>;
 
 /// Tests Mersenne numbers 2^P - 1 for primality, on GPUs and CPUs
 #[derive(Parser)]
@@ -113,8 +115,16 @@ pub fn main(arguments: Vec<std::ffi::OsString>) -> u8 {
         Command::Export(args) => export::run(args, &console),
         Command::Generate(args) => generate::run(args, &console),
     };
-    let ended = watchdog::start().map_err(Into::into).and_then(|()| run());
-    let status = ended.map_or_else(|failure| failure.report(&console), |()| 0);
-    console.close();
+    let ended = watchdog::start().and_then(|()| run());
+    let status = match &ended {
+        Ok(()) => 0,
+        // EX_TEMPFAIL of sysexits.h: try again later.
+        Err(error) if error.is_stop() => 75,
+        Err(error) => 1 + u8::from(error.is_bad_request()),
+    };
+    if let Err(error) = ended {
+        console.note(format_args!("{}{error}", if error.is_stop() { "" } else { "error: " }));
+    }
+    console.flush();
     watchdog::finish(status)
 }

@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 
 use residuum::Calculator;
 use residuum::bigint::{self, Numeral, Sign, Task, TextError};
+use residuum::job::signals::StopSignal;
 use serde_json::json;
 
 use super::console::Console;
-use super::failure::{Failure, Result};
-use super::integers::{self, CalculatorOptions, watch};
+use super::integers::{self, CalculatorOptions};
+use super::{Error, Result};
 
 /// Even with separators, or as UTF-16, a byte of a number's file stands for this many bits.
 const LEAST_BITS_PER_BYTE: u64 = 1;
@@ -34,7 +35,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, console: &Console) -> Result {
-    let calculator = &mut args.calculator.open("mul, reading", console)?;
+    let mut session = args.calculator.open("mul, reading", console)?;
+    let calculator = session.calculator()?;
     let length = |path: &Path| path.metadata().map_or(0, |metadata| metadata.len());
     let least_bits = length(&args.a).saturating_add(length(&args.b)) * LEAST_BITS_PER_BYTE;
     calculator.check(Task::Product(least_bits))?;
@@ -50,11 +52,11 @@ pub fn run(args: &Args, console: &Console) -> Result {
     let (sign, size) = {
         let mut convert = |numeral| calculator.value(&numeral);
         let (a, b) = (convert(a)?, b.map(convert).transpose()?);
-        watch(calculator, "mul, multiplying", console);
+        calculator.set_observer(console.watcher("mul, multiplying", StopSignal::never()));
         calculator.multiply_signed(&a, b.as_ref().unwrap_or(&a))?.into_parts()
     };
 
-    watch(calculator, "mul, printing", console);
+    calculator.set_observer(console.watcher("mul, printing", StopSignal::never()));
     let (prefix, digits) = match args.hex {
         true => ("0x", bigint::hex(&size)),
         false => ("", calculator.decimal(&size)?),
@@ -77,6 +79,6 @@ fn read(path: &Path, calculator: &Calculator) -> Result<Numeral> {
             TextError::TooLong(_) => format!(": they need over {} MiB", memory / bytesize::MIB),
             _ => String::new(),
         };
-        Failure::BadRequest(format!("cannot read {name}: {error}{size}"))
+        Error::invalid(format!("cannot read {name}: {error}{size}"))
     })
 }

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use residuum::ntt::{Capacity, NttPrime, PrimeSearch, Sign};
 use serde_json::json;
 
+use super::Result;
 use super::console::{Console, written};
-use super::failure::Result;
 use super::numbers;
 
 /// The candidates between two looks at the clock: a fraction of a second.
@@ -56,7 +56,7 @@ pub fn run(args: &Args, console: &Console) -> Result {
 
 /// Writes each prime as it is found, so that a long list takes no memory.
 fn list(args: &Args, mut search: PrimeSearch, console: &Console) -> io::Result<()> {
-    let (mut out, is_json) = (BufWriter::new(io::stdout()), console.wants_json());
+    let (mut out, is_json) = (BufWriter::new(io::stdout()), console.json);
     let (mut capacity, mut count) = (Capacity::new(args.length), 0);
     let (total, mut noted) = (search.candidates(), Instant::now());
     if is_json {

@@ -1,17 +1,15 @@
 //! Options that several commands share.
 
-use std::path::PathBuf;
+use std::path::Path;
 use std::time::Duration;
 
 use clap::builder::RangedU64ValueParser;
 use residuum::device::Selector;
-use residuum::factor::Share;
-use residuum::mersenne::{self, Load, Observer, Settings, Workload};
-use residuum::primes::Crew;
-use residuum::session::{MOST_THREADS, engine};
+use residuum::job::{Load, Shard, watchdog};
+use residuum::session::{MOST_THREADS, Options, engine};
 use residuum::{Device, Engine};
 
-use super::failure::Result;
+use super::Result;
 use super::numbers;
 
 /// Where the work is done.
@@ -35,14 +33,8 @@ impl DeviceChoice {
         Ok(self.device.resolve(self.threads)?)
     }
 
-    /// The devices that were named: none for `auto`.
-    pub fn each_named(&self) -> Result<Vec<Device>> {
-        Ok(self.device.resolve_each(self.threads)?)
-    }
-
-    /// `devices`, with the threads that the host may use beside them.
-    pub fn crew<'a>(&self, devices: &'a [Device]) -> Crew<'a> {
-        Crew { devices, threads: self.threads }
+    pub fn options(&self) -> Options {
+        Options { device: self.device.clone(), threads: self.threads, ..Options::default() }
     }
 }
 
@@ -51,52 +43,35 @@ impl DeviceChoice {
 #[command(next_help_heading = "Device")]
 pub struct DeviceOptions {
     #[command(flatten)]
-    choice: DeviceChoice,
+    pub choice: DeviceChoice,
 
     /// auto, fft, ntt, hybrid or fft-ds
     #[arg(long, default_value = "auto", value_parser = engine)]
-    engine: EngineChoice,
+    pub engine: EngineChoice,
 }
 
 /// `None` leaves it to the planner. The alias keeps clap from reading it as an optional argument.
 type EngineChoice = Option<Engine>;
 
 impl DeviceOptions {
-    pub fn engine(&self) -> Option<Engine> {
-        self.engine
-    }
-
     /// The device that was named, or `None` for `auto`. Several GPUs are joined to share a transform.
     pub fn named(&self) -> Result<Option<Device>> {
-        Ok(Device::joined(self.each_named()?)?)
+        Ok(Device::joined(self.choice.device.resolve_each(self.choice.threads)?)?)
     }
 
-    /// The devices that were named: none for `auto`.
-    pub fn each_named(&self) -> Result<Vec<Device>> {
-        self.choice.each_named()
-    }
-
-    pub fn threads(&self) -> Option<usize> {
-        self.choice.threads
-    }
-
-    /// The device that was named, or else the fastest for the work.
-    pub fn choose(&self, workload: &Workload, observer: &mut dyn Observer) -> Result<Device> {
-        match self.named()? {
-            Some(device) => Ok(device),
-            None => Ok(mersenne::fastest_device(workload, self.engine, self.threads(), observer)?),
-        }
+    pub fn options(&self) -> Options {
+        Options { engine: self.engine, ..self.choice.options() }
     }
 }
 
 /// How a job is split over machines.
 #[derive(clap::Args)]
-pub struct ShareOptions {
-    /// Do only share I of N, counted from 0, and keep it under --dir
-    #[arg(long, value_name = "I/N", value_parser = share)]
-    pub shard: Option<Share>,
+pub struct ShardOptions {
+    /// Do only part I of N, counted from 0, and keep it under --dir
+    #[arg(long, value_name = "I/N", value_parser = shard)]
+    pub shard: Option<Shard>,
 
-    /// Join the shares under --dir, and print their answer
+    /// Join the shards under --dir, and print their answer
     #[arg(long, conflicts_with = "shard")]
     pub merge: bool,
 }
@@ -104,7 +79,7 @@ pub struct ShareOptions {
 /// How hard the device is worked.
 #[derive(clap::Args)]
 pub struct LoadOption {
-    /// Work the device for this share of the time, and leave it idle for the rest
+    /// Work the device for this part of the time, and leave it idle for the rest
     #[arg(long, value_name = "PERCENT", default_value = "100", value_parser = load)]
     pub load: Load,
 }
@@ -126,28 +101,23 @@ pub struct RunOptions {
 }
 
 impl RunOptions {
-    /// The settings for jobs whose state is under `dir`. The time limit counts from this call.
-    pub fn settings(&self, dir: PathBuf, device: &DeviceOptions) -> Settings {
-        Settings { engine: device.engine, ..self.settings_without_engine(dir) }
-    }
-
-    /// The same, for work that needs no transform.
-    pub fn settings_without_engine(&self, dir: PathBuf) -> Settings {
-        Settings {
-            dir,
-            save_every: self.save_every,
+    /// The `device` options, for jobs whose state is under `dir`. The time limit counts from this call.
+    pub fn options(&self, dir: &Path, device: Options) -> Options {
+        Options {
+            dir: Some(dir.to_owned()),
+            save_every: Some(self.save_every),
             load: self.load.load,
-            deadline: residuum_job::watchdog::set_time_limit(self.time_limit),
-            ..Settings::default()
+            deadline: watchdog::set_time_limit(self.time_limit),
+            ..device
         }
     }
 }
 
-fn share(text: &str) -> Result<Share, String> {
+fn shard(text: &str) -> Result<Shard, String> {
     let (index, count) = text.split_once('/').ok_or("write I/N, such as 0/4")?;
     let read =
-        |text| u32::try_from(numbers::integer(text)?).map_err(|_| "too many shares".to_owned());
-    Ok(Share { index: read(index)?, count: read(count)? })
+        |text| u32::try_from(numbers::integer(text)?).map_err(|_| "too many shards".to_owned());
+    Ok(Shard { index: read(index)?, count: read(count)? })
 }
 
 fn load(text: &str) -> Result<Load, &'static str> {

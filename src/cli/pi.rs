@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
+use super::Result;
 use super::console::Console;
-use super::failure::Result;
 use super::integers::{self, CalculatorOptions};
 use super::numbers;
 
@@ -18,6 +18,9 @@ pub struct Args {
 }
 
 pub fn run(&Args { decimals, ref calculator }: &Args, console: &Console) -> Result {
-    let pi = calculator.open(&format!("{decimals} decimals of pi"), console)?.pi(decimals)?;
+    let pi = calculator
+        .open(&format!("{decimals} decimals of pi"), console)?
+        .calculator()?
+        .pi(decimals)?;
     integers::print(console, &json!({ "decimals": decimals }), "value", &[&pi])
 }

@@ -1,10 +1,10 @@
 //! `residuum prp`: the probable-prime test.
 
 use residuum::UBig;
-use residuum::mersenne::{Job, MAX_PROOF_POWER, Probe, ProofPower, Settings};
+use residuum::primality::{Job, MAX_PROOF_POWER, Options, Probe, ProofPower};
 
+use super::Result;
 use super::console::Console;
-use super::failure::Result;
 use super::numbers;
 use super::test::TestArgs;
 
@@ -25,13 +25,13 @@ pub struct Args {
 
 pub fn run(args: &Args, console: &Console) -> Result {
     let test = &args.test;
-    let settings = Settings { proof: args.proof_power.unwrap_or_default(), ..test.settings() };
+    let options = Options { proof: args.proof_power.unwrap_or_default(), ..Options::default() };
     match test.iterations {
-        Some(count) => test.probe("PRP", &Probe::prp(test.exponent, count)?, &settings, console),
+        Some(count) => test.probe("PRP", Probe::prp(test.exponent, count)?, options, console),
         None => match Job::prp(test.exponent, args.factors.clone()) {
             // What the exponent alone says of the number, it does not say of a cofactor.
             Err(error) if !args.factors.is_empty() => Err(error.into()),
-            job => test.whole(job, &settings, console),
+            job => test.whole(job, options, console),
         },
     }
 }

@@ -2,16 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use residuum::mersenne::{self, Answer, Arithmetic, Error, Job, Outcome, Probe, Settings};
+use residuum::Session;
+use residuum::job::{Settings, Speed};
+use residuum::primality::{Answer, Arithmetic, Job, Options, Outcome, Probe, TestError};
 use serde_json::{Value, json};
 
-use super::console::Console;
-use super::failure::{Failure, Result};
-use super::numbers;
+use super::console::{Console, joined};
 use super::options::{DeviceOptions, RunOptions};
-use super::signals::StopSignal;
-use super::status::Herald;
-use super::watcher::{Watcher, speed};
+use super::{Result, numbers};
 
 #[derive(clap::Args)]
 pub struct TestArgs {
@@ -35,44 +33,38 @@ pub struct TestArgs {
 }
 
 impl TestArgs {
-    pub fn settings(&self) -> Settings {
-        self.running.settings(self.dir.clone(), &self.device)
+    fn open(&self, title: impl ToString, console: &Console) -> Result<Session> {
+        console.stoppable_session(title, &self.running.options(&self.dir, self.device.options()))
     }
 
     /// Runs the test, or answers without one if the exponent is not an odd prime.
-    pub fn whole(&self, job: Result<Job, Error>, settings: &Settings, console: &Console) -> Result {
+    pub fn whole(
+        &self,
+        job: Result<Job, TestError>,
+        options: Options,
+        console: &Console,
+    ) -> Result {
         let job = match job {
-            Err(Error::ExponentTwo) => return self.answer_at_once(None, console),
-            Err(Error::CompositeExponent { divisor, .. }) => {
+            Err(TestError::ExponentTwo) => return self.answer_at_once(None, console),
+            Err(TestError::CompositeExponent { divisor, .. }) => {
                 return self.answer_at_once(Some(divisor), console);
             }
-            job => job?,
+            job => job?.with(options),
         };
-        let watcher = Watcher::new(&job, console, StopSignal::install()?);
-        let watcher = &mut Herald::of_test(&job, &settings.dir, watcher);
-        let device = self.device.choose(&job.workload(), watcher)?;
-        let finished = match mersenne::run(&job, &device, settings, watcher) {
-            Err(Error::Stopped) => {
-                let message = format!("{job}: stopped and saved; the same command continues it");
-                return Err(Failure::Stopped(message));
-            }
-            finished => finished?,
-        };
-
-        // The answer is worth printing even if its proof cannot be moved.
-        let released = finished.release_proof(&self.dir.join("proof"));
-        let proof_path = released.as_ref().ok().and_then(|path| path.as_deref());
-        print_outcome(finished.outcome(), proof_path, console)?;
-        released?;
-        finished.keep_answer().unwrap_or_else(|error| console.warn(error));
-        Ok(())
+        let (outcome, proof) = self.open(&job, console)?.test(job)?;
+        print_outcome(&outcome, proof.as_deref(), console)
     }
 
-    pub fn probe(&self, name: &str, probe: &Probe, settings: &Settings, to: &Console) -> Result {
+    pub fn probe(
+        &self,
+        name: &str,
+        mut probe: Probe,
+        options: Options,
+        console: &Console,
+    ) -> Result {
+        probe.options = options;
         let title = format!("{name} M{}", self.exponent);
-        let watcher = &mut Watcher::new(&title, to, StopSignal::install()?);
-        let device = self.device.choose(&probe.workload(), watcher)?;
-        let probed = probe.run(&device, settings, watcher)?;
+        let probed = self.open(&title, console)?.probe(&probe)?;
 
         let (iterations, res64) = (probe.iterations(), probed.res64);
         let seconds = probed.seconds_per_iteration;
@@ -86,11 +78,11 @@ impl TestArgs {
             arithmetic_fields(Some(&probed.arithmetic)),
         ]);
         let text =
-            format!("{title} after {iterations} iterations: res64 {res64}, {}", speed(seconds));
-        to.result(text, &json)
+            format!("{title} after {iterations} iterations: res64 {res64}, {}", Speed(seconds));
+        console.result(text, &json)
     }
 
-    /// For P = 2, or for a P that has a `divisor`.
+    /// Prints the answer for P = 2, or for a P that has a `divisor`.
     fn answer_at_once(&self, divisor: Option<u64>, console: &Console) -> Result {
         // A device that is not there is an error even when it is not needed.
         self.device.named()?;
@@ -130,22 +122,12 @@ pub fn describe_answer(exponent: u64, answer: &Answer) -> (String, Value) {
     let is_prime = answer.is_prime() == Some(true);
     let mut json =
         json!({ "exponent": exponent, "status": status(is_prime), "res64": answer.res64() });
-    let mut number = format!("M{exponent}");
     match answer {
         Answer::Ll { shift, .. } => json["shift"] = json!(shift),
-        Answer::Prp { factors, .. } if !factors.is_empty() => {
-            number.extend(factors.iter().map(|factor| format!(" / {factor}")));
-            json["factors"] = json!(factors);
-        }
+        Answer::Prp { factors, .. } if !factors.is_empty() => json["factors"] = json!(factors),
         _ => {}
     }
-    let verdict = match answer {
-        _ if !is_prime => "composite",
-        Answer::Ll { .. } => "prime",
-        _ => "a probable prime",
-    };
-    let residue = answer.res64().map(|res64| format!(" (res64 {res64})")).unwrap_or_default();
-    (format!("{number} is {verdict}{residue}"), json)
+    (answer.describe(exponent), json)
 }
 
 fn status(is_prime: bool) -> &'static str {
@@ -159,9 +141,4 @@ fn arithmetic_fields(arithmetic: Option<&Arithmetic>) -> Value {
         "device_name": arithmetic.map(|it| &it.device_name),
         "words": arithmetic.map(|it| it.words),
     })
-}
-
-/// One JSON object with the fields of all these.
-pub fn joined<const N: usize>(objects: [Value; N]) -> Value {
-    Value::Object(objects.iter().filter_map(Value::as_object).flat_map(Clone::clone).collect())
 }

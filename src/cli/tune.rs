@@ -1,14 +1,12 @@
 //! `residuum tune`: finds a device's fastest plans, and has them remembered.
 
-use std::ops::ControlFlow;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use residuum::mersenne::{Probe, Silent};
-use residuum::transform::{Plan, Trial, Tuned, tune};
+use residuum::dwt::{Plan, Tuned};
 use serde_json::{Value, json};
 
+use super::Result;
 use super::console::Console;
-use super::failure::Result;
 use super::numbers;
 use super::options::DeviceOptions;
 
@@ -28,41 +26,10 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, console: &Console) -> Result {
-    // Everything is planned first, so that bad input is refused at once.
-    let (named, mut tasks) = (args.device.each_named()?, Vec::new());
-    for &exponent in &args.exponents {
-        let workload = Probe::prp(exponent, 1)?.workload();
-        let devices = match &named[..] {
-            [] => vec![args.device.choose(&workload, &mut Silent)?],
-            named => named.to_vec(),
-        };
-        for device in devices {
-            workload.plan(&device, args.device.engine())?;
-            tasks.push((exponent, device));
-        }
-    }
-
+    let tuned =
+        console.session("", &args.device.options())?.tune(&args.exponents, args.time_limit)?;
     let (mut lines, mut listed) = (Vec::new(), Vec::new());
-    for (exponent, device) in tasks {
-        console.note(format_args!("tuning M{exponent} on {device}"));
-        let start = Instant::now();
-        residuum_job::watchdog::set_time_limit(Some(args.time_limit));
-        let report = |Trial { plan, outcome }: &Trial| {
-            match outcome {
-                Ok(seconds) => console.note(format_args!("{:>12.2} µs  {plan:#}", 1e6 * seconds)),
-                Err(error) => {
-                    console.note(format_args!("{:>15}  {plan:#}: {error}", "passed over"))
-                }
-            }
-            if start.elapsed() < args.time_limit {
-                ControlFlow::Continue(())
-            } else {
-                ControlFlow::Break(())
-            }
-        };
-        let Tuned { first_choice, best, file } =
-            tune(&device, exponent, args.device.engine(), report)?;
-        console.note(format_args!("kept in {}", file.display()));
+    for (exponent, device, Tuned { first_choice, best, .. }) in tuned {
         lines.push(format!(
             "M{exponent} on {device}: {:.2} µs an iteration, from {:.2} untuned, with {}",
             1e6 * best.1,

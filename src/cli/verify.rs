@@ -2,15 +2,14 @@
 
 use std::path::PathBuf;
 
-use residuum::mersenne::{Error, Proof};
+use residuum::primality::{Proof, TestError};
+use residuum::session::Options;
 use serde_json::json;
 
-use super::console::Console;
-use super::failure::{Failure, Result};
+use super::console::{Console, joined};
 use super::options::{DeviceOptions, LoadOption};
-use super::signals::StopSignal;
-use super::test::{describe_answer, joined};
-use super::watcher::Watcher;
+use super::test::describe_answer;
+use super::{Error, Result};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,12 +24,10 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, console: &Console) -> Result {
-    let proof = Proof::read(&args.file).map_err(|error| refuse(error, console))?;
-    let watcher = &mut Watcher::new(proof.job(), console, StopSignal::install()?);
-    let device = args.device.choose(&proof.workload(), watcher)?;
-    let answer = proof
-        .verify(&device, args.device.engine(), args.load.load, watcher)
-        .map_err(|error| refuse(error, console))?;
+    let proof = Proof::read(&args.file).map_err(|error| refuse(error.into(), console))?;
+    let options = Options { load: args.load.load, ..args.device.options() };
+    let answer = console.stoppable_session(proof.job(), &options)?.verify_proof(&proof);
+    let answer = answer.map_err(|error| refuse(error, console))?;
 
     let (text, json) = describe_answer(proof.job().exponent(), &answer);
     let json = joined([json!({ "valid": true }), json, json!({ "power": proof.power() })]);
@@ -38,8 +35,8 @@ pub fn run(args: &Args, console: &Console) -> Result {
 }
 
 /// That a proof is invalid is a result as well as a failure.
-fn refuse(error: Error, console: &Console) -> Failure {
-    if let Error::InvalidProof { exponent, flaw } = &error {
+fn refuse(error: Error, console: &Console) -> Error {
+    if let Some(TestError::InvalidProof { exponent, flaw }) = error.downcast_ref() {
         let json = json!({
             "valid": false,
             "exponent": exponent,
@@ -51,5 +48,5 @@ fn refuse(error: Error, console: &Console) -> Failure {
             return failure;
         }
     }
-    error.into()
+    error
 }

@@ -14,34 +14,31 @@
 //! # Ok::<(), residuum::Error>(())
 //! ```
 //!
-//! The C and Python libraries are this module with their own types.
+//! The command line and the C and Python libraries are this module with their own types.
 
-mod error;
-mod mersenne;
+mod primality;
 mod ring;
 mod searches;
+mod selftest;
 mod transform;
 mod watch;
 mod words;
 
-use std::path::PathBuf;
-use std::time::Duration;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
-pub use self::error::{Error, ErrorKind};
-pub use self::mersenne::Verdict;
+pub use self::primality::Verdict;
 pub use self::ring::Ring;
 pub use self::searches::fill_with_primes;
+pub use self::selftest::Check;
 pub use self::transform::{AnyNtt, AnyResident, NttStep};
 use self::watch::Relay;
-pub use self::watch::{Progress, Watcher};
 pub use self::words::{Modular, Width, typed_mut};
 use crate::device::{self, Selector};
-use crate::mersenne::Settings;
+use crate::job::{self, Job, Load, Settings, Status};
+pub use crate::job::{Error, ErrorKind, Progress, Result, Watcher};
 use crate::word::Batch;
 use crate::{Calculator, Device, Engine, bigint};
-
-/// The result of a session's work.
-pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 pub(crate) const MOST_THREADS: usize = 4096;
 
@@ -59,8 +56,22 @@ pub struct Options {
     pub dir: Option<PathBuf>,
     /// The time between their checkpoints. By default, ten minutes.
     pub save_every: Option<Duration>,
+    /// The part of the time for which tests, searches and counts work their devices.
+    pub load: Load,
+    /// When they save and stop, with [`ErrorKind::Stopped`].
+    pub deadline: Option<Instant>,
     /// The most bytes that products of integers take on a GPU.
     pub device_memory: Option<u64>,
+}
+
+impl Options {
+    /// The settings that jobs get under these options.
+    pub fn settings(&self) -> Settings {
+        let (defaults, Self { load, deadline, threads, .. }) = (Settings::default(), self.clone());
+        let dir = self.dir.clone().unwrap_or(defaults.dir);
+        let save_every = self.save_every.unwrap_or(defaults.save_every);
+        Settings { dir, save_every, load, deadline, threads, ..defaults }
+    }
 }
 
 /// Devices, settings and a [`Watcher`]. It keeps threads and plans between calls, so reuse one.
@@ -81,16 +92,10 @@ impl Session {
             let message = format!("the threads must be from 1 to {MOST_THREADS}, not {threads}");
             return Err(Error::invalid(message));
         }
-        let defaults = Settings::default();
         Ok(Self {
             options: options.clone(),
             named: options.device.resolve_each(options.threads)?,
-            settings: Settings {
-                dir: options.dir.clone().unwrap_or(defaults.dir),
-                engine: options.engine,
-                save_every: options.save_every.unwrap_or(defaults.save_every),
-                ..defaults
-            },
+            settings: options.settings(),
             relay: Relay::default(),
             calculator: None,
             batch: None,
@@ -101,6 +106,13 @@ impl Session {
     pub fn watch(&mut self, watcher: impl Watcher + 'static) {
         self.relay = Relay::to(watcher);
         self.calculator.iter_mut().for_each(|it| it.set_observer(self.relay.clone()));
+    }
+
+    /// Runs any job to its end, on the devices that were named or else on the fastest for it. Its
+    /// state is kept in the session's folder.
+    pub fn run<J: Job>(&mut self, job: &J) -> Result<J::Answer> {
+        let devices = self.devices_for(|devices| job.estimate(devices))?;
+        job::run(job, &devices, &self.settings, &self.relay)
     }
 
     /// Arithmetic on huge integers.
@@ -135,16 +147,25 @@ impl Session {
         Ok(device.resolve(threads)?.unwrap_or_else(|| Device::cpu(threads)))
     }
 
-    /// The devices that were named, or else the one that `fastest` chooses for the threads.
-    fn named_or<E>(
-        &mut self,
-        fastest: impl FnOnce(Option<usize>, &mut Relay) -> Result<Device, E>,
-    ) -> Result<Vec<Device>, E> {
+    /// The devices that were named, or else the one with the least `estimate`, in seconds.
+    fn devices_for(&self, estimate: impl Fn(&[Device]) -> Result<f64>) -> Result<Vec<Device>> {
         match self.named.is_empty() {
-            true => Ok(vec![fastest(self.options.threads, &mut self.relay)?]),
+            true => Ok(vec![job::fastest_device(estimate, self.options.threads, &self.relay)?]),
             false => Ok(self.named.clone()),
         }
     }
+
+    /// The one device for a transform: the named ones joined, or else the fastest.
+    fn joined_device_for(&self, estimate: impl Fn(&[Device]) -> Result<f64>) -> Result<Device> {
+        Ok(Device::joined(self.devices_for(estimate)?)?.expect("there is a device"))
+    }
+}
+
+/// The status of a job of any kind at the newest checkpoint in its folder. Nothing is locked or changed.
+pub fn saved_status(folder: &Path) -> Option<Status> {
+    Status::of_saved::<crate::primality::Job>(folder)
+        .or_else(|| Status::of_saved::<crate::factor::Job>(folder))
+        .or_else(|| Status::of_saved::<crate::primes::Job>(folder))
 }
 
 /// The engine of this name, or `None` for `auto`.

@@ -2,7 +2,6 @@
 
 use super::watch::Relay;
 use super::{Error, Result, Session};
-use crate::mersenne::fastest_device_by;
 use crate::transform::{self, Plan, Register};
 use crate::{Device, MersenneRing, RingOptions, UBig};
 
@@ -49,12 +48,9 @@ impl Session {
             }
             Ok(plan)
         };
-        let seconds_on =
-            |device: &Device| plan_on(device).map(|it| it.estimated_seconds() * EXPECTED_SQUARINGS);
-        let device = match Device::joined(self.named.clone())? {
-            Some(device) => device,
-            None => fastest_device_by(seconds_on, self.options.threads, &mut self.relay)?,
-        };
+        let device = self.joined_device_for(|devices| {
+            Ok(plan_on(&devices[0])?.estimated_seconds() * EXPECTED_SQUARINGS)
+        })?;
 
         let mut ring = MersenneRing::with_plan(plan_on(&device)?)?;
         let registers = (0..registers).map(|_| ring.register()).collect::<Result<_, _>>()?;

@@ -103,7 +103,7 @@ fn lines_that_no_device_can_run_block_no_others() {
     }
 }
 
-/// A folder whose first line fails its checks anywhere: its saved state is wrong, but sealed.
+/// A folder whose first line has a saved state that is wrong, but sealed and marked as verified.
 fn with_a_wrong_state(others: &str) -> Scene {
     let scene = Scene::new(&format!("PRP=44497\n{others}"));
     scene.run("work --once --proof-power 0 --time-limit 0", 75);
@@ -125,22 +125,10 @@ fn with_a_wrong_state(others: &str) -> Scene {
 }
 
 #[test]
-fn wrong_results_stop_a_lone_device() {
+fn a_wrong_verified_state_is_set_aside_and_blames_no_device() {
     let scene = with_a_wrong_state("Test=521\n");
-    assert!(scene.run("work --once --proof-power 0", 1).err.contains("is not computing reliably"));
-    assert!(!scene.has("results.txt"));
-}
-
-#[test]
-fn a_line_that_goes_wrong_on_two_devices_is_held_back_and_they_go_on() {
-    let scene = with_a_wrong_state("");
-    let running = scene.start("work --proof-power 0 --device cpu,cpu --threads 1");
-    scene.wait_for_log("waiting for work");
-    let log = scene.read("residuum.log");
-    assert!(log.contains("two devices failed on it"), "{log}");
-    assert_eq!(log.matches("cpu goes on with other work").count(), 2, "{log}");
-    scene.write("worktodo.add", "Test=521\n");
-    scene.wait_until("the next line", || scene.read("results.txt").ends_with('\n'));
-    assert_eq!((running.terminate(), scene.exponents()), (Some(75), vec![521]));
-    assert_eq!(scene.read("worktodo.txt"), "PRP=44497\n");
+    let said = scene.run("work --once --proof-power 0", 0).err;
+    assert!(said.contains("it fails its check, while the device passes"), "{said}");
+    scene.results_in("results.txt").iter().for_each(|it| assert_eq!(it["status"], "P"));
+    assert_eq!(scene.exponents(), [44497, 521]);
 }

@@ -3,13 +3,13 @@
 use std::ops::ControlFlow;
 use std::time::Instant;
 
+use parking_lot::Mutex;
 use residuum_factor::{self as factor, Method, Search, Tally};
-use residuum_job::Error;
+use residuum_job::{Error, Progress};
 use serde_json::json;
 
 use crate::peer::{Contest, Peer, Unit, mfaktc};
 use crate::report::Table;
-use crate::stopwatch::Stopwatch;
 use crate::{Bench, Report, Result, Settings, require_right};
 
 /// Times are for one GHz-day.
@@ -80,39 +80,28 @@ pub fn run(
 
 /// Runs the start of a search, or all of one that is shorter than the budget.
 fn measure(bench: &Bench, search: &Search, method: Option<Method>) -> Result<Figure> {
-    let (mut tally, mut timer) =
-        (Tally::default(), Timer { stopwatch: &bench.stopwatch, latest: None });
+    // The time of the last report, with the kernel's seconds and GHz-days a day until then.
+    let (mut tally, latest) = (Tally::default(), Mutex::new(None));
+    let timer = |progress: Progress| {
+        if let Some((pace, rate)) = progress.pace.zip(progress.ghz_days_per_day()) {
+            let worked = progress.fraction * pace;
+            *latest.lock() = Some((Instant::now(), worked, rate));
+            if worked >= bench.stopwatch.budget.as_secs_f64() {
+                return ControlFlow::Break(());
+            }
+        }
+        bench.stopwatch.poll()
+    };
     let (settings, started) = (factor::Settings { method, ..Default::default() }, Instant::now());
-    match factor::run(search, &mut tally, &bench.device, &settings, &mut timer) {
+    match factor::run(search, &mut tally, &bench.device, &settings, &timer) {
         Ok(()) | Err(factor::Error::Stopped) => bench.stopwatch.go_on()?,
         Err(error) => return Err(error.into()),
     }
     let elapsed = started.elapsed().as_secs_f64();
     require_right(tally.faults() == 0, format_args!("{search}: a kernel on {}", bench.device))?;
-    let (seconds, start_up) = match timer.latest {
+    let (seconds, start_up) = match *latest.lock() {
         Some((now, worked, rate)) => (86_400.0 / rate, (now - started).as_secs_f64() - worked),
         None => (elapsed / search.ghz_days(), 0.0),
     };
     Ok(Figure { seconds, start_up: start_up.max(0.0), kernel: tally.kernels().join("+") })
-}
-
-/// Stops a search once its kernel has worked for the budget.
-struct Timer<'a> {
-    stopwatch: &'a Stopwatch<'a>,
-    /// The time of the last report, with the kernel's seconds and GHz-days a day until then.
-    latest: Option<(Instant, f64, f64)>,
-}
-
-impl factor::Observer for Timer<'_> {
-    fn progress(&mut self, progress: &factor::Progress) -> ControlFlow<()> {
-        if let Some((speed, rate)) = progress.candidates_per_second.zip(progress.ghz_days_per_day())
-        {
-            let worked = progress.tally.done() as f64 / speed;
-            self.latest = Some((Instant::now(), worked, rate));
-            if worked >= self.stopwatch.budget.as_secs_f64() {
-                return ControlFlow::Break(());
-            }
-        }
-        self.stopwatch.poll()
-    }
 }

@@ -19,8 +19,8 @@ mod stopwatch;
 use std::fmt::Display;
 use std::time::Duration;
 
-use residuum_device::{Device, discover, fastest};
-use residuum_job::{Error, Watcher};
+use residuum_device::{Device, discover};
+use residuum_job::{Error, Watcher, fastest_device};
 
 pub use self::peer::{PeerArguments, Peers};
 pub use self::report::Report;
@@ -59,11 +59,9 @@ impl<'a> Bench<'a> {
         settings: &'a Settings,
         seconds: impl Fn(&Device) -> Result<f64>,
     ) -> Result<Self> {
-        let pass_over = |device, reason| {
-            settings.watcher.message(&format_args!("passed over {device}: {reason}"), false);
-        };
-        let named = settings.device.clone().map(Ok);
-        let device = named.unwrap_or_else(|| fastest(seconds, settings.threads, pass_over))?;
+        let fastest =
+            || fastest_device(|devices| seconds(&devices[0]), settings.threads, settings.watcher);
+        let device = settings.device.clone().map_or_else(fastest, Ok)?;
         let budget = if matches!(device, Device::Gpu(_)) { GPU_BUDGET } else { CPU_BUDGET };
         Ok(Self::new(settings, device, budget))
     }

@@ -8,8 +8,8 @@
 
 mod integers;
 mod memory;
-mod mersenne;
 mod ntt;
+mod primality;
 mod resident;
 mod ring;
 mod searches;

@@ -9,7 +9,7 @@ use std::sync::{LazyLock, Mutex, MutexGuard, TryLockError};
 
 use residuum::UBig;
 use residuum::device::{Cpu, check_room};
-use residuum::session::{Error, ErrorKind, Result, Width};
+use residuum::session::{Error, Result, Width};
 
 // What C is given comes from its own allocator, whatever Rust uses.
 #[allow(unused_doc_comments, reason = "it is for cbindgen")]
@@ -50,7 +50,10 @@ pub unsafe extern "C" fn residuum_free(memory: *mut c_void) {
 pub fn allocate<T: Copy>(values: &[T], end: T) -> Result<*mut T> {
     let start = malloc(size_of_val(values) + size_of::<T>()).cast::<T>();
     if start.is_null() {
-        return Err(Error::new(ErrorKind::TooLarge, "there is no memory for the result"));
+        return Err(Error::new(
+            residuum::job::ErrorClass::TooLarge,
+            "there is no memory for the result",
+        ));
     }
     // SAFETY: the memory is new, long enough, and aligned for any type of C's.
     unsafe {
@@ -127,7 +130,7 @@ impl<T: Copy> Array<T> {
         let bytes = (len as u64).saturating_mul(size_of::<T>() as u64);
         if bytes > 1 << 20 && bytes > *HOST_BYTES {
             let message = format!("{name} is said to be longer than the host's memory");
-            return Err(Error::new(ErrorKind::TooLarge, message));
+            return Err(Error::new(residuum::job::ErrorClass::TooLarge, message));
         }
         let start = if len == 0 {
             NonNull::dangling()

@@ -53,7 +53,7 @@ unsafe impl Send for Callbacks {}
 unsafe impl Sync for Callbacks {}
 
 impl Watcher for Callbacks {
-    fn progress(&self, Progress { fraction, time_left }: Progress) -> ControlFlow<()> {
+    fn progress(&self, Progress { fraction, time_left, .. }: Progress) -> ControlFlow<()> {
         let seconds_left = time_left.map_or(-1.0, |time| time.as_secs_f64());
         let goes_on = self.0.progress.is_none_or(|call| call(self.0.user, fraction, seconds_left));
         if goes_on { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
@@ -100,6 +100,7 @@ pub unsafe extern "C" fn residuum_open(
             threads: (options.threads > 0).then_some(options.threads),
             device_memory: (options.device_memory > 0).then_some(options.device_memory),
             save_every: (options.save_every > 0).then(|| Duration::from_secs(options.save_every)),
+            ..Default::default()
         })?;
         session.watch(Callbacks(Options { ..*options }));
         Ok(session)

@@ -62,6 +62,8 @@ static void integers(gmp_randstate_t random, unsigned bits) {
 
 static void tests(void) {
     residuum_verdict verdict;
+    OK(residuum_ll_chains(session, &verdict, 127, 1));
+    CHECK(verdict.is_prime);
     OK(residuum_ll(session, &verdict, 11));
     CHECK(!verdict.is_prime && verdict.has_res64 && verdict.res64 == 1736 && !verdict.proof);
     OK(residuum_ll(session, &verdict, 2));

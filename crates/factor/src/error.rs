@@ -48,7 +48,7 @@ pub enum Error {
     #[error("cannot start a thread: {0}")]
     Thread(#[source] std::io::Error),
 
-    /// The observer asked to stop. The tally holds the work so far.
+    /// The watcher asked to stop. The tally holds the work so far.
     #[error("stopped before the end of the range")]
     Stopped,
 }

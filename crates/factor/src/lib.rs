@@ -11,7 +11,7 @@
 //! # Ok::<(), residuum_factor::Error>(())
 //! ```
 //!
-//! A [`Tally`] is all the state of a search, and suits any device. This crate touches no file.
+//! A [`Tally`] is all the state of a search, and suits any device. A [`Job`] saves it in a folder.
 //!
 //! | Module | Job |
 //! |---|---|
@@ -33,11 +33,11 @@ mod distrust;
 mod error;
 mod gpu;
 mod host;
+mod job;
 mod level;
 mod machine;
 mod member;
 mod method;
-mod observer;
 mod run;
 mod search;
 mod selftest;
@@ -50,9 +50,10 @@ mod tests;
 pub use audit::Fault;
 pub use error::Error;
 pub use gpu::Geometry;
+pub use job::{Answer, Job, merge};
 pub use method::Method;
-pub use observer::{Event, Observer, Progress, Silent};
-pub use run::{run, run_shared};
+pub use residuum_job::{Error as JobError, Shard as Share, Silent, Silent as Unwatched};
+pub use run::run;
 pub use search::{EXPONENT_BITS, MAX_BITS, Search};
 pub use selftest::selftest;
 pub use settings::Settings;

@@ -1,18 +1,18 @@
 //! A whole search: level by level, each on the fastest kernel that has not failed.
 
 use std::ops::ControlFlow;
-use std::slice;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use residuum_device::Device;
+use residuum_job::{Progress, Watcher};
 
 use crate::audit::{Auditor, MIN_KERNEL_BATCH};
 use crate::crew::{Crew, Work};
 use crate::level::{Batch, Level};
 use crate::member::{Chosen, Member, Trial, side_by_side};
 use crate::method::MIN_KERNEL_BITS;
-use crate::{Error, Event, Method, Observer, Progress, Result, Search, Settings, Tally, host};
+use crate::{Error, Method, Result, Search, Settings, Tally, host};
 use crate::{distrust, machine};
 
 /// A level that takes this long repays compiling and timing every kernel for it.
@@ -27,25 +27,26 @@ pub fn run(
     tally: &mut Tally,
     device: &Device,
     settings: &Settings,
-    observer: &mut dyn Observer,
+    watcher: &dyn Watcher,
 ) -> Result<()> {
-    run_shared(search, tally, slice::from_ref(device), settings, observer)
+    let report = &mut |_: &Tally, progress| watcher.progress(progress);
+    search_on(search, tally, &device.members(), settings, watcher, report)
 }
 
-/// As [`run`], on several devices. Each takes its next batch when it is ready for one, so they
-/// share the work by their speed.
-///
-/// # Panics
-///
-/// If there is no device.
-pub fn run_shared(
+/// Is shown the tally about five times a second, and at once when a failed audit takes work back.
+/// `Break` ends the search with [`Error::Stopped`], once the batches in hand are done.
+pub(crate) type Report<'a> = &'a mut dyn FnMut(&Tally, Progress) -> ControlFlow<()>;
+
+/// As [`run`], on one or more devices. Each takes its next batch when it is ready for one, so they
+/// share the work by their speed. The watcher gets only the messages.
+pub(crate) fn search_on(
     search: &Search,
     tally: &mut Tally,
     devices: &[Device],
     settings: &Settings,
-    observer: &mut dyn Observer,
+    watcher: &dyn Watcher,
+    report: Report,
 ) -> Result<()> {
-    assert!(!devices.is_empty(), "a search needs a device");
     tally.check(search)?;
     if let Some(method) = settings.method {
         let is_beyond = |level: &Level| needs_kernel(level) && !method.bits().contains(&level.bits);
@@ -53,8 +54,8 @@ pub fn run_shared(
             return Err(Error::OutOfReach { method, bits });
         }
     }
-    // Its clock starts here, so opening the devices counts.
-    let runner = Runner::new(search, tally, settings, observer);
+    // The runner's clock starts here, so opening the devices counts.
+    let runner = Runner::new(search, tally, settings, watcher, report);
     let open = |device| Member::new(device, machine::open(device, settings)?, settings.method);
     runner.run(&mut side_by_side(devices, open).into_iter().collect::<Result<Vec<_>>>()?)
 }
@@ -67,7 +68,8 @@ pub(crate) struct Runner<'a> {
     search: &'a Search,
     tally: &'a mut Tally,
     settings: &'a Settings,
-    observer: &'a mut dyn Observer,
+    watcher: &'a dyn Watcher,
+    report: Report<'a>,
     total: u128,
     ghz_days: f64,
     speed: Option<f64>,
@@ -80,13 +82,15 @@ impl<'a> Runner<'a> {
         search: &'a Search,
         tally: &'a mut Tally,
         settings: &'a Settings,
-        observer: &'a mut dyn Observer,
+        watcher: &'a dyn Watcher,
+        report: Report<'a>,
     ) -> Self {
         Self {
             search,
             tally,
             settings,
-            observer,
+            watcher,
+            report,
             total: search.candidates(),
             ghz_days: search.ghz_days(),
             speed: None,
@@ -177,7 +181,7 @@ impl<'a> Runner<'a> {
         let crew = Crew { workers, rest: self.settings.rest, work };
         crew.run(level.cursor(place), place, |candidates, divisors| {
             for q in self.tally.advance(candidates, &divisors) {
-                self.observer.event(&Event::Found(q));
+                self.watcher.note(format_args!("found the divisor {q}"));
             }
             if self.tally.done() > first {
                 self.speed =
@@ -207,9 +211,20 @@ impl<'a> Runner<'a> {
                 for (method, error) in failed {
                     self.drop_method(member, method, error);
                 }
-                if !speeds.is_empty() {
-                    let (bits, device) = (level.bits, (!is_alone).then_some(member.device));
-                    self.observer.event(&Event::Timed { bits, device, speeds: &speeds });
+                if let Some((&(fastest, best), others)) = speeds.split_first() {
+                    let place = if is_alone {
+                        String::new()
+                    } else {
+                        format!("on {} ", member.device.label())
+                    };
+                    let compared = |&(method, speed): &(Method, f64)| {
+                        format!(", {method} has {:.0}% of that", 100.0 * speed / best)
+                    };
+                    let (bits, others) =
+                        (level.bits, String::from_iter(others.iter().map(compared)));
+                    self.watcher.note(format_args!(
+                        "{place}at {bits} bits, kernel {fastest} is the fastest{others}"
+                    ));
                 }
                 Ok(chosen)
             };
@@ -238,18 +253,20 @@ impl<'a> Runner<'a> {
         if matches!(error, Error::Audit { .. }) {
             self.tally.disown(&device.identifier(), method);
         }
-        let redone = before - self.tally.done();
-        self.observer.event(&Event::Dropped { device, error: &error, redone });
+        let sequel = match before - self.tally.done() {
+            0 => String::new(),
+            redone => format!(" again, and {redone} candidates are redone"),
+        };
+        self.watcher.warn(format_args!("{error}; it is not used on {}{sequel}", device.label()));
         member.drop_method(method, error);
         self.report();
     }
 
     fn report(&mut self) {
         self.count_time();
-        let Self { total, ghz_days, speed, .. } = *self;
-        let progress =
-            Progress { tally: self.tally, total, ghz_days, candidates_per_second: speed };
-        self.is_stopping |= self.observer.progress(&progress).is_break();
+        let mut progress = self.tally.progress(self.total, self.ghz_days);
+        progress.set_pace(self.speed.map(|speed| self.total as f64 / speed));
+        self.is_stopping |= (self.report)(self.tally, progress).is_break();
     }
 
     fn count_time(&mut self) {

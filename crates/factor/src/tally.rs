@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use residuum_job::{Checksummed, Redundant};
+use residuum_job::{Checksummed, Progress, Redundant};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Method, Result, Search, host};
@@ -108,6 +108,18 @@ impl Tally {
         match search.candidates() - self.done() {
             0 => Ok(Vec::from_iter(BTreeSet::from_iter(self.divisors().flat_map(host::split)))),
             left => Err(Error::BadTally(format!("{left} candidates are not done"))),
+        }
+    }
+
+    /// The progress of a search with `total` candidates and this credit, at its speed so far.
+    pub(crate) fn progress(&self, total: u128, ghz_days: f64) -> Progress {
+        // Rounding must not make an unfinished search look finished.
+        let part = (self.done() as f64 / total as f64).min(1_f64.next_down());
+        Progress {
+            ghz_days: Some(ghz_days),
+            divisors: self.divisors().map(|q| q.to_string()).collect(),
+            errors: self.faults(),
+            ..Progress::steady(if self.done() < total { part } else { 1.0 }, self.elapsed())
         }
     }
 

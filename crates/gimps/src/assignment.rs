@@ -160,19 +160,9 @@ impl Assignment {
         }
     }
 
-    /// How many squarings the job takes, if it is made of squarings.
-    pub fn iterations(&self) -> Option<u64> {
-        match self.task {
-            Task::Ll => Some(self.exponent.saturating_sub(2)),
-            Task::Prp { .. } => Some(self.exponent),
-            Task::Cert { squarings } => Some(squarings),
-            Task::Factor { .. } | Task::PMinus1 { .. } => None,
-        }
-    }
-
-    /// The steps that the job's [`Progress`](crate::Progress) counts.
-    pub fn steps(&self) -> u64 {
-        self.iterations().unwrap_or(crate::FACTORING_STEPS)
+    /// How many squarings a Cert asks for.
+    pub(crate) fn cert_squarings(&self) -> Option<u64> {
+        if let Task::Cert { squarings } = self.task { Some(squarings) } else { None }
     }
 
     /// The known factors in decimal, in an order that does not depend on the line's.

@@ -3,6 +3,8 @@
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use residuum_job::{Classify, ErrorClass, files};
+
 /// A failure in the work folder. None loses work: the same call may be made again.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -31,11 +33,13 @@ pub enum Error {
     },
 }
 
-impl Error {
-    /// Whether freeing disk space would help.
-    pub fn is_disk_full(&self) -> bool {
-        matches!(self, Self::Io { cause, .. }
-            if matches!(cause.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded))
+impl Classify for Error {
+    fn class(&self) -> ErrorClass {
+        match self {
+            Self::Io { cause, .. } if files::is_full(cause) => ErrorClass::DiskFull,
+            Self::Io { .. } | Self::InUse(_) => ErrorClass::Storage,
+            Self::TooLarge { .. } => ErrorClass::Invalid,
+        }
     }
 }
 

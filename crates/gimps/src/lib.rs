@@ -1,6 +1,6 @@
 //! GIMPS work files, results, and the folder that a volunteer shares with AutoPrimeNet.
 //!
-//! This crate runs no test and contacts no server. It reads jobs, and puts their results away so
+//! This crate contacts no server. It reads jobs, runs them, and puts their results away so
 //! that each appears exactly once, wherever a crash falls.
 //!
 //! | To | Use |
@@ -8,7 +8,7 @@
 //! | Read a line or a file, changing nothing | [`read_line`], [`WorkFile`] |
 //! | Find a worker's files, and see what it is doing | [`Folder`] |
 //! | Take jobs and finish them | [`Worker`], [`Claim`], [`Outcome`] |
-//! | Show the progress of a job that is in no work file | [`Beacon`] |
+//! | Work through a file on one or more devices | [`scheduler`] |
 //!
 //! ```
 //! use residuum_gimps::{Reading, Task, read_line};
@@ -20,7 +20,6 @@
 mod add;
 mod answered;
 mod assignment;
-mod beacon;
 mod claim;
 mod disk;
 mod edit;
@@ -37,6 +36,7 @@ mod proofs;
 mod refusal;
 mod result;
 mod results_file;
+pub mod scheduler;
 mod work_file;
 mod worker;
 mod writers;
@@ -45,13 +45,11 @@ mod writers;
 mod crash_tests;
 
 pub use assignment::{Aid, Assignment, Hints, Keyword, Task};
-pub use beacon::Beacon;
 pub use claim::Claim;
 pub use error::{CertFileError, Error};
 pub use folder::Folder;
 pub use line::{Reading, read_line};
 pub use notice::Notice;
-pub use progress::{FACTORING_STEPS, Factoring, Progress};
 pub use refusal::{Foreign, Mistake};
 pub use result::{Answer, ErrorCounts, Outcome, PROGRAM_NAME, Proof, timestamp};
 pub use work_file::{Line, WorkFile};

@@ -1,113 +1,41 @@
-//! How far a job has come, for `status` and for AutoPrimeNet.
+//! How far a job has come, in the files that AutoPrimeNet reads for PRPLL and mfaktc.
 //!
-//! Neither file is synced: each is soon written again, and no job resumes from it.
+//! They are not synced: each is soon written again, and no job resumes from it.
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
 
-use residuum_job::files;
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use residuum_job::{Iterations, Progress, files};
 
 use crate::assignment::{Assignment, Task};
 use crate::claim::Claim;
 use crate::disk;
 use crate::error::{Context, Error};
 use crate::folder::Folder;
-use crate::result::{ErrorCounts, PROGRAM_NAME};
-
-pub(crate) const STATUS_FILE: &str = "status.json";
+use crate::result::PROGRAM_NAME;
 
 /// Trial factoring counts its progress in this many equal steps.
-pub const FACTORING_STEPS: u64 = 10_000;
-
-/// A running job at one moment.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Progress {
-    /// The squarings done, or the steps of trial factoring.
-    pub iteration: u64,
-    /// Whether the squarings are over, and the proof is being built or verified.
-    pub is_proving: bool,
-    /// The recent speed, once there is one.
-    pub seconds_per_iteration: Option<f64>,
-    /// The low 64 bits of the latest residue that was read out, or 0.
-    pub res64: u64,
-    /// The block length of the Gerbicz check, or 0.
-    pub block: u64,
-    /// The errors so far.
-    pub errors: ErrorCounts,
-    /// The device, engine and length, in words.
-    pub plan: String,
-    /// When this was true.
-    pub time: SystemTime,
-    /// The rest, for trial factoring.
-    pub factoring: Option<Factoring>,
-}
-
-/// What only trial factoring has to tell.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Factoring {
-    /// The recent speed, once there is one.
-    pub ghz_days_per_day: Option<f64>,
-    /// The divisors so far, in decimal.
-    pub divisors: Vec<String>,
-    /// The time spent.
-    pub elapsed: Duration,
-    /// The audits that failed.
-    pub faults: u64,
-}
-
-impl Progress {
-    /// The errors of every kind.
-    pub fn error_count(&self) -> u64 {
-        self.errors.total().saturating_add(self.factoring.as_ref().map_or(0, |it| it.faults))
-    }
-}
+const FACTORING_STEPS: u64 = 10_000;
 
 impl Claim {
-    /// Records the job's progress where [`Folder::progress`] and AutoPrimeNet look for it.
+    /// Records the job's progress where AutoPrimeNet looks for it.
     pub fn publish(&self, progress: &Progress) -> Result<(), Error> {
-        write_status(self.dir(), progress)?;
-
         let job = self.job();
         if let Some((file, line)) =
             factoring_file(&self.folder, job).zip(factoring_line(job, progress))
         {
-            return replace_unsynced(&file, &disk::draft_of(&file), line.as_bytes());
+            return files::replace_unsynced(&file, line.as_bytes()).to("write", &file);
         }
-        let (Some(ending), Some(header)) = (ending(job), header(job, progress)) else {
+        let (Some(ending), Some((iteration, header))) = (ending(job), header(job, progress)) else {
             return remove_files(&self.folder, job, None);
         };
         let dir = autoprimenet_dir(&self.folder, job);
-        let file = dir.join(format!("{}-{}.{ending}", job.exponent, progress.iteration));
+        let file = dir.join(format!("{}-{iteration}.{ending}", job.exponent));
         fs::create_dir_all(&dir).to("create", &dir)?;
-        replace_unsynced(&file, &dir.join(format!("draft.{ending}")), header.as_bytes())?;
+        files::replace_unsynced(&file, header.as_bytes()).to("write", &file)?;
         // AutoPrimeNet believes the highest iteration, which is wrong after a rollback.
         remove_files(&self.folder, job, Some(&file))
     }
-}
-
-impl Folder {
-    /// What the job last published; `None` if it has not begun, or a power cut spoilt the record.
-    pub fn progress(&self, job: &Assignment) -> Option<Progress> {
-        read_status(&self.job_dir(job))
-    }
-}
-
-pub(crate) fn write_status(dir: &Path, status: &impl Serialize) -> Result<(), Error> {
-    let path = dir.join(STATUS_FILE);
-    let json = serde_json::to_vec(status).map_err(std::io::Error::from).to("write", &path)?;
-    replace_unsynced(&path, &disk::draft_of(&path), &json)
-}
-
-pub(crate) fn read_status<T: DeserializeOwned>(dir: &Path) -> Option<T> {
-    serde_json::from_slice(&disk::read(&dir.join(STATUS_FILE)).ok()?).ok()
-}
-
-fn replace_unsynced(path: &Path, draft: &Path, bytes: &[u8]) -> Result<(), Error> {
-    let written = files::remove(draft).and_then(|()| fs::write(draft, bytes));
-    written.and_then(|()| files::rename(draft, path)).to("write", path)
 }
 
 /// AutoPrimeNet searches every folder whose name ends in p. PRPLL's own are `<p>` and `ll-<p>`.
@@ -125,25 +53,19 @@ fn ending(job: &Assignment) -> Option<&'static str> {
 
 /// The line that AutoPrimeNet's `parse_work_unit_prpll` reads. It divides the time by k for the speed, so
 /// k must not be 0, and the time is what k iterations take at today's speed.
-fn header(job: &Assignment, progress: &Progress) -> Option<String> {
-    let Progress {
-        iteration: k @ 1..,
-        seconds_per_iteration: Some(pace),
-        block,
-        res64,
-        errors,
-        ..
-    } = progress
-    else {
+fn header(job: &Assignment, progress: &Progress) -> Option<(u64, String)> {
+    let Iterations { done: k @ 1.., res64, block_length: block, .. } = progress.iterations? else {
         return None;
     };
-    let (p, time, errors) = (job.exponent, *k as f64 * pace, errors.total());
-    Some(match job.task {
+    let (p, time, errors) =
+        (job.exponent, k as f64 * progress.seconds_per_iteration()?, progress.errors);
+    let header = match job.task {
         Task::Ll => format!("OWL LL 13 N=1*2^{p}-1 k={k} time={time:.6}\n"),
         _ => format!(
             "OWL PRP 13 N=1*2^{p}-1 k={k} block={block} res64={res64:016x} err={errors} time={time:.6}\n"
         ),
-    })
+    };
+    Some((k, header))
 }
 
 /// The name has mfaktc's form, with a count of classes that none of mfaktc's own files has.
@@ -157,8 +79,9 @@ fn factoring_file(folder: &Folder, job: &Assignment) -> Option<PathBuf> {
 /// The line that AutoPrimeNet's `parse_work_unit_mfaktc` reads. It takes the steps for classes.
 fn factoring_line(job: &Assignment, progress: &Progress) -> Option<String> {
     let Task::Factor { bits_done, bits_to } = job.task else { return None };
-    let Factoring { divisors, elapsed, .. } = progress.factoring.as_ref()?;
-    let (p, last, count) = (job.exponent, progress.iteration.checked_sub(1)?, divisors.len());
+    let Progress { divisors, elapsed, fraction, .. } = progress;
+    let steps = (fraction * FACTORING_STEPS as f64) as u64;
+    let (p, last, count) = (job.exponent, steps.checked_sub(1)?, divisors.len());
     let list = if divisors.is_empty() { "0".to_owned() } else { divisors.join(",") };
     let text = format!(
         "M{p} {bits_done} {bits_to} {FACTORING_STEPS} {PROGRAM_NAME}: {last} {count} {list} {}",
@@ -179,7 +102,8 @@ pub(crate) fn remove_files(
     let Some(ending) = ending(job) else { return Ok(()) };
     let dir = autoprimenet_dir(folder, job);
     for file in disk::list(&dir)? {
-        if file.extension().is_some_and(|e| e == ending) && Some(file.as_path()) != keep {
+        let is_ours = file.extension().is_some_and(|e| e == ending || e == "draft");
+        if is_ours && Some(file.as_path()) != keep {
             disk::remove(&file)?;
         }
     }

@@ -292,7 +292,7 @@ impl Outcome {
             },
             Answer::Cert { sha3_hash } => AnswerFields::Cert {
                 sha3_hash: sha3_hash.clone(),
-                squarings: job.iterations(),
+                squarings: job.cert_squarings(),
                 errors,
             },
             Answer::Factor { factors, .. } => {

@@ -8,9 +8,9 @@ use std::rc::Rc;
 use std::time::{Duration, SystemTime};
 
 use residuum_gimps::{
-    Answer, CertFileError, Claim, Error, ErrorCounts, Folder, Notice, Outcome, Progress, Proof,
-    Task, Worker,
+    Answer, CertFileError, Claim, Error, ErrorCounts, Folder, Notice, Outcome, Proof, Task, Worker,
 };
+use residuum_job::{Iterations, Progress};
 use serde_json::Value;
 
 const AID: &str = "0123456789ABCDEF0123456789ABCDEF";
@@ -618,21 +618,16 @@ fn progress_is_one_file_that_follows_a_rollback_and_is_never_at_zero() {
     let mut worker = scene.worker(None);
     let claim = claim_first(&mut worker);
     let publish = |iteration| {
-        let errors = ErrorCounts { gerbicz: 1, ..Default::default() };
-        let (plan, time) = ("cpu".into(), SystemTime::now());
-        let progress = Progress {
-            iteration,
-            is_proving: false,
-            factoring: None,
-            seconds_per_iteration: Some(0.25),
-            res64: 0xab,
-            block: 20,
-            errors,
-            plan,
-            time,
-        };
-        claim.publish(&progress).unwrap();
-        assert_eq!(worker.folder().progress(claim.job()), Some(progress));
+        let iterations =
+            Some(Iterations { done: iteration, total: 607, res64: 0xab, block_length: 20 });
+        claim
+            .publish(&Progress {
+                iterations,
+                pace: Some(0.25 * 607.0),
+                errors: 1,
+                ..Progress::default()
+            })
+            .unwrap();
         fs::read_dir(scene.path("progress-607")).map_or(0, Iterator::count)
     };
     assert_eq!([0, 400, 0, 400, 200].map(publish), [0, 1, 0, 1, 1]);

@@ -28,6 +28,11 @@ pub fn is_refusal(error: &io::Error) -> bool {
     is_shared || matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ResourceBusy)
 }
 
+/// Whether an error means that the disk, or the user's quota on it, is full.
+pub fn is_full(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded)
+}
+
 /// Renames a file or folder, [`retrying`] if that is refused. Nothing is synced.
 pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
     retrying(|| fs::rename(from, to))
@@ -75,6 +80,13 @@ pub fn replace(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
     replace_with(path, |file| parts.iter().try_for_each(|part| file.write_all(part)))
 }
 
+/// Replaces a file that is soon written again and that nothing resumes from, without syncing it.
+pub fn replace_unsynced(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let draft = draft_of(path);
+    remove(&draft)?;
+    fs::write(&draft, bytes).and_then(|()| rename(&draft, path))
+}
+
 /// Moves a file durably, to another disk too. It appears under its new name whole, by a rename.
 pub fn move_file(from: &Path, to: &Path) -> io::Result<()> {
     match rename(from, to) {
@@ -94,7 +106,7 @@ pub fn read(path: &Path) -> io::Result<Vec<u8>> {
 
 /// The hidden name under which the next contents of `path` are written. It is fixed, so that
 /// crashes leave one such file at most.
-pub(crate) fn draft_of(path: &Path) -> PathBuf {
+fn draft_of(path: &Path) -> PathBuf {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     path.with_file_name(format!(".{name}.draft"))
 }

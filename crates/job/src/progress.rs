@@ -16,6 +16,18 @@ pub trait Watcher: Send + Sync {
     fn message(&self, _line: &dyn Display, _is_warning: bool) {}
 }
 
+impl dyn Watcher + '_ {
+    /// Sends a line for the log.
+    pub fn note(&self, line: impl Display) {
+        self.message(&line, false);
+    }
+
+    /// Sends a line about something that went wrong, though the work goes on.
+    pub fn warn(&self, line: impl Display) {
+        self.message(&line, true);
+    }
+}
+
 impl<F: Fn(Progress) -> ControlFlow<()> + Send + Sync> Watcher for F {
     fn progress(&self, progress: Progress) -> ControlFlow<()> {
         self(progress)
@@ -91,7 +103,16 @@ impl Progress {
         Some(self.ghz_days? * 86_400.0 / self.pace?)
     }
 
-    pub(crate) fn set_pace(&mut self, pace: Option<f64>) {
+    /// Where the work stands, such as "iteration 1000" or "12.50%".
+    pub(crate) fn position(&self) -> String {
+        match self.iterations {
+            Some(iterations) => format!("iteration {}", iterations.done),
+            None => format!("{:.2}%", 100.0 * self.fraction),
+        }
+    }
+
+    /// Sets the [`pace`](Self::pace), and the time left that follows from it.
+    pub fn set_pace(&mut self, pace: Option<f64>) {
         self.pace = pace.filter(|pace| pace.is_normal());
         let left = |pace| Duration::try_from_secs_f64(pace * (1.0 - self.fraction)).ok();
         self.time_left = self.pace.and_then(left);

@@ -12,7 +12,8 @@
 //! # Ok::<(), residuum_primes::Error>(())
 //! ```
 //!
-//! A [`Count`] is π(x) as work that reports progress, can be saved, and splits into shares.
+//! A [`Count`] is π(x) as work that reports progress, can be saved, and splits into shares. A [`Job`]
+//! keeps it in a folder.
 //!
 //! | Modules, lowest first | Hold |
 //! |---|---|
@@ -31,6 +32,7 @@ mod error;
 mod gourdon;
 mod gpu;
 mod host;
+mod job;
 mod nth;
 mod pattern;
 mod range;
@@ -43,6 +45,8 @@ pub use count::{Count, Memory, count, selftest};
 pub use error::{Error, Fault};
 pub use gourdon::{MAX_X, Parameters, Term};
 pub use host::Crew;
+pub use job::{Answer, Job};
 pub use nth::{MAX_NTH, nth, nth_by};
 pub use range::{Primes, count_between, count_between_by, write_between, write_between_by};
+pub use residuum_job::{Error as JobError, Shard as Share};
 pub use workload::Workload;

@@ -68,7 +68,7 @@ pub fn check_room(bytes: usize) -> PyResult<()> {
 pub struct Follower(pub Option<Arc<Py<PyAny>>>);
 
 impl Watcher for Follower {
-    fn progress(&self, Progress { fraction, time_left }: Progress) -> ControlFlow<()> {
+    fn progress(&self, Progress { fraction, time_left, .. }: Progress) -> ControlFlow<()> {
         if RAISED.with_borrow(Option::is_some) {
             return ControlFlow::Break(());
         }

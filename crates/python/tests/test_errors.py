@@ -51,6 +51,7 @@ CASES = [
     (ZeroDivisionError, "zero", lambda: r.div_rem(1, 0)),
     (OverflowError, "negative", lambda: r.count_primes(-1)),
     (OverflowError, "too", lambda: r.ll(2**64)),
+    (ValueError, "1 or 2 chains", lambda: r.ll(127, chains=3)),
     (ValueError, "exponent", lambda: r.ll(2**32 + 15)),
     (ValueError, "limit", lambda: r.count_primes(10**28)),
     (ValueError, "limit", lambda: r.factor(43, bits=(1, 200))),

@@ -1,25 +1,23 @@
 //! `residuum work --dry-run`: how each line of the work file is read.
 
+use residuum::gimps::scheduler::{missing_work_file, objection, obstacle};
 use residuum::gimps::{Assignment, Folder, Line, Task};
 use serde_json::{Value, json};
 
-use super::missing_work_file;
-use super::queue::objection;
-use crate::cli::console::Console;
-use crate::cli::failure::{Failure, Result};
-use crate::cli::test::joined;
+use crate::cli::console::{Console, joined};
+use crate::cli::{Error, Result};
 
 pub fn run(folder: &Folder, console: &Console) -> Result {
     for add in folder.add_files().iter().filter(|add| add.exists()) {
         console.note(format_args!("{} is not shown; its lines will go below these", add.display()));
     }
     if let Some(missing) = missing_work_file(folder) {
-        return Err(Failure::BadRequest(missing));
+        return Err(Error::invalid(missing));
     }
-    let work = folder.read_work().map_err(|error| Failure::BadRequest(error.to_string()))?;
+    let work = folder.read_work().map_err(|error| Error::invalid(error.to_string()))?;
     let (mut text, lines): (Vec<_>, Vec<_>) =
         work.lines().map(|line| describe(folder, line)).unzip();
-    let first = work.queue().find(|(_, job)| super::obstacle(folder, job).is_none());
+    let first = work.queue().find(|(_, job)| obstacle(folder, job).is_none());
     let first = first.map(|(line, _)| line);
     text.push(
         first.map_or("No job can be run.".into(), |line| format!("Line {line} would run first.")),

@@ -1,30 +1,18 @@
 //! `residuum work`: runs the jobs of a GIMPS work file, and waits for more.
 
-mod checkup;
-mod compute;
-mod diary;
 mod dry_run;
-mod factoring;
-mod log;
-mod queue;
-mod roster;
-mod seat;
-mod shift;
-mod trouble;
 
 use std::path::{Path, PathBuf};
 
 use residuum::gimps::Folder;
-use residuum::mersenne::{ProofPower, Settings};
+use residuum::gimps::scheduler::{self, FrontEnd, Request};
+use residuum::job::signals::StopSignal;
+use residuum::primality::{Chains, Options, ProofPower};
+use serde_json::json;
 
-pub use self::compute::{error_counts, obstacle, test_for_status};
-use self::diary::Diary;
-pub use self::factoring::for_status;
 use super::console::Console;
-use super::failure::{Failure, Result};
 use super::options::{DeviceOptions, RunOptions};
-use super::prp::proof_power;
-use super::signals::StopSignal;
+use super::{Error, Result, ll, prp};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,8 +33,12 @@ pub struct Args {
     dry_run: bool,
 
     /// The power of PRP proofs: auto, from 1 to 15, or 0 for none
-    #[arg(long, value_name = "N", default_value = "auto", value_parser = proof_power)]
+    #[arg(long, value_name = "N", default_value = "auto", value_parser = prp::proof_power)]
     proof_power: ProofPower,
+
+    /// The chains of every LL test [default: 2 for Test= lines, and 1 for DoubleCheck= lines]
+    #[arg(long, value_name = "1|2", value_parser = ll::chains)]
+    chains: Option<Chains>,
 
     #[command(flatten)]
     device: DeviceOptions,
@@ -61,36 +53,46 @@ pub fn run(args: &Args, console: &Console) -> Result {
     if args.dry_run {
         return dry_run::run(&folder, console);
     }
-    let settings = args.running.settings(folder.state_dir(), &args.device);
-    let settings = Settings { proof: args.proof_power, ..settings };
-    let diary = Diary::new(console, folder.log_file(), StopSignal::install()?, settings.deadline);
-    let ended = shift::run(args, &folder, &settings, &diary);
-    diary.record_end(&ended);
-    ended
+    let session = args.running.options(&args.dir, args.device.options());
+    let options = Options {
+        engine: session.engine,
+        proof: args.proof_power,
+        chains: args.chains,
+        ..Options::default()
+    };
+    let request = Request {
+        folder,
+        once: args.once,
+        settings: session.settings(),
+        devices: session.device,
+        options,
+    };
+
+    let stop = StopSignal::install()?;
+    let front_end = FrontEnd {
+        watcher: &console.watcher("", StopSignal::never()),
+        job_watcher: &|job, has_company| {
+            // Jobs that run side by side would fight over the one bar.
+            let mut console = console.clone();
+            console.draws_bars &= !has_company;
+            Box::new(console.watcher(job, StopSignal::never()))
+        },
+        result: &|sentence, json| console.print(if console.json { json } else { sentence }),
+        is_stopping: &|| stop.is_raised(),
+    };
+    let summary = scheduler::run(&request, &front_end)?;
+    if console.json {
+        console.print(json!({ "results": summary.results, "lines_left": summary.lines_left }))?;
+    }
+    summary.verdict
 }
 
 /// A mistyped folder must not be created and then watched for ever.
 pub fn require_folder(dir: &Path) -> Result {
     match dir.read_dir() {
         Ok(_) => Ok(()),
-        Err(error) => Err(Failure::BadRequest(format!(
-            "cannot use {} as the work folder: {error}",
-            dir.display()
-        ))),
+        Err(error) => {
+            Err(Error::invalid(format!("cannot use {} as the work folder: {error}", dir.display())))
+        }
     }
-}
-
-/// Says that the work file is missing, and which option finds the one that is there instead.
-fn missing_work_file(folder: &Folder) -> Option<String> {
-    let path = folder.work_file();
-    if path.exists() {
-        return None;
-    }
-    let others = Folder::all_in(folder.dir()).unwrap_or_default();
-    let hint = others.iter().find(|other| *other != folder).map(|other| {
-        let option =
-            other.worker().map_or("leave out --worker".into(), |n| format!("add --worker {n}"));
-        format!("; for {}, {option}", other.work_file().display())
-    });
-    Some(format!("there is no {}{}", path.display(), hint.unwrap_or_default()))
 }

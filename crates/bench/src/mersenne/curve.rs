@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use residuum_dwt::Engine;
 use residuum_job::{Error, Speed};
-use residuum_mersenne::smallest_divisor;
+use residuum_primality::smallest_divisor;
 use serde_json::json;
 
 use super::squaring::{Measured, Squarings};

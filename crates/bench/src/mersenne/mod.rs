@@ -7,8 +7,7 @@ mod sweep;
 
 use residuum_device::Device;
 use residuum_dwt::{Engine, Plan};
-use residuum_job::Error;
-use residuum_mersenne::Probe;
+use residuum_primality::Probe;
 
 pub use self::curve::iterations;
 pub use self::ring::ring;
@@ -39,8 +38,7 @@ impl<'a> Setup<'a> {
 
 /// The plan that a test of `exponent` would get.
 fn plan(device: &Device, engine: Option<Engine>, exponent: u64) -> Result<Plan> {
-    let plan = Probe::prp(exponent, 1).and_then(|probe| probe.workload().plan(device, engine));
-    plan.map_err(
-        |error| if error.is_bad_request() { Error::invalid(error) } else { Error::failed(error) },
-    )
+    let mut probe = Probe::prp(exponent, 1)?;
+    probe.options.engine = engine;
+    probe.workload().plan(std::slice::from_ref(device))
 }

@@ -5,7 +5,7 @@
 
 use dashu_int::UBig;
 use residuum_dwt::{MersenneRing, Plan, Register};
-use residuum_mersenne::Res64;
+use residuum_primality::Res64;
 
 use super::Setup;
 use crate::stopwatch::Timing;

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use residuum_dwt::Engine;
 use residuum_job::Error;
-use residuum_mersenne::smallest_divisor;
+use residuum_primality::smallest_divisor;
 use serde_json::json;
 
 use super::{Setup, curve};

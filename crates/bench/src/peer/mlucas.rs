@@ -1,7 +1,7 @@
 //! Mlucas's flags and self-test output, as of version 21.0.2 (`help.txt` and `Mlucas.c`).
 
 use residuum_device::Device;
-use residuum_mersenne::Res64;
+use residuum_primality::Res64;
 
 use super::tester::Reading;
 

@@ -1,7 +1,7 @@
 //! PRPLL's flags and log, as of gpuowl commit 2379071 (`Args.cpp`, and `isPrimePRP` in `Gpu.cpp`).
 
 use residuum_device::Device;
-use residuum_mersenne::Res64;
+use residuum_primality::Res64;
 
 use super::tester::Reading;
 

@@ -1,6 +1,6 @@
 //! Programs that test Mersenne numbers, held to the same residue as Residuum's.
 
-use residuum_mersenne::Res64;
+use residuum_primality::Res64;
 use serde_json::{Map, json};
 
 use super::contest::Outcome;

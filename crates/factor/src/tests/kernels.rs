@@ -108,7 +108,7 @@ fn every_shared_divisor_is_found() {
     for (exponent, q) in short {
         let search = Search::bits(exponent, q.ilog2(), q.ilog2() + 1).unwrap();
         let mut tally = Tally::default();
-        run(&search, &mut tally, &devices()[0], &Settings::default(), &mut Silent).unwrap();
+        run(&search, &mut tally, &devices()[0], &Settings::default(), &Silent).unwrap();
         assert!(tally.divisors().any(|found| found == q), "{q}");
     }
 }

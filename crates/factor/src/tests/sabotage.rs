@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use residuum_device::{Cpu, Device};
+use residuum_job::{Progress, Watcher};
 
 use super::{KNOWN, around, audit, devices};
 use crate::level::{Batch, Level};
@@ -13,7 +14,7 @@ use crate::member::Member;
 use crate::method::Ladder;
 use crate::run::Runner;
 use crate::sieve::Sieve;
-use crate::{Error, Event, Fault, Method, Observer, Progress, Result, Search, Settings, Tally};
+use crate::{Error, Fault, Method, Result, Search, Settings, Tally};
 
 const P: u64 = KNOWN[3].0;
 const Q: u128 = KNOWN[3].1;
@@ -134,20 +135,18 @@ impl Machine for Failing {
 
 #[derive(Default)]
 struct Log {
-    redone: Vec<u128>,
+    warnings: parking_lot::Mutex<Vec<String>>,
     /// The candidates done at the first report after a kernel was dropped.
     done_after: Option<u128>,
 }
 
-impl Observer for Log {
-    fn progress(&mut self, progress: &Progress) -> ControlFlow<()> {
-        self.done_after = self.done_after.or(self.redone.first().map(|_| progress.tally.done()));
+impl Watcher for Log {
+    fn progress(&self, _: Progress) -> ControlFlow<()> {
         ControlFlow::Continue(())
     }
-    fn event(&mut self, event: &Event) {
-        if let Event::Dropped { redone, .. } = event {
-            self.redone.push(*redone);
-        }
+
+    fn message(&self, line: &dyn std::fmt::Display, is_warning: bool) {
+        self.warnings.lock().extend(is_warning.then(|| line.to_string()));
     }
 }
 
@@ -180,8 +179,13 @@ fn run_failing(
     }
     let k = Q / (2 * u128::from(P));
     let search = Search::multipliers(P, k - 1_000_000, k + 1_000_000).unwrap();
-    let (mut tally, mut log) = (Tally::default(), Log::default());
-    let ended = Runner::new(&search, &mut tally, &settings, &mut log).run(&mut members);
+    let (mut tally, mut log, mut done_after) = (Tally::default(), Log::default(), None);
+    let report = &mut |tally: &Tally, _| {
+        done_after = done_after.or(log.warnings.lock().first().map(|_| tally.done()));
+        ControlFlow::Continue(())
+    };
+    let ended = Runner::new(&search, &mut tally, &settings, &log, report).run(&mut members);
+    log.done_after = done_after;
     (ended, search, tally, log)
 }
 
@@ -200,7 +204,7 @@ fn all_the_work_of_a_failed_kernel_is_redone() {
     ended.unwrap();
     assert_eq!(tally.factors(&search).unwrap(), [Q]);
     assert_eq!((tally.kernels(), tally.faults()), (vec!["int32"], 1));
-    assert!(matches!(log.redone[..], [redone] if redone > 0));
+    assert!(matches!(&log.warnings.lock()[..], [it] if it.ends_with("candidates are redone")));
     assert_eq!(log.done_after, Some(0));
 }
 

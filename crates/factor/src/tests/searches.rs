@@ -8,12 +8,11 @@ use residuum_device::Classify;
 use residuum_device::Device;
 
 use super::{KNOWN, devices};
-use crate::{Error, Method, Observer, Progress, Search, Settings, Silent, Tally, machine, run};
+use crate::{Error, Method, Search, Settings, Silent, Tally, machine, run};
 
 fn finish(search: &Search, device: &Device, method: Option<Method>) -> Tally {
     let mut tally = Tally::default();
-    run(search, &mut tally, device, &Settings { method, ..Settings::default() }, &mut Silent)
-        .unwrap();
+    run(search, &mut tally, device, &Settings { method, ..Settings::default() }, &Silent).unwrap();
     tally
 }
 
@@ -113,12 +112,7 @@ fn shares_tile_the_search() {
 
 #[test]
 fn a_search_that_keeps_stopping_and_changing_device_ends_right() {
-    struct Impatient;
-    impl Observer for Impatient {
-        fn progress(&mut self, _: &Progress) -> ControlFlow<()> {
-            ControlFlow::Break(())
-        }
-    }
+    let impatient = |_: residuum_job::Progress| ControlFlow::Break(());
     let (exponent, q) = KNOWN[2];
     let k = q / u128::from(2 * exponent);
     let search = Search::multipliers(exponent, k - 3_000_000, k + 3_000_000).unwrap();
@@ -127,11 +121,11 @@ fn a_search_that_keeps_stopping_and_changing_device_ends_right() {
     let resting = Settings { rest: 1e6, method: Some(Method::Int32), ..Settings::default() };
     for device in devices().iter().cycle().take(3) {
         let before = tally.done();
-        let ended = run(&search, &mut tally, device, &resting, &mut Impatient);
+        let ended = run(&search, &mut tally, device, &resting, &impatient);
         assert!(matches!(ended, Err(Error::Stopped)) && tally.done() > before, "{ended:?}");
         assert!(tally.factors(&search).is_err());
     }
-    run(&search, &mut tally, &devices()[0], &Settings::default(), &mut Silent).unwrap();
+    run(&search, &mut tally, &devices()[0], &Settings::default(), &Silent).unwrap();
     assert_eq!(tally.factors(&search).unwrap(), [q]);
 }
 
@@ -170,7 +164,7 @@ fn a_flipped_bit_neither_skips_candidates_nor_loses_a_divisor() {
     // In memory the flip hits one copy of three, and would skip 233 · 1103 and 233 · 2089.
     let mut flip = search.candidates() - tally.done();
     tally.0.update(|state| state.done += std::mem::take(&mut flip));
-    run(&search, &mut tally, &devices()[0], &Settings::default(), &mut Silent).unwrap();
+    run(&search, &mut tally, &devices()[0], &Settings::default(), &Silent).unwrap();
     assert_eq!(tally.factors(&search).unwrap(), [233, 1103, 2089]);
 }
 
@@ -198,7 +192,7 @@ fn bad_requests_are_refused() {
 
     let settings = Settings { method: Some(Method::Mixed), ..Settings::default() };
     let search = Search::bits(101, 79, 81).unwrap();
-    let ended = run(&search, &mut Tally::default(), &devices()[0], &settings, &mut Silent);
+    let ended = run(&search, &mut Tally::default(), &devices()[0], &settings, &Silent);
     assert!(matches!(ended, Err(Error::OutOfReach { bits: 81, .. })));
 }
 
@@ -208,7 +202,9 @@ fn devices_share_a_search() {
     let (first, last) = (k - 700_000, k + 700_000);
     let search = Search::multipliers(exponent, first.into(), last.into()).unwrap();
     let mut tally = Tally::default();
-    crate::run_shared(&search, &mut tally, devices(), &Settings::default(), &mut Silent).unwrap();
+    let go_on = &mut |_: &Tally, _| ControlFlow::Continue(());
+    crate::run::search_on(&search, &mut tally, devices(), &Settings::default(), &Silent, go_on)
+        .unwrap();
     assert_eq!(
         (tally.done(), tally.divisors().collect()),
         (search.candidates(), brute_force(exponent, first..=last))

@@ -5,7 +5,7 @@ use std::time::Duration;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use residuum::factor::{Search, Share};
-use residuum::mersenne::ProofPower;
+use residuum::primality::ProofPower;
 
 use crate::call::exception;
 

@@ -9,8 +9,8 @@ mod words;
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
-use residuum::mersenne::Probe;
 use residuum::ntt::{NttOptions, Order, PrimeSearch, Sign, Wrap};
+use residuum::primality::Probe;
 use residuum::session::{Modular, Options, Width, engine as engine_named};
 
 use self::pool::Pool;
@@ -50,13 +50,23 @@ impl Session {
         let (device, engine) =
             (device.parse().map_err(exception)?, engine_named(engine).map_err(exception)?);
         let save_every = save_every.map(arguments::seconds).transpose()?;
-        let options = Options { device, threads, engine, dir, save_every, device_memory };
+        let options = Options {
+            device,
+            threads,
+            engine,
+            dir,
+            save_every,
+            device_memory,
+            ..Options::default()
+        };
         Pool::open(py, options, progress).map(Self)
     }
 
-    /// Proves 2**exponent - 1 prime or composite by the Lucas-Lehmer test.
-    fn ll(&self, py: Python<'_>, exponent: u64) -> PyResult<Verdict> {
-        self.0.run(py, |it| it.ll(exponent).map(Verdict))
+    /// Proves 2**exponent - 1 prime or composite by the Lucas-Lehmer test. Two `chains` check each
+    /// other; one takes half the time, and misses half of all hardware errors.
+    #[pyo3(signature = (exponent, *, chains = 2))]
+    fn ll(&self, py: Python<'_>, exponent: u64, chains: u32) -> PyResult<Verdict> {
+        self.0.run(py, |it| it.ll_chains(exponent, chains.try_into()?).map(Verdict))
     }
 
     /// The probable-prime test of 2**exponent - 1, divided by any known factors. A `proof_power`, or

@@ -1,0 +1,387 @@
+//! Works through a work file: gives each device a job, follows edits while they run, commits each
+//! result, and waits when idle. Only one thread takes jobs and writes results, so none is taken twice.
+//!
+//! | Module | Holds |
+//! |---|---|
+//! | `queue`, `slot` | Which line is next; each device and its running job |
+//! | `tasks` | The job that each kind of line asks for |
+//! | `setback`, `diagnosis`, `fault_policy` | Whether the line or the device caused a failure, and what follows |
+//! | `messages`, `log` | Telling the user |
+
+mod diagnosis;
+mod fault_policy;
+mod log;
+mod messages;
+mod queue;
+mod setback;
+mod slot;
+mod tasks;
+#[cfg(test)]
+mod tests;
+
+use std::fmt::Display;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread::{self, Scope};
+use std::time::Duration;
+
+use residuum_device::Selector;
+use residuum_job::{Error, ErrorClass, Settings};
+use residuum_primality::Options;
+
+use self::log::Log;
+pub use self::messages::FrontEnd;
+use self::messages::Messages;
+use self::queue::Queue;
+pub use self::queue::objection;
+use self::setback::{Blame, Setback};
+use self::slot::{Completion, Compute, Context, REFUSAL_LASTS, Running, Slot};
+use self::tasks::Computed;
+pub use self::tasks::obstacle;
+use crate::{Assignment, Claim, Folder, Notice, Worker};
+
+type Result<T = (), E = Error> = std::result::Result<T, E>;
+
+/// How often the folder is looked at. Polling works on network shares too, unlike notification.
+const TICK: Duration = Duration::from_millis(500);
+
+/// What the scheduler is to do.
+pub struct Request {
+    /// The work file and its folder.
+    pub folder: Folder,
+    /// The devices, each of which runs its own job. With `auto`, one job at a time takes the fastest.
+    pub devices: Selector,
+    /// Whether to end when no job is left that can be run, instead of waiting for one.
+    pub once: bool,
+    /// How each job is run. Its folder is chosen for it.
+    pub settings: Settings,
+    /// How each test is done.
+    pub options: Options,
+}
+
+/// How a run with [`Request::once`] ended.
+pub struct Summary {
+    /// The results that were written.
+    pub results: u64,
+    /// The lines that are left and are not notes.
+    pub lines_left: usize,
+    /// An error if a device is out of use, or a line that failed remains.
+    pub verdict: Result,
+}
+
+/// Serves the work file until a stop or a failure, or with [`Request::once`] until it is done.
+pub fn run(request: &Request, front_end: &FrontEnd) -> Result<Summary> {
+    let messages =
+        Messages::new(front_end, Log::new(request.folder.log_file()), request.settings.deadline);
+    let ended = serve(request, tasks::compute, &messages);
+    match ended.as_ref().and_then(|summary| summary.verdict.as_ref()) {
+        Ok(()) => messages.log("", "ended"),
+        Err(error) => messages.log(if error.is_stop() { "" } else { "error: " }, error),
+    }
+    ended
+}
+
+/// Says that the work file is missing, and which option finds the one that is there instead.
+pub fn missing_work_file(folder: &Folder) -> Option<String> {
+    let path = folder.work_file();
+    if path.exists() {
+        return None;
+    }
+    let others = Folder::all_in(folder.dir()).unwrap_or_default();
+    let hint = others.iter().find(|other| *other != folder).map(|other| {
+        let option =
+            other.worker().map_or("leave out --worker".into(), |n| format!("add --worker {n}"));
+        format!("; for {}, {option}", other.work_file().display())
+    });
+    Some(format!("there is no {}{}", path.display(), hint.unwrap_or_default()))
+}
+
+fn stopped(how: impl Display) -> Error {
+    Error::new(ErrorClass::Stopped, format!("{how}; the same command continues"))
+}
+
+fn serve(request: &Request, compute: Compute, messages: &Messages) -> Result<Summary> {
+    let (folder, waits) = (&request.folder, !request.once);
+    let notify = |notice: Notice| messages.notice(notice);
+    let mut worker = messages.retry_while_full(waits, || {
+        let opened = Worker::open(folder.clone(), &notify);
+        if let Err(crate::Error::InUse(_)) = opened {
+            messages.stop_logging();
+        }
+        opened
+    })?;
+    let (version, process) = (env!("CARGO_PKG_VERSION"), std::process::id());
+    messages.log("", format_args!("Residuum {version} started, process {process}"));
+    // A result left by a crash is written even if the card has not come back.
+    messages.retry_while_full(waits, || worker.settle())?;
+    let devices = request.devices.resolve_each(request.settings.threads)?;
+    missing_work_file(folder).inspect(|missing| messages.note(missing));
+    let stale_log = folder.prpll_log_file();
+    if stale_log.exists() {
+        let name = stale_log.display();
+        messages.warn(format_args!(
+            "AutoPrimeNet sends no progress while {name} lies unchanged; move it away"
+        ));
+    }
+
+    thread::scope(|scope| {
+        let mut slots = Vec::from_iter(devices.into_iter().map(Slot::new));
+        slots.resize_with(slots.len().max(1), Slot::default);
+        let mut scheduler = Scheduler {
+            request,
+            compute,
+            waits,
+            messages,
+            queue: Queue::new(worker, folder, messages),
+            slots,
+            scope,
+            completions: mpsc::channel(),
+            results: 0,
+            failed_jobs: Vec::new(),
+        };
+        scheduler.serve().map_err(|failure| scheduler.shut_down(failure))?;
+        Ok(scheduler.summary())
+    })
+}
+
+struct Scheduler<'a, 'env> {
+    request: &'a Request,
+    compute: Compute,
+    /// Whether to wait for more work, and for room on a full disk.
+    waits: bool,
+    messages: &'a Messages<'a>,
+    queue: Queue<'a>,
+    slots: Vec<Slot<'a>>,
+    scope: &'a Scope<'a, 'env>,
+    /// Carries the number of each slot whose job has ended.
+    completions: (Sender<usize>, Receiver<usize>),
+    results: u64,
+    failed_jobs: Vec<Assignment>,
+}
+
+impl Scheduler<'_, '_> {
+    fn serve(&mut self) -> Result {
+        loop {
+            self.messages.retry_while_full(self.waits, || self.queue.refresh())?;
+            self.slots.iter_mut().for_each(Slot::forget_old_refusals);
+            if !self.fill_slots()? {
+                continue;
+            } else if self.is_busy() {
+                self.supervise_jobs()?;
+            } else if !self.messages.retry_while_full(self.waits, || self.wait_for_work())? {
+                return Ok(());
+            }
+        }
+    }
+
+    fn is_busy(&self) -> bool {
+        self.slots.iter().any(|slot| slot.running.is_some())
+    }
+
+    /// The first free slot that has a job to take, and that job.
+    fn vacancy(&self) -> Option<(usize, &Assignment)> {
+        let mut free = self.slots.iter().enumerate().filter(|(_, slot)| slot.is_free());
+        free.find_map(|(index, slot)| Some((index, self.queue.next(slot)?)))
+    }
+
+    /// Starts a job on each free slot. Says `false` if the folder must first be read again.
+    fn fill_slots(&mut self) -> Result<bool> {
+        let (messages, waits) = (self.messages, self.waits);
+        while let Some((index, job)) = self.vacancy() {
+            let (job, worker) = (&job.clone(), &mut self.queue.worker);
+            // The time limit lets the first job start, so that repeating a limited run gets somewhere.
+            if (messages.front_end.is_stopping)()
+                || (self.results > 0 && messages.is_time_to_stop())
+            {
+                return Err(stopped("stopped between jobs"));
+            } else if messages.retry_while_full(waits, || worker.remove_if_answered(job))? {
+                return Ok(false);
+            }
+            let Some(claim) = messages.retry_while_full(waits, || worker.claim(job))? else {
+                return Ok(false);
+            };
+            messages.log("", format_args!("{job}: taking {}", job.text));
+            if job.wants_p_minus_1_first() {
+                messages.warn(format_args!("{job}: the line asks for P-1 factoring first, which is not supported; testing without it"));
+            }
+            self.start(index, Arc::new(claim))?;
+        }
+        Ok(true)
+    }
+
+    fn start(&mut self, index: usize, claim: Arc<Claim>) -> Result {
+        let completion = Completion(index, self.completions.0.clone());
+        let options = Options { other_jobs_on_disk: self.slots.len() - 1, ..self.request.options };
+        let is_suspect = fault_policy::is_suspect(&self.slots, claim.job());
+        let job = (claim, Context::new(self.request.settings.clone(), options, is_suspect));
+        self.slots[index].start(job, self.compute, self.messages, self.scope, completion)
+    }
+
+    /// Returns when a job can start, or with `false` if `--once` has nothing to wait for.
+    fn wait_for_work(&mut self) -> Result<bool> {
+        let mut told = String::new();
+        loop {
+            self.queue.worker.settle()?;
+            self.queue.refresh()?;
+            self.slots.iter_mut().for_each(Slot::forget_old_refusals);
+            if self.vacancy().is_some() {
+                return Ok(true);
+            }
+            let is_wanted = |job: &&Assignment| self.slots.iter().any(|slot| slot.accepts(job));
+            let reason = match self.queue.runnable().find(is_wanted) {
+                Some(job) => {
+                    format!("{job}: waiting, since another worker is running the same test")
+                }
+                // The worker says for itself what holds it up.
+                None if self.queue.worker.is_waiting() => told.clone(),
+                None if !self.waits => return Ok(false),
+                None => {
+                    format!("waiting for work in {}", self.request.folder.work_file().display())
+                }
+            };
+            if reason != told {
+                self.messages.note(&reason);
+                told = reason;
+            }
+            self.messages.sleep(TICK);
+            if self.messages.is_time_to_stop() {
+                return Err(stopped("stopped while waiting for work"));
+            }
+        }
+    }
+
+    /// Returns when a job has ended, or a free slot has one to take.
+    fn supervise_jobs(&mut self) -> Result {
+        while self.vacancy().is_none() {
+            let ended = self.completions.1.recv_timeout(TICK);
+            let concluded = ended.map(|index| self.conclude(index));
+            self.take_in_edits();
+            let turns = self.queue.turns(&self.slots);
+            for (slot, is_in_turn) in self.slots.iter_mut().zip(turns) {
+                slot.forget_old_refusals();
+                if let Some(running) = &mut slot.running {
+                    running.report(self.messages);
+                    running.keep_to_turn(is_in_turn, self.messages);
+                }
+            }
+            if let Ok(concluded) = concluded {
+                return concluded;
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes in edits and add files while jobs run. No trouble with them is a reason to stop one.
+    fn take_in_edits(&mut self) {
+        if self.is_busy()
+            && let Err(error) = self.queue.refresh()
+        {
+            self.messages.warn_once(error);
+        }
+    }
+
+    /// Deals with the job that has ended on a slot.
+    fn conclude(&mut self, index: usize) -> Result {
+        // A slot whose thread could not be started signals too, and has no job.
+        let Some(running) = self.slots[index].running.take() else { return Ok(()) };
+        let has_lost_its_turn = running.has_lost_its_turn;
+        let (claim, ended) = running.join(self.messages);
+        let job = claim.job();
+        match ended {
+            Ok(computed) => {
+                self.slots[index].was_reinstated = false;
+                self.commit(claim, &computed)?;
+            }
+            Err(Setback::Stopped) if has_lost_its_turn => {
+                let why = match self.queue.has(job) {
+                    true => "another job goes first",
+                    false => "its line has gone",
+                };
+                let state = claim.dir().display();
+                self.messages.note(format_args!(
+                    "{job}: set aside, since {why}; its state stays in {state}"
+                ));
+            }
+            Err(Setback::Stopped) => return Err(stopped(format_args!("{job}: stopped and saved"))),
+            Err(Setback::Refused(error)) => {
+                self.messages.warn(format_args!("{job} stays, and is not run: {error}"));
+                self.slots[index].refuse(job, REFUSAL_LASTS);
+            }
+            Err(Setback::Failed(failure, blame)) => self.judge(index, job, failure, blame)?,
+            Err(Setback::Folder(error)) => {
+                self.messages.wait_for_room(error, self.waits)?;
+                self.start(index, claim)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Holds back a line or a device, or both. With no device left the run fails.
+    fn judge(&mut self, index: usize, job: &Assignment, failure: Error, blame: Blame) -> Result {
+        let warnings =
+            fault_policy::judge(&mut self.slots, index, job, blame, &failure.to_string());
+        if self.slots.iter().all(|slot| slot.loss.is_some()) {
+            return Err(failure);
+        }
+        warnings.iter().for_each(|warning| self.messages.warn(warning));
+        self.failed_jobs.retain(|other| !other.is_same_work(job));
+        self.failed_jobs.push(job.clone());
+        Ok(())
+    }
+
+    fn commit(&mut self, claim: Arc<Claim>, computed: &Computed) -> Result {
+        // Even `--once` waits for room here, since the answer may be nowhere but in memory.
+        let committed = self
+            .messages
+            .retry_while_full(true, || self.queue.worker.commit(&claim, &computed.outcome));
+        let result = committed.inspect_err(|_| {
+            self.messages
+                .warn(format_args!("{}, but that could not be written down", computed.sentence));
+        })?;
+        drop(claim);
+        self.results += 1;
+        self.messages.forget_warnings();
+        // The results file has it, so the other jobs need not suffer for a broken standard output.
+        if let Err(problem) = (self.messages.front_end.result)(&computed.sentence, &result) {
+            self.messages.warn(problem);
+        }
+        Ok(())
+    }
+
+    /// Waits until every job has saved or ended, and gives the gravest reason why the run ends.
+    fn shut_down(&mut self, mut reason: Error) -> Error {
+        self.waits = false;
+        // A signal and the time limit reach the jobs by themselves.
+        if !reason.is_stop() {
+            self.slots.iter().flat_map(|slot| &slot.running).for_each(Running::set_aside);
+        }
+        while self.is_busy() {
+            let index = self.completions.1.recv().expect("the scheduler holds a sender");
+            if let Err(mut other) = self.conclude(index) {
+                if reason.is_stop() {
+                    std::mem::swap(&mut reason, &mut other);
+                }
+                self.messages.note(other);
+            }
+        }
+        match self.queue.worker.settle() {
+            Err(error) if reason.is_stop() => error.into(),
+            _ => reason,
+        }
+    }
+
+    fn summary(&self) -> Summary {
+        let (results, left) = (self.results, self.queue.lines_left());
+        self.messages.note(format_args!(
+            "no job is left to run; results written: {results}, lines passed over: {left}"
+        ));
+        let lost =
+            |slot: &Slot| Some(format!("{} failed: {}", slot.label(), slot.loss.as_ref()?.why));
+        let mut failures = Vec::from_iter(self.slots.iter().filter_map(lost));
+        let unanswered = self.failed_jobs.iter().filter(|job| self.queue.has(job));
+        failures.extend(unanswered.map(|job| format!("{job} failed, and its line stays")));
+        let verdict =
+            if failures.is_empty() { Ok(()) } else { Err(Error::failed(failures.join("; "))) };
+        Summary { results, lines_left: left, verdict }
+    }
+}

@@ -1,0 +1,104 @@
+//! Which job of the work file is next, and warnings about the lines that are passed over.
+
+use std::collections::HashSet;
+
+use crate::{Assignment, Error, Folder, Line, Reading, Worker};
+
+use super::messages::Messages;
+use super::slot::Slot;
+use super::tasks::obstacle;
+
+/// A file meant for mfaktc can have thousands of lines.
+const MOST_WARNINGS: usize = 20;
+
+/// Why a line will not be run, if it is not a note.
+pub fn objection(folder: &Folder, line: &Line) -> Option<String> {
+    match &line.reading {
+        Reading::Note => None,
+        Reading::Job(job) => obstacle(folder, job),
+        Reading::Foreign(reason) => Some(reason.to_string()),
+        Reading::Bad(reason) => Some(reason.to_string()),
+    }
+}
+
+pub struct Queue<'a> {
+    pub worker: Worker<'a>,
+    folder: &'a Folder,
+    messages: &'a Messages<'a>,
+    /// The lines already warned of, by text and reason, since their numbers change as jobs finish.
+    warned: HashSet<(String, String)>,
+}
+
+impl<'a> Queue<'a> {
+    pub fn new(worker: Worker<'a>, folder: &'a Folder, messages: &'a Messages<'a>) -> Self {
+        Self { worker, folder, messages, warned: HashSet::new() }
+    }
+
+    /// Takes in edits and add files, and puts finished jobs away when that is due.
+    pub fn refresh(&mut self) -> Result<(), Error> {
+        if self.worker.refresh()? {
+            self.warn_of_new_objections();
+        }
+        Ok(())
+    }
+
+    fn warn_of_new_objections(&mut self) {
+        let (path, earlier) = (self.folder.work_file(), std::mem::take(&mut self.warned));
+        let mut new = 0;
+        for line in self.worker.work().lines() {
+            let Some(reason) = objection(self.folder, line) else { continue };
+            let key = (line.text(), reason);
+            if !earlier.contains(&key) {
+                new += 1;
+                if new <= MOST_WARNINGS {
+                    self.messages.warn(format_args!(
+                        "{} line {} stays, and is not run: {}",
+                        path.display(),
+                        line.number,
+                        key.1
+                    ));
+                }
+            }
+            self.warned.insert(key);
+        }
+        if new > MOST_WARNINGS {
+            let more = new - MOST_WARNINGS;
+            self.messages
+                .warn(format_args!("{more} more lines are not run; `work --dry-run` says why"));
+        }
+    }
+
+    /// The jobs that could run, in order, including any that are running.
+    pub fn runnable(&self) -> impl Iterator<Item = &Assignment> {
+        self.worker.queue().filter(|job| obstacle(self.folder, job).is_none())
+    }
+
+    /// The job that a slot should be running: the first that is its own or nobody's.
+    pub fn next(&self, slot: &Slot) -> Option<&Assignment> {
+        self.runnable().filter(|job| slot.accepts(job)).find(|job| {
+            slot.running.as_ref().is_some_and(|ours| ours.job().is_same_work(job))
+                || !self.folder.is_claimed(job)
+        })
+    }
+
+    /// Whether each slot's job may go on. Only the last in the queue gives way to an earlier one.
+    pub fn turns(&self, slots: &[Slot]) -> Vec<bool> {
+        let place_of = |job: &Assignment| self.runnable().position(|other| other.is_same_work(job));
+        let places = slots.iter().map(|slot| place_of(slot.running.as_ref()?.job()));
+        let places: Vec<_> = places.collect();
+        let last = places.iter().copied().max().flatten();
+        let is_in_turn = |(slot, &place): (&Slot, &Option<usize>)| {
+            place.is_some() && (place != last || self.next(slot).and_then(place_of) == place)
+        };
+        slots.iter().zip(&places).map(is_in_turn).collect()
+    }
+
+    pub fn has(&self, job: &Assignment) -> bool {
+        self.worker.work().find(job).is_some()
+    }
+
+    /// How many lines are not notes.
+    pub fn lines_left(&self) -> usize {
+        self.worker.work().lines().filter(|line| line.reading != Reading::Note).count()
+    }
+}

@@ -1,0 +1,283 @@
+//! One device's slot in the scheduler, and the job that it is running.
+
+use std::collections::HashMap;
+use std::fmt::Display;
+use std::ops::ControlFlow;
+use std::panic;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::Sender;
+use std::sync::{Arc, OnceLock};
+use std::thread::{self, Scope, ScopedJoinHandle};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use residuum_device::Device;
+use residuum_job::{Error, Progress, Result, Settings, Watcher, publishing_interval};
+use residuum_primality::Options;
+
+use super::diagnosis;
+use super::messages::Messages;
+use super::setback::{Blame, Setback};
+use super::tasks::Computed;
+use crate::{Assignment, Claim, Task};
+
+/// What made a job fail to start may pass: a game gives the card's memory back, or a user frees disk.
+pub const REFUSAL_LASTS: Duration = Duration::from_secs(30 * 60);
+/// An editor empties the file for a moment when it saves, which must not stop a job.
+const TIME_BEFORE_SETTING_ASIDE: Duration = Duration::from_millis(1500);
+const LOGGING_INTERVAL: Duration = Duration::from_secs(10 * 60);
+/// What a main thread has on Linux, since a driver compiles kernels on the thread that calls it.
+const JOB_STACK_BYTES: usize = 8 << 20;
+
+/// What a job's thread is given, and shares with the scheduler's.
+#[derive(Default)]
+pub struct Context {
+    pub settings: Settings,
+    pub options: Options,
+    /// Where the job runs: the slot's device, or the fastest once the job has chosen it.
+    pub device: OnceLock<Device>,
+    /// Whether another device has been lost to this line.
+    pub is_suspect: bool,
+    progress: Mutex<Option<Progress>>,
+    /// Asks the job to save and stop, for another one's sake.
+    is_set_aside: AtomicBool,
+}
+
+impl Context {
+    pub fn new(settings: Settings, options: Options, is_suspect: bool) -> Self {
+        Self { settings, options, is_suspect, ..Self::default() }
+    }
+}
+
+/// Runs the job of a claimed line.
+pub type Compute = fn(&Claim, &Context, &dyn Watcher) -> Result<Computed>;
+
+#[derive(Default)]
+pub struct Slot<'a> {
+    /// With no device, each job takes the fastest.
+    device: Option<Device>,
+    pub running: Option<Running<'a>>,
+    pub loss: Option<Loss>,
+    /// Whether it was put back in use, and has finished no job since.
+    pub was_reinstated: bool,
+    /// The refused jobs, each with when it was refused and for how long. They are kept by exponent, since there may be thousands.
+    refused: HashMap<u64, Vec<(Assignment, Instant, Duration)>>,
+}
+
+/// Why a device is out of use.
+pub struct Loss {
+    pub job: Assignment,
+    pub blame: Blame,
+    pub why: String,
+}
+
+impl<'a> Slot<'a> {
+    pub fn new(device: Device) -> Self {
+        Self { device: Some(device), ..Self::default() }
+    }
+
+    pub fn label(&self) -> String {
+        self.device.as_ref().map_or_else(|| "auto".to_owned(), Device::label)
+    }
+
+    pub fn is_free(&self) -> bool {
+        self.running.is_none() && self.loss.is_none()
+    }
+
+    /// Whether it is out of use for what may be this line's fault.
+    pub fn was_lost_to(&self, job: &Assignment) -> bool {
+        self.loss.as_ref().is_some_and(|it| it.blame != Blame::Device && it.job.is_same_work(job))
+    }
+
+    /// Passes over a job for a `time`, and then until the slot is free.
+    pub fn refuse(&mut self, job: &Assignment, time: Duration) {
+        self.refused.entry(job.exponent).or_default().push((job.clone(), Instant::now(), time));
+    }
+
+    /// Ends the refusals whose time is over, but not while a job runs, which a hopeless line would otherwise interrupt again and again.
+    pub fn forget_old_refusals(&mut self) {
+        if self.running.is_none() {
+            self.refused.retain(|_, jobs| {
+                jobs.retain(|(_, when, time)| when.elapsed() < *time);
+                !jobs.is_empty()
+            });
+        }
+    }
+
+    pub fn accepts(&self, job: &Assignment) -> bool {
+        let mut refused = self.refused.get(&job.exponent).into_iter().flatten();
+        self.loss.is_none() && !refused.any(|(it, ..)| it.is_same_work(job))
+    }
+
+    /// Starts a job on a thread of its own, so that a slow folder never leaves the device idle.
+    pub fn start(
+        &mut self,
+        (claim, context): (Arc<Claim>, Context),
+        compute: Compute,
+        messages: &'a Messages,
+        scope: &'a Scope<'a, '_>,
+        completion: Completion,
+    ) -> Result<()> {
+        self.device.iter().for_each(|device| drop(context.device.set(device.clone())));
+        let context = Arc::new(context);
+        let has_company = context.options.other_jobs_on_disk > 0;
+        let inner = (messages.front_end.job_watcher)(claim.job(), has_company);
+        let watcher =
+            JobWatcher { claim: claim.clone(), context: context.clone(), inner, messages };
+        let builder = thread::Builder::new().name("job".into()).stack_size(JOB_STACK_BYTES);
+        let thread = builder.spawn_scoped(scope, move || {
+            let _signals_on_return_or_panic = completion;
+            let JobWatcher { claim, context, .. } = &watcher;
+            diagnosis::run(claim.job(), context, || compute(claim, context, &watcher))
+        });
+        let thread =
+            thread.map_err(|error| Error::failed(format!("cannot start a thread: {error}")))?;
+        let now = Instant::now();
+        self.running = Some(Running {
+            claim,
+            context,
+            thread,
+            started: now,
+            published: now,
+            logged: now,
+            out_of_turn: None,
+            has_lost_its_turn: false,
+        });
+        Ok(())
+    }
+}
+
+/// Tells the scheduler that a job has ended, by sending its slot's number when it is dropped.
+pub struct Completion(pub usize, pub Sender<usize>);
+
+impl Drop for Completion {
+    fn drop(&mut self) {
+        let _ = self.1.send(self.0);
+    }
+}
+
+pub struct Running<'a> {
+    claim: Arc<Claim>,
+    context: Arc<Context>,
+    thread: ScopedJoinHandle<'a, Result<Computed, Setback>>,
+    started: Instant,
+    published: Instant,
+    logged: Instant,
+    /// Since when another job should have had its slot.
+    out_of_turn: Option<Instant>,
+    pub has_lost_its_turn: bool,
+}
+
+impl Running<'_> {
+    pub fn job(&self) -> &Assignment {
+        self.claim.job()
+    }
+
+    /// Publishes and logs the job's progress, if it is time to.
+    pub fn report(&mut self, messages: &Messages) {
+        if self.published.elapsed() >= publishing_interval(self.started) {
+            self.published = Instant::now();
+            publish(&self.claim, &self.context, messages);
+        }
+        if self.logged.elapsed() >= LOGGING_INTERVAL
+            && let Some(progress) = self.context.progress.lock().clone()
+        {
+            self.logged = Instant::now();
+            messages.log("", format_args!("{}: {progress}", self.job()));
+        }
+    }
+
+    /// Sets the job aside once it has been out of turn for a while, and can be saved.
+    pub fn keep_to_turn(&mut self, is_in_turn: bool, messages: &Messages) {
+        self.out_of_turn = (!is_in_turn).then(|| self.out_of_turn.unwrap_or_else(Instant::now));
+        if self.out_of_turn.is_none_or(|since| since.elapsed() < TIME_BEFORE_SETTING_ASIDE) {
+            return;
+        }
+        let (job, needed) = (self.job(), bytes_to_save(self.job()));
+        // On a full disk, hours of its work may be nowhere but in memory.
+        if fs4::available_space(self.claim.dir()).is_ok_and(|free| free < needed) {
+            let megabytes = needed.div_ceil(1_000_000);
+            return messages.warn_once(format_args!(
+                "{job}: going on out of turn, until its disk has {megabytes} MB free to save it"
+            ));
+        }
+        self.has_lost_its_turn = true;
+        self.set_aside();
+    }
+
+    /// Asks the job to save and stop.
+    pub fn set_aside(&self) {
+        self.context.is_set_aside.store(true, Ordering::Relaxed);
+    }
+
+    /// Waits for the job's thread.
+    pub fn join(self, messages: &Messages) -> (Arc<Claim>, Result<Computed, Setback>) {
+        let ended = self.thread.join().unwrap_or_else(|payload| panic::resume_unwind(payload));
+        if ended.is_err() {
+            publish(&self.claim, &self.context, messages);
+        }
+        (self.claim, ended)
+    }
+}
+
+/// A stop writes up to two checkpoints of two residues each, and a few small files.
+fn bytes_to_save(job: &Assignment) -> u64 {
+    let residues = if matches!(job.task, Task::Factor { .. }) { 0 } else { 4 };
+    residues * job.exponent.div_ceil(8) + 100_000
+}
+
+/// Work on a proof has no iterations to publish, so the test's last figures stay.
+fn publish(claim: &Claim, context: &Context, messages: &Messages) {
+    let progress = context.progress.lock().clone().filter(|progress| !progress.is_finishing);
+    if let Some(Err(error)) = progress.map(|progress| claim.publish(&progress)) {
+        messages.warn_once(format_args!(
+            "the progress that AutoPrimeNet reads is out of date: {error}"
+        ));
+    }
+}
+
+/// The front end's watcher of a job, and also the log and the shared progress.
+struct JobWatcher<'a> {
+    claim: Arc<Claim>,
+    context: Arc<Context>,
+    inner: Box<dyn Watcher>,
+    messages: &'a Messages<'a>,
+}
+
+impl Watcher for JobWatcher<'_> {
+    fn progress(&self, progress: Progress) -> ControlFlow<()> {
+        *self.context.progress.lock() = Some(progress.clone());
+        // Work on a proof cannot be saved, and is over in minutes.
+        let gives_way = self.context.is_set_aside.load(Ordering::Relaxed) && !progress.is_finishing;
+        if gives_way || (self.messages.front_end.is_stopping)() {
+            return ControlFlow::Break(());
+        }
+        self.inner.progress(progress)
+    }
+
+    fn message(&self, line: &dyn Display, is_warning: bool) {
+        self.inner.message(line, is_warning);
+        let level = if is_warning { "warning: " } else { "" };
+        self.messages.log(level, format_args!("{}: {line}", self.claim.job()));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::WorkFile;
+
+    use super::*;
+
+    #[test]
+    fn a_refusal_holds_for_its_own_work_and_time_only() {
+        let work = WorkFile::from_bytes(b"Factor=67,1,30\nFactor=67,30,31\nTest=67\nTest=61");
+        let jobs = Vec::from_iter(work.queue());
+        let accepted = |slot: &Slot| [0, 1, 2, 3].map(|line| slot.accepts(jobs[line].1));
+        let mut slot = Slot::default();
+        slot.refuse(jobs[0].1, Duration::ZERO);
+        slot.refuse(jobs[1].1, Duration::MAX);
+        assert_eq!(accepted(&slot), [false, false, true, true]);
+        slot.forget_old_refusals();
+        assert_eq!(accepted(&slot), [true, false, true, true]);
+    }
+}

@@ -1,0 +1,141 @@
+//! The job that each kind of work line asks for. A new kind needs an arm in each function here.
+
+use std::io::Read;
+use std::{io, slice};
+
+use residuum_device::Device;
+use residuum_factor::{self as factor, Search, Tally};
+use residuum_job::{self as job, Job, Result, Settings, Silent, Watcher, files};
+use residuum_primality::{self as primality, Chains, Probe, TestError};
+
+use super::slot::Context;
+use crate::{Answer, Assignment, Claim, ErrorCounts, Folder, Outcome, Proof, Task};
+
+/// A finished job, for the results file and for people.
+pub struct Computed {
+    pub outcome: Outcome,
+    pub sentence: String,
+}
+
+/// Why a job cannot be run, as far as is known without a device.
+pub fn obstacle(folder: &Folder, line: &Assignment) -> Option<String> {
+    let unsuitable = || primality::Job::ll(line.exponent).err().map(|error| error.to_string());
+    match line.task {
+        Task::Ll | Task::Prp { .. } => unsuitable(),
+        Task::Cert { .. } => {
+            unsuitable().or_else(|| Some(folder.check_cert_file(line.exponent).err()?.to_string()))
+        }
+        Task::Factor { bits_done, bits_to } => {
+            Some(Search::bits(line.exponent, bits_done, bits_to).err()?.to_string())
+        }
+        Task::PMinus1 { .. } => Some("P-1 factoring is not supported".into()),
+    }
+}
+
+/// Runs a claimed line that has no [`obstacle`], with its state in the claim's folder.
+pub fn compute(claim: &Claim, context: &Context, watcher: &dyn Watcher) -> Result<Computed> {
+    let (line, exponent) = (claim.job(), claim.job().exponent);
+    let test = match line.task {
+        Task::Ll => primality::Job::ll(exponent),
+        Task::Prp { .. } => primality::Job::prp(exponent, line.known_factors().to_vec()),
+        Task::Cert { squarings } => primality::Job::cert(exponent, &cert_start(claim)?, squarings),
+        Task::Factor { bits_done, bits_to } => {
+            let job = factor::Job::whole(Search::bits(exponent, bits_done, bits_to)?);
+            let (answer, device) = run(&job, claim, context, watcher)?;
+            let sentence = answer.describe(exponent, &format!("from 2^{bits_done} to 2^{bits_to}"));
+            let kernel = Vec::from_iter(answer.kernels).join("+");
+            let answer =
+                Answer::Factor { factors: answer.factors, kernel, details: device.label() };
+            let outcome = Outcome { answer, fft_length: 0, shift: 0, errors: Default::default() };
+            return Ok(Computed { outcome, sentence });
+        }
+        Task::PMinus1 { .. } => unreachable!("{line} has an obstacle"),
+    };
+    // A double check is itself the second chain.
+    let chains = context.options.chains.or(line.is_double_check().then_some(Chains::One));
+    let (finished, _) = run(
+        &test?.with(primality::Options { chains, ..context.options }),
+        claim,
+        context,
+        watcher,
+    )?;
+    let sentence = finished.outcome().answer.describe(exponent);
+    Ok(Computed { outcome: test_outcome(&finished, claim)?, sentence })
+}
+
+/// A short job of the line's kind that any sound device passes.
+pub fn check_device(line: &Assignment, device: &Device, context: &Context) -> Result<()> {
+    if matches!(line.task, Task::Factor { .. }) {
+        return find_known_divisor(device);
+    }
+    let mut probe = Probe::prp(4423, 200)?;
+    probe.options.engine = context.options.engine;
+    probe.run(device, &Settings::default(), &Silent).map(drop)
+}
+
+/// Runs any job on the slot's device, or else on the fastest, and says which that was.
+fn run<'c, J: Job>(
+    job: &J,
+    claim: &Claim,
+    context: &'c Context,
+    watcher: &dyn Watcher,
+) -> Result<(J::Answer, &'c Device)> {
+    let settings = Settings { dir: claim.dir().to_owned(), ..context.settings.clone() };
+    let fastest =
+        || job::fastest_device(|devices| job.estimate(devices), settings.threads, watcher);
+    let device = context.device.get().cloned().map_or_else(fastest, Ok)?;
+    let device = context.device.get_or_init(|| device);
+    Ok((job::run(job, slice::from_ref(device), &settings, watcher)?, device))
+}
+
+fn cert_start(claim: &Claim) -> Result<Vec<u8>, TestError> {
+    let (exponent, mut bytes) = (claim.job().exponent, Vec::new());
+    let read = |file: std::fs::File| file.take(exponent.div_ceil(8) + 1).read_to_end(&mut bytes);
+    let unreadable = |error: io::Error| TestError::BadCertStart {
+        exponent,
+        reason: format!("cannot be read: {error}"),
+    };
+    files::open_regular(&claim.folder.cert_file(exponent)).and_then(read).map_err(unreadable)?;
+    Ok(bytes)
+}
+
+fn test_outcome(finished: &primality::Finished, claim: &Claim) -> Result<Outcome> {
+    let outcome = finished.outcome().clone();
+    // The proof only leaves the job's folder after the result is written.
+    let file = finished.release_proof(claim.dir())?.and_then(|path| Some(path.file_name()?.into()));
+    let proof =
+        outcome.proof.zip(file).map(|(it, file)| Proof { file, power: it.power, md5: it.md5 });
+    let (answer, shift) = match outcome.answer {
+        primality::Answer::Ll { prime, res64, shift } => {
+            (Answer::Ll { is_prime: prime, res64: res64.0 }, shift)
+        }
+        primality::Answer::Prp { probable_prime: is_probable_prime, res64, res2048, .. } => {
+            (Answer::Prp { is_probable_prime, res64: res64.0, res2048, proof }, 0)
+        }
+        primality::Answer::Cert { sha3_hash, .. } => (Answer::Cert { sha3_hash }, 0),
+    };
+    // No `..`, so that a new kind of error cannot go unreported.
+    let primality::ErrorCounts { gerbicz, roundoff, zeroed, jacobi, mismatch } = outcome.errors;
+    let errors = ErrorCounts {
+        // Prime95 too counts a failed comparison of two chains with the Gerbicz errors.
+        gerbicz: u64::from(gerbicz) + u64::from(mismatch),
+        round_off: roundoff.into(),
+        zeroed: zeroed.into(),
+        jacobi: jacobi.into(),
+    };
+    Ok(Outcome { answer, shift, fft_length: outcome.arithmetic.words, errors })
+}
+
+fn find_known_divisor(device: &Device) -> Result<()> {
+    /// An exponent and its divisor of 77 bits, a size that GIMPS hands out.
+    const KNOWN_DIVISOR: (u64, u128) = (51_703_507, 92_214_280_064_374_038_353_417);
+    /// The values of k on either side of the divisor's. The host would keep much fewer for itself.
+    const REACH: u128 = 600_000;
+
+    let ((exponent, q), mut tally) = (KNOWN_DIVISOR, Tally::default());
+    let k = q / u128::from(2 * exponent);
+    let search = Search::multipliers(exponent, k - REACH, k + REACH)?;
+    factor::run(&search, &mut tally, device, &factor::Settings::default(), &Silent)?;
+    let missed = || factor::Error::MissedDivisor { device: device.label(), divisor: q }.into();
+    tally.divisors().eq([q]).then_some(()).ok_or_else(missed)
+}

@@ -1,0 +1,58 @@
+//! Whole runs in which one line keeps failing its checks, on devices that pass their device check.
+
+use std::fs;
+
+use residuum_job::{Silent, Watcher};
+
+use super::*;
+
+fn miscompute(claim: &Claim, context: &Context, watcher: &dyn Watcher) -> Result<Computed> {
+    match claim.job().exponent {
+        44497 => Err(Error::new(ErrorClass::WrongResult, "the device is not computing reliably")),
+        _ => tasks::compute(claim, context, watcher),
+    }
+}
+
+/// The end of a run over that line and a good one, with the log, the results and the lines left.
+fn run_on(devices: &str) -> (Result, [String; 3]) {
+    let dir = tempfile::tempdir().unwrap();
+    let folder = Folder::new(dir.path(), None);
+    let work = |lines: &str| {
+        fs::write(folder.work_file(), lines).unwrap();
+        let (settings, options) =
+            (Settings { threads: Some(1), ..Settings::default() }, Options::default());
+        let request = Request {
+            folder: folder.clone(),
+            devices: devices.parse().unwrap(),
+            once: true,
+            settings,
+            options,
+        };
+        let front_end = FrontEnd {
+            watcher: &Silent,
+            job_watcher: &|_, _| Box::new(Silent),
+            result: &|_, _| Ok(()),
+            is_stopping: &|| false,
+        };
+        serve(&request, miscompute, &Messages::new(&front_end, Log::new(folder.log_file()), None))
+    };
+    let ended = work("PRP=44497\nTest=521\n").and_then(|summary| summary.verdict);
+    let files = [folder.log_file(), folder.results_file(), folder.work_file()];
+    (ended, files.map(|file| fs::read_to_string(file).unwrap_or_default()))
+}
+
+#[test]
+fn wrong_results_stop_a_lone_device() {
+    let (ended, [_, results, _]) = run_on("cpu");
+    assert!(ended.unwrap_err().to_string().contains("is not computing reliably"));
+    assert_eq!(results, "");
+}
+
+#[test]
+fn a_line_that_goes_wrong_on_two_devices_is_held_back_and_they_go_on() {
+    let (ended, [log, results, lines]) = run_on("cpu,cpu");
+    assert_eq!(ended.unwrap_err().to_string(), "PRP M44497 failed, and its line stays");
+    assert!(log.contains("two devices failed on it"), "{log}");
+    assert_eq!(log.matches("cpu goes on with other work").count(), 2, "{log}");
+    assert!(results.starts_with("{\"exponent\":521,") && lines == "PRP=44497\n", "{results}");
+}

@@ -1,0 +1,118 @@
+//! Repeated squaring of a start value a, under the Gerbicz-Li check.
+//!
+//! Blocks of L squarings are counted back from the end, so that the last ends on the final
+//! iteration and only the first is short: it has r squarings, 1 ≤ r ≤ L. Let u(i) be the residue
+//! after block i, and D = u(1)···u(t−1). Since u(1) = a^(2^r) and u(i+1) = u(i)^(2^L),
+//!
+//! ```text
+//! D · u(t) = a^(2^r) · D^(2^L) = (D^(2^(L−r)) · a)^(2^r)
+//! ```
+//!
+//! D is never reset, so a check covers every squaring since iteration 0, and a state carries its
+//! own pending check wherever it is saved.
+
+use std::sync::Arc;
+
+use dashu_int::UBig;
+
+use super::{Chain, Failure, RESIDUE, State};
+use crate::executor::Executor;
+use crate::ring::{Ring, Slot};
+use crate::{Fault, Result};
+
+const PRODUCT: Slot = Slot::B;
+const LEFT: Slot = Slot::C;
+const RIGHT: Slot = Slot::D;
+
+/// A block costs one product and a check costs one block, so L near √iterations is cheapest.
+/// Past 2000 the products cost about 0.1%, and longer blocks would only delay the checks.
+pub(crate) fn block_length(iterations: u64) -> u64 {
+    (2 * iterations.isqrt()).min(iterations / 2).clamp(1, 2000)
+}
+
+pub(crate) struct Gerbicz {
+    start: Arc<UBig>,
+    iterations: u64,
+    block_length: u64,
+}
+
+impl Gerbicz {
+    pub(crate) fn new(start: Arc<UBig>, iterations: u64) -> Self {
+        Self { start, iterations, block_length: block_length(iterations) }
+    }
+
+    /// The first end of a block at or after `iteration`.
+    fn block_end(&self, iteration: u64) -> u64 {
+        let iteration = iteration.max(1);
+        iteration + (self.iterations - iteration) % self.block_length
+    }
+
+    /// Checks what the ring holds, which must be at `iteration`, the end of a block.
+    fn check_ring(&self, executor: &mut Executor, iteration: u64) -> Result<Option<Failure>> {
+        let first_block = self.block_end(0);
+        executor.ring.copy(RIGHT, PRODUCT)?;
+        executor.square(RIGHT, self.block_length - first_block)?;
+        executor.ring.write(LEFT, &self.start)?;
+        executor.ring.multiply(RIGHT, LEFT)?;
+        executor.square(RIGHT, first_block)?;
+
+        executor.ring.copy(LEFT, PRODUCT)?;
+        executor.ring.multiply(LEFT, RESIDUE)?;
+        let (left, right) = (executor.ring.read(LEFT)?, executor.ring.read(RIGHT)?);
+        // Zeroed memory satisfies the equation.
+        let fails = left.is_zero() || left != right;
+        Ok(fails.then(|| Failure::new(Fault::Gerbicz { iteration }, [&left, &right])))
+    }
+}
+
+impl Chain for Gerbicz {
+    fn start(&self) -> State {
+        State {
+            residue: UBig::clone(&self.start),
+            product: UBig::ONE,
+            block_length: self.block_length,
+            ..State::default()
+        }
+    }
+
+    fn load(&mut self, ring: &mut dyn Ring, state: &State) -> Result<()> {
+        self.block_length = state.block_length;
+        ring.write(RESIDUE, &state.residue)?;
+        ring.write(PRODUCT, &state.product)
+    }
+
+    fn advance(&mut self, executor: &mut Executor, iteration: u64, limit: u64) -> Result<u64> {
+        let leaves_block = self.block_end(iteration) == iteration;
+        executor.slice(self.block_end(iteration + 1).min(limit) - iteration, |ring, count| {
+            if leaves_block {
+                ring.multiply(PRODUCT, RESIDUE)?;
+            }
+            ring.square(RESIDUE, count)
+        })
+    }
+
+    fn read(&self, ring: &mut dyn Ring, iteration: u64) -> Result<State> {
+        let (residue, product) = (ring.read(RESIDUE)?, ring.read(PRODUCT)?);
+        Ok(State {
+            iteration,
+            residue,
+            product,
+            block_length: self.block_length,
+            ..State::default()
+        })
+    }
+
+    fn next_check(&self, _iteration: u64, wished: u64) -> u64 {
+        self.block_end(wished)
+    }
+
+    fn has_full_check(&self) -> bool {
+        true
+    }
+
+    fn check(&mut self, executor: &mut Executor, state: &State) -> Result<Option<Failure>> {
+        // The host's copy is the one that gets saved and reported, so it is the one to check.
+        self.load(executor.ring.as_mut(), state)?;
+        self.check_ring(executor, state.iteration)
+    }
+}

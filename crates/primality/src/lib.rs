@@ -1,0 +1,55 @@
+//! Tests of Mersenne numbers M = 2^p − 1 that can be left running for months: Lucas-Lehmer, PRP,
+//! cofactor and Cert jobs, with error checks, checkpoints and proofs.
+//!
+//! ```
+//! use residuum_device::Device;
+//! use residuum_primality::{Job, Settings, Silent, run};
+//!
+//! let finished = run(&Job::ll(521)?, &Device::cpu(None), &Settings::default(), &mut Silent)?;
+//! assert_eq!(finished.outcome().answer.is_prime(), Some(true));
+//! // Only once the result is safe elsewhere:
+//! finished.discard()?;
+//! # Ok::<(), residuum_primality::Error>(())
+//! ```
+//!
+//! | Module | Holds |
+//! |---|---|
+//! | `job`, `options` | What to test, and how |
+//! | `compute`, `probe` | A test as a job of `residuum-job`; a timed run that saves nothing |
+//! | `test_loop` | The loop: advance, check, roll back |
+//! | `chain`, `jacobi` | The two sequences with their checks; the Jacobi check of a single LL chain |
+//! | `checkpoint`, `saver`, `finished` | What a test stores while it runs, and at its end |
+//! | `proof` | Building, reading and verifying PRP proofs |
+//! | `executor`, `ring` | Arithmetic in slices short enough to stop between |
+#![forbid(unsafe_code)]
+
+mod chain;
+mod checkpoint;
+mod compute;
+mod error;
+mod executor;
+mod finished;
+mod jacobi;
+mod job;
+mod options;
+mod outcome;
+mod probe;
+mod proof;
+mod residue;
+mod ring;
+mod saver;
+mod test_loop;
+#[cfg(test)]
+mod tests;
+mod verdict;
+
+pub use compute::run;
+pub use error::{Fault, TestError};
+pub use finished::Finished;
+pub use job::{Job, Kind, Workload, smallest_divisor};
+pub use options::{Chains, Options, ProofPower};
+pub use outcome::{Answer, Arithmetic, ErrorCounts, Outcome, ProofSummary, Res64};
+pub use probe::{Probe, Probed};
+pub use proof::{Flaw, MAX_PROOF_POWER, Proof};
+use residuum_job::Result;
+pub use residuum_job::{Error, Load, Settings, Silent};

@@ -1,0 +1,133 @@
+//! The arithmetic that the tests need, behind a trait so that this crate's own tests can put
+//! faults into it.
+
+use dashu_int::UBig;
+use residuum_device::Device;
+use residuum_dwt::{MersenneRing, Operands, Recovery, Register};
+
+use crate::{Arithmetic, Result, Workload};
+
+/// Names a residue held on the device. Every plan has room for these four.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Slot {
+    A,
+    B,
+    C,
+    D,
+}
+
+/// Arithmetic modulo 2^p − 1. The methods are those of [`MersenneRing`].
+pub(crate) trait Ring {
+    fn describe(&self) -> Arithmetic;
+    fn estimated_seconds(&self) -> f64;
+    fn write(&mut self, x: Slot, value: &UBig) -> Result<()>;
+    fn read(&mut self, x: Slot) -> Result<UBig>;
+    fn copy(&mut self, to: Slot, from: Slot) -> Result<()>;
+    fn square(&mut self, x: Slot, count: u64) -> Result<()>;
+    fn lucas(&mut self, x: Slot, count: u64, shift: u64) -> Result<u64>;
+    fn multiply(&mut self, x: Slot, by: Slot) -> Result<()>;
+    fn take_recoveries(&mut self) -> Vec<Recovery>;
+    /// Returns whether there was a safer plan to move to.
+    fn make_safer(&mut self) -> Result<bool>;
+    /// A ring that is right for any operands. What the slots held is lost.
+    fn into_proved(self: Box<Self>) -> Result<Box<dyn Ring>>;
+}
+
+pub(crate) fn open(devices: &[Device], workload: &Workload) -> Result<Box<dyn Ring>> {
+    let ring = DeviceRing::open(devices, workload)?;
+    #[cfg(test)]
+    let ring = crate::tests::rig::with_faults(ring);
+    Ok(ring)
+}
+
+struct DeviceRing {
+    ring: MersenneRing,
+    workload: Workload,
+    /// Allocated on first use: a single LL chain needs only one.
+    registers: [Option<Register>; 4],
+}
+
+impl DeviceRing {
+    fn open(devices: &[Device], workload: &Workload) -> Result<Box<dyn Ring>> {
+        let ring = MersenneRing::with_plan(workload.plan(devices)?)?;
+        Ok(Box::new(Self { ring, workload: *workload, registers: [None; 4] }))
+    }
+
+    fn register(&mut self, slot: Slot) -> Result<Register> {
+        if let Some(register) = self.registers[slot as usize] {
+            return Ok(register);
+        }
+        let register = self.ring.register()?;
+        Ok(*self.registers[slot as usize].insert(register))
+    }
+}
+
+impl Ring for DeviceRing {
+    fn describe(&self) -> Arithmetic {
+        let (device, plan) = (self.ring.device(), self.ring.plan());
+        Arithmetic {
+            device: device.label(),
+            device_name: device.name().to_owned(),
+            engine: plan.engine().to_string(),
+            words: plan.words(),
+            plan: plan.to_string(),
+        }
+    }
+
+    fn estimated_seconds(&self) -> f64 {
+        self.ring.plan().estimated_seconds()
+    }
+
+    fn write(&mut self, x: Slot, value: &UBig) -> Result<()> {
+        let x = self.register(x)?;
+        Ok(self.ring.write(x, value)?)
+    }
+
+    fn read(&mut self, x: Slot) -> Result<UBig> {
+        let x = self.register(x)?;
+        Ok(self.ring.read(x)?)
+    }
+
+    fn copy(&mut self, to: Slot, from: Slot) -> Result<()> {
+        let (to, from) = (self.register(to)?, self.register(from)?);
+        Ok(self.ring.copy(to, from)?)
+    }
+
+    fn square(&mut self, x: Slot, count: u64) -> Result<()> {
+        let x = self.register(x)?;
+        Ok(self.ring.square(x, count)?)
+    }
+
+    fn lucas(&mut self, x: Slot, count: u64, shift: u64) -> Result<u64> {
+        let x = self.register(x)?;
+        Ok(self.ring.lucas(x, count, shift)?)
+    }
+
+    fn multiply(&mut self, x: Slot, by: Slot) -> Result<()> {
+        let (x, by) = (self.register(x)?, self.register(by)?);
+        Ok(self.ring.multiply(x, by)?)
+    }
+
+    fn take_recoveries(&mut self) -> Vec<Recovery> {
+        self.ring.take_recoveries()
+    }
+
+    fn make_safer(&mut self) -> Result<bool> {
+        match self.ring.make_safer() {
+            Ok(()) => Ok(true),
+            Err(residuum_dwt::Error::NoSaferPlan { .. }) => Ok(false),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    fn into_proved(self: Box<Self>) -> Result<Box<dyn Ring>> {
+        if self.ring.plan().is_proved() {
+            return Ok(self);
+        }
+        let device = self.ring.device().clone();
+        let workload = Workload { operands: Operands::Any, ..self.workload };
+        // The device may not have room for both.
+        drop(self);
+        Self::open(&[device], &workload)
+    }
+}

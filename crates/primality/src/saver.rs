@@ -1,0 +1,75 @@
+//! Saves a test's checkpoints and its proof residues, in an order that a crash cannot spoil.
+
+use std::sync::Arc;
+
+use dashu_int::UBig;
+use residuum_job::{Background, Checkpointer, Watcher};
+
+use crate::Job;
+use crate::chain::State;
+use crate::checkpoint::Checkpoint;
+use crate::executor::Executor;
+use crate::proof::ProofResidues;
+
+pub(crate) struct Saver<'r, 'a> {
+    pub(crate) checkpointer: &'r mut Checkpointer<'a, Job>,
+    pub(crate) proof: ProofResidues,
+    watcher: &'a dyn Watcher,
+    /// Gives back a proof residue that it could not write, with its iteration.
+    writer: Background<Option<(u64, UBig)>>,
+}
+
+impl<'r, 'a> Saver<'r, 'a> {
+    pub(crate) fn new(
+        checkpointer: &'r mut Checkpointer<'a, Job>,
+        proof: ProofResidues,
+        watcher: &'a dyn Watcher,
+    ) -> Self {
+        Self { checkpointer, proof, watcher, writer: Background::default() }
+    }
+
+    /// The last state that passed its check.
+    pub(crate) fn verified(&self) -> Arc<State> {
+        Arc::clone(&self.checkpointer.verified().state)
+    }
+
+    /// Whether it is time for a checkpoint. A slow disk delays it, and not the computation.
+    pub(crate) fn is_due(&mut self) -> bool {
+        !self.writer.is_busy() && self.checkpointer.is_due()
+    }
+
+    /// Has the next save include `state`, whose check is still ahead.
+    pub(crate) fn set_pending(&mut self, state: Option<Arc<State>>) {
+        *self.checkpointer.pending() =
+            state.map(|state| Checkpoint { state, ..Default::default() });
+    }
+
+    /// Makes ready for a save: waits until the proof residues so far are on disk, and brings the
+    /// figures of both states up to date.
+    pub(crate) fn update(&mut self, executor: &mut Executor) {
+        self.settle_residue();
+        executor.note_recoveries();
+        let figures = (self.proof.power(), executor.reporter.progress.elapsed, executor.errors);
+        let set = |it: &mut Checkpoint| (it.proof_power, it.elapsed, it.errors) = figures;
+        set(self.checkpointer.verified_mut());
+        self.checkpointer.pending().iter_mut().for_each(set);
+    }
+
+    /// Starts to write a residue that the proof needs.
+    pub(crate) fn save_proof_residue(&mut self, exponent: u64, iteration: u64, residue: UBig) {
+        self.settle_residue();
+        let folder = Arc::clone(self.checkpointer.folder());
+        self.writer.start(move || {
+            ProofResidues::save(&folder, exponent, iteration, &residue)
+                .err()
+                .map(|_| (iteration, residue))
+        });
+    }
+
+    fn settle_residue(&mut self) {
+        if let Some((iteration, residue)) = self.writer.wait().flatten() {
+            let folder = self.checkpointer.folder();
+            self.proof.save_by_making_room(iteration, &residue, folder, self.watcher);
+        }
+    }
+}

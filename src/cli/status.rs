@@ -1,0 +1,205 @@
+//! `residuum status`: how each job in a folder is doing. It changes nothing and waits for no lock.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use residuum::gimps::scheduler::obstacle;
+use residuum::gimps::{self, Assignment, Folder};
+use residuum::job::{RoughTime, Status};
+use residuum::session::saved_status;
+use serde_json::{Value, json};
+
+use super::Result;
+use super::console::{Console, joined};
+use super::work::require_folder;
+
+const SILENCE_WORTH_MENTIONING: Duration = Duration::from_secs(60);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The folder of `work`, or the --dir of `prp`, `ll`, `factor` and `count-primes`
+    #[arg(long, default_value = ".")]
+    dir: PathBuf,
+
+    /// Show this worker alone
+    #[arg(long, value_name = "N")]
+    worker: Option<u32>,
+}
+
+/// What is printed, in both forms.
+#[derive(Default)]
+struct Report {
+    lines: Vec<String>,
+    workers: Vec<Value>,
+    jobs: Vec<Value>,
+    /// The state folders of the jobs in the work files.
+    queued: Vec<PathBuf>,
+}
+
+pub fn run(args: &Args, console: &Console) -> Result {
+    require_folder(&args.dir)?;
+    let mut report = Report::default();
+    let unqueued = report.fill(args)?;
+    if report.lines.is_empty() {
+        report
+            .lines
+            .push(format!("No work file or job was found in the folder '{}'.", args.dir.display()));
+    }
+    let json = json!({ "workers": report.workers, "jobs": report.jobs, "unqueued": unqueued });
+    console.result(report.lines.join("\n"), &json)
+}
+
+impl Report {
+    /// Returns the state folders that no work file refers to.
+    fn fill(&mut self, args: &Args) -> Result<Vec<String>, gimps::Error> {
+        for folder in Folder::all_in(&args.dir)? {
+            if args.worker.is_none() || args.worker == folder.worker() {
+                self.add_worker(&folder)?;
+            }
+        }
+        if args.worker.is_some() {
+            return Ok(Vec::new());
+        }
+        let folder = Folder::new(&args.dir, None);
+        for dir in [folder.dir(), &folder.state_dir()] {
+            self.add_single_jobs(dir);
+        }
+        let unqueued = folder.job_dirs()?.into_iter().filter(|dir| !self.queued.contains(dir));
+        let unqueued: Vec<_> = unqueued.map(|dir| dir.display().to_string()).collect();
+        if !unqueued.is_empty() {
+            self.lines
+                .push("In no work file; delete these unless their lines will come back:".into());
+            self.lines.extend(unqueued.iter().map(|dir| format!("  {dir}")));
+        }
+        Ok(unqueued)
+    }
+
+    fn add_worker(&mut self, folder: &Folder) -> Result<(), gimps::Error> {
+        let (file, is_running) = (folder.work_file().display().to_string(), folder.is_running());
+        let work = folder.read_work()?;
+        let activity = if is_running { "a worker is running" } else { "no worker is running" };
+        self.lines.push(format!("{file}: {activity}"));
+        let is_finishing = folder.is_finishing()?;
+        if is_finishing {
+            let log = folder.log_file();
+            self.lines.push(format!(
+                "  a finished job has yet to get its result written; see {}",
+                log.display()
+            ));
+        }
+        let unsent = folder.unsent_proofs()?;
+        let (proofs, bytes) = (unsent.len(), unsent.iter().map(|(_, bytes)| bytes).sum::<u64>());
+        if proofs > 0 {
+            let (size, dir) = (ByteSize(bytes).display().si(), folder.unsent_dir());
+            self.lines.push(format!(
+                "  proofs waiting for their results to be sent: {proofs}, {size} in {}",
+                dir.display()
+            ));
+        }
+        self.workers.push(json!({
+            "worker": folder.worker(), "work_file": file, "running": is_running, "finishing": is_finishing,
+            "unsent_proofs": proofs, "unsent_bytes": bytes,
+        }));
+
+        let queue = Vec::from_iter(work.queue());
+        for &(line, job) in &queue {
+            let state = folder.job_dir(job);
+            // A worker runs the first of equal lines.
+            let is_first =
+                || !queue.iter().any(|&(earlier, other)| earlier < line && other.is_same_work(job));
+            let (text, fields) =
+                describe_job(folder, job, is_running && folder.is_claimed(job) && is_first());
+            self.lines.push(format!("  {job}: {text}"));
+            let (kind, aid) = (job.keyword.name(), job.aid.map(|aid| aid.to_string()));
+            let name = json!({ "worker": folder.worker(), "line": line, "kind": kind, "exponent": job.exponent, "aid": aid });
+            self.jobs.push(joined([name, fields]));
+            self.queued.push(state);
+        }
+        let others =
+            work.lines().filter(|line| line.reading != gimps::Reading::Note).count() - queue.len();
+        if others > 0 {
+            self.lines
+                .push(format!("  lines that are no jobs: {others}; `work --dry-run` says why"));
+        } else if queue.is_empty() {
+            self.lines.push("  no jobs".into());
+        }
+        Ok(())
+    }
+
+    /// The jobs that single commands keep under `dir`.
+    fn add_single_jobs(&mut self, dir: &Path) {
+        for (folder, status, is_running) in jobs_in(dir) {
+            let (state, text) = match is_running {
+                true => ("running", format!("running, {}{}", status.progress, silence(&status))),
+                false => (
+                    "saved",
+                    format!("saved {} ago at {}", RoughTime(age(&status)), status.progress),
+                ),
+            };
+            self.lines.push(format!("{} in {}: {text}", status.title, folder.display()));
+            self.jobs.push(joined([
+                status.subject.clone(),
+                json!({ "state": state }),
+                fields(&status),
+            ]));
+        }
+    }
+}
+
+/// Each folder in `dir` that holds a job, with its status and whether it is running.
+fn jobs_in(dir: &Path) -> impl Iterator<Item = (PathBuf, Status, bool)> {
+    let mut folders =
+        Vec::from_iter(dir.read_dir().into_iter().flatten().flatten().map(|it| it.path()));
+    folders.sort();
+    folders.into_iter().filter_map(|folder| {
+        let running = Status::of_running(&folder);
+        let is_running = running.is_some();
+        Some((folder.clone(), running.or_else(|| saved_status(&folder))?, is_running))
+    })
+}
+
+fn describe_job(folder: &Folder, job: &Assignment, is_running: bool) -> (String, Value) {
+    let newest = jobs_in(&folder.job_dir(job)).max_by_key(|(_, status, _)| status.time);
+    let Some((_, status, _)) = newest.filter(|(.., is_live)| *is_live || !is_running) else {
+        return match obstacle(folder, job) {
+            _ if is_running => ("starting".into(), json!({ "state": "running" })),
+            Some(reason) => {
+                (format!("not run: {reason}"), json!({ "state": "held", "reason": reason }))
+            }
+            None => ("queued".into(), json!({ "state": "queued" })),
+        };
+    };
+    let (progress, plan) = (&status.progress, &status.progress.plan);
+    let (state, text) = match is_running {
+        true if plan.is_empty() => ("running", format!("starting{}", silence(&status))),
+        true => ("running", format!("{progress}\n    on {plan}{}", silence(&status))),
+        false => ("paused", format!("paused {} ago at {progress}", RoughTime(age(&status)))),
+    };
+    (text, joined([json!({ "state": state, "plan": plan }), fields(&status)]))
+}
+
+fn fields(Status { progress, time, .. }: &Status) -> Value {
+    let iterations = progress.iterations.map(|it| {
+        let microseconds = progress.seconds_per_iteration().map(|seconds| seconds * 1e6);
+        json!({ "iteration": it.done, "iterations": it.total, "us_per_iteration": microseconds })
+    });
+    let credit = progress.ghz_days.map(|_| json!({ "ghz_days_per_day": progress.ghz_days_per_day(), "divisors": progress.divisors }));
+    let common = json!({
+        "percent": if progress.is_finishing { 100.0 } else { 100.0 * progress.fraction },
+        "seconds_left": progress.time_left.map(|time| time.as_secs_f64()),
+        "errors": progress.errors,
+        "updated": gimps::timestamp(*time),
+    });
+    joined([iterations.unwrap_or_default(), credit.unwrap_or_default(), common])
+}
+
+/// A remark on a running job whose status is old.
+fn silence(status: &Status) -> String {
+    let is_long = age(status) >= SILENCE_WORTH_MENTIONING;
+    if is_long { format!(", but silent for {}", RoughTime(age(status))) } else { String::new() }
+}
+
+fn age(status: &Status) -> Duration {
+    status.time.elapsed().unwrap_or_default()
+}
