@@ -1,7 +1,5 @@
 //! What a device must do for a ring. All checking and recovery lies above this.
 
-use std::any::Any;
-
 use dashu_int::UBig;
 
 use crate::arithmetic::encoding::{Encoding, Growth, ROUNDOFF_LIMIT};
@@ -38,18 +36,6 @@ impl Outcome {
     pub fn passed(self) -> bool {
         matches!(self, Self::Done { roundoff } if roundoff < ROUNDOFF_LIMIT)
     }
-}
-
-/// What a device keeps of a factor, in a form of its own.
-pub type Kept = Box<dyn Any + Send>;
-
-/// The second factor of a product.
-pub enum Second<'a> {
-    /// The first again.
-    Same,
-    Limbs(&'a [u64]),
-    /// Limbs, and what the device kept of them for the same plan.
-    Kept(&'a [u64], &'a mut Kept),
 }
 
 /// The most instructions in one call of [`Backend::run`].

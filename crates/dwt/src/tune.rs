@@ -139,8 +139,8 @@ pub fn search(
 /// The plans that differ from this one in one choice of its layout.
 pub fn variants(plan: &Plan) -> Vec<Plan> {
     let layouts: Vec<_> = match (&plan.layout, &plan.device) {
-        (Layout::Cpu(geometry), Device::Cpu(cpu)) => {
-            geometry.variants(&plan.encoding, cpu).map(Layout::Cpu).collect()
+        (Layout::Cpu(layout), Device::Cpu(cpu)) => {
+            layout.variants(&plan.encoding, cpu).map(Layout::Cpu).collect()
         }
         (Layout::Gpu(geometry), Device::Gpu(card)) => geometry
             .variants(&plan.encoding, card)

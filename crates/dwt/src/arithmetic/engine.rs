@@ -62,6 +62,11 @@ impl Engine {
         }
     }
 
+    /// The float channel, if there is one, and a channel for each prime.
+    pub const fn channels(self) -> usize {
+        self.has_float() as usize + self.primes()
+    }
+
     /// The bytes that a word takes in all channels together.
     pub const fn word_bytes(self) -> u32 {
         8 * self.has_float() as u32 + 4 * self.primes() as u32

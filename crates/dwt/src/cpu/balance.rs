@@ -1,4 +1,4 @@
-//! Shares of a pass that follow each thread's recent speed.
+//! Dividing a pass among threads in proportion to their recent speeds.
 //!
 //! Cores differ: by design, by their clocks, or because another program has the rest of the core.
 //! A thread keeps its place in the order, so its data mostly stay in its own caches.
@@ -9,8 +9,8 @@ use std::time::Duration;
 /// How far one pass moves the speeds, so that a thread's one interruption matters little.
 const GAIN: f64 = 0.25;
 
-/// Each thread's share.
-pub(super) type Cut = Vec<Range<usize>>;
+/// Each thread's tiles or lines.
+pub type Partition = Vec<Range<usize>>;
 
 #[derive(Default)]
 pub(super) struct Balance {
@@ -19,8 +19,8 @@ pub(super) struct Balance {
 }
 
 impl Balance {
-    /// Cuts `0..total` in order, to finish soonest. Each of the `threads` gets at least one.
-    pub fn cut(&mut self, total: usize, threads: usize) -> Cut {
+    /// Divides `0..total` in order, to finish soonest. Each of the `threads` gets at least one.
+    pub fn partition(&mut self, total: usize, threads: usize) -> Partition {
         if self.speeds.len() != threads {
             self.speeds = vec![1.0 / threads as f64; threads];
         }
@@ -39,12 +39,12 @@ impl Balance {
         counts.into_iter().map(range).collect()
     }
 
-    /// Takes note of the `times` that the threads took over their shares.
-    pub fn record(&mut self, cut: &Cut, times: &[Duration]) {
-        let speed = |(share, time): (&Range<usize>, &Duration)| {
-            share.len() as f64 / (time.as_secs_f64() + 1e-9)
+    /// Takes note of the `times` that the threads took over their tasks.
+    pub fn record(&mut self, partition: &Partition, times: &[Duration]) {
+        let speed = |(task, time): (&Range<usize>, &Duration)| {
+            task.len() as f64 / (time.as_secs_f64() + 1e-9)
         };
-        let speeds = || cut.iter().zip(times).map(speed);
+        let speeds = || partition.iter().zip(times).map(speed);
         let total: f64 = speeds().sum();
         for (part, speed) in self.speeds.iter_mut().zip(speeds()) {
             *part += GAIN * (speed / total - *part);
@@ -56,21 +56,20 @@ impl Balance {
 mod tests {
     use super::*;
 
-    /// The shares after many passes on threads that take so many microseconds for each item.
-    fn settled(total: usize, costs: &[u64]) -> Cut {
+    /// The tasks after many passes on threads that take so many microseconds for each item.
+    fn settled(total: usize, costs: &[u64]) -> Partition {
         let mut balance = Balance::default();
         for _ in 0..50 {
-            let shares = balance.cut(total, costs.len());
-            let time = |(share, cost): (&Range<usize>, _)| {
-                Duration::from_micros(share.len() as u64 * cost)
-            };
-            balance.record(&shares, &shares.iter().zip(costs).map(time).collect::<Vec<_>>());
+            let tasks = balance.partition(total, costs.len());
+            let time =
+                |(task, cost): (&Range<usize>, _)| Duration::from_micros(task.len() as u64 * cost);
+            balance.record(&tasks, &tasks.iter().zip(costs).map(time).collect::<Vec<_>>());
         }
-        balance.cut(total, costs.len())
+        balance.partition(total, costs.len())
     }
 
     #[test]
-    fn shares_follow_speed() {
+    fn tasks_follow_speed() {
         assert_eq!(settled(64, &[10, 30]), [0..48, 48..64]);
         assert_eq!(settled(8, &[10, 11, 9, 10]), [0..2, 2..4, 4..6, 6..8]);
     }

@@ -7,20 +7,20 @@ use std::ops::Range;
 use residuum_lanes::simd::Simd;
 use residuum_lanes::{I64Lanes, Number, U32Lanes};
 
-use super::ahead::{Ahead, CARRY_WORK};
-use super::layout::{Layout, RUN, Unit};
+use super::prefetch::{CARRY_WORK, Prefetcher};
 use super::tables::gather;
+use super::tiling::{RUN, Tiling, Unit};
 use crate::arithmetic::carry::{BitOffset, Carrier, Values, Weight};
 use crate::arithmetic::channel::Pair;
 use crate::arithmetic::channel::prime::Factor;
 use crate::arithmetic::encoding::{Encoding, MAX_PRIMES};
 use crate::arithmetic::weights::{Direction, WeightFactor, Weights};
 
-/// The same stretch of every channel: the float first, if there is one. The rest are empty.
+/// One stretch of every channel: the float first, if there is one. The rest are empty.
 pub(super) type Channels<'a, S> = [&'a mut [Unit<S>]; MAX_PRIMES];
 
 /// What a thread takes from one tile to the next.
-pub(super) struct Sweep<'a, S: Simd> {
+pub(super) struct CarryState<'a, S: Simd> {
     /// For the first half of every row and then the second: so the lanes are in the words' order.
     pub carries: &'a mut [S::Slots],
     pub roundoff: S::U32,
@@ -30,39 +30,44 @@ pub(super) struct Sweep<'a, S: Simd> {
 pub(super) struct Tile<'a, S: Simd> {
     pub index: usize,
     pub channels: Channels<'a, S>,
-    pub ahead: &'a mut Ahead<S>,
+    pub prefetcher: &'a mut Prefetcher<S>,
 }
 
 /// An engine's carry step. `rows` counts within each top node.
 pub(super) trait CarryStep<S: Simd>: Send + Sync {
     /// From a product's words to digits.
-    fn carry_out(&self, tile: &mut Tile<S>, rows: Range<usize>, sweep: &mut Sweep<S>);
+    fn carry_out(&self, tile: &mut Tile<S>, rows: Range<usize>, state: &mut CarryState<S>);
     /// From digits to weighted words.
-    fn apply_weights(&self, tile: &mut Tile<S>, rows: Range<usize>, sweep: &mut Sweep<S>);
-    /// Both, without storing the digits.
+    fn apply_weights(&self, tile: &mut Tile<S>, rows: Range<usize>, state: &mut CarryState<S>);
+    /// From a product's words to weighted words, without storing the digits.
     fn carry_out_and_apply_weights(
         &self,
         tile: &mut Tile<S>,
         rows: Range<usize>,
-        sweep: &mut Sweep<S>,
+        state: &mut CarryState<S>,
     );
     /// Ripples carries into digits. The last of each row keeps what is left.
     fn carry_in(&self, tile: &mut Tile<S>, carries: &[S::Slots]);
 }
 
 pub(super) struct Carries<S: Simd, K> {
+    pub carrier: K,
+    pub tables: WeightTables<S>,
+}
+
+/// The weights and bit offsets of every word.
+pub(super) struct WeightTables<S: Simd> {
     simd: S,
-    layout: Layout,
-    carrier: K,
-    /// Each row's phase, and its inverse and forward shares.
+    tiling: Tiling,
+    /// Each row's phase, and its inverse and forward factors.
     rows: Vec<(u32, [WeightFactor; 2])>,
     tiles: Vec<Columns<S>>,
 }
 
-/// What a tile's columns bring, in both halves.
+/// The weight factors and bit offsets of a tile's columns, in both halves.
 struct Columns<S: Simd> {
     /// Inverse, then forward.
-    shares: [Pair<[Weight<S>; 2]>; RUN],
+    factors: [Pair<[Weight<S>; 2]>; RUN],
     offsets: [Pair<[S::U32; 2]>; RUN + 1],
     ceilings: [Pair<S::I64>; RUN + 1],
 }
@@ -74,21 +79,21 @@ impl<S: Simd> Columns<S> {
     }
 }
 
-impl<S: Simd, K: Carrier<S>> Carries<S, K> {
-    pub fn new(simd: S, layout: Layout, encoding: &Encoding) -> Self {
+impl<S: Simd> WeightTables<S> {
+    pub fn new(simd: S, tiling: Tiling, encoding: &Encoding) -> Self {
         let (weights, directions) =
             (Weights::new(encoding), [Direction::Inverse, Direction::Forward]);
         let row = |row| {
-            let word = (row * layout.columns()) as u32;
+            let word = (row * tiling.columns()) as u32;
             (encoding.phase(word), directions.map(|direction| weights.row(word, direction)))
         };
         let tile = |tile: usize| {
             let firsts =
-                |half| (0..S::WIDTH).map(move |lane| layout.offset(tile * RUN, half, lane) as u32);
-            let shares = |j: u32, half| {
+                |half| (0..S::WIDTH).map(move |lane| tiling.offset(tile * RUN, half, lane) as u32);
+            let factors = |j: u32, half| {
                 directions.map(|direction| {
-                    let share = |first| weights.column(first, first + j, direction);
-                    across(simd, &firsts(half).map(share).collect::<Vec<_>>())
+                    let factor = |first| weights.column(first, first + j, direction);
+                    across(simd, &firsts(half).map(factor).collect::<Vec<_>>())
                 })
             };
             let bit_offset = |j: u32, half| {
@@ -98,7 +103,7 @@ impl<S: Simd, K: Carrier<S>> Carries<S, K> {
             };
             let offsets = std::array::from_fn(|j| [0, 1].map(|half| bit_offset(j as u32, half)));
             Columns {
-                shares: std::array::from_fn(|j| [0, 1].map(|half| shares(j as u32, half))),
+                factors: std::array::from_fn(|j| [0, 1].map(|half| factors(j as u32, half))),
                 offsets,
                 ceilings: offsets
                     .map(|pair| pair.map(|bit_offset| BitOffset::ceiling(simd, bit_offset))),
@@ -106,51 +111,52 @@ impl<S: Simd, K: Carrier<S>> Carries<S, K> {
         };
         Self {
             simd,
-            layout,
-            carrier: K::new(simd, encoding),
-            rows: (0..layout.rows()).map(row).collect(),
-            tiles: (0..layout.tiles).map(tile).collect(),
+            tiling,
+            rows: (0..tiling.rows()).map(row).collect(),
+            tiles: (0..tiling.tiles).map(tile).collect(),
         }
     }
+}
 
+impl<S: Simd, K: Carrier<S>> Carries<S, K> {
     #[inline(never)]
-    fn run<const EMIT: bool, const WEIGH: bool>(
+    fn run<const CARRIES: bool, const WEIGHTS: bool>(
         &self,
         tile: &mut Tile<S>,
         rows: Range<usize>,
-        sweep: &mut Sweep<S>,
+        state: &mut CarryState<S>,
     ) {
-        self.simd.vectorize(#[inline(always)] move || {
-            let Self { simd, layout, carrier, .. } = *self;
-            let (columns, mut roundoff, mut ahead) = (&self.tiles[tile.index], sweep.roundoff, *tile.ahead);
-            let (low, high) = sweep.carries.split_at_mut(layout.rows());
+        self.tables.simd.vectorize(#[inline(always)] move || {
+            let (&WeightTables { simd, tiling, .. }, carrier) = (&self.tables, self.carrier);
+            let (columns, mut roundoff, mut prefetcher) = (&self.tables.tiles[tile.index], state.roundoff, *tile.prefetcher);
+            let (low, high) = state.carries.split_at_mut(tiling.rows());
             let [first, second, third] = &mut tile.channels;
             let mut channels = [&mut **first, &mut **second, &mut **third];
-            for top in 0..layout.odd {
-                for row in top * layout.node_rows + rows.start..top * layout.node_rows + rows.end {
-                    let coming = ahead.advance(CARRY_WORK);
-                    let (position, (phase, shares)) = (row + top, &self.rows[row]);
-                    let [inverse, forward] = [splat(simd, &shares[0]), splat(simd, &shares[1])];
+            for top in 0..tiling.odd {
+                for row in top * tiling.node_rows + rows.start..top * tiling.node_rows + rows.end {
+                    let pending = prefetcher.advance(CARRY_WORK);
+                    let (position, (phase, factors)) = (row + top, &self.tables.rows[row]);
+                    let [inverse, forward] = [splat(simd, &factors[0]), splat(simd, &factors[1])];
                     let mut starts = [columns.bit_offset(simd, *phase, 0, 0), columns.bit_offset(simd, *phase, 0, 1)];
                     let mut carries = [
                         carrier.digit_of(simd.load(&low[row]), starts[0]),
                         carrier.digit_of(simd.load(&high[row]), starts[1]),
                     ];
-                    for (j, shares) in columns.shares.iter().enumerate() {
-                        coming.fetch(j);
+                    for (j, factors) in columns.factors.iter().enumerate() {
+                        pending.fetch(j);
                         // Written out, since the compiler finds the loop too long to unroll.
                         macro_rules! halves {
                             ($($half:literal)*) => {$(
                                 let (start, end) = (starts[$half], columns.bit_offset(simd, *phase, j + 1, $half));
-                                let digit = if EMIT {
+                                let digit = if CARRIES {
                                     let values = self.load(&channels, position, j, $half);
-                                    let weights = [&inverse, &shares[$half][0]];
+                                    let weights = [&inverse, &factors[$half][0]];
                                     carrier.carry_out(values, weights, [start, end], &mut carries[$half], &mut roundoff)
                                 } else {
                                     carrier.digit_of(simd.load(&channels[0][position][j][$half]), start)
                                 };
-                                if WEIGH {
-                                    let values = carrier.apply_weights(digit, [&forward, &shares[$half][1]], start);
+                                if WEIGHTS {
+                                    let values = carrier.apply_weights(digit, [&forward, &factors[$half][1]], start);
                                     self.store(&mut channels, position, j, $half, values);
                                 } else {
                                     channels[0][position][j][$half] = simd.slots(carrier.integer_of(digit, start));
@@ -160,25 +166,26 @@ impl<S: Simd, K: Carrier<S>> Carries<S, K> {
                         }
                         halves!(0 1);
                     }
-                    if EMIT {
+                    if CARRIES {
                         low[row] = simd.slots(carrier.integer_of(carries[0], starts[0]));
                         high[row] = simd.slots(carrier.integer_of(carries[1], starts[1]));
                     }
                 }
             }
-            (sweep.roundoff, *tile.ahead) = (roundoff, ahead);
+            (state.roundoff, *tile.prefetcher) = (roundoff, prefetcher);
         });
     }
 
     #[inline(always)]
     fn load(&self, channels: &Channels<S>, position: usize, j: usize, half: usize) -> Values<S> {
-        let (mut values, floats) = (Values::zero(self.simd), usize::from(K::ENGINE.has_float()));
+        let (mut values, floats) =
+            (Values::zero(self.tables.simd), usize::from(K::ENGINE.has_float()));
         if K::ENGINE.has_float() {
-            values.float = self.simd.load(&channels[0][position][j][half]);
+            values.float = self.tables.simd.load(&channels[0][position][j][half]);
         }
         for prime in 0..K::ENGINE.primes() {
             values.residues[prime] =
-                self.simd.load(&channels[floats + prime][position][j][half]).low();
+                self.tables.simd.load(&channels[floats + prime][position][j][half]).low();
         }
         values
     }
@@ -194,45 +201,45 @@ impl<S: Simd, K: Carrier<S>> Carries<S, K> {
     ) {
         let floats = usize::from(K::ENGINE.has_float());
         if K::ENGINE.has_float() {
-            channels[0][position][j][half] = self.simd.slots(values.float);
+            channels[0][position][j][half] = self.tables.simd.slots(values.float);
         }
         for prime in 0..K::ENGINE.primes() {
             channels[floats + prime][position][j][half] =
-                self.simd.slots(values.residues[prime].widen());
+                self.tables.simd.slots(values.residues[prime].widen());
         }
     }
 }
 
 impl<S: Simd, K: Carrier<S> + Send + Sync> CarryStep<S> for Carries<S, K> {
-    fn carry_out(&self, tile: &mut Tile<S>, rows: Range<usize>, sweep: &mut Sweep<S>) {
-        self.run::<true, false>(tile, rows, sweep);
+    fn carry_out(&self, tile: &mut Tile<S>, rows: Range<usize>, state: &mut CarryState<S>) {
+        self.run::<true, false>(tile, rows, state);
     }
 
-    fn apply_weights(&self, tile: &mut Tile<S>, rows: Range<usize>, sweep: &mut Sweep<S>) {
-        self.run::<false, true>(tile, rows, sweep);
+    fn apply_weights(&self, tile: &mut Tile<S>, rows: Range<usize>, state: &mut CarryState<S>) {
+        self.run::<false, true>(tile, rows, state);
     }
 
     fn carry_out_and_apply_weights(
         &self,
         tile: &mut Tile<S>,
         rows: Range<usize>,
-        sweep: &mut Sweep<S>,
+        state: &mut CarryState<S>,
     ) {
-        self.run::<true, true>(tile, rows, sweep);
+        self.run::<true, true>(tile, rows, state);
     }
 
     fn carry_in(&self, tile: &mut Tile<S>, carries: &[S::Slots]) {
-        self.simd.vectorize(
+        self.tables.simd.vectorize(
             #[inline(always)]
             move || {
-                let Self { simd, layout, carrier, .. } = *self;
-                let columns = &self.tiles[tile.index];
-                for (row, &(phase, _)) in self.rows.iter().enumerate() {
-                    let unit = &mut tile.channels[0][layout.position(row)];
+                let (&WeightTables { simd, tiling, .. }, carrier) = (&self.tables, self.carrier);
+                let columns = &self.tables.tiles[tile.index];
+                for (row, &(phase, _)) in self.tables.rows.iter().enumerate() {
+                    let unit = &mut tile.channels[0][tiling.position(row)];
                     for half in 0..2 {
                         let mut start = columns.bit_offset(simd, phase, 0, half);
                         let mut carry = carrier
-                            .digit_of(simd.load(&carries[half * layout.rows() + row]), start);
+                            .digit_of(simd.load(&carries[half * tiling.rows() + row]), start);
                         for (j, pair) in unit.iter_mut().enumerate() {
                             let end = columns.bit_offset(simd, phase, j + 1, half);
                             let digit = carrier.digit_of(simd.load(&pair[half]), start);
@@ -251,25 +258,26 @@ impl<S: Simd, K: Carrier<S> + Send + Sync> CarryStep<S> for Carries<S, K> {
     }
 }
 
-/// One share in every lane.
+/// One factor in every lane.
 #[inline(always)]
-fn splat<S: Simd>(simd: S, share: &WeightFactor) -> Weight<S> {
+fn splat<S: Simd>(simd: S, factor: &WeightFactor) -> Weight<S> {
     let mut primes = [Factor { value: simd.u32(0), quotient: simd.u32(0) }; MAX_PRIMES];
-    for (factor, &[value, quotient]) in primes.iter_mut().zip(&share.primes) {
-        *factor = Factor { value: simd.u32(value), quotient: simd.u32(quotient) };
+    for (prime, &[value, quotient]) in primes.iter_mut().zip(&factor.primes) {
+        *prime = Factor { value: simd.u32(value), quotient: simd.u32(quotient) };
     }
-    Weight { float: simd.i64(share.float), primes }
+    Weight { float: simd.i64(factor.float), primes }
 }
 
-/// One share a lane.
-fn across<S: Simd>(simd: S, shares: &[WeightFactor]) -> Weight<S> {
-    let words =
-        |word: &dyn Fn(&WeightFactor) -> u32| gather(simd, |lane| word(&shares[lane]).into()).low();
+/// One factor a lane.
+fn across<S: Simd>(simd: S, factors: &[WeightFactor]) -> Weight<S> {
+    let words = |word: &dyn Fn(&WeightFactor) -> u32| {
+        gather(simd, |lane| word(&factors[lane]).into()).low()
+    };
     Weight {
-        float: gather(simd, |lane| shares[lane].float),
+        float: gather(simd, |lane| factors[lane].float),
         primes: std::array::from_fn(|prime| Factor {
-            value: words(&|share| share.primes[prime][0]),
-            quotient: words(&|share| share.primes[prime][1]),
+            value: words(&|factor| factor.primes[prime][0]),
+            quotient: words(&|factor| factor.primes[prime][1]),
         }),
     }
 }

@@ -1,23 +1,23 @@
 //! The loops that take several units through registers, a column at a time. Each is compiled once
 //! for an instruction set.
 //!
-//! `ROWS` says that a loop serves the row pass, `FORWARD` that it descends, and `CYCLIC` that its node
-//! is the cyclic branch, which among rows holds of lane 0 only.
+//! `ROWS` says that a loop serves the row pass, `FORWARD` that it is part of the forward transform,
+//! and `CYCLIC` that its node is on the cyclic branch, which in the row pass holds of lane 0 only.
 
 use std::ops::Range;
 
 use residuum_lanes::simd::{Line, MAX_WIDTH, Simd};
 use residuum_passes::walk::Nodes;
 
-use super::ahead::{Ahead, TRANSPOSITION_WORK, stage_work};
 use super::column::Column;
-use super::layout::{Layout, RUN, Unit};
-use super::stages::Stages;
+use super::prefetch::{Prefetcher, TRANSPOSITION_WORK, stage_work};
 use super::tables::{Tables, Value};
+use super::tiling::{RUN, Tiling, Unit};
+use super::twiddles::TwiddleSource;
 use crate::arithmetic::channel::Pair;
 use crate::arithmetic::channel::odd::{OddStage, Pairs};
 
-/// Splits each node in `RADIX`, or joins it.
+/// Takes each node through a stage of `RADIX` pairs.
 #[inline(never)]
 pub(super) fn stage<
     S: Simd,
@@ -31,30 +31,30 @@ pub(super) fn stage<
     tables: &T,
     line: &mut Line<Unit<S>>,
     nodes: &Nodes,
-    ahead: &mut Ahead<S>,
+    prefetcher: &mut Prefetcher<S>,
 ) {
     simd.vectorize(
         #[inline(always)]
         move || {
-            let (mut line, nodes, mut next) = (line.reborrow(), *nodes, *ahead);
+            let (mut line, nodes, mut next) = (line.reborrow(), *nodes, *prefetcher);
             let step = nodes.units / RADIX;
-            let stages = Stages::<S, T, ROWS, CYCLIC>::new(simd, tables, nodes, RADIX);
+            let source = TwiddleSource::<S, T, ROWS, CYCLIC, RADIX>::new(simd, tables, nodes);
             for index in 0..nodes.count {
-                let stage = stages.at(index);
+                let twiddles = source.at(index);
                 for unit in 0..step {
                     let mut units =
                         line.spaced(nodes.start + index * nodes.units + unit, step, RADIX);
-                    let coming = next.advance(stage_work(RADIX));
+                    let pending = next.advance(stage_work(RADIX));
                     for column in 0..RUN {
-                        coming.fetch(column);
+                        pending.fetch(column);
                         let mut column = Column::<S, T>::new(simd, &mut units, column);
                         let mut pairs = column.get_all::<RADIX>();
-                        stage.apply::<FORWARD>(&mut pairs);
+                        twiddles.apply::<FORWARD>(&mut pairs);
                         column.set_all(&pairs);
                     }
                 }
             }
-            *ahead = next;
+            *prefetcher = next;
         },
     );
 }
@@ -64,15 +64,15 @@ pub(super) fn stage<
 pub(super) fn odd_stage<S: Simd, T: Tables<S>, const FORWARD: bool, const ODD: usize>(
     simd: S,
     tables: &T,
-    layout: &Layout,
+    tiling: &Tiling,
     tile: &mut [Unit<S>],
     rows: Range<usize>,
-    ahead: &mut Ahead<S>,
+    prefetcher: &mut Prefetcher<S>,
 ) {
     simd.vectorize(
         #[inline(always)]
         move || {
-            let (mut line, step, mut next) = (Line::from(tile), layout.node_pitch(), *ahead);
+            let (mut line, step, mut next) = (Line::from(tile), tiling.node_pitch(), *prefetcher);
             let (channel, mut constants) = (tables.channel(), tables.odd_constants());
             // A copy, since the compiler cannot tell that no store changes the tables.
             let mut held;
@@ -85,63 +85,69 @@ pub(super) fn odd_stage<S: Simd, T: Tables<S>, const FORWARD: bool, const ODD: u
             }
             for row in rows {
                 let mut units = line.spaced(row, step, ODD);
-                let coming = next.advance(stage_work(ODD));
+                let pending = next.advance(stage_work(ODD));
                 for column in 0..RUN {
-                    coming.fetch(column);
+                    pending.fetch(column);
                     let mut column = Column::<S, T>::new(simd, &mut units, column);
                     channel.odd_stage::<FORWARD, ODD>(&mut column, constants);
                 }
             }
-            *ahead = next;
+            *prefetcher = next;
         },
     );
 }
 
-/// A tile's last stage, whose pairs lie across lanes: transposes each group of these `rows`, and
-/// splits them in `S::WIDTH`. Or the way back.
+/// A tile's last stage, whose pairs lie across the `WIDTH` lanes: transposes each group of these
+/// `rows` and takes them through a stage, or undoes both.
 #[inline(never)]
-pub(super) fn across_lanes<S: Simd, T: Tables<S>, const FORWARD: bool, const CYCLIC: bool>(
+pub(super) fn across_lanes<
+    S: Simd,
+    T: Tables<S>,
+    const FORWARD: bool,
+    const CYCLIC: bool,
+    const WIDTH: usize,
+>(
     simd: S,
     tables: &T,
     line: &mut Line<Unit<S>>,
     rows: &Nodes,
-    ahead: &mut Ahead<S>,
+    prefetcher: &mut Prefetcher<S>,
 ) {
     simd.vectorize(
         #[inline(always)]
         move || {
-            let (mut line, rows, mut next) = (line.reborrow(), *rows, *ahead);
-            for index in 0..rows.count / S::WIDTH {
-                let roots =
-                    Nodes { group: rows.first / S::WIDTH + index, depth: 0, first: 0, ..rows };
-                let stage = Stages::<S, T, true, CYCLIC>::new(simd, tables, roots, S::WIDTH).at(0);
-                let mut units = line.spaced(rows.start + index * S::WIDTH, 1, S::WIDTH);
-                let coming = next.advance(stage_work(S::WIDTH) + S::WIDTH * TRANSPOSITION_WORK);
+            let (mut line, rows, mut next) = (line.reborrow(), *rows, *prefetcher);
+            for index in 0..rows.count / WIDTH {
+                let roots = Nodes { group: rows.first / WIDTH + index, depth: 0, first: 0, ..rows };
+                let twiddles =
+                    TwiddleSource::<S, T, true, CYCLIC, WIDTH>::new(simd, tables, roots).at(0);
+                let mut units = line.spaced(rows.start + index * WIDTH, 1, WIDTH);
+                let pending = next.advance(stage_work(WIDTH) + WIDTH * TRANSPOSITION_WORK);
                 for column in 0..RUN {
-                    coming.fetch(column);
+                    pending.fetch(column);
                     let mut column = Column::<S, T>::new(simd, &mut units, column);
-                    let mut pairs = [column.get_pair(0); MAX_WIDTH];
-                    for (at, pair) in pairs[..S::WIDTH].iter_mut().enumerate() {
-                        *pair = column.get_pair(at);
-                    }
+                    let mut pairs = column.get_all::<WIDTH>();
                     if FORWARD {
-                        transpose::<S, T>(simd, &mut pairs);
+                        transpose::<S, T, WIDTH>(simd, &mut pairs);
                     }
-                    stage.apply::<FORWARD>(&mut pairs[..S::WIDTH]);
+                    twiddles.apply::<FORWARD>(&mut pairs);
                     if !FORWARD {
-                        transpose::<S, T>(simd, &mut pairs);
+                        transpose::<S, T, WIDTH>(simd, &mut pairs);
                     }
-                    column.set_all(&pairs[..S::WIDTH]);
+                    column.set_all(&pairs);
                 }
             }
-            *ahead = next;
+            *prefetcher = next;
         },
     );
 }
 
-/// Transposes the first parts of the first `S::WIDTH` pairs, and their second parts.
+/// Transposes the first parts of the pairs, and their second parts.
 #[inline(always)]
-fn transpose<S: Simd, T: Tables<S>>(simd: S, pairs: &mut [Pair<Value<S, T>>; MAX_WIDTH]) {
+fn transpose<S: Simd, T: Tables<S>, const WIDTH: usize>(
+    simd: S,
+    pairs: &mut [Pair<Value<S, T>>; WIDTH],
+) {
     let mut squares = [[simd.i64(0); MAX_WIDTH]; 2];
     for (at, pair) in pairs.iter().enumerate() {
         (squares[0][at], squares[1][at]) = (T::bits(simd, pair[0]), T::bits(simd, pair[1]));

@@ -1,23 +1,12 @@
-//! Moves a channel's pairs between units and registers.
+//! Moves a channel's values between memory and registers.
 
 use std::marker::PhantomData;
 
 use residuum_lanes::simd::{Line, Simd};
 
-use super::layout::Unit;
 use super::tables::{Tables, Value};
-use crate::arithmetic::channel::Pair;
+use super::tiling::Unit;
 use crate::arithmetic::channel::odd::Pairs;
-
-#[inline(always)]
-pub(super) fn load<S: Simd, T: Tables<S>>(simd: S, pair: &Pair<S::Slots>) -> Pair<Value<S, T>> {
-    [T::value(simd, simd.load(&pair[0])), T::value(simd, simd.load(&pair[1]))]
-}
-
-#[inline(always)]
-pub(super) fn stored<S: Simd, T: Tables<S>>(simd: S, pair: Pair<Value<S, T>>) -> Pair<S::Slots> {
-    [simd.slots(T::bits(simd, pair[0])), simd.slots(T::bits(simd, pair[1]))]
-}
 
 /// One column of some units.
 pub(super) struct Column<'a, S: Simd, T> {
@@ -37,11 +26,11 @@ impl<'a, S: Simd, T> Column<'a, S, T> {
 impl<S: Simd, T: Tables<S>> Pairs<Value<S, T>> for Column<'_, S, T> {
     #[inline(always)]
     fn get(&mut self, pair: usize, part: usize) -> Value<S, T> {
-        T::value(self.simd, self.simd.load(&self.units.item(pair)[self.column][part]))
+        T::load(self.simd, &self.units.item(pair)[self.column][part])
     }
 
     #[inline(always)]
     fn set(&mut self, pair: usize, part: usize, value: Value<S, T>) {
-        self.units.item(pair)[self.column][part] = self.simd.slots(T::bits(self.simd, value));
+        self.units.item(pair)[self.column][part] = T::stored(self.simd, value);
     }
 }

@@ -1,101 +1,145 @@
-//! Where each word lies in memory.
-//!
-//! The N words are R *rows* of M pairs: row r pairs the words r·M + c and N/2 + r·M + c. With W
-//! lanes, lane l holds the columns c = l·M/W + j. So in the column pass every lane has the same
-//! twiddles, and carries move from one vector to the next, never across lanes.
-//!
-//! A *unit* is one row at [`RUN`] adjacent j, and a *tile* is the units of all rows at those j,
-//! stored together. The column pass takes a tile at a time. It ends by transposing each *group* of W
-//! adjacent units and splitting its rows in W: then the lanes lie across the group's rows, and its
-//! unit l holds node l of each. The row pass takes a *line* at a time, which is the same unit of
-//! every tile. Both work in place.
-//!
-//! ```text
-//!           top node 0                top node 1
-//! tile 0    row 0  row 1  …  (gap)    row 2^a  …  (gap)    j = 0 to 7
-//! tile 1    row 0  row 1  …  (gap)    row 2^a  …  (gap)    j = 8 to 15
-//! ```
-//!
-//! The gaps make the distances between top nodes and between tiles odd, which spreads them over
-//! the cache's sets.
+//! Choosing a tiling and a number of threads for a length, by an estimate of their time.
 
-use std::ops::Range;
+use std::fmt;
 
-use residuum_lanes::simd::Simd;
+use residuum_device::Cpu;
+use residuum_lanes::simd::{Level, Pages};
+use serde::{Deserialize, Serialize};
 
-use crate::arithmetic::channel::Pair;
+use super::tiling::{LEAF, RUN, Tiling};
+use crate::arithmetic::encoding::Encoding;
+use crate::arithmetic::engine::Engine;
 
-/// The columns of a tile, in each lane.
-pub(super) const RUN: usize = 8;
-
-pub(super) type Unit<S> = [Pair<<S as Simd>::Slots>; RUN];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Layout {
-    pub lanes: usize,
-    pub odd: usize,
-    /// The rows under each top node: a power of two, and at least `lanes`.
-    pub node_rows: usize,
-    /// A power of two.
-    pub tiles: usize,
+/// How a length runs on this processor.
+#[derive(Clone, Debug)]
+pub struct CpuLayout {
+    pub(super) engine: Engine,
+    pub(super) level: Level,
+    pub tiling: Tiling,
+    pub threads: usize,
 }
 
-impl Layout {
-    pub fn rows(&self) -> usize {
-        self.odd * self.node_rows
+/// The choices that a length leaves open. Users' tuning files hold these fields by name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tuning {
+    columns: usize,
+    threads: usize,
+}
+
+impl CpuLayout {
+    /// The fastest layout, or `None` if the length is too short to fill the lanes.
+    pub fn new(encoding: &Encoding, cpu: &Cpu) -> Option<Self> {
+        Self::on(encoding, cpu).min_by(|a, b| a.seconds().total_cmp(&b.seconds()))
     }
 
-    pub fn columns(&self) -> usize {
-        self.lanes * self.tiles * RUN
+    /// The layout that `tuning` describes, if the length allows it.
+    pub fn with(encoding: &Encoding, cpu: &Cpu, tuning: Tuning) -> Option<Self> {
+        Self::on(encoding, cpu).find(|layout| layout.tuning() == tuning)
     }
 
-    pub fn words(&self) -> usize {
-        2 * self.rows() * self.columns()
+    pub fn tuning(&self) -> Tuning {
+        Tuning { columns: self.tiling.columns(), threads: self.threads }
     }
 
-    pub fn groups(&self) -> usize {
-        self.rows() / self.lanes
+    /// The layouts with rows half or twice as long, or with all, twice or half the threads.
+    pub fn variants(&self, encoding: &Encoding, cpu: &Cpu) -> impl Iterator<Item = Self> {
+        let Tuning { columns, threads } = self.tuning();
+        let rows = [columns / 2, 2 * columns].map(|columns| Tuning { columns, threads });
+        let teams =
+            [cpu.threads, 2 * threads, threads / 2].map(|threads| Tuning { columns, threads });
+        rows.into_iter().chain(teams).filter_map(|tuning| Self::with(encoding, cpu, tuning))
     }
 
-    /// The units from one top node to the next.
-    pub fn node_pitch(&self) -> usize {
-        self.node_rows + 1
+    fn on(encoding: &Encoding, cpu: &Cpu) -> impl Iterator<Item = Self> {
+        Self::all(encoding, Level::chosen().unwrap_or_else(|_| Level::widest()), cpu.threads)
     }
 
-    /// The units from one tile to the next.
-    pub fn pitch(&self) -> usize {
-        self.odd * self.node_pitch()
+    /// Every layout with at most `threads`.
+    pub fn all(encoding: &Encoding, level: Level, threads: usize) -> impl Iterator<Item = Self> {
+        let (engine, lanes, odd) = (encoding.engine, level.width(), encoding.odd as usize);
+        // A carry from another thread must die out within one tile.
+        let fits = encoding.carry_run() as usize <= RUN;
+        let units = encoding.words as usize / (2 * RUN * lanes * odd);
+        let tilings = (lanes.ilog2()..=units.max(1).ilog2())
+            .map(move |depth| Tiling { lanes, odd, node_rows: 1 << depth, tiles: units >> depth })
+            // A leaf needs a parent within its row.
+            .filter(move |tiling| fits && tiling.columns() > LEAF);
+        tilings.flat_map(move |tiling| {
+            let most = threads.min(tiling.groups()).min(tiling.tiles);
+            (1..=most).map(move |threads| Self { engine, level, tiling, threads })
+        })
     }
 
-    /// The unit of a tile that holds `row`.
-    pub fn position(&self, row: usize) -> usize {
-        row + (row >> self.node_rows.ilog2())
+    /// The estimated time of a squaring.
+    pub fn seconds(&self) -> f64 {
+        let Self { tiling, threads, .. } = *self;
+        // Each pass takes about half, and lasts as long as its busiest thread. Each thread's first
+        // tile takes longer than the others, and so does the cyclic branch's group in every tile.
+        let busiest =
+            |total: usize, extra: f64| (total.div_ceil(threads) as f64 + extra) / total as f64;
+        let part = (busiest(tiling.rows(), 0.0) + busiest(tiling.tiles, 0.6)) / 2.0
+            + 0.1 / (tiling.groups() * threads) as f64;
+        let alone = (tiling.words() / 2 / tiling.lanes) as f64 * self.pair_nanoseconds() * part;
+        // Threads pass the data through each other's caches, and meet three times.
+        1e-9 * if threads == 1 { alone } else { 1.1 * alone + 4000.0 + 500.0 * threads as f64 }
     }
 
-    /// The units of a tile that these `rows` take, with the gaps after them.
-    pub fn span(&self, rows: &Range<usize>) -> usize {
-        self.position(rows.end) - self.position(rows.start)
+    /// The time for a pair of vectors, fitted on a Zen 5 at 3.5 GHz. It is about the same with
+    /// AVX2 as with AVX-512, and NEON is taken to be no different.
+    fn pair_nanoseconds(&self) -> f64 {
+        const FLOAT_ODD_STAGE: [f64; 8] = [0.0, 1.3, 1.5, 1.9, 2.3, 3.0, 4.2, 3.2];
+        const PRIME_ODD_STAGE: [f64; 8] = [0.0, 7.4, 8.3, 12.4, 16.6, 23.9, 27.6, 34.0];
+        let Self { tiling, engine, .. } = self;
+        let levels = f64::from((tiling.words() / tiling.odd).ilog2());
+        // With stages of two levels, a pass with an odd number ends in one that is as slow.
+        let lone_levels = f64::from(tiling.node_rows.ilog2() % 2 + tiling.tiles.ilog2() % 2);
+        let stages = 0.5 * (levels + if tiling.lanes < 8 { lone_levels } else { 0.0 });
+        // The portable form may have to call a library for each fused product.
+        let float = (9.3 + stages + FLOAT_ODD_STAGE[tiling.odd / 2])
+            * if tiling.lanes == 1 { 8.0 } else { 1.0 };
+        let float = float * if *engine == Engine::FftDs { 10.0 } else { 1.0 };
+        let prime = 14.0 + 2.3 * levels + PRIME_ODD_STAGE[tiling.odd / 2];
+        // A tile or line shares the second-level cache with the next, and the whole the third. A
+        // line is scattered, and counts half as much again.
+        let spill = |units: usize| {
+            1.5 * (1.0 + (units * tiling.unit_bytes()) as f64 / f64::from(1 << 19)).log2()
+        };
+        let spills = spill(tiling.rows()) + spill(3 * tiling.tiles / 2);
+        let traffic = spills.min(5.0)
+            + 0.1 * spills
+            + 1.5 * (tiling.bytes() as f64 / f64::from(1 << 21)).min(1.0)
+            + 2.5 * (tiling.bytes() as f64 / f64::from(1 << 25)).min(1.0);
+        let arithmetic =
+            f64::from(u8::from(engine.has_float())) * float + engine.primes() as f64 * prime;
+        arithmetic + self.engine.channels() as f64 * traffic
     }
 
-    pub fn unit_bytes(&self) -> usize {
-        2 * RUN * self.lanes * size_of::<i64>()
+    /// The memory that a back end with this many slots takes.
+    pub fn memory_bytes(&self, slots: usize) -> u64 {
+        let Self { tiling, engine, .. } = self;
+        let buffers = slots + 2 * self.engine.channels() - 1;
+        // A prime's twiddles take half a byte a word, and as much again while they are made.
+        let twiddles = tiling.words() / 2 * (engine.primes() + usize::from(engine.primes() > 0));
+        let weights = 256 * (tiling.rows() + tiling.columns());
+        let rest = twiddles + weights + self.threads * Pages::footprint(self.carry_bytes());
+        buffers as u64 * Pages::footprint(tiling.bytes()) as u64 + rest as u64
     }
 
-    /// The bytes of one channel, or of one residue's digits.
-    pub fn bytes(&self) -> usize {
-        self.tiles * self.pitch() * self.unit_bytes()
+    /// The carries that one thread holds.
+    pub(super) fn carry_bytes(&self) -> usize {
+        2 * self.tiling.rows() * self.tiling.lanes * size_of::<i64>()
     }
+}
 
-    /// How far from its row's start the word in this lane and half of the vector `j` lies.
-    pub fn offset(&self, j: usize, half: usize, lane: usize) -> usize {
-        half * self.words() / 2 + lane * self.tiles * RUN + j
-    }
-
-    /// The tile that holds `word`, and its place among the tile's 64-bit slots.
-    pub fn locate(&self, word: usize) -> (usize, usize) {
-        let (half, word) = (word / (self.words() / 2), word % (self.words() / 2));
-        let (row, column) = (word / self.columns(), word % self.columns());
-        let (lane, j) = (column / (self.tiles * RUN), column % (self.tiles * RUN));
-        (j / RUN, ((self.position(row) * RUN + j % RUN) * 2 + half) * self.lanes + lane)
+impl fmt::Display for CpuLayout {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { level, tiling, threads, .. } = self;
+        let plural = if *threads == 1 { "" } else { "s" };
+        write!(
+            formatter,
+            "{} × {}, {level}, {threads} thread{plural}",
+            2 * tiling.rows(),
+            tiling.columns()
+        )
     }
 }

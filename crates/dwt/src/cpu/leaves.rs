@@ -1,4 +1,4 @@
-//! The row pass within single units: the last levels, and the products of the leaves.
+//! The row pass within single units: the last levels, and the pointwise products of the leaves.
 //!
 //! `FORWARD` and `CYCLIC` are as in [`codelets`](super::codelets). If `GENERAL`, there may be a second
 //! factor.
@@ -8,15 +8,35 @@ use std::mem;
 use residuum_lanes::simd::{Line, Simd};
 use residuum_passes::walk::Nodes;
 
-use super::ahead::{Ahead, LEAF_WORK};
-use super::column::{load, stored};
-use super::cyclic::PartlyCyclic;
-use super::layout::{RUN, Unit};
-use super::stages::{Stage, Stages, partly_cyclic};
-use super::tables::{Tables, Twiddle};
-use crate::arithmetic::channel::{Channel, float, unrolled};
+use super::prefetch::{LEAF_WORK, Prefetcher};
+use super::stages::blend;
+use super::tables::{Tables, Twiddle, Value};
+use super::tiling::{RUN, Unit};
+use super::twiddles::{NodeTwiddles, TwiddleSource, cyclic_lanes};
+use crate::arithmetic::channel::stage::parent_of_leaf;
+use crate::arithmetic::channel::{Channel, Pair, float, unrolled};
 
-/// Splits each node of one unit into its leaves, or joins them.
+/// The leaves in a unit of floats. A unit of a prime is one leaf.
+const LEAVES: usize = RUN / float::LEAF;
+
+/// A line of the second factor, fully transformed.
+pub(super) enum Transformed<'a, S: Simd> {
+    Line(Line<'a, Unit<S>>),
+    /// A line that threads may share: the units from its first on, and their pitch.
+    Kept(&'a [Unit<S>], usize),
+}
+
+impl<S: Simd> Transformed<'_, S> {
+    #[inline(always)]
+    fn unit(&mut self, index: usize) -> &Unit<S> {
+        match self {
+            Self::Line(line) => line.item(index),
+            Self::Kept(units, pitch) => &units[index * *pitch],
+        }
+    }
+}
+
+/// Takes each node of one unit of floats to its leaves, or back.
 #[inline(never)]
 pub(super) fn within_units<S: Simd, T: Tables<S>, const FORWARD: bool, const CYCLIC: bool>(
     simd: S,
@@ -28,11 +48,11 @@ pub(super) fn within_units<S: Simd, T: Tables<S>, const FORWARD: bool, const CYC
         #[inline(always)]
         move || {
             let (mut line, nodes) = (line.reborrow(), *nodes);
-            let stages = Stages::<S, T, true, CYCLIC>::new(simd, tables, nodes, RUN / T::LEAF);
+            let source = TwiddleSource::<S, T, true, CYCLIC, LEAVES>::new(simd, tables, nodes);
             for index in 0..nodes.count {
                 within_unit::<S, T, FORWARD, CYCLIC>(
                     simd,
-                    &stages.at(index),
+                    &source.at(index),
                     line.item(nodes.start + index),
                 );
             }
@@ -40,7 +60,7 @@ pub(super) fn within_units<S: Simd, T: Tables<S>, const FORWARD: bool, const CYC
     );
 }
 
-/// Squares the leaves of each node of one unit, or multiplies them by those of `other`. Where
+/// Squares the leaves of each node of one unit, or multiplies them by the leaves of `other`. Where
 /// registers [hold a unit](Tables::HOLDS_UNIT), this also does what [`within_units`] would before
 /// and after.
 #[inline(never)]
@@ -48,55 +68,55 @@ pub(super) fn multiply<S: Simd, T: Tables<S>, const CYCLIC: bool, const GENERAL:
     simd: S,
     tables: &T,
     line: &mut Line<Unit<S>>,
-    other: Option<&mut Line<Unit<S>>>,
+    other: Option<&mut Transformed<S>>,
     nodes: &Nodes,
-    ahead: &mut Ahead<S>,
+    prefetcher: &mut Prefetcher<S>,
 ) {
     simd.vectorize(
         #[inline(always)]
         move || {
-            let (mut line, nodes, mut next) = (line.reborrow(), *nodes, *ahead);
-            let mut other = other.filter(|_| GENERAL).map(Line::reborrow);
-            let stages = Stages::<S, T, true, CYCLIC>::new(simd, tables, nodes, RUN / T::LEAF);
-            let (mut coming, mut later) = (next.advance(0), None);
+            let (mut line, nodes, mut next) = (line.reborrow(), *nodes, *prefetcher);
+            let (mut other, channel) = (other.filter(|_| GENERAL), tables.channel());
+            let source = TwiddleSource::<S, T, true, CYCLIC, LEAVES>::new(simd, tables, nodes);
+            let (mut pending, mut later) = (next.advance(0), None);
             if T::HOLDS_UNIT {
-                later = Some(stages.at(0));
+                later = Some(source.at(0));
             }
             for index in 0..nodes.count {
                 if index % 2 == 0 {
-                    coming = next.advance(2 * LEAF_WORK);
+                    pending = next.advance(2 * LEAF_WORK);
                 }
-                coming.fetch_half(index % 2);
+                pending.fetch_half(index % 2);
                 let unit = line.item(nodes.start + index);
-                let other = other.as_mut().map(|other| &*other.item(nodes.start + index));
-                if T::LEAF == RUN {
+                let other = other.as_mut().map(|other| other.unit(nodes.start + index));
+                if const { T::LEAF == RUN } {
                     let node = nodes.first + index;
                     let level = tables.row_level(nodes.group, nodes.depth - 1, node / 2);
-                    let (channel, parent) = (
-                        partly_cyclic::<S, T, true>(simd, tables),
-                        tables.row_twiddle(level, node / 2),
+                    let parent = tables.row_twiddle(level, node / 2);
+                    multiply_leaf::<S, T, CYCLIC, GENERAL>(
+                        simd, channel, unit, other, node, parent,
                     );
-                    multiply_leaf::<S, T, GENERAL>(
+                } else if const { !T::HOLDS_UNIT } {
+                    multiply_leaves::<S, T, CYCLIC, GENERAL>(
                         simd,
                         channel,
+                        &source.at(index),
                         unit,
                         other,
-                        node,
-                        (parent, CYCLIC),
                     );
                 } else if let Some(later) = &mut later {
                     // The next unit's twiddles are made now, so that it need not wait for them.
-                    let stage = mem::replace(later, stages.at((index + 1).min(nodes.count - 1)));
+                    let twiddles = mem::replace(later, source.at((index + 1).min(nodes.count - 1)));
                     let mut held = *unit;
-                    within_unit::<S, T, true, CYCLIC>(simd, &stage, &mut held);
-                    multiply_leaves::<S, T, CYCLIC, GENERAL>(simd, &stage, &mut held, other);
-                    within_unit::<S, T, false, CYCLIC>(simd, &stage, &mut held);
+                    within_unit::<S, T, true, CYCLIC>(simd, &twiddles, &mut held);
+                    multiply_leaves::<S, T, CYCLIC, GENERAL>(
+                        simd, channel, &twiddles, &mut held, other,
+                    );
+                    within_unit::<S, T, false, CYCLIC>(simd, &twiddles, &mut held);
                     *unit = held;
-                } else {
-                    multiply_leaves::<S, T, CYCLIC, GENERAL>(simd, &stages.at(index), unit, other);
                 }
             }
-            *ahead = next;
+            *prefetcher = next;
         },
     );
 }
@@ -104,54 +124,54 @@ pub(super) fn multiply<S: Simd, T: Tables<S>, const CYCLIC: bool, const GENERAL:
 #[inline(always)]
 fn multiply_leaves<S: Simd, T: Tables<S>, const CYCLIC: bool, const GENERAL: bool>(
     simd: S,
-    stage: &Stage<S, T, CYCLIC>,
+    channel: T::Channel,
+    twiddles: &NodeTwiddles<S, T, CYCLIC, LEAVES>,
     unit: &mut Unit<S>,
     other: Option<&Unit<S>>,
 ) {
-    let leaves = RUN / T::LEAF;
-    unrolled::<S, { RUN / float::LEAF }>(
-        0..leaves,
+    let parent = |leaf| twiddles.heap[parent_of_leaf(LEAVES, leaf)];
+    multiply_leaf::<S, T, CYCLIC, GENERAL>(simd, channel, unit, other, 0, parent(0));
+    unrolled::<S, { LEAVES - 1 }, 1>(
+        1..LEAVES,
         #[inline(always)]
         |leaf| {
-            let parent = stage.twiddles[(leaves + leaf) / 2];
-            multiply_leaf::<S, T, GENERAL>(simd, stage.channel, unit, other, leaf, parent);
+            multiply_leaf::<S, T, false, GENERAL>(simd, channel, unit, other, leaf, parent(leaf))
         },
     );
 }
 
-/// Between a node of one unit and its leaves.
+/// Between a node of one unit of floats and its leaves.
 #[inline(always)]
 fn within_unit<S: Simd, T: Tables<S>, const FORWARD: bool, const CYCLIC: bool>(
     simd: S,
-    stage: &Stage<S, T, CYCLIC>,
+    twiddles: &NodeTwiddles<S, T, CYCLIC, LEAVES>,
     unit: &mut Unit<S>,
 ) {
-    let radix = RUN / T::LEAF;
-    unrolled::<S, { float::LEAF }>(
-        0..T::LEAF,
+    unrolled::<S, { float::LEAF }, 1>(
+        0..float::LEAF,
         #[inline(always)]
         |offset| {
-            let mut pairs = [load::<S, T>(simd, &unit[offset]); RUN];
-            for at in 1..radix {
-                pairs[at] = load::<S, T>(simd, &unit[offset + at * T::LEAF]);
+            let mut pairs = [load::<S, T>(simd, &unit[offset]); LEAVES];
+            for at in 1..LEAVES {
+                pairs[at] = load::<S, T>(simd, &unit[offset + at * float::LEAF]);
             }
-            stage.apply::<FORWARD>(&mut pairs[..radix]);
-            for at in 0..radix {
-                unit[offset + at * T::LEAF] = stored::<S, T>(simd, pairs[at]);
+            twiddles.apply::<FORWARD>(&mut pairs);
+            for at in 0..LEAVES {
+                unit[offset + at * float::LEAF] = stored::<S, T>(simd, pairs[at]);
             }
         },
     );
 }
 
-/// Multiplies one `leaf` of a unit by that of `other`, or by itself.
+/// Multiplies one `leaf` of a unit by the same leaf of `other`, or by itself.
 #[inline(always)]
-fn multiply_leaf<S: Simd, T: Tables<S>, const GENERAL: bool>(
+fn multiply_leaf<S: Simd, T: Tables<S>, const CYCLIC: bool, const GENERAL: bool>(
     simd: S,
-    channel: PartlyCyclic<S, T::Channel>,
+    channel: T::Channel,
     unit: &mut Unit<S>,
     other: Option<&Unit<S>>,
     leaf: usize,
-    parent: (Twiddle<S, T>, bool),
+    parent: Twiddle<S, T>,
 ) {
     let (start, mut x) = (leaf * T::LEAF % RUN, [[T::value(simd, simd.i64(0)); 2]; RUN]);
     let mut y = x;
@@ -162,9 +182,25 @@ fn multiply_leaf<S: Simd, T: Tables<S>, const GENERAL: bool>(
             None => x[at],
         };
     }
-    let y = GENERAL.then_some(&y[..T::LEAF]);
+    let (y, mut cyclic) = (GENERAL.then_some(&y[..T::LEAF]), x);
     channel.multiply_leaf(&mut x[..T::LEAF], y, parent, leaf % 2 == 1);
+    if CYCLIC {
+        channel.multiply_cyclic_leaf(&mut cyclic[..T::LEAF], y);
+        for at in 0..T::LEAF {
+            x[at] = blend::<S, _>(cyclic_lanes::<S, true>(simd), cyclic[at], x[at]);
+        }
+    }
     for at in 0..T::LEAF {
         unit[start + at] = stored::<S, T>(simd, x[at]);
     }
+}
+
+#[inline(always)]
+fn load<S: Simd, T: Tables<S>>(simd: S, pair: &Pair<S::Slots>) -> Pair<Value<S, T>> {
+    [T::load(simd, &pair[0]), T::load(simd, &pair[1])]
+}
+
+#[inline(always)]
+fn stored<S: Simd, T: Tables<S>>(simd: S, pair: Pair<Value<S, T>>) -> Pair<S::Slots> {
+    [T::stored(simd, pair[0]), T::stored(simd, pair[1])]
 }

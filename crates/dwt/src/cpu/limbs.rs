@@ -7,11 +7,11 @@ use std::ops::Range;
 use residuum_lanes::simd::{Grid, Line, Simd, prefetch};
 use residuum_lanes::{I64Lanes, Number, U32Lanes};
 
-use super::layout::{Layout, RUN, Unit};
 use super::tables::gather;
+use super::tiling::{RUN, Tiling, Unit};
 use crate::arithmetic::digits::{Packer, Widths, digit, spill};
 use crate::arithmetic::encoding::Encoding;
-use crate::modulus::{Modulus, ripple};
+use crate::modulus::ripple;
 
 /// An unaligned load has 57 useful bits, of which the lowest belongs to the word before.
 const WINDOW_BITS: u32 = 56;
@@ -21,8 +21,8 @@ const UNITS_AHEAD: usize = 4;
 
 pub(super) struct Converter<S: Simd> {
     simd: S,
-    layout: Layout,
-    encoding: Encoding,
+    tiling: Tiling,
+    pub encoding: Encoding,
     widths: Widths<S>,
     /// The start and the phase of each lane's first word in row 0.
     lanes: [S::U32; 2],
@@ -51,11 +51,11 @@ struct Cursor<S: Simd> {
 }
 
 impl<S: Simd> Converter<S> {
-    pub fn new(simd: S, layout: Layout, encoding: &Encoding) -> Self {
-        let word = |lane| layout.offset(0, 0, lane) as u32;
+    pub fn new(simd: S, tiling: Tiling, encoding: &Encoding) -> Self {
+        let word = |lane| tiling.offset(0, 0, lane) as u32;
         Self {
             simd,
-            layout,
+            tiling,
             encoding: encoding.clone(),
             widths: Widths::of(simd, encoding),
             lanes: [
@@ -65,22 +65,18 @@ impl<S: Simd> Converter<S> {
         }
     }
 
-    pub fn modulus(&self) -> Modulus {
-        self.encoding.modulus
-    }
-
     /// The limb in which a half of `row` starts. A half ends where one row more would start.
     pub fn first_limb(&self, row: usize, half: usize) -> usize {
         (self.encoding.start(self.first_word(row, half)) / 64) as usize
     }
 
     /// Fills rows with the digits of `limbs`.
-    pub fn unpack(&self, share: &mut Rows<S>, limbs: &[u64]) {
+    pub fn unpack(&self, task: &mut Rows<S>, limbs: &[u64]) {
         let unpack = if self.in_pairs() { Self::unpack_half::<2> } else { Self::unpack_half::<1> };
-        let (first, mut padded) = (self.layout.position(share.rows.start), Vec::new());
+        let (first, mut padded) = (self.tiling.position(task.rows.start), Vec::new());
         let span = self.first_limb(1, 0) + 4;
-        for row in share.rows.clone() {
-            let mut line = share.grid.line(self.layout.position(row) - first);
+        for row in task.rows.clone() {
+            let mut line = task.grid.line(self.tiling.position(row) - first);
             for half in 0..2 {
                 // The source starts a limb early, for the bit below the first word.
                 let cursor = self.cursor(row, half);
@@ -89,7 +85,9 @@ impl<S: Simd> Converter<S> {
                     rest
                 } else {
                     padded.clear();
-                    padded.extend((cursor.origin == 0).then(|| self.modulus().limb_before(limbs)));
+                    padded.extend(
+                        (cursor.origin == 0).then(|| self.encoding.modulus.limb_before(limbs)),
+                    );
                     padded.extend(rest.iter().take(span));
                     padded.resize(span, 0);
                     &padded
@@ -100,12 +98,12 @@ impl<S: Simd> Converter<S> {
     }
 
     /// Packs the digits of rows into the `outputs` of their two halves.
-    pub fn pack(&self, share: &mut Rows<S>, outputs: &mut [Output; 2]) {
+    pub fn pack(&self, task: &mut Rows<S>, outputs: &mut [Output; 2]) {
         let pack = if self.in_pairs() { Self::pack_half::<2> } else { Self::pack_half::<1> };
-        let first = self.layout.position(share.rows.start);
-        let origins = [0, 1].map(|half| self.first_limb(share.rows.start, half));
-        for row in share.rows.clone() {
-            let mut line = share.grid.line(self.layout.position(row) - first);
+        let first = self.tiling.position(task.rows.start);
+        let origins = [0, 1].map(|half| self.first_limb(task.rows.start, half));
+        for row in task.rows.clone() {
+            let mut line = task.grid.line(self.tiling.position(row) - first);
             for (half, output) in outputs.iter_mut().enumerate() {
                 let cursor = self.cursor(row, half);
                 let limbs = &mut output.limbs[cursor.origin - origins[half]..];
@@ -120,7 +118,7 @@ impl<S: Simd> Converter<S> {
     }
 
     fn first_word(&self, row: usize, half: usize) -> u32 {
-        (row * self.layout.columns() + self.layout.offset(0, half, 0)) as u32
+        (row * self.tiling.columns() + self.tiling.offset(0, half, 0)) as u32
     }
 
     /// Starts add as phases do, less a bit where the phases pass the length.
@@ -155,7 +153,7 @@ impl<S: Simd> Converter<S> {
             move || {
                 let Self { simd, widths, .. } = *self;
                 let (mut bit, mut phase) = (cursor.bit.plus(simd.u32(63)), cursor.phase);
-                for tile in 0..self.layout.tiles {
+                for tile in 0..self.tiling.tiles {
                     let unit = self.unit(line, tile, half);
                     if source.is_empty() {
                         unit.iter_mut().for_each(|pair| pair[half] = simd.slots(simd.i64(0)));
@@ -197,7 +195,7 @@ impl<S: Simd> Converter<S> {
                     (cursor.bit.shift_right(simd.u32(6)), cursor.bit & simd.u32(63));
                 let mut packer = Packer::<S> { index: start, limb: zero, filled, carry: zero };
                 let (mut phase, mut first) = (cursor.phase, zero);
-                for tile in 0..self.layout.tiles {
+                for tile in 0..self.tiling.tiles {
                     let unit = self.unit(line, tile, half);
                     for pairs in unit.chunks_exact(WORDS) {
                         let (mut merged, mut width) = (zero, simd.u32(0));
@@ -242,9 +240,9 @@ impl<S: Simd> Converter<S> {
         if half == 0 {
             let ahead = tile + UNITS_AHEAD;
             let (tile_ahead, rows_ahead) =
-                (ahead & (self.layout.tiles - 1), ahead >> self.layout.tiles.ilog2());
+                (ahead & (self.tiling.tiles - 1), ahead >> self.tiling.tiles.ilog2());
             let distance = (tile_ahead.wrapping_sub(tile))
-                .wrapping_mul(self.layout.pitch())
+                .wrapping_mul(self.tiling.pitch())
                 .wrapping_add(rows_ahead);
             prefetch::<Unit<S>>(std::ptr::from_ref(unit).wrapping_add(distance));
         }

@@ -3,12 +3,12 @@
 use residuum_lanes::simd::Simd;
 use residuum_lanes::{I64Lanes, Number, U32Lanes};
 
-use super::layout::{Layout, RUN};
+use super::tiling::{LEAF, RUN, Tiling};
 use crate::arithmetic::channel::float::{self, Float};
 use crate::arithmetic::channel::format::Format;
 use crate::arithmetic::channel::odd::{MAX_ODD, OddStage};
 use crate::arithmetic::channel::prime::{Factor, Prime};
-use crate::arithmetic::channel::{Channel, Pair, stage};
+use crate::arithmetic::channel::{Channel, Pair};
 use crate::arithmetic::field::Field;
 use crate::arithmetic::precise::root_of_unity;
 use crate::arithmetic::tree::{Turn, path_angle, twiddle_angle};
@@ -29,7 +29,9 @@ pub(super) trait Tables<S: Simd>: Send + Sync {
     const HOLDS_UNIT: bool = Self::RADIX == RUN;
     const MAX_ODD: usize = MAX_ODD;
     /// Whether an odd-radix stage has only a constant for each mirrored pair, which registers can hold.
-    const HOLDS_ODD_CONSTANTS: bool;
+    const HOLDS_ODD_CONSTANTS: bool = false;
+    /// Whether a stage takes its first two levels in one step.
+    const FUSES_LEVELS: bool = false;
 
     fn value(simd: S, bits: S::I64) -> Value<S, Self>;
     fn bits(simd: S, value: Value<S, Self>) -> S::I64;
@@ -46,28 +48,23 @@ pub(super) trait Tables<S: Simd>: Send + Sync {
     /// Off the cyclic branch, a second child's twiddle from the first's, if that is free.
     fn sibling(first: Twiddle<S, Self>) -> Option<Twiddle<S, Self>>;
 
-    /// A [`stage`] off the cyclic branch.
-    #[inline(always)]
-    fn apply<const FORWARD: bool>(
-        channel: Self::Channel,
-        pairs: &mut [Pair<Value<S, Self>>],
-        twiddles: &[Twiddle<S, Self>],
+    /// A stage of four or eight pairs off the cyclic branch, if the channel [has one](Self::FUSES_LEVELS).
+    fn fused_stage<const FORWARD: bool, const RADIX: usize>(
+        _: Self::Channel,
+        _: &mut [Pair<Value<S, Self>>; RADIX],
+        _: &[Twiddle<S, Self>; RADIX],
     ) {
-        apply::<_, FORWARD>(channel, pairs, twiddles);
+        unreachable!("the channel does not fuse levels")
     }
-}
 
-/// Descends or climbs, where the channel knows what is the cyclic branch.
-#[inline(always)]
-pub(super) fn apply<C: Channel, const FORWARD: bool>(
-    channel: C,
-    pairs: &mut [Pair<C::Value>],
-    twiddles: &[C::Twiddle],
-) {
-    if FORWARD {
-        stage::forward(channel, pairs, twiddles, 1, false);
-    } else {
-        stage::inverse(channel, pairs, twiddles, 1, false);
+    #[inline(always)]
+    fn load(simd: S, slots: &S::Slots) -> Value<S, Self> {
+        Self::value(simd, simd.load(slots))
+    }
+
+    #[inline(always)]
+    fn stored(simd: S, value: Value<S, Self>) -> S::Slots {
+        simd.slots(Self::bits(simd, value))
     }
 }
 
@@ -97,17 +94,17 @@ pub(super) struct FloatTables<S: Simd, F: Format> {
 }
 
 impl<S: Simd, F: Format<Real<S>: Send + Sync>> FloatTables<S, F> {
-    pub fn new(simd: S, layout: &Layout) -> Self {
-        let (odd, top) = (layout.odd as u32, layout.node_rows.ilog2());
+    pub fn new(simd: S, tiling: &Tiling) -> Self {
+        let (odd, top) = (tiling.odd as u32, tiling.node_rows.ilog2());
         let root = |angle| root_of_unity(angle).map(F::encode);
-        let depths = (layout.columns() / float::LEAF).ilog2();
-        let mut columns = vec![[0; 2]; layout.odd];
+        let depths = (tiling.columns() / float::LEAF).ilog2();
+        let mut columns = vec![[0; 2]; tiling.odd];
         for depth in 0..top {
             columns.extend((0..odd << depth).map(|node| root(twiddle_angle(odd, depth, node))));
         }
         let mut firsts = Vec::new();
         let cyclic_groups = (0..depths).map(|length| (0, length));
-        for (group, length) in cyclic_groups.chain((0..layout.groups()).map(|group| (group, 0))) {
+        for (group, length) in cyclic_groups.chain((0..tiling.groups()).map(|group| (group, 0))) {
             firsts.extend((0..depths).map(|depth| {
                 let angle = |row| match row as u32 {
                     0 => Turn { numerator: (4 << length) - 1, denominator: 4 << length },
@@ -120,7 +117,7 @@ impl<S: Simd, F: Format<Real<S>: Send + Sync>> FloatTables<S, F> {
         }
         Self {
             simd,
-            odd: layout.odd,
+            odd: tiling.odd,
             odd_constants: float::odd_constants(odd)
                 .iter()
                 .map(|set| set.map(|x| F::constant(simd, x)))
@@ -146,6 +143,7 @@ impl<S: Simd, F: Format<Real<S>: Send + Sync>> Tables<S> for FloatTables<S, F> {
     const RADIX: usize = if S::WIDTH == 8 && F::MAX_RADIX >= 8 { 8 } else { 4 };
     const MAX_ODD: usize = F::MAX_ODD;
     const HOLDS_ODD_CONSTANTS: bool = true;
+    const FUSES_LEVELS: bool = true;
 
     #[inline(always)]
     fn value(simd: S, bits: S::I64) -> F::Real<S> {
@@ -190,15 +188,15 @@ impl<S: Simd, F: Format<Real<S>: Send + Sync>> Tables<S> for FloatTables<S, F> {
     }
 
     #[inline(always)]
-    fn apply<const FORWARD: bool>(
+    fn fused_stage<const FORWARD: bool, const RADIX: usize>(
         channel: Float<S, F>,
-        pairs: &mut [Pair<F::Real<S>>],
-        twiddles: &[Pair<F::Real<S>>],
+        pairs: &mut [Pair<F::Real<S>>; RADIX],
+        twiddles: &[Pair<F::Real<S>>; RADIX],
     ) {
-        match (pairs.len(), FORWARD) {
-            (..4, _) => apply::<_, FORWARD>(channel, pairs, twiddles),
-            (_, true) => channel.forward_fused(pairs, twiddles),
-            (_, false) => channel.inverse_fused(pairs, twiddles),
+        if FORWARD {
+            channel.forward_fused(pairs, twiddles)
+        } else {
+            channel.inverse_fused(pairs, twiddles)
         }
     }
 }
@@ -218,26 +216,26 @@ pub(super) struct PrimeTables<S: Simd> {
 }
 
 impl<S: Simd> PrimeTables<S> {
-    pub fn new(simd: S, layout: &Layout, field: Field) -> Self {
-        let circle = field.circle((layout.words() / super::LEAF) as u32);
-        let mut heap = circle.twiddle_quotients(layout.odd as u32);
-        let leaves = layout.columns() / super::LEAF;
-        let rows = (0..layout.groups() * leaves)
+    pub fn new(simd: S, tiling: &Tiling, field: Field) -> Self {
+        let circle = field.circle((tiling.words() / LEAF) as u32);
+        let mut heap = circle.twiddle_quotients(tiling.odd as u32);
+        let leaves = tiling.columns() / LEAF;
+        let rows = (0..tiling.groups() * leaves)
             .map(|entry| {
                 let (group, at) = (entry / leaves, (entry % leaves).max(1));
-                let (depth, root) = (at.ilog2(), layout.rows() + group * S::WIDTH);
+                let (depth, root) = (at.ilog2(), tiling.rows() + group * S::WIDTH);
                 gather(simd, |lane| heap[((root + lane - 1) << depth) + at].into()).low()
             })
             .collect();
-        heap.truncate(layout.rows());
+        heap.truncate(tiling.rows());
         heap.shrink_to_fit();
         let factor =
             |value| Factor { value: simd.u32(value), quotient: simd.u32(field.quotient(value)) };
         Self {
             simd,
-            odd: layout.odd,
+            odd: tiling.odd,
             odd_constants: circle
-                .odd_constants(layout.odd as u32)
+                .odd_constants(tiling.odd as u32)
                 .into_iter()
                 .map(factor)
                 .collect(),
@@ -252,10 +250,9 @@ impl<S: Simd> PrimeTables<S> {
 impl<S: Simd> Tables<S> for PrimeTables<S> {
     type Channel = Prime<S>;
     type Level = usize;
-    const LEAF: usize = super::LEAF;
+    const LEAF: usize = LEAF;
     /// Arithmetic bounds these butterflies, not loads and stores.
     const RADIX: usize = 4;
-    const HOLDS_ODD_CONSTANTS: bool = false;
 
     #[inline(always)]
     fn value(_: S, bits: S::I64) -> S::U32 {

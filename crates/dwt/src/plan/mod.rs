@@ -75,7 +75,7 @@ impl RingOptions {
 
 #[derive(Clone, Debug)]
 pub enum Layout {
-    Cpu(cpu::Geometry),
+    Cpu(cpu::CpuLayout),
     Gpu(Box<gpu::GpuLayout>),
     Joined(Box<gpu::Joined>),
     Streamed(Box<gpu::Streamed>),
@@ -253,8 +253,8 @@ impl Plan {
             _ if options.batch > 1 => return None,
             Device::Cpu(processor) => {
                 let encoding = fit(cpu::LEAF)?;
-                let geometry = cpu::Geometry::new(&encoding, processor)?;
-                (encoding, Layout::Cpu(geometry))
+                let layout = cpu::CpuLayout::new(&encoding, processor)?;
+                (encoding, Layout::Cpu(layout))
             }
             Device::Gpu(cards) if !cards.partners.is_empty() => {
                 let encoding = fit(gpu::LEAF)?;
@@ -316,7 +316,7 @@ impl Plan {
     pub(crate) fn has_layout_of(&self, other: &Self) -> bool {
         self.encoding == other.encoding
             && match (&self.layout, &other.layout) {
-                (Layout::Cpu(own), Layout::Cpu(other)) => own.has_layout_of(other),
+                (Layout::Cpu(own), Layout::Cpu(other)) => own.tiling == other.tiling,
                 _ => self.device == other.device,
             }
     }
@@ -344,7 +344,7 @@ impl Plan {
     pub fn open(&self, roundoff_floor: f64) -> Result<Box<dyn Backend>, Error> {
         let encoding = &self.encoding;
         Ok(match (&self.layout, &self.device) {
-            (Layout::Cpu(geometry), _) => cpu::open(encoding, geometry, roundoff_floor)?,
+            (Layout::Cpu(layout), _) => Box::new(cpu::CpuBackend::open(encoding, layout)?),
             (Layout::Gpu(geometry), Device::Gpu(card)) => {
                 Box::new(gpu::GpuBackend::open(encoding, geometry, card, roundoff_floor)?)
             }
@@ -397,7 +397,7 @@ impl Plan {
     pub fn memory_bytes(&self, registers: usize) -> u64 {
         // A product goes to a spare slot, so that it can be redone.
         match &self.layout {
-            Layout::Cpu(geometry) => geometry.memory_bytes(registers + 1),
+            Layout::Cpu(layout) => layout.memory_bytes(registers + 1),
             Layout::Gpu(geometry) => geometry.memory_bytes(registers + 1),
             Layout::Joined(joined) => joined.memory_bytes(registers + 1),
             Layout::Streamed(streamed) => streamed.memory_bytes(),
@@ -412,7 +412,7 @@ impl Plan {
     /// The estimated time of one squaring of the whole batch, comparable between devices.
     pub fn estimated_seconds(&self) -> f64 {
         match &self.layout {
-            Layout::Cpu(geometry) => geometry.seconds(),
+            Layout::Cpu(layout) => layout.seconds(),
             Layout::Gpu(geometry) => geometry.seconds(),
             Layout::Joined(joined) => joined.seconds(),
             Layout::Streamed(streamed) => streamed.seconds(),
@@ -424,7 +424,7 @@ impl Plan {
 impl fmt::Display for Plan {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let layout: &dyn fmt::Display = match &self.layout {
-            Layout::Cpu(geometry) => geometry,
+            Layout::Cpu(layout) => layout,
             Layout::Gpu(geometry) => geometry,
             Layout::Joined(joined) => joined,
             Layout::Streamed(streamed) => streamed,

@@ -104,7 +104,7 @@ impl Timings {
         let timing = self.timings.iter().find(|timing| timing.key == key)?;
         let layout = match (timing.layout, &plan.layout, &plan.device) {
             (Settings::Cpu(tuning), Layout::Cpu(_), Device::Cpu(cpu)) => {
-                Layout::Cpu(cpu::Geometry::with(&plan.encoding, cpu, tuning)?)
+                Layout::Cpu(cpu::CpuLayout::with(&plan.encoding, cpu, tuning)?)
             }
             (Settings::Gpu(tuning), Layout::Gpu(_), Device::Gpu(card)) if tuning.is_sound() => {
                 Layout::Gpu(Box::new(gpu::GpuLayout::with(&plan.encoding, card, tuning)?))

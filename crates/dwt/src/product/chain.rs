@@ -10,9 +10,9 @@
 use dashu_int::UBig;
 
 use super::checksum::Checksum;
+use super::device::Chain;
 use super::{Multiplier, Prepared, Shape, open};
 use crate::error::Error;
-use crate::gpu::IntegerBackend;
 
 /// A modulus for [`Multiplier::chain`].
 pub struct ChainModulus {
@@ -31,31 +31,6 @@ impl ChainModulus {
     /// The power of two that its reciprocal is scaled by.
     pub fn reciprocal_scale(value: &UBig) -> usize {
         64 * (2 * value.as_words().len() + 2)
-    }
-
-    /// Takes slot 0 through its product with each slot of `steps`, and reads it. Slots 1 and 2 are
-    /// overwritten.
-    pub(super) fn run(
-        &self,
-        card: &IntegerBackend,
-        steps: &[usize],
-        [reciprocal, negative]: [usize; 2],
-        result: &mut Vec<u64>,
-    ) -> Result<(), Error> {
-        let n = self.value.as_words().len();
-        for &factor in steps {
-            card.multiply(2, [0, factor])?;
-            card.settle(2)?;
-            card.take(0, n - 1, n + 3)?;
-            card.multiply(1, [0, reciprocal])?;
-            card.settle(1)?;
-            card.take(0, n + 3, n + 3)?;
-            card.multiply(1, [0, negative])?;
-            card.add(1, 2)?;
-            card.settle(1)?;
-            card.take(0, 0, n + 1)?;
-        }
-        card.read(n + 1, result)
     }
 }
 
@@ -95,10 +70,13 @@ impl Multiplier {
         modulus: &ChainModulus,
     ) -> Result<Option<UBig>, Error> {
         let plan = self.shapes.plan(modulus.factors[0].shape)?;
-        let products = open(&mut self.products, &self.shapes, &self.copy_threads)?;
-        if factors.is_empty()
-            || !products.chain(&plan, x.as_words(), factors, modulus, &mut self.limbs)?
-        {
+        let products = open(&mut self.products, &self.shapes, &self.copy_threads);
+        let chain = Chain {
+            factors: factors.iter().map(|factor| factor.map(|it| &it.kept)).collect(),
+            limbs: modulus.value.as_words().len(),
+            constants: modulus.factors.each_ref().map(|it| &it.kept),
+        };
+        if factors.is_empty() || !products.chain(&plan, x.as_words(), &chain, &mut self.limbs)? {
             return Ok(None);
         }
         let (prime, copy_threads) = (Checksum::prime(), &self.copy_threads);

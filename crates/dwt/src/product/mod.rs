@@ -2,6 +2,8 @@
 
 mod chain;
 mod checksum;
+pub mod cpu;
+pub mod device;
 pub mod oversize;
 pub mod shapes;
 mod slots;
@@ -11,69 +13,19 @@ use std::cell::LazyCell;
 use std::sync::{Arc, OnceLock};
 
 use dashu_int::UBig;
-use parking_lot::Mutex;
 use residuum_device::Error::OutOfMemory;
 use residuum_device::{CopyThreads, Device};
 
 pub use self::chain::ChainModulus;
 use self::checksum::{Checksum, Residues};
+use self::cpu::CpuProducts;
+use self::device::{Kept, Products, Second};
 pub use self::shapes::Shape;
 use self::shapes::{Shapes, device_bytes};
 use self::slots::SlotProducts;
-use crate::backend::{Kept, Outcome, Second};
-use crate::cpu;
 use crate::error::Error;
 use crate::modulus::Modulus;
-use crate::plan::{Layout, Plan};
-
-/// What a device must do for a multiplier. Operands are below 2^exponent, and nothing is checked here.
-pub trait Products: Send {
-    fn keep(&mut self, plan: &Plan, limbs: &[u64]) -> Result<Kept, Error>;
-    /// May call `meanwhile`, at the time when the host's other work costs least.
-    fn multiply(
-        &mut self,
-        plan: &Plan,
-        first: &[u64],
-        second: Second,
-        product: &mut Vec<u64>,
-        meanwhile: &mut dyn FnMut(),
-    ) -> Result<Outcome, Error>;
-    /// As [`Multiplier::chain`], with a result that is not quite reduced. Tells whether it could.
-    fn chain(
-        &mut self,
-        _plan: &Plan,
-        _x: &[u64],
-        _factors: &[Option<&Prepared>],
-        _modulus: &ChainModulus,
-        _result: &mut Vec<u64>,
-    ) -> Result<bool, Error> {
-        Ok(false)
-    }
-}
-
-impl Products for Box<dyn cpu::Products> {
-    fn keep(&mut self, plan: &Plan, limbs: &[u64]) -> Result<Kept, Error> {
-        self.as_mut().keep(on_cpu(plan), limbs)
-    }
-
-    fn multiply(
-        &mut self,
-        plan: &Plan,
-        first: &[u64],
-        second: Second,
-        product: &mut Vec<u64>,
-        meanwhile: &mut dyn FnMut(),
-    ) -> Result<Outcome, Error> {
-        // The transform would flush the operands from the cache.
-        meanwhile();
-        self.as_mut().multiply(on_cpu(plan), first, second, product)
-    }
-}
-
-fn on_cpu(plan: &Plan) -> cpu::Length<'_> {
-    let Layout::Cpu(geometry) = &plan.layout else { unreachable!("the plan is for a CPU") };
-    cpu::Length { encoding: &plan.encoding, geometry }
-}
+use crate::plan::Plan;
 
 /// What to ask of a [`Multiplier`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -92,7 +44,7 @@ pub struct Prepared {
     /// For whole products, and for wrapped ones.
     residues: [OnceLock<Residues>; 2],
     #[doc(hidden)]
-    pub kept: Mutex<Kept>,
+    pub kept: Kept,
 }
 
 impl Prepared {
@@ -206,14 +158,14 @@ impl Multiplier {
         let limbs = within(shape, b).into_owned();
         let (plan, kept) = self.in_free_memory(shape, |this, plan| {
             let kept =
-                open(&mut this.products, &this.shapes, &this.copy_threads)?.keep(&plan, &limbs)?;
-            Ok((plan, Mutex::new(kept)))
+                open(&mut this.products, &this.shapes, &this.copy_threads).keep(&plan, &limbs)?;
+            Ok((plan, kept))
         })?;
         Ok(Prepared { shape, plan, limbs, residues: Default::default(), kept })
     }
 
     /// [`wrapped`](Self::wrapped) with a prepared factor, which saves a CPU a third of the work
-    /// and a GPU its copy. It is only slower with one that another multiplier prepared or is using.
+    /// and a GPU its copy. It is only slower with one that was prepared for another device or layout.
     pub fn times(&mut self, a: &[u64], b: &Prepared) -> Result<UBig, Error> {
         self.product(b.shape, a, &b.limbs, Some(b)).map(UBig::from_words)
     }
@@ -278,20 +230,19 @@ impl Multiplier {
             checksum.of_product([first, second])
         });
 
-        let products = open(&mut self.products, &self.shapes, &self.copy_threads)?;
+        let products = open(&mut self.products, &self.shapes, &self.copy_threads);
         let mut passes = |plan: &Plan, second| -> Result<bool, Error> {
             let meanwhile = &mut || _ = LazyCell::force(&expected);
             let outcome = products.multiply(plan, &a, second, &mut self.limbs, meanwhile)?;
             Ok(outcome.passed() && of(&self.limbs) == *expected)
         };
-        let plain = || if same { Second::Same } else { Second::Limbs(&b) };
+        let plain = if same { Second::Same } else { Second::Other(&b, None) };
         let usable = prepared.filter(|prepared| prepared.plan.has_layout_of(plan));
-        let mut kept = usable.and_then(|prepared| prepared.kept.try_lock());
-        if !passes(plan, kept.as_mut().map_or_else(plain, |kept| Second::Kept(&b, kept)))? {
+        if !passes(plan, usable.map_or(plain, |it| Second::Other(&b, Some(&it.kept))))? {
             self.redone += 1;
             let proved = self.shapes.proved(shape.bits())?;
             // A proved plan fails only by a fault, which may be a passing one.
-            if !passes(&proved, plain())? && !passes(&proved, plain())? {
+            if !passes(&proved, plain)? && !passes(&proved, plain)? {
                 return Err(proved.faulty());
             }
         }
@@ -303,13 +254,16 @@ fn open<'a>(
     products: &'a mut Option<Box<dyn Products>>,
     shapes: &Shapes,
     copy_threads: &CopyThreads,
-) -> Result<&'a mut dyn Products, Error> {
-    let opened = match (products.take(), shapes.device()) {
-        (Some(opened), _) => opened,
-        (None, Device::Cpu(_)) => Box::new(cpu::open_products()?),
-        (None, _) => Box::new(SlotProducts::new(shapes.memory_bytes, copy_threads.clone())),
+) -> &'a mut dyn Products {
+    let open = || -> Box<dyn Products> {
+        match shapes.device() {
+            Device::Cpu(_) => Box::<CpuProducts>::default(),
+            Device::Gpu(_) => {
+                Box::new(SlotProducts::new(shapes.memory_bytes, copy_threads.clone()))
+            }
+        }
     };
-    Ok(products.insert(opened).as_mut())
+    products.get_or_insert_with(open).as_mut()
 }
 
 fn trimmed(limbs: &[u64]) -> &[u64] {

@@ -10,11 +10,13 @@ use residuum_device::Device;
 use super::ProductOptions;
 use super::checksum::wrap_divisor;
 use super::oversize::Oversize;
-use super::slots::SLOTS;
 use crate::arithmetic::engine::Engine;
 use crate::error::Error;
 use crate::modulus::Modulus;
 use crate::plan::{Layout, MAX_WORDS, Operands, Plan};
+
+/// A GPU's slots for two factors and their product. Kept factors take further slots.
+pub(super) const SLOTS: usize = 3;
 
 const MIN_WORDS: u64 = 1 << 8;
 
@@ -193,7 +195,7 @@ pub(super) fn modulus_within(bits: u64) -> u64 {
 /// The device's memory that a product takes.
 pub fn device_bytes(plan: &Plan) -> u64 {
     match &plan.layout {
-        Layout::Cpu(geometry) => geometry.product_bytes(),
+        Layout::Cpu(layout) => layout.memory_bytes(1),
         _ => plan.memory_bytes(SLOTS - 1),
     }
 }

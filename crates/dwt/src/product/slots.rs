@@ -4,15 +4,12 @@ use std::sync::{Arc, Weak};
 
 use residuum_device::{CopyThreads, Device};
 
-use super::shapes::device_bytes;
-use super::{ChainModulus, Kept, Prepared, Products, Second};
+use super::device::{Chain, Kept, Products, Second};
+use super::shapes::{SLOTS, device_bytes};
 use crate::backend::{Backend, Instruction, Outcome, Product};
 use crate::error::Error;
 use crate::gpu::IntegerBackend;
 use crate::plan::{Layout, Plan};
-
-/// Two factors and their product. Kept factors take further slots.
-pub(super) const SLOTS: usize = 3;
 
 /// Keeps plans open while they fit the device, since opening one takes longer than its products.
 pub(super) struct SlotProducts {
@@ -60,7 +57,8 @@ impl Open {
 
     /// The slot that a factor was kept in, unless the plan has been closed since.
     fn slot_of(&self, kept: &Kept) -> Option<usize> {
-        let holder = Arc::downgrade(kept.downcast_ref::<Arc<()>>()?);
+        let Kept::Slot(holder) = kept else { return None };
+        let holder = Arc::downgrade(holder);
         Some(SLOTS + self.kept.iter().position(|each| each.ptr_eq(&holder))?)
     }
 }
@@ -113,7 +111,7 @@ impl Products for SlotProducts {
             open.kept[free] = Arc::downgrade(&holder);
         }
         self.open.push(open);
-        Ok(Box::new(holder))
+        Ok(Kept::Slot(holder))
     }
 
     fn multiply(
@@ -129,14 +127,12 @@ impl Products for SlotProducts {
             *product = Vec::new();
         }
         open.cards.slots().write(0, 0, first)?;
-        let kept = if let Second::Kept(_, kept) = &second { open.slot_of(kept) } else { None };
-        let (slot, second) = match (second, kept) {
-            (Second::Same, _) => (0, first),
-            (Second::Limbs(limbs) | Second::Kept(limbs, _), Some(slot)) => (slot, limbs),
-            (Second::Limbs(limbs) | Second::Kept(limbs, _), None) => {
-                open.cards.slots().write(1, 0, limbs)?;
-                (1, limbs)
-            }
+        let (slot, second) = match second {
+            Second::Same => (0, first),
+            Second::Other(limbs, kept) => match kept.and_then(|kept| open.slot_of(kept)) {
+                Some(slot) => (slot, limbs),
+                None => open.cards.slots().write(1, 0, limbs).map(|()| (1, limbs))?,
+            },
         };
         let outcome = match &mut open.cards {
             Cards::Whole(card) => {
@@ -162,28 +158,40 @@ impl Products for SlotProducts {
         Ok(outcome)
     }
 
+    /// Barrett's reduction, as [`chain`](super::chain) describes it. Slot 0 holds the running product.
     fn chain(
         &mut self,
         plan: &Plan,
         x: &[u64],
-        factors: &[Option<&Prepared>],
-        modulus: &ChainModulus,
+        chain: &Chain,
         result: &mut Vec<u64>,
     ) -> Result<bool, Error> {
         let open = self.open.iter_mut().find(|open| open.plan.encoding == plan.encoding);
         let Some(open) = open else { return Ok(false) };
-        let slot_of = |factor: &Prepared| open.slot_of(&factor.kept.lock());
-        let steps = factors.iter().map(|factor| factor.map_or(Some(0), slot_of));
+        let steps =
+            chain.factors.iter().map(|factor| factor.map_or(Some(0), |it| open.slot_of(it)));
         let (Some(steps), [Some(reciprocal), Some(negative)], Cards::Whole(card)) = (
             steps.collect::<Option<Vec<_>>>(),
-            modulus.factors.each_ref().map(slot_of),
+            chain.constants.map(|it| open.slot_of(it)),
             &mut open.cards,
         ) else {
             return Ok(false);
         };
         card.allow_chains()?;
         card.slots.write(0, 0, x)?;
-        modulus.run(card, &steps, [reciprocal, negative], result)?;
-        Ok(true)
+        let n = chain.limbs;
+        for factor in steps {
+            card.multiply(2, [0, factor])?;
+            card.settle(2)?;
+            card.take(0, n - 1, n + 3)?;
+            card.multiply(1, [0, reciprocal])?;
+            card.settle(1)?;
+            card.take(0, n + 3, n + 3)?;
+            card.multiply(1, [0, negative])?;
+            card.add(1, 2)?;
+            card.settle(1)?;
+            card.take(0, 0, n + 1)?;
+        }
+        card.read(n + 1, result).map(|()| true)
     }
 }

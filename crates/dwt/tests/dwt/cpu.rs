@@ -6,8 +6,8 @@ use proptest::test_runner::{RngAlgorithm, TestRng};
 use residuum_device::Cpu;
 use residuum_lanes::simd::Level;
 
-use residuum_dwt::backend::{Outcome, Subtrahend};
-use residuum_dwt::cpu::{Geometry, LEAF, open};
+use residuum_dwt::backend::{Backend, Instruction, Outcome, Product, Subtrahend};
+use residuum_dwt::cpu::{CpuBackend, CpuLayout, LEAF};
 
 use residuum_dwt::arithmetic::encoding::{Encoding, Growth, ROUNDOFF_LIMIT};
 use residuum_dwt::{Engine, Modulus};
@@ -34,8 +34,23 @@ fn full(engine: Engine, words: u32) -> Encoding {
     encoding(engine, words, bits)
 }
 
+fn open(encoding: &Encoding, layout: &CpuLayout, slots: usize) -> Box<dyn Backend> {
+    let mut backend = CpuBackend::open(encoding, layout).unwrap();
+    (0..slots).for_each(|_| backend.add_slot().unwrap());
+    Box::new(backend)
+}
+
+/// Squarings from slot `from` to slot `to`, each with its subtrahend.
+fn squarings(to: usize, mut from: usize, steps: &[Option<Subtrahend>]) -> Vec<Instruction> {
+    let square = |&subtrahend| Product {
+        subtrahend,
+        ..Product::square(to, std::mem::replace(&mut from, to))
+    };
+    steps.iter().map(square).map(Instruction::Product).collect()
+}
+
 /// Three squarings, two of them with a subtraction, and then a product.
-fn check(encoding: &Encoding, geometries: impl IntoIterator<Item = Geometry>) {
+fn check(encoding: &Encoding, layouts: impl IntoIterator<Item = CpuLayout>) {
     let exponent = encoding.modulus.bits();
     let modulus = (BigUint::from(1_u8) << exponent) - 1_u8;
     let reduced = |x: BigUint| ((&x & &modulus) + (x >> exponent)) % &modulus;
@@ -52,16 +67,25 @@ fn check(encoding: &Encoding, geometries: impl IntoIterator<Item = Geometry>) {
     });
 
     let mut checked = 0;
-    for geometry in geometries {
-        let mut backend = open(encoding, &geometry, 0.0).unwrap();
-        (0..4).for_each(|_| backend.add_slot().unwrap());
+    for layout in layouts {
+        let mut backend = open(encoding, &layout, 4);
         backend.write(1, 0, &start.to_u64_digits()).unwrap();
-        let outcomes =
-            [backend.square(2, 1, &steps).unwrap(), backend.multiply(0, [2, 1]).unwrap()];
-        backend.copy(3, 0).unwrap();
+        let outcomes = [
+            backend.run(&squarings(2, 1, &steps), &[2]).unwrap(),
+            backend
+                .run(
+                    &[Instruction::Product(Product {
+                        right: Some(1.into()),
+                        ..Product::square(0, 2)
+                    })],
+                    &[0],
+                )
+                .unwrap(),
+        ];
+        backend.run(&[Instruction::Copy { to: 3, from: 0 }], &[3]).unwrap();
         for (slot, expected) in [(1, &start), (2, &squared), (3, &product)] {
             let found = BigUint::from_bytes_le(&backend.value(slot, 0).unwrap().to_le_bytes());
-            assert!(found == *expected, "slot {slot} of {} at {geometry}", encoding.engine);
+            assert!(found == *expected, "slot {slot} of {} at {layout}", encoding.engine);
         }
         for outcome in outcomes {
             assert!(
@@ -79,7 +103,7 @@ fn every_odd_factor_on_every_level() {
     for engine in Engine::ALL {
         for odd in (1..=engine.max_odd() as u32).step_by(2) {
             let encoding = full(engine, odd << 10);
-            let narrowest = |level| Geometry::all(&encoding, level, 1).next().unwrap();
+            let narrowest = |level| CpuLayout::all(&encoding, level, 1).next().unwrap();
             check(&encoding, Level::all().into_iter().map(narrowest));
         }
     }
@@ -91,7 +115,7 @@ fn every_layout_on_every_level() {
         let encoding = full(engine, words);
         check(
             &encoding,
-            Level::all().into_iter().flat_map(|level| Geometry::all(&encoding, level, 1)),
+            Level::all().into_iter().flat_map(|level| CpuLayout::all(&encoding, level, 1)),
         );
     }
 }
@@ -102,8 +126,8 @@ fn any_number_of_threads() {
     let sparse = encoding(Engine::Fft, 1 << 16, 6.1);
     for encoding in [full(Engine::Fft, 1 << 18), full(Engine::Ntt, 5 << 13), sparse] {
         let with = |threads| {
-            Geometry::all(&encoding, Level::widest(), threads)
-                .find(|geometry| geometry.threads == threads)
+            CpuLayout::all(&encoding, Level::widest(), threads)
+                .find(|layout| layout.threads == threads)
         };
         let many = (encoding.words > 1 << 16).then_some(16);
         check(&encoding, (2..=5).chain(many).map(|threads| with(threads).unwrap()));
@@ -115,11 +139,10 @@ fn overflow_shows_as_roundoff() {
     for engine in Engine::ALL {
         let mut encoding = full(engine, 1 << 12);
         encoding.modulus = Modulus::mersenne(encoding.modulus.bits() + (10 << 12));
-        let geometry = Geometry::all(&encoding, Level::widest(), 2).last().unwrap();
-        let mut backend = open(&encoding, &geometry, 0.0).unwrap();
-        (0..2).for_each(|_| backend.add_slot().unwrap());
+        let layout = CpuLayout::all(&encoding, Level::widest(), 2).last().unwrap();
+        let mut backend = open(&encoding, &layout, 2);
         backend.write(0, 0, &[3]).unwrap();
-        let outcome = backend.square(1, 0, &[None; 20]).unwrap();
+        let outcome = backend.run(&squarings(1, 0, &[None; 20]), &[1]).unwrap();
         assert!(
             matches!(outcome, Outcome::Done { roundoff } if roundoff > ROUNDOFF_LIMIT),
             "{engine}: {outcome:?}"
@@ -132,12 +155,13 @@ fn a_failed_batch_repeats_exactly_on_several_threads() {
     let mut encoding = full(Engine::Fft, 1 << 16);
     encoding.modulus = Modulus::mersenne(encoding.modulus.bits() + (3 << 16));
     // With the most tiles, the threads' shares change most often.
-    let mut geometries = Geometry::all(&encoding, Level::widest(), 2);
-    let geometry = geometries.find(|geometry| geometry.threads == 2).unwrap();
-    let mut backend = open(&encoding, &geometry, 0.0).unwrap();
-    (0..2).for_each(|_| backend.add_slot().unwrap());
+    let mut layouts = CpuLayout::all(&encoding, Level::widest(), 2);
+    let layout = layouts.find(|layout| layout.threads == 2).unwrap();
+    let mut backend = open(&encoding, &layout, 2);
     backend.write(0, 0, &[3]).unwrap();
-    let mut batch = || (backend.square(1, 0, &[None; 200]).unwrap(), backend.value(1, 0).unwrap());
+    let mut batch = || {
+        (backend.run(&squarings(1, 0, &[None; 200]), &[1]).unwrap(), backend.value(1, 0).unwrap())
+    };
     let first = batch();
     assert!(matches!(first.0, Outcome::Done { roundoff } if roundoff > ROUNDOFF_LIMIT));
     assert!(first == batch());
@@ -146,7 +170,8 @@ fn a_failed_batch_repeats_exactly_on_several_threads() {
 #[test]
 fn threads_are_used_only_where_they_pay() {
     let cpu = Cpu { threads: 16, memory_bytes: u64::MAX, name: String::new() };
-    let threads = |words| Geometry::new(&encoding(Engine::Fft, words, 15.0), &cpu).unwrap().threads;
+    let threads =
+        |words| CpuLayout::new(&encoding(Engine::Fft, words, 15.0), &cpu).unwrap().threads;
     assert_eq!(threads(1 << 10), 1);
     assert_eq!(threads(1 << 23), 16);
 }

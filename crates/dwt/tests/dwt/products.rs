@@ -9,9 +9,11 @@ use crate::cards;
 use crate::oracle::Oracle;
 use residuum_device::Error::OutOfMemory;
 use residuum_device::{Classify, Device};
-use residuum_dwt::backend::{Kept, Outcome, Second};
-use residuum_dwt::product::{Products, oversize, shapes};
-use residuum_dwt::{ChainModulus, Error, Multiplier, Plan, ProductOptions, Shape, UBig, cpu};
+use residuum_dwt::backend::Outcome;
+use residuum_dwt::product::cpu::CpuProducts;
+use residuum_dwt::product::device::{Kept, Products, Second};
+use residuum_dwt::product::{oversize, shapes};
+use residuum_dwt::{ChainModulus, Error, Multiplier, Plan, ProductOptions, Shape, UBig};
 
 fn random(rng: &mut TestRng, bits: u64) -> BigUint {
     let mut bytes = vec![0; bits.div_ceil(8) as usize];
@@ -129,9 +131,9 @@ fn a_fault_is_redone_and_a_lasting_one_is_an_error() {
     let shape = multiplier.shape(50_000).unwrap();
     for bits in [shape.bits() / 3, shape.bits()] {
         let x = random(&mut TestRng::deterministic_rng(RngAlgorithm::ChaCha), bits);
-        multiplier.products = Some(Box::new(Faulty(Box::new(cpu::open_products().unwrap()), 2)));
+        multiplier.products = Some(Box::new(Faulty(Box::<CpuProducts>::default(), 2)));
         check(&mut multiplier, shape, &x, &x);
-        multiplier.products = Some(Box::new(Faulty(Box::new(cpu::open_products().unwrap()), 3)));
+        multiplier.products = Some(Box::new(Faulty(Box::<CpuProducts>::default(), 3)));
         let limbs = x.to_u64_digits();
         assert!(matches!(multiplier.wrapped(shape, &limbs, &limbs), Err(Error::Faulty { .. })));
     }
@@ -288,7 +290,7 @@ impl Products for Full {
         _: &mut Vec<u64>,
         _: &mut dyn FnMut(),
     ) -> Result<Outcome, Error> {
-        Err(self.keep(plan, &[]).unwrap_err())
+        Err(self.keep(plan, &[]).err().unwrap())
     }
 }
 

@@ -84,8 +84,6 @@ impl Format for Native {
     }
 }
 
-/// Unoptimised code keeps every inlined value on the stack, and a codelet of these would then take
-/// more than a thread's 2 MiB. So debug builds call the arithmetic.
 impl Format for Paired {
     type Real<L: Lanes> = Pair<L, Single>;
 
@@ -107,22 +105,22 @@ impl Format for Paired {
         real.high.bits().widen() | real.low.bits().widen().shift_left(lanes.u32(32))
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn add<L: Lanes>(a: Self::Real<L>, b: Self::Real<L>) -> Self::Real<L> {
         a.rough_plus(b)
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn sub<L: Lanes>(a: Self::Real<L>, b: Self::Real<L>) -> Self::Real<L> {
         a.rough_plus(-b)
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn mul<L: Lanes>(a: Self::Real<L>, b: Self::Real<L>) -> Self::Real<L> {
         a.rough_times(b)
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn mul_add<L: Lanes>(a: Self::Real<L>, b: Self::Real<L>, c: Self::Real<L>) -> Self::Real<L> {
         a.rough_mul_add(b, c)
     }

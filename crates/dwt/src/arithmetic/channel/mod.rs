@@ -56,17 +56,18 @@ pub trait Channel: Copy {
     fn multiply_cyclic_leaf(self, x: &mut [Pair<Self::Value>], y: Option<&[Pair<Self::Value>]>);
 }
 
-/// A loop of at most `MOST` turns that is too long for the compiler to unroll by itself.
+/// A loop of at most `MOST` / `DIVISOR` turns that is too long for the compiler to unroll by itself.
+/// Every turn up to that bound is compiled, whether it is taken or not.
 #[inline(always)]
-pub(crate) fn unrolled<L: Lanes, const MOST: usize>(
+pub(crate) fn unrolled<L: Lanes, const MOST: usize, const DIVISOR: usize>(
     range: Range<usize>,
     mut body: impl FnMut(usize),
 ) {
-    const { assert!(MOST <= 16) };
-    debug_assert!(range.len() <= MOST);
+    const { assert!(MOST / DIVISOR <= 16) };
+    debug_assert!(range.len() <= MOST / DIVISOR);
     macro_rules! turns {
         ($($turn:literal)*) => {$(
-            if const { $turn < MOST } && range.start + $turn < range.end {
+            if const { $turn < MOST / DIVISOR } && range.start + $turn < range.end {
                 body(range.start + $turn);
             }
         )*};

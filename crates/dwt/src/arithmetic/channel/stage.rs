@@ -47,9 +47,15 @@ pub fn multiply_leaves<C: Channel>(
         if cyclic && index == 0 {
             channel.multiply_cyclic_leaf(x, y);
         } else {
-            channel.multiply_leaf(x, y, twiddles[(leaves + index) / 2], index % 2 == 1);
+            channel.multiply_leaf(x, y, twiddles[parent_of_leaf(leaves, index)], index % 2 == 1);
         }
     }
+}
+
+/// The place in a stage's heap of the twiddle that one of its `leaves` came from.
+#[inline(always)]
+pub const fn parent_of_leaf(leaves: usize, leaf: usize) -> usize {
+    (leaves + leaf) / 2
 }
 
 #[derive(Clone, Copy)]

@@ -5,7 +5,7 @@ use residuum_lanes::{Lanes, Number};
 
 use crate::arithmetic::channel::float::{self, Float};
 use crate::arithmetic::channel::format::{Format, Paired};
-use crate::arithmetic::channel::odd::OddStage;
+use crate::arithmetic::channel::odd::{MAX_ODD, OddStage};
 use crate::arithmetic::channel::prime::{Factor, Prime, odd_constant_angles};
 use crate::arithmetic::channel::stage::MAX_RADIX;
 use crate::arithmetic::channel::{Channel, Pair};

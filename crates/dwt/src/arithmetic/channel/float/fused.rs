@@ -16,8 +16,12 @@ use crate::arithmetic::channel::format::Format;
 impl<L: Lanes, F: Format> Float<L, F> {
     /// [`descend`](crate::arithmetic::channel::stage::forward) through two or three levels. It reads the twiddles at 1, 2, 4 and 6.
     #[inline(always)]
-    pub fn forward_fused(self, x: &mut [Complex<L, F>], twiddles: &[Complex<L, F>]) {
-        let (step, [square, root]) = (x.len() / 4, [twiddles[1], twiddles[2]]);
+    pub fn forward_fused<const RADIX: usize>(
+        self,
+        x: &mut [Complex<L, F>; RADIX],
+        twiddles: &[Complex<L, F>],
+    ) {
+        let (step, [square, root]) = (RADIX / 4, [twiddles[1], twiddles[2]]);
         let cube = self.mul(root, square);
         for at in 0..step {
             let [p, m] = self.butterfly([x[at], x[at + 2 * step]], square);
@@ -25,7 +29,7 @@ impl<L: Lanes, F: Format> Float<L, F> {
             [x[at], x[at + step]] = self.sum_and_difference(p, q);
             [x[at + 2 * step], x[at + 3 * step]] = self.sum_and_difference(m, [-n[1], n[0]]);
         }
-        if step > 1 {
+        if const { RADIX > 4 } {
             for at in [0, 4] {
                 let (by, [re, im]) = (twiddles[4 + at / 2], x[at + 3]);
                 [x[at], x[at + 1]] = self.butterfly([x[at], x[at + 1]], by);
@@ -36,10 +40,14 @@ impl<L: Lanes, F: Format> Float<L, F> {
 
     /// The way back.
     #[inline(always)]
-    pub fn inverse_fused(self, x: &mut [Complex<L, F>], twiddles: &[Complex<L, F>]) {
-        let (step, [square, root]) = (x.len() / 4, [twiddles[1], twiddles[2]]);
+    pub fn inverse_fused<const RADIX: usize>(
+        self,
+        x: &mut [Complex<L, F>; RADIX],
+        twiddles: &[Complex<L, F>],
+    ) {
+        let (step, [square, root]) = (RADIX / 4, [twiddles[1], twiddles[2]]);
         let cube = self.mul(root, square);
-        if step > 1 {
+        if const { RADIX > 4 } {
             for at in [0, 4] {
                 let by = twiddles[4 + at / 2];
                 let ([p, q], [m, n]) = (

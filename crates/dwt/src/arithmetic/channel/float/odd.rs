@@ -86,7 +86,7 @@ impl<V: Number<L> + Neg<Output = V>, L: Lanes, F: Format<Real<L> = V>, const ODD
             even[k] = [c.add(near[0], far[0]), c.sub(near[1], far[1])];
             other[k] = if k % 2 == 0 { [re, im] } else { [-re, -im] };
         }
-        unrolled::<L, 2>(
+        unrolled::<L, 2, 1>(
             0..2,
             #[inline(always)]
             |which| {
@@ -126,7 +126,7 @@ impl<V: Number<L> + Neg<Output = V>, L: Lanes, F: Format<Real<L> = V>, const ODD
         }
         // Three sequences of five: the sums of three, and the parts of their frequency 1.
         let (c, mut fives) = (self.channel, [[x[0]; 5]; 3]);
-        unrolled::<L, 5>(
+        unrolled::<L, 5, 1>(
             0..5,
             #[inline(always)]
             |n| {
@@ -202,7 +202,7 @@ impl<V: Number<L> + Neg<Output = V>, L: Lanes, F: Format<Real<L> = V>, const ODD
             #[inline(always)]
             |n, value| threes[n][1][1] = value,
         );
-        unrolled::<L, 5>(
+        unrolled::<L, 5, 1>(
             0..5,
             #[inline(always)]
             |n| {
@@ -223,7 +223,7 @@ impl<V: Number<L> + Neg<Output = V>, L: Lanes, F: Format<Real<L> = V>, const ODD
             sum = c.add(sum, folded[n][0]);
         }
         take(0, [sum; 2]);
-        unrolled::<L, HALF>(
+        unrolled::<L, N, 2>(
             1..N / 2 + 1,
             #[inline(always)]
             |k| take(k, self.rotated_sums::<N>(&folded, k)),
@@ -241,7 +241,7 @@ impl<V: Number<L> + Neg<Output = V>, L: Lanes, F: Format<Real<L> = V>, const ODD
             sum = c.add(sum, z[0]);
         }
         take(0, sum);
-        unrolled::<L, HALF>(
+        unrolled::<L, N, 2>(
             1..N / 2 + 1,
             #[inline(always)]
             |n| {

@@ -28,17 +28,17 @@ impl<L: Lanes> Prime<L> {
         let (len, own) = (x.len(), self.least(x));
         let other = if let Some(y) = y { self.least(y) } else { own };
         let mut traces = [[self.q; 4]; MAX_LEAF];
-        unrolled::<L, MAX_LEAF>(
+        unrolled::<L, MAX_LEAF, 1>(
             0..len,
             #[inline(always)]
             |j| traces[j] = self.traces(other[j], t, len),
         );
-        unrolled::<L, { 2 * MAX_LEAF }>(
+        unrolled::<L, { 2 * MAX_LEAF }, 1>(
             0..2 * len,
             #[inline(always)]
             |turn| {
                 let (degree, half, mut sum) = (turn / 2, turn % 2, self.lanes.i64(0));
-                unrolled::<L, MAX_LEAF>(
+                unrolled::<L, MAX_LEAF, 1>(
                     0..len,
                     #[inline(always)]
                     |i| {

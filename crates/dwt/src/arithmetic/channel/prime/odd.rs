@@ -77,9 +77,9 @@ impl<L: Lanes> OddStage for Prime<L> {
     ) {
         let mut held = pairs.get_all::<ODD>();
         if FORWARD {
-            self.forward_odd(&mut held, constants);
+            self.forward_odd::<ODD>(&mut held, constants);
         } else {
-            self.inverse_odd(&mut held, constants);
+            self.inverse_odd::<ODD>(&mut held, constants);
         }
         pairs.set_all(&held);
     }
@@ -87,7 +87,11 @@ impl<L: Lanes> OddStage for Prime<L> {
 
 impl<L: Lanes> Prime<L> {
     #[inline(always)]
-    pub(crate) fn forward_odd(self, pairs: &mut [Pair<L::U32>], constants: &[Factor<L>]) {
+    pub(crate) fn forward_odd<const MOST: usize>(
+        self,
+        pairs: &mut [Pair<L::U32>],
+        constants: &[Factor<L>],
+    ) {
         let odd = pairs.len();
         let mut values = [pairs[0][0]; 2 * MAX_ODD];
         for at in 0..odd {
@@ -97,7 +101,7 @@ impl<L: Lanes> Prime<L> {
         for at in 2..2 * odd {
             pairs[0][at % 2] = self.add(pairs[0][at % 2], values[at]);
         }
-        unrolled::<L, 2>(
+        unrolled::<L, 2, 1>(
             0..2,
             #[inline(always)]
             |half| {
@@ -110,7 +114,7 @@ impl<L: Lanes> Prime<L> {
                     let even = if n % 2 == 1 { near.minus(far) } else { far.minus(near) };
                     *folded = [near.plus(far), even.plus(self.twice)];
                 }
-                unrolled::<L, MAX_ODD>(
+                unrolled::<L, MOST, 1>(
                     0..odd - 1,
                     #[inline(always)]
                     |turn| {
@@ -128,13 +132,17 @@ impl<L: Lanes> Prime<L> {
     }
 
     #[inline(always)]
-    pub(crate) fn inverse_odd(self, pairs: &mut [Pair<L::U32>], constants: &[Factor<L>]) {
+    pub(crate) fn inverse_odd<const MOST: usize>(
+        self,
+        pairs: &mut [Pair<L::U32>],
+        constants: &[Factor<L>],
+    ) {
         let odd = pairs.len();
         let mut values = [pairs[0][0]; 2 * MAX_ODD];
         for at in 0..odd {
             [values[2 * at], values[2 * at + 1]] = pairs[0];
         }
-        unrolled::<L, { 2 * HALF }>(
+        unrolled::<L, MOST, 1>(
             0..odd - 1,
             #[inline(always)]
             |turn| {

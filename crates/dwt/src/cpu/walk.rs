@@ -3,53 +3,55 @@
 use std::ops::Range;
 
 use residuum_lanes::simd::{Line, Simd};
-pub(super) use residuum_passes::walk::{BLOCK_BYTES, Way};
-use residuum_passes::walk::{Codelets, Nodes, walk};
+use residuum_passes::walk::{Codelets, Nodes, Way, walk};
 
-use super::ahead::Ahead;
-use super::layout::{Layout, RUN, Unit};
+use super::leaves::Transformed;
+use super::prefetch::Prefetcher;
 use super::tables::Tables;
+use super::tiling::{RUN, Tiling, Unit};
 use super::{codelets, leaves};
 
-/// What the row pass does to a line.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum RowWork {
-    /// Squares it, or multiplies it by the same line of another factor, which is left descended.
-    Multiply,
-    /// Only descends, to where the other two multiply.
-    Forward,
-    /// Multiplies it by a factor that has descended before.
-    MultiplyByTransformed,
-}
-
-/// One channel's passes, whatever its arithmetic.
-pub(super) trait Transform<S: Simd>: Send + Sync {
-    /// The odd-radix stage, down or up, on these rows of every top node.
-    fn odd_stage(&self, way: Way, tile: &mut [Unit<S>], rows: Range<usize>, ahead: &mut Ahead<S>);
-    /// Between the top nodes and the lines, down or up.
-    fn columns(&self, way: Way, tile: &mut [Unit<S>], ahead: &mut Ahead<S>);
-    /// The row pass on the line of one `row`.
-    fn rows(
+/// One channel's part of the passes, whatever its arithmetic.
+pub(super) trait ChannelPasses<S: Simd>: Send + Sync {
+    /// The odd-radix stage, forward or inverse, on these rows of every top node.
+    fn odd_stage(
         &self,
-        task: RowWork,
+        way: Way,
+        tile: &mut [Unit<S>],
+        rows: Range<usize>,
+        prefetcher: &mut Prefetcher<S>,
+    );
+    /// Between the top nodes and the lines, forward or inverse.
+    fn columns(&self, way: Way, tile: &mut [Unit<S>], prefetcher: &mut Prefetcher<S>);
+    /// The row pass on the line of one `row`. Unless it only goes forward, it multiplies the leaves
+    /// by `other` or by themselves.
+    fn row<'a>(
+        &'a self,
+        way: Way,
         row: usize,
-        line: Line<Unit<S>>,
-        other: Option<Line<Unit<S>>>,
-        ahead: &mut Ahead<S>,
+        line: Line<'a, Unit<S>>,
+        other: Option<Transformed<'a, S>>,
+        prefetcher: &'a mut Prefetcher<S>,
     );
 }
 
-pub(super) struct ChannelTransform<S, T> {
+pub(super) struct ChannelWalks<S, T> {
     pub simd: S,
-    pub layout: Layout,
+    pub tiling: Tiling,
     pub tables: T,
 }
 
-impl<S: Simd, T: Tables<S>> Transform<S> for ChannelTransform<S, T> {
-    fn odd_stage(&self, way: Way, tile: &mut [Unit<S>], rows: Range<usize>, ahead: &mut Ahead<S>) {
+impl<S: Simd, T: Tables<S>> ChannelPasses<S> for ChannelWalks<S, T> {
+    fn odd_stage(
+        &self,
+        way: Way,
+        tile: &mut [Unit<S>],
+        rows: Range<usize>,
+        prefetcher: &mut Prefetcher<S>,
+    ) {
         macro_rules! choose {
             ($($odd:literal)*) => {
-                match self.layout.odd {
+                match self.tiling.odd {
                     $($odd if const { $odd <= T::MAX_ODD } => match way {
                         Way::Forward => codelets::odd_stage::<S, T, true, $odd>,
                         _ => codelets::odd_stage::<S, T, false, $odd>,
@@ -58,46 +60,39 @@ impl<S: Simd, T: Tables<S>> Transform<S> for ChannelTransform<S, T> {
                 }
             };
         }
-        choose!(3 5 7 9 11 13 15)(self.simd, &self.tables, &self.layout, tile, rows, ahead);
+        choose!(3 5 7 9 11 13 15)(self.simd, &self.tables, &self.tiling, tile, rows, prefetcher);
     }
 
-    fn columns(&self, way: Way, tile: &mut [Unit<S>], ahead: &mut Ahead<S>) {
+    fn columns(&self, way: Way, tile: &mut [Unit<S>], prefetcher: &mut Prefetcher<S>) {
         let mut walk =
-            Walk::<S, T, false> { transform: self, way, line: tile.into(), other: None, ahead };
-        for top in 0..self.layout.odd {
-            let (start, units) = (top * self.layout.node_pitch(), self.layout.node_rows);
+            Walk::<S, T, false> { channel: self, way, line: tile.into(), other: None, prefetcher };
+        for top in 0..self.tiling.odd {
+            let (start, units) = (top * self.tiling.node_pitch(), self.tiling.node_rows);
             walk.visit(Nodes { group: 0, depth: 0, first: top, count: 1, start, units });
         }
     }
 
-    fn rows(
-        &self,
-        task: RowWork,
+    fn row<'a>(
+        &'a self,
+        way: Way,
         row: usize,
-        mut line: Line<Unit<S>>,
-        mut other: Option<Line<Unit<S>>>,
-        ahead: &mut Ahead<S>,
+        line: Line<'a, Unit<S>>,
+        other: Option<Transformed<'a, S>>,
+        prefetcher: &'a mut Prefetcher<S>,
     ) {
         let (group, depth, first) = (row / S::WIDTH, S::WIDTH.ilog2(), row % S::WIDTH);
-        let node = Nodes { group, depth, first, count: 1, start: 0, units: self.layout.tiles };
-        if let Some(other) = other.as_mut().filter(|_| task == RowWork::Multiply) {
-            let line = other.reborrow();
-            Walk::<S, T, true> { transform: self, way: Way::Forward, line, other: None, ahead }
-                .visit(node);
-        }
-        let way = if task == RowWork::Forward { Way::Forward } else { Way::RoundTrip };
-        let (line, other) = (line.reborrow(), other.as_mut().map(Line::reborrow));
-        Walk::<S, T, true> { transform: self, way, line, other, ahead }.visit(node);
+        let node = Nodes { group, depth, first, count: 1, start: 0, units: self.tiling.tiles };
+        Walk::<S, T, true> { channel: self, way, line, other, prefetcher }.visit(node);
     }
 }
 
 /// A visit to the subtrees along one line.
 struct Walk<'a, S: Simd, T, const ROWS: bool> {
-    transform: &'a ChannelTransform<S, T>,
+    channel: &'a ChannelWalks<S, T>,
     way: Way,
     line: Line<'a, Unit<S>>,
-    other: Option<Line<'a, Unit<S>>>,
-    ahead: &'a mut Ahead<S>,
+    other: Option<Transformed<'a, S>>,
+    prefetcher: &'a mut Prefetcher<S>,
 }
 
 impl<S: Simd, T: Tables<S>, const ROWS: bool> Codelets for Walk<'_, S, T, ROWS> {
@@ -146,27 +141,31 @@ impl<S: Simd, T: Tables<S>, const ROWS: bool> Walk<'_, S, T, ROWS> {
         } else {
             codelets::stage::<S, T, ROWS, FORWARD, CYCLIC, 2>
         };
-        codelet(self.transform.simd, &self.transform.tables, &mut self.line, nodes, self.ahead);
+        codelet(self.channel.simd, &self.channel.tables, &mut self.line, nodes, self.prefetcher);
     }
 
     fn bottom_of<const CYCLIC: bool>(&mut self, nodes: &Nodes) {
         if ROWS {
             self.leaves::<CYCLIC>(nodes);
-        } else if const { S::WIDTH > 1 } {
-            self.across_lanes::<CYCLIC>(nodes);
+        } else if const { S::WIDTH == 8 } {
+            self.across_lanes::<CYCLIC, 8>(nodes);
+        } else if const { S::WIDTH == 4 } {
+            self.across_lanes::<CYCLIC, 4>(nodes);
+        } else if const { S::WIDTH == 2 } {
+            self.across_lanes::<CYCLIC, 2>(nodes);
         }
     }
 
-    fn across_lanes<const CYCLIC: bool>(&mut self, rows: &Nodes) {
+    fn across_lanes<const CYCLIC: bool, const WIDTH: usize>(&mut self, rows: &Nodes) {
         let codelet = match self.way {
-            Way::Forward => codelets::across_lanes::<S, T, true, CYCLIC>,
-            _ => codelets::across_lanes::<S, T, false, CYCLIC>,
+            Way::Forward => codelets::across_lanes::<S, T, true, CYCLIC, WIDTH>,
+            _ => codelets::across_lanes::<S, T, false, CYCLIC, WIDTH>,
         };
-        codelet(self.transform.simd, &self.transform.tables, &mut self.line, rows, self.ahead);
+        codelet(self.channel.simd, &self.channel.tables, &mut self.line, rows, self.prefetcher);
     }
 
     fn leaves<const CYCLIC: bool>(&mut self, nodes: &Nodes) {
-        let (simd, tables, line) = (self.transform.simd, &self.transform.tables, &mut self.line);
+        let (simd, tables, line) = (self.channel.simd, &self.channel.tables, &mut self.line);
         if const { T::LEAF < RUN } && (!T::HOLDS_UNIT || self.way == Way::Forward) {
             leaves::within_units::<S, T, true, CYCLIC>(simd, tables, line, nodes);
         }
@@ -175,11 +174,23 @@ impl<S: Simd, T: Tables<S>, const ROWS: bool> Walk<'_, S, T, ROWS> {
         }
         match self.other.as_mut() {
             None if const { !CYCLIC } => {
-                leaves::multiply::<S, T, false, false>(simd, tables, line, None, nodes, self.ahead);
+                leaves::multiply::<S, T, false, false>(
+                    simd,
+                    tables,
+                    line,
+                    None,
+                    nodes,
+                    self.prefetcher,
+                );
             }
             other => {
                 leaves::multiply::<S, T, CYCLIC, true>(
-                    simd, tables, line, other, nodes, self.ahead,
+                    simd,
+                    tables,
+                    line,
+                    other,
+                    nodes,
+                    self.prefetcher,
                 );
             }
         }

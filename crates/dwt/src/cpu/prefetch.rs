@@ -1,4 +1,4 @@
-//! Fetching the tile or line that comes next, while this one is worked on.
+//! Prefetching the tile or line that comes next, while this one is worked on.
 //!
 //! Memory gives one core a cache line every dozen cycles at best, and requests that come faster stall
 //! it. So they are spread evenly: loops say how much *work* they do, at about two for each cycle that
@@ -8,7 +8,7 @@ use std::ptr;
 
 use residuum_lanes::simd::{Simd, prefetch};
 
-use super::layout::{Layout, RUN, Unit};
+use super::tiling::{RUN, Tiling, Unit};
 use crate::arithmetic::channel::Pair;
 
 /// The work on one unit of the carry step, of its leaves, and of its transposition.
@@ -16,7 +16,7 @@ pub(super) const CARRY_WORK: usize = 11;
 pub(super) const LEAF_WORK: usize = 10;
 pub(super) const TRANSPOSITION_WORK: usize = 3;
 
-/// That of a stage on so many `units`.
+/// The work of a stage on so many `units`.
 #[inline(always)]
 pub(super) fn stage_work(units: usize) -> usize {
     units * (1 + units.ilog2() as usize)
@@ -26,7 +26,7 @@ pub(super) fn stage_work(units: usize) -> usize {
 const PARTS: usize = 1 << 16;
 
 #[derive(Clone, Copy)]
-pub(super) struct Ahead<S: Simd> {
+pub(super) struct Prefetcher<S: Simd> {
     start: *const Unit<S>,
     /// Unit i lies `stride`·(i + (i >> `gaps`)) units from the start.
     stride: usize,
@@ -37,15 +37,15 @@ pub(super) struct Ahead<S: Simd> {
     pace: usize,
 }
 
-impl<S: Simd> Ahead<S> {
+impl<S: Simd> Prefetcher<S> {
     /// For a column pass.
-    pub fn of_tiles(layout: &Layout) -> Self {
-        Self::new(1, layout.node_rows, layout.rows())
+    pub fn of_tiles(tiling: &Tiling) -> Self {
+        Self::new(1, tiling.node_rows, tiling.rows())
     }
 
     /// For a row pass.
-    pub fn of_lines(layout: &Layout) -> Self {
-        Self::new(layout.pitch(), layout.tiles, layout.tiles)
+    pub fn of_lines(tiling: &Tiling) -> Self {
+        Self::new(tiling.pitch(), tiling.tiles, tiling.tiles)
     }
 
     fn new(stride: usize, run: usize, units: usize) -> Self {
@@ -75,18 +75,18 @@ impl<S: Simd> Ahead<S> {
 
     /// The unit to fetch during so much `work`. It may be the one before again, and none is skipped.
     #[inline(always)]
-    pub fn advance(&mut self, work: usize) -> Coming<S> {
+    pub fn advance(&mut self, work: usize) -> PendingUnit<S> {
         let unit = self.last.min(self.reached / PARTS);
         self.reached += PARTS.min(work * self.pace);
-        Coming(self.start.wrapping_add(self.stride * (unit + (unit >> self.gaps))).cast())
+        PendingUnit(self.start.wrapping_add(self.stride * (unit + (unit >> self.gaps))).cast())
     }
 }
 
 /// A unit to fetch.
 #[derive(Clone, Copy)]
-pub(super) struct Coming<S: Simd>(*const Pair<S::Slots>);
+pub(super) struct PendingUnit<S: Simd>(*const Pair<S::Slots>);
 
-impl<S: Simd> Coming<S> {
+impl<S: Simd> PendingUnit<S> {
     #[inline(always)]
     pub fn fetch(self, column: usize) {
         prefetch(self.0.wrapping_add(column));
