@@ -58,6 +58,16 @@ pub trait Lanes: Copy {
     /// SIMD lanes go on until the last is done, so a step must leave a finished lane's answer alone.
     fn iterate(self, state: &mut [Self::U32], step: impl FnMut(&mut [Self::U32]) -> Self::Mask);
 
+    /// Runs `work`, which should be under some 50 operations, as a function of its own.
+    ///
+    /// SIMD operations stay calls until they are inlined into code for their instruction set, and a
+    /// long loop full of such calls is very slow to compile. This function has that instruction set,
+    /// so it is optimised once and then inlined as plain instructions.
+    #[inline(always)]
+    fn precompiled<R>(self, work: impl FnOnce() -> R) -> R {
+        work()
+    }
+
     /// States a precondition. Debug builds assert it on [`Scalar`](crate::Scalar) lanes, where
     /// tests run all arithmetic; elsewhere it costs nothing.
     #[inline(always)]

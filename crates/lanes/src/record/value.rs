@@ -126,6 +126,12 @@ impl Lanes for Gpu {
     fn add_limb_product(self, sum: &mut [Val<u32>], a: &[Val<u32>], b: &[Val<u32>]) {
         chain::add_product(sum, a, b);
     }
+    /// Recording is never hot, so a call keeps the recorder small.
+    #[inline(never)]
+    fn precompiled<R>(self, work: impl FnOnce() -> R) -> R {
+        work()
+    }
+
     fn iterate(self, state: &mut [Val<u32>], mut step: impl FnMut(&mut [Val<u32>]) -> Val<bool>) {
         control::iterate(state, &mut step);
     }

@@ -160,6 +160,10 @@ impl<I: Isa> Lanes for Vector<I> {
         I64(self.0.splat_64(value), self.0)
     }
     #[inline(always)]
+    fn precompiled<R>(self, work: impl FnOnce() -> R) -> R {
+        self.0.vectorize(work)
+    }
+    #[inline(always)]
     fn iterate(self, state: &mut [U32<I>], mut step: impl FnMut(&mut [U32<I>]) -> Mask<I>) {
         loop {
             let again = self.slots(self.i64(1).when(step(state), self.i64(0)));

@@ -19,14 +19,19 @@ pub trait Format: Copy + Default + Send + Sync + 'static {
     fn from_bits<L: Lanes>(lanes: L, bits: L::I64) -> Self::Real<L>;
     fn bits<L: Lanes>(lanes: L, real: Self::Real<L>) -> L::I64;
     /// `a` + `b`.
-    fn add<L: Lanes>(a: Self::Real<L>, b: Self::Real<L>) -> Self::Real<L>;
+    fn add<L: Lanes>(lanes: L, a: Self::Real<L>, b: Self::Real<L>) -> Self::Real<L>;
     /// `a` − `b`.
-    fn sub<L: Lanes>(a: Self::Real<L>, b: Self::Real<L>) -> Self::Real<L>;
+    fn sub<L: Lanes>(lanes: L, a: Self::Real<L>, b: Self::Real<L>) -> Self::Real<L>;
     /// `a`·`b`, with whatever bias the product in [`mul_add`](Self::mul_add) has. Otherwise x² − y²
     /// would be off the same way at every frequency, and that would add up in one word.
-    fn mul<L: Lanes>(a: Self::Real<L>, b: Self::Real<L>) -> Self::Real<L>;
+    fn mul<L: Lanes>(lanes: L, a: Self::Real<L>, b: Self::Real<L>) -> Self::Real<L>;
     /// `a`·`b` + `c`.
-    fn mul_add<L: Lanes>(a: Self::Real<L>, b: Self::Real<L>, c: Self::Real<L>) -> Self::Real<L>;
+    fn mul_add<L: Lanes>(
+        lanes: L,
+        a: Self::Real<L>,
+        b: Self::Real<L>,
+        c: Self::Real<L>,
+    ) -> Self::Real<L>;
 
     /// The bits of the nearest number, for a table.
     fn encode(value: f64) -> i64 {
@@ -64,22 +69,22 @@ impl Format for Native {
     }
 
     #[inline(always)]
-    fn add<L: Lanes>(a: L::F64, b: L::F64) -> L::F64 {
+    fn add<L: Lanes>(_: L, a: L::F64, b: L::F64) -> L::F64 {
         a.plus(b)
     }
 
     #[inline(always)]
-    fn sub<L: Lanes>(a: L::F64, b: L::F64) -> L::F64 {
+    fn sub<L: Lanes>(_: L, a: L::F64, b: L::F64) -> L::F64 {
         a.minus(b)
     }
 
     #[inline(always)]
-    fn mul<L: Lanes>(a: L::F64, b: L::F64) -> L::F64 {
+    fn mul<L: Lanes>(_: L, a: L::F64, b: L::F64) -> L::F64 {
         a.times(b)
     }
 
     #[inline(always)]
-    fn mul_add<L: Lanes>(a: L::F64, b: L::F64, c: L::F64) -> L::F64 {
+    fn mul_add<L: Lanes>(_: L, a: L::F64, b: L::F64, c: L::F64) -> L::F64 {
         a.mul_add(b, c)
     }
 }
@@ -106,22 +111,39 @@ impl Format for Paired {
     }
 
     #[inline(always)]
-    fn add<L: Lanes>(a: Self::Real<L>, b: Self::Real<L>) -> Self::Real<L> {
-        a.rough_plus(b)
+    fn add<L: Lanes>(lanes: L, a: Self::Real<L>, b: Self::Real<L>) -> Self::Real<L> {
+        lanes.precompiled(
+            #[inline(always)]
+            move || a.rough_plus(b),
+        )
     }
 
     #[inline(always)]
-    fn sub<L: Lanes>(a: Self::Real<L>, b: Self::Real<L>) -> Self::Real<L> {
-        a.rough_plus(-b)
+    fn sub<L: Lanes>(lanes: L, a: Self::Real<L>, b: Self::Real<L>) -> Self::Real<L> {
+        lanes.precompiled(
+            #[inline(always)]
+            move || a.rough_plus(-b),
+        )
     }
 
     #[inline(always)]
-    fn mul<L: Lanes>(a: Self::Real<L>, b: Self::Real<L>) -> Self::Real<L> {
-        a.rough_times(b)
+    fn mul<L: Lanes>(lanes: L, a: Self::Real<L>, b: Self::Real<L>) -> Self::Real<L> {
+        lanes.precompiled(
+            #[inline(always)]
+            move || a.rough_times(b),
+        )
     }
 
     #[inline(always)]
-    fn mul_add<L: Lanes>(a: Self::Real<L>, b: Self::Real<L>, c: Self::Real<L>) -> Self::Real<L> {
-        a.rough_mul_add(b, c)
+    fn mul_add<L: Lanes>(
+        lanes: L,
+        a: Self::Real<L>,
+        b: Self::Real<L>,
+        c: Self::Real<L>,
+    ) -> Self::Real<L> {
+        lanes.precompiled(
+            #[inline(always)]
+            move || a.rough_mul_add(b, c),
+        )
     }
 }

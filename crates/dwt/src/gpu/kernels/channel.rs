@@ -4,8 +4,8 @@ use residuum_lanes::record::{Element, Global, Gpu, Shared, Val};
 use residuum_passes::block_fft::{Action, BlockChannel, BlockFft, Group, Step, Storage};
 
 use super::halves::Halves;
-use super::twiddles::{CalledPairs, FloatTables, Floats, Twiddles};
-use crate::arithmetic::channel::format::Native;
+use super::twiddles::{FloatTables, Floats, Twiddles};
+use crate::arithmetic::channel::format::{Native, Paired};
 use crate::arithmetic::channel::{Pair, stage};
 use crate::arithmetic::engine::Engine;
 use residuum_passes::tile::Stage;
@@ -62,7 +62,7 @@ pub fn float_channel<'a>(
     memory: Memory<i64>,
 ) -> Box<dyn BlockChannel + 'a> {
     match engine {
-        Engine::FftDs => Box::new(TileChannel { twiddles: Floats(tables, CalledPairs), memory }),
+        Engine::FftDs => Box::new(TileChannel { twiddles: Floats(tables, Paired), memory }),
         _ => Box::new(TileChannel { twiddles: Floats(tables, Native), memory }),
     }
 }

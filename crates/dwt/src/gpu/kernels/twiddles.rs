@@ -4,7 +4,7 @@ use residuum_lanes::record::{Element, Global, Gpu, Val};
 use residuum_lanes::{Lanes, Number};
 
 use crate::arithmetic::channel::float::{self, Float};
-use crate::arithmetic::channel::format::{Format, Paired};
+use crate::arithmetic::channel::format::Format;
 use crate::arithmetic::channel::odd::{MAX_ODD, OddStage};
 use crate::arithmetic::channel::prime::{Factor, Prime, odd_constant_angles};
 use crate::arithmetic::channel::stage::MAX_RADIX;
@@ -45,36 +45,6 @@ pub struct FloatTables<'a> {
 }
 
 pub struct Floats<'a, F>(pub FloatTables<'a>, pub F);
-
-/// [`Paired`] with its arithmetic called. Inlined, the code that records it takes 700 KB.
-#[derive(Clone, Copy, Default)]
-pub struct CalledPairs;
-
-macro_rules! called {
-    ($($name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {$(
-        #[inline(never)]
-        fn $name<L: Lanes>($($argument: $type),*) -> $result {
-            Paired::$name::<L>($($argument),*)
-        }
-    )*};
-}
-
-impl Format for CalledPairs {
-    type Real<L: Lanes> = <Paired as Format>::Real<L>;
-
-    const MAX_ODD: usize = Paired::MAX_ODD;
-    const MAX_RADIX: usize = Paired::MAX_RADIX;
-
-    called! {
-        constant(lanes: L, value: f64) -> Self::Real<L>;
-        from_bits(lanes: L, bits: L::I64) -> Self::Real<L>;
-        bits(lanes: L, real: Self::Real<L>) -> L::I64;
-        add(a: Self::Real<L>, b: Self::Real<L>) -> Self::Real<L>;
-        sub(a: Self::Real<L>, b: Self::Real<L>) -> Self::Real<L>;
-        mul(a: Self::Real<L>, b: Self::Real<L>) -> Self::Real<L>;
-        mul_add(a: Self::Real<L>, b: Self::Real<L>, c: Self::Real<L>) -> Self::Real<L>;
-    }
-}
 
 impl<F: Format> Twiddles for Floats<'_, F> {
     type Element = i64;
@@ -188,7 +158,8 @@ impl Twiddles for Residues {
             [Factor { value: a, quotient: b }, Factor { value: c, quotient: d }]
         };
         let constants: Vec<_> = (0..words).step_by(4).flat_map(two).collect();
-        let stage = if forward { Prime::forward_odd } else { Prime::inverse_odd };
+        let stage =
+            if forward { Prime::forward_odd::<MAX_ODD> } else { Prime::inverse_odd::<MAX_ODD> };
         stage(self.prime, pairs, &constants);
     }
 

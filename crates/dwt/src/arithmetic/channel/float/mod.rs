@@ -37,19 +37,22 @@ impl<L: Lanes, F: Format> Float<L, F> {
         factor: F::Real<L>,
         negated: bool,
     ) -> F::Real<L> {
-        F::mul_add::<L>(if negated { -x } else { x }, factor, sum)
+        F::mul_add(self.0, if negated { -x } else { x }, factor, sum)
     }
 
     /// The complex product.
     #[inline(always)]
     pub fn mul(self, [a, b]: Complex<L, F>, [c, d]: Complex<L, F>) -> Complex<L, F> {
-        [F::mul_add::<L>(a, c, -F::mul::<L>(b, d)), F::mul_add::<L>(a, d, F::mul::<L>(b, c))]
+        [
+            F::mul_add(self.0, a, c, -F::mul(self.0, b, d)),
+            F::mul_add(self.0, a, d, F::mul(self.0, b, c)),
+        ]
     }
 
     /// The real part of a square.
     #[inline(always)]
     fn real_square(self, [a, b]: Complex<L, F>) -> F::Real<L> {
-        F::mul_add::<L>(a, a, -F::mul::<L>(b, b))
+        F::mul_add(self.0, a, a, -F::mul(self.0, b, b))
     }
 
     /// The twiddles of a stage off the cyclic branch, as [`super::stage`] takes them, from its node's own and
@@ -72,8 +75,8 @@ impl<L: Lanes, F: Format> Float<L, F> {
         sum: Complex<L, F>,
     ) -> Complex<L, F> {
         [
-            F::mul_add::<L>(a, c, F::mul_add::<L>(-b, d, sum[0])),
-            F::mul_add::<L>(a, d, F::mul_add::<L>(b, c, sum[1])),
+            F::mul_add(self.0, a, c, F::mul_add(self.0, -b, d, sum[0])),
+            F::mul_add(self.0, a, d, F::mul_add(self.0, b, c, sum[1])),
         ]
     }
 }
@@ -92,12 +95,12 @@ impl<L: Lanes, F: Format> Channel for Float<L, F> {
 
     #[inline(always)]
     fn add(self, a: F::Real<L>, b: F::Real<L>) -> F::Real<L> {
-        F::add::<L>(a, b)
+        F::add(self.0, a, b)
     }
 
     #[inline(always)]
     fn sub(self, a: F::Real<L>, b: F::Real<L>) -> F::Real<L> {
-        F::sub::<L>(a, b)
+        F::sub(self.0, a, b)
     }
 
     /// u + wv, and u − wv as 2u less that: six operations where the plain form has eight.
@@ -105,7 +108,7 @@ impl<L: Lanes, F: Format> Channel for Float<L, F> {
     fn butterfly(self, [u, v]: [Complex<L, F>; 2], by: Complex<L, F>) -> [Complex<L, F>; 2] {
         let two = F::constant(self.0, 2.0);
         let sum = self.mul_add(v, by, u);
-        [sum, [F::mul_add::<L>(u[0], two, -sum[0]), F::mul_add::<L>(u[1], two, -sum[1])]]
+        [sum, [F::mul_add(self.0, u[0], two, -sum[0]), F::mul_add(self.0, u[1], two, -sum[1])]]
     }
 
     #[inline(always)]
@@ -146,8 +149,8 @@ impl<L: Lanes, F: Format> Channel for Float<L, F> {
             (self.mul(u, y[0]), self.mul_add(u, y[1], self.mul(v, y[0])), self.mul(v, y[1]))
         } else {
             let twice = [self.add(u[0], u[0]), self.add(u[1], u[1])];
-            let low = [self.real_square(u), F::mul::<L>(twice[0], u[1])];
-            let high = [self.real_square(v), F::mul::<L>(self.add(v[0], v[0]), v[1])];
+            let low = [self.real_square(u), F::mul(self.0, twice[0], u[1])];
+            let high = [self.real_square(v), F::mul(self.0, self.add(v[0], v[0]), v[1])];
             (low, self.mul(twice, v), high)
         };
         [x[0], x[1]] = [self.mul_add(high, root, low), middle];
@@ -160,7 +163,7 @@ impl<L: Lanes, F: Format> Channel for Float<L, F> {
         for k in 0..4 {
             let mut sum = a[0].times(b[k]);
             for i in 1..4 {
-                sum = F::mul_add::<L>(a[i], b[(k + 4 - i) % 4], sum);
+                sum = F::mul_add(self.0, a[i], b[(k + 4 - i) % 4], sum);
             }
             x[k % 2][k / 2] = sum;
         }

@@ -73,15 +73,25 @@ impl<L: Lanes> Prime<L> {
     /// `sum` + `x`·`by`, where the product is in [0, 2q) for any `x`.
     #[inline(always)]
     fn mul_add(self, x: L::U32, by: Factor<L>, sum: L::U32) -> L::U32 {
-        let [multiple, product] = self.shoup_terms(x, by);
-        multiple.plus(product.plus(sum))
+        self.lanes.precompiled(
+            #[inline(always)]
+            move || {
+                let [multiple, product] = self.shoup_terms(x, by);
+                multiple.plus(product.plus(sum))
+            },
+        )
     }
 
     /// `x`·`by` − `less`, in [0, 2q) for any `x`.
     #[inline(always)]
     fn mul_sub(self, x: L::U32, by: Factor<L>, less: L::U32) -> L::U32 {
-        let [multiple, product] = self.shoup_terms(x, by);
-        self.raised(multiple.plus(product.minus(less)))
+        self.lanes.precompiled(
+            #[inline(always)]
+            move || {
+                let [multiple, product] = self.shoup_terms(x, by);
+                self.raised(multiple.plus(product.minus(less)))
+            },
+        )
     }
 
     /// `number` / 2^32 modulo q, less q or not, for any `number` with `high` as its upper half
@@ -125,8 +135,13 @@ impl<L: Lanes> Prime<L> {
     /// `x`·`by`, in [0, 2q) for any `x`.
     #[inline(always)]
     pub fn scale(self, x: L::U32, by: Factor<L>) -> L::U32 {
-        let [multiple, product] = self.shoup_terms(x, by);
-        multiple.plus(product)
+        self.lanes.precompiled(
+            #[inline(always)]
+            move || {
+                let [multiple, product] = self.shoup_terms(x, by);
+                multiple.plus(product)
+            },
+        )
     }
 
     /// −`factor`. For 0 that has the value q, with which a product is still in [0, 2q).
@@ -143,12 +158,18 @@ impl<L: Lanes> Channel for Prime<L> {
 
     #[inline(always)]
     fn add(self, a: L::U32, b: L::U32) -> L::U32 {
-        self.raised(a.plus(b).plus(self.twice_negated))
+        self.lanes.precompiled(
+            #[inline(always)]
+            move || self.raised(a.plus(b).plus(self.twice_negated)),
+        )
     }
 
     #[inline(always)]
     fn sub(self, a: L::U32, b: L::U32) -> L::U32 {
-        self.lowered(a.minus(b).plus(self.twice))
+        self.lanes.precompiled(
+            #[inline(always)]
+            move || self.lowered(a.minus(b).plus(self.twice)),
+        )
     }
 
     /// With z = x^(m/2), reduces a/z² + b/z + c + dz modulo z + 1/z = ±f.
