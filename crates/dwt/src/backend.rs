@@ -23,11 +23,11 @@ impl Subtrahend {
 /// How a run of products went.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Outcome {
-    /// The greatest [round-off](crate::arithmetic::carry::decode_roundoff) of any word. A back end may give 0 for
-    /// round-offs below the floor that it was opened with.
+    /// The greatest [round-off](crate::arithmetic::carry::decode_roundoff) of any word. A back end
+    /// may give 0 for round-offs below the floor that it was opened with.
     Done { roundoff: f64 },
     /// A block gave up waiting for its neighbour's carries, so the result is worthless. The back
-    /// end does at least the next batch with kernels that never wait.
+    /// end does at least the next list with kernels that never wait.
     Stalled,
 }
 

@@ -23,7 +23,7 @@ pub enum Error {
         device: String,
     },
     /// The batch has no member with this number.
-    #[error("there is no member {member}: those of the batch are numbered 0 to {}", batch - 1)]
+    #[error("there is no member {member}: the members of the batch are numbered 0 to {}", batch - 1)]
     Member {
         /// The number that was asked for.
         member: usize,
@@ -91,7 +91,7 @@ pub enum Error {
         /// The plan in use.
         plan: String,
     },
-    /// A product failed its round-off check although the plan is proved, which only a fault can cause.
+    /// A product failed its check although the plan is proved, which only a fault can cause.
     #[error(
         "{device} keeps computing impossible values with {plan}; its hardware or driver is faulty"
     )]

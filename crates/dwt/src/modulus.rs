@@ -56,7 +56,8 @@ impl Modulus {
         limbs.get(top as usize / 64).map_or(0, |limb| limb << (63 - top % 64))
     }
 
-    /// Turns `limbs` into the least residue of a number whose whole limbs they are, with `rest` above.
+    /// Turns `limbs` into the least residue of a number whose whole limbs they are, with `rest`
+    /// above.
     pub(crate) fn wrap_top(self, limbs: &mut Vec<u64>, mut rest: i128) {
         let top_bits = self.exponent % 64;
         let top_mask = (1 << top_bits) - 1;

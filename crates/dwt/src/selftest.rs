@@ -29,14 +29,15 @@ const LONGEST_SECONDS: f64 = 0.1;
 pub struct KernelCheck {
     /// The plan that was run.
     pub plan: Plan,
-    /// Its kernels, if they passed; the error names them otherwise.
+    /// The names of its kernels, if they passed; the error names them otherwise.
     pub kernels: Vec<String>,
     /// Whether they gave the known answer.
     pub outcome: Result<(), Error>,
 }
 
 /// Checks one engine or all that the device can run, at lengths from the least to the present
-/// record, with every odd factor, and on a GPU also streamed. `report` gets each verdict, and may stop the test.
+/// record, with every odd factor, and on a GPU also streamed. `report` gets each verdict, and may
+/// stop the test.
 pub fn selftest(
     device: &Device,
     engine: Option<Engine>,

@@ -17,7 +17,7 @@ use crate::ring::MersenneRing;
 const WORTH_TIMING: f64 = 1.6;
 /// How many of the fastest have their layouts varied.
 const REFINED: usize = 2;
-/// A variant must take less than this share of the time, or the gain may be noise.
+/// A variant must take less than this fraction of the time, or the gain may be noise.
 const CLEAR_GAIN: f64 = 0.99;
 
 const ROUNDS: usize = 3;
@@ -53,7 +53,8 @@ pub struct Tuned {
 /// end the search early; what was found by then is kept.
 ///
 /// # Errors
-/// Those of [`MersenneRing::new`] for the first choice, or [`Error::Tuning`] if the file cannot be kept.
+/// An error of [`MersenneRing::new`] for the first choice, or [`Error::Tuning`] if the file cannot
+/// be kept.
 pub fn tune(
     device: &Device,
     exponent: u64,

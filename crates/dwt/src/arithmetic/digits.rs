@@ -8,8 +8,8 @@ use residuum_lanes::{I64Lanes, Lanes, Number, U32Lanes};
 
 use crate::arithmetic::encoding::Encoding;
 
-/// How the exponent's bits are dealt to the words. It is data, so that one compiled kernel serves
-/// every exponent of its length.
+/// How the modulus's bits are divided among the words. It is data, so that one compiled kernel
+/// serves every modulus of its length.
 #[derive(Clone, Copy)]
 pub struct Widths<L: Lanes> {
     pub words: L::U32,

@@ -1,4 +1,4 @@
-//! How a residue is cut into words, and how many bits a word can safely take.
+//! How the IBDWT cuts a residue into words, and how many bits a word can safely take.
 //!
 //! Word j of N starts at bit ⌈p·j/N⌉ and has the weight 2^(e/N), where its *phase* e is −p·j mod N
 //! (Crandall and Fagin, 1994). Its digit is balanced, so with b = p/N the weighted digit is at most
@@ -13,8 +13,8 @@ use crate::modulus::Modulus;
 
 pub const MAX_PRIMES: usize = 3;
 
-/// A step whose [round-off](crate::arithmetic::carry::decode_roundoff) passes this is thrown away. A wrong word goes
-/// unseen only if its error passes 1 − `ROUNDOFF_LIMIT`.
+/// A list whose [round-off](crate::arithmetic::carry::decode_roundoff) passes this is thrown away.
+/// A wrong word goes unseen only if its error passes 1 − `ROUNDOFF_LIMIT`.
 pub const ROUNDOFF_LIMIT: f64 = 0.4375;
 
 /// The standard deviations of its worst words that a statistical plan keeps below the limit.
@@ -24,7 +24,7 @@ const DEVIATIONS: f64 = 8.0;
 /// own. Measured at up to 1.55 on a CPU and 1.5 on a GPU; a test holds the transform to it.
 const ROUND_OFF: f64 = 1.6;
 
-/// The same for pairs of FP32, in the same units, and the most that one of their operations can
+/// [`ROUND_OFF`] for pairs of FP32, in the same units, and the most that one of their operations can
 /// lose: 20·2^−48 of its operands, whose norm is at most twice the result's.
 const PAIRED_ROUND_OFF: f64 = 56.0;
 const PAIRED_ROUNDING: f64 = 40.0 * 32.0;
@@ -85,7 +85,8 @@ pub struct Encoding {
 
 impl Encoding {
     /// The encoding of this length with leaves of at least `leaf` pairs, if it can hold the
-    /// modulus with this `headroom`: for any operands if `proved`, and otherwise for random-looking ones.
+    /// modulus with this `headroom`: for any operands if `proved`, and otherwise for random-looking
+    /// ones.
     pub fn fit(
         engine: Engine,
         modulus: Modulus,
@@ -174,8 +175,9 @@ impl Encoding {
     ///
     /// The float bound is Percival's (2003) argument with our butterflies' constants, in units of
     /// 2^−53: a twiddle is at most two products of rounded roots, wrong by 7, and a butterfly adds
-    /// at most 4 in the 2-norm, so the three transforms lose 33 a level. The odd-radix stages, weights and
-    /// leaves lose less than 140, and the cyclic branch's uneven norm is allowed a factor of 2.
+    /// at most 4 in the 2-norm, so the three transforms lose 33 a level. The odd-radix stages,
+    /// weights and leaves lose less than 140, and the cyclic branch's uneven norm is allowed a
+    /// factor of 2.
     pub fn is_proved(&self) -> bool {
         self.proves(self.headroom)
     }
@@ -212,7 +214,7 @@ impl Encoding {
         products * MEAN_SQUARE_WEIGHT / 4.0 * UNBALANCED * self.base_squared()
     }
 
-    /// The share of a coefficient that the primes must settle: the float channel's error, given in
+    /// The part of a coefficient that the primes must settle: the float channel's error, given in
     /// units of 2^−53, or all of it.
     fn relative(&self, float_error: f64) -> f64 {
         if self.engine.has_float() { float_error * f64::EPSILON / 2.0 } else { 1.0 }

@@ -1,14 +1,15 @@
-//! The factor tree of x^N − 1, which every channel descends and climbs.
+//! Bruun's factorisation of x^N − 1, a tree that every channel's forward transform follows from the
+//! root to the leaves.
 //!
 //! A node of 2m real values is stored as m *pairs*. The tree's top has `odd` nodes, and every
-//! node n splits into the nodes 2n and 2n + 1 of the next depth. Node 0 of each depth is the
-//! *cyclic branch*, x^2m − 1, whose pair j holds the coefficients of x^j and x^(m+j). Any other node is
-//! x^2m − 2·cos θ·x^m + 1 for its own angle θ. For `odd` = 1 the angles are:
+//! node n splits into the nodes 2n and 2n + 1 of the next depth. Node 0 of each depth is on the
+//! *cyclic branch*: it is x^2m − 1, whose pair j holds the coefficients of x^j and x^(m+j). Any
+//! other node is x^2m − 2·cos θ·x^m + 1 for its own angle θ. For `odd` = 1 the angles are:
 //!
 //! ```text
-//! depth 0   cyclic branch
-//! depth 1   cyclic branch              π/2
-//! depth 2   cyclic branch    π/2       π/4       5π/4
+//! depth 0   cyclic
+//! depth 1   cyclic             π/2
+//! depth 2   cyclic   π/2       π/4       5π/4
 //! ```
 
 use residuum_passes::bit_reversed;
@@ -22,8 +23,8 @@ pub struct Turn {
 
 /// The half angle θ/2 by which `node` splits, among the `odd`·2^`depth` nodes of its depth.
 ///
-/// Its children have the angles θ/2 and θ/2 + π. The cyclic branch needs no twiddle; it is given −π/2, so
-/// that the rule holds for its second child too.
+/// The children have the angles θ/2 and θ/2 + π. The cyclic branch needs no twiddle; it is given
+/// −π/2, so that the rule holds for its second child too.
 pub fn twiddle_angle(odd: u32, depth: u32, node: u32) -> Turn {
     let (odd, node) = (u64::from(odd), u64::from(node));
     let nodes = odd << depth;
@@ -36,7 +37,8 @@ pub fn twiddle_angle(odd: u32, depth: u32, node: u32) -> Turn {
     Turn { numerator, denominator: 4 * nodes }
 }
 
-/// What the path from a root off the cyclic branch to its descendant `node` adds to the twiddle's angle.
+/// What the path from a root off the cyclic branch to its descendant `node` adds to the twiddle's
+/// angle.
 ///
 /// That twiddle's angle is this plus the angle of the root's first descendant at the same depth,
 /// so one table of these serves every row.

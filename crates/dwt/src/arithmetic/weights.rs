@@ -1,14 +1,15 @@
-//! The weights, each as a row's share times a column's.
+//! The IBDWT's weights, each as a row's factor times a column's.
 //!
 //! Phases add: the word at index r + c has the phase of r plus that of c, less N if that is too
-//! large, and then half the product of their weights. The columns' shares also take in every
-//! constant factor that the transform leaves, and in FP64 the worth of their words within a run.
+//! large, and then half the product of their weights. The columns' factors also take in every
+//! constant that the transform leaves, and in FP64 the worth of their words within a run.
 
 use crate::arithmetic::channel::float;
 use crate::arithmetic::encoding::{Encoding, MAX_PRIMES};
 use crate::arithmetic::precise::power_of_two;
 
-/// What [`crate::arithmetic::carry::Weight`] holds in lanes. Channels that the engine lacks have zeros.
+/// What [`crate::arithmetic::carry::Weight`] holds in lanes. Channels that the engine lacks have
+/// zeros.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct WeightFactor {
     /// As the bits of the engine's format.
@@ -17,7 +18,7 @@ pub struct WeightFactor {
     pub primes: [[u32; 2]; MAX_PRIMES],
 }
 
-/// Whether a share serves to weight digits or to unweight coefficients.
+/// Whether a factor serves to weight digits or to unweight coefficients.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
     Forward,
@@ -34,8 +35,8 @@ impl<'a> Weights<'a> {
     pub fn new(encoding: &'a Encoding) -> Self {
         let primes = encoding.fields.iter().map(|&field| {
             let root = field.root_of_two(encoding.words);
-            // A leaf's product loses 2^32, the tree gains N/leaf, and the Chinese remainder step wants
-            // residues over the other primes.
+            // A leaf's product loses 2^32, the transform gains N/leaf, and the Chinese remainder
+            // step wants residues over the other primes.
             let others = encoding.fields.iter().filter(|&&other| other != field);
             let gain = others.fold(encoding.words / encoding.leaf as u32, |gain, other| {
                 field.mul(gain, other.prime)
@@ -49,47 +50,49 @@ impl<'a> Weights<'a> {
         Self { encoding, primes: primes.collect() }
     }
 
-    /// The share of the row that starts at `word`.
+    /// The factor of the row that starts at `word`.
     pub fn row(&self, word: u32, direction: Direction) -> WeightFactor {
-        self.share(word, direction, false)
+        self.factor(word, direction, false)
     }
 
-    /// The share of the column that lies `offset` words after its row's start, in a run from `first`
-    /// on. The second row of a pair counts as more columns, from N/2 on.
+    /// The factor of the column that lies `offset` words after its row's start, in a run from
+    /// `first` on. The second row of a pair counts as more columns, from N/2 on.
     pub fn column(&self, first: u32, offset: u32, direction: Direction) -> WeightFactor {
-        let mut share = self.share(offset, direction, true);
+        let mut factor = self.factor(offset, direction, true);
         if self.encoding.engine.needs_fp64() {
-            let exponent =
-                ((self.encoding.start(offset) - self.encoding.start(first)) << 52) as i64;
-            share.float += if direction == Direction::Forward { -exponent } else { exponent };
+            let exponent = i64::from(self.bit_in_run(first, offset)) << 52;
+            factor.float += if direction == Direction::Forward { -exponent } else { exponent };
         }
-        share
+        factor
     }
 
-    /// The bit of that run at which the column's word starts if it is [early](crate::arithmetic::carry::BitOffset),
-    /// and the least phase of a row that makes it so.
+    /// The bit of the run from `first` on at which the word of the column at `offset` starts if it
+    /// is [early](crate::arithmetic::carry::BitOffset), and the least phase of a row that makes it
+    /// so.
     pub fn bit_offset(&self, first: u32, offset: u32) -> [u32; 2] {
-        let encoding = self.encoding;
-        let bit = encoding.start(offset) - encoding.start(first);
-        [(bit as u32).wrapping_sub(1), encoding.words - encoding.phase(offset)]
+        let room = self.encoding.words - self.encoding.phase(offset);
+        [self.bit_in_run(first, offset).wrapping_sub(1), room]
     }
 
-    fn share(&self, word: u32, direction: Direction, is_column: bool) -> WeightFactor {
+    fn bit_in_run(&self, first: u32, offset: u32) -> u32 {
+        (self.encoding.start(offset) - self.encoding.start(first)) as u32
+    }
+
+    fn factor(&self, word: u32, direction: Direction, is_column: bool) -> WeightFactor {
         let Encoding { engine, words, ref fields, .. } = *self.encoding;
-        let (mut share, phase) = (WeightFactor::default(), self.encoding.phase(word));
+        let (mut factor, phase) = (WeightFactor::default(), self.encoding.phase(word));
         if engine.has_float() {
-            let (sign, divisor) = match direction {
-                Direction::Forward => (1, 1),
-                Direction::Inverse => (-1, words / (2 * float::LEAF as u32)),
-            };
-            let divisor = if is_column { divisor } else { 1 };
-            share.float = engine.encode(power_of_two(sign * i64::from(phase), words, divisor));
+            // The inverse transform of floats leaves a gain, which the columns' factors divide out.
+            let is_inverse = direction == Direction::Inverse;
+            let gain = if is_inverse && is_column { words / (2 * float::LEAF as u32) } else { 1 };
+            let phase = if is_inverse { -i64::from(phase) } else { phase.into() };
+            factor.float = engine.encode(power_of_two(phase, words, gain));
         }
-        for ((entry, field), constants) in share.primes.iter_mut().zip(fields).zip(&self.primes) {
-            let [root, factor] = constants[direction as usize];
-            let value = field.mul(field.pow(root, phase), if is_column { factor } else { 1 });
+        for ((entry, field), constants) in factor.primes.iter_mut().zip(fields).zip(&self.primes) {
+            let [root, constant] = constants[direction as usize];
+            let value = field.mul(field.pow(root, phase), if is_column { constant } else { 1 });
             *entry = [value, field.quotient(value)];
         }
-        share
+        factor
     }
 }

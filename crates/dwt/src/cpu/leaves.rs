@@ -1,7 +1,7 @@
 //! The row pass within single units: the last levels, and the pointwise products of the leaves.
 //!
-//! `FORWARD` and `CYCLIC` are as in [`codelets`](super::codelets). If `GENERAL`, there may be a second
-//! factor.
+//! `FORWARD` and `CYCLIC` are as in [`codelets`](super::codelets). If `GENERAL`, there may be a
+//! second factor.
 
 use std::mem;
 

@@ -1,8 +1,8 @@
 //! Prefetching the tile or line that comes next, while this one is worked on.
 //!
-//! Memory gives one core a cache line every dozen cycles at best, and requests that come faster stall
-//! it. So they are spread evenly: loops say how much *work* they do, at about two for each cycle that
-//! they spend on a vector, and each tile or line sets the pace of the next.
+//! Memory gives one core a cache line every dozen cycles at best, and requests that come faster
+//! stall it. So they are spread evenly: loops say how much *work* they do, at about two for each
+//! cycle that they spend on a vector, and each tile or line sets the pace of the next.
 
 use std::ptr;
 

@@ -17,8 +17,9 @@ pub struct CpuBackend {
     layout: CpuLayout,
     transform: Arc<dyn Transform>,
     threads: Threads,
-    /// How each product of a list divided its tiles. That can decide a digit at a tie, and so all the
-    /// next round-offs. A list that fails its round-off check leaves these, so that it repeats exactly.
+    /// How each product of a list divided its tiles. That can decide a digit at a tie, and so all
+    /// the next round-offs. A list that fails its round-off check leaves these, so that it repeats
+    /// exactly.
     partitions: Vec<Partition>,
     /// A slot is absent while it is lent to `work`.
     slots: Vec<Option<Pages>>,

@@ -28,7 +28,8 @@ pub(super) trait Tables<S: Simd>: Send + Sync {
     /// Whether the registers have room for a unit and its twiddles.
     const HOLDS_UNIT: bool = Self::RADIX == RUN;
     const MAX_ODD: usize = MAX_ODD;
-    /// Whether an odd-radix stage has only a constant for each mirrored pair, which registers can hold.
+    /// Whether an odd-radix stage has only a constant for each mirrored pair, which registers can
+    /// hold.
     const HOLDS_ODD_CONSTANTS: bool = false;
     /// Whether a stage takes its first two levels in one step.
     const FUSES_LEVELS: bool = false;
@@ -48,7 +49,8 @@ pub(super) trait Tables<S: Simd>: Send + Sync {
     /// Off the cyclic branch, a second child's twiddle from the first's, if that is free.
     fn sibling(first: Twiddle<S, Self>) -> Option<Twiddle<S, Self>>;
 
-    /// A stage of four or eight pairs off the cyclic branch, if the channel [has one](Self::FUSES_LEVELS).
+    /// A stage of four or eight pairs off the cyclic branch, if the channel
+    /// [has one](Self::FUSES_LEVELS).
     fn fused_stage<const FORWARD: bool, const RADIX: usize>(
         _: Self::Channel,
         _: &mut [Pair<Value<S, Self>>; RADIX],
@@ -78,8 +80,9 @@ pub(super) fn gather<S: Simd>(simd: S, lane: impl Fn(usize) -> i64) -> S::I64 {
 }
 
 /// A row's twiddle is that of its root's first descendant at the depth, turned by the node's
-/// [path](path_angle). On the cyclic branch's row, which is lane 0 of group 0, what the path turns depends
-/// instead on how long ago the node left the cyclic branch: that is, on the length of its number.
+/// [path](path_angle). On the cyclic branch's row, which is lane 0 of group 0, what the path turns
+/// depends instead on how long ago the node left the cyclic branch: that is, on the length of its
+/// number.
 pub(super) struct FloatTables<S: Simd, F: Format> {
     simd: S,
     odd: usize,

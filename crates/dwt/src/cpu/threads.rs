@@ -30,7 +30,8 @@ pub trait Transform: Send + Sync {
     fn begin(&self, threads: &mut Threads, work: &mut [Pages], digits: Option<&Pages>);
     /// The row pass. Only [`RowPass::Multiply`] needs a `second` factor.
     fn rows(&self, threads: &mut Threads, work: &mut [Pages], second: &mut [Pages], pass: RowPass);
-    /// The inverse column pass and the carry, on these `tiles` for each thread. Gives the greatest round-off.
+    /// The inverse column pass and the carry, on these `tiles` for each thread. Gives the greatest
+    /// round-off.
     fn finish(
         &self,
         threads: &mut Threads,

@@ -11,7 +11,8 @@ use super::stages::stage;
 use super::tables::{Tables, Twiddle, Value};
 use crate::arithmetic::channel::Pair;
 
-/// Gives the twiddles of some nodes. In the rows of group 0, their numbers must have equally many bits.
+/// Gives the twiddles of some nodes. In the rows of group 0, their numbers must have equally many
+/// bits.
 pub(super) struct TwiddleSource<
     'a,
     S: Simd,

@@ -86,7 +86,7 @@ impl<S: Simd, T: Tables<S>> ChannelPasses<S> for ChannelWalks<S, T> {
     }
 }
 
-/// A visit to the subtrees along one line.
+/// A walk over the subtrees along one line.
 struct Walk<'a, S: Simd, T, const ROWS: bool> {
     channel: &'a ChannelWalks<S, T>,
     way: Way,

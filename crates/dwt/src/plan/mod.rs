@@ -32,8 +32,9 @@ pub enum Operands {
     #[default]
     Any,
     /// That they look random, as in a primality test. The plan may be statistical, and so up to
-    /// twice as fast. The round-off check catches operands that overflow it broadly, and the product is
-    /// redone on a proved plan; but operands built to overflow only a few words can slip past.
+    /// twice as fast. The round-off check catches operands that overflow it broadly, and the
+    /// product is redone on a proved plan; but operands built to overflow only a few words can slip
+    /// past.
     Random,
 }
 
@@ -108,7 +109,8 @@ impl Plan {
         Ok(timings.and_then(|timings| timings.choose(&plans)).unwrap_or_else(|| plans.remove(0)))
     }
 
-    /// The shortest plans of each engine and odd factor that fit, by estimated time. There is at least one.
+    /// The shortest plans of each engine and odd factor that fit, by estimated time. There is at
+    /// least one.
     #[doc(hidden)]
     pub fn candidates(
         device: &Device,

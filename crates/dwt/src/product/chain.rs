@@ -4,8 +4,9 @@
 //! modulo the prime, and a wrong product anywhere in the chain changes it.
 //!
 //! Barrett's reduction is by whole limbs, with β = 2^64 and n limbs in the number. A product t is
-//! below β^(2n + 2), and β^(n − 1) < M. Its quotient is taken as ⌊⌊t/β^(n − 1)⌋·μ/β^(n + 3)⌋ for a μ up
-//! to 2 below β^(2n + 2)/M, and so is less than 4 short. The remainder is below 4M < β^(n + 1).
+//! below β^(2n + 2), and β^(n − 1) < M. Its quotient is taken as ⌊⌊t/β^(n − 1)⌋·μ/β^(n + 3)⌋ for a
+//! μ up to 2 below β^(2n + 2)/M, and so is less than 4 short. The remainder is below 4M < β^(n +
+//! 1).
 
 use dashu_int::UBig;
 

@@ -7,7 +7,8 @@ use num_modular::{ModularCoreOps, ModularPow};
 use num_prime::nt_funcs::{factorize64, is_prime64};
 use residuum_device::CopyThreads;
 
-/// The limbs in a step. With the running sum's two they make eight products below 2^125, and one limb.
+/// The limbs in a step. With the running sum's two they make eight products below 2^125, and one
+/// limb.
 const BLOCK: usize = 7;
 
 /// The candidates for a [`wrap_divisor`]. With more, fewer moduli lack one but the search is slower.
@@ -21,7 +22,7 @@ pub(super) type Residues = [u64; 2];
 pub(super) struct Checksum {
     /// One below 2^61, and 2^64 − 1 or else 1.
     moduli: [u64; 2],
-    /// Those of 2^64 modulo the first.
+    /// The powers of 2^64 modulo the first modulus.
     powers: [u64; BLOCK + 2],
 }
 

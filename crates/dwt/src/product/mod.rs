@@ -99,7 +99,7 @@ impl Multiplier {
         Self { shapes, products: None, copy_threads, limbs: Vec::new(), redone: 0 }
     }
 
-    /// The same with threads for its checks, and for its copies to and from a GPU.
+    /// Gives the multiplier threads for its checks, and for its copies to and from a GPU.
     #[must_use]
     pub fn copying_on(self, copy_threads: CopyThreads) -> Self {
         Self { copy_threads, products: None, ..self }
@@ -165,7 +165,8 @@ impl Multiplier {
     }
 
     /// [`wrapped`](Self::wrapped) with a prepared factor, which saves a CPU a third of the work
-    /// and a GPU its copy. It is only slower with one that was prepared for another device or layout.
+    /// and a GPU its copy. It is only slower with one that was prepared for another device or
+    /// layout.
     pub fn times(&mut self, a: &[u64], b: &Prepared) -> Result<UBig, Error> {
         self.product(b.shape, a, &b.limbs, Some(b)).map(UBig::from_words)
     }
@@ -275,7 +276,7 @@ fn bit_len(limbs: &[u64]) -> u64 {
     limbs.last().map_or(0, |top| 64 * limbs.len() as u64 - u64::from(top.leading_zeros()))
 }
 
-/// The same residue with no more bits than the modulus.
+/// The residue of `limbs`, with no more bits than the modulus.
 fn within(shape: Shape, limbs: &[u64]) -> Cow<'_, [u64]> {
     if bit_len(limbs) <= shape.bits() {
         trimmed(limbs).into()

@@ -1,4 +1,5 @@
-//! Products that the device cannot hold: a GPU streams them, and the rest are refused with their size.
+//! Products that the device cannot hold: a GPU streams them, and the rest are refused with their
+//! size.
 
 use residuum_device::{Device, GpuInfo};
 

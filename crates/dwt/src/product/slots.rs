@@ -147,7 +147,7 @@ impl Products for SlotProducts {
                 let list = [Instruction::Product(Product { right, ..Product::square(2, 0) })];
                 let outcome = backend.run(&list, &[2])?;
                 backend.read(2, 0, product)?;
-                // Its slots are the host's memory, which the next product may need.
+                // A streamed plan's slots are the host's memory, which the next product may need.
                 if plan.is_streamed() {
                     (0..SLOTS).try_for_each(|slot| backend.write(slot, 0, &[]))?;
                 }
@@ -158,7 +158,8 @@ impl Products for SlotProducts {
         Ok(outcome)
     }
 
-    /// Barrett's reduction, as [`chain`](super::chain) describes it. Slot 0 holds the running product.
+    /// Barrett's reduction, as [`chain`](super::chain) describes it. Slot 0 holds the running
+    /// product.
     fn chain(
         &mut self,
         plan: &Plan,

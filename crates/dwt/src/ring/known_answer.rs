@@ -1,8 +1,8 @@
 //! Known answers for any modulus, checked in linear time.
 //!
-//! With M the modulus and d a 64-bit prime, x = ⌊c·M/d⌋ has digits that look random, and d·x ≡ −r for
-//! the remainder r. So any polynomial in such numbers is a fraction with a power of d below, which
-//! the host can compute; and since d is prime to M, only one residue equals that fraction.
+//! With M the modulus and d a 64-bit prime, x = ⌊c·M/d⌋ has digits that look random, and d·x ≡ −r
+//! for the remainder r. So any polynomial in such numbers is a fraction with a power of d below,
+//! which the host can compute; and since d is prime to M, only one residue equals that fraction.
 
 use std::collections::HashMap;
 
@@ -32,7 +32,8 @@ pub(crate) fn open_checked(plan: &Plan) -> Result<Box<dyn Backend>, Error> {
 }
 
 /// Computes ((x² − 2^a)⁴ − 2^b)·x, which takes every kernel of a primality test. One squaring
-/// subtracts nothing, as in PRP, and both one in the middle of a list and its last subtract, as in LL.
+/// subtracts nothing, as in PRP, and both one in the middle of a list and its last subtract, as in
+/// LL.
 pub fn check_plain(backend: &mut dyn Backend, plan: &Plan) -> Result<(), Error> {
     let (encoding, third) = (&plan.encoding, plan.encoding.modulus.bits() / 3);
     // The host raises 2^a to a power, so a is small.

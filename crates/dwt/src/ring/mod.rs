@@ -1,4 +1,5 @@
-//! Residues on a device, with the round-off of every product checked and the product redone if need be.
+//! Residues on a device, with the round-off of every product checked and the product redone if need
+//! be.
 
 pub mod known_answer;
 mod list;
@@ -24,8 +25,8 @@ const GROSS_ROUNDOFF: f64 = 0.49;
 
 /// Arithmetic modulo M = 2^p − 1, on residues that stay on the device.
 ///
-/// Every call returns when its work is done. A product that fails its round-off check is repeated, and then
-/// redone on a safer plan; [`take_recoveries`](Self::take_recoveries) tells of it.
+/// Every call returns when its work is done. A product that fails its round-off check is repeated,
+/// and then redone on a safer plan; [`take_recoveries`](Self::take_recoveries) tells of it.
 ///
 /// ```
 /// use residuum_device::Device;
@@ -152,7 +153,8 @@ impl MersenneRing {
     /// Squares `x`, `count` times.
     ///
     /// # Errors
-    /// If the device fails, or no plan passes the round-off check. Some of the squarings may be done by then.
+    /// If the device fails, or no plan passes the round-off check. Some of the squarings may be
+    /// done by then.
     pub fn square(&mut self, x: Register, count: u64) -> Result<(), Error> {
         self.iterate(x, count, || None)
     }

@@ -6,7 +6,8 @@ use std::fmt;
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Recovery {
-    /// A product failed its round-off check once and passed when repeated, which points to the hardware.
+    /// A product failed its round-off check once and passed when repeated, which points to the
+    /// hardware.
     Repeated {
         /// The round-off, or the coefficient over the product of the primes.
         roundoff: f64,
@@ -18,7 +19,8 @@ pub enum Recovery {
         /// The new plan.
         plan: String,
     },
-    /// The device did not run blocks side by side, and for a while the ring uses kernels that never wait.
+    /// The device did not run blocks side by side, and for a while the ring uses kernels that never
+    /// wait.
     Unfused,
 }
 

@@ -2,7 +2,7 @@
 //!
 //! Each is held at its worth within the run: times 2^b, if its word starts at the run's bit b. So a
 //! carry passes on with no product. And a word that starts a bit early is halved just as its weight
-//! is, so the plain product of its row's share and its column's serves for every word.
+//! is, so the plain product of its row's factor and its column's serves for every word.
 
 use residuum_lanes::{F64Lanes, I64Lanes, Lanes, Number, U32Lanes};
 
@@ -24,7 +24,7 @@ const SIGN: u32 = 1 << 31;
 pub(super) struct Rounder<L: Lanes> {
     lanes: L,
     bits: L::I64,
-    /// Their upper half.
+    /// The upper half of `bits`.
     upper: L::U32,
 }
 
@@ -58,7 +58,8 @@ impl<L: Lanes> Rounder<L> {
     /// The multiple nearest `x`·`factor`, with `roundoff` raised to what the rounding left.
     ///
     /// The product is never rounded, so it has a fraction however large it is. Upper halves order
-    /// errors as integers, with NaN above them all, and subtracting the rounder's takes its scale away.
+    /// errors as integers, with NaN above them all, and subtracting the rounder's takes its scale
+    /// away.
     #[inline(always)]
     pub fn round(self, x: L::F64, factor: L::F64, roundoff: &mut L::U32) -> L::F64 {
         let rounder = self.bits.as_float_bits();
@@ -91,6 +92,41 @@ impl<L: Lanes> Rounder<L> {
     }
 }
 
+/// The items of a [`Carrier`](super::Carrier) that depend only on its digits being floats. It needs
+/// a field `lanes`.
+macro_rules! float_digits {
+    () => {
+        type Digit = L::F64;
+
+        #[inline(always)]
+        fn no_carry(self) -> L::F64 {
+            self.lanes.f64(-0.0)
+        }
+
+        #[inline(always)]
+        fn carry_in(self, digit: L::F64, ends: [BitOffset<L>; 2], carry: &mut L::F64) -> L::F64 {
+            super::floats::balance(digit, ends[1], carry)
+        }
+
+        #[inline(always)]
+        fn times(self, digit: L::F64, multiplier: L::U32) -> L::F64 {
+            let unit = super::floats::Rounder::at(self.lanes, self.lanes.u32(0));
+            digit.times(unit.small_multiple(multiplier))
+        }
+
+        #[inline(always)]
+        fn integer_of(self, digit: L::F64, start: BitOffset<L>) -> L::I64 {
+            start.rounder.count(digit)
+        }
+
+        #[inline(always)]
+        fn digit_of(self, integer: L::I64, start: BitOffset<L>) -> L::F64 {
+            start.rounder.multiple(integer)
+        }
+    };
+}
+pub(super) use float_digits;
+
 /// The balanced digit of `value` + `carry` in a word that stops at `end`, leaving the carry out.
 #[inline(always)]
 pub(super) fn balance<L: Lanes>(value: L::F64, end: BitOffset<L>, carry: &mut L::F64) -> L::F64 {
@@ -104,7 +140,7 @@ pub(super) fn weight<L: Lanes>([row, column]: [&Weight<L>; 2]) -> L::F64 {
     row.float.as_float_bits().times(column.float.as_float_bits())
 }
 
-/// The round-off that [`Rounder::round`] reports as this round-off.
+/// The round-off that [`Rounder::round`] reports as this word.
 pub(super) fn decode(roundoff: u32) -> f64 {
     let upper = roundoff.saturating_sub(SIGN - UNIT_ROUNDER);
     // Taking its scale from a NaN or an infinity leaves a huge number.
@@ -115,7 +151,7 @@ pub(super) fn decode(roundoff: u32) -> f64 {
     }
 }
 
-/// The way back.
+/// The inverse of [`decode`].
 pub(super) fn encode(round_off: f64) -> u32 {
     (round_off.to_bits() >> 32) as u32 + (SIGN - UNIT_ROUNDER)
 }

@@ -1,13 +1,13 @@
 //! The `hybrid` engine: FP64 for a coefficient's high bits and one prime q for the low.
 //!
 //! The coefficient is y + n·q, with y its residue and n the integer nearest (estimate − y)/q. The
-//! float channel may therefore be wrong by almost q/2, and what the rounding of n leaves is watched
+//! float channel may therefore be wrong by almost q/2, and what the rounding of n leaves is checked
 //! as round-off. For a word that starts early, y is the residue of half the coefficient and n is
 //! rounded to halves.
 
 use residuum_lanes::{F64Lanes, I64Lanes, Lanes, Number};
 
-use super::floats::{Rounder, balance, weight};
+use super::floats::{Rounder, float_digits, weight};
 use super::{BitOffset, Carrier, Values, Weight};
 use crate::arithmetic::channel::prime::Prime;
 use crate::arithmetic::encoding::Encoding;
@@ -23,7 +23,7 @@ pub struct Hybrid<L: Lanes> {
 
 impl<L: Lanes> Carrier<L> for Hybrid<L> {
     const ENGINE: Engine = Engine::Hybrid;
-    type Digit = L::F64;
+    float_digits!();
 
     #[inline(always)]
     fn new(lanes: L, encoding: &Encoding) -> Self {
@@ -51,18 +51,8 @@ impl<L: Lanes> Carrier<L> for Hybrid<L> {
         n.mul_add(q, -*carry).plus(small)
     }
 
-    #[inline(always)]
-    fn no_carry(self) -> L::F64 {
-        self.lanes.f64(-0.0)
-    }
-
-    #[inline(always)]
-    fn carry_in(self, digit: L::F64, [_, end]: [BitOffset<L>; 2], carry: &mut L::F64) -> L::F64 {
-        balance(digit, end, carry)
-    }
-
-    /// The prime takes the digit in halves, which is a whole number. Floats find the quotient of its product with
-    /// the row's share, so only the low halves of the two are needed.
+    /// The prime takes the digit in halves, which is a whole number. Floats find the quotient of
+    /// its product with the row's factor, so only the low halves of the two are needed.
     #[inline(always)]
     fn apply_weights(
         self,
@@ -71,30 +61,15 @@ impl<L: Lanes> Carrier<L> for Hybrid<L> {
         start: BitOffset<L>,
     ) -> Values<L> {
         let Self { lanes, prime, .. } = self;
-        let (rounder, share) = (Rounder::at(lanes, start.early_bit), row.primes[0].value);
+        let (rounder, factor) = (Rounder::at(lanes, start.early_bit), row.primes[0].value);
         let ratio = Rounder::at(lanes, lanes.u32(0))
-            .small_multiple(share)
+            .small_multiple(factor)
             .times(lanes.f64(self.reciprocal));
-        let product = rounder.low_count(digit, lanes.f64(1.0)).times(share);
+        let product = rounder.low_count(digit, lanes.f64(1.0)).times(factor);
         let remainder = prime.remainder(product, rounder.low_count(digit, ratio));
         let mut values =
             Values { float: digit.times(weight(weights)).bits(), ..Values::zero(lanes) };
         values.residues[0] = prime.scale(remainder, column.primes[0]);
         values
-    }
-
-    #[inline(always)]
-    fn times(self, digit: L::F64, multiplier: L::U32) -> L::F64 {
-        digit.times(Rounder::at(self.lanes, self.lanes.u32(0)).small_multiple(multiplier))
-    }
-
-    #[inline(always)]
-    fn integer_of(self, digit: L::F64, start: BitOffset<L>) -> L::I64 {
-        start.rounder.count(digit)
-    }
-
-    #[inline(always)]
-    fn digit_of(self, integer: L::I64, start: BitOffset<L>) -> L::F64 {
-        start.rounder.multiple(integer)
     }
 }

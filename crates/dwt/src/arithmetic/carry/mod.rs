@@ -1,9 +1,9 @@
-//! The step between two squarings: unweight each channel, recover the integer coefficient, carry
-//! along the row, and weight the digits again.
+//! The carry step between two products: remove the weights from each channel, recover the integer
+//! coefficient, carry along the row, and apply the weights to the digits again.
 //!
-//! A row is cut into runs of adjacent digits. [`Carrier::carry_out`] takes a run through the carry as if
-//! none came in, and the carry out goes to the next run. [`Carrier::carry_in`] then ripples that one
-//! in; the run's last digit keeps what is left of it, which the plan makes small.
+//! A row is cut into runs of adjacent digits. [`Carrier::carry_out`] takes a run through the carry
+//! as if none came in, and the carry out goes to the next run. [`Carrier::carry_in`] then ripples
+//! that one in; the run's last digit keeps what is left of it, which the plan makes small.
 
 mod fft;
 mod floats;
@@ -24,7 +24,7 @@ use crate::arithmetic::channel::prime::Factor;
 use crate::arithmetic::encoding::{Encoding, MAX_PRIMES};
 use crate::arithmetic::engine::Engine;
 
-/// One word in every channel. Those that the engine lacks hold zeros, which nothing reads.
+/// One word in every channel. Channels that the engine lacks hold zeros, which nothing reads.
 #[derive(Clone, Copy)]
 pub struct Values<L: Lanes> {
     /// As the bits of the engine's format.
@@ -39,7 +39,7 @@ impl<L: Lanes> Values<L> {
     }
 }
 
-/// The share of a row or of a column in a word's weight, or in its inverse, as
+/// A row's or a column's factor of a word's weight, or of its inverse, as
 /// [`crate::arithmetic::weights`] makes them.
 #[derive(Clone, Copy)]
 pub struct Weight<L: Lanes> {
@@ -51,7 +51,7 @@ pub struct Weight<L: Lanes> {
 /// Where a word starts in its run, which is where the word before it ends.
 ///
 /// If the phases of its row and column pass the length, it starts *early*: a bit before the first
-/// row's word of that column. It then weighs half the product of their shares.
+/// row's word of that column. Its weight is then half the product of their factors.
 #[derive(Clone, Copy)]
 pub struct BitOffset<L: Lanes> {
     /// Where it would start if it were early. Both bits may be −1.
@@ -64,7 +64,9 @@ pub struct BitOffset<L: Lanes> {
 }
 
 impl<L: Lanes> BitOffset<L> {
-    /// From its row's phase, and what [`Weights::bit_offset`](crate::arithmetic::weights::Weights::bit_offset) gives for its column.
+    /// From its row's phase, and what
+    /// [`Weights::bit_offset`](crate::arithmetic::weights::Weights::bit_offset) gives for its
+    /// column.
     #[inline(always)]
     pub fn new(lanes: L, phase: L::U32, [early_bit, room]: [L::U32; 2]) -> Self {
         let delay = phase.minus(room).shift_right(lanes.u32(31));
@@ -156,8 +158,8 @@ macro_rules! with_carrier {
 }
 pub use with_carrier;
 
-/// How near the worst word came to being recovered wrongly, which happens past one half: the
-/// round-off of a float, or a coefficient over the product of the primes.
+/// The round-off in a word that [`Carrier::carry_out`] left. A word is wrong past one half. It is
+/// the rounding error of a float, or a coefficient over the product of the primes.
 pub fn decode_roundoff(engine: Engine, roundoff: u32) -> f64 {
     let fraction = match engine {
         Engine::Fft | Engine::Hybrid => floats::decode(roundoff),

@@ -2,11 +2,11 @@
 //!
 //! With Q the product of the primes and yᵢ the residues over Q/qᵢ (the inverse weights include that
 //! division), the coefficient is Σ yᵢ·Q/qᵢ − k·Q, where k is the integer nearest Σ yᵢ/qᵢ. What that
-//! rounding leaves is the coefficient over Q, so the overflow watch comes free.
+//! rounding leaves is the coefficient over Q, so the check for overflow comes free.
 
 use residuum_lanes::{I64Lanes, Lanes, Number, U32Lanes};
 
-use super::integers::{balance, width};
+use super::integers::{integer_digits, width};
 use super::{BitOffset, Carrier, Values, Weight};
 use crate::arithmetic::channel::prime::Prime;
 use crate::arithmetic::encoding::{Encoding, MAX_PRIMES};
@@ -51,7 +51,7 @@ impl<L: Lanes> Ntt<L> {
 
 impl<L: Lanes> Carrier<L> for Ntt<L> {
     const ENGINE: Engine = Engine::Ntt;
-    type Digit = L::I64;
+    integer_digits!();
 
     #[inline(always)]
     fn new(lanes: L, encoding: &Encoding) -> Self {
@@ -80,7 +80,7 @@ impl<L: Lanes> Carrier<L> for Ntt<L> {
         let (mut fraction, mut low, mut high) = (lanes.u32(0), lanes.i64(0), lanes.i64(0));
         for index in 0..MAX_PRIMES {
             let prime = self.primes[index];
-            // Between the two shares a residue is below 2q, which leaves room to double it.
+            // Between the two factors a residue is below 2q, which leaves room to double it.
             let y = prime.scale(values.residues[index], column.primes[index]).shift_left(doubling);
             let y = prime.scale(y, row.primes[index]);
             let cofactor = self.cofactors[index];
@@ -101,16 +101,6 @@ impl<L: Lanes> Carrier<L> for Ntt<L> {
     }
 
     #[inline(always)]
-    fn no_carry(self) -> L::I64 {
-        self.lanes.i64(0)
-    }
-
-    #[inline(always)]
-    fn carry_in(self, digit: L::I64, offsets: [BitOffset<L>; 2], carry: &mut L::I64) -> L::I64 {
-        balance(self.lanes, digit, offsets, carry)
-    }
-
-    #[inline(always)]
     fn apply_weights(
         self,
         digit: L::I64,
@@ -118,7 +108,7 @@ impl<L: Lanes> Carrier<L> for Ntt<L> {
         start: BitOffset<L>,
     ) -> Values<L> {
         let (lanes, [row, column]) = (self.lanes, weights);
-        // The columns' shares are halved.
+        // The columns' factors are halved.
         let digit = digit.shift_left(start.delay);
         let mut values = Values::zero(lanes);
         for (index, prime) in self.primes.into_iter().enumerate() {
@@ -126,20 +116,5 @@ impl<L: Lanes> Carrier<L> for Ntt<L> {
             values.residues[index] = prime.scale(x, row.primes[index]);
         }
         values
-    }
-
-    #[inline(always)]
-    fn times(self, digit: L::I64, multiplier: L::U32) -> L::I64 {
-        digit.times(multiplier.widen())
-    }
-
-    #[inline(always)]
-    fn integer_of(self, digit: L::I64, _: BitOffset<L>) -> L::I64 {
-        digit
-    }
-
-    #[inline(always)]
-    fn digit_of(self, integer: L::I64, _: BitOffset<L>) -> L::I64 {
-        integer
     }
 }

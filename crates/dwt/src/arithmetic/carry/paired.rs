@@ -3,7 +3,7 @@
 use residuum_lanes::{F32Lanes, I64Lanes, Lanes, Number, U32Lanes};
 use residuum_word::{Pair, Single};
 
-use super::integers::balance;
+use super::integers::{balance, integer_digits};
 use super::{BitOffset, Carrier, Values, Weight};
 use crate::arithmetic::channel::format::{Format, Paired};
 use crate::arithmetic::encoding::Encoding;
@@ -15,24 +15,27 @@ const PIECE: u32 = f32::MANTISSA_DIGITS - 1;
 /// Adding this rounds a float up to 2^22 to an integer, and leaves that in the low bits.
 const ROUNDER: f32 = (3 << (PIECE - 1)) as f32;
 
-/// The pieces reach 2^45. A coefficient times this counts as a round-off, which passes the limit before that.
+/// The pieces reach 2^45. A coefficient times this counts as a round-off, which passes the limit
+/// before that.
 const SIZE_ROUNDOFF: f32 = 1.0 / (1_u64 << (2 * PIECE)) as f32;
 
 #[derive(Clone, Copy)]
-pub struct FftDs<L: Lanes>(L);
+pub struct FftDs<L: Lanes> {
+    lanes: L,
+}
 
 impl<L: Lanes> FftDs<L> {
     /// The multiple of 2^`shift` nearest `x`, and what is left of `x`, exactly.
     #[inline(always)]
     fn round(self, x: L::F32, shift: u32) -> (L::I64, L::F32) {
-        let lanes = self.0;
+        let lanes = self.lanes;
         let rounder = lanes.f32(ROUNDER * (1 << shift) as f32);
         let biased = x.plus(rounder);
         let count = biased.bits().minus(rounder.bits());
         (count.mul_wide_signed(lanes.u32(1 << shift)), x.minus(biased.minus(rounder)))
     }
 
-    /// The product of a row's share and a column's, times `early` if the word starts so.
+    /// The product of a row's factor and a column's, times `early` if the word starts so.
     #[inline(always)]
     fn weight(
         self,
@@ -40,7 +43,7 @@ impl<L: Lanes> FftDs<L> {
         start: BitOffset<L>,
         early: f32,
     ) -> Pair<L, Single> {
-        let lanes = self.0;
+        let lanes = self.lanes;
         let product =
             Paired::from_bits(lanes, row.float).times(Paired::from_bits(lanes, column.float));
         let scale = lanes.f32(early).when(start.delay.equals(lanes.u32(0)), lanes.f32(1.0));
@@ -50,11 +53,11 @@ impl<L: Lanes> FftDs<L> {
 
 impl<L: Lanes> Carrier<L> for FftDs<L> {
     const ENGINE: Engine = Engine::FftDs;
-    type Digit = L::I64;
+    integer_digits!();
 
     #[inline(always)]
     fn new(lanes: L, _: &Encoding) -> Self {
-        Self(lanes)
+        Self { lanes }
     }
 
     /// The round-off is a float's bits without its sign.
@@ -67,7 +70,7 @@ impl<L: Lanes> Carrier<L> for FftDs<L> {
         carry: &mut L::I64,
         roundoff: &mut L::U32,
     ) -> L::I64 {
-        let lanes = self.0;
+        let lanes = self.lanes;
         let coefficient =
             Paired::from_bits(lanes, values.float).times(self.weight(weights, offsets[0], 2.0));
         let (top, rest) = self.round(coefficient.high, PIECE);
@@ -79,17 +82,8 @@ impl<L: Lanes> Carrier<L> for FftDs<L> {
         balance(lanes, top.plus(middle).plus(bottom), offsets, carry)
     }
 
-    #[inline(always)]
-    fn no_carry(self) -> L::I64 {
-        self.0.i64(0)
-    }
-
-    #[inline(always)]
-    fn carry_in(self, digit: L::I64, offsets: [BitOffset<L>; 2], carry: &mut L::I64) -> L::I64 {
-        balance(self.0, digit, offsets, carry)
-    }
-
-    /// The digit is below 2^22: a word has under 20 bits, and the last of a run keeps less than that.
+    /// The digit is below 2^22: a word has under 20 bits, and the last of a run keeps less than
+    /// that.
     #[inline(always)]
     fn apply_weights(
         self,
@@ -97,25 +91,10 @@ impl<L: Lanes> Carrier<L> for FftDs<L> {
         weights: [&Weight<L>; 2],
         start: BitOffset<L>,
     ) -> Values<L> {
-        let lanes = self.0;
+        let lanes = self.lanes;
         let rounder = lanes.f32(ROUNDER);
         let digit = digit.low().plus(rounder.bits()).as_float_bits().minus(rounder);
         let weighted = self.weight(weights, start, 0.5).times_float(digit);
         Values { float: Paired::bits(lanes, weighted), ..Values::zero(lanes) }
-    }
-
-    #[inline(always)]
-    fn times(self, digit: L::I64, multiplier: L::U32) -> L::I64 {
-        digit.times(multiplier.widen())
-    }
-
-    #[inline(always)]
-    fn integer_of(self, digit: L::I64, _: BitOffset<L>) -> L::I64 {
-        digit
-    }
-
-    #[inline(always)]
-    fn digit_of(self, integer: L::I64, _: BitOffset<L>) -> L::I64 {
-        integer
     }
 }

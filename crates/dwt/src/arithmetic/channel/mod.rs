@@ -1,7 +1,8 @@
 //! The arithmetic that a transform runs in, written once for SIMD lanes and GPU threads.
 //!
-//! A [`Channel`] supplies the butterflies of the factor tree (see [`crate::arithmetic::tree`]); [`stage`]
-//! composes them into the codelets that one lane runs on the pairs it holds, below the [`odd`] step.
+//! A [`Channel`] supplies the butterflies of Bruun's factorisation (see
+//! [`crate::arithmetic::tree`]); [`stage`] composes them into the codelets that one lane runs on
+//! the pairs it holds, below the [`odd`]-radix stage.
 
 pub mod float;
 pub mod format;
@@ -18,8 +19,8 @@ pub type Pair<V> = [V; 2];
 
 /// The butterflies and leaf products of one arithmetic.
 ///
-/// Each `join` is the transpose of its `split`, and takes the same twiddle. Going down a level and
-/// up again doubles the result.
+/// An inverse butterfly is the transpose of its forward one, and takes the same twiddle. One after
+/// the other, they double their inputs.
 pub trait Channel: Copy {
     /// One coefficient.
     type Value: Copy;
@@ -28,7 +29,7 @@ pub trait Channel: Copy {
 
     /// `a` + `b`, in the range that the butterflies take.
     fn add(self, a: Self::Value, b: Self::Value) -> Self::Value;
-    /// `a` − `b`, in the same range.
+    /// `a` − `b`, in the range that the butterflies take.
     fn sub(self, a: Self::Value, b: Self::Value) -> Self::Value;
 
     /// Takes the pairs j and m/2 + j of a node of m pairs to the pair j of each child.
@@ -39,7 +40,7 @@ pub trait Channel: Copy {
         by: Self::Twiddle,
     ) -> [Pair<Self::Value>; 2];
 
-    /// The same for the cyclic branch, whose children are x^m − 1 and x^m + 1.
+    /// The butterfly of the cyclic branch, whose children are x^m − 1 and x^m + 1.
     fn cyclic_butterfly(self, pairs: [Pair<Self::Value>; 2]) -> [Pair<Self::Value>; 2];
     fn inverse_cyclic_butterfly(self, pairs: [Pair<Self::Value>; 2]) -> [Pair<Self::Value>; 2];
 
@@ -52,7 +53,8 @@ pub trait Channel: Copy {
         parent: Self::Twiddle,
         second: bool,
     );
-    /// The same for the cyclic branch's leaf: a cyclic convolution, scaled as the other leaves are.
+    /// The product of the cyclic branch's leaf: a cyclic convolution, scaled as the other leaves
+    /// are.
     fn multiply_cyclic_leaf(self, x: &mut [Pair<Self::Value>], y: Option<&[Pair<Self::Value>]>);
 }
 

@@ -1,8 +1,8 @@
-//! The top of the tree: from x^2m − 1 to its `odd` nodes, in one step.
+//! The odd-radix stage at the top of the tree: from x^2m − 1 to its `odd` nodes, in one step.
 //!
 //! A lane holds `odd` evenly spaced pairs, which are 2·`odd` real values: the pair n has the values
-//! n and `odd` + n. Node k has the angle θ = πk/`odd`, and the cyclic branch gets the sums of the even and of
-//! the odd values.
+//! n and `odd` + n. Node k has the angle θ = πk/`odd`, and the cyclic branch gets the sums of the
+//! even and of the odd values.
 
 use super::{Channel, Pair};
 
@@ -27,7 +27,7 @@ pub trait Pairs<V: Copy> {
         self.set(pair, 1, second);
     }
 
-    /// The first `COUNT`.
+    /// The first `COUNT` pairs.
     #[inline(always)]
     fn get_all<const COUNT: usize>(&mut self) -> [Pair<V>; COUNT] {
         let mut pairs = [self.get_pair(0); COUNT];
@@ -59,7 +59,7 @@ pub trait OddStage: Channel {
     /// An entry of the channel's table for one odd factor.
     type Constant: Copy;
 
-    /// `FORWARD` takes `ODD` pairs of the whole to one pair of each top node. The way up is the
+    /// `FORWARD` takes `ODD` pairs of the whole to one pair of each top node. The inverse is the
     /// transpose, which undoes that but for a factor of `ODD`.
     fn odd_stage<const FORWARD: bool, const ODD: usize>(
         self,

@@ -17,7 +17,7 @@ pub fn forward<C: Channel>(
     stage::forward(OnPairs(channel), pairs, twiddles, leaf, cyclic);
 }
 
-/// The way back from [`forward`].
+/// The inverse of [`forward`].
 #[inline(always)]
 pub fn inverse<C: Channel>(
     channel: C,
@@ -29,7 +29,7 @@ pub fn inverse<C: Channel>(
     stage::inverse(OnPairs(channel), pairs, twiddles, leaf, cyclic);
 }
 
-/// Multiplies the leaves that [`forward`] left by those of `other`, or squares them.
+/// Multiplies the leaves that [`forward`] left by the leaves of `other`, or squares them.
 /// There must be at least two.
 #[inline(always)]
 pub fn multiply_leaves<C: Channel>(

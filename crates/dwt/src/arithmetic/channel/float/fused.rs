@@ -1,9 +1,10 @@
 //! Float stages off the cyclic branch that take their first two levels in one step.
 //!
-//! They replace a [stage](crate::arithmetic::channel::stage)'s and give the same nodes. With w the second level's first
-//! twiddle, the first level's is w² and the other is iw, so four pairs need three products, by w,
-//! w² and w³, and not four. That saves an eighth of the work on the way up. On the way down it
-//! turns a third into plain sums, for which processors have spare units.
+//! They replace a [stage](crate::arithmetic::channel::stage)'s and give the same nodes. With w the
+//! second level's first twiddle, the first level's is w² and the other is iw, so four pairs need
+//! three products, by w, w² and w³, and not four. That saves an eighth of the work of the inverse.
+//! In the forward transform it turns a third into plain sums, for which processors have spare
+//! units.
 //!
 //! No twiddle is ever negated here: the compiler would keep the negative in a register of its own.
 
@@ -14,7 +15,8 @@ use crate::arithmetic::channel::Channel;
 use crate::arithmetic::channel::format::Format;
 
 impl<L: Lanes, F: Format> Float<L, F> {
-    /// [`descend`](crate::arithmetic::channel::stage::forward) through two or three levels. It reads the twiddles at 1, 2, 4 and 6.
+    /// The [forward stage](crate::arithmetic::channel::stage::forward) of two or three levels. It
+    /// reads the twiddles at 1, 2, 4 and 6.
     #[inline(always)]
     pub fn forward_fused<const RADIX: usize>(
         self,
@@ -38,7 +40,7 @@ impl<L: Lanes, F: Format> Float<L, F> {
         }
     }
 
-    /// The way back.
+    /// The inverse of [`forward_fused`](Self::forward_fused).
     #[inline(always)]
     pub fn inverse_fused<const RADIX: usize>(
         self,

@@ -1,5 +1,5 @@
-//! The float channel. Off the cyclic branch a pair is a complex number, and a node with the angle θ is a
-//! complex polynomial modulo x^m − e^iθ.
+//! The float channel. Off the cyclic branch a pair is a complex number, and a node with the angle θ
+//! is a complex polynomial modulo x^m − e^iθ.
 
 mod fused;
 mod odd;
@@ -55,8 +55,8 @@ impl<L: Lanes, F: Format> Float<L, F> {
         F::mul_add(self.0, a, a, -F::mul(self.0, b, b))
     }
 
-    /// The twiddles of a stage off the cyclic branch, as [`super::stage`] takes them, from its node's own and
-    /// those of the first children. A second child's is i times the first's.
+    /// The twiddles of a stage off the cyclic branch, as [`super::stage`] takes them, from its
+    /// node's own and those of the first children. A second child's is i times the first's.
     #[inline(always)]
     pub fn twiddles(self, firsts: &[Complex<L, F>]) -> [Complex<L, F>; MAX_RADIX] {
         let mut heap = [firsts[0]; MAX_RADIX];

@@ -1,9 +1,9 @@
 //! The [odd-radix stage](crate::arithmetic::channel::odd) of floats.
 //!
 //! The 2·`ODD` values are two real sequences of `ODD`: those at the even places, and those `ODD`
-//! places on. With E and O their spectra, node k is E_k + (−1)^k·O_k, and the cyclic branch is E_0 and O_0.
-//! One is made after the other, and every result is stored at once, so little is spilled. A
-//! spectrum of 15 is taken as 3 × 5 (Good and Thomas), with 75 operations for 119.
+//! places on. With E and O their spectra, node k is E_k + (−1)^k·O_k, and the cyclic branch is E_0
+//! and O_0. One is made after the other, and every result is stored at once, so little is spilled.
+//! A spectrum of 15 is taken as 3 × 5 (Good and Thomas), with 75 operations for 119.
 
 use std::ops::Neg;
 
@@ -74,7 +74,7 @@ impl<V: Number<L> + Neg<Output = V>, L: Lanes, F: Format<Real<L> = V>, const ODD
         );
     }
 
-    /// The transpose.
+    /// The transpose of [`forward`](Self::forward).
     #[inline(always)]
     fn inverse(self, pairs: &mut impl Pairs<V>) {
         let c = self.channel;

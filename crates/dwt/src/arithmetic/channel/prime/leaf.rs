@@ -43,7 +43,8 @@ impl<L: Lanes> Prime<L> {
                     #[inline(always)]
                     |i| {
                         let (j, wraps) = ((degree + len - i) % len, i > degree);
-                        // Of two equal terms, a square keeps the one that leaves each y only three traces.
+                        // Of two equal terms, a square keeps the one that leaves each y only three
+                        // traces.
                         let [a, b] = match y {
                             None if i != j && wraps != (i < j) => return,
                             None if i != j => {

@@ -107,7 +107,8 @@ impl<L: Lanes> Prime<L> {
         self.divide_out(low, high.plus(self.twice))
     }
 
-    /// A number less `quotient`·q, in (0, 2q), given the low halves of it and of its rounded quotient.
+    /// A number less `quotient`·q, in (0, 2q), given the low halves of it and of its rounded
+    /// quotient.
     #[inline(always)]
     pub fn remainder(self, low: L::U32, quotient: L::U32) -> L::U32 {
         quotient.times(self.negated).plus(low.plus(self.q))
