@@ -24,6 +24,8 @@ pub(super) struct CarryState<'a, S: Simd> {
     /// For the first half of every row and then the second: so the lanes are in the words' order.
     pub carries: &'a mut [S::Slots],
     pub roundoff: S::U32,
+    /// What [`CarryStep::carry_out`] multiplies the digits by.
+    pub multiplier: u32,
 }
 
 /// One tile of every channel.
@@ -39,15 +41,16 @@ pub(super) trait CarryStep<S: Simd>: Send + Sync {
     fn carry_out(&self, tile: &mut Tile<S>, rows: Range<usize>, state: &mut CarryState<S>);
     /// From digits to weighted words.
     fn apply_weights(&self, tile: &mut Tile<S>, rows: Range<usize>, state: &mut CarryState<S>);
-    /// From a product's words to weighted words, without storing the digits.
+    /// From a product's words to weighted words, with no multiplier and no digits stored.
     fn carry_out_and_apply_weights(
         &self,
         tile: &mut Tile<S>,
         rows: Range<usize>,
         state: &mut CarryState<S>,
     );
-    /// Ripples carries into digits. The last of each row keeps what is left.
-    fn carry_in(&self, tile: &mut Tile<S>, carries: &[S::Slots]);
+    /// Ripples carries into digits, and either `through` the tile or only as far as each row's last
+    /// digit, which keeps what is left.
+    fn carry_in(&self, tile: &mut Tile<S>, carries: &mut [S::Slots], through: bool);
 }
 
 pub(super) struct Carries<S: Simd, K> {
@@ -129,6 +132,7 @@ impl<S: Simd, K: Carrier<S>> Carries<S, K> {
         self.tables.simd.vectorize(#[inline(always)] move || {
             let (&WeightTables { simd, tiling, .. }, carrier) = (&self.tables, self.carrier);
             let (columns, mut roundoff, mut prefetcher) = (&self.tables.tiles[tile.index], state.roundoff, *tile.prefetcher);
+            let multiplier = state.multiplier;
             let (low, high) = state.carries.split_at_mut(tiling.rows());
             let [first, second, third] = &mut tile.channels;
             let mut channels = [&mut **first, &mut **second, &mut **third];
@@ -151,7 +155,17 @@ impl<S: Simd, K: Carrier<S>> Carries<S, K> {
                                 let digit = if CARRIES {
                                     let values = self.load(&channels, position, j, $half);
                                     let weights = [&inverse, &factors[$half][0]];
-                                    carrier.carry_out(values, weights, [start, end], &mut carries[$half], &mut roundoff)
+                                    let (ends, carry) = ([start, end], &mut carries[$half]);
+                                    if WEIGHTS || multiplier == 1 {
+                                        carrier.carry_out(values, weights, ends, carry, &mut roundoff)
+                                    } else {
+                                        // The whole coefficient times the multiplier might not fit.
+                                        let (mut high, by) = (carrier.no_carry(), simd.u32(multiplier));
+                                        let low = carrier.carry_out(values, weights, ends, &mut high, &mut roundoff);
+                                        let digit = carrier.carry_in(carrier.times(low, by), ends, carry);
+                                        *carry = carry.plus(carrier.times(high, by));
+                                        digit
+                                    }
                                 } else {
                                     carrier.digit_of(simd.load(&channels[0][position][j][$half]), start)
                                 };
@@ -228,7 +242,7 @@ impl<S: Simd, K: Carrier<S> + Send + Sync> CarryStep<S> for Carries<S, K> {
         self.run::<true, true>(tile, rows, state);
     }
 
-    fn carry_in(&self, tile: &mut Tile<S>, carries: &[S::Slots]) {
+    fn carry_in(&self, tile: &mut Tile<S>, carries: &mut [S::Slots], through: bool) {
         self.tables.simd.vectorize(
             #[inline(always)]
             move || {
@@ -243,7 +257,7 @@ impl<S: Simd, K: Carrier<S> + Send + Sync> CarryStep<S> for Carries<S, K> {
                         for (j, pair) in unit.iter_mut().enumerate() {
                             let end = columns.bit_offset(simd, phase, j + 1, half);
                             let digit = carrier.digit_of(simd.load(&pair[half]), start);
-                            let digit = if j == RUN - 1 {
+                            let digit = if j == RUN - 1 && !through {
                                 digit.plus(carry)
                             } else {
                                 carrier.carry_in(digit, [start, end], &mut carry)
@@ -251,6 +265,8 @@ impl<S: Simd, K: Carrier<S> + Send + Sync> CarryStep<S> for Carries<S, K> {
                             pair[half] = simd.slots(carrier.integer_of(digit, start));
                             start = end;
                         }
+                        carries[half * tiling.rows() + row] =
+                            simd.slots(carrier.integer_of(carry, start));
                     }
                 }
             },

@@ -16,7 +16,11 @@ pub struct CpuLayout {
     pub(super) engine: Engine,
     pub(super) level: Level,
     pub tiling: Tiling,
+    /// The threads that work on one residue.
     pub threads: usize,
+    /// The members of the batch, and how many are worked on at once.
+    pub(super) batch: usize,
+    pub(super) shards: usize,
 }
 
 /// The choices that a length leaves open. Users' tuning files hold these fields by name.
@@ -28,13 +32,16 @@ pub struct Tuning {
 
 impl CpuLayout {
     /// The fastest layout, or `None` if the length is too short to fill the lanes.
-    pub fn new(encoding: &Encoding, cpu: &Cpu) -> Option<Self> {
-        Self::on(encoding, cpu).min_by(|a, b| a.seconds().total_cmp(&b.seconds()))
+    pub fn new(encoding: &Encoding, cpu: &Cpu, batch: usize) -> Option<Self> {
+        let shards = batch.min(cpu.threads).max(1);
+        let layouts =
+            Self::on(encoding, cpu.threads / shards).map(|it| Self { batch, shards, ..it });
+        layouts.min_by(|a, b| a.seconds().total_cmp(&b.seconds()))
     }
 
     /// The layout that `tuning` describes, if the length allows it.
     pub fn with(encoding: &Encoding, cpu: &Cpu, tuning: Tuning) -> Option<Self> {
-        Self::on(encoding, cpu).find(|layout| layout.tuning() == tuning)
+        Self::on(encoding, cpu.threads).find(|layout| layout.tuning() == tuning)
     }
 
     pub fn tuning(&self) -> Tuning {
@@ -50,8 +57,8 @@ impl CpuLayout {
         rows.into_iter().chain(teams).filter_map(|tuning| Self::with(encoding, cpu, tuning))
     }
 
-    fn on(encoding: &Encoding, cpu: &Cpu) -> impl Iterator<Item = Self> {
-        Self::all(encoding, Level::chosen().unwrap_or_else(|_| Level::widest()), cpu.threads)
+    fn on(encoding: &Encoding, threads: usize) -> impl Iterator<Item = Self> {
+        Self::all(encoding, Level::chosen().unwrap_or_else(|_| Level::widest()), threads)
     }
 
     /// Every layout with at most `threads`.
@@ -66,11 +73,18 @@ impl CpuLayout {
             .filter(move |tiling| fits && tiling.columns() > LEAF);
         tilings.flat_map(move |tiling| {
             let most = threads.min(tiling.groups()).min(tiling.tiles);
-            (1..=most).map(move |threads| Self { engine, level, tiling, threads })
+            (1..=most).map(move |threads| Self {
+                engine,
+                level,
+                tiling,
+                threads,
+                batch: 1,
+                shards: 1,
+            })
         })
     }
 
-    /// The estimated time of a squaring.
+    /// The estimated time of a squaring of the whole batch.
     pub fn seconds(&self) -> f64 {
         let Self { tiling, threads, .. } = *self;
         // Each pass takes about half, and lasts as long as its busiest thread. Each thread's first
@@ -81,7 +95,8 @@ impl CpuLayout {
             + 0.1 / (tiling.groups() * threads) as f64;
         let alone = (tiling.words() / 2 / tiling.lanes) as f64 * self.pair_nanoseconds() * part;
         // Threads pass the data through each other's caches, and meet three times.
-        1e-9 * if threads == 1 { alone } else { 1.1 * alone + 4000.0 + 500.0 * threads as f64 }
+        let each = if threads == 1 { alone } else { 1.1 * alone + 4000.0 + 500.0 * threads as f64 };
+        1e-9 * each * self.batch.div_ceil(self.shards) as f64
     }
 
     /// The time for a pair of vectors, fitted on a Zen 5 at 3.5 GHz. It is about the same with
@@ -117,12 +132,18 @@ impl CpuLayout {
     /// The memory that a back end with this many slots takes.
     pub fn memory_bytes(&self, slots: usize) -> u64 {
         let Self { tiling, engine, .. } = self;
-        let buffers = slots + 2 * self.engine.channels() - 1;
+        let buffers = slots * self.batch + self.shards * (2 * engine.channels() - 1);
         // A prime's twiddles take half a byte a word, and as much again while they are made.
         let twiddles = tiling.words() / 2 * (engine.primes() + usize::from(engine.primes() > 0));
         let weights = 256 * (tiling.rows() + tiling.columns());
-        let rest = twiddles + weights + self.threads * Pages::footprint(self.carry_bytes());
+        let rest =
+            twiddles + weights + self.shards * self.threads * Pages::footprint(self.carry_bytes());
         buffers as u64 * Pages::footprint(tiling.bytes()) as u64 + rest as u64
+    }
+
+    /// The memory of one slot's kept transform.
+    pub fn transform_bytes(&self) -> u64 {
+        (self.batch * self.engine.channels()) as u64 * Pages::footprint(self.tiling.bytes()) as u64
     }
 
     /// The carries that one thread holds.
@@ -133,8 +154,8 @@ impl CpuLayout {
 
 impl fmt::Display for CpuLayout {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { level, tiling, threads, .. } = self;
-        let plural = if *threads == 1 { "" } else { "s" };
+        let (Self { level, tiling, .. }, threads) = (self, self.shards * self.threads);
+        let plural = if threads == 1 { "" } else { "s" };
         write!(
             formatter,
             "{} × {}, {level}, {threads} thread{plural}",

@@ -11,10 +11,11 @@ use residuum_passes::walk::Nodes;
 use super::prefetch::{LEAF_WORK, Prefetcher};
 use super::stages::blend;
 use super::tables::{Tables, Twiddle, Value};
-use super::tiling::{RUN, Unit};
+use super::tiling::{RUN, Tiling, Unit};
 use super::twiddles::{NodeTwiddles, TwiddleSource, cyclic_lanes};
 use crate::arithmetic::channel::stage::parent_of_leaf;
 use crate::arithmetic::channel::{Channel, Pair, float, unrolled};
+use crate::backend::{Operand, Sign};
 
 /// The leaves in a unit of floats. A unit of a prime is one leaf.
 const LEAVES: usize = RUN / float::LEAF;
@@ -34,6 +35,37 @@ impl<S: Simd> Transformed<'_, S> {
             Self::Kept(units, pitch) => &units[index * *pitch],
         }
     }
+}
+
+/// Sets a line to a kept line, or to the sum or difference of two. Each of the
+/// `terms` starts at its line's first unit.
+#[inline(never)]
+pub(super) fn gather<S: Simd, T: Tables<S>>(
+    simd: S,
+    tables: &T,
+    tiling: &Tiling,
+    line: &mut Line<Unit<S>>,
+    terms: Operand<&[Unit<S>]>,
+) {
+    simd.vectorize(
+        #[inline(always)]
+        move || {
+            let channel = tables.channel();
+            for tile in 0..tiling.tiles {
+                let (unit, at) = (line.item(tile), tile * tiling.pitch());
+                *unit = terms.slot[at];
+                let Some((sign, other)) = terms.other else { continue };
+                for (sum, term) in unit.as_flattened_mut().iter_mut().zip(other[at].as_flattened())
+                {
+                    let (a, b) = (T::load(simd, sum), T::load(simd, term));
+                    *sum = T::stored(
+                        simd,
+                        if sign == Sign::Plus { channel.add(a, b) } else { channel.sub(a, b) },
+                    );
+                }
+            }
+        },
+    );
 }
 
 /// Takes each node of one unit of floats to its leaves, or back.
@@ -61,14 +93,15 @@ pub(super) fn within_units<S: Simd, T: Tables<S>, const FORWARD: bool, const CYC
 }
 
 /// Squares the leaves of each node of one unit, or multiplies them by the leaves of `other`. Where
-/// registers [hold a unit](Tables::HOLDS_UNIT), this also does what [`within_units`] would before
-/// and after.
+/// registers [hold a unit](Tables::HOLDS_UNIT), this also does what [`within_units`] would after,
+/// and before unless the line `is_at_leaves`.
 #[inline(never)]
 pub(super) fn multiply<S: Simd, T: Tables<S>, const CYCLIC: bool, const GENERAL: bool>(
     simd: S,
     tables: &T,
     line: &mut Line<Unit<S>>,
     other: Option<&mut Transformed<S>>,
+    is_at_leaves: bool,
     nodes: &Nodes,
     prefetcher: &mut Prefetcher<S>,
 ) {
@@ -108,7 +141,9 @@ pub(super) fn multiply<S: Simd, T: Tables<S>, const CYCLIC: bool, const GENERAL:
                     // The next unit's twiddles are made now, so that it need not wait for them.
                     let twiddles = mem::replace(later, source.at((index + 1).min(nodes.count - 1)));
                     let mut held = *unit;
-                    within_unit::<S, T, true, CYCLIC>(simd, &twiddles, &mut held);
+                    if !(GENERAL && is_at_leaves) {
+                        within_unit::<S, T, true, CYCLIC>(simd, &twiddles, &mut held);
+                    }
                     multiply_leaves::<S, T, CYCLIC, GENERAL>(
                         simd, channel, &twiddles, &mut held, other,
                     );

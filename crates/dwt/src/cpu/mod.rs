@@ -31,7 +31,7 @@ mod twiddles;
 mod walk;
 
 pub use layout::{CpuLayout, Tuning};
-pub use passes::{Finish, RowPass};
+pub use passes::{Finish, RowPass, SecondFactor};
 pub use slots::CpuBackend;
 pub use threads::{Threads, Transform, allocate, transform};
 pub use tiling::{LEAF, Tiling};

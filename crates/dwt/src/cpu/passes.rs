@@ -19,26 +19,44 @@ use crate::arithmetic::carry::{Carrier, with_carrier};
 use crate::arithmetic::channel::format::{Native, Paired};
 use crate::arithmetic::encoding::Encoding;
 use crate::arithmetic::engine::Engine;
-use crate::backend::Subtrahend;
+use crate::backend::{Operand, Sign, Subtrahend};
+
+/// The digits of a residue, or of the two terms of a sum. `None` stands for the digits that lie in
+/// the buffer being worked on.
+pub type Digits<'a> = Operand<Option<&'a Pages>>;
+
+/// Every channel of a kept transform, or of the two terms of a sum.
+pub type KeptTerms<'a> = Operand<&'a [Pages]>;
 
 /// What the row pass does to a residue that has been through the column pass.
 #[derive(Clone, Copy)]
 pub enum RowPass<'a> {
     /// Completes its forward transform, for it to be kept.
     Forward,
-    Square,
-    /// Multiplies it by a second factor that has also been through the column pass.
-    Multiply,
-    /// Multiplies it by a kept transform.
-    MultiplyByKept(&'a [Pages]),
+    /// Multiplies it by a second factor. A kept first factor takes the residue's place.
+    Multiply(Option<KeptTerms<'a>>, SecondFactor<'a>),
+}
+
+#[derive(Clone, Copy)]
+pub enum SecondFactor<'a> {
+    /// The first factor again.
+    Same,
+    /// A residue that has also been through the column pass.
+    AfterColumns,
+    Kept(KeptTerms<'a>),
 }
 
 /// What the column pass does with a product.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Finish {
+    pub multiplier: u32,
     pub subtrahend: Option<Subtrahend>,
     /// Whether the digits go on through the forward column pass, for the next product.
     pub onward: bool,
+}
+
+impl Finish {
+    pub const PLAIN: Self = Self { multiplier: 1, subtrahend: None, onward: false };
 }
 
 /// All that a product reads and never changes.
@@ -87,19 +105,28 @@ impl<S: Simd> Passes<S> {
         Self { simd, tiling, converter: Converter::new(simd, tiling, encoding), channels, carry }
     }
 
-    /// From a residue's `digits`, or from the digits in the first channel, to rows.
-    pub fn begin_tiles(&self, task: &mut ColumnTask<S>, digits: Option<&Pages>) {
-        let (mut prefetcher, pitch) = (Prefetcher::of_tiles(&self.tiling), self.tiling.pitch());
+    /// From `digits` to rows.
+    pub fn begin_tiles(&self, task: &mut ColumnTask<S>, digits: Digits) {
+        let mut prefetcher = Prefetcher::of_tiles(&self.tiling);
         for index in task.tiles.clone() {
             let (mut tile, state) = self.tile(task, index, &mut prefetcher);
-            if let Some(digits) = digits {
-                tile.channels[0].copy_from_slice(&digits.view()[index * pitch..][..pitch]);
-            }
+            fill(bytemuck::cast_slice_mut(tile.channels[0]), index, digits);
             self.apply_weights(&mut tile, state);
         }
     }
 
-    pub fn transform_lines(&self, pass: RowPass, task: &mut RowTask<S>) {
+    /// Carries the sum of `digits`, as if no carry came into the first tile.
+    pub fn sum_tiles(&self, task: &mut ColumnTask<S>, digits: Digits) {
+        task.state.carries.fill(self.simd.slots(self.simd.i64(0)));
+        let mut prefetcher = Prefetcher::of_tiles(&self.tiling);
+        for index in task.tiles.clone() {
+            let (mut tile, state) = self.tile(task, index, &mut prefetcher);
+            fill(bytemuck::cast_slice_mut(tile.channels[0]), index, digits);
+            self.carry.carry_in(&mut tile, state.carries, true);
+        }
+    }
+
+    pub fn transform_lines<'a>(&self, pass: RowPass<'a>, task: &mut RowTask<S>) {
         let tiling = &self.tiling;
         for (index, (channel, grid)) in self.channels.iter().zip(&mut task.grids).enumerate() {
             let place = |row| tiling.span(&(task.rows.start..row));
@@ -110,21 +137,36 @@ impl<S: Simd> Passes<S> {
                 } else {
                     prefetcher.rest(&grid.tile(0)[place(row)]);
                 }
-                let other = match pass {
-                    RowPass::Forward | RowPass::Square => None,
-                    RowPass::Multiply => {
+                let mut line = grid.line(place(row));
+                let RowPass::Multiply(first, second) = pass else {
+                    channel.row(Way::Forward, row, line, None, &mut prefetcher);
+                    continue;
+                };
+                let lines = |terms: KeptTerms<'a>| {
+                    terms.map(|kept| &kept[index].view()[tiling.position(row)..])
+                };
+                let other = match second {
+                    SecondFactor::Same => None,
+                    SecondFactor::AfterColumns => {
                         let mut line = task.others[index].line(place(row));
                         channel.row(Way::Forward, row, line.reborrow(), None, &mut prefetcher);
                         Some(Transformed::Line(line))
                     }
-                    RowPass::MultiplyByKept(kept) => Some(Transformed::Kept(
-                        &kept[index].view()[tiling.position(row)..],
-                        tiling.pitch(),
-                    )),
+                    SecondFactor::Kept(terms) if terms.other.is_none() => {
+                        Some(Transformed::Kept(lines(terms).slot, tiling.pitch()))
+                    }
+                    SecondFactor::Kept(terms) => {
+                        // One line serves every row, and so stays in the cache.
+                        let mut line = task.others[index].line(0);
+                        channel.gather(&mut line, lines(terms));
+                        Some(Transformed::Line(line))
+                    }
                 };
-                let way =
-                    if matches!(pass, RowPass::Forward) { Way::Forward } else { Way::RoundTrip };
-                channel.row(way, row, grid.line(place(row)), other, &mut prefetcher);
+                if let Some(terms) = first {
+                    channel.gather(&mut line, lines(terms));
+                }
+                let way = if first.is_some() { Way::Inverse } else { Way::RoundTrip };
+                channel.row(way, row, line, other, &mut prefetcher);
             }
         }
     }
@@ -134,27 +176,32 @@ impl<S: Simd> Passes<S> {
         let subtrahend =
             finish.subtrahend.map(|less| (self.tiling.locate(less.word as usize), less.value));
         task.state.carries.fill(self.simd.slots(self.simd.i64(0)));
+        task.state.multiplier = finish.multiplier;
         let mut prefetcher = Prefetcher::of_tiles(&self.tiling);
         for index in task.tiles.clone() {
             let onward = finish.onward && index > task.tiles.start;
             let subtrahend = subtrahend.filter(|((tile, _), _)| *tile == index);
-            let fused = onward && subtrahend.is_none();
+            let goes_on = onward && subtrahend.is_none();
             let (mut tile, state) = self.tile(task, index, &mut prefetcher);
             self.columns(Way::Inverse, &mut tile);
             for rows in self.blocks() {
                 self.odd_stage(Way::Inverse, &mut tile, &rows);
-                if fused {
-                    self.carry.carry_out_and_apply_weights(&mut tile, rows.clone(), state);
-                    self.odd_stage(Way::Forward, &mut tile, &rows);
-                } else {
+                if !goes_on {
                     self.carry.carry_out(&mut tile, rows, state);
+                    continue;
+                } else if finish.multiplier == 1 {
+                    self.carry.carry_out_and_apply_weights(&mut tile, rows.clone(), state);
+                } else {
+                    self.carry.carry_out(&mut tile, rows.clone(), state);
+                    self.carry.apply_weights(&mut tile, rows.clone(), state);
                 }
+                self.odd_stage(Way::Forward, &mut tile, &rows);
             }
             if let Some(((_, place), value)) = subtrahend {
                 let digit: &mut i64 = &mut bytemuck::cast_slice_mut(tile.channels[0])[place];
                 *digit = digit.wrapping_sub(value);
             }
-            if fused {
+            if goes_on {
                 self.columns(Way::Forward, &mut tile);
             } else if onward {
                 self.apply_weights(&mut tile, state);
@@ -171,7 +218,7 @@ impl<S: Simd> Passes<S> {
             bytemuck::cast_slice_mut::<_, i64>(state.carries).rotate_right(1);
         }
         tile.prefetcher.rest(tile.channels[0].as_ptr());
-        self.carry.carry_in(&mut tile, state.carries);
+        self.carry.carry_in(&mut tile, state.carries, false);
         if onward {
             self.apply_weights(&mut tile, state);
         }
@@ -226,5 +273,19 @@ impl<S: Simd> Passes<S> {
         for (channel, units) in self.channels.iter().zip(&mut tile.channels) {
             channel.columns(way, units, tile.prefetcher);
         }
+    }
+}
+
+/// Sets the tile with this `index` to its part of `digits`. The gaps hold anything, so sums wrap.
+fn fill(tile: &mut [i64], index: usize, digits: Digits) {
+    let range = index * tile.len()..(index + 1) * tile.len();
+    let Operand { slot: first, other } =
+        digits.map(|term| term.map(|it| &it.view::<i64>()[range.clone()]));
+    let Some((sign, second)) = other else {
+        return first.map_or((), |first| tile.copy_from_slice(first));
+    };
+    for (at, digit) in tile.iter_mut().enumerate() {
+        let [a, b] = [first, second].map(|term| term.map_or(*digit, |term| term[at]));
+        *digit = if sign == Sign::Plus { a.wrapping_add(b) } else { a.wrapping_sub(b) };
     }
 }

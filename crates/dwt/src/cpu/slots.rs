@@ -1,106 +1,135 @@
 //! The memory of a ring on the CPU, and the order of its passes.
+//!
+//! The members of a batch are divided among *shards*, which run side by side and never meet. A shard
+//! takes one member through a whole list before the next, so that the member stays in its caches.
 
 use std::sync::Arc;
 
+use residuum_device::Team;
 use residuum_lanes::simd::Pages;
 
 use super::balance::Partition;
 use super::layout::CpuLayout;
-use super::passes::{Finish, RowPass};
+use super::passes::{Digits, Finish, KeptTerms, RowPass, SecondFactor};
 use super::threads::{Threads, Transform, allocate, transform};
 use crate::arithmetic::encoding::Encoding;
-use crate::backend::{Backend, Instruction, Outcome, Product};
+use crate::backend::{Backend, Instruction, Operand, Outcome, Product};
 use crate::error::Error;
 
-/// A product's first channel is worked in the slot that will hold its digits.
 pub struct CpuBackend {
     layout: CpuLayout,
     transform: Arc<dyn Transform>,
+    team: Team,
+    shards: Vec<Shard>,
+}
+
+struct Shard {
+    /// The slots of each member.
+    members: Vec<Vec<Slot>>,
+    workspace: Workspace,
+    /// The greatest in the last list.
+    roundoff: f64,
+}
+
+struct Slot {
+    /// Absent while it serves as the first channel of the product that it will hold.
+    digits: Option<Pages>,
+    /// Every channel of its kept transform, or none.
+    kept: Vec<Pages>,
+}
+
+impl Slot {
+    fn digits(&mut self) -> &mut Pages {
+        self.digits.as_mut().expect("digits are lent for one instruction only")
+    }
+}
+
+/// What a shard needs to run a list.
+struct Workspace {
     threads: Threads,
-    /// How each product of a list divided its tiles. That can decide a digit at a tie, and so all
-    /// the next round-offs. A list that fails its round-off check leaves these, so that it repeats
+    /// How each instruction of a list divided its tiles. That can decide a digit at a tie, and so
+    /// all the next round-offs. A list that fails its check leaves these, so that it repeats
     /// exactly.
     partitions: Vec<Partition>,
-    /// A slot is absent while it is lent to `work`.
-    slots: Vec<Option<Pages>>,
-    /// The channels after the first.
+    /// The channels of a product after the first, and every channel of a second factor.
     work: Vec<Pages>,
-    /// Every channel of a second factor.
     second: Vec<Pages>,
+    /// The buffers of transforms that are no longer kept.
+    unused: Vec<Pages>,
+}
+
+fn buffers(layout: &CpuLayout, count: usize) -> Result<Vec<Pages>, Error> {
+    (0..count).map(|_| allocate(layout.tiling.bytes())).collect()
 }
 
 impl CpuBackend {
     pub fn open(encoding: &Encoding, layout: &CpuLayout) -> Result<Self, Error> {
-        let buffers =
-            |count| (0..count).map(|_| allocate(layout.tiling.bytes())).collect::<Result<_, _>>();
-        let (channels, mut threads) = (encoding.engine.channels(), Threads::default());
-        threads.prepare(layout)?;
+        let shard = |first| {
+            let (channels, mut threads) = (layout.engine.channels(), Threads::default());
+            threads.prepare(layout)?;
+            let (work, second) = (buffers(layout, channels - 1)?, buffers(layout, channels)?);
+            let workspace =
+                Workspace { threads, partitions: Vec::new(), work, second, unused: Vec::new() };
+            let members =
+                (first..layout.batch).step_by(layout.shards).map(|_| Vec::new()).collect();
+            Ok(Shard { members, workspace, roundoff: 0.0 })
+        };
         Ok(Self {
             layout: layout.clone(),
             transform: transform(encoding, layout)?,
-            threads,
-            partitions: Vec::new(),
-            slots: Vec::new(),
-            work: buffers(channels - 1)?,
-            second: buffers(channels)?,
+            team: Team::new(layout.shards),
+            shards: (0..layout.shards).map(shard).collect::<Result<_, Error>>()?,
         })
+    }
+
+    fn locate(
+        &mut self,
+        slot: usize,
+        member: usize,
+    ) -> (&dyn Transform, &mut Workspace, &mut Slot) {
+        let shard = &mut self.shards[member % self.layout.shards];
+        (
+            &*self.transform,
+            &mut shard.workspace,
+            &mut shard.members[member / self.layout.shards][slot],
+        )
     }
 }
 
 impl Backend for CpuBackend {
     fn add_slot(&mut self) -> Result<(), Error> {
-        self.slots.push(Some(allocate(self.layout.tiling.bytes())?));
+        let members = self.shards.iter_mut().flat_map(|shard| &mut shard.members);
+        for (slots, digits) in members.zip(buffers(&self.layout, self.layout.batch)?) {
+            slots.push(Slot { digits: Some(digits), kept: Vec::new() });
+        }
         Ok(())
     }
 
-    fn write(&mut self, slot: usize, _: usize, limbs: &[u64]) -> Result<(), Error> {
-        self.transform.unpack(&mut self.threads, self.slots[slot].as_mut().expect(AT_HOME), limbs);
+    fn write(&mut self, slot: usize, member: usize, limbs: &[u64]) -> Result<(), Error> {
+        let (transform, workspace, slot) = self.locate(slot, member);
+        workspace.unused.append(&mut slot.kept);
+        transform.unpack(&mut workspace.threads, slot.digits(), limbs);
         Ok(())
     }
 
-    fn read(&mut self, slot: usize, _: usize, limbs: &mut Vec<u64>) -> Result<(), Error> {
-        self.transform.pack(&mut self.threads, self.slots[slot].as_mut().expect(AT_HOME), limbs);
+    fn read(&mut self, slot: usize, member: usize, limbs: &mut Vec<u64>) -> Result<(), Error> {
+        let (transform, workspace, slot) = self.locate(slot, member);
+        transform.pack(&mut workspace.threads, slot.digits(), limbs);
         Ok(())
     }
 
     fn run(&mut self, list: &[Instruction], _: &[usize]) -> Result<Outcome, Error> {
-        let Self { transform, threads, partitions, slots, work, second, .. } = self;
-        let (mut roundoff, mut onward) = (0.0_f64, false);
-        for (index, &instruction) in list.iter().enumerate() {
-            if index == partitions.len() {
-                partitions.push(threads.partition_tiles());
-            }
-            let Instruction::Product(Product { to, left, right, subtrahend, .. }) = instruction
-            else {
-                if let Instruction::Copy { to, from } = instruction
-                    && let Ok([Some(to), Some(from)]) = slots.get_disjoint_mut([to, from])
-                {
-                    to.view_mut::<i64>().copy_from_slice(from.view());
-                }
-                continue;
-            };
-            if let Some(right) = right {
-                transform.begin(threads, second, slots[right.slot].as_ref());
-            }
-            work.insert(0, slots[to].take().expect(AT_HOME));
-            if !onward {
-                transform.begin(threads, work, slots[left.slot].as_ref());
-            }
-            transform.rows(
-                threads,
-                work,
-                second,
-                right.map_or(RowPass::Square, |_| RowPass::Multiply),
-            );
-            onward = matches!(list.get(index + 1), Some(&Instruction::Product(next))
-                if Product { subtrahend: None, ..next } == Product::square(to, to));
-            let finish = Finish { subtrahend, onward };
-            roundoff = roundoff.max(transform.finish(threads, work, &partitions[index], finish));
-            slots[to] = Some(work.remove(0));
-        }
-        let outcome = Outcome::Done { roundoff };
+        let Self { layout, transform, team, shards } = self;
+        team.run(shards, |Shard { members, workspace, roundoff }| {
+            let each =
+                members.iter_mut().map(|slots| workspace.run(layout, &**transform, slots, list));
+            *roundoff = each.fold(0.0, f64::max);
+        });
+        let outcome = Outcome::Done {
+            roundoff: shards.iter().map(|shard| shard.roundoff).fold(0.0, f64::max),
+        };
         if outcome.passed() {
-            partitions.clear();
+            shards.iter_mut().for_each(|shard| shard.workspace.partitions.clear());
         }
         Ok(outcome)
     }
@@ -111,4 +140,126 @@ impl Backend for CpuBackend {
     }
 }
 
-const AT_HOME: &str = "a slot is lent for one instruction only";
+impl Workspace {
+    /// Takes one member through a list, and gives the greatest round-off.
+    fn run(
+        &mut self,
+        layout: &CpuLayout,
+        transform: &dyn Transform,
+        slots: &mut [Slot],
+        list: &[Instruction],
+    ) -> f64 {
+        let (mut roundoff, mut onward) = (0.0_f64, false);
+        for (index, &instruction) in list.iter().enumerate() {
+            if index == self.partitions.len() {
+                self.partitions.push(self.threads.partition_tiles());
+            }
+            match instruction {
+                Instruction::Product(product) => {
+                    let Product { to, multiplier, subtrahend, .. } = product;
+                    self.multiply(transform, slots, product, onward);
+                    onward = matches!(list.get(index + 1), Some(Instruction::Product(next)) if continues(next, to));
+                    let (finish, tiles) =
+                        (Finish { multiplier, subtrahend, onward }, &self.partitions[index]);
+                    roundoff = roundoff.max(transform.finish(
+                        &mut self.threads,
+                        &mut self.work,
+                        tiles,
+                        finish,
+                    ));
+                    slots[to].digits = Some(self.work.remove(0));
+                }
+                Instruction::Sum { to, a, sign, b } => {
+                    let mut target = slots[to].digits.take();
+                    let terms = digits(slots, Operand { slot: a, other: Some((sign, b)) });
+                    transform.sum(
+                        &mut self.threads,
+                        target.as_mut_slice(),
+                        &self.partitions[index],
+                        terms,
+                    );
+                    slots[to].digits = target;
+                }
+                Instruction::Copy { to, from } => {
+                    let [to, from] = slots.get_disjoint_mut([to, from]).expect("the slots differ");
+                    to.digits().view_mut::<i64>().copy_from_slice(from.digits().view());
+                }
+                Instruction::Transform { slot } => self.keep(layout, transform, &mut slots[slot]),
+            }
+            if let Some(to) = instruction.target() {
+                self.unused.append(&mut slots[to].kept);
+            }
+        }
+        roundoff
+    }
+
+    /// Takes a product as far as the end of its row pass, in `work` with the buffer of its result.
+    /// If it `has_begun`, that buffer and `work` hold a factor that has been through the column
+    /// pass.
+    fn multiply(
+        &mut self,
+        transform: &dyn Transform,
+        slots: &mut [Slot],
+        product: Product,
+        has_begun: bool,
+    ) {
+        let Product { to, mut left, mut right, .. } = product;
+        // The left factor is worked in place, and the right one is only read.
+        if let Some(right) = &mut right
+            && kept(slots, *right).is_none()
+            && (*right == to.into() || kept(slots, left).is_some())
+        {
+            std::mem::swap(&mut left, right);
+        }
+        let Self { threads, work, second, .. } = self;
+        if let Some(right) = right.filter(|&right| kept(slots, right).is_none()) {
+            transform.begin(threads, second, digits(slots, right));
+        }
+        work.splice(..0, slots[to].digits.take());
+        let first = kept(slots, left);
+        if first.is_none() && !has_begun {
+            transform.begin(threads, work, digits(slots, left));
+        }
+        let (buffers, factor) = match right {
+            None => (&mut [][..], SecondFactor::Same),
+            Some(right) => (
+                &mut second[..],
+                kept(slots, right).map_or(SecondFactor::AfterColumns, SecondFactor::Kept),
+            ),
+        };
+        transform.rows(threads, work, buffers, RowPass::Multiply(first, factor));
+    }
+
+    /// Keeps a slot's transform, unless the system has no memory for it.
+    fn keep(&mut self, layout: &CpuLayout, transform: &dyn Transform, slot: &mut Slot) {
+        let channels = layout.engine.channels();
+        if slot.kept.is_empty()
+            && let Ok(mut more) = buffers(layout, channels.saturating_sub(self.unused.len()))
+        {
+            self.unused.append(&mut more);
+            slot.kept = self.unused.split_off(self.unused.len() - channels);
+            transform.begin(&mut self.threads, &mut slot.kept, slot.digits.as_ref().into());
+            transform.rows(&mut self.threads, &mut slot.kept, &mut [], RowPass::Forward);
+        }
+    }
+}
+
+/// Whether a product replaces `slot` and needs it only as one whole factor, and so never as digits.
+fn continues(product: &Product, slot: usize) -> bool {
+    let is_other = |factor: Operand| factor.slots().all(|term| term != slot);
+    product.to == slot
+        && match product.right {
+            Some(right) if right == slot.into() => is_other(product.left),
+            right => product.left == slot.into() && right.is_none_or(is_other),
+        }
+}
+
+fn digits(slots: &[Slot], operand: Operand) -> Digits<'_> {
+    operand.map(|slot| slots[slot].digits.as_ref())
+}
+
+/// The transforms of an operand's terms, if all are kept.
+fn kept(slots: &[Slot], operand: Operand) -> Option<KeptTerms<'_>> {
+    let terms = operand.map(|slot| &slots[slot].kept[..]);
+    terms.slots().all(|kept| !kept.is_empty()).then_some(terms)
+}

@@ -12,7 +12,7 @@ use super::balance::{Balance, Partition};
 use super::carries::CarryState;
 use super::layout::CpuLayout;
 use super::limbs::{Output, Rows};
-use super::passes::{ColumnTask, Finish, Passes, RowPass, RowTask};
+use super::passes::{ColumnTask, Digits, Finish, Passes, RowPass, RowTask};
 use super::tiling::Unit;
 use crate::arithmetic::carry::decode_roundoff;
 use crate::arithmetic::encoding::Encoding;
@@ -26,9 +26,12 @@ pub trait Transform: Send + Sync {
     fn unpack(&self, threads: &mut Threads, digits: &mut Pages, limbs: &[u64]);
     /// Sets `limbs` to the residue that has these `digits`, which are left as they are.
     fn pack(&self, threads: &mut Threads, digits: &mut Pages, limbs: &mut Vec<u64>);
-    /// The forward column pass, from `digits` or else from the digits in `work`.
-    fn begin(&self, threads: &mut Threads, work: &mut [Pages], digits: Option<&Pages>);
-    /// The row pass. Only [`RowPass::Multiply`] needs a `second` factor.
+    /// The forward column pass.
+    fn begin(&self, threads: &mut Threads, work: &mut [Pages], digits: Digits);
+    /// Sets the first buffer of `work` to the sum of `digits`, carried.
+    fn sum(&self, threads: &mut Threads, work: &mut [Pages], tiles: &Partition, digits: Digits);
+    /// The row pass. `second` holds the second factor or has room for a kept sum, and is otherwise
+    /// empty.
     fn rows(&self, threads: &mut Threads, work: &mut [Pages], second: &mut [Pages], pass: RowPass);
     /// The inverse column pass and the carry, on these `tiles` for each thread. Gives the greatest
     /// round-off.
@@ -130,10 +133,16 @@ impl<S: Simd> Transform for Passes<S> {
         converter.encoding.modulus.wrap_top(limbs, carry);
     }
 
-    fn begin(&self, threads: &mut Threads, work: &mut [Pages], digits: Option<&Pages>) {
+    fn begin(&self, threads: &mut Threads, work: &mut [Pages], digits: Digits) {
         let tiles = threads.partition_tiles();
         let mut tasks = self.column_tasks(&mut threads.carries, work, &tiles);
         threads.team.run(&mut tasks, |task| self.begin_tiles(task, digits));
+    }
+
+    fn sum(&self, threads: &mut Threads, work: &mut [Pages], tiles: &Partition, digits: Digits) {
+        let mut tasks = self.column_tasks(&mut threads.carries, work, tiles);
+        threads.team.run(&mut tasks, |task| self.sum_tiles(task, digits));
+        self.pass_carries(&mut threads.team, &mut tasks, false);
     }
 
     fn rows(&self, threads: &mut Threads, work: &mut [Pages], second: &mut [Pages], pass: RowPass) {
@@ -188,7 +197,7 @@ impl<S: Simd> Passes<S> {
             ColumnTask {
                 tiles,
                 channels,
-                state: CarryState { carries, roundoff: self.simd.u32(0) },
+                state: CarryState { carries, roundoff: self.simd.u32(0), multiplier: 1 },
             }
         };
         tiles.iter().cloned().zip(carries).map(task).collect()

@@ -10,6 +10,7 @@ use super::prefetch::Prefetcher;
 use super::tables::Tables;
 use super::tiling::{RUN, Tiling, Unit};
 use super::{codelets, leaves};
+use crate::backend::Operand;
 
 /// One channel's part of the passes, whatever its arithmetic.
 pub(super) trait ChannelPasses<S: Simd>: Send + Sync {
@@ -23,6 +24,8 @@ pub(super) trait ChannelPasses<S: Simd>: Send + Sync {
     );
     /// Between the top nodes and the lines, forward or inverse.
     fn columns(&self, way: Way, tile: &mut [Unit<S>], prefetcher: &mut Prefetcher<S>);
+    /// Sets a line to kept ones, as [`leaves::gather`] does.
+    fn gather(&self, line: &mut Line<Unit<S>>, terms: Operand<&[Unit<S>]>);
     /// The row pass on the line of one `row`. Unless it only goes forward, it multiplies the leaves
     /// by `other` or by themselves.
     fn row<'a>(
@@ -70,6 +73,10 @@ impl<S: Simd, T: Tables<S>> ChannelPasses<S> for ChannelWalks<S, T> {
             let (start, units) = (top * self.tiling.node_pitch(), self.tiling.node_rows);
             walk.visit(Nodes { group: 0, depth: 0, first: top, count: 1, start, units });
         }
+    }
+
+    fn gather(&self, line: &mut Line<Unit<S>>, terms: Operand<&[Unit<S>]>) {
+        leaves::gather(self.simd, &self.tables, &self.tiling, line, terms);
     }
 
     fn row<'a>(
@@ -166,19 +173,22 @@ impl<S: Simd, T: Tables<S>, const ROWS: bool> Walk<'_, S, T, ROWS> {
 
     fn leaves<const CYCLIC: bool>(&mut self, nodes: &Nodes) {
         let (simd, tables, line) = (self.channel.simd, &self.channel.tables, &mut self.line);
-        if const { T::LEAF < RUN } && (!T::HOLDS_UNIT || self.way == Way::Forward) {
+        let is_at_leaves = self.way == Way::Inverse;
+        if const { T::LEAF < RUN } && !is_at_leaves && (!T::HOLDS_UNIT || self.way == Way::Forward)
+        {
             leaves::within_units::<S, T, true, CYCLIC>(simd, tables, line, nodes);
         }
         if self.way == Way::Forward {
             return;
         }
         match self.other.as_mut() {
-            None if const { !CYCLIC } => {
+            None if const { !CYCLIC } && !is_at_leaves => {
                 leaves::multiply::<S, T, false, false>(
                     simd,
                     tables,
                     line,
                     None,
+                    false,
                     nodes,
                     self.prefetcher,
                 );
@@ -189,6 +199,7 @@ impl<S: Simd, T: Tables<S>, const ROWS: bool> Walk<'_, S, T, ROWS> {
                     tables,
                     line,
                     other,
+                    is_at_leaves,
                     nodes,
                     self.prefetcher,
                 );

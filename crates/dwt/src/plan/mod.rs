@@ -252,10 +252,10 @@ impl Plan {
         let engine = if proved && engine == Engine::FftDs { Engine::Ntt } else { engine };
         let fit = |leaf| Encoding::fit(engine, modulus, words, leaf, proved, options.headroom());
         let (encoding, layout) = match device {
-            _ if options.batch > 1 => return None,
+            Device::Gpu(_) if options.batch > 1 => return None,
             Device::Cpu(processor) => {
                 let encoding = fit(cpu::LEAF)?;
-                let layout = cpu::CpuLayout::new(&encoding, processor)?;
+                let layout = cpu::CpuLayout::new(&encoding, processor, options.batch)?;
                 (encoding, Layout::Cpu(layout))
             }
             Device::Gpu(cards) if !cards.partners.is_empty() => {
@@ -408,7 +408,10 @@ impl Plan {
 
     /// The further memory of each register that is [kept transformed](crate::Operation::Transform).
     pub fn transform_bytes(&self) -> u64 {
-        self.words() * u64::from(self.engine().word_bytes()) * self.batch() as u64
+        match &self.layout {
+            Layout::Cpu(layout) => layout.transform_bytes(),
+            _ => self.words() * u64::from(self.engine().word_bytes()) * self.batch() as u64,
+        }
     }
 
     /// The estimated time of one squaring of the whole batch, comparable between devices.

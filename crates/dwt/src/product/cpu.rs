@@ -9,7 +9,7 @@ use residuum_lanes::simd::Pages;
 
 use super::device::{Kept, Products, Second};
 use crate::backend::Outcome;
-use crate::cpu::{Finish, RowPass, Threads, Tiling, Transform, allocate, transform};
+use crate::cpu::{Finish, RowPass, SecondFactor, Threads, Tiling, Transform, allocate, transform};
 use crate::error::Error;
 use crate::modulus::Modulus;
 use crate::plan::{Layout, Plan};
@@ -55,7 +55,7 @@ fn begin<'a>(
     let large_enough = buffer.take().filter(|pages| pages.view::<u8>().len() >= *bytes);
     let pages = buffer.insert(large_enough.map_or_else(|| allocate(*bytes), Ok)?);
     transform.unpack(threads, pages, limbs);
-    transform.begin(threads, slice::from_mut(pages), None);
+    transform.begin(threads, slice::from_mut(pages), None.into());
     Ok(slice::from_mut(pages))
 }
 
@@ -80,18 +80,18 @@ impl Products for CpuProducts {
         let prepared = self.prepare(plan)?;
         let (Self { threads, buffers: [own, other], .. }, transform) = (self, &prepared.0);
         let work = begin(&prepared, threads, own, first)?;
-        let (second, pass) = match second {
-            Second::Same => (&mut [][..], RowPass::Square),
+        let (buffer, second) = match second {
+            Second::Same => (&mut [][..], SecondFactor::Same),
             Second::Other(_, Some(Kept::Transform(kept))) => {
-                (&mut [][..], RowPass::MultiplyByKept(slice::from_ref(kept)))
+                (&mut [][..], SecondFactor::Kept(slice::from_ref(kept).into()))
             }
             Second::Other(limbs, _) => {
-                (begin(&prepared, threads, other, limbs)?, RowPass::Multiply)
+                (begin(&prepared, threads, other, limbs)?, SecondFactor::AfterColumns)
             }
         };
-        transform.rows(threads, work, second, pass);
+        transform.rows(threads, work, buffer, RowPass::Multiply(None, second));
         let tiles = threads.partition_tiles();
-        let roundoff = transform.finish(threads, work, &tiles, Finish::default());
+        let roundoff = transform.finish(threads, work, &tiles, Finish::PLAIN);
         transform.pack(threads, &mut work[0], product);
         Ok(Outcome::Done { roundoff })
     }

@@ -6,7 +6,7 @@ use proptest::test_runner::{RngAlgorithm, TestRng};
 use residuum_device::Cpu;
 use residuum_lanes::simd::Level;
 
-use residuum_dwt::backend::{Backend, Instruction, Outcome, Product, Subtrahend};
+use residuum_dwt::backend::{Backend, Instruction, Operand, Outcome, Product, Sign, Subtrahend};
 use residuum_dwt::cpu::{CpuBackend, CpuLayout, LEAF};
 
 use residuum_dwt::arithmetic::encoding::{Encoding, Growth, ROUNDOFF_LIMIT};
@@ -49,7 +49,7 @@ fn squarings(to: usize, mut from: usize, steps: &[Option<Subtrahend>]) -> Vec<In
     steps.iter().map(square).map(Instruction::Product).collect()
 }
 
-/// Three squarings, two of them with a subtraction, and then a product.
+/// Three squarings, two of them with a subtraction; a product; and a product of kept transforms.
 fn check(encoding: &Encoding, layouts: impl IntoIterator<Item = CpuLayout>) {
     let exponent = encoding.modulus.bits();
     let modulus = (BigUint::from(1_u8) << exponent) - 1_u8;
@@ -66,32 +66,31 @@ fn check(encoding: &Encoding, layouts: impl IntoIterator<Item = CpuLayout>) {
         bit.map(|bit| encoding.locate(bit)).map(|(word, value)| Subtrahend { word, value })
     });
 
+    let kept = reduced(reduced(&squared * (&start + &modulus - &squared) * 2_u8) + &start);
+    let right = Some(Operand::difference(1, 2));
+    let lists = [
+        squarings(2, 1, &steps),
+        vec![
+            Instruction::Product(Product { right: Some(1.into()), ..Product::square(0, 2) }),
+            Instruction::Copy { to: 3, from: 0 },
+            Instruction::Transform { slot: 1 },
+            Instruction::Transform { slot: 2 },
+            Instruction::Product(Product { right, multiplier: 2, ..Product::square(0, 2) }),
+            Instruction::Sum { to: 0, a: 1, sign: Sign::Plus, b: 0 },
+        ],
+    ];
+
     let mut checked = 0;
     for layout in layouts {
         let mut backend = open(encoding, &layout, 4);
         backend.write(1, 0, &start.to_u64_digits()).unwrap();
-        let outcomes = [
-            backend.run(&squarings(2, 1, &steps), &[2]).unwrap(),
-            backend
-                .run(
-                    &[Instruction::Product(Product {
-                        right: Some(1.into()),
-                        ..Product::square(0, 2)
-                    })],
-                    &[0],
-                )
-                .unwrap(),
-        ];
-        backend.run(&[Instruction::Copy { to: 3, from: 0 }], &[3]).unwrap();
-        for (slot, expected) in [(1, &start), (2, &squared), (3, &product)] {
+        for list in &lists {
+            let outcome = backend.run(list, &[0, 2, 3]).unwrap();
+            assert!(outcome.passed(), "{outcome:?}");
+        }
+        for (slot, expected) in [(1, &start), (2, &squared), (3, &product), (0, &kept)] {
             let found = BigUint::from_bytes_le(&backend.value(slot, 0).unwrap().to_le_bytes());
             assert!(found == *expected, "slot {slot} of {} at {layout}", encoding.engine);
-        }
-        for outcome in outcomes {
-            assert!(
-                matches!(outcome, Outcome::Done { roundoff } if roundoff < ROUNDOFF_LIMIT),
-                "{outcome:?}"
-            );
         }
         checked += 1;
     }
@@ -171,7 +170,7 @@ fn a_failed_batch_repeats_exactly_on_several_threads() {
 fn threads_are_used_only_where_they_pay() {
     let cpu = Cpu { threads: 16, memory_bytes: u64::MAX, name: String::new() };
     let threads =
-        |words| CpuLayout::new(&encoding(Engine::Fft, words, 15.0), &cpu).unwrap().threads;
+        |words| CpuLayout::new(&encoding(Engine::Fft, words, 15.0), &cpu, 1).unwrap().threads;
     assert_eq!(threads(1 << 10), 1);
     assert_eq!(threads(1 << 23), 16);
 }

@@ -7,7 +7,7 @@ use crate::oracle::{Oracle, fullest, plan_of};
 use residuum_dwt::backend::{Backend, Instruction, Outcome, Product};
 
 use residuum_dwt::ring::known_answer;
-use residuum_dwt::{Engine, Error, Operands, Plan};
+use residuum_dwt::{Engine, Error, Operand, Operands, Plan, RingOptions};
 
 fn open(plan: &Plan) -> Box<dyn Backend> {
     let mut backend = plan.open(0.0).unwrap();
@@ -100,5 +100,44 @@ fn the_known_answer_blames_the_operation_that_is_wrong() {
     for (kind, blamed) in kinds.into_iter().zip(open(&plan).kernels()) {
         let found = known_answer::check_plain(&mut Spoiler(open(&plan), 0, kind), &plan);
         assert!(matches!(found, Err(Error::WrongAnswer { kernels, .. }) if kernels == blamed));
+    }
+}
+
+#[test]
+fn the_second_known_answer_sees_every_kind_of_instruction_in_every_member() {
+    let options =
+        RingOptions { batch: 2, sums: true, max_multiplier: 3, ..Operands::Random.into() };
+    let plan = Plan::choose(&Device::cpu(Some(1)), 44_497, &options).unwrap();
+    let check =
+        |kind| known_answer::check_all(&mut Spoiler(open(&plan), 1, kind), &plan, &[3, 1, 0, 2]);
+    check(|_| false).unwrap();
+    let kinds: [fn(&Instruction) -> bool; 6] = [
+        |it| matches!(it, Instruction::Copy { .. }),
+        |it| matches!(it, Instruction::Sum { .. }),
+        |it| matches!(it, Instruction::Product(it) if it.multiplier > 1),
+        |it| matches!(it, Instruction::Product(it) if it.growth().terms == 2),
+        |it| matches!(it, Instruction::Product(it) if it.growth().terms == 4 && it.right.is_some()),
+        |it| matches!(it, Instruction::Product(it) if it.growth().terms == 4 && it.right.is_none()),
+    ];
+    for kind in kinds {
+        assert!(matches!(check(kind), Err(Error::WrongAnswer { .. })));
+    }
+}
+
+/// A plan with room for sums is as near its limit when it squares them as others are without.
+#[test]
+fn the_worst_roundoff_of_sums_is_what_the_model_says() {
+    let options = RingOptions { sums: true, ..Operands::Random.into() };
+    for engine in [Engine::Fft, Engine::Ntt] {
+        let plan = crate::lists::fullest_with(&Device::cpu(Some(1)), engine, options, 1 << 13);
+        let (mut backend, mut oracle) = (open(&plan), Oracle::new(plan.modulus().bits()));
+        (0..2).for_each(|slot| backend.write(slot, 0, &oracle.random().to_u64_digits()).unwrap());
+        let square = |to| {
+            Instruction::Product(Product { left: Operand::sum(0, 1), ..Product::square(to, 0) })
+        };
+        let outcome = backend.run(&[square(0), square(1)].repeat(64), &[0, 1]).unwrap();
+        let Outcome::Done { roundoff } = outcome else { panic!("{outcome:?}") };
+        let deviations = roundoff / plan.encoding.roundoff_deviation();
+        assert!((2.5..5.3).contains(&deviations), "{deviations} deviations with {plan}");
     }
 }

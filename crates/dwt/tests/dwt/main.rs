@@ -3,6 +3,7 @@
 mod cpu;
 mod gpu;
 mod guards;
+mod lists;
 mod oracle;
 mod planner;
 mod products;

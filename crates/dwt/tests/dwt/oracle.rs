@@ -6,7 +6,7 @@ use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use residuum_device::Device;
 
-use residuum_dwt::{Engine, MersenneRing, Modulus, Operands, Plan};
+use residuum_dwt::{Engine, MersenneRing, Modulus, Operand, Operands, Operation, Plan, Sign};
 
 pub struct Oracle {
     exponent: u64,
@@ -81,6 +81,92 @@ impl Oracle {
             "{}",
             ring.plan()
         );
+    }
+
+    /// Runs a list on registers that hold the `values` of each member, and checks them all.
+    pub fn check_list(
+        &self,
+        ring: &mut MersenneRing,
+        mut values: Vec<Vec<BigUint>>,
+        list: &[Operation<usize>],
+    ) {
+        let registers: Vec<_> = values[0].iter().map(|_| ring.register().unwrap()).collect();
+        for (member, values) in values.iter().enumerate() {
+            for (&register, value) in registers.iter().zip(values) {
+                ring.write_member(register, member, &UBig::from_le_bytes(&value.to_bytes_le()))
+                    .unwrap();
+            }
+        }
+        // Kept transforms must last from one call to the next, and no longer than their values.
+        for part in list.chunks(list.len().div_ceil(2)) {
+            ring.run(&part.iter().map(|it| it.map(|at| registers[at])).collect::<Vec<_>>())
+                .unwrap();
+        }
+        for (member, values) in values.iter_mut().enumerate() {
+            list.iter().for_each(|&operation| self.apply(operation, values));
+            for (at, (&register, value)) in registers.iter().zip(&*values).enumerate() {
+                let found = BigUint::from_bytes_le(
+                    &ring.read_member(register, member).unwrap().to_le_bytes(),
+                );
+                assert!(
+                    found == self.reduce(value.clone()),
+                    "register {at} of member {member} with {}: {list:?}",
+                    ring.plan()
+                );
+            }
+        }
+        registers.into_iter().for_each(|register| ring.release(register));
+    }
+
+    fn apply(&self, operation: Operation<usize>, values: &mut [BigUint]) {
+        let value = |Operand { slot, other }: Operand| match other {
+            None => values[slot].clone(),
+            Some((Sign::Plus, other)) => &values[slot] + &values[other],
+            Some((Sign::Minus, other)) => &values[slot] + &self.modulus - &values[other],
+        };
+        match operation {
+            Operation::Multiply { to, left, right, multiplier } => {
+                values[to] = self.reduce(value(left) * value(right) * multiplier);
+            }
+            Operation::Set { to, from } => values[to] = self.reduce(value(from)),
+            Operation::Transform(_) => {}
+        }
+    }
+
+    /// So many operations of every kind on five registers.
+    pub fn random_list(&mut self, len: usize) -> Vec<Operation<usize>> {
+        let mut below = |bound: usize| self.rng.next_u32() as usize % bound;
+        let mut last = 0;
+        let mut operation = || {
+            // Half the time, a result is worked on again at once.
+            last = if below(2) == 0 { last } else { below(5) };
+            let [left, right] = [last, below(5)].map(|near| {
+                let a = if below(2) == 0 { near } else { below(5) };
+                match below(4) {
+                    0 => Operand::sum(a, below(5)),
+                    1 => Operand::difference(a, (a + 1 + below(4)) % 5),
+                    _ => a.into(),
+                }
+            });
+            let multiplier = [1, 1, 1, 1, 2, 3, 255, u32::MAX][below(8)];
+            match below(10) {
+                0 | 1 => Operation::square(last, left, multiplier),
+                2 => Operation::set(last, Operand::sum(below(5), below(5))),
+                3 => Operation::set(last, Operand::difference(below(2), 2 + below(3))),
+                4 | 5 => Operation::Transform(below(5)),
+                6 => Operation::Multiply { to: last, left: right, right: left, multiplier },
+                _ => Operation::Multiply { to: last, left, right, multiplier },
+            }
+        };
+        (0..len).map(|_| operation()).collect()
+    }
+
+    /// Checks a random list on random values in every member.
+    pub fn check_random_list(&mut self, ring: &mut MersenneRing, len: usize) {
+        let member = |_| (0..5).map(|_| self.random()).collect();
+        let (values, list) =
+            ((0..ring.plan().batch()).map(member).collect(), self.random_list(len));
+        self.check_list(ring, values, &list);
     }
 
     /// The operands that are worst for the words of this plan.
