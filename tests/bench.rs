@@ -52,7 +52,11 @@ fn a_sweep_finds_both_sides_of_a_change_of_length() {
 fn every_operation_of_a_ring_passes_its_check() {
     let ended = Sandbox::new().run(&format!("bench ring --exponent 9941 {QUICK}"));
     assert_eq!(ended.status, Some(0), "{ended:?}");
-    for operation in ["start-up", "squaring", "LL step", "product", "write", "read"] {
+    let listed =
+        ["chain", "plain register", "kept transform", "times 3", "(a + b)·c", "each residue"];
+    for operation in
+        ["start-up", "squaring", "LL step", "product", "write", "read"].iter().chain(&listed)
+    {
         assert!(ended.stdout.lines().any(|line| line.ends_with(operation)), "{ended:?}");
     }
 }

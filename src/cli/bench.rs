@@ -59,6 +59,9 @@ enum Suite {
         #[arg(long, value_name = "P", value_parser = numbers::exponent)]
         #[arg(default_value_t = RECORD_EXPONENT)]
         exponent: u64,
+        /// Also time squarings of N residues side by side [default: 64 if P is at most 2^22]
+        #[arg(long, value_name = "N")]
+        batch: Option<usize>,
         #[command(flatten)]
         budget: Budget,
         #[command(flatten)]
@@ -249,9 +252,9 @@ pub fn run(args: &Args, console: &Console) -> Result {
             let sweep = mersenne::Sweep { range: range.clone(), points, seed, edges };
             (mersenne::sweep(&for_curve(curve)?, curve.device.engine, &sweep)?, curve.chart.clone())
         }
-        Some(Suite::Ring { exponent, ref budget, ref device }) => {
+        Some(Suite::Ring { exponent, batch, ref budget, ref device }) => {
             let settings = alone(device.named()?, device.choice.threads, budget);
-            (mersenne::ring(&settings, device.engine, exponent)?, None)
+            (mersenne::ring(&settings, device.engine, exponent, batch)?, None)
         }
         Some(Suite::Modmul { ref device, ref bits, steps, ref peer, ref chart }) => {
             let mut settings = alone(device.resolve(Some(1))?, Some(1), &Budget { seconds: None });
