@@ -172,6 +172,11 @@ impl Plan {
         Ok(())
     }
 
+    /// Refuses to make so many `residues` on the host if that would pass a limit on the process.
+    pub(crate) fn check_host_room(&self, residues: usize) -> Result<(), Error> {
+        Ok(residuum_device::check_room(residues * (self.encoding.modulus.bits() / 8) as usize)?)
+    }
+
     fn has_room_for(&self, registers: usize) -> bool {
         self.memory_bytes(registers) <= self.device.memory_bytes()
     }

@@ -96,6 +96,7 @@ fn agrees(
     inputs: &[usize],
     lists: &[&[Instruction]],
 ) -> Result<bool, Error> {
+    plan.check_host_room(5)?;
     let (modulus, mut scale) = (plan.encoding.modulus, 1_u64);
     let mut members = vec![HashMap::new(); plan.batch()];
     for (member, values) in members.iter_mut().enumerate() {

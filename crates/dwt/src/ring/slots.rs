@@ -90,6 +90,7 @@ impl Slots {
     }
 
     pub fn read(&mut self, slot: usize, member: usize) -> Result<UBig, Error> {
+        self.plan.check_host_room(3)?;
         Ok(self.plan.modulus.reduce(self.backend()?.value(slot, member)?))
     }
 
