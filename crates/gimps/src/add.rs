@@ -3,19 +3,59 @@
 //! A complete add file is renamed to *taken*, so that its name is free for the next writer. A *marker*
 //! is created before the rename and removed once the lines are in the work file, so a taken file
 //! without a marker has been merged already.
+//!
+//! A writer that the system does not reveal may still have the deleted file open. On Unix we keep it
+//! open too, and take whatever is written to it later.
 
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::Seek;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use crate::error::Error;
+use crate::error::{Context, Error};
 use crate::folder::Folder;
 use crate::lock::SharedLock;
 use crate::notice::{Notice, Reporter};
-use crate::writers::Watched;
+use crate::writers::{QUIET_TIME, Watched};
 use crate::{disk, encoding, work_file};
 
 /// A script that appends in a loop closes the file after each line. It gets this long to open it again.
 const PAUSE: Duration = Duration::from_millis(200);
+
+/// How many deleted add files are kept open.
+const MOST_MERGED: usize = 32;
+
+/// An add file that has been merged and deleted.
+struct Merged {
+    file: File,
+    /// How many of its bytes are in the work file.
+    merged_bytes: u64,
+    /// The file's length, and since when it has had it.
+    length: (u64, Instant),
+}
+
+impl Merged {
+    /// Whether more has been written to the file, and it has since been left alone.
+    fn has_late_lines(&mut self) -> bool {
+        let length = self.file.metadata().map_or(0, |about| about.len());
+        if length != self.length.0 {
+            self.length = (length, Instant::now());
+        }
+        length > self.merged_bytes && self.length.1.elapsed() >= QUIET_TIME
+    }
+
+    /// Saves the late lines as a taken file with its marker.
+    fn save_late_lines(&mut self, taken: &Path, marker: &Path) -> Result<(), Error> {
+        self.file.rewind().to("read", taken)?;
+        let bytes = work_file::read_open(&self.file, taken)?;
+        let (encoding, late) = (encoding::of(&bytes), bytes.get(self.merged_bytes as usize..));
+        disk::write(taken, &text_of(late.unwrap_or_default(), encoding))?;
+        disk::write(marker, &[])?;
+        self.merged_bytes = bytes.len() as u64;
+        Ok(())
+    }
+}
 
 /// A worker's add files.
 pub struct AddFiles {
@@ -23,6 +63,9 @@ pub struct AddFiles {
     files: [(Watched, String); 2],
     taken: Watched,
     marker: PathBuf,
+    /// The taken file as it was last read.
+    being_merged: Option<Merged>,
+    merged: VecDeque<Merged>,
 }
 
 impl AddFiles {
@@ -38,12 +81,15 @@ impl AddFiles {
         }
         let beside_work = |suffix| disk::suffixed(&folder.work_file(), suffix);
         let taken = Watched::new(beside_work(".residuum-taken"));
-        Self { files, taken, marker: beside_work(".residuum-merge") }
+        let marker = beside_work(".residuum-merge");
+        Self { files, taken, marker, being_merged: None, merged: VecDeque::new() }
     }
 
     /// Whether lines are ready for a work file that has this many lines and bytes.
     pub fn has_lines(&mut self, size: (usize, usize), reporter: &mut Reporter) -> bool {
-        self.taken.path.exists() || self.first_ready(size, reporter).is_some()
+        self.taken.path.exists()
+            || self.merged.iter_mut().any(Merged::has_late_lines)
+            || self.first_ready(size, reporter).is_some()
     }
 
     fn first_ready(&mut self, size: (usize, usize), reporter: &mut Reporter) -> Option<PathBuf> {
@@ -59,19 +105,9 @@ impl AddFiles {
         size: (usize, usize),
         reporter: &mut Reporter,
     ) -> Result<Option<Vec<u8>>, Error> {
-        if !(disk::exists(&self.taken.path)? && disk::exists(&self.marker)?) {
-            self.remove_taken()?;
-            let Some(add) = self.first_ready(size, reporter) else { return Ok(None) };
-            let Some(_lock) = SharedLock::try_take(&add, reporter)? else { return Ok(None) };
-            disk::write(&self.marker, &[])?;
-            disk::sync_parent(&self.marker)?;
-            // The syncs gave a writer time to come back.
-            if self.first_ready(size, reporter).as_ref() != Some(&add) {
-                return disk::remove(&self.marker).map(|()| None);
-            }
-            disk::rename(&add, &self.taken.path)?;
-            self.taken.accept_own_change();
-            reporter.tell(Notice::Added(&add));
+        let is_taken = disk::exists(&self.taken.path)? && disk::exists(&self.marker)?;
+        if !is_taken && !self.take_next(size, reporter)? {
+            return Ok(None);
         }
         disk::sync_parent(&self.taken.path)?;
         // A writer may have opened the file just before it was renamed.
@@ -79,16 +115,43 @@ impl AddFiles {
             reporter.wait_for_writer(&self.taken.path, self.taken.idle_time());
             return Ok(None);
         }
-        let bytes = work_file::read_bytes(&self.taken.path)?;
-        let (text, undecoded) = encoding::decode(&bytes, encoding::of(&bytes));
-        // In the middle of a file, a byte order mark would hide its line from AutoPrimeNet.
-        Ok(Some(
-            [text.strip_prefix(encoding::BYTE_ORDER_MARK).unwrap_or(&text), undecoded].concat(),
-        ))
+        let Some(file) = disk::open(&self.taken.path)? else { return Ok(None) };
+        let bytes = work_file::read_open(&file, &self.taken.path)?;
+        let merged_bytes = bytes.len() as u64;
+        let merged = Merged { file, merged_bytes, length: (merged_bytes, Instant::now()) };
+        // Windows reveals every writer, and an open file would keep its name in use there.
+        self.being_merged = cfg!(unix).then_some(merged);
+        Ok(Some(text_of(&bytes, encoding::of(&bytes))))
+    }
+
+    /// Makes the next lines the taken file, and says whether there were any.
+    fn take_next(&mut self, size: (usize, usize), reporter: &mut Reporter) -> Result<bool, Error> {
+        self.remove_taken()?;
+        if let Some(index) = self.merged.iter_mut().position(Merged::has_late_lines) {
+            self.merged[index].save_late_lines(&self.taken.path, &self.marker)?;
+            self.taken.accept_own_change();
+            return Ok(true);
+        }
+        let Some(add) = self.first_ready(size, reporter) else { return Ok(false) };
+        let Some(_lock) = SharedLock::try_take(&add, reporter)? else { return Ok(false) };
+        disk::write(&self.marker, &[])?;
+        disk::sync_parent(&self.marker)?;
+        // The syncs gave a writer time to come back.
+        if self.first_ready(size, reporter).as_ref() != Some(&add) {
+            return disk::remove(&self.marker).map(|()| false);
+        }
+        disk::rename(&add, &self.taken.path)?;
+        self.taken.accept_own_change();
+        reporter.tell(Notice::Added(&add));
+        Ok(true)
     }
 
     /// Deletes the taken file, whose lines are in the work file.
-    pub fn remove_taken(&self) -> Result<(), Error> {
+    pub fn remove_taken(&mut self) -> Result<(), Error> {
+        if let Some(merged) = self.being_merged.take() {
+            self.merged.push_front(merged);
+            self.merged.truncate(MOST_MERGED);
+        }
         for file in [&self.marker, &self.taken.path] {
             if disk::exists(file)? {
                 disk::remove(file)?;
@@ -97,6 +160,13 @@ impl AddFiles {
         }
         Ok(())
     }
+}
+
+/// An add file's bytes as UTF-8. A byte order mark in the middle of the work file would hide its line
+/// from AutoPrimeNet.
+fn text_of(bytes: &[u8], encoding: &'static encoding_rs::Encoding) -> Vec<u8> {
+    let (text, undecoded) = encoding::decode(bytes, encoding);
+    [text.strip_prefix(encoding::BYTE_ORDER_MARK).unwrap_or(&text), undecoded].concat()
 }
 
 fn is_ready(

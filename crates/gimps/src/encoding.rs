@@ -22,10 +22,10 @@ pub fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
 /// UTF-8 is passed on unchecked, so that a comment in a code page survives a rewrite.
 pub fn decode<'a>(bytes: &'a [u8], encoding: &'static Encoding) -> (Cow<'a, [u8]>, &'a [u8]) {
     if encoding == UTF_8 {
-        let length = match bytes.contains(&0) {
-            true => lines(bytes).take_while(|line| !line.contains(&0)).map(<[u8]>::len).sum(),
-            false => bytes.len(),
-        };
+        let is_line_end = |byte: &u8| matches!(byte, b'\n' | b'\r');
+        let line_start =
+            |at: usize| bytes[..at].iter().rposition(is_line_end).map_or(0, |end| end + 1);
+        let length = start_of_wide_text(bytes).map_or(bytes.len(), line_start);
         return (bytes[..length].into(), &bytes[length..]);
     }
     let (text, is_malformed) = encoding.decode_without_bom_handling(bytes);
@@ -37,10 +37,16 @@ pub fn decode<'a>(bytes: &'a [u8], encoding: &'static Encoding) -> (Cow<'a, [u8]
     (text.into_bytes().into(), rest)
 }
 
+/// Where zero bytes start to alternate with others, as they do in UTF-16 text of Latin letters.
+fn start_of_wide_text(bytes: &[u8]) -> Option<usize> {
+    let search = || bytes.windows(6).position(|it| matches!(it, [1..=255, 0, 1..=255, 0, 1..=255, 0]));
+    bytes.contains(&0).then(search)?
+}
+
 /// UTF-16 reads two bytes of UTF-8 as one character, so the `=` of a work line is half of a character.
 fn is_misread_as_utf16(line: &str) -> bool {
     let hides_equals = |unit: u16| unit > 0xff && unit.to_le_bytes().contains(&b'=');
-    line.contains('\0')
+    start_of_wide_text(line.as_bytes()).is_some()
         || (line.encode_utf16().any(hides_equals) && matches!(read_line(line), Reading::Bad(_)))
 }
 

@@ -35,7 +35,7 @@ const COMMENT_MARKS: [&str; 3] = ["#", "//", r"\\"];
 pub fn read_line(line: &str) -> Reading {
     let text = line.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
     if text.contains('\0') {
-        return Reading::Bad(Mistake::MixedEncodings);
+        return Reading::Bad(Mistake::ZeroByte);
     }
     let comment = COMMENT_MARKS.iter().filter_map(|mark| text.find(mark)).min();
     let body = text[..comment.unwrap_or(text.len())].trim_end();

@@ -25,6 +25,8 @@ pub enum Mistake {
          rest is not read: retype it and save the file as UTF-8"
     )]
     MixedEncodings,
+    #[error("it holds a zero byte: retype the line, and save the file as UTF-8")]
+    ZeroByte,
     #[error("it holds two jobs, or a stray '=': put each job on a line of its own")]
     JoinedLines,
     #[error("\"{0}\" has no '='; a comment starts with # or ;")]

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
 /// How long a file must stay unchanged to count as complete, when nothing else shows that it is.
-const QUIET_TIME: Duration = Duration::from_secs(5);
+pub const QUIET_TIME: Duration = Duration::from_secs(5);
 
 /// The length and time of a file, which change with its contents; `None` if it is missing.
 pub type Stamp = Option<(u64, Option<SystemTime>)>;

@@ -326,6 +326,21 @@ fn a_file_that_is_open_for_writing_loses_no_line_and_gives_no_half_line() {
     }
 }
 
+#[cfg(unix)]
+#[test]
+fn lines_written_to_an_add_file_after_it_was_merged_are_taken_too() {
+    let scene = Scene::new("");
+    scene.write("worktodo.add", "Test=521\n");
+    // A second name stands in for a writer that the system does not reveal.
+    fs::hard_link(scene.path("worktodo.add"), scene.path("hidden")).unwrap();
+    let mut worker = scene.worker(None);
+    settle(&mut worker);
+    scene.appender("hidden").write_all(b"Test=607\n").unwrap();
+    settle_until(&mut worker, |worker| worker.queue().count() > 1);
+    worker.settle().unwrap();
+    assert_eq!(scene.read("worktodo.txt"), "Test=521\nTest=607\n");
+}
+
 #[test]
 fn a_last_line_without_a_line_end_runs_once_it_has_stopped_growing() {
     let scene = Scene::new("");

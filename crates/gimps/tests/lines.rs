@@ -174,6 +174,12 @@ fn bad_lines_name_the_cause() {
 }
 
 #[test]
+fn a_stray_zero_byte_spoils_only_its_line() {
+    let work = WorkFile::from_bytes(b"Test=521\0\n\0\0\0\nTest=607\n");
+    assert_eq!(Vec::from_iter(work.lines().map(|line| line.reading.name())), ["bad", "bad", "job"]);
+}
+
+#[test]
 fn certs_run_first() {
     let work = WorkFile::from_bytes(b"Test=521\n# x\nPRP=607\nCert=1,2,127,-1,9\nCert=1,2,89,-1,9");
     assert_eq!(work.queue().map(|(line, _)| line).collect::<Vec<_>>(), [4, 5, 1, 3]);
