@@ -40,5 +40,5 @@ fn a_utf16_file_runs_up_to_a_change_of_encoding_which_gets_one_warning() {
 #[test]
 fn a_file_of_ten_million_lines_is_refused() {
     let scene = Scene::new(&"\n".repeat(10_000_000));
-    assert!(scene.run("work --once", 1).err.contains("at most 1000000 lines"));
+    assert!(scene.run("work --once", 2).err.contains("at most 1000000 lines"));
 }

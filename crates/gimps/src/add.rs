@@ -212,6 +212,7 @@ fn inspect(add: &Path, (work_lines, work_bytes): (usize, usize)) -> Result<Conte
     // The text doubles if the work file is UTF-16.
     let lines = work_lines + encoding::lines(&text).count();
     work_file::check_size(add, lines, work_bytes + 2 * text.len())?;
+    work_file::check_memory(add, lines - work_lines, work_bytes + text.len())?;
     Ok(match text.last() {
         _ if !undecoded.is_empty() => Contents::Mixed,
         None => Contents::Empty,

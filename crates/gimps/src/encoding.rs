@@ -39,7 +39,8 @@ pub fn decode<'a>(bytes: &'a [u8], encoding: &'static Encoding) -> (Cow<'a, [u8]
 
 /// Where zero bytes start to alternate with others, as they do in UTF-16 text of Latin letters.
 fn start_of_wide_text(bytes: &[u8]) -> Option<usize> {
-    let search = || bytes.windows(6).position(|it| matches!(it, [1..=255, 0, 1..=255, 0, 1..=255, 0]));
+    let search =
+        || bytes.windows(6).position(|it| matches!(it, [1..=255, 0, 1..=255, 0, 1..=255, 0]));
     bytes.contains(&0).then(search)?
 }
 

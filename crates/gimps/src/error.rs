@@ -21,6 +21,14 @@ pub enum Error {
     /// Another process serves the same work file.
     #[error("another residuum is already working through {}", .0.display())]
     InUse(PathBuf),
+    /// The process's resource limits leave no room for the lines of a work file.
+    #[error("cannot read {}: {cause}", path.display())]
+    NoMemory {
+        /// The file.
+        path: PathBuf,
+        /// The memory that is needed, and what there is.
+        cause: residuum_device::Error,
+    },
     /// A work file or an add file is past a limit.
     #[error("{} is too large: a work file holds at most {limit} {unit}, so split it", path.display())]
     TooLarge {
@@ -38,6 +46,7 @@ impl Classify for Error {
         match self {
             Self::Io { cause, .. } if files::is_full(cause) => ErrorClass::DiskFull,
             Self::Io { .. } | Self::InUse(_) => ErrorClass::Storage,
+            Self::NoMemory { cause, .. } => cause.class(),
             Self::TooLarge { .. } => ErrorClass::Invalid,
         }
     }

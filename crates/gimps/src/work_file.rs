@@ -12,9 +12,11 @@ use crate::line::{Reading, read_line};
 use crate::refusal::Mistake;
 use crate::{disk, encoding};
 
-/// The limits of a work file. A line takes about 400 bytes of memory.
+/// The limits of a work file.
 const MOST_LINES: usize = 1_000_000;
 const MOST_BYTES: usize = 128 << 20;
+/// The memory that a job's line takes, apart from copies of its text.
+const BYTES_PER_LINE: usize = 400;
 
 /// The contents of a work file at one moment.
 #[derive(Clone, Debug)]
@@ -63,7 +65,9 @@ impl WorkFile {
     /// Reads the file without taking its lock. A missing file has no lines.
     pub fn read(path: &Path) -> Result<Self, Error> {
         let bytes = read_bytes(path)?;
-        check_limits(path, &bytes).map(|()| Self::from_bytes(&bytes))
+        let lines = count_lines(&bytes);
+        check_size(path, lines, bytes.len())?;
+        check_memory(path, lines, bytes.len()).map(|()| Self::from_bytes(&bytes))
     }
 
     /// Reads UTF-8, or UTF-16 after a byte order mark, with lines that end in LF, CRLF or CR.
@@ -183,14 +187,17 @@ pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>, Error> {
 
 pub(crate) fn read_open(file: &std::fs::File, path: &Path) -> Result<Vec<u8>, Error> {
     let length = file.metadata().to("read", path)?.len();
-    check_size(path, 0, usize::try_from(length).unwrap_or(usize::MAX))?;
-    let mut bytes = Vec::new();
+    let size = usize::try_from(length).unwrap_or(usize::MAX);
+    check_size(path, 0, size).and_then(|()| check_memory(path, 0, size))?;
+    let mut bytes = Vec::with_capacity(size);
     file.take(length).read_to_end(&mut bytes).to("read", path).map(|_| bytes)
 }
 
-/// Refuses a file past the limits, before any memory is spent on its lines.
-pub(crate) fn check_limits(path: &Path, bytes: &[u8]) -> Result<(), Error> {
-    check_size(path, count_lines(bytes), bytes.len())
+/// Refuses lines that would not fit under the process's resource limits. Their text is held several
+/// times over while the file is changed.
+pub(crate) fn check_memory(path: &Path, lines: usize, bytes: usize) -> Result<(), Error> {
+    let room = residuum_device::check_room(lines * BYTES_PER_LINE + bytes.saturating_mul(6));
+    room.map_err(|cause| Error::NoMemory { path: path.to_owned(), cause })
 }
 
 /// Counts the lines of a file.
@@ -198,6 +205,7 @@ pub(crate) fn count_lines(bytes: &[u8]) -> usize {
     encoding::lines(&encoding::decode(bytes, encoding::of(bytes)).0).count()
 }
 
+/// Refuses a file past the limits.
 pub(crate) fn check_size(path: &Path, lines: usize, bytes: usize) -> Result<(), Error> {
     let too_large = |limit, unit| Err(Error::TooLarge { path: path.to_owned(), limit, unit });
     if lines > MOST_LINES {

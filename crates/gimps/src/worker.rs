@@ -83,11 +83,18 @@ impl Snapshot {
         }
         let lines = work_file::count_lines(&bytes);
         work_file::check_size(&folder.work_file(), lines, bytes.len())?;
+        work_file::check_memory(
+            &folder.work_file(),
+            lines.saturating_sub(self.lines),
+            bytes.len(),
+        )?;
         let old = old.filter(|old| old.ends_with(b"\n") && !self.work.has_mixed_encodings());
         // Only the new part of a file that has grown is parsed.
         if let Some(appended) = old.and_then(|old| bytes.strip_prefix(old)) {
             self.work.push_bytes(appended, self.lines + 1);
         } else {
+            // The old lines go first, so that a long queue is not in memory twice.
+            self.work = WorkFile::from_bytes(b"");
             self.work = WorkFile::from_bytes(&bytes);
             done.journals.iter().for_each(|journal| journal.remove_lines(&mut self.work));
             let others = done.short_jobs.iter().map(|finished| &finished.job).chain(&done.answered);

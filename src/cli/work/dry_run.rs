@@ -15,28 +15,34 @@ pub fn run(folder: &Folder, console: &Console) -> Result {
         return Err(Error::invalid(missing));
     }
     let work = folder.read_work().map_err(|error| Error::invalid(error.to_string()))?;
-    let (mut text, lines): (Vec<_>, Vec<_>) =
-        work.lines().map(|line| describe(folder, line)).unzip();
-    let first = work.queue().find(|(_, job)| obstacle(folder, job).is_none());
-    let first = first.map(|(line, _)| line);
-    text.push(
-        first.map_or("No job can be run.".into(), |line| format!("Line {line} would run first.")),
-    );
-    console.result(text.join("\n"), &json!({ "lines": lines, "first": first }))
+    let first = work.queue().find(|(_, job)| obstacle(folder, job).is_none()).map(|(line, _)| line);
+    // Each line becomes text at once: a million JSON values would take a gigabyte.
+    let mut output = String::new();
+    if console.json {
+        output.extend(work.lines().map(|line| format!("{},", line_fields(folder, line))));
+        let lines = output.trim_end_matches(',');
+        return console.print(format_args!(r#"{{"lines":[{lines}],"first":{}}}"#, json!(first)));
+    }
+    output.extend(work.lines().map(|line| describe(folder, line) + "\n"));
+    output +=
+        &first.map_or("No job can be run.".into(), |line| format!("Line {line} would run first."));
+    console.print(output)
 }
 
-fn describe(folder: &Folder, line: &Line) -> (String, Value) {
-    let (reading, reason) = (line.reading.name(), objection(folder, line));
+fn describe(folder: &Folder, line: &Line) -> String {
     let mut details = Vec::from_iter(line.job().map(Assignment::to_string));
     details.extend(line.job().and_then(|job| Some(format!("assignment {}", job.aid?))));
-    details.extend(reason.iter().map(|reason| format!("not run: {reason}")));
-    let text = format!("{:>4}  {reading:<7}  {}", line.number, details.join(", "));
-    let json = joined([
-        json!({ "line": line.number, "reading": reading }),
+    details.extend(objection(folder, line).map(|reason| format!("not run: {reason}")));
+    let text = format!("{:>4}  {:<7}  {}", line.number, line.reading.name(), details.join(", "));
+    text.trim_end().to_owned()
+}
+
+fn line_fields(folder: &Folder, line: &Line) -> Value {
+    without_nulls(joined([
+        json!({ "line": line.number, "reading": line.reading.name() }),
         line.job().map(job_fields).unwrap_or_default(),
-        json!({ "reason": reason }),
-    ]);
-    (text.trim_end().to_owned(), without_nulls(json))
+        json!({ "reason": objection(folder, line) }),
+    ]))
 }
 
 /// The fields that a line gives; for PRP, also the base and residue type that are in force.

@@ -1,4 +1,5 @@
-//! Tells the user what the scheduler does, through the front end and in the log, and waits for them.
+//! Tells the user what the scheduler does, through the front end and in the log, and waits while
+//! the disk is full.
 
 use std::collections::HashSet;
 use std::fmt::Display;

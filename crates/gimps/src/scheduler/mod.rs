@@ -5,10 +5,11 @@
 //! |---|---|
 //! | `queue`, `slot` | Which line is next; each device and its running job |
 //! | `tasks` | The job that each kind of line asks for |
-//! | `setback`, `diagnosis`, `fault_policy` | Whether the line or the device caused a failure, and what follows |
+//! | `setback`, `diagnosis`, `fault_policy`, `failed_runs` | Whether the line or the device caused a failure, and what follows |
 //! | `messages`, `log` | Telling the user |
 
 mod diagnosis;
+mod failed_runs;
 mod fault_policy;
 mod log;
 mod messages;
@@ -29,6 +30,7 @@ use residuum_device::Selector;
 use residuum_job::{Error, ErrorClass, Settings};
 use residuum_primality::Options;
 
+use self::failed_runs::FailedRuns;
 use self::log::Log;
 pub use self::messages::FrontEnd;
 use self::messages::Messages;
@@ -53,7 +55,7 @@ pub struct Request {
     pub devices: Selector,
     /// Whether to end when no job is left that can be run, instead of waiting for one.
     pub once: bool,
-    /// How each job is run. Its folder is chosen for it.
+    /// How each job is run. The scheduler chooses the job's folder.
     pub settings: Settings,
     /// How each test is done.
     pub options: Options,
@@ -200,6 +202,9 @@ impl Scheduler<'_, '_> {
             let Some(claim) = messages.retry_while_full(waits, || worker.claim(job))? else {
                 return Ok(false);
             };
+            if self.passes_over(&claim) {
+                continue;
+            }
             messages.log("", format_args!("{job}: taking {}", job.text));
             if job.wants_p_minus_1_first() {
                 messages.warn(format_args!("{job}: the line asks for P-1 factoring first, which is not supported; testing without it"));
@@ -209,10 +214,29 @@ impl Scheduler<'_, '_> {
         Ok(true)
     }
 
+    /// Holds back a line that has ended several runs, and says whether it did. The line gets another
+    /// try when the refusal is over.
+    fn passes_over(&mut self, claim: &Claim) -> bool {
+        let (job, failed_runs) = (claim.job(), FailedRuns::load(claim));
+        if !failed_runs.is_too_many() || self.failed_jobs.iter().any(|it| it.is_same_work(job)) {
+            return false;
+        }
+        self.messages.warn(format_args!(
+            "{job} stays, and is not run, since it ended the last {} runs without getting further; \
+             to try it again at once, delete {} and restart",
+            failed_runs.count,
+            FailedRuns::file(claim).display()
+        ));
+        self.slots.iter_mut().for_each(|slot| slot.refuse(job, REFUSAL_LASTS));
+        self.failed_jobs.push(job.clone());
+        true
+    }
+
     fn start(&mut self, index: usize, claim: Arc<Claim>) -> Result {
         let completion = Completion(index, self.completions.0.clone());
         let options = Options { other_jobs_on_disk: self.slots.len() - 1, ..self.request.options };
-        let is_suspect = fault_policy::is_suspect(&self.slots, claim.job());
+        let is_suspect = fault_policy::is_suspect(&self.slots, claim.job())
+            || FailedRuns::load(&claim).count > 0;
         let job = (claim, Context::new(self.request.settings.clone(), options, is_suspect));
         self.slots[index].start(job, self.compute, self.messages, self.scope, completion)
     }
@@ -284,7 +308,7 @@ impl Scheduler<'_, '_> {
     fn conclude(&mut self, index: usize) -> Result {
         // A slot whose thread could not be started signals too, and has no job.
         let Some(running) = self.slots[index].running.take() else { return Ok(()) };
-        let has_lost_its_turn = running.has_lost_its_turn;
+        let (has_lost_its_turn, fraction) = (running.has_lost_its_turn, running.fraction());
         let (claim, ended) = running.join(self.messages);
         let job = claim.job();
         match ended {
@@ -307,7 +331,14 @@ impl Scheduler<'_, '_> {
                 self.messages.warn(format_args!("{job} stays, and is not run: {error}"));
                 self.slots[index].refuse(job, REFUSAL_LASTS);
             }
-            Err(Setback::Failed(failure, blame)) => self.judge(index, job, failure, blame)?,
+            Err(Setback::Failed(failure, blame)) => {
+                self.judge(index, job, failure, blame).inspect_err(|_| {
+                    // A device that was broken before the job says nothing of the line.
+                    if blame != Blame::Device {
+                        FailedRuns::load(&claim).and_one_at(fraction).save(&claim);
+                    }
+                })?
+            }
             Err(Setback::Folder(error)) => {
                 self.messages.wait_for_room(error, self.waits)?;
                 self.start(index, claim)?;
@@ -341,7 +372,7 @@ impl Scheduler<'_, '_> {
         drop(claim);
         self.results += 1;
         self.messages.forget_warnings();
-        // The results file has it, so the other jobs need not suffer for a broken standard output.
+        // The result goes to the results file, so the other jobs need not suffer for a broken standard output.
         if let Err(problem) = (self.messages.front_end.result)(&computed.sentence, &result) {
             self.messages.warn(problem);
         }

@@ -1,6 +1,7 @@
 //! Which job of the work file is next, and warnings about the lines that are passed over.
 
 use std::collections::HashSet;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use crate::{Assignment, Error, Folder, Line, Reading, Worker};
 
@@ -25,8 +26,8 @@ pub struct Queue<'a> {
     pub worker: Worker<'a>,
     folder: &'a Folder,
     messages: &'a Messages<'a>,
-    /// The lines already warned of, by text and reason, since their numbers change as jobs finish.
-    warned: HashSet<(String, String)>,
+    /// The lines already warned of, by a hash of text and reason, since their numbers change.
+    warned: HashSet<u64>,
 }
 
 impl<'a> Queue<'a> {
@@ -47,15 +48,14 @@ impl<'a> Queue<'a> {
         let mut new = 0;
         for line in self.worker.work().lines() {
             let Some(reason) = objection(self.folder, line) else { continue };
-            let key = (line.text(), reason);
+            let key = BuildHasherDefault::<DefaultHasher>::new().hash_one((line.text(), &reason));
             if !earlier.contains(&key) {
                 new += 1;
                 if new <= MOST_WARNINGS {
                     self.messages.warn(format_args!(
-                        "{} line {} stays, and is not run: {}",
+                        "{} line {} stays, and is not run: {reason}",
                         path.display(),
-                        line.number,
-                        key.1
+                        line.number
                     ));
                 }
             }

@@ -6,9 +6,9 @@ use crate::Assignment;
 
 /// Why a job ended without its answer.
 pub enum Setback {
-    /// It saved and stopped, as it was asked to.
+    /// The job saved and stopped, as it was asked to.
     Stopped,
-    /// It cannot run on this device now. Another program may give memory back, or a user free disk.
+    /// The job cannot run on this device now. Another program may give memory back, or a user free disk.
     Refused(Error),
     Failed(Error, Blame),
     /// The folder failed, so no line would fare better, on any device.
@@ -29,7 +29,7 @@ pub enum Blame {
 }
 
 impl Setback {
-    /// The blame for a failure is as if the device had passed its check.
+    /// Sorts an error. The blame for a failure assumes that the device passes its check.
     pub fn of(job: &Assignment, error: Error) -> Self {
         let named = |class| Error::new(class, format!("{job}: {error}"));
         match error.class() {

@@ -16,6 +16,7 @@ use residuum_job::{Error, Progress, Result, Settings, Watcher, publishing_interv
 use residuum_primality::Options;
 
 use super::diagnosis;
+use super::failed_runs::FailedRuns;
 use super::messages::Messages;
 use super::setback::{Blame, Setback};
 use super::tasks::Computed;
@@ -25,6 +26,9 @@ use crate::{Assignment, Claim, Task};
 pub const REFUSAL_LASTS: Duration = Duration::from_secs(30 * 60);
 /// An editor empties the file for a moment when it saves, which must not stop a job.
 const TIME_BEFORE_SETTING_ASIDE: Duration = Duration::from_millis(1500);
+/// The watchdog ends the process when a driver hangs, so a job that has stood still for this long
+/// counts as having ended the run, until it moves again. A card's shortest deadline is twice as long.
+const STALL: Duration = Duration::from_secs(30);
 const LOGGING_INTERVAL: Duration = Duration::from_secs(10 * 60);
 /// What a main thread has on Linux, since a driver compiles kernels on the thread that calls it.
 const JOB_STACK_BYTES: usize = 8 << 20;
@@ -36,7 +40,7 @@ pub struct Context {
     pub options: Options,
     /// Where the job runs: the slot's device, or the fastest once the job has chosen it.
     pub device: OnceLock<Device>,
-    /// Whether another device has been lost to this line.
+    /// Whether another device, or an earlier run, has been lost to this line.
     pub is_suspect: bool,
     progress: Mutex<Option<Progress>>,
     /// Asks the job to save and stop, for another one's sake.
@@ -58,9 +62,10 @@ pub struct Slot<'a> {
     device: Option<Device>,
     pub running: Option<Running<'a>>,
     pub loss: Option<Loss>,
-    /// Whether it was put back in use, and has finished no job since.
+    /// Whether the device was put back in use, and has finished no job since.
     pub was_reinstated: bool,
-    /// The refused jobs, each with when it was refused and for how long. They are kept by exponent, since there may be thousands.
+    /// The refused jobs, each with when it was refused and for how long. They are kept by
+    /// exponent, since there may be thousands.
     refused: HashMap<u64, Vec<(Assignment, Instant, Duration)>>,
 }
 
@@ -84,7 +89,7 @@ impl<'a> Slot<'a> {
         self.running.is_none() && self.loss.is_none()
     }
 
-    /// Whether it is out of use for what may be this line's fault.
+    /// Whether the device is out of use for what may be this line's fault.
     pub fn was_lost_to(&self, job: &Assignment) -> bool {
         self.loss.as_ref().is_some_and(|it| it.blame != Blame::Device && it.job.is_same_work(job))
     }
@@ -94,7 +99,8 @@ impl<'a> Slot<'a> {
         self.refused.entry(job.exponent).or_default().push((job.clone(), Instant::now(), time));
     }
 
-    /// Ends the refusals whose time is over, but not while a job runs, which a hopeless line would otherwise interrupt again and again.
+    /// Ends the refusals whose time is over, but not while a job runs, which a hopeless line
+    /// would otherwise interrupt again and again.
     pub fn forget_old_refusals(&mut self) {
         if self.running.is_none() {
             self.refused.retain(|_, jobs| {
@@ -134,12 +140,15 @@ impl<'a> Slot<'a> {
             thread.map_err(|error| Error::failed(format!("cannot start a thread: {error}")))?;
         let now = Instant::now();
         self.running = Some(Running {
+            failed_runs: FailedRuns::load(&claim),
             claim,
             context,
             thread,
             started: now,
             published: now,
             logged: now,
+            advanced: (0.0, now),
+            is_stalled: false,
             out_of_turn: None,
             has_lost_its_turn: false,
         });
@@ -163,6 +172,11 @@ pub struct Running<'a> {
     started: Instant,
     published: Instant,
     logged: Instant,
+    /// The fraction that the job has reached, and when it did.
+    advanced: (f64, Instant),
+    failed_runs: FailedRuns,
+    /// Whether the record on disk counts this run too, since the job stands still.
+    is_stalled: bool,
     /// Since when another job should have had its slot.
     out_of_turn: Option<Instant>,
     pub has_lost_its_turn: bool,
@@ -173,8 +187,28 @@ impl Running<'_> {
         self.claim.job()
     }
 
+    /// How far the job has come, from 0 to 1.
+    pub fn fraction(&self) -> f64 {
+        self.context.progress.lock().as_ref().map_or(0.0, |progress| progress.fraction)
+    }
+
+    fn update_failed_runs(&mut self) {
+        let fraction = self.fraction();
+        if fraction != self.advanced.0 {
+            self.advanced = (fraction, Instant::now());
+            let is_cleared = self.failed_runs.clear_if_past(fraction);
+            if std::mem::take(&mut self.is_stalled) || is_cleared {
+                self.failed_runs.save(&self.claim);
+            }
+        } else if self.advanced.1.elapsed() >= STALL && !self.is_stalled {
+            self.is_stalled = true;
+            self.failed_runs.and_one_at(fraction).save(&self.claim);
+        }
+    }
+
     /// Publishes and logs the job's progress, if it is time to.
     pub fn report(&mut self, messages: &Messages) {
+        self.update_failed_runs();
         if self.published.elapsed() >= publishing_interval(self.started) {
             self.published = Instant::now();
             publish(&self.claim, &self.context, messages);
@@ -213,6 +247,9 @@ impl Running<'_> {
     /// Waits for the job's thread.
     pub fn join(self, messages: &Messages) -> (Arc<Claim>, Result<Computed, Setback>) {
         let ended = self.thread.join().unwrap_or_else(|payload| panic::resume_unwind(payload));
+        if self.is_stalled {
+            self.failed_runs.save(&self.claim);
+        }
         if ended.is_err() {
             publish(&self.claim, &self.context, messages);
         }

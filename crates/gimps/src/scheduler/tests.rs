@@ -13,12 +13,13 @@ fn miscompute(claim: &Claim, context: &Context, watcher: &dyn Watcher) -> Result
     }
 }
 
-/// The end of a run over that line and a good one, with the log, the results and the lines left.
-fn run_on(devices: &str) -> (Result, [String; 3]) {
+/// The end of the last of several runs over that line and a good one, with the log, the results and
+/// the lines left.
+fn run_on(devices: &str, runs: usize) -> (Result, [String; 3]) {
     let dir = tempfile::tempdir().unwrap();
     let folder = Folder::new(dir.path(), None);
-    let work = |lines: &str| {
-        fs::write(folder.work_file(), lines).unwrap();
+    fs::write(folder.work_file(), "PRP=44497\nTest=521\n").unwrap();
+    let work = || {
         let (settings, options) =
             (Settings { threads: Some(1), ..Settings::default() }, Options::default());
         let request = Request {
@@ -36,21 +37,30 @@ fn run_on(devices: &str) -> (Result, [String; 3]) {
         };
         serve(&request, miscompute, &Messages::new(&front_end, Log::new(folder.log_file()), None))
     };
-    let ended = work("PRP=44497\nTest=521\n").and_then(|summary| summary.verdict);
+    (1..runs).for_each(|_| assert!(work().is_err()));
+    let ended = work().and_then(|summary| summary.verdict);
     let files = [folder.log_file(), folder.results_file(), folder.work_file()];
     (ended, files.map(|file| fs::read_to_string(file).unwrap_or_default()))
 }
 
 #[test]
 fn wrong_results_stop_a_lone_device() {
-    let (ended, [_, results, _]) = run_on("cpu");
+    let (ended, [_, results, _]) = run_on("cpu", 1);
     assert!(ended.unwrap_err().to_string().contains("is not computing reliably"));
     assert_eq!(results, "");
 }
 
 #[test]
+fn a_line_that_has_ended_three_runs_is_passed_over() {
+    let (ended, [log, results, lines]) = run_on("cpu", 4);
+    assert_eq!(ended.unwrap_err().to_string(), "PRP M44497 failed, and its line stays");
+    assert!(log.contains("it ended the last 3 runs"), "{log}");
+    assert!(results.starts_with("{\"exponent\":521,") && lines == "PRP=44497\n", "{results}");
+}
+
+#[test]
 fn a_line_that_goes_wrong_on_two_devices_is_held_back_and_they_go_on() {
-    let (ended, [log, results, lines]) = run_on("cpu,cpu");
+    let (ended, [log, results, lines]) = run_on("cpu,cpu", 1);
     assert_eq!(ended.unwrap_err().to_string(), "PRP M44497 failed, and its line stays");
     assert!(log.contains("two devices failed on it"), "{log}");
     assert_eq!(log.matches("cpu goes on with other work").count(), 2, "{log}");
