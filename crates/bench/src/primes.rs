@@ -31,7 +31,8 @@ pub fn run(settings: &Settings, counts: &[u128], sieves: &[u64]) -> Result<Repor
     settings.peers.check(counter::NAMES, &[])?;
     let greatest = counts.iter().copied().max().unwrap_or(1 << 64);
     let bench = Bench::on_fastest(settings, |device| {
-        Memory::check_together(&Parameters::tuned(greatest, device)?, slice::from_ref(device))?;
+        // Tuning fails for a device whose memory is too small.
+        Parameters::tuned(greatest, device)?;
         Ok(Workload::Count(greatest).seconds(device)?)
     })?;
     let (mut counts, mut sieves) = (counts.to_vec(), sieves.to_vec());

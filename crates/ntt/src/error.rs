@@ -1,10 +1,10 @@
 //! What can go wrong in planning or running a transform.
 
-use residuum_device::{Classify, ErrorClass};
 use std::io;
 
-use crate::MAX_LENGTH;
-use crate::odd::MAX_ODD;
+use residuum_device::{Classify, ErrorClass};
+
+use crate::options::{MAX_LENGTH, MAX_ODD};
 
 /// Why a transform could not be planned or run. A refused call has changed no value.
 #[derive(Debug, thiserror::Error)]
@@ -41,10 +41,10 @@ pub enum Error {
     #[error("the value {value} at index {index} is not below the modulus {modulus}")]
     Unreduced { index: usize, value: u128, modulus: u128 },
     /// Resident values belong to another prime.
-    #[error("these values are kept modulo {theirs}, and the transform is modulo {ours}")]
+    #[error("the resident values are kept modulo {theirs}, and the transform is modulo {ours}")]
     OtherModulus { theirs: u128, ours: u128 },
     /// Resident values are on another device.
-    #[error("these values are not on {0}, where the transform runs")]
+    #[error("the resident values are not on {0}, where the transform runs")]
     OtherDevice(String),
     /// The values are more than one buffer of the device holds.
     #[error("the values need {needed} bytes in one buffer, and {device} allows {available}")]
@@ -55,8 +55,8 @@ pub enum Error {
     /// `RESIDUUM_SIMD` names no level.
     #[error(transparent)]
     Simd(#[from] residuum_lanes::simd::LevelError),
-    /// The system refused memory or a thread.
-    #[error("the system refused memory or a thread: {0}")]
+    /// The system refused memory.
+    #[error("the system refused memory: {0}")]
     System(#[from] io::Error),
     /// The device failed.
     #[error(transparent)]

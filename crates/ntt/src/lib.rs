@@ -21,13 +21,13 @@
 mod arithmetic;
 mod cpu;
 mod error;
+mod evaluation;
 mod field;
 mod gpu;
 mod method;
 mod odd;
 mod options;
 mod plan;
-mod point;
 mod problem;
 mod resident;
 mod search;
@@ -37,9 +37,9 @@ mod tables;
 pub mod testing;
 
 pub use error::Error;
-pub use options::{NttOptions, Order, Value, Wrap};
+pub use options::{MAX_LENGTH, NttOptions, Order, Value, Wrap};
 pub use plan::Ntt;
-pub use problem::{MAX_LENGTH, check_length};
+pub use problem::check_length;
 pub use resident::Resident;
 pub use search::{Capacity, NttPrime, PrimeSearch, Sign};
 pub use selftest::{check, selftest};

@@ -1,32 +1,29 @@
-//! The top of the tree: from x^N ∓ 1 to its `odd` nodes, in one step.
+//! The odd-radix stage at the top of the tree: from x^N ∓ 1 to its `odd` nodes.
 //!
-//! A lane holds `odd` evenly spaced values, and the step is their Fourier transform. Mirrored
-//! inputs are folded first, which leaves about `odd`/2 products a value. The Mersenne test's step
-//! is that of real numbers, and keeps conjugate frequencies together; here each is a node.
+//! A lane holds `odd` evenly spaced values, and the stage is their Fourier transform. Mirrored
+//! inputs are folded first, which leaves about `odd`/2 products a value. The Mersenne test's stage
+//! is for real numbers, and keeps conjugate frequencies together; here each frequency is a node.
 
-use crate::Wrap;
 use crate::arithmetic::Arithmetic;
+use crate::options::{MAX_ODD, Wrap};
 
-/// The greatest odd factor of a length.
-pub(crate) const MAX_ODD: usize = 15;
-
-/// Takes `points` of the whole, which are reduced, to one of each top node. Or unless `down`, takes
-/// them back but for a factor of `odd`. The results are reduced.
+/// Takes `points` of the whole, which are reduced, to one of each top node. The inverse takes
+/// them back, but for a factor of `odd`. The results are reduced.
 ///
 /// `constants` are the cosine and i times the sine of each multiple of this direction's angle.
 #[inline(always)]
-pub(crate) fn step<A: Arithmetic>(
+pub(crate) fn stage<A: Arithmetic>(
     arithmetic: A,
     points: &mut [A::Point],
     constants: &[[A::Twiddle; 2]],
     wrap: Wrap,
-    down: bool,
+    is_forward: bool,
 ) {
     let odd = points.len();
     // The roots of x^odd + 1 are those of x^odd − 1 negated, and in their order they start halfway.
     let turn = if wrap == Wrap::Negacyclic { odd / 2 } else { 0 };
-    let (turn_in, turn_out) = if down { (0, turn) } else { (turn, 0) };
-    if down {
+    let (turn_in, turn_out) = if is_forward { (0, turn) } else { (turn, 0) };
+    if is_forward {
         alternate(arithmetic, points, wrap);
     } else {
         for point in points.iter_mut() {
@@ -53,7 +50,7 @@ pub(crate) fn step<A: Arithmetic>(
         points[wrapped(k + turn_out, odd)] = arithmetic.add(sums[0], sums[1]);
         points[wrapped(odd - k + turn_out, odd)] = arithmetic.sub(sums[0], sums[1]);
     }
-    if !down {
+    if !is_forward {
         alternate(arithmetic, points, wrap);
     }
 }

@@ -4,6 +4,11 @@ use std::fmt::{Debug, Display};
 
 use bytemuck::Pod;
 
+/// The greatest length of a transform.
+pub const MAX_LENGTH: usize = 1 << 30;
+/// The greatest odd factor of a length.
+pub(crate) const MAX_ODD: usize = 15;
+
 /// The polynomial that products are reduced by.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Wrap {
@@ -34,7 +39,7 @@ pub struct NttOptions {
     /// The root of unity, to match another library's. See [`Ntt::root`](crate::Ntt::root).
     pub root: Option<u128>,
     /// Multiply on 24-bit limbs: for primes below 2^24 in `u32`, and below 2^48 in `u64`. Values
-    /// of `u128` always are.
+    /// of `u128` always use such limbs.
     pub limbs24: bool,
 }
 

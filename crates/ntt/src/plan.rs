@@ -10,7 +10,7 @@ use residuum_lanes::simd::{Level, Pages};
 
 use crate::cpu::{self, CpuPlan};
 use crate::gpu::GpuPlan;
-use crate::problem::{Job, Problem};
+use crate::problem::{Operation, Problem};
 use crate::resident::Memory;
 use crate::{Error, NttOptions, Order, Resident, Value, Wrap};
 
@@ -78,23 +78,23 @@ impl<T: Value> Ntt<T> {
 
     /// Takes each polynomial's coefficients to its values at the roots, as [`Wrap`] says.
     pub fn forward(&self, values: &mut [T]) -> Result<(), Error> {
-        self.run(Job::Forward, values, None)
+        self.run(Operation::Forward, values, None)
     }
 
     /// Undoes [`forward`](Self::forward), the division by N included.
     pub fn inverse(&self, values: &mut [T]) -> Result<(), Error> {
-        self.run(Job::Inverse, values, None)
+        self.run(Operation::Inverse, values, None)
     }
 
-    /// Multiplies each polynomial by the same one of `other`, modulo x^N ∓ 1.
+    /// Multiplies each polynomial by the matching one of `other`, modulo x^N ∓ 1.
     pub fn convolve(&self, values: &mut [T], other: &[T]) -> Result<(), Error> {
-        self.run(Job::Convolve, values, Some(other))
+        self.run(Operation::Convolve, values, Some(other))
     }
 
-    /// Multiplies each value by the same one of `other`: the middle of a convolution, for an
+    /// Multiplies each value by the matching one of `other`: the middle of a convolution, for an
     /// operand that is transformed once and used often.
     pub fn multiply(&self, values: &mut [T], other: &[T]) -> Result<(), Error> {
-        self.run(Job::Multiply, values, Some(other))
+        self.run(Operation::Multiply, values, Some(other))
     }
 
     /// Copies a batch to the device, where the `_resident` calls work on it with no transfer.
@@ -118,12 +118,12 @@ impl<T: Value> Ntt<T> {
 
     /// [`forward`](Self::forward), on the device.
     pub fn forward_resident(&self, values: &mut Resident<T>) -> Result<(), Error> {
-        self.run_resident(Job::Forward, values, None)
+        self.run_resident(Operation::Forward, values, None)
     }
 
     /// [`inverse`](Self::inverse), on the device.
     pub fn inverse_resident(&self, values: &mut Resident<T>) -> Result<(), Error> {
-        self.run_resident(Job::Inverse, values, None)
+        self.run_resident(Operation::Inverse, values, None)
     }
 
     /// [`convolve`](Self::convolve), on the device.
@@ -132,7 +132,7 @@ impl<T: Value> Ntt<T> {
         values: &mut Resident<T>,
         other: &Resident<T>,
     ) -> Result<(), Error> {
-        self.run_resident(Job::Convolve, values, Some(other))
+        self.run_resident(Operation::Convolve, values, Some(other))
     }
 
     /// [`multiply`](Self::multiply), on the device.
@@ -141,14 +141,14 @@ impl<T: Value> Ntt<T> {
         values: &mut Resident<T>,
         other: &Resident<T>,
     ) -> Result<(), Error> {
-        self.run_resident(Job::Multiply, values, Some(other))
+        self.run_resident(Operation::Multiply, values, Some(other))
     }
 
     /// One step of the Chinese remainder theorem, by Garner's method: from each value subtracts the
-    /// same one of `digits`, which are kept modulo a smaller prime p, and divides by p.
+    /// matching one of `digits`, which are kept modulo a smaller prime p, and divides by p.
     ///
     /// Take numbers' residues modulo p₀ < p₁ < …, and lift each set by all the earlier ones, in
-    /// order. They become the digits d of the numbers d₀ + p₀·(d₁ + p₁·(d₂ + …)).
+    /// order. The sets become the digits d of the numbers d₀ + p₀·(d₁ + p₁·(d₂ + …)).
     pub fn lift_resident(
         &self,
         values: &mut Resident<T>,
@@ -159,50 +159,55 @@ impl<T: Value> Ntt<T> {
             return Err(Error::OtherModulus { theirs, ours: modulus.field.q });
         }
         let factor = modulus.factor(modulus.field.inverse(theirs));
-        self.run_resident(Job::Lift(factor), values, Some(digits))
+        self.run_resident(Operation::Lift(factor), values, Some(digits))
     }
 
-    fn run(&self, job: Job, values: &mut [T], other: Option<&[T]>) -> Result<(), Error> {
+    fn run(
+        &self,
+        operation: Operation,
+        values: &mut [T],
+        other: Option<&[T]>,
+    ) -> Result<(), Error> {
         self.check_batch(values.len(), other.map(<[T]>::len))?;
         self.check_reduced(values)?;
         other.map_or(Ok(()), |other| self.check_reduced(other))?;
         let (data, other) = (cast_slice_mut(values), cast_slice(other.unwrap_or_default()));
         match &self.backend {
-            Backend::Cpu(plan) => plan.run(job, data, other),
-            Backend::Gpu(plan, _) => plan.run_on_host(job, data, other),
+            Backend::Cpu(plan) => plan.run(operation, data, other),
+            Backend::Gpu(plan, _) => plan.run_on_host(operation, data, other),
         }
     }
 
     fn run_resident(
         &self,
-        job: Job,
+        operation: Operation,
         values: &mut Resident<T>,
         other: Option<&Resident<T>>,
     ) -> Result<(), Error> {
         self.check_batch(values.len, other.map(Resident::len))?;
-        let alike = other.filter(|_| !matches!(job, Job::Lift(_))).map(|other| other.modulus);
-        if let Some(theirs) =
-            alike.into_iter().chain([values.modulus]).find(|&q| q != self.modulus())
-        {
+        let alike = other.filter(|_| !matches!(operation, Operation::Lift(_)));
+        let mut moduli = alike.map(|other| other.modulus).into_iter().chain([values.modulus]);
+        if let Some(theirs) = moduli.find(|&q| q != self.modulus()) {
             return Err(Error::OtherModulus { theirs: theirs.into(), ours: self.modulus().into() });
         }
         let words = values.len * self.problem.modulus.size;
+        let is_ours = |queue: &_, plan: &GpuPlan| Arc::ptr_eq(queue, &plan.queue);
         match (&self.backend, &mut values.memory, other.map(|other| &other.memory)) {
-            (Backend::Cpu(plan), Memory::Host(data), None) => plan.run(job, data.view_mut(), &[]),
-            (Backend::Cpu(plan), Memory::Host(data), Some(Memory::Host(other))) => {
-                plan.run(job, data.view_mut(), other.view())
+            (Backend::Cpu(plan), Memory::Host(data), None) => {
+                plan.run(operation, data.view_mut(), &[])
             }
-            (Backend::Gpu(plan, _), Memory::Device(queue, data), None)
-                if Arc::ptr_eq(queue, &plan.queue) =>
-            {
-                plan.run(job, [data, data], words)
+            (Backend::Cpu(plan), Memory::Host(data), Some(Memory::Host(other))) => {
+                plan.run(operation, data.view_mut(), other.view())
+            }
+            (Backend::Gpu(plan, _), Memory::Device(queue, data), None) if is_ours(queue, plan) => {
+                plan.run(operation, [data, data], words)
             }
             (
                 Backend::Gpu(plan, _),
                 Memory::Device(queue, data),
                 Some(Memory::Device(its, other)),
-            ) if Arc::ptr_eq(queue, &plan.queue) && Arc::ptr_eq(its, queue) => {
-                plan.run(job, [data, other], words)
+            ) if is_ours(queue, plan) && is_ours(its, plan) => {
+                plan.run(operation, [data, other], words)
             }
             _ => Err(Error::OtherDevice(self.device.clone())),
         }
@@ -221,7 +226,7 @@ impl<T: Value> Ntt<T> {
 
     fn check_reduced(&self, values: &[T]) -> Result<(), Error> {
         let is_reduced = match &self.backend {
-            Backend::Cpu(plan) => plan.is_reduced(cast_slice(values))?,
+            Backend::Cpu(plan) => plan.is_reduced(cast_slice(values)),
             Backend::Gpu(_, level) => cpu::is_reduced(&self.problem, *level, cast_slice(values)),
         };
         if is_reduced { Ok(()) } else { self.find_unreduced(values) }

@@ -1,14 +1,11 @@
-//! A transform that has been found possible, and the jobs that it can do.
+//! A transform that has been found possible, and the operations that it can do.
 
 use residuum_passes::bit_reversed;
 
 use crate::field::Field;
 use crate::method::{Factor, Method, Modulus};
-use crate::odd::MAX_ODD;
+use crate::options::{MAX_LENGTH, MAX_ODD};
 use crate::{Error, NttOptions, Order, Wrap};
-
-/// The greatest length of a transform.
-pub const MAX_LENGTH: usize = 1 << 30;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Problem {
@@ -19,13 +16,13 @@ pub(crate) struct Problem {
     pub wrap: Wrap,
     pub order: Order,
     pub root: u128,
-    /// 1/N, and R/N for the way up from products.
+    /// 1/N, and R/N for the inverse transform of a product.
     scales: [Factor; 2],
 }
 
-/// What is done to a batch, in place. The last three take another of the same size.
+/// What is done to a batch, in place. The last three take a second batch of the same size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Job {
+pub(crate) enum Operation {
     Forward,
     Inverse,
     Convolve,
@@ -93,13 +90,13 @@ impl Problem {
         (place >> levels) + self.odd * bit_reversed(place as u64, levels) as usize
     }
 
-    /// What a job's results are multiplied by in the end.
-    pub fn scale(&self, job: Job) -> Factor {
-        match job {
-            Job::Forward | Job::Inverse => self.scales[0],
-            Job::Convolve => self.scales[1],
-            Job::Multiply => self.modulus.factor(self.modulus.radix),
-            Job::Lift(factor) => factor,
+    /// What an operation's results are multiplied by in the end.
+    pub fn scale(&self, operation: Operation) -> Factor {
+        match operation {
+            Operation::Forward | Operation::Inverse => self.scales[0],
+            Operation::Convolve => self.scales[1],
+            Operation::Multiply => self.modulus.factor(self.modulus.radix),
+            Operation::Lift(factor) => factor,
         }
     }
 }

@@ -29,7 +29,7 @@ impl<T: Value> Resident<T> {
         self.len
     }
 
-    /// Whether there are none.
+    /// Whether there are no values.
     pub fn is_empty(&self) -> bool {
         self.len == 0
     }

@@ -11,10 +11,10 @@ use crate::field::{Field, prime_factors};
 /// What a prime is congruent to, modulo the length.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Sign {
-    /// 1: the roots of unity are residues, as an [`Ntt`](crate::Ntt) needs.
+    /// q ≡ 1: the roots of unity are residues, as an [`Ntt`](crate::Ntt) needs.
     #[default]
     PlusOne,
-    /// −1: they lie in GF(q²), as those of the Mersenne test's exact engine do.
+    /// q ≡ −1: the roots of unity lie in GF(q²), as in the Mersenne test's `ntt` engine.
     MinusOne,
 }
 
@@ -26,7 +26,7 @@ pub struct NttPrime {
     /// The root of unity of order N that an [`Ntt`](crate::Ntt) would take. For
     /// [`Sign::MinusOne`] it is z + 1/z, for a root z of that order.
     pub root: u128,
-    /// An N-th root of 2, which a weighted transform needs, if there is one.
+    /// An N-th root of 2, which an IBDWT needs, if there is one.
     pub root_of_two: Option<u128>,
 }
 
@@ -154,9 +154,9 @@ fn root_of_two(field: Field, n: u64) -> u128 {
         }
         weight *= p;
     }
-    let shared = gcd(a, wide);
+    let common = gcd(a, wide);
     let bound =
-        field.pow(field.pow(generator, logarithm / shared), inverse(wide / shared, a / shared));
+        field.pow(field.pow(generator, logarithm / common), inverse(wide / common, a / common));
     field.mul(bound, field.pow(free, inverse(wide, b)))
 }
 
@@ -169,12 +169,12 @@ pub struct Capacity {
 }
 
 impl Capacity {
-    /// With no prime yet.
+    /// The capacity of a length with no prime yet.
     pub fn new(length: u64) -> Self {
         Self { length, modulus_bits: 0.0 }
     }
 
-    /// With one prime more.
+    /// The capacity with one prime more.
     #[must_use]
     pub fn with(self, prime: u128) -> Self {
         Self { modulus_bits: self.modulus_bits + (prime as f64).log2(), ..self }
@@ -193,7 +193,7 @@ impl Capacity {
         u128::from(self.length) * u128::from(self.digit_bits())
     }
 
-    /// Its decimal digits, rounded down.
+    /// The decimal digits of the product, rounded down.
     pub fn decimal_digits(self) -> u128 {
         (self.product_bits() as f64 * LOG10_2) as u128
     }

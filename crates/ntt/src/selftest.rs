@@ -4,9 +4,9 @@ use std::{array, iter};
 
 use residuum_device::Device;
 
+use crate::evaluation::Evaluator;
 use crate::method::GOLDILOCKS;
-use crate::point::Point;
-use crate::tables::Points;
+use crate::tables::Frequencies;
 use crate::{Error, Ntt, NttOptions, Order, PrimeSearch, Sign, Value, Wrap};
 
 /// The frequencies of each result that are evaluated directly. Every value enters each of them.
@@ -20,10 +20,8 @@ const BABY_BEAR: u128 = 0x7800_0001;
 /// with each other: the inverse must undo the transform, and take products to the convolution.
 pub fn check<T: Value>(ntt: &Ntt<T>) -> Result<(), Error> {
     let (problem, length) = (&ntt.problem, ntt.length());
-    let (field, points) = (problem.modulus.field, Points::new(problem, problem.root));
-    let expect = |holds: bool, operation| {
-        holds.then_some(()).ok_or_else(|| Error::WrongResult { plan: ntt.to_string(), operation })
-    };
+    let (field, points) = (problem.modulus.field, Frequencies::new(problem, problem.root));
+    let expect = |holds, operation| require(ntt, holds, operation);
     let mut random = fastrand::Rng::with_seed(length as u64);
     let [first, second] = [(); 2].map(|()| batch::<T>(field.q, length, random.fork()));
     let samples = [(); SAMPLES].map(|()| {
@@ -32,7 +30,7 @@ pub fn check<T: Value>(ntt: &Ntt<T>) -> Result<(), Error> {
             Order::Natural => place,
             Order::BitReversed => problem.frequency_at(place, problem.levels),
         });
-        (place, Point::new(field, point, length))
+        (place, Evaluator::new(field, point, length))
     });
     let evaluated = |all: &[T]| samples.each_ref().map(|(_, point)| point.evaluate(&all[..length]));
     let picked = |all: &[T]| samples.each_ref().map(|&(place, _)| all[place].into());
@@ -74,14 +72,13 @@ fn check_lift<T: Value>(ntt: &Ntt<T>, lower: &Ntt<T>) -> Result<(), Error> {
     let digits = |prime: u128| (0..count).map(move |index| prime - 1 - index % prime);
     let values = digits(p).zip(digits(q)).map(|(low, high)| field.add(low, field.mul(p, high)));
     let mut values = ntt.upload(&values.map(T::truncated).collect::<Vec<_>>())?;
-    ntt.lift_resident(
-        &mut values,
-        &lower.upload(&digits(p).map(T::truncated).collect::<Vec<_>>())?,
-    )?;
-    match values.to_vec()?.into_iter().map(T::into).eq(digits(q)) {
-        true => Ok(()),
-        false => Err(Error::WrongResult { plan: ntt.to_string(), operation: "lift" }),
-    }
+    let lower_digits = lower.upload(&Vec::from_iter(digits(p).map(T::truncated)))?;
+    ntt.lift_resident(&mut values, &lower_digits)?;
+    require(ntt, values.to_vec()?.into_iter().map(T::into).eq(digits(q)), "lift")
+}
+
+fn require<T: Value>(ntt: &Ntt<T>, holds: bool, operation: &'static str) -> Result<(), Error> {
+    holds.then_some(()).ok_or_else(|| Error::WrongResult { plan: ntt.to_string(), operation })
 }
 
 /// Checks every arithmetic, in one pass and in two, with both wraps, both orders and some odd

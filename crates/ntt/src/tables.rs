@@ -36,12 +36,12 @@ pub(crate) struct Powers {
     pub high: usize,
 }
 
-/// Offsets count values.
+/// Where each table is in the buffer, counted in values.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Layout {
+pub(crate) struct Offsets {
     pub whole: Heap,
     pub twisted: Heap,
-    /// From a twiddle to its Shoup quotient; 0 if it has none.
+    /// The distance from a twiddle to its Shoup quotient; 0 if it has none.
     pub plane: usize,
     pub powers: Powers,
     /// The constants of [`crate::odd`].
@@ -49,7 +49,7 @@ pub(crate) struct Layout {
 }
 
 pub(crate) struct Tables {
-    pub layout: Layout,
+    pub offsets: Offsets,
     pub words: Vec<u32>,
 }
 
@@ -57,7 +57,7 @@ pub(crate) struct Tables {
 const ALIGNMENT: usize = 16;
 
 impl Tables {
-    /// For the way down, and for the way up.
+    /// The forward and the inverse tables.
     pub fn both(problem: &Problem, twist: Option<Twist>) -> [Self; 2] {
         let inverse = problem.modulus.field.inverse(problem.root);
         [problem.root, inverse].map(|root| Self::new(problem, root, twist))
@@ -65,7 +65,7 @@ impl Tables {
 
     fn new(problem: &Problem, root: u128, twist: Option<Twist>) -> Self {
         let (modulus, odd, levels) = (problem.modulus, problem.odd, problem.levels);
-        let (field, points) = (modulus.field, Points::new(problem, root));
+        let (field, points) = (modulus.field, Frequencies::new(problem, root));
         let mut twiddles = vec![0; odd];
         for depth in 0..twist.map_or(levels, |twist| twist.depth + twist.levels) {
             for top in 0..odd {
@@ -73,8 +73,8 @@ impl Tables {
                 points.extend_level(&mut twiddles, first, depth);
             }
         }
-        let mut layout = Layout { whole: Heap { start: 0, roots: odd }, ..Layout::default() };
-        layout.twisted.start = align(&mut twiddles);
+        let mut offsets = Offsets { whole: Heap { start: 0, roots: odd }, ..Offsets::default() };
+        offsets.twisted.start = align(&mut twiddles);
         if let Some(twist) = twist {
             points.extend_level(&mut twiddles, 1, levels - twist.depth - 1);
         }
@@ -87,12 +87,12 @@ impl Tables {
                 words.extend(modulus.words(number));
             }
         }
-        layout.plane = count * (parts - 1);
-        layout.odd = points.odd_constants();
+        offsets.plane = count * (parts - 1);
+        offsets.odd = points.odd_constants();
         if let Some(twist) = twist {
-            layout.powers = points.add_powers(problem, &mut words, twist);
+            offsets.powers = points.add_powers(problem, &mut words, twist);
         }
-        Self { layout, words }
+        Self { offsets, words }
     }
 }
 
@@ -102,7 +102,7 @@ fn align(twiddles: &mut Vec<u128>) -> usize {
 }
 
 /// The points that a transform evaluates at: frequency f has `first`·`step`^f.
-pub(crate) struct Points {
+pub(crate) struct Frequencies {
     modulus: Modulus,
     odd: usize,
     levels: u32,
@@ -110,7 +110,7 @@ pub(crate) struct Points {
     step: u128,
 }
 
-impl Points {
+impl Frequencies {
     pub fn new(problem: &Problem, root: u128) -> Self {
         let Problem { modulus, odd, levels, .. } = *problem;
         let (first, step) = match problem.wrap {

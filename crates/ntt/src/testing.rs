@@ -5,8 +5,8 @@ use residuum_lanes::record::Kernel;
 use residuum_lanes::simd::Level;
 use residuum_passes::tile::Tile;
 
-use crate::gpu::{Blueprint, Geometry};
-use crate::problem::{Job, Problem};
+use crate::gpu::{Context, PassLayout, calls};
+use crate::problem::{Operation, Problem};
 use crate::{Error, Ntt, NttOptions, Value};
 
 /// [`Ntt::new`], with no instruction set wider than `level`.
@@ -27,19 +27,21 @@ fn problem(modulus: u128, length: usize, options: &NttOptions) -> Result<Problem
 
 /// Each pass's tile on a card, with the points between its positions and its shared memory.
 pub fn tiles(card: &GpuInfo, modulus: u128, length: usize) -> Result<Vec<(Tile, u32, u32)>, Error> {
-    let passes = Geometry::new(&problem(modulus, length, &NttOptions::default())?, card).passes;
+    let passes = PassLayout::new(&problem(modulus, length, &NttOptions::default())?, card).passes;
     Ok(passes.into_iter().map(|pass| (pass.tile, pass.span, pass.shared_bytes)).collect())
 }
 
-/// The kernels of a transform, its inverse and a convolution, for a card that need not be here.
+/// The kernels of a transform and of its inverse, for a card that need not be here.
 pub fn kernels(
     card: &GpuInfo,
     modulus: u128,
     length: usize,
     options: &NttOptions,
 ) -> Result<Vec<Kernel>, Error> {
-    let (blueprint, _) = Blueprint::new(&problem(modulus, length, options)?, card);
-    Ok(blueprint.kernels_of(&[Job::Forward, Job::Inverse, Job::Convolve]))
+    let (context, _) = Context::new(&problem(modulus, length, options)?, card);
+    let calls = [Operation::Forward, Operation::Inverse]
+        .map(|operation| calls(&context.problem, &context.layout, operation));
+    Ok(calls.concat().into_iter().map(|call| context.kernel(call.0)).collect())
 }
 
 /// Makes a plan misstate its root, so that it computes the wrong transform.

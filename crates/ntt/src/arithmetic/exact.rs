@@ -13,7 +13,7 @@ pub(crate) trait Product<W: Words>: Copy {
     fn of(self, words: W, a: W::Word, b: W::Word, q: W::Word) -> W::Word;
 }
 
-/// On the words themselves. It holds 1/q modulo R.
+/// The product on whole words. It holds 1/q modulo R.
 #[derive(Clone, Copy)]
 pub(crate) struct OnWords<W: Words>(W::Word);
 
@@ -36,7 +36,7 @@ impl<W: Words> Product<W> for OnWords<W> {
     }
 }
 
-/// On `N` limbs of 24 bits. Sums stay on whole words, where they carry less often.
+/// The product on `N` limbs of 24 bits. Sums stay on whole words, where they carry less often.
 #[derive(Clone, Copy)]
 pub(crate) struct OnLimbs24<W: Words, const N: usize>(Montgomery24<W::Lanes, N>);
 

@@ -1,7 +1,8 @@
 //! Montgomery's product modulo q = 2^64 − 2^32 + 1, which reduces by sums alone.
 //!
-//! On the way down a value is any 64-bit word; on the way up it is reduced. Past 2^64 a sum gains
-//! ε = 2^32 − 1, and below 0 it loses ε. Neither can wrap again if the second operand is at most q.
+//! In the forward transform a value is any 64-bit word; in the inverse it is reduced. Past 2^64 a
+//! sum gains ε = 2^32 − 1, and below 0 it loses ε. Neither can wrap again if the second operand is
+//! at most q.
 
 use residuum_lanes::{Lanes, Number, U32Lanes};
 use residuum_passes::stage::Butterflies;

@@ -1,8 +1,8 @@
 //! Shoup's product with lazy sums (Harvey, "Faster arithmetic for number-theoretic transforms",
 //! 2014), for a prime that leaves `SPARE` bits of its word: 1 or 2.
 //!
-//! With the bound B = `SPARE`·q ≤ R/2, values are in [0, 2B) on the way down and in [0, B) on the
-//! way up. Every product is brought into [0, B), so no sum reaches R.
+//! With the bound B = `SPARE`·q ≤ R/2, values are in [0, 2B) in the forward transform and in [0, B)
+//! in the inverse. Every product is brought into [0, B), so no sum reaches R.
 
 use residuum_passes::stage::Butterflies;
 use residuum_word::Multiplier;

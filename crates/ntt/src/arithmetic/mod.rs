@@ -1,7 +1,7 @@
 //! The butterflies modulo a caller's prime q, written once for SIMD lanes and GPU threads.
 //!
-//! A node x^2m − w² splits into x^m − w and x^m + w, by the butterfly u ± w·v. The way up is
-//! (u + v, (u − v)/w). R is 2 to the power of the bits that the arithmetic multiplies in.
+//! A node x^2m − w² splits into x^m − w and x^m + w, by the butterfly u ± w·v. The inverse
+//! butterfly is (u + v, (u − v)/w). R is 2 to the power of the bits that the arithmetic multiplies in.
 
 mod exact;
 mod goldilocks;

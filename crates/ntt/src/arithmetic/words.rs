@@ -20,7 +20,7 @@ pub(crate) trait Words: Copy {
     fn mul_high(self, a: Self::Word, b: Self::Word) -> Self::Word;
     /// [0, 2·`bound`) to [0, `bound`), for a `bound` of at most R/2.
     fn lowered(self, x: Self::Word, bound: Self::Word) -> Self::Word;
-    /// Takes and returns [0, `q`), for any `q`.
+    /// `a − b` mod `q`. Takes and returns [0, `q`), for any `q`.
     fn sub_mod(self, a: Self::Word, b: Self::Word, q: Self::Word) -> Self::Word;
     /// Applies `operation` to the numbers of each lane.
     fn each(
@@ -30,7 +30,7 @@ pub(crate) trait Words: Copy {
         operation: impl Fn(Wide<Self::Lanes, 3>, Wide<Self::Lanes, 3>) -> Wide<Self::Lanes, 3>,
     ) -> Self::Word;
 
-    /// Takes and returns [0, `q`), for any `q`.
+    /// `a + b` mod `q`. Takes and returns [0, `q`), for any `q`.
     #[inline(always)]
     fn add_mod(self, a: Self::Word, b: Self::Word, q: Self::Word) -> Self::Word {
         self.sub_mod(a, self.minus(q, b), q)

@@ -2,18 +2,19 @@
 //!
 //! Adjacent values lie across the lanes, so a stage gives all lanes one twiddle, until the nodes
 //! are single vectors. Below that, `bottom` shuffles. A *unit* is the node that `bottom` takes, and
-//! `WAYS` counts the stages or units that go [abreast](super::abreast).
+//! `WAYS` counts the stages or units that are [interleaved](super::interleaved).
 
 use residuum_lanes::simd::{Line, Simd};
 use residuum_passes::stage;
 
-use super::abreast::Abreast;
+use super::interleaved::Interleaved;
 use super::registers::Registers;
 use super::twiddles::Twiddles;
 use crate::Wrap;
 use crate::arithmetic::Over;
 use crate::method::Factor;
-use crate::odd::{self, MAX_ODD};
+use crate::odd;
+use crate::options::MAX_ODD;
 use crate::tables::Powers;
 
 #[derive(Clone, Copy)]
@@ -37,10 +38,10 @@ macro_rules! vectorized {
 }
 
 impl<R: Registers, A: Over<R>> Loops<R, A> {
-    /// Splits in `RADIX`, or joins, the `count` nodes of `size` vectors at the start of the line.
-    /// The first has the place `first`, and each child is a multiple of `WAYS`.
+    /// A forward or inverse stage on the `count` nodes of `size` vectors at the start of the line.
+    /// The first node has the place `first`, and each child is a multiple of `WAYS`.
     #[inline(never)]
-    pub fn stage<const DOWN: bool, const RADIX: usize, const WAYS: usize>(
+    pub fn stage<const FORWARD: bool, const RADIX: usize, const WAYS: usize>(
         loops: &Self,
         line: &mut [R::Vector],
         twiddles: &Twiddles,
@@ -64,7 +65,7 @@ impl<R: Registers, A: Over<R>> Loops<R, A> {
                         let (k, way) = (at / WAYS, at % WAYS);
                         points[k][way] = loops.registers.load(&runs.item(k)[way]);
                     }
-                    loops.apply::<DOWN, WAYS>(&mut points, &heap);
+                    loops.apply::<FORWARD, WAYS>(&mut points, &heap);
                     for at in 0..RADIX * WAYS {
                         let (k, way) = (at / WAYS, at % WAYS);
                         runs.item(k)[way] = loops.registers.stored(points[k][way]);
@@ -74,9 +75,9 @@ impl<R: Registers, A: Over<R>> Loops<R, A> {
         });
     }
 
-    /// Takes a line of units down to reduced values, or back. They are a multiple of `WAYS`.
+    /// Transforms a line of units to reduced values, or back. The units are a multiple of `WAYS`.
     #[inline(never)]
-    pub fn bottom<const DOWN: bool, const UNIT: usize, const WAYS: usize>(
+    pub fn bottom<const FORWARD: bool, const UNIT: usize, const WAYS: usize>(
         loops: &Self,
         line: &mut [R::Vector],
         twiddles: &Twiddles,
@@ -92,23 +93,29 @@ impl<R: Registers, A: Over<R>> Loops<R, A> {
                     let (k, way) = (at / WAYS, at % WAYS);
                     points[k][way] = loops.registers.load(&units[way][k]);
                 }
-                if DOWN {
-                    loops.apply::<DOWN, WAYS>(&mut points, &loops.heap::<UNIT, _>(twiddles, place));
-                    loops.within::<DOWN, 2, WAYS>(&mut points, twiddles, place);
-                    loops.within::<DOWN, 4, WAYS>(&mut points, twiddles, place);
-                    loops.within::<DOWN, 8, WAYS>(&mut points, twiddles, place);
-                    loops.within::<DOWN, 16, WAYS>(&mut points, twiddles, place);
+                if FORWARD {
+                    loops.apply::<FORWARD, WAYS>(
+                        &mut points,
+                        &loops.heap::<UNIT, _>(twiddles, place),
+                    );
+                    loops.within::<FORWARD, 2, WAYS>(&mut points, twiddles, place);
+                    loops.within::<FORWARD, 4, WAYS>(&mut points, twiddles, place);
+                    loops.within::<FORWARD, 8, WAYS>(&mut points, twiddles, place);
+                    loops.within::<FORWARD, 16, WAYS>(&mut points, twiddles, place);
                     for point in points.as_flattened_mut() {
                         *point = loops.arithmetic.reduced(*point);
                     }
-                    loops.shuffle::<DOWN, WAYS>(&mut points);
+                    loops.shuffle::<FORWARD, WAYS>(&mut points);
                 } else {
-                    loops.shuffle::<DOWN, WAYS>(&mut points);
-                    loops.within::<DOWN, 16, WAYS>(&mut points, twiddles, place);
-                    loops.within::<DOWN, 8, WAYS>(&mut points, twiddles, place);
-                    loops.within::<DOWN, 4, WAYS>(&mut points, twiddles, place);
-                    loops.within::<DOWN, 2, WAYS>(&mut points, twiddles, place);
-                    loops.apply::<DOWN, WAYS>(&mut points, &loops.heap::<UNIT, _>(twiddles, place));
+                    loops.shuffle::<FORWARD, WAYS>(&mut points);
+                    loops.within::<FORWARD, 16, WAYS>(&mut points, twiddles, place);
+                    loops.within::<FORWARD, 8, WAYS>(&mut points, twiddles, place);
+                    loops.within::<FORWARD, 4, WAYS>(&mut points, twiddles, place);
+                    loops.within::<FORWARD, 2, WAYS>(&mut points, twiddles, place);
+                    loops.apply::<FORWARD, WAYS>(
+                        &mut points,
+                        &loops.heap::<UNIT, _>(twiddles, place),
+                    );
                 }
                 for at in 0..UNIT * WAYS {
                     let (k, way) = (at / WAYS, at % WAYS);
@@ -123,15 +130,15 @@ impl<R: Registers, A: Over<R>> Loops<R, A> {
     /// Each shuffle turns the bits of a value's index by one place. That puts the halves of every
     /// node in different vectors, and the nodes in turn along the lanes.
     #[inline(always)]
-    fn within<const DOWN: bool, const NODES: usize, const WAYS: usize>(
+    fn within<const FORWARD: bool, const NODES: usize, const WAYS: usize>(
         self,
         points: &mut [[R::Word; WAYS]],
         twiddles: Twiddles,
         place: usize,
     ) {
         if const { NODES <= R::LANES } {
-            if DOWN {
-                self.shuffle::<DOWN, WAYS>(points);
+            if FORWARD {
+                self.shuffle::<FORWARD, WAYS>(points);
             }
             let pairs = points.len() / 2;
             let twiddles = twiddles.part::<R>(place * pairs * NODES, WAYS * pairs * NODES);
@@ -141,20 +148,20 @@ impl<R: Registers, A: Over<R>> Loops<R, A> {
                     heap[1][way] =
                         twiddles.read(self.registers, (way * pairs + pair) * NODES, NODES);
                 }
-                self.apply::<DOWN, WAYS>(&mut points[2 * pair..][..2], &heap);
+                self.apply::<FORWARD, WAYS>(&mut points[2 * pair..][..2], &heap);
             }
-            if !DOWN {
-                self.shuffle::<DOWN, WAYS>(points);
+            if !FORWARD {
+                self.shuffle::<FORWARD, WAYS>(points);
             }
         }
     }
 
     #[inline(always)]
-    fn shuffle<const DOWN: bool, const WAYS: usize>(self, points: &mut [[R::Word; WAYS]]) {
+    fn shuffle<const FORWARD: bool, const WAYS: usize>(self, points: &mut [[R::Word; WAYS]]) {
         for at in 0..points.len() / 2 * WAYS {
             let (k, way) = (at / WAYS * 2, at % WAYS);
             [points[k][way], points[k + 1][way]] =
-                self.registers.shuffle::<DOWN>(points[k][way], points[k + 1][way]);
+                self.registers.shuffle::<FORWARD>(points[k][way], points[k + 1][way]);
         }
     }
 
@@ -178,26 +185,26 @@ impl<R: Registers, A: Over<R>> Loops<R, A> {
     }
 
     #[inline(always)]
-    fn apply<const DOWN: bool, const WAYS: usize>(
+    fn apply<const FORWARD: bool, const WAYS: usize>(
         self,
         points: &mut [[R::Word; WAYS]],
         heap: &[[[R::Word; 2]; WAYS]],
     ) {
-        if DOWN {
-            stage::forward(Abreast(self.arithmetic), points, heap, 1, false);
+        if FORWARD {
+            stage::forward(Interleaved(self.arithmetic), points, heap, 1, false);
         } else {
-            stage::inverse(Abreast(self.arithmetic), points, heap, 1, false);
+            stage::inverse(Interleaved(self.arithmetic), points, heap, 1, false);
         }
     }
 
-    /// The odd step on a line of `ODD` nodes; if that is 0, of as many as there are constants.
+    /// The odd-radix stage on a line of `ODD` nodes; if that is 0, of as many as there are constants.
     #[inline(never)]
-    pub fn odd_step<const ODD: usize>(
+    pub fn odd_stage<const ODD: usize>(
         loops: &Self,
         line: &mut [R::Vector],
         constants: &[[[R::Word; 2]; 2]],
         wrap: Wrap,
-        down: bool,
+        is_forward: bool,
     ) {
         vectorized!(loops, {
             let odd = if ODD == 0 { constants.len() } else { ODD };
@@ -208,7 +215,7 @@ impl<R: Registers, A: Over<R>> Loops<R, A> {
                 for at in 0..odd {
                     points[at] = loops.registers.load(vectors.item(at));
                 }
-                odd::step(loops.arithmetic, points, &constants[..odd], wrap, down);
+                odd::stage(loops.arithmetic, points, &constants[..odd], wrap, is_forward);
                 for at in 0..odd {
                     *vectors.item(at) = loops.registers.stored(points[at]);
                 }
@@ -250,7 +257,7 @@ impl<R: Registers, A: Over<R>> Loops<R, A> {
         });
     }
 
-    /// Subtracts those of `less`, if it has any, and multiplies by the factor.
+    /// Subtracts the values of `less`, if it has any, and multiplies by the factor.
     #[inline(never)]
     pub fn scale(loops: &Self, line: &mut [R::Vector], less: &[R::Vector], factor: Factor) {
         vectorized!(loops, {

@@ -4,9 +4,9 @@ use residuum_lanes::Scalar;
 use residuum_lanes::simd::{Simd, WithSimd};
 
 use super::codelets::Loops;
-use super::geometry::Geometry;
-use super::lines::{Engine, Lines};
+use super::lines::{LineTransform, Lines};
 use super::registers::Registers;
+use super::tiling::Tiling;
 use crate::Value;
 use crate::arithmetic::{Exact, Halves, Lazy, Limbs, OnLimbs24, OnWords, Over, Slots};
 use crate::method::Method;
@@ -14,7 +14,7 @@ use crate::problem::Problem;
 
 /// Gives `None` if the transform is too short for the instruction set. One lane suits any.
 #[derive(Clone, Copy)]
-pub(super) struct Choose<'a>(pub &'a Problem, pub Geometry);
+pub(super) struct Choose<'a>(pub &'a Problem, pub Tiling);
 
 type Chosen = Option<Box<dyn Lines>>;
 
@@ -53,26 +53,26 @@ impl Choose<'_> {
     /// Short butterflies take two levels at once, and fill half the registers: 32 in AVX-512.
     fn light<R: Registers, A: Over<R> + Send + Sync + 'static>(self, r: R, a: A) -> Chosen {
         if const { R::LANES == 1 } {
-            self.engine::<R, A, 1, 1>(r, a)
+            self.instantiate::<R, A, 1, 1>(r, a)
         } else if const { size_of::<R::Vector>() == 64 } {
-            self.engine::<R, A, 4, 4>(r, a)
+            self.instantiate::<R, A, 4, 4>(r, a)
         } else {
-            self.engine::<R, A, 4, 2>(r, a)
+            self.instantiate::<R, A, 4, 2>(r, a)
         }
     }
 
-    /// Long ones hide their loads and stores anyway, and their code is large.
+    /// Long butterflies hide their loads and stores anyway, and their code is large.
     fn heavy<R: Registers, A: Over<R> + Send + Sync + 'static>(self, r: R, a: A) -> Chosen {
         if const { R::LANES == 1 } {
-            self.engine::<R, A, 1, 1>(r, a)
+            self.instantiate::<R, A, 1, 1>(r, a)
         } else if const { R::SIZE == 4 } {
-            self.engine::<R, A, 2, 1>(r, a)
+            self.instantiate::<R, A, 2, 1>(r, a)
         } else {
-            self.engine::<R, A, 2, 2>(r, a)
+            self.instantiate::<R, A, 2, 2>(r, a)
         }
     }
 
-    fn engine<R, A, const UNIT: usize, const WAYS: usize>(
+    fn instantiate<R, A, const UNIT: usize, const WAYS: usize>(
         self,
         registers: R,
         arithmetic: A,
@@ -82,7 +82,7 @@ impl Choose<'_> {
         A: Over<R> + Send + Sync + 'static,
     {
         let loops = Loops { registers, arithmetic };
-        Some(Box::new(Engine::<R, A, UNIT, WAYS>::new(loops, self.0, self.1)?))
+        Some(Box::new(LineTransform::<R, A, UNIT, WAYS>::new(loops, self.0, self.1)?))
     }
 }
 

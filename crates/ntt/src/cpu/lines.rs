@@ -4,19 +4,19 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use residuum_passes::walk::{Codelets, Nodes, Way, walk};
 
 use super::codelets::Loops;
-use super::geometry::{Geometry, TILE_RUN_BYTES};
 use super::registers::Registers;
+use super::tiling::{TILE_RUN_BYTES, Tiling};
 use super::twiddles::{Aligned, Twiddles};
 use crate::arithmetic::Over;
 use crate::method::Factor;
 use crate::problem::Problem;
 use crate::tables::{Heap, Tables, Twist};
 
-/// Every slice is a whole number of vectors, and a way is down or up.
+/// Every slice is a whole number of vectors, and a way is forward or inverse.
 pub(super) trait Lines: Send + Sync {
-    /// Between the whole and its rows, on a tile that has the same columns of every row.
+    /// The levels above the rows, on a tile that has the same columns of every row.
     fn columns(&self, way: Way, tile: &mut [u32]);
-    /// Between a row and its reduced frequencies.
+    /// The levels between a row and its reduced frequencies.
     fn row(&self, way: Way, number: usize, row: &mut [u32]);
     /// a·b/R, for each a of `line` and b of `other`.
     fn multiply(&self, line: &mut [u32], other: &[u32]);
@@ -25,31 +25,32 @@ pub(super) trait Lines: Send + Sync {
 }
 
 /// `UNIT` is the vectors of a unit, and also the largest radix unless it is 1.
-pub(super) struct Engine<R: Registers, A, const UNIT: usize, const WAYS: usize> {
+pub(super) struct LineTransform<R: Registers, A, const UNIT: usize, const WAYS: usize> {
     loops: Loops<R, A>,
     problem: Problem,
-    geometry: Geometry,
-    /// Down, and up.
+    tiling: Tiling,
+    /// The forward and the inverse tables.
     tables: [Aligned; 2],
     odd_constants: [Vec<[[R::Word; 2]; 2]>; 2],
 }
 
-impl<R: Registers, A: Over<R>, const UNIT: usize, const WAYS: usize> Engine<R, A, UNIT, WAYS> {
+impl<R: Registers, A: Over<R>, const UNIT: usize, const WAYS: usize>
+    LineTransform<R, A, UNIT, WAYS>
+{
     const LEVELS: u32 = if UNIT == 4 { 2 } else { 1 };
 
     /// `None` if the transform is too short to fill the registers.
-    pub fn new(loops: Loops<R, A>, problem: &Problem, geometry: Geometry) -> Option<Self> {
+    pub fn new(loops: Loops<R, A>, problem: &Problem, tiling: Tiling) -> Option<Self> {
         if 1 << problem.levels < R::LANES * UNIT * WAYS {
             return None;
         }
-        let twist =
-            geometry.twists.then_some(Twist { depth: geometry.depth, levels: Self::LEVELS });
+        let twist = tiling.twists.then_some(Twist { depth: tiling.depth, levels: Self::LEVELS });
         let tables = Tables::both(problem, twist).map(Aligned::new);
         let spread = |factor: Factor| factor.map(|number| loops.registers.constant(number));
         let odd_constants = tables
             .each_ref()
-            .map(|tables| tables.layout.odd.iter().map(|pair| pair.map(spread)).collect());
-        Some(Self { loops, problem: *problem, geometry, tables, odd_constants })
+            .map(|tables| tables.offsets.odd.iter().map(|pair| pair.map(spread)).collect());
+        Some(Self { loops, problem: *problem, tiling, tables, odd_constants })
     }
 
     #[inline]
@@ -64,81 +65,67 @@ impl<R: Registers, A: Over<R>, const UNIT: usize, const WAYS: usize> Engine<R, A
         Visitor { loops: &self.loops, way, line: cast_slice_mut(line), twiddles, unit }
     }
 
-    fn odd_step(&self, way: Way, tile: &mut [u32]) {
+    fn odd_stage(&self, way: Way, tile: &mut [u32]) {
         let codelet = match self.problem.odd {
             1 => return,
-            3 if const { UNIT == 4 } => Loops::odd_step::<3>,
-            5 if const { UNIT == 4 } => Loops::odd_step::<5>,
-            _ => Loops::odd_step::<0>,
+            3 if const { UNIT == 4 } => Loops::odd_stage::<3>,
+            5 if const { UNIT == 4 } => Loops::odd_stage::<5>,
+            _ => Loops::odd_stage::<0>,
         };
-        let constants = &self.odd_constants[usize::from(way == Way::Inverse)];
-        codelet(
-            &self.loops,
-            cast_slice_mut(tile),
-            constants,
-            self.problem.wrap,
-            way == Way::Forward,
-        );
+        let is_forward = way == Way::Forward;
+        let constants = &self.odd_constants[usize::from(!is_forward)];
+        codelet(&self.loops, cast_slice_mut(tile), constants, self.problem.wrap, is_forward);
     }
 
     fn twist(&self, way: Way, number: usize, row: &mut [u32]) {
         let tables = &self.tables[usize::from(way == Way::Inverse)];
-        let powers = tables.layout.powers;
+        let powers = tables.offsets.powers;
         let forms = tables.from(powers.start + number * (powers.low + powers.high), R::SIZE);
         Loops::twist(&self.loops, cast_slice_mut(row), forms, powers);
     }
 }
 
 impl<R: Registers, A: Over<R> + Send + Sync, const UNIT: usize, const WAYS: usize> Lines
-    for Engine<R, A, UNIT, WAYS>
+    for LineTransform<R, A, UNIT, WAYS>
 {
     fn columns(&self, way: Way, tile: &mut [u32]) {
-        let (odd, depth) = (self.problem.odd, self.geometry.depth);
+        let (odd, depth) = (self.problem.odd, self.tiling.depth);
         if way == Way::Forward {
-            self.odd_step(way, tile);
+            self.odd_stage(way, tile);
         }
         if depth > 0 {
             let unit = tile.len() / (R::LANES * R::SIZE) / (odd << depth);
-            let mut visitor = self.visitor::<false>(way, tile, self.tables[0].layout.whole, unit);
+            let mut visitor = self.visitor::<false>(way, tile, self.tables[0].offsets.whole, unit);
             for first in 0..odd {
                 let (start, units) = (first << depth, 1 << depth);
-                walk(
-                    &mut visitor,
-                    way,
-                    Nodes { group: 0, depth: 0, first, count: 1, start, units },
-                );
+                let top = Nodes { group: 0, depth: 0, first, count: 1, start, units };
+                walk(&mut visitor, way, top);
             }
         }
         if way == Way::Inverse {
-            self.odd_step(way, tile);
+            self.odd_stage(way, tile);
         }
     }
 
     fn row(&self, way: Way, number: usize, row: &mut [u32]) {
-        let (layout, units) = (&self.tables[0].layout, row.len() / (R::LANES * R::SIZE * UNIT));
-        let root = Nodes {
-            group: 0,
-            depth: self.geometry.depth,
-            first: number,
-            count: 1,
-            start: 0,
-            units,
-        };
-        if !self.geometry.twists {
-            return walk(&mut self.visitor::<true>(way, row, layout.whole, UNIT), way, root);
+        let (offsets, units) = (&self.tables[0].offsets, row.len() / (R::LANES * R::SIZE * UNIT));
+        let depth = self.tiling.depth;
+        let root = Nodes { group: 0, depth, first: number, count: 1, start: 0, units };
+        if !self.tiling.twists {
+            return walk(&mut self.visitor::<true>(way, row, offsets.whole, UNIT), way, root);
         }
         if way == Way::Forward {
-            self.visitor::<true>(way, row, layout.whole, UNIT).stage::<true>(root, Self::LEVELS);
+            self.visitor::<true>(way, row, offsets.whole, UNIT).stage::<true>(root, Self::LEVELS);
             self.twist(way, number, row);
         }
         let mut children = Nodes { depth: 0, first: 0, ..root }.below(Self::LEVELS);
-        let mut visitor = self.visitor::<true>(way, row, layout.twisted, UNIT);
+        let mut visitor = self.visitor::<true>(way, row, offsets.twisted, UNIT);
         while children.count > 0 {
             walk(&mut visitor, way, children.split_off(1));
         }
         if way == Way::Inverse {
             self.twist(way, number, row);
-            self.visitor::<true>(way, row, layout.whole, UNIT).stage::<false>(root, Self::LEVELS);
+            self.visitor::<true>(way, row, offsets.whole, UNIT).stage::<false>(root, Self::LEVELS);
         }
     }
 
@@ -165,24 +152,17 @@ impl<R: Registers, A: Over<R>, const UNIT: usize, const WAYS: usize, const ROWS:
     for Visitor<'_, R, A, UNIT, WAYS, ROWS>
 {
     const UNIT_BYTES: usize = if ROWS { UNIT * size_of::<R::Vector>() } else { TILE_RUN_BYTES };
-    const LEVELS: u32 = Engine::<R, A, UNIT, WAYS>::LEVELS;
+    const LEVELS: u32 = LineTransform::<R, A, UNIT, WAYS>::LEVELS;
 
     #[inline]
-    fn stage<const DOWN: bool>(&mut self, nodes: Nodes, levels: u32) {
+    fn stage<const FORWARD: bool>(&mut self, nodes: Nodes, levels: u32) {
         let codelet = match levels {
-            2 if const { UNIT == 4 } => Loops::stage::<DOWN, 4, WAYS>,
-            _ => Loops::stage::<DOWN, 2, WAYS>,
+            2 if const { UNIT == 4 } => Loops::stage::<FORWARD, 4, WAYS>,
+            _ => Loops::stage::<FORWARD, 2, WAYS>,
         };
-        let (first, size) =
-            (self.twiddles.place(nodes.depth, nodes.first), nodes.units * self.unit);
-        codelet(
-            self.loops,
-            &mut self.line[nodes.start * self.unit..],
-            &self.twiddles,
-            first,
-            nodes.count,
-            size,
-        );
+        let first = self.twiddles.place(nodes.depth, nodes.first);
+        let line = &mut self.line[nodes.start * self.unit..];
+        codelet(self.loops, line, &self.twiddles, first, nodes.count, nodes.units * self.unit);
     }
 
     fn has_bottom(&self) -> bool {

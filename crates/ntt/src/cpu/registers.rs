@@ -17,11 +17,11 @@ pub(super) trait Registers:
     /// The 32-bit words of a value in memory.
     const SIZE: usize = size_of::<Self::Vector>() / size_of::<u32>() / Self::LANES;
 
-    /// These values again and again. They are a power of two, and at most `LANES`.
+    /// `values`, repeated over the lanes. Their count is a power of two, and at most `LANES`.
     fn repeat(self, values: &[u32]) -> Self::Word;
     fn stored(self, word: Self::Word) -> Self::Vector;
-    /// Takes values from `a` and `b` in turn, or if not `DOWN` parts them again.
-    fn shuffle<const DOWN: bool>(self, a: Self::Word, b: Self::Word) -> [Self::Word; 2];
+    /// Takes values from `a` and `b` in turn, or if not `FORWARD` parts them again.
+    fn shuffle<const FORWARD: bool>(self, a: Self::Word, b: Self::Word) -> [Self::Word; 2];
 
     #[inline(always)]
     fn load(self, vector: &Self::Vector) -> Self::Word {
@@ -30,8 +30,8 @@ pub(super) trait Registers:
 }
 
 #[inline(always)]
-fn shuffle<S: Simd, const DOWN: bool>(simd: S, a: S::I64, b: S::I64, bits: u32) -> [S::I64; 2] {
-    if DOWN { simd.zip(a, b, bits) } else { simd.unzip(a, b, bits) }
+fn shuffle<S: Simd, const FORWARD: bool>(simd: S, a: S::I64, b: S::I64, bits: u32) -> [S::I64; 2] {
+    if FORWARD { simd.zip(a, b, bits) } else { simd.unzip(a, b, bits) }
 }
 
 macro_rules! packed {
@@ -51,8 +51,8 @@ macro_rules! packed {
             }
 
             #[inline(always)]
-            fn shuffle<const DOWN: bool>(self, a: S::I64, b: S::I64) -> [S::I64; 2] {
-                shuffle::<S, DOWN>(self.0, a, b, $bits)
+            fn shuffle<const FORWARD: bool>(self, a: S::I64, b: S::I64) -> [S::I64; 2] {
+                shuffle::<S, FORWARD>(self.0, a, b, $bits)
             }
         }
     )*};
@@ -76,7 +76,7 @@ impl Registers for Limbs<Scalar, 1> {
     }
 
     #[inline(always)]
-    fn shuffle<const DOWN: bool>(self, a: Self::Word, b: Self::Word) -> [Self::Word; 2] {
+    fn shuffle<const FORWARD: bool>(self, a: Self::Word, b: Self::Word) -> [Self::Word; 2] {
         [a, b]
     }
 }
@@ -101,11 +101,11 @@ impl<S: Simd> Registers for Limbs<S, 3> {
     }
 
     #[inline(always)]
-    fn shuffle<const DOWN: bool>(self, a: Wide<S, 3>, b: Wide<S, 3>) -> [Wide<S, 3>; 2] {
+    fn shuffle<const FORWARD: bool>(self, a: Wide<S, 3>, b: Wide<S, 3>) -> [Wide<S, 3>; 2] {
         let mut words = [a, b];
         for place in 0..3 {
             let [first, last] =
-                shuffle::<S, DOWN>(self.0, a.limbs[place].widen(), b.limbs[place].widen(), 64);
+                shuffle::<S, FORWARD>(self.0, a.limbs[place].widen(), b.limbs[place].widen(), 64);
             (words[0].limbs[place], words[1].limbs[place]) = (first.low(), last.low());
         }
         words

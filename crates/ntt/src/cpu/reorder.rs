@@ -8,7 +8,7 @@ use residuum_lanes::simd::{Grid, Level, Simd, WithSimd, prefetch};
 use residuum_passes::bit_reversed;
 use residuum_passes::walk::Way;
 
-use super::crew::Crew;
+use super::threads::Threads;
 use crate::problem::Problem;
 
 const SIDE: usize = 16;
@@ -17,20 +17,20 @@ const FLIPPED: [usize; SIDE] = [0, 8, 4, 12, 2, 10, 6, 14, 1, 9, 5, 13, 3, 11, 7
 
 type Square<T> = [[T; SIDE]; SIDE];
 
-/// Copies one transform to natural order on the way down, and from it on the way up.
+/// Copies one transform to natural order after a forward transform, and from it before an inverse.
 pub(super) fn reorder(
     problem: &Problem,
     level: Level,
-    crew: &mut Crew,
+    threads: &mut Threads,
     way: Way,
     to: &mut [u32],
     from: &[u32],
 ) {
     let mover = Mover { odd: problem.odd, levels: problem.levels, level, way };
     match problem.modulus.size {
-        1 => mover.all::<u32>(crew, to, from),
-        2 => mover.all::<[u32; 2]>(crew, cast_slice_mut(to), cast_slice(from)),
-        _ => mover.all::<[u32; 4]>(crew, cast_slice_mut(to), cast_slice(from)),
+        1 => mover.all::<u32>(threads, to, from),
+        2 => mover.all::<[u32; 2]>(threads, cast_slice_mut(to), cast_slice(from)),
+        _ => mover.all::<[u32; 4]>(threads, cast_slice_mut(to), cast_slice(from)),
     }
 }
 
@@ -43,7 +43,7 @@ struct Mover {
 }
 
 impl Mover {
-    fn all<T: Pod + Send + Sync>(self, crew: &mut Crew, to: &mut [T], from: &[T]) {
+    fn all<T: Pod + Send + Sync>(self, threads: &mut Threads, to: &mut [T], from: &[T]) {
         let Self { odd, levels, way, .. } = self;
         let Some(middle_bits) = levels.checked_sub(2 * SIDE_BITS) else {
             for place in 0..to.len() {
@@ -56,12 +56,12 @@ impl Mover {
             return;
         };
         let (middles, spread) = (1 << middle_bits, if way == Way::Forward { odd } else { 1 });
-        let (mut grid, share) = (Grid::new(to, middles * SIDE * spread), crew.share(middles, 1));
-        let shares = (0..middles).step_by(share).map(|first| {
-            let count = share.min(middles - first);
+        let (mut grid, each) = (Grid::new(to, middles * SIDE * spread), threads.part(middles, 1));
+        let parts = (0..middles).step_by(each).map(|first| {
+            let count = each.min(middles - first);
             (first..first + count, grid.split_off(count * SIDE * spread))
         });
-        crew.run(shares, |(middles, grid)| {
+        threads.run(parts, |(middles, grid)| {
             let mut square = [[T::zeroed(); SIDE]; SIDE];
             for (place, middle) in middles.clone().enumerate() {
                 for top in 0..odd {

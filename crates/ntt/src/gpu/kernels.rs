@@ -1,6 +1,6 @@
 //! Records a plan's kernels.
 //!
-//! All take the same parameters: the tables of both directions; the source, which may be the
+//! All kernels take the same parameters: the tables of both directions; the source, which may be the
 //! target; the target; the other operand; the number of values; a factor; and the number of the
 //! launch's first block.
 
@@ -11,41 +11,15 @@ use residuum_passes::block_fft::{
 };
 use residuum_passes::tile::{Axis, Tile};
 
-use super::geometry::{Geometry, Pass};
-use super::recorded::{Number, Recorded, Twiddle, number, words};
-use super::track::Track;
+use super::channel::Channel;
+use super::context::Context;
+use super::launches::{KernelKind, PLAIN_THREADS, PLAIN_VALUES};
+use super::layout::Pass;
+use super::recorded::{Twiddle, number};
 use crate::arithmetic::Arithmetic;
-use crate::problem::Problem;
-use crate::tables::Layout;
 
-/// The threads of a kernel that has no tile: a square of 16 by 16, when it reorders.
-const PLAIN_THREADS: u32 = 256;
+/// The bits of the side of a square that reorders.
 const SIDE_BITS: u32 = 4;
-/// The values that a thread of a pointwise kernel takes, so that several loads are in flight.
-const PLAIN_VALUES: u32 = 4;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Work {
-    /// One pass, by its place from the top.
-    Descend(usize),
-    Climb(usize),
-    /// The row pass of a convolution: descend, multiply and climb.
-    Convolve,
-    Multiply,
-    Lift,
-    ToNatural,
-    FromNatural,
-}
-
-/// What a plan's kernels are specialised to.
-#[derive(Clone, Copy)]
-pub(super) struct Design<'a> {
-    pub problem: &'a Problem,
-    pub geometry: &'a Geometry,
-    /// Down, and up. They differ only in their constants.
-    pub layouts: &'a [Layout; 2],
-    pub arithmetic: Recorded<'a>,
-}
 
 struct Parameters {
     tables: [Global<u32>; 2],
@@ -57,44 +31,12 @@ struct Parameters {
     block: Val<u32>,
 }
 
-impl Work {
-    fn pass(self, geometry: &Geometry) -> Option<&Pass> {
-        match self {
-            Self::Descend(index) | Self::Climb(index) => geometry.passes.get(index),
-            Self::Convolve => geometry.passes.last(),
-            _ => None,
-        }
-    }
-
-    /// The blocks that do it to so many values.
-    pub fn blocks(self, problem: &Problem, geometry: &Geometry, values: usize) -> u32 {
-        let each = match (self.pass(geometry), self) {
-            (Some(pass), _) => pass.tile.length * pass.tile.width * geometry.members,
-            (None, Self::Multiply | Self::Lift) => PLAIN_THREADS * PLAIN_VALUES,
-            (None, _) => PLAIN_THREADS * problem.odd as u32,
-        };
-        values.div_ceil(each as usize) as u32
-    }
-
-    fn name(self) -> String {
-        match self {
-            Self::Descend(index) => format!("ntt_descend_{index}"),
-            Self::Climb(index) => format!("ntt_climb_{index}"),
-            Self::Convolve => "ntt_convolve".into(),
-            Self::Multiply => "ntt_multiply".into(),
-            Self::Lift => "ntt_lift".into(),
-            Self::ToNatural => "ntt_to_natural".into(),
-            Self::FromNatural => "ntt_from_natural".into(),
-        }
-    }
-}
-
-impl Design<'_> {
-    pub fn kernel(&self, work: Work) -> Kernel {
-        let pass = work.pass(self.geometry);
+impl Context {
+    pub fn kernel(&self, kind: KernelKind) -> Kernel {
+        let pass = kind.pass(&self.layout);
         let (threads, resident) =
             pass.map_or((PLAIN_THREADS, 1), |pass| (pass.tile.threads, pass.resident));
-        Kernel::record(&work.name(), threads, resident, |gpu| {
+        Kernel::record(&kind.name(), threads, resident, |gpu| {
             let part = || (0..self.problem.modulus.size).map(|_| gpu.parameter()).collect();
             let parameters = Parameters {
                 tables: [gpu.input(), gpu.input()],
@@ -106,92 +48,91 @@ impl Design<'_> {
                 block: gpu.block() + gpu.parameter::<u32>(),
             };
             gpu.await_predecessor();
-            match (pass, work, self.geometry.point_bytes) {
-                (Some(pass), _, 4) => self.record_pass::<1>(work, pass, &parameters),
-                (Some(pass), _, 8) => self.record_pass::<2>(work, pass, &parameters),
-                (Some(pass), ..) => self.record_pass::<4>(work, pass, &parameters),
-                (None, Work::Multiply | Work::Lift, _) => self.record_pointwise(work, &parameters),
-                (None, ..) => self.record_reorder(work, &parameters),
+            match (pass, kind, self.layout.point_bytes) {
+                (Some(pass), _, 4) => self.record_pass::<1>(kind, pass, &parameters),
+                (Some(pass), _, 8) => self.record_pass::<2>(kind, pass, &parameters),
+                (Some(pass), ..) => self.record_pass::<4>(kind, pass, &parameters),
+                (None, KernelKind::Multiply | KernelKind::Lift, _) => {
+                    self.record_pointwise(kind, &parameters)
+                }
+                (None, ..) => self.record_reorder(kind, &parameters),
             }
         })
     }
 
-    fn record_pass<const N: usize>(&self, work: Work, pass: &Pass, parameters: &Parameters) {
+    fn record_pass<const N: usize>(&self, kind: KernelKind, pass: &Pass, parameters: &Parameters) {
         let Parameters { tables, source, target, other, factor, block, .. } = *parameters;
         let Pass { ref tile, span, .. } = *pass;
         // Neighbouring blocks take neighbouring columns, which share cache lines.
         let (node, part) = (block / (span / tile.width), block % (span / tile.width));
         let origin = node * (tile.length * span) + part * tile.width;
         let frame = Frame { origin, positions: Axis::evenly(span), sequences: Axis::evenly(1) };
-        let releases = self.geometry.is_cached;
-        let cache = if self.geometry.is_cached { Cache::Normal } else { Cache::SkipL1 };
+        let dependent_launch = self.layout.is_cached;
+        let cache = if self.layout.is_cached { Cache::Normal } else { Cache::SkipL1 };
         let fft = BlockFft {
             tile,
             frames: [frame; 2],
             halo: None,
             is_cyclic: false.into(),
-            dependent_launch: releases,
+            dependent_launch,
             cache,
         };
         let row = |values: Global<u32>| values.hinted(cache).offset(origin * N as u32);
         let shared = Gpu.shared(pass.shared_bytes / 4);
-        let track = Track::<N> {
-            design: self,
-            pass,
-            tables,
-            root: node % tile.roots,
-            shared,
-            source,
-            target,
-            other,
-            scale: factor,
-        };
+        let (context, root, scale) = (self, node % tile.roots, factor);
+        let channel =
+            Channel::<N> { context, pass, tables, root, shared, source, target, other, scale };
         let stages = tile.stages.len();
-        // A row's last stage has adjacent points in each thread. They pass through shared memory
-        // once more, so that adjacent threads use adjacent addresses.
-        match (work, span) {
-            (Work::Descend(_), 1) => {
-                fft.forward(&track, Storage::Natural, Action::ToLeaves, Storage::Shared);
-                if releases {
+        // A row's last stage has adjacent points in each thread. The points pass through shared
+        // memory once more, so that global accesses are coalesced.
+        match (kind, span) {
+            (KernelKind::Forward(_), 1) => {
+                fft.forward(&channel, Storage::Natural, Action::ToLeaves, Storage::Shared);
+                if dependent_launch {
                     Gpu.release_successor();
                 }
                 Gpu.barrier();
                 Gpu.widen_barrier();
                 copy_row::<N>(tile, shared, row(target), false);
             }
-            (Work::Climb(_), 1) => {
+            (KernelKind::Inverse(_), 1) => {
                 copy_row::<N>(tile, shared, row(source), true);
-                fft.inverse(&track, stages, Storage::Shared, Storage::Natural);
+                fft.inverse(&channel, stages, Storage::Shared, Storage::Natural);
             }
-            (Work::Descend(_), _) => {
-                fft.forward(&track, Storage::Natural, Action::Forward, Storage::Natural);
+            (KernelKind::Forward(_), _) => {
+                fft.forward(&channel, Storage::Natural, Action::Forward, Storage::Natural);
             }
-            (Work::Climb(_), _) => fft.inverse(&track, stages, Storage::Natural, Storage::Natural),
+            (KernelKind::Inverse(_), _) => {
+                fft.inverse(&channel, stages, Storage::Natural, Storage::Natural)
+            }
             _ => {
                 let to = if stages == 1 { Storage::Natural } else { Storage::Shared };
-                fft.forward(&track, Storage::Natural, Action::Multiply, to);
-                fft.inverse(&track, stages - 1, Storage::Shared, Storage::Natural);
+                fft.forward(&channel, Storage::Natural, Action::Multiply, to);
+                fft.inverse(&channel, stages - 1, Storage::Shared, Storage::Natural);
             }
         }
     }
 
     /// Buffers have room past their values, so the last block needs no guard.
-    fn record_pointwise(&self, work: Work, parameters: &Parameters) {
+    fn record_pointwise(&self, kind: KernelKind, parameters: &Parameters) {
         let Parameters { source, target, other, factor, block, .. } = *parameters;
         let (arithmetic, first) =
-            (self.arithmetic, block * (PLAIN_THREADS * PLAIN_VALUES) + Gpu.thread());
+            (self.arithmetic(), block * (PLAIN_THREADS * PLAIN_VALUES) + Gpu.thread());
         let starts = (0..PLAIN_VALUES).map(|round| (round * PLAIN_THREADS) as usize);
         let operands = |start| [source, other].map(|from| self.load(from, start, first, 1)[0]);
         for (start, [a, b]) in starts.map(|start| (start, operands(start))).collect::<Vec<_>>() {
-            let x =
-                if work == Work::Lift { arithmetic.sub(a, b) } else { arithmetic.product(a, b) };
+            let x = if kind == KernelKind::Lift {
+                arithmetic.sub(a, b)
+            } else {
+                arithmetic.product(a, b)
+            };
             self.store(target, start, first, arithmetic.scale(x, factor));
         }
     }
 
     /// A thread moves one frequency of each top node. A block takes a square of indices that
     /// differ in their low and their top bits, so it uses whole sectors on both sides.
-    fn record_reorder(&self, work: Work, parameters: &Parameters) {
+    fn record_reorder(&self, kind: KernelKind, parameters: &Parameters) {
         let Parameters { source, target, values, block, .. } = *parameters;
         let (odd, levels) = (self.problem.odd, self.problem.levels);
         let item = block * PLAIN_THREADS + Gpu.thread();
@@ -203,9 +144,9 @@ impl Design<'_> {
         }
         let flipped = reversed(index, levels);
         let (natural, stored) =
-            if work == Work::ToNatural { (index, flipped) } else { (flipped, index) };
+            if kind == KernelKind::ToNatural { (index, flipped) } else { (flipped, index) };
         let mut sides = [(start + stored, 1 << levels), (start + natural * odd as u32, 1)];
-        if work == Work::FromNatural {
+        if kind == KernelKind::FromNatural {
             sides.reverse();
         }
         let [(from, from_step), (to, to_step)] = sides;
@@ -214,34 +155,6 @@ impl Design<'_> {
                 (0..odd).map(|top| self.load(source, top * from_step, from, 1)[0]).collect();
             (0..odd).for_each(|top| self.store(target, top * to_step, to, moved[top]));
         });
-    }
-
-    /// The `count` values from `start` + `index` on, which is a multiple of that power of two.
-    pub fn load(
-        &self,
-        from: Global<u32>,
-        start: usize,
-        index: Val<u32>,
-        count: u32,
-    ) -> Vec<Number> {
-        let size = self.problem.modulus.size as u32;
-        let (from, start) = (from.offset(index * size), start as u32 * size);
-        let words = match count * size {
-            1 => from.load::<1>(start).to_vec(),
-            2 => from.load::<2>(start).to_vec(),
-            all => (0..all).step_by(4).flat_map(|at| from.load::<4>(start + at)).collect(),
-        };
-        words.chunks(size as usize).map(number).collect()
-    }
-
-    fn store(&self, to: Global<u32>, start: usize, index: Val<u32>, value: Number) {
-        let size = self.problem.modulus.size as u32;
-        let (to, start, words) = (to.offset(index * size), start as u32 * size, words(value));
-        match size {
-            1 => to.store(start, [words[0]]),
-            2 => to.store(start, [words[0], words[1]]),
-            _ => to.store(start, words),
-        }
     }
 }
 

@@ -1,25 +1,26 @@
 //! The passes on a GPU: a plan's buffers, and the order of its launches.
 
-mod blueprint;
-mod geometry;
+mod channel;
+mod context;
 mod kernels;
+mod launches;
+mod layout;
 mod recorded;
-mod track;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::sync::{Arc, Weak};
 
-pub(crate) use blueprint::Blueprint;
-use blueprint::{Call, Place, distinct};
-pub(crate) use geometry::Geometry;
-use geometry::PACKED_BYTES;
-use kernels::Work;
 use parking_lot::Mutex;
 use residuum_device::{Arg, Buffer, GpuInfo, Launch, Program, Queue};
 
+pub(crate) use self::context::Context;
+pub(crate) use self::launches::calls;
+use self::launches::{KernelKind, Place};
+use self::layout::PACKED_BYTES;
+pub(crate) use self::layout::PassLayout;
 use crate::Error;
-use crate::problem::{Job, Problem};
+use crate::problem::{Operation, Problem};
 
 /// The blocks that one launch gives each compute unit. The slowest, a full tile of 96-bit values,
 /// has under 10^7 operations, so no launch lasts 50 ms.
@@ -31,9 +32,9 @@ const PART_WORDS: usize = 16 << 20;
 
 pub(crate) struct GpuPlan {
     pub queue: Arc<Queue>,
-    blueprint: Blueprint,
+    context: Context,
     tables: [Buffer<u32>; 2],
-    /// Locked while a job is enqueued, so that no other comes between its launches.
+    /// Locked while an operation is enqueued, so that no other comes between its launches.
     state: Mutex<State>,
     /// Where the operands of a call on host slices go.
     staged: Mutex<[Option<Buffer<u32>>; 2]>,
@@ -41,8 +42,8 @@ pub(crate) struct GpuPlan {
 
 #[derive(Default)]
 struct State {
-    /// Each is compiled when a job first needs it.
-    programs: HashMap<Work, Program>,
+    /// A kernel is compiled when an operation first needs it.
+    programs: HashMap<KernelKind, Program>,
     scratch: Option<Buffer<u32>>,
 }
 
@@ -64,18 +65,16 @@ fn queue_of(gpu: &GpuInfo) -> Result<Arc<Queue>, Error> {
 fn check_fits(gpu: &GpuInfo, words: usize) -> Result<(), Error> {
     let needed = 4 * (words as u64 + SLACK_WORDS as u64);
     let available = gpu.max_buffer_bytes.min(4 * u64::from(u32::MAX));
-    match needed <= available {
-        true => Ok(()),
-        false => Err(Error::TooLarge { device: gpu.label(), needed, available }),
-    }
+    let too_large = || Error::TooLarge { device: gpu.label(), needed, available };
+    (needed <= available).then_some(()).ok_or_else(too_large)
 }
 
 impl GpuPlan {
     pub fn new(problem: &Problem, gpu: &GpuInfo) -> Result<Self, Error> {
         check_fits(gpu, problem.words())?;
-        let (queue, (blueprint, [down, up])) = (queue_of(gpu)?, Blueprint::new(problem, gpu));
-        let tables = [queue.upload(&down)?, queue.upload(&up)?];
-        Ok(Self { queue, blueprint, tables, state: Mutex::default(), staged: Mutex::default() })
+        let (queue, (context, [forward, inverse])) = (queue_of(gpu)?, Context::new(problem, gpu));
+        let tables = [queue.upload(&forward)?, queue.upload(&inverse)?];
+        Ok(Self { queue, context, tables, state: Mutex::default(), staged: Mutex::default() })
     }
 
     /// A buffer for so many words of values.
@@ -90,16 +89,16 @@ impl GpuPlan {
         Ok(slot.insert(old.map_or_else(|| self.allocate(words), Ok)?).clone())
     }
 
-    /// Enqueues a job on the first `words` of `data`. `other` is any buffer if the job takes none.
+    /// Enqueues an operation on the first `words` of `data`. `other` is any buffer if the operation takes none.
     pub fn run(
         &self,
-        job: Job,
+        operation: Operation,
         [data, other]: [&Buffer<u32>; 2],
         words: usize,
     ) -> Result<(), Error> {
-        let Blueprint { problem, geometry, .. } = &self.blueprint;
-        let (calls, mut state) = (self.blueprint.calls(job), self.state.lock());
-        self.compile(&mut state, &calls)?;
+        let Context { problem, layout, .. } = &self.context;
+        let (calls, mut state) = (calls(problem, layout, operation), self.state.lock());
+        self.compile(&mut state, calls.iter().map(|call| call.0))?;
         let scratch = match calls.iter().any(|call| call.2 == Place::Scratch) {
             true => self.kept(&mut state.scratch, words)?,
             false => data.clone(),
@@ -107,36 +106,48 @@ impl GpuPlan {
         let (values, most) =
             (words / problem.modulus.size, BLOCKS_PER_UNIT * self.queue.info().compute_units);
         let mut launches = Vec::new();
-        for (work, source, target) in calls {
-            let operand = if work == Work::Convolve { Place::Scratch } else { Place::Other };
+        for (kind, source, target) in calls {
+            let operand = if kind == KernelKind::Convolve { Place::Scratch } else { Place::Other };
             let places =
                 [source, target, operand].map(|place| [data, other, &scratch][place as usize]);
-            let factor = problem.scale(if work == Work::Multiply { Job::Multiply } else { job });
+            let factor = problem.scale(if kind == KernelKind::Multiply {
+                Operation::Multiply
+            } else {
+                operation
+            });
             let numbers = factor.into_iter().flat_map(|part| problem.modulus.words(part));
             let mut args: Vec<_> = self.tables.iter().chain(places).map(Arg::from).collect();
             args.extend([values as u32].into_iter().chain(numbers).map(Arg::from));
-            let blocks = work.blocks(problem, geometry, values);
+            let blocks = kind.blocks(problem, layout, values);
             for first in (0..blocks).step_by(most as usize) {
                 let args = [&args[..], &[first.into()]].concat();
-                launches.push(Launch::new(&state.programs[&work], most.min(blocks - first), &args));
+                launches.push(Launch::new(&state.programs[&kind], most.min(blocks - first), &args));
             }
         }
         Ok(self.queue.run(&launches)?)
     }
 
-    fn compile(&self, state: &mut State, calls: &[Call]) -> Result<(), Error> {
-        let works = calls.iter().map(|call| call.0);
-        let works = distinct(works.filter(|work| !state.programs.contains_key(work)));
-        if !works.is_empty() {
-            let programs = self.queue.compile(&self.blueprint.kernels(&works))?;
-            state.programs.extend(works.into_iter().zip(programs));
+    fn compile(
+        &self,
+        state: &mut State,
+        kinds: impl Iterator<Item = KernelKind>,
+    ) -> Result<(), Error> {
+        let missing: HashSet<_> = kinds.filter(|kind| !state.programs.contains_key(kind)).collect();
+        if !missing.is_empty() {
+            let kernels = Vec::from_iter(missing.iter().map(|&kind| self.context.kernel(kind)));
+            state.programs.extend(missing.into_iter().zip(self.queue.compile(&kernels)?));
         }
         Ok(())
     }
 
-    /// Does a job on a batch of the host's. `other` is empty unless the job takes one.
-    pub fn run_on_host(&self, job: Job, data: &mut [u32], other: &[u32]) -> Result<(), Error> {
-        let words = self.blueprint.problem.words();
+    /// Does an operation on a batch in host memory. `other` is empty unless the operation takes one.
+    pub fn run_on_host(
+        &self,
+        operation: Operation,
+        data: &mut [u32],
+        other: &[u32],
+    ) -> Result<(), Error> {
+        let words = self.context.problem.words();
         let (part, mut staged) = ((PART_WORDS / words).max(1) * words, self.staged.lock());
         let mut others = other.chunks(part);
         for data in data.chunks_mut(part) {
@@ -147,7 +158,7 @@ impl GpuPlan {
                 second = self.kept(&mut staged[1], other.len())?;
                 self.queue.write(&second, 0, other)?;
             }
-            self.run(job, [&first, &second], data.len())?;
+            self.run(operation, [&first, &second], data.len())?;
             self.queue.read(&first, 0, data)?;
         }
         Ok(())
@@ -156,6 +167,6 @@ impl GpuPlan {
 
 impl fmt::Display for GpuPlan {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.blueprint.geometry.fmt(formatter)
+        self.context.layout.fmt(formatter)
     }
 }

@@ -17,7 +17,7 @@ pub(super) fn number(words: &[Val<u32>]) -> Number {
     Wide::from_limbs(Gpu, words)
 }
 
-/// The four words of a value in memory, of which a narrow one has the first.
+/// The four words of a value in memory, of which a narrow value has only the first.
 pub(super) fn words(number: Number) -> [Val<u32>; 4] {
     number.resize().limbs
 }
@@ -27,11 +27,11 @@ pub(super) fn constant(factor: Factor) -> Twiddle {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Operation {
-    Split,
-    Join,
-    SplitSpine,
-    JoinSpine,
+pub(super) enum Primitive {
+    Butterfly,
+    InverseButterfly,
+    Cyclic,
+    InverseCyclic,
     Reduce,
     Add,
     Subtract,
@@ -40,8 +40,9 @@ pub(super) enum Operation {
     Twiddle,
 }
 
-/// Applies an operation to as many of two values and a twiddle as it takes.
-pub(super) type Recorder = Box<dyn Fn(Operation, [Number; 2], Twiddle) -> [Number; 2]>;
+/// Applies a primitive to as many of two values and a twiddle as it takes.
+pub(super) type Recorder =
+    Box<dyn Fn(Primitive, [Number; 2], Twiddle) -> [Number; 2] + Send + Sync>;
 
 pub(super) fn recorder(modulus: &Modulus) -> Recorder {
     let q = modulus.field.q;
@@ -80,24 +81,26 @@ impl<const N: usize, P: Product<Limbs<Gpu, N>>> Product<Limbs<Gpu, N>> for Calle
     }
 }
 
-fn exact<const N: usize, P: Product<Limbs<Gpu, N>> + 'static>(q: u128) -> Recorder {
+fn exact<const N: usize, P: Product<Limbs<Gpu, N>> + Send + Sync + 'static>(q: u128) -> Recorder {
     erased::<N>(Exact::<_, Called<P>>::new(Limbs(Gpu), q))
 }
 
-fn erased<const N: usize>(arithmetic: impl Over<Limbs<Gpu, N>> + 'static) -> Recorder {
-    Box::new(move |operation, values, by| {
+fn erased<const N: usize>(
+    arithmetic: impl Over<Limbs<Gpu, N>> + Send + Sync + 'static,
+) -> Recorder {
+    Box::new(move |primitive, values, by| {
         let ([a, b], by) = (values.map(Wide::resize), by.map(Wide::resize));
-        let results = match operation {
-            Operation::Split => arithmetic.butterfly([a, b], by),
-            Operation::Join => arithmetic.inverse_butterfly([a, b], by),
-            Operation::SplitSpine => arithmetic.cyclic_butterfly([a, b]),
-            Operation::JoinSpine => arithmetic.inverse_cyclic_butterfly([a, b]),
-            Operation::Reduce => [arithmetic.reduced(a); 2],
-            Operation::Add => [arithmetic.add(a, b); 2],
-            Operation::Subtract => [arithmetic.sub(a, b); 2],
-            Operation::Scale => [arithmetic.scale(a, by); 2],
-            Operation::Product => [arithmetic.product(a, b); 2],
-            Operation::Twiddle => arithmetic.twiddle(a),
+        let results = match primitive {
+            Primitive::Butterfly => arithmetic.butterfly([a, b], by),
+            Primitive::InverseButterfly => arithmetic.inverse_butterfly([a, b], by),
+            Primitive::Cyclic => arithmetic.cyclic_butterfly([a, b]),
+            Primitive::InverseCyclic => arithmetic.inverse_cyclic_butterfly([a, b]),
+            Primitive::Reduce => [arithmetic.reduced(a); 2],
+            Primitive::Add => [arithmetic.add(a, b); 2],
+            Primitive::Subtract => [arithmetic.sub(a, b); 2],
+            Primitive::Scale => [arithmetic.scale(a, by); 2],
+            Primitive::Product => [arithmetic.product(a, b); 2],
+            Primitive::Twiddle => arithmetic.twiddle(a),
         };
         results.map(Wide::resize)
     })
@@ -106,30 +109,28 @@ fn erased<const N: usize>(arithmetic: impl Over<Limbs<Gpu, N>> + 'static) -> Rec
 #[derive(Clone, Copy)]
 pub(super) struct Recorded<'a>(pub &'a Recorder);
 
-impl Recorded<'_> {
-    fn plain(self, operation: Operation, a: Number, b: Number) -> [Number; 2] {
-        (self.0)(operation, [a, b], [a, b])
-    }
+/// Defines methods that each apply one primitive to two values and a twiddle. `=> [0]` takes the
+/// first of its two results.
+macro_rules! primitives {
+    ($(fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty =
+       $primitive:ident($values:expr, $by:expr) $(=> [$index:literal])?;)*) => {$(
+        fn $name(self, $($argument: $type),*) -> $result {
+            (self.0)(Primitive::$primitive, $values, $by)$([$index])?
+        }
+    )*};
 }
+
+type Two = [Number; 2];
 
 impl Butterflies for Recorded<'_> {
     type Point = Number;
     type Twiddle = Twiddle;
 
-    fn butterfly(self, points: [Number; 2], by: Twiddle) -> [Number; 2] {
-        (self.0)(Operation::Split, points, by)
-    }
-
-    fn inverse_butterfly(self, points: [Number; 2], by: Twiddle) -> [Number; 2] {
-        (self.0)(Operation::Join, points, by)
-    }
-
-    fn cyclic_butterfly(self, [u, v]: [Number; 2]) -> [Number; 2] {
-        self.plain(Operation::SplitSpine, u, v)
-    }
-
-    fn inverse_cyclic_butterfly(self, [u, v]: [Number; 2]) -> [Number; 2] {
-        self.plain(Operation::JoinSpine, u, v)
+    primitives! {
+        fn butterfly(points: Two, by: Twiddle) -> Two = Butterfly(points, by);
+        fn inverse_butterfly(points: Two, by: Twiddle) -> Two = InverseButterfly(points, by);
+        fn cyclic_butterfly(points: Two) -> Two = Cyclic(points, points);
+        fn inverse_cyclic_butterfly(points: Two) -> Two = InverseCyclic(points, points);
     }
 }
 
@@ -138,27 +139,12 @@ impl Arithmetic for Recorded<'_> {
         number(&[])
     }
 
-    fn reduced(self, x: Number) -> Number {
-        self.plain(Operation::Reduce, x, x)[0]
-    }
-
-    fn add(self, a: Number, b: Number) -> Number {
-        self.plain(Operation::Add, a, b)[0]
-    }
-
-    fn sub(self, a: Number, b: Number) -> Number {
-        self.plain(Operation::Subtract, a, b)[0]
-    }
-
-    fn scale(self, x: Number, by: Twiddle) -> Number {
-        (self.0)(Operation::Scale, [x, x], by)[0]
-    }
-
-    fn product(self, a: Number, b: Number) -> Number {
-        self.plain(Operation::Product, a, b)[0]
-    }
-
-    fn twiddle(self, form: Number) -> Twiddle {
-        self.plain(Operation::Twiddle, form, form)
+    primitives! {
+        fn reduced(x: Number) -> Number = Reduce([x; 2], [x; 2]) => [0];
+        fn add(a: Number, b: Number) -> Number = Add([a, b], [a, b]) => [0];
+        fn sub(a: Number, b: Number) -> Number = Subtract([a, b], [a, b]) => [0];
+        fn scale(x: Number, by: Twiddle) -> Number = Scale([x; 2], by) => [0];
+        fn product(a: Number, b: Number) -> Number = Product([a, b], [a, b]) => [0];
+        fn twiddle(form: Number) -> Twiddle = Twiddle([form; 2], [form; 2]);
     }
 }

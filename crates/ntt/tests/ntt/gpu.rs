@@ -173,7 +173,7 @@ fn long_transforms_take_few_passes_and_assemble() {
     for (q, levels, passes) in
         [(0x7800_0001, 20, 2), (0x7800_0001, 24, 2), (GOLDILOCKS, 20, 2), (GOLDILOCKS, 24, 3)]
     {
-        let kernels = kernels(card(132, 227 << 10, 1024), q, levels, "ntt_descend");
+        let kernels = kernels(card(132, 227 << 10, 1024), q, levels, "ntt_forward");
         assert_eq!(kernels.len(), passes);
         for kernel in kernels {
             assemble(kernel.to_ptx(PtxTarget { sm: 90, version: (7, 8) }), 90);
@@ -183,7 +183,7 @@ fn long_transforms_take_few_passes_and_assemble() {
 
 #[test]
 fn a_long_transform_compiles_for_amd() {
-    for kernel in kernels(card(60, 64 << 10, 256), 0x7800_0001, 22, "ntt_climb") {
+    for kernel in kernels(card(60, 64 << 10, 256), 0x7800_0001, 22, "ntt_inverse") {
         compile_for_amd(&kernel.to_opencl(OpenClTarget { nvidia: false }), "gfx906");
     }
 }

@@ -1,4 +1,4 @@
-//! Several butterflies side by side.
+//! Several butterflies, interleaved.
 //!
 //! One butterfly is a chain of some twenty cycles, and a processor looks too few instructions ahead
 //! to overlap a stage with the next. So each level is written out for several stages at once.
@@ -6,7 +6,7 @@
 use residuum_passes::stage::Butterflies;
 
 #[derive(Clone, Copy)]
-pub(super) struct Abreast<B, const WAYS: usize>(pub B);
+pub(super) struct Interleaved<B, const WAYS: usize>(pub B);
 
 macro_rules! each_way {
     ($($name:ident($($by:ident)?);)*) => {$(
@@ -20,7 +20,7 @@ macro_rules! each_way {
     )*};
 }
 
-impl<B: Butterflies, const WAYS: usize> Butterflies for Abreast<B, WAYS> {
+impl<B: Butterflies, const WAYS: usize> Butterflies for Interleaved<B, WAYS> {
     type Point = [B::Point; WAYS];
     type Twiddle = [B::Twiddle; WAYS];
 

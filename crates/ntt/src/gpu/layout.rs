@@ -1,7 +1,7 @@
 //! How a transform is cut into passes, and each pass into the tiles of its blocks.
 //!
 //! The values are a matrix, in the caller's order. A column pass takes a few adjacent columns
-//! down the top of the tree, and the row pass takes each row the rest of the way. A *point* is one
+//! through the top levels of the tree, and the row pass takes each row through the rest. A *point* is one
 //! value, or two adjacent `u32`: no access is then narrower than 8 bytes.
 
 use std::fmt;
@@ -14,7 +14,7 @@ use crate::method::Method;
 use crate::problem::Problem;
 use crate::tables::Twist;
 
-/// Three tiles of this size share a compute unit of the largest cards, so that one can compute
+/// Three tiles of this size fit a compute unit of the largest cards, so that one can compute
 /// while the others wait for memory.
 const MOST_TILE_BYTES: u32 = 64 << 10;
 /// Smaller tiles overlap better, and are taken while they leave long enough runs.
@@ -23,7 +23,7 @@ const LEAST_TILE_POINTS: u32 = 512;
 /// A column pass wants to read this much of each row, and needs one sector.
 const GOOD_RUN_BYTES: u32 = 64;
 const LEAST_RUN_BYTES: u32 = 32;
-/// Short transforms share a block, up to this size.
+/// Several short transforms fill one block, up to this size.
 pub(super) const PACKED_BYTES: u32 = 16 << 10;
 /// With fewer points than this for each unit, more threads with less to do hide latency better.
 const BUSY_POINTS: u32 = 12_000;
@@ -41,28 +41,27 @@ pub(crate) struct Pass {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Geometry {
+pub(crate) struct PassLayout {
     /// The values in a point.
     pub members: u32,
     pub point_bytes: u32,
-    /// From the top down. A transform of one value has none.
+    /// The passes from the top of the tree. A transform of one value has none.
     pub passes: Vec<Pass>,
     pub twist: Option<Twist>,
-    /// Whether the values stay in L2. Then it pays to start a kernel while the one before it ends,
-    /// and otherwise to keep them out of L1.
+    /// Whether the values stay in L2. Then it pays to start a kernel while the one before it ends
+    /// (programmatic dependent launch), and otherwise to keep the values out of L1.
     pub is_cached: bool,
 }
 
-impl Geometry {
+impl PassLayout {
     pub fn new(problem: &Problem, gpu: &GpuInfo) -> Self {
         let members = if problem.modulus.size == 1 && problem.levels >= 2 { 2 } else { 1 };
         let point_bytes = 4 * members * problem.modulus.size as u32;
         let is_cached = 4 * problem.words() as u64 <= gpu.l2_bytes / 2;
-        let mut geometry =
-            Self { members, point_bytes, passes: Vec::new(), twist: None, is_cached };
+        let mut layout = Self { members, point_bytes, passes: Vec::new(), twist: None, is_cached };
         let points = problem.length() as u32 / members;
         if points == 1 {
-            return geometry;
+            return layout;
         }
         // The gaps in shared memory add an eighth, or a little more.
         let most = floor_power(MOST_TILE_BYTES.min(gpu.shared_bytes / 4 * 3) / point_bytes);
@@ -71,9 +70,9 @@ impl Geometry {
         let shapes = match points <= most {
             true => vec![[points, 1]],
             false if is_goldilocks => {
-                geometry.shapes(points, most.min(USUAL_TILE_BYTES / point_bytes), gpu)
+                layout.shapes(points, most.min(USUAL_TILE_BYTES / point_bytes), gpu)
             }
-            false => geometry.shapes(points, most, gpu),
+            false => layout.shapes(points, most, gpu),
         };
         let is_busy = shapes.len() == 1 || points / gpu.compute_units >= BUSY_POINTS;
         // Sixteen points with 8-byte twiddles fill 80 registers. A processor compiles long kernels
@@ -112,13 +111,13 @@ impl Geometry {
             let resident;
             (tile.threads, resident) =
                 occupancy.fit((tile.length * width / radix).next_power_of_two().max(WARP));
-            geometry.passes.push(Pass { tile, span, packed, shared_bytes, resident });
+            layout.passes.push(Pass { tile, span, packed, shared_bytes, resident });
         }
-        if let [_, .., Pass { tile, .. }] = &geometry.passes[..] {
+        if let [_, .., Pass { tile, .. }] = &layout.passes[..] {
             let (depth, levels) = (tile.roots.trailing_zeros(), tile.stages[0].radix.ilog2());
-            geometry.twist = Some(Twist { depth, levels });
+            layout.twist = Some(Twist { depth, levels });
         }
-        geometry
+        layout
     }
 
     /// The length and width of each pass's tile, which has at most `most` points.
@@ -155,7 +154,7 @@ fn floor_power(number: u32) -> u32 {
     1 << number.max(1).ilog2()
 }
 
-impl fmt::Display for Geometry {
+impl fmt::Display for PassLayout {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         for pass in self.passes.iter().filter(|pass| pass.span > 1) {
             write!(formatter, "{} × ", pass.tile.length)?;

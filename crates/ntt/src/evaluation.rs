@@ -6,14 +6,14 @@ use crate::Value;
 use crate::field::Field;
 
 /// A point with its first powers, so that a block of terms is summed before any is reduced.
-pub(crate) struct Point<T> {
+pub(crate) struct Evaluator<T> {
     field: Field,
     powers: Vec<T>,
-    /// The power after those, which leads from one block to the next.
+    /// The next power, which leads from one block to the next.
     stride: u128,
 }
 
-impl<T: Value> Point<T> {
+impl<T: Value> Evaluator<T> {
     /// For polynomials of about `length` terms.
     pub fn new(field: Field, point: u128, length: usize) -> Self {
         let block = length.isqrt() + 1;
