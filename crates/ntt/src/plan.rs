@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use residuum_device::Device;
-use residuum_lanes::simd::{Level, Pages};
+use residuum_lanes::simd::Level;
 
 use crate::cpu::{self, CpuPlan};
 use crate::gpu::GpuPlan;
 use crate::problem::{Operation, Problem};
-use crate::resident::Memory;
+use crate::resident::{Memory, pages};
 use crate::{Error, NttOptions, Order, Resident, Value, Wrap};
 
 /// A transform of one length modulo one prime, planned for one device.
@@ -103,7 +103,7 @@ impl<T: Value> Ntt<T> {
         self.check_reduced(values)?;
         let memory = match &self.backend {
             Backend::Cpu(_) => {
-                let mut pages = Pages::new(size_of_val(values))?;
+                let mut pages = pages(size_of_val(values))?;
                 pages.view_mut().copy_from_slice(values);
                 Memory::Host(pages)
             }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use residuum_device::{Buffer, Queue};
+use residuum_device::{Buffer, Queue, check_room};
 use residuum_lanes::simd::Pages;
 
 use crate::{Error, Value};
@@ -21,6 +21,12 @@ pub struct Resident<T> {
 pub(crate) enum Memory {
     Host(Pages),
     Device(Arc<Queue>, Buffer<u32>),
+}
+
+/// Host memory, unless it would pass a limit of the process.
+pub(crate) fn pages(bytes: usize) -> Result<Pages, Error> {
+    check_room(bytes)?;
+    Ok(Pages::new(bytes)?)
 }
 
 impl<T: Value> Resident<T> {
@@ -48,6 +54,7 @@ impl<T: Value> Resident<T> {
 
     /// Waits, and gives the values.
     pub fn to_vec(&self) -> Result<Vec<T>, Error> {
+        check_room(self.len * size_of::<T>())?;
         let mut values = vec![T::zeroed(); self.len];
         self.download(&mut values).map(|()| values)
     }

@@ -1,10 +1,11 @@
 //! The threads of one call, and the scratch memory that a plan keeps between calls.
 
-use std::io;
-
 use parking_lot::{Mutex, MutexGuard};
 use residuum_device::Team;
 use residuum_lanes::simd::Pages;
+
+use crate::Error;
+use crate::resident::pages;
 
 pub(super) struct Threads<'a> {
     team: Option<MutexGuard<'a, Team>>,
@@ -53,8 +54,8 @@ pub(super) struct Scratch<'a>(Option<Pages>, &'a Pool);
 
 impl Pool {
     /// A buffer of `words`, which is the same in every call, or 0.
-    pub fn take(&self, words: usize) -> io::Result<Scratch<'_>> {
-        let take = || self.0.lock().pop().map_or_else(|| Pages::new(4 * words), Ok);
+    pub fn take(&self, words: usize) -> Result<Scratch<'_>, Error> {
+        let take = || self.0.lock().pop().map_or_else(|| pages(4 * words), Ok);
         Ok(Scratch((words > 0).then(take).transpose()?, self))
     }
 }
