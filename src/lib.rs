@@ -93,3 +93,8 @@ pub use self::session::{Error, Session};
 #[cfg(doctest)]
 #[doc = include_str!("../docs/library.md")]
 struct Guide;
+
+/// Runs the Rust examples of the page on rings.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/ring.md")]
+struct RingGuide;

@@ -1,8 +1,10 @@
 //! A Mersenne ring with numbered registers, whose long runs can be followed and stopped.
 
+use std::cell::Cell;
+
 use super::watch::Relay;
 use super::{Error, Result, Session};
-use crate::transform::{self, Plan, Register};
+use crate::dwt::{self, Modulus, Operation, Plan, Register};
 use crate::{Device, MersenneRing, RingOptions, UBig};
 
 /// About how long the squarings between two looks at the watcher take.
@@ -12,7 +14,8 @@ const EXPECTED_SQUARINGS: f64 = 10_000.0;
 /// Each register is an allocation of its own, however small the exponent.
 const MOST_REGISTERS: usize = 1 << 16;
 
-/// Arithmetic modulo 2^p − 1, right for any operands, on registers that stay on the device.
+/// Arithmetic modulo 2^p − 1 on registers that stay on the device. By default it is right for any
+/// operands.
 ///
 /// ```
 /// use residuum::{Session, UBig};
@@ -34,19 +37,25 @@ pub struct Ring {
 impl Session {
     /// A ring modulo 2^`exponent` − 1, with `registers` that are numbered from 0 and hold zero.
     pub fn ring(&mut self, exponent: u64, registers: usize) -> Result<Ring> {
+        self.ring_with(exponent, registers, &RingOptions::default())
+    }
+
+    /// Makes a [ring](Self::ring) for a batch, for operands that look random, or with room for sums
+    /// and multipliers. If `options` name no engine, the session's is used.
+    pub fn ring_with(
+        &mut self,
+        exponent: u64,
+        registers: usize,
+        options: &RingOptions,
+    ) -> Result<Ring> {
         if !(1..=MOST_REGISTERS).contains(&registers) {
             let message = format!("a ring has 1 to {MOST_REGISTERS} registers, not {registers}");
             return Err(Error::invalid(message));
         }
-        let options = RingOptions { engine: self.options.engine, ..RingOptions::default() };
+        let options = RingOptions { engine: options.engine.or(self.options.engine), ..*options };
         let plan_on = |device: &Device| {
             let plan = Plan::choose(device, exponent, &options)?;
-            let (needed, available) = (plan.memory_bytes(registers + 1), device.memory_bytes());
-            if needed > available {
-                let device = device.label();
-                return Err(transform::Error::TooLarge { device, exponent, needed, available });
-            }
-            Ok(plan)
+            plan.check_room(plan.memory_bytes(registers + 1)).map(|()| plan)
         };
         let device = self.joined_device_for(|devices| {
             Ok(plan_on(&devices[0])?.estimated_seconds() * EXPECTED_SQUARINGS)
@@ -64,19 +73,54 @@ impl Ring {
         self.ring.exponent()
     }
 
+    /// The modulus.
+    pub fn modulus(&self) -> Modulus {
+        self.ring.plan().modulus()
+    }
+
+    /// How many independent residues each register holds.
+    pub fn batch(&self) -> usize {
+        self.ring.plan().batch()
+    }
+
     /// How many registers it has.
     pub fn registers(&self) -> usize {
         self.registers.len()
     }
 
-    /// Sets register `x` to `value` modulo 2^p − 1.
+    /// Sets register `x` to `value` modulo 2^p − 1, in every member of the batch.
     pub fn write(&mut self, x: usize, value: &UBig) -> Result<()> {
         Ok(self.ring.write(self.register(x)?, value)?)
     }
 
-    /// The value of register `x`, from 0 to 2^p − 2.
+    /// The value of register `x`, from 0 to 2^p − 2, in the first member of the batch.
     pub fn read(&mut self, x: usize) -> Result<UBig> {
         Ok(self.ring.read(self.register(x)?)?)
+    }
+
+    /// Sets register `x` in one member of the batch.
+    pub fn write_member(&mut self, x: usize, member: usize, value: &UBig) -> Result<()> {
+        Ok(self.ring.write_member(self.register(x)?, member, value)?)
+    }
+
+    /// The value of register `x` in one member of the batch.
+    pub fn read_member(&mut self, x: usize, member: usize) -> Result<UBig> {
+        Ok(self.ring.read_member(self.register(x)?, member)?)
+    }
+
+    /// Does the `operations` in order. A list that names a missing register changes nothing. If it
+    /// is stopped or fails, the registers are as they were after some first part of it.
+    pub fn run(&mut self, operations: &[Operation<usize>]) -> Result<()> {
+        let highest = Cell::new(0);
+        operations.iter().for_each(|it| _ = it.map(|x| highest.set(x.max(highest.get()))));
+        self.register(highest.get())?;
+        let (slice, Self { ring, registers, relay, .. }) = (self.slice(), &mut *self);
+        let ended = relay.in_slices(operations.len() as u64, slice, |first, count| {
+            let part = operations[first as usize..][..count as usize].iter();
+            Ok(ring.run(&part.map(|it| it.map(|x| registers[x])).collect::<Vec<_>>())?)
+        });
+        self.tell_of_recoveries();
+        ended
     }
 
     /// Sets register `to` to the value of register `from`.
@@ -105,10 +149,9 @@ impl Ring {
         &mut self,
         x: usize,
         count: u64,
-        step: fn(&mut MersenneRing, Register, u64) -> Result<(), transform::Error>,
+        step: fn(&mut MersenneRing, Register, u64) -> Result<(), dwt::Error>,
     ) -> Result<()> {
-        let register = self.register(x)?;
-        let slice = ((SLICE_SECONDS / self.ring.plan().estimated_seconds()) as u64).max(1);
+        let (register, slice) = (self.register(x)?, self.slice());
         let Self { ring, registers, scratch, relay } = self;
         let ended = if count <= slice {
             step(ring, register, count).map_err(Error::from)
@@ -119,6 +162,11 @@ impl Ring {
         };
         self.tell_of_recoveries();
         ended
+    }
+
+    /// The squarings between two looks at the watcher.
+    fn slice(&self) -> u64 {
+        ((SLICE_SECONDS / self.ring.plan().estimated_seconds()) as u64).max(1)
     }
 
     fn tell_of_recoveries(&mut self) {

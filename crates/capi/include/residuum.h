@@ -20,6 +20,15 @@
 // As a proof's power: the one that suits the exponent and the free disk.
 #define RESIDUUM_PROOF_AUTO -1
 
+// to = multiplier * left * right.
+#define RESIDUUM_RING_MULTIPLY 1
+
+// to = left.
+#define RESIDUUM_RING_SET 2
+
+// Keeps the transform of register `to` until it next changes, which speeds up its products.
+#define RESIDUUM_RING_TRANSFORM 3
+
 // How a call ended.
 typedef enum {
     // It is done.
@@ -49,30 +58,12 @@ typedef struct residuum_primes residuum_primes;
 // time, as one of its operands.
 typedef struct residuum_resident residuum_resident;
 
-// Arithmetic modulo 2^p - 1, right for any operands, on registers that stay on the device.
+// Arithmetic modulo 2^p - 1 on registers that stay on the device. By default it is right for any
+// operands.
 typedef struct residuum_ring residuum_ring;
 
 // Devices and settings. It keeps threads and plans between calls, so reuse one.
 typedef struct residuum_session residuum_session;
-
-// What a test or a proof says of 2^p - 1, or of its cofactor.
-typedef struct {
-    uint64_t exponent;
-    // Prime, or after PRP a probable prime.
-    bool is_prime;
-    // False if p is 2 or composite, which needs no test.
-    bool has_res64;
-    // The low bits of the last residue.
-    uint64_t res64;
-    // The allocated path of the proof that was written, or NULL.
-    char *proof;
-} residuum_verdict;
-
-// An integer in a list.
-typedef struct {
-    const uint64_t *limbs;
-    size_t count;
-} residuum_number;
 
 // A number of up to 128 bits. An array of them, of `bits` 128, must be aligned to 16 bytes.
 typedef struct {
@@ -107,6 +98,55 @@ typedef struct {
     // A root of 2 of that order, or 0 if there is none.
     residuum_u128 root_of_two;
 } residuum_ntt_prime;
+
+// What a test or a proof says of 2^p - 1, or of its cofactor.
+typedef struct {
+    uint64_t exponent;
+    // Prime, or after PRP a probable prime.
+    bool is_prime;
+    // False if p is 2 or composite, which needs no test.
+    bool has_res64;
+    // The low bits of the last residue.
+    uint64_t res64;
+    // The allocated path of the proof that was written, or NULL.
+    char *proof;
+} residuum_verdict;
+
+// An integer in a list.
+typedef struct {
+    const uint64_t *limbs;
+    size_t count;
+} residuum_number;
+
+// How a ring is planned. Zero in any field gives its default.
+typedef struct {
+    // The independent residues in each register, up to 65536.
+    size_t batch;
+    // Promises that operands look random, which makes products up to twice as fast.
+    bool random_operands;
+    // Leaves room for a sum in both factors of a product. One that finds no room is only slower.
+    bool sums;
+    // The greatest multiplier to leave room for. One that finds no room costs a further product.
+    uint8_t max_multiplier;
+} residuum_ring_options;
+
+// Register a, plus `sign` times register b. The sign is 1, -1 or 0.
+typedef struct {
+    size_t a;
+    int32_t sign;
+    size_t b;
+} residuum_ring_operand;
+
+// One step of a list. Its kind says which of the other fields it reads.
+typedef struct {
+    // RESIDUUM_RING_MULTIPLY, RESIDUUM_RING_SET or RESIDUUM_RING_TRANSFORM.
+    uint32_t kind;
+    size_t to;
+    residuum_ring_operand left;
+    residuum_ring_operand right;
+    // Zero stands for 1.
+    uint32_t multiplier;
+} residuum_ring_operation;
 
 // The divisors q = 2kp + 1 of 2^p - 1 to look for.
 typedef struct {
@@ -231,41 +271,6 @@ residuum_status residuum_pi(const residuum_session *session, char **text, uint64
 // Frees a text or an array that the library allocated. It takes NULL.
 void residuum_free(void *memory);
 
-// Proves 2^exponent - 1 prime or composite by the Lucas-Lehmer test.
-residuum_status residuum_ll(const residuum_session *session,
-                            residuum_verdict *verdict,
-                            uint64_t exponent);
-
-// The probable-prime test of 2^exponent - 1, divided by any known factors. A `proof_power` other
-// than 0 writes a proof to the folder `proof` under the session's.
-residuum_status residuum_prp(const residuum_session *session,
-                             residuum_verdict *verdict,
-                             uint64_t exponent,
-                             const residuum_number *factors,
-                             size_t factor_count,
-                             int32_t proof_power);
-
-// What the proof in a file establishes, or RESIDUUM_INVALID_PROOF.
-residuum_status residuum_verify(const residuum_session *session,
-                                residuum_verdict *verdict,
-                                const char *path);
-
-// Runs the first iterations of LL or of PRP, and gives their residue and the time of each.
-residuum_status residuum_probe(const residuum_session *session,
-                               uint64_t *res64,
-                               double *seconds,
-                               uint64_t exponent,
-                               uint64_t iterations,
-                               bool is_ll);
-
-// Runs a Cert job from the bytes of its .cert file, and allocates the hash that PrimeNet wants.
-residuum_status residuum_cert(const residuum_session *session,
-                              char **hash,
-                              uint64_t exponent,
-                              const uint8_t *start,
-                              size_t start_bytes,
-                              uint64_t squarings);
-
 // Plans a transform on the session's device: the CPU, unless another was named.
 residuum_status residuum_ntt_new(const residuum_session *session,
                                  residuum_ntt **ntt,
@@ -305,6 +310,47 @@ residuum_status residuum_ntt_primes(const residuum_session *session,
                                     uint64_t length,
                                     bool minus_one,
                                     bool needs_root_of_two);
+
+// Proves 2^exponent - 1 prime or composite by the Lucas-Lehmer test, with two chains.
+residuum_status residuum_ll(const residuum_session *session,
+                            residuum_verdict *verdict,
+                            uint64_t exponent);
+
+// The Lucas-Lehmer test with 1 or 2 chains. One takes half the time, and misses half of all hardware errors.
+residuum_status residuum_ll_chains(const residuum_session *session,
+                                   residuum_verdict *verdict,
+                                   uint64_t exponent,
+                                   uint32_t chains);
+
+// The probable-prime test of 2^exponent - 1, divided by any known factors. A `proof_power` other
+// than 0 writes a proof to the folder `proof` under the session's.
+residuum_status residuum_prp(const residuum_session *session,
+                             residuum_verdict *verdict,
+                             uint64_t exponent,
+                             const residuum_number *factors,
+                             size_t factor_count,
+                             int32_t proof_power);
+
+// What the proof in a file establishes, or RESIDUUM_INVALID_PROOF.
+residuum_status residuum_verify(const residuum_session *session,
+                                residuum_verdict *verdict,
+                                const char *path);
+
+// Runs the first iterations of LL or of PRP, and gives their residue and the time of each.
+residuum_status residuum_probe(const residuum_session *session,
+                               uint64_t *res64,
+                               double *seconds,
+                               uint64_t exponent,
+                               uint64_t iterations,
+                               bool is_ll);
+
+// Runs a Cert job from the bytes of its .cert file, and allocates the hash that PrimeNet wants.
+residuum_status residuum_cert(const residuum_session *session,
+                              char **hash,
+                              uint64_t exponent,
+                              const uint8_t *start,
+                              size_t start_bytes,
+                              uint64_t squarings);
 
 // Copies `count` values to the transform's device.
 residuum_status residuum_resident_new(const residuum_ntt *ntt,
@@ -348,20 +394,47 @@ residuum_status residuum_ring_new(const residuum_session *session,
                                   uint64_t exponent,
                                   size_t registers);
 
+// Makes a ring as residuum_ring_new() does, with options.
+residuum_status residuum_ring_new_with(const residuum_session *session,
+                                       residuum_ring **ring,
+                                       uint64_t exponent,
+                                       size_t registers,
+                                       const residuum_ring_options *options);
+
 // Frees a ring. It takes NULL.
 void residuum_ring_free(residuum_ring *ring);
 
-// Sets register x to a value of any size, reduced.
+// Sets register x to a value of any size, reduced, in every member of the batch.
 residuum_status residuum_ring_write(const residuum_ring *ring,
                                     size_t x,
                                     const uint64_t *value,
                                     size_t limbs);
 
-// The value of register x, from 0 to 2^p - 2.
+// The value of register x, from 0 to 2^p - 2, in the first member of the batch.
 residuum_status residuum_ring_read(const residuum_ring *ring,
                                    size_t x,
                                    uint64_t *value,
                                    size_t limbs);
+
+// Sets register x in one member of the batch.
+residuum_status residuum_ring_write_member(const residuum_ring *ring,
+                                           size_t x,
+                                           size_t member,
+                                           const uint64_t *value,
+                                           size_t limbs);
+
+// The value of register x in one member of the batch.
+residuum_status residuum_ring_read_member(const residuum_ring *ring,
+                                          size_t x,
+                                          size_t member,
+                                          uint64_t *value,
+                                          size_t limbs);
+
+// Does the operations in order. An invalid list changes nothing. If it is stopped or fails, the
+// registers are as they were after some first part of it.
+residuum_status residuum_ring_run(const residuum_ring *ring,
+                                  const residuum_ring_operation *operations,
+                                  size_t count);
 
 // Sets register `to` to the value of register `from`.
 residuum_status residuum_ring_copy(const residuum_ring *ring, size_t to, size_t from);
@@ -372,7 +445,7 @@ residuum_status residuum_ring_multiply(const residuum_ring *ring, size_t x, size
 // Squares register x, `count` times. If it is stopped, x is as it was.
 residuum_status residuum_ring_square(const residuum_ring *ring, size_t x, uint64_t count);
 
-// The same with Lucas-Lehmer steps, x = x^2 - 2.
+// Takes `count` Lucas-Lehmer steps, x = x^2 - 2. If it is stopped, x is as it was.
 residuum_status residuum_ring_lucas(const residuum_ring *ring, size_t x, uint64_t count);
 
 // Allocates the `count` prime factors of the divisors in a search, in ascending order.

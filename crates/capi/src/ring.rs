@@ -3,14 +3,87 @@
 use std::mem::MaybeUninit;
 use std::sync::Mutex;
 
-use residuum::session::{self, Result};
+use residuum::dwt::{self, Operands, Sign};
+use residuum::session::{self, Error, Result};
 
-use crate::memory::{Array, arrays, claim, create};
+use crate::memory::{Array, arrays, claim, create, given};
 use crate::session::{Session, discard, enter};
 use crate::status::{Status, guard};
 
-/// Arithmetic modulo 2^p - 1, right for any operands, on registers that stay on the device.
+/// Arithmetic modulo 2^p - 1 on registers that stay on the device. By default it is right for any
+/// operands.
 pub struct Ring(Mutex<session::Ring>);
+
+/// How a ring is planned. Zero in any field gives its default.
+#[repr(C)]
+pub struct RingOptions {
+    /// The independent residues in each register, up to 65536.
+    pub batch: usize,
+    /// Promises that operands look random, which makes products up to twice as fast.
+    pub random_operands: bool,
+    /// Leaves room for a sum in both factors of a product. One that finds no room is only slower.
+    pub sums: bool,
+    /// The greatest multiplier to leave room for. One that finds no room costs a further product.
+    pub max_multiplier: u8,
+}
+
+/// Register a, plus `sign` times register b. The sign is 1, -1 or 0.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct RingOperand {
+    pub a: usize,
+    pub sign: i32,
+    pub b: usize,
+}
+
+/// to = multiplier * left * right.
+pub const RESIDUUM_RING_MULTIPLY: u32 = 1;
+/// to = left.
+pub const RESIDUUM_RING_SET: u32 = 2;
+/// Keeps the transform of register `to` until it next changes, which speeds up its products.
+pub const RESIDUUM_RING_TRANSFORM: u32 = 3;
+
+/// One step of a list. Its kind says which of the other fields it reads.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct RingOperation {
+    /// RESIDUUM_RING_MULTIPLY, RESIDUUM_RING_SET or RESIDUUM_RING_TRANSFORM.
+    pub kind: u32,
+    pub to: usize,
+    pub left: RingOperand,
+    pub right: RingOperand,
+    /// Zero stands for 1.
+    pub multiplier: u32,
+}
+
+impl RingOperand {
+    fn checked(self) -> Result<dwt::Operand> {
+        let sign = match self.sign {
+            0 => None,
+            1 => Some(Sign::Plus),
+            -1 => Some(Sign::Minus),
+            sign => {
+                return Err(Error::invalid(format!("an operand's sign is 1, -1 or 0, not {sign}")));
+            }
+        };
+        Ok(dwt::Operand { slot: self.a, other: sign.map(|sign| (sign, self.b)) })
+    }
+}
+
+impl RingOperation {
+    fn checked(&self) -> Result<dwt::Operation<usize>> {
+        let Self { kind, to, left, right, multiplier } = *self;
+        Ok(match kind {
+            RESIDUUM_RING_MULTIPLY => {
+                let (left, right) = (left.checked()?, right.checked()?);
+                dwt::Operation::Multiply { to, left, right, multiplier: multiplier.max(1) }
+            }
+            RESIDUUM_RING_SET => dwt::Operation::set(to, left.checked()?),
+            RESIDUUM_RING_TRANSFORM => dwt::Operation::Transform(to),
+            _ => return Err(Error::invalid(format!("there is no operation of kind {kind}"))),
+        })
+    }
+}
 
 fn on_ring(ring: Option<&Ring>, work: impl FnOnce(&mut session::Ring) -> Result<()>) -> Status {
     guard(|| work(&mut *claim(ring.map(|it| &it.0), "the ring")?))
@@ -27,13 +100,34 @@ pub extern "C" fn residuum_ring_new(
     guard(|| create(ring, || Ok(Ring(enter(session)?.ring(exponent, registers)?.into()))))
 }
 
+/// Makes a ring as residuum_ring_new() does, with options.
+#[unsafe(no_mangle)]
+pub extern "C" fn residuum_ring_new_with(
+    session: Option<&Session>,
+    ring: Option<&mut MaybeUninit<Option<Box<Ring>>>>,
+    exponent: u64,
+    registers: usize,
+    options: Option<&RingOptions>,
+) -> Status {
+    guard(|| {
+        create(ring, || {
+            let &RingOptions { batch, random_operands, sums, max_multiplier } =
+                given(options, "options")?;
+            let operands = if random_operands { Operands::Random } else { Operands::Any };
+            let options =
+                dwt::RingOptions { batch: batch.max(1), sums, max_multiplier, ..operands.into() };
+            Ok(Ring(enter(session)?.ring_with(exponent, registers, &options)?.into()))
+        })
+    })
+}
+
 /// Frees a ring. It takes NULL.
 #[unsafe(no_mangle)]
 pub extern "C" fn residuum_ring_free(ring: Option<Box<Ring>>) {
     discard(ring);
 }
 
-/// Sets register x to a value of any size, reduced.
+/// Sets register x to a value of any size, reduced, in every member of the batch.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn residuum_ring_write(
     ring: Option<&Ring>,
@@ -47,7 +141,7 @@ pub unsafe extern "C" fn residuum_ring_write(
     })
 }
 
-/// The value of register x, from 0 to 2^p - 2.
+/// The value of register x, from 0 to 2^p - 2, in the first member of the batch.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn residuum_ring_read(
     ring: Option<&Ring>,
@@ -55,9 +149,52 @@ pub unsafe extern "C" fn residuum_ring_read(
     value: *mut u64,
     limbs: usize,
 ) -> Status {
+    // SAFETY: the caller makes the same promises.
+    unsafe { residuum_ring_read_member(ring, x, 0, value, limbs) }
+}
+
+/// Sets register x in one member of the batch.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn residuum_ring_write_member(
+    ring: Option<&Ring>,
+    x: usize,
+    member: usize,
+    value: *const u64,
+    limbs: usize,
+) -> Status {
     on_ring(ring, |ring| {
         arrays!(value[limbs]);
-        Array::store([(&value, &ring.read(x)?)])
+        ring.write_member(x, member, &value.value()?)
+    })
+}
+
+/// The value of register x in one member of the batch.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn residuum_ring_read_member(
+    ring: Option<&Ring>,
+    x: usize,
+    member: usize,
+    value: *mut u64,
+    limbs: usize,
+) -> Status {
+    on_ring(ring, |ring| {
+        arrays!(value[limbs]);
+        Array::store([(&value, &ring.read_member(x, member)?)])
+    })
+}
+
+/// Does the operations in order. An invalid list changes nothing. If it is stopped or fails, the
+/// registers are as they were after some first part of it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn residuum_ring_run(
+    ring: Option<&Ring>,
+    operations: *const RingOperation,
+    count: usize,
+) -> Status {
+    on_ring(ring, |ring| {
+        arrays!(operations[count]);
+        let operations = operations.as_slice().iter().map(RingOperation::checked);
+        ring.run(&operations.collect::<Result<Vec<_>>>()?)
     })
 }
 
@@ -79,7 +216,7 @@ pub extern "C" fn residuum_ring_square(ring: Option<&Ring>, x: usize, count: u64
     on_ring(ring, |ring| ring.square(x, count))
 }
 
-/// The same with Lucas-Lehmer steps, x = x^2 - 2.
+/// Takes `count` Lucas-Lehmer steps, x = x^2 - 2. If it is stopped, x is as it was.
 #[unsafe(no_mangle)]
 pub extern "C" fn residuum_ring_lucas(ring: Option<&Ring>, x: usize, count: u64) -> Status {
     on_ring(ring, |ring| ring.lucas(x, count))

@@ -103,6 +103,24 @@ static void ring(void) {
     OK(residuum_ring_read(ring, 0, value, 2));
     CHECK(value[0] == 194 * 194 * 194 && value[1] == 0);
     residuum_ring_free(ring);
+
+    residuum_ring_options options = {.batch = 2, .random_operands = true, .max_multiplier = 3};
+    OK(residuum_ring_new_with(session, &ring, 127, 3, &options));
+    OK(residuum_ring_write(ring, 0, (uint64_t[]){10}, 1));
+    OK(residuum_ring_write(ring, 1, (uint64_t[]){4}, 1));
+    OK(residuum_ring_write_member(ring, 1, 1, (uint64_t[]){7}, 1));
+    residuum_ring_operation list[] = {
+        {.kind = RESIDUUM_RING_TRANSFORM, .to = 1},
+        {RESIDUUM_RING_MULTIPLY, 2, {0, -1, 1}, {.a = 1}, 3},
+        {.kind = RESIDUUM_RING_MULTIPLY, .to = 2, .left = {.a = 2}, .right = {.a = 2}},
+        {.kind = RESIDUUM_RING_SET, .to = 0, .left = {2, 1, 0}},
+    };
+    OK(residuum_ring_run(ring, list, 4));
+    OK(residuum_ring_read(ring, 0, value, 2));
+    CHECK(value[0] == 72 * 72 + 10 && value[1] == 0);
+    OK(residuum_ring_read_member(ring, 0, 1, value, 2));
+    CHECK(value[0] == 63 * 63 + 10 && value[1] == 0);
+    residuum_ring_free(ring);
 }
 
 static void searches(void) {

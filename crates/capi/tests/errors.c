@@ -118,6 +118,16 @@ static void stopping(void) {
     OK(residuum_ring_read(ring, 0, out, 1));
     CHECK(out[0] == 3);
     INVALID(residuum_ring_copy(ring, 0, 1), "no register 1");
+    INVALID(residuum_ring_read_member(ring, 0, 1, out, 1), "no member 1");
+    residuum_ring_operation list[] = {{.kind = RESIDUUM_RING_MULTIPLY}, {.kind = 0}};
+    INVALID(residuum_ring_run(ring, list, 2), "kind 0");
+    list[1] = (residuum_ring_operation){.kind = RESIDUUM_RING_SET, .left = {0, 2, 0}};
+    INVALID(residuum_ring_run(ring, list, 2), "sign");
+    list[1].left = (residuum_ring_operand){0, 1, 5};
+    INVALID(residuum_ring_run(ring, list, 2), "no register 5");
+    INVALID(residuum_ring_run(ring, NULL, 1), "operations is NULL");
+    OK(residuum_ring_read(ring, 0, out, 1));
+    CHECK(out[0] == 3);
     residuum_ring_free(ring);
 }
 

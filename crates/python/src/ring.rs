@@ -1,23 +1,25 @@
 //! Arithmetic modulo 2^p − 1.
 
 use parking_lot::Mutex;
-use pyo3::exceptions::PyIndexError;
+use pyo3::exceptions::{PyIndexError, PyValueError};
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 use residuum::UBig;
+use residuum::dwt::{Operand, Operation};
 use residuum::session::{self, Result};
 
 use crate::call::detached;
 use crate::integer::{Answer, Int};
 
-/// Arithmetic modulo 2**p - 1, right for any operands, from `Session.ring`.
+/// Arithmetic modulo 2**p - 1, from `Session.ring`. By default it is right for any operands.
 ///
-/// Its registers stay on the device: `ring[0] = 3` sets one, and `ring[0]` reads it. A ring serves
-/// one call at a time, and refuses a second.
+/// Its registers stay on the device: `ring[0] = 3` sets one in every member of the batch, and
+/// `ring[0]` reads it in the first. A ring serves one call at a time, and refuses a second.
 #[pyclass(module = "residuum")]
 pub struct Ring(pub Mutex<session::Ring>);
 
 impl Ring {
-    fn run<T: Send>(
+    fn call<T: Send>(
         &mut self,
         py: Python<'_>,
         work: impl FnOnce(&mut session::Ring) -> Result<T> + Send,
@@ -26,12 +28,58 @@ impl Ring {
     }
 }
 
+/// A number that is congruent to `value` and not negative.
+fn natural(ring: &session::Ring, value: &Int) -> UBig {
+    let (modulus, magnitude) = (ring.modulus(), value.magnitude());
+    if value.is_negative { modulus.value() - modulus.reduce(magnitude) } else { magnitude }
+}
+
+fn operand(item: &Bound<'_, PyAny>) -> PyResult<Operand> {
+    if !item.is_instance_of::<PyTuple>() {
+        return item.extract::<usize>().map(Operand::from);
+    }
+    let (a, sign, b): (usize, String, usize) = item.extract()?;
+    match sign.as_str() {
+        "+" => Ok(Operand::sum(a, b)),
+        "-" => Ok(Operand::difference(a, b)),
+        _ => Err(PyValueError::new_err(format!("an operand's sign is '+' or '-', not '{sign}'"))),
+    }
+}
+
+fn operation(tuple: &Bound<'_, PyTuple>) -> PyResult<Operation<usize>> {
+    let items: Vec<_> = tuple.iter().collect();
+    let name = items.first().and_then(|name| name.extract::<String>().ok()).unwrap_or_default();
+    Ok(match (name.as_str(), &items[..]) {
+        ("multiply", [_, to, left, right, multiplier @ ..]) if multiplier.len() <= 1 => {
+            let multiplier = multiplier.first().map_or(Ok(1), |it| it.extract())?;
+            Operation::Multiply {
+                to: to.extract()?,
+                left: operand(left)?,
+                right: operand(right)?,
+                multiplier,
+            }
+        }
+        ("set", [_, to, from]) => Operation::set(to.extract()?, operand(from)?),
+        ("transform", [_, x]) => Operation::Transform(x.extract()?),
+        _ => {
+            let forms = "('multiply', to, left, right[, multiplier]), ('set', to, value) or ('transform', x)";
+            return Err(PyValueError::new_err(format!("an operation is {forms}, not {tuple}")));
+        }
+    })
+}
+
 #[pymethods]
 impl Ring {
     /// The p of 2**p - 1.
     #[getter]
     fn exponent(&self) -> u64 {
         self.0.lock().exponent()
+    }
+
+    /// How many independent residues each register holds.
+    #[getter]
+    fn batch(&self) -> usize {
+        self.0.lock().batch()
     }
 
     fn __len__(&self) -> usize {
@@ -43,39 +91,53 @@ impl Ring {
         if x >= self.__len__() {
             return Err(PyIndexError::new_err(format!("there is no register {x}")));
         }
-        self.run(py, |ring| ring.read(x).map(Answer::of))
+        self.call(py, |ring| ring.read(x).map(Answer::of))
     }
 
     fn __setitem__(&mut self, py: Python<'_>, x: usize, value: Int) -> PyResult<()> {
-        self.run(py, |ring| {
-            let (mut residue, exponent) = (value.magnitude(), ring.exponent());
-            if value.is_negative {
-                residue =
-                    UBig::ones(exponent as usize) - residuum::transform::reduce(&residue, exponent);
-            }
-            ring.write(x, &residue)
-        })
+        self.call(py, |ring| ring.write(x, &natural(ring, &value)))
+    }
+
+    /// Sets register `x` in one member of the batch.
+    fn write(&mut self, py: Python<'_>, x: usize, member: usize, value: Int) -> PyResult<()> {
+        self.call(py, |ring| ring.write_member(x, member, &natural(ring, &value)))
+    }
+
+    /// The value of register `x` in one member of the batch.
+    fn read(&mut self, py: Python<'_>, x: usize, member: usize) -> PyResult<Answer> {
+        self.call(py, |ring| ring.read_member(x, member).map(Answer::of))
+    }
+
+    /// Does a list of operations in order: `("multiply", to, left, right)`, with a small multiplier
+    /// as a fifth item if wanted; `("set", to, value)`; and `("transform", x)`, which speeds up the
+    /// products by `x` until it next changes. A factor or value is a register `a`, or `(a, "+", b)`,
+    /// or `(a, "-", b)`.
+    ///
+    /// An invalid list changes nothing. If it is stopped, some first part of it has been done.
+    fn run(&mut self, py: Python<'_>, operations: Vec<Bound<'_, PyTuple>>) -> PyResult<()> {
+        let operations = operations.iter().map(operation).collect::<PyResult<Vec<_>>>()?;
+        self.call(py, |ring| ring.run(&operations))
     }
 
     /// Sets register `to` to the value of register `source`.
     fn copy(&mut self, py: Python<'_>, to: usize, source: usize) -> PyResult<()> {
-        self.run(py, |ring| ring.copy(to, source))
+        self.call(py, |ring| ring.copy(to, source))
     }
 
     /// Multiplies register `x` by register `by`.
     fn multiply(&mut self, py: Python<'_>, x: usize, by: usize) -> PyResult<()> {
-        self.run(py, |ring| ring.multiply(x, by))
+        self.call(py, |ring| ring.multiply(x, by))
     }
 
     /// Squares register `x`, `count` times. If it is stopped, `x` is as it was.
     #[pyo3(signature = (x, count = 1))]
     fn square(&mut self, py: Python<'_>, x: usize, count: u64) -> PyResult<()> {
-        self.run(py, |ring| ring.square(x, count))
+        self.call(py, |ring| ring.square(x, count))
     }
 
-    /// The same with Lucas-Lehmer steps, x = x**2 - 2.
+    /// Takes `count` Lucas-Lehmer steps, x = x**2 - 2. If it is stopped, `x` is as it was.
     #[pyo3(signature = (x, count = 1))]
     fn lucas(&mut self, py: Python<'_>, x: usize, count: u64) -> PyResult<()> {
-        self.run(py, |ring| ring.lucas(x, count))
+        self.call(py, |ring| ring.lucas(x, count))
     }
 }

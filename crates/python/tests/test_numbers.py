@@ -55,6 +55,25 @@ def test_a_ring():
     assert ring[0] == pow(3, 2**30, modulus)
 
 
+def test_a_list_of_operations_on_a_batch():
+    modulus, y = 2**4423 - 1, 5**9000
+    ring = residuum.ring(4423, 3, batch=3, random_operands=True, sums=True, max_multiplier=7)
+    starts = [3**9000, -(7**9000), 0]
+    ring[1] = y
+    for member, x in enumerate(starts):
+        ring.write(0, member, x)
+    ring.run(
+        [
+            ("transform", 1),
+            ("multiply", 2, (0, "-", 1), 1),
+            ("multiply", 2, (2, "+", 0), (2, "+", 0), 7),
+            ("set", 0, (1, "-", 2)),
+        ]
+    )
+    expected = [(y - 7 * ((x - y) * y + x) ** 2) % modulus for x in starts]
+    assert [ring.read(0, member) for member in range(ring.batch)] == expected
+
+
 def test_factors():
     assert residuum.factor(43, bits=(1, 25)) == [431, 9719, 2099863]
     assert residuum.factor(43, k=(6, 113)) == [9719]

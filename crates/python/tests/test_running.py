@@ -26,6 +26,7 @@ LONG_CALLS = {
     "count_primes": lambda it: it.count_primes(10**17),
     "count_between": lambda it: it.count_between(0, 10**14),
     "pow_mod": lambda it: it.pow_mod(3, 2**10**8 - 1, 3**50_000 + 2),
+    "list": lambda it: it.ring(1_257_787).run([("multiply", 0, 0, 0)] * 10**6),
     "ring": lambda it: it.ring(86_243).square(0, 10**12),
     "ntt_primes": lambda it: it.ntt_primes(64, 2**30, limit=10**9, root_of_two=True),
 }
@@ -158,8 +159,9 @@ def test_the_command():
     assert residuum.devices()[0][0] == "cpu"
 
 
-def test_the_examples_in_the_docs():
-    guide = Path(__file__).parents[3] / "docs/library.md"
+@pytest.mark.parametrize("page", ["library.md", "ring.md"])
+def test_the_examples_in_the_docs(page):
+    guide = Path(__file__).parents[3] / "docs" / page
     text = guide.read_text(encoding="utf-8").replace("```", "")
     test = doctest.DocTestParser().get_doctest(text, {}, guide.name, str(guide), 0)
     for failed, attempted in [doctest.DocTestRunner().run(test), doctest.testmod(residuum)]:

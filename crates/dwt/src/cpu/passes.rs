@@ -284,8 +284,14 @@ fn fill(tile: &mut [i64], index: usize, digits: Digits) {
     let Some((sign, second)) = other else {
         return first.map_or((), |first| tile.copy_from_slice(first));
     };
-    for (at, digit) in tile.iter_mut().enumerate() {
-        let [a, b] = [first, second].map(|term| term.map_or(*digit, |term| term[at]));
-        *digit = if sign == Sign::Plus { a.wrapping_add(b) } else { a.wrapping_sub(b) };
+    let mask = -i64::from(sign == Sign::Minus);
+    let combined = |a: i64, b: i64| a.wrapping_add((b ^ mask).wrapping_sub(mask));
+    match (first, second) {
+        (Some(a), Some(b)) => {
+            tile.iter_mut().zip(a).zip(b).for_each(|((to, &a), &b)| *to = combined(a, b))
+        }
+        (Some(a), None) => tile.iter_mut().zip(a).for_each(|(b, &a)| *b = combined(a, *b)),
+        (None, Some(b)) => tile.iter_mut().zip(b).for_each(|(a, &b)| *a = combined(*a, b)),
+        (None, None) => tile.iter_mut().for_each(|a| *a = combined(*a, *a)),
     }
 }

@@ -9,6 +9,7 @@ mod words;
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
+use residuum::dwt::{Operands, RingOptions};
 use residuum::ntt::{NttOptions, Order, PrimeSearch, Sign, Wrap};
 use residuum::primality::Probe;
 use residuum::session::{Modular, Options, Width, engine as engine_named};
@@ -114,10 +115,25 @@ impl Session {
         self.0.run(py, |it| it.cert(exponent, start, squarings))
     }
 
-    /// A ring modulo 2**exponent - 1, whose registers hold zero.
-    #[pyo3(signature = (exponent, registers = 1))]
-    fn ring(&self, py: Python<'_>, exponent: u64, registers: usize) -> PyResult<Ring> {
-        self.0.run(py, |it| Ok(Ring(it.ring(exponent, registers)?.into())))
+    /// A ring modulo 2**exponent - 1, whose registers hold `batch` residues each, all zero.
+    ///
+    /// `random_operands` promises that operands look random, which makes products up to twice as
+    /// fast. `sums` and `max_multiplier` leave room for what `Ring.run` would otherwise do apart.
+    #[pyo3(signature = (exponent, registers = 1, *, batch = 1, random_operands = false, sums = false, max_multiplier = 1))]
+    #[allow(clippy::too_many_arguments, reason = "they are Python's keywords")]
+    fn ring(
+        &self,
+        py: Python<'_>,
+        exponent: u64,
+        registers: usize,
+        batch: usize,
+        random_operands: bool,
+        sums: bool,
+        max_multiplier: u8,
+    ) -> PyResult<Ring> {
+        let operands = if random_operands { Operands::Random } else { Operands::Any };
+        let options = RingOptions { batch, sums, max_multiplier, ..operands.into() };
+        self.0.run(py, |it| Ok(Ring(it.ring_with(exponent, registers, &options)?.into())))
     }
 
     /// The prime factors of the divisors q = 2kp + 1 of 2**p - 1: with `bits=(A, B)`, those with
