@@ -134,6 +134,34 @@ fn a_proof_is_written_and_verified() {
 }
 
 #[test]
+fn the_answer_of_another_test_is_not_believed() {
+    let sandbox = Sandbox::new();
+    assert_eq!(sandbox.json("prp 1283 --save-every 0 --dir .")["status"], "C");
+    fs::rename(sandbox.path("M1283-prp"), sandbox.path("M1279-prp")).unwrap();
+    let ended = sandbox.run("prp 1279 --dir . --json");
+    assert!(ended.json()["status"] == "P" && ended.stderr.contains("another job"), "{ended:?}");
+}
+
+#[test]
+fn ll_runs_two_chains_unless_it_is_a_double_check_or_is_told_otherwise() {
+    for (command, line, has_two) in [
+        ("ll 9689", "", true),
+        ("ll 9689 --chains 1", "", false),
+        ("work --once", "Test=9689", true),
+        ("work --once --chains 1", "Test=9689", false),
+        ("work --once", "DoubleCheck=9689", false),
+        ("work --once --chains 2", "DoubleCheck=9689", true),
+    ] {
+        let sandbox = Sandbox::new();
+        fs::write(sandbox.path("worktodo.txt"), format!("{line}\n")).unwrap();
+        assert_eq!(sandbox.run(&format!("{command} --time-limit 0")).status, Some(75));
+        let file = sandbox.files().into_iter().find(|file| file.ends_with(".checkpoint")).unwrap();
+        let text = String::from_utf8_lossy(&fs::read(sandbox.path(&file)).unwrap()).into_owned();
+        assert!(text.contains(&format!("\"two_chains\":{has_two}")), "{command}, {line}");
+    }
+}
+
+#[test]
 fn devices_lists_the_processor_first_and_then_each_gpu() {
     let listed = Sandbox::new().json("devices");
     let devices = listed["devices"].as_array().unwrap().iter();
@@ -173,7 +201,7 @@ fn an_unreadable_add_file_holds_up_no_job() {
     std::fs::create_dir_all(sandbox.path("worktodo.add/inside")).unwrap();
     let ended = sandbox.run("work --once --json");
     assert_eq!((ended.status, &ended.json()["results"]), (Some(0), &1.into()), "{ended:?}");
-    assert!(ended.stderr.contains("it is left alone"), "{ended:?}");
+    assert!(ended.stderr.contains("the file is left alone"), "{ended:?}");
 }
 
 #[test]

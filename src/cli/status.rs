@@ -84,7 +84,7 @@ impl Report {
         if is_finishing {
             let log = folder.log_file();
             self.lines.push(format!(
-                "  a finished job has yet to get its result written; see {}",
+                "  a finished job is still being moved to the results file; see {}",
                 log.display()
             ));
         }

@@ -80,7 +80,7 @@ fn a_full_disk_loses_no_finished_work() {
     std::os::unix::fs::symlink("/dev/full", scene.path("results.txt")).unwrap();
     assert!(scene.run("work --once", 1).err.contains("free 1 MB"));
     assert_eq!((scene.read("worktodo.txt").as_str(), scene.has("proof")), ("PRP=1009\n", false));
-    assert!(scene.run("status", 0).out.contains("has yet to be put away"));
+    assert!(scene.run("status", 0).out.contains("still being moved to the results file"));
 
     let _waiting = scene.start("work");
     scene.wait_for_log("waiting for room");

@@ -62,6 +62,7 @@ fn status_follows_a_job_from_start_to_stop() {
     assert_eq!(first_job(&scene)["state"], "queued");
     let running = scene.start(SLOWLY);
     wait_for_progress(&scene);
+    scene.wait_until("a speed", || first_job(&scene)["us_per_iteration"].is_f64());
     let job = first_job(&scene);
     assert_eq!((&job["state"], &job["errors"]), (&"running".into(), &0.into()));
     let [done, pace, left] =

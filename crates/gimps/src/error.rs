@@ -9,7 +9,10 @@ use residuum_job::{Classify, ErrorClass, files};
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The file system refused.
-    #[error("cannot {action} {}: {cause}", path.display())]
+    #[error(
+        "cannot {action} {}: {cause}{}",
+        path.display(), if files::is_full(cause) { "; free 1 MB or more on that disk" } else { "" }
+    )]
     Io {
         /// What was tried, as a verb.
         action: &'static str,

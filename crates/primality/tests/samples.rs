@@ -1,4 +1,4 @@
-//! State saved by release 0.1, which every later release must continue. Never remake these files.
+//! State saved in each version of each format, which every later release must continue. Never remake these files.
 
 use std::fmt::Display;
 use std::fs;
@@ -53,6 +53,13 @@ fn a_shifted_ll_checkpoint() {
     // The test began with shift 100, which 1191 doublings halve modulo 1193.
     let expected = Answer::Ll { prime: false, res64: Res64(0x3932a534e7da56f2), shift: 50 };
     assert_eq!((resumed, outcome.answer), (Some(136), expected));
+}
+
+#[test]
+fn a_checkpoint_of_version_2_with_two_chains() {
+    let (resumed, outcome) = continue_sample(&Job::ll(1277).unwrap());
+    let expected = Answer::Ll { prime: false, res64: Res64(0x5613a480590e78ba), shift: 50 };
+    assert_eq!((resumed, outcome.answer), (Some(140), expected));
 }
 
 #[test]
