@@ -1,7 +1,7 @@
 //! The division of every leaf, ⌊n/m⌋, in double precision.
 //!
-//! It serves SIMD lanes and cards with fast FP64. Other cards, and quotients that are too long, use
-//! the 128-by-64-bit division of [`residuum_word`].
+//! [`Dividend`] serves SIMD lanes and cards with fast FP64. Other cards, and quotients that are too
+//! long, use the 128-by-64-bit division of [`residuum_word`].
 
 use residuum_lanes::{F64Lanes, I64Lanes, Lanes, Number, U32Lanes};
 use residuum_word::Wide;

@@ -13,7 +13,7 @@ pub struct Pattern {
 }
 
 impl Pattern {
-    /// `len` gives the bytes to make, from the period.
+    /// The pattern of `primes`. `len` gives the bytes to make, from the period.
     pub fn new(primes: &[u32], len: impl FnOnce(usize) -> usize) -> Self {
         let period = primes.iter().map(|&prime| prime as usize).product();
         let len = len(period);

@@ -110,7 +110,7 @@ pub fn tally<S: Simd>(simd: S, leaves: &Leaves, words: Range<u64>) -> Tally {
             for words in parts(words, WORDS as u64) {
                 segment.start(&leaves.presieved, &words);
                 for (index, stage) in leaves.stages_from(words.start).iter().enumerate() {
-                    let found = Found::new(leaves, index, stage, &words);
+                    let found = StageLeaves::new(leaves, index, stage, &words);
                     let (sum, weight) = found.sum(simd, &segment, &mut scratch);
                     tally.add(index, sum, segment.total().into(), weight);
                     match stencils.get(index) {
@@ -125,7 +125,7 @@ pub fn tally<S: Simd>(simd: S, leaves: &Leaves, words: Range<u64>) -> Tally {
 }
 
 /// The leaves of one stage in one segment.
-struct Found<'a> {
+struct StageLeaves<'a> {
     n: [u32; 3],
     words: &'a Range<u64>,
     /// The place of the stage's prime among all primes.
@@ -135,7 +135,7 @@ struct Found<'a> {
     keys: &'a [i16],
 }
 
-impl<'a> Found<'a> {
+impl<'a> StageLeaves<'a> {
     #[inline(always)]
     fn new(leaves: &'a Leaves, index: usize, stage: &SieveStage, words: &'a Range<u64>) -> Self {
         let (primes, composites) = stage.within(&leaves.primes, &leaves.composites, words);

@@ -40,7 +40,7 @@ struct Stem {
 }
 
 impl Stem {
-    /// The places of the primes that complete it to a number in `range`.
+    /// The places of the primes that complete the stem to a number in `range`.
     fn ends(&self, primes: &PrimeTable, range: &Range<u64>) -> Range<usize> {
         let bound = |limit: u64| primes.pi((limit - 1) / self.product).max(self.next);
         bound(range.start)..bound(range.end)
@@ -104,7 +104,7 @@ impl Composites {
     }
 
     /// Where the shortest tier lies that has every number whose least factor is in place `rank` or
-    /// later. It may be empty.
+    /// later. That tier may be empty.
     pub fn tier(&self, rank: usize) -> Range<usize> {
         let tier = self.tiers.iter().rfind(|(least, _)| *least <= rank);
         tier.map_or(0..0, |(_, tier)| tier.clone())

@@ -27,7 +27,7 @@ pub enum Term {
 }
 
 impl Term {
-    /// All four, in the order in which a count takes them.
+    /// The four terms, in the order in which a count takes them.
     pub const ALL: [Self; 4] = [Self::A, Self::B, Self::C, Self::D];
 
     /// What the term's counts have before the sieve starts: the primes that have no bit, or nothing.
@@ -58,7 +58,7 @@ pub struct Leaves {
     pub composites: Composites,
     pub presieved: Stencil,
     pub stages: Vec<SieveStage>,
-    /// The runs of C, then those of A.
+    /// The runs of C, then the runs of A.
     pub runs: Vec<Run>,
     first_of_a: usize,
     pub(super) easy_closed_forms: i128,

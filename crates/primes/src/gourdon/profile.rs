@@ -1,6 +1,6 @@
 //! Where a term's work lies along its sieve: for cutting pieces and shares, and for the time left.
 //!
-//! It is all in integers, so that every machine cuts the same shares.
+//! The model is all in integers, so that every machine cuts the same shares.
 
 use std::ops::Range;
 
@@ -13,12 +13,12 @@ const SAMPLES: usize = 96;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Work {
     pub leaves: u64,
-    /// In the time of one easy leaf, sieving included.
+    /// The time of the leaves and the sieving, in units of one easy leaf.
     pub cost: u128,
 }
 
 pub struct Profile {
-    /// Words a sixteenth apart, and the work before each. It is linear in between.
+    /// Words a sixteenth apart, and the work before each. Work grows linearly in between.
     points: Vec<(u64, Work)>,
 }
 
@@ -95,7 +95,8 @@ fn leaves_in(leaves: &Leaves, term: Term, words: &Range<u64>) -> u64 {
     }
 }
 
-/// Estimates a sum over `families`. The first have the most leaves, so they are sampled closest.
+/// Estimates a sum over `families`. The first families have the most leaves, so they are sampled
+/// closest.
 fn sampled<T>(families: &[T], leaves: impl Fn(&T) -> usize) -> u64 {
     let edge = |sample: usize| {
         (families.len() as u64 * (sample * sample) as u64) / (SAMPLES * SAMPLES) as u64

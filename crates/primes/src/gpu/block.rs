@@ -55,8 +55,7 @@ pub fn locate(gpu: Gpu, number: Val<u32>) -> (Val<u32>, Val<u32>) {
     (byte >> 2, ((gpu.u32(1) << bits) << ((byte & 3) * 8)) - 1)
 }
 
-/// The sum of those of the `len` elements at `group` that come before element `count`. `len` is a
-/// multiple of 4.
+/// The sum of the first `count` of the `len` elements at `group`. `len` is a multiple of 4.
 pub fn sum_before(gpu: Gpu, group: Shared<u32>, len: u32, count: Val<u32>) -> Val<u32> {
     let values = (0..len).step_by(4).flat_map(|at| group.load::<4>(at));
     let terms = (0..).zip(values).map(|(at, value)| value.when(gpu.u32(at).less(count), 0.into()));

@@ -20,18 +20,18 @@ use crate::wheel::first_multiple;
 pub const BATCH: u32 = 128;
 /// Eight threads, one for each bit, cross off in each slice of the segment.
 const SLICES: u32 = BATCH / 8;
-/// The half words under a counter of the lowest level, and those counters under one of the next.
+/// The fan-out of the tree of counters, on its two lowest levels.
 pub const FAN: u32 = 8;
 /// The segments that a thread of the joining kernel takes.
 const JOINED: u32 = 16;
 pub const MOST_SEGMENTS: u32 = JOINED * block::THREADS;
-/// The numbers that describe a stage in shared memory, and where the last two of them are.
-const NOTE: u32 = 12;
+/// The words of a stage's record in shared memory, and the places of its count and its weight.
+const RECORD: u32 = 12;
 const COUNT: u32 = 10;
 const WEIGHT: u32 = 11;
 
 pub fn shared_bytes(halves: u32) -> u32 {
-    4 * (halves + halves / FAN + halves / (FAN * FAN) + SLICES + BATCH * NOTE)
+    4 * (halves + halves / FAN + halves / (FAN * FAN) + SLICES + BATCH * RECORD)
 }
 
 pub fn all(sizes: &BlockSizes, divider: Divider) -> [Kernel; 3] {
@@ -179,8 +179,8 @@ fn stages(halves: u32, divider: Divider) -> Kernel {
         let [low, high] = edges.map(|half| half.times(gpu.i64(HALF_SPAN.into())));
         let tree = Tree::load(gpu, halves, segment, len);
 
-        let notes = gpu.shared::<u32>(BATCH * NOTE);
-        let own_note = notes.offset(gpu.thread() * NOTE);
+        let records = gpu.shared::<u32>(BATCH * RECORD);
+        let own_record = records.offset(gpu.thread() * RECORD);
         gpu.when(gpu.thread().less(batch), || {
             let stage = stages.offset((first_stage + gpu.thread()) * 8);
             let [n0, n1, n2, prime, first, end, tier_first, tier_end] = stage.load(0);
@@ -189,16 +189,16 @@ fn stages(halves: u32, divider: Divider) -> Kernel {
             let last = above(gpu, composites, [tier_first, tier_end], saturating(gpu, n, low));
             let start = above(gpu, composites, [tier_first, last], saturating(gpu, n, high));
             let phase = remainder(gpu, first_half.shift_left(gpu.u32(2)), prime);
-            own_note.store(0, [n0, n1, n2, prime, first, end, start, last]);
-            own_note.store(8, [phase, gpu.u32(0), gpu.u32(0), end - first]);
+            own_record.store(0, [n0, n1, n2, prime, first, end, start, last]);
+            own_record.store(8, [phase, gpu.u32(0), gpu.u32(0), end - first]);
         });
         gpu.barrier();
 
         let sum = gpu.variable(gpu.i64(0));
         gpu.repeat(gpu.u32(0), batch, 1, |stage| {
-            let note = notes.offset(stage * NOTE);
-            let [n0, n1, n2, prime, first, end, start, last] = note.load(0);
-            let first_hit = tree.first_hit(prime, element(note, gpu.u32(8)));
+            let record = records.offset(stage * RECORD);
+            let [n0, n1, n2, prime, first, end, start, last] = record.load(0);
+            let first_hit = tree.first_hit(prime, element(record, gpu.u32(8)));
             // Where leaves are few, the first warp has the primes and the last the composites.
             let (first, start) = (first + gpu.thread(), start + (gpu.thread() ^ (BATCH - 32)));
             gpu.when(first.less(end) | start.less(last), || {
@@ -214,10 +214,10 @@ fn stages(halves: u32, divider: Divider) -> Kernel {
                     signs.set(signs.get() + sign);
                 });
                 gpu.when(!signs.get().equals(gpu.u32(0)), || {
-                    note.offset(gpu.u32(WEIGHT)).atomic_add(signs.get());
+                    record.offset(gpu.u32(WEIGHT)).atomic_add(signs.get());
                 });
             });
-            gpu.when(gpu.thread().equals(gpu.u32(32)), || note.store(COUNT, [tree.total()]));
+            gpu.when(gpu.thread().equals(gpu.u32(32)), || record.store(COUNT, [tree.total()]));
             gpu.barrier();
             tree.cross(prime, first_hit, len);
             gpu.barrier();
@@ -226,7 +226,7 @@ fn stages(halves: u32, divider: Divider) -> Kernel {
         tree.save(segment, len);
         gpu.when(gpu.thread().less(batch), || {
             let row = rows.offset((gpu.thread() * MOST_SEGMENTS + gpu.block()) * 2);
-            row.store(0, own_note.load::<2>(COUNT));
+            row.store(0, own_record.load::<2>(COUNT));
         });
         totals.add(gpu, Total::Sum, sum.get());
     })

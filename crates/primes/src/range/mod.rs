@@ -116,9 +116,9 @@ pub fn write_between_by(
     let (words, (host, primes)) = (words_of(&range), prepare(&range, crew, 4)?);
     wheel_primes(&range).try_for_each(|it| writeln!(output, "{it}")).map_err(Error::Write)?;
     let mut total = wheel_primes(&range).count() as u64;
-    let mut print = |first, bits: &[u64]| {
-        text::print((first, bits), &range, &host, output).map(|count| total += count)
-    };
+    let printer = text::Printer { range: &range, host: &host, spare: Default::default() };
+    let mut print =
+        |first, bits: &[u64]| printer.print(first, bits, output).map(|count| total += count);
     if let Device::Gpu(gpu) = &crew.devices[0] {
         let sieve = GpuSieve::new(Kernels::for_sieve(gpu)?, &primes, &words, &host)?;
         let mut bits = Vec::new();

@@ -3,6 +3,8 @@
 use std::io::Write;
 use std::ops::RangeInclusive;
 
+use parking_lot::Mutex;
+
 use crate::host::Host;
 use crate::{Error, wheel};
 
@@ -26,26 +28,42 @@ static LOW_DIGITS: [[u8; 4]; LOW as usize] = {
     table
 };
 
-/// Prints the primes of `range` that `words` holds, and counts them. They start at word `first`.
-pub fn print(
-    (first, words): (u64, &[u64]),
-    range: &RangeInclusive<u64>,
-    host: &Host,
-    output: &mut dyn Write,
-) -> Result<u64, Error> {
-    let (parts, mut total) = ((first..).step_by(PART).zip(words.chunks(PART)), 0);
-    let work = |(first, words)| lines(first, words, range);
-    host.in_order(2 * host.threads, parts, work, |(text, count)| {
-        total += count;
-        output.write_all(&text).map_err(Error::Write)
-    })?;
-    Ok(total)
+pub struct Printer<'a> {
+    pub range: &'a RangeInclusive<u64>,
+    pub host: &'a Host,
+    /// Buffers are used again, since fresh pages would cost a fifth of the time.
+    pub spare: Mutex<Vec<Vec<u8>>>,
 }
 
-fn lines(first: u64, words: &[u64], range: &RangeInclusive<u64>) -> (Vec<u8>, u64) {
+impl Printer<'_> {
+    /// Prints the primes of the range that `words` holds, and counts them. They start at word `first`.
+    pub fn print(&self, first: u64, words: &[u64], output: &mut dyn Write) -> Result<u64, Error> {
+        let (parts, mut total) = ((first..).step_by(PART).zip(words.chunks(PART)), 0);
+        let work = |(first, words)| {
+            let mut text = self.spare.lock().pop().unwrap_or_default();
+            (lines(first, words, self.range, &mut text), text)
+        };
+        self.host
+            .in_order(2 * self.host.threads, parts, work, |((len, count), text)| {
+                total += count;
+                output.write_all(&text[..len]).map(|()| self.spare.lock().push(text))
+            })
+            .map_err(Error::Write)?;
+        Ok(total)
+    }
+}
+
+/// Writes lines at the start of `text`, and gives their bytes and their number.
+fn lines(
+    first: u64,
+    words: &[u64],
+    range: &RangeInclusive<u64>,
+    text: &mut Vec<u8>,
+) -> (usize, u64) {
     let greatest = (first + words.len() as u64).saturating_mul(wheel::SPAN);
     let longest = greatest.ilog10() as usize + 2;
-    let mut text = vec![0; wheel::count_ones(words) as usize * longest + LINE_ROOM];
+    text.resize(text.len().max(wheel::count_ones(words) as usize * longest + LINE_ROOM), 0);
+    let text = &mut text[..];
     let (mut len, mut count) = (0, 0);
     let (mut base, mut high, mut high_len) = (0, [0; HIGH_DIGITS], 0);
     for prime in wheel::numbers(first, words, *range.start(), *range.end()) {
@@ -64,8 +82,7 @@ fn lines(first: u64, words: &[u64], range: &RangeInclusive<u64>) -> (Vec<u8>, u6
         line[high_len..high_len + 8].copy_from_slice(&(low | u64::from(b'\n') << 32).to_le_bytes());
         len += high_len + 5;
     }
-    text.truncate(len);
-    (text, count)
+    (len, count)
 }
 
 /// Writes `text` at the start of `room`, and gives its length.

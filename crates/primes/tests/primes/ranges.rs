@@ -99,7 +99,7 @@ fn a_reader_that_leaves_ends_the_list() {
             Ok(())
         }
     }
-    let ended = write_between(0..=u64::MAX, &cpu(), &mut Leaves(5 << 20));
+    let ended = write_between(0..=1 << 56, &cpu(), &mut Leaves(5 << 20));
     assert!(matches!(ended, Err(Error::Write(error)) if error.kind() == ErrorKind::BrokenPipe));
 }
 
