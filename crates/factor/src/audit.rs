@@ -1,17 +1,17 @@
 //! The checks on every batch. A false "no factor" looks like any other, so a kernel must prove itself
 //! on the real candidates each time:
 //!
-//! - It is given the residue of a random prime candidate, and must find which one that is.
-//! - It matches only some bits, so it reports a random sample of residues, which are recomputed.
-//! - It shows a random word of its sieve, where each candidate struck out must deserve it.
-//! - It counts each segment's survivors and its tests apart. They must agree, and suit the sieve.
+//! - The kernel is given the residue of a random prime candidate, and must find which one that is.
+//! - The kernel matches only some bits, so it reports a sample of residues, which are recomputed.
+//! - The kernel shows a random word of its sieve, where each candidate struck out must deserve it.
+//! - The kernel counts each segment's survivors and tests apart. They must agree, and suit the sieve.
 
 use fastrand::Rng;
 use residuum_lanes::Scalar;
 
+use crate::backend::{Findings, LevelKernel, Probe};
 use crate::level::Batch;
-use crate::machine::{Findings, Probe, Sifter};
-use crate::{Error, Method, Result, host};
+use crate::{Error, Result, host};
 
 /// A shorter batch costs the host less than its audit would.
 pub(crate) const MIN_KERNEL_BATCH: u32 = 256;
@@ -39,37 +39,28 @@ pub enum Fault {
     Density { survivors: u32, expected: u32 },
 }
 
-/// Runs a kernel under audit.
-pub(crate) struct Auditor<'a> {
-    pub exponent: u64,
-    pub method: Method,
-    pub sifter: &'a dyn Sifter,
-    pub worker: usize,
-    pub random: Rng,
-}
-
-impl Auditor<'_> {
-    /// The divisors in a batch, each confirmed by the host.
-    pub fn search(&mut self, batch: &Batch) -> Result<Vec<u128>> {
-        let Some((plant, planted_word)) = self.plant(batch) else {
+impl LevelKernel {
+    /// The divisors in a batch, found under audit and each confirmed by the host.
+    pub fn search(&self, worker: usize, batch: &Batch, random: &mut Rng) -> Result<Vec<u128>> {
+        let Some((plant, planted_word)) = self.plant(batch, random) else {
             return Ok(host::search(batch, self.exponent));
         };
-        let probe = self.probe(batch, planted_word);
-        let findings = self.sifter.sift(self.worker, batch, &probe)?;
-        let method = self.method;
-        let failed = |fault| Error::Audit { method, fault };
+        let probe = self.probe(batch, planted_word, random);
+        let findings = (self.sift)(worker, batch, &probe)?;
+        let failed = |fault| Error::Audit { method: self.method, fault };
 
-        self.check_ledger(batch, &findings).map_err(failed)?;
+        self.check_counts(batch, &findings).map_err(failed)?;
         self.check_window(batch, &probe, &findings).map_err(failed)?;
         let mut divisors = self.check_reports(batch, &probe, &findings).map_err(failed)?;
         if findings.reports.len() >= Findings::MAX_REPORTS {
             // So many right residues match only where they follow a pattern, as 2^p − 2^j·q does.
             let [first, second] = batch.halves();
-            divisors = [self.search(&first)?, self.search(&second)?].concat();
+            divisors = self.search(worker, &first, random)?;
+            divisors.extend(self.search(worker, &second, random)?);
         } else if !findings.reports.contains(&[plant, planted_word]) {
             let q = batch.candidate(plant);
             // A pseudoprime may have been struck out with good reason.
-            if !self.sifter.sieve().strikes(q) {
+            if !self.sieve.strikes(q) {
                 return Err(failed(Fault::MissedPlant { q }));
             }
         }
@@ -77,15 +68,15 @@ impl Auditor<'_> {
     }
 
     fn residue(&self, q: u128) -> u128 {
-        host::power_of_two(self.sifter.ladder().power.into(), q)
+        host::power_of_two(self.ladder.power.into(), q)
     }
 
     /// A random candidate that survives the sieve, and the word that any sound kernel gives for it.
-    fn plant(&mut self, batch: &Batch) -> Option<(u32, u32)> {
+    fn plant(&self, batch: &Batch, random: &mut Rng) -> Option<(u32, u32)> {
         if batch.len < MIN_KERNEL_BATCH {
             return None;
         }
-        let start = self.random.u32(..batch.len);
+        let start = random.u32(..batch.len);
         (start..batch.len).chain(0..start).find_map(|index| {
             let q = batch.candidate(index);
             let residue = self.residue(q);
@@ -93,24 +84,24 @@ impl Auditor<'_> {
         })
     }
 
-    fn probe(&mut self, batch: &Batch, planted_word: u32) -> Probe {
-        let mut targets = [self.sifter.ladder().target, planted_word];
-        self.random.shuffle(&mut targets);
-        let survivors = f64::from(batch.len) * self.sifter.sieve().density;
+    fn probe(&self, batch: &Batch, planted_word: u32, random: &mut Rng) -> Probe {
+        let mut targets = [self.ladder.target, planted_word];
+        random.shuffle(&mut targets);
+        let survivors = f64::from(batch.len) * self.sieve.density;
         let mask_bits = ((2.0 * survivors / SAMPLE) as u32).max(1).ilog2();
-        let window = self.random.u32(..batch.len / 32) * 32;
+        let window = random.u32(..batch.len / 32) * 32;
         Probe { targets, mask: (1 << mask_bits) - 1, window }
     }
 
-    fn check_ledger(&self, batch: &Batch, findings: &Findings) -> Result<(), Fault> {
+    fn check_counts(&self, batch: &Batch, findings: &Findings) -> Result<(), Fault> {
         let starts = (0..batch.len).step_by(findings.segment_length as usize);
-        let (found, expected) = (findings.ledger.len(), starts.len());
+        let (found, expected) = (findings.counts.len(), starts.len());
         if found != expected {
             return Err(Fault::MissingSegments { found, expected });
         }
-        for (start, &[survivors, tested]) in starts.zip(&findings.ledger) {
+        for (start, &[survivors, tested]) in starts.zip(&findings.counts) {
             let length = findings.segment_length.min(batch.len - start);
-            let expected = f64::from(length) * self.sifter.sieve().density;
+            let expected = f64::from(length) * self.sieve.density;
             // Ten deviations of a Poisson count, which varies more than a sieve's does.
             let slack = 10.0 * expected.sqrt() + 0.01 * expected + 16.0;
             if tested != survivors {
@@ -127,7 +118,7 @@ impl Auditor<'_> {
         // A number that fails Fermat's test is no divisor, whatever struck it.
         let wrong = struck
             .map(|bit| batch.candidate(probe.window + bit))
-            .find(|&q| host::passes_fermat(q) && !self.sifter.sieve().strikes(q));
+            .find(|&q| host::passes_fermat(q) && !self.sieve.strikes(q));
         wrong.map_or(Ok(()), |q| Err(Fault::WronglyStruck { q }))
     }
 
@@ -148,7 +139,7 @@ impl Auditor<'_> {
             if !is_word_of(word, residue, q) {
                 return Err(Fault::WrongResidue { q });
             }
-            if residue == self.sifter.ladder().target.into() && host::divides(q, self.exponent) {
+            if residue == self.ladder.target.into() && host::divides(q, self.exponent) {
                 divisors.push(q);
             }
         }

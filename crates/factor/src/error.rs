@@ -30,8 +30,8 @@ pub enum Error {
     OutOfReach { method: Method, bits: u32 },
     #[error("kernel {method} needs double precision, which {device} lacks")]
     NeedsFp64 { method: Method, device: String },
-    #[error("the geometry does not suit the kernels: {0}")]
-    BadGeometry(&'static str),
+    #[error("{0} cannot factor: that needs blocks of 32 threads and 3 KiB of local memory")]
+    Unsuitable(String),
     #[error(transparent)]
     Simd(#[from] LevelError),
 
@@ -59,7 +59,7 @@ impl Classify for Error {
             Self::Audit { .. } | Self::MissedDivisor { .. } => ErrorClass::WrongResult,
             Self::NoKernel { last, .. } if last.class() == ErrorClass::WrongResult => last.class(),
             Self::NoKernel { .. } | Self::BadTally(_) => ErrorClass::Failed,
-            Self::NeedsFp64 { .. } | Self::Simd(_) => ErrorClass::Unsupported,
+            Self::NeedsFp64 { .. } | Self::Unsuitable(_) | Self::Simd(_) => ErrorClass::Unsupported,
             Self::Thread(_) => ErrorClass::OutOfMemory,
             Self::Device(error) => error.class(),
             Self::Stopped => ErrorClass::Stopped,

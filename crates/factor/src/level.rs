@@ -112,6 +112,8 @@ pub(crate) struct Batch {
 impl Batch {
     /// Leaves room below 2^32 for any sieving prime and a segment.
     pub const MAX_LEN: u32 = 0xfe00_0000;
+    /// The length that a kernel starts with, until its speed is known.
+    pub const FIRST_LEN: u32 = 1 << 16;
 
     pub fn candidate(&self, index: u32) -> u128 {
         self.first + u128::from(index) * u128::from(self.step)

@@ -13,50 +13,46 @@
 //!
 //! A [`Tally`] is all the state of a search, and suits any device. A [`Job`] saves it in a folder.
 //!
-//! | Module | Job |
+//! | Modules | Hold |
 //! |---|---|
 //! | `search`, `level` | The range; its bit levels, classes and batches |
 //! | `sieve` | The primes that strike candidates out |
 //! | `method` | The powers of two, written once for every back end |
-//! | `cpu`, `gpu` | Sieving and testing one batch |
+//! | `backend`, `cpu`, `gpu` | Sieving and testing one batch |
 //! | `audit`, `host` | Checking each batch, in arithmetic that no kernel shares |
-//! | `choose`, `member` | Timing a kernel; choosing each device's |
-//! | `crew`, `run` | Keeping the devices busy; the whole search |
+//! | `member`, `distrust` | Choosing each device's kernel; the kernels that have failed |
+//! | `workers`, `run`, `job` | Keeping the devices busy; the whole search; saving it |
 
 #![forbid(unsafe_code)]
 
 mod audit;
-mod choose;
+mod backend;
 mod cpu;
-mod crew;
 mod distrust;
 mod error;
 mod gpu;
 mod host;
 mod job;
 mod level;
-mod machine;
 mod member;
 mod method;
 mod run;
 mod search;
 mod selftest;
-mod settings;
 mod sieve;
 mod tally;
 #[cfg(test)]
 mod tests;
+mod workers;
 
 pub use audit::Fault;
 pub use error::Error;
-pub use gpu::Geometry;
 pub use job::{Answer, Job, merge};
 pub use method::Method;
 pub use residuum_job::{Error as JobError, Shard as Share, Silent, Silent as Unwatched};
-pub use run::run;
+pub use run::{Settings, run};
 pub use search::{EXPONENT_BITS, MAX_BITS, Search};
 pub use selftest::selftest;
-pub use settings::Settings;
 pub use tally::Tally;
 
 type Result<T, E = Error> = std::result::Result<T, E>;

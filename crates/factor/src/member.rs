@@ -1,71 +1,67 @@
-//! One device's part in a search: its kernels, and which of them have not failed.
+//! One device's part in a search: its kernels, which of them have not failed, and which is fastest.
+
+use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use residuum_device::Device;
+use residuum_lanes::simd;
 
-use crate::audit::Auditor;
-use crate::level::Level;
-use crate::machine::{Machine, Sifter};
-use crate::{Error, Method, Result, choose, distrust};
+use crate::backend::{Backend, LevelKernel};
+use crate::gpu::BlockShape;
+use crate::level::{Batch, Level};
+use crate::{Error, Method, Result, cpu, distrust, gpu};
 
-/// What a main thread has on Linux, since these threads call drivers.
-const STACK_BYTES: usize = 8 << 20;
+/// A timing is long enough to fill a GPU, and to hide the launch and the audit.
+const TIMING: Duration = Duration::from_millis(10);
 
 pub(crate) struct Member<'a> {
     pub device: &'a Device,
-    machine: Box<dyn Machine>,
-    /// The methods still in use, the fastest first.
-    methods: Vec<Method>,
-    /// Why the last one was dropped.
+    /// The open device. Its methods are those still in use, the fastest first.
+    pub backend: Backend,
+    /// Why the last method was dropped.
     last_failure: Option<Error>,
     /// The methods and radices that were last timed against each other.
     timed: Vec<(Method, (u32, bool))>,
 }
 
-/// A kernel that is ready for a level.
-pub(crate) type Chosen = (Method, Box<dyn Sifter>);
-
 /// How a device's kernels fared when they were tried on a level.
 #[derive(Default)]
 pub(crate) struct Trial {
-    /// The fastest, unless all that were tried failed.
-    pub chosen: Option<Chosen>,
-    /// In candidates a second, the fastest first; none unless they were timed.
-    pub speeds: Vec<(Method, f64)>,
-    /// Those that are to be dropped.
+    /// The kernels that work, the fastest first, with their candidates a second if they were timed.
+    pub ranking: Vec<(LevelKernel, Option<f64>)>,
+    /// The methods that are to be dropped.
     pub failed: Vec<(Method, Error)>,
 }
 
-impl<'a> Member<'a> {
-    pub fn new(
-        device: &'a Device,
-        machine: Box<dyn Machine>,
-        only: Option<Method>,
-    ) -> Result<Self> {
-        let methods = match (only, machine.methods()) {
-            (None, methods) => methods,
-            (Some(method), methods) if methods.contains(&method) => vec![method],
-            (Some(method), _) => {
-                return Err(Error::NeedsFp64 { method, device: device.to_string() });
-            }
-        };
-        Ok(Self { device, machine, methods, last_failure: None, timed: Vec::new() })
+/// A device that `rests` gets one queue, since a second would work meanwhile.
+pub(crate) fn open(device: &Device, rests: bool) -> Result<Backend> {
+    match device {
+        Device::Cpu(processor) => Ok(cpu::open(processor.threads, simd::Level::chosen()?)),
+        Device::Gpu(card) => {
+            let shape = BlockShape::of(card)?;
+            gpu::open(card, BlockShape { queues: if rests { 1 } else { shape.queues }, ..shape })
+        }
     }
+}
 
-    /// How many batches it takes at once.
-    pub fn workers(&self) -> usize {
-        self.machine.workers()
+impl<'a> Member<'a> {
+    pub fn new(device: &'a Device, mut backend: Backend, only: Option<Method>) -> Result<Self> {
+        backend.methods.retain(|&method| only.is_none_or(|only| method == only));
+        match only.filter(|_| backend.methods.is_empty()) {
+            Some(method) => Err(Error::NeedsFp64 { method, device: device.to_string() }),
+            None => Ok(Self { device, backend, last_failure: None, timed: Vec::new() }),
+        }
     }
 
     pub fn drop_method(&mut self, method: Method, error: Error) {
         distrust::note(self.device, &error);
-        self.methods.retain(|&kept| kept != method);
+        self.backend.methods.retain(|&kept| kept != method);
         self.last_failure = Some(error);
     }
 
-    /// Chooses the kernel for a level: by timing if that `is_long`, and otherwise the likely one.
+    /// Ranks the kernels for a level by timing if that `is_long`, and otherwise takes the likely one.
     pub fn try_kernels(&mut self, level: &Level, is_long: bool) -> Result<Trial> {
-        let mut rivals = self.methods.clone();
+        let mut rivals = self.backend.methods.clone();
         rivals.retain(|method| method.bits().contains(&level.bits));
         if rivals.is_empty() {
             let last = self.last_failure.take().expect("integers reach every level until dropped");
@@ -81,27 +77,20 @@ impl<'a> Member<'a> {
             rivals.truncate(1);
         }
 
-        let (mut able, mut trial) = (Vec::new(), Trial::default());
-        for (&method, loaded) in rivals.iter().zip(self.machine.load(level, &rivals, is_long)?) {
-            let time = |sifter: Box<dyn Sifter>| {
-                let (exponent, random) = (level.exponent, Rng::new());
-                let mut auditor = Auditor { exponent, method, sifter: &*sifter, worker: 0, random };
-                let speed = if is_race { choose::speed(&mut auditor, level)? } else { 0.0 };
-                Ok((method, speed, sifter))
-            };
+        let mut trial = Trial::default();
+        for (&method, loaded) in rivals.iter().zip((self.backend.load)(level, &rivals, is_long)?) {
+            let time = |kernel| Ok((is_race.then(|| speed(&kernel, level)).transpose()?, kernel));
             match loaded.and_then(time) {
-                Ok(timed) => able.push(timed),
+                Ok((speed, kernel)) => trial.ranking.push((kernel, speed)),
                 Err(error) if is_kernels_own(&error) => trial.failed.push((method, error)),
                 Err(error) => return Err(error),
             }
         }
-        able.sort_by(|a, b| b.1.total_cmp(&a.1));
         if is_race {
-            trial.speeds = able.iter().map(|&(method, speed, _)| (method, speed)).collect();
-            let rank = |method| trial.speeds.iter().position(|timed| timed.0 == method);
-            self.methods.sort_by_key(|&method| rank(method).unwrap_or(usize::MAX));
+            trial.ranking.sort_by(|a, b| b.1.unwrap_or(0.0).total_cmp(&a.1.unwrap_or(0.0)));
+            let rank = |method| trial.ranking.iter().position(|timed| timed.0.method == method);
+            self.backend.methods.sort_by_key(|&method| rank(method).unwrap_or(usize::MAX));
         }
-        trial.chosen = able.into_iter().next().map(|(method, _, sifter)| (method, sifter));
         Ok(trial)
     }
 }
@@ -112,10 +101,22 @@ fn is_kernels_own(error: &Error) -> bool {
     matches!(error, Error::Audit { .. } | Error::Device(Compile { .. } | Unsupported { .. }))
 }
 
-/// Takes a step for each device at once, so that eight cards start as soon as one does.
-pub(crate) fn side_by_side<T: Send, R: Send>(
-    items: impl IntoIterator<Item = T>,
-    step: impl Fn(T) -> Result<R> + Sync,
-) -> Vec<Result<R>> {
-    residuum_device::parallel_map(items, usize::MAX, Some(STACK_BYTES), step)
+/// A kernel's speed in candidates a second. The timings are audited, and count for nothing else.
+fn speed(kernel: &LevelKernel, level: &Level) -> Result<f64> {
+    let Some((_, class)) = level.cursor(0).take(Batch::MAX_LEN) else { return Ok(0.0) };
+    let time = |len| {
+        let started = Instant::now();
+        kernel.search(0, &Batch { len, ..class }, &mut Rng::new()).map(|_| started.elapsed())
+    };
+    let mut len = Batch::FIRST_LEN.min(class.len);
+    // The first launch may load or compile code.
+    time(len)?;
+    loop {
+        let taken = time(len)?;
+        if taken >= TIMING || len == class.len {
+            return Ok(f64::from(len) / taken.min(time(len)?).as_secs_f64());
+        }
+        let growth = (1.5 * TIMING.div_duration_f64(taken)).min(64.0);
+        len = ((f64::from(len) * growth) as u32).min(class.len);
+    }
 }

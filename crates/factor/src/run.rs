@@ -7,17 +7,26 @@ use fastrand::Rng;
 use residuum_device::Device;
 use residuum_job::{Progress, Watcher};
 
-use crate::audit::{Auditor, MIN_KERNEL_BATCH};
-use crate::crew::{Crew, Work};
+use crate::audit::MIN_KERNEL_BATCH;
+use crate::backend::{self, LevelKernel, in_parallel};
 use crate::level::{Batch, Level};
-use crate::member::{Chosen, Member, Trial, side_by_side};
+use crate::member::{self, Member, Trial};
 use crate::method::MIN_KERNEL_BITS;
-use crate::{Error, Method, Result, Search, Settings, Tally, host};
-use crate::{distrust, machine};
+use crate::workers::{Work, Workers};
+use crate::{Error, Method, Result, Search, Tally, distrust, host};
 
 /// A level that takes this long repays compiling and timing every kernel for it.
 const LONG_SECONDS: f64 = 3.0;
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
+
+/// How a search is run. No setting changes the answer.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    /// The only kernel to use; by default, the fastest at each bit level.
+    pub method: Option<Method>,
+    /// How long the device rests for each second of work.
+    pub rest: f64,
+}
 
 /// Continues a search from `tally` to its end; [`Tally::factors`] then has the answer.
 ///
@@ -33,12 +42,12 @@ pub fn run(
     search_on(search, tally, &device.members(), settings, watcher, report)
 }
 
-/// Is shown the tally about five times a second, and at once when a failed audit takes work back.
-/// `Break` ends the search with [`Error::Stopped`], once the batches in hand are done.
+/// A callback for the tally, about five times a second, and at once when a failed audit takes
+/// work back. `Break` ends the search with [`Error::Stopped`], once the batches in hand are done.
 pub(crate) type Report<'a> = &'a mut dyn FnMut(&Tally, Progress) -> ControlFlow<()>;
 
 /// As [`run`], on one or more devices. Each takes its next batch when it is ready for one, so they
-/// share the work by their speed. The watcher gets only the messages.
+/// divide the work by their speed. The watcher gets only the messages.
 pub(crate) fn search_on(
     search: &Search,
     tally: &mut Tally,
@@ -56,8 +65,9 @@ pub(crate) fn search_on(
     }
     // The runner's clock starts here, so opening the devices counts.
     let runner = Runner::new(search, tally, settings, watcher, report);
-    let open = |device| Member::new(device, machine::open(device, settings)?, settings.method);
-    runner.run(&mut side_by_side(devices, open).into_iter().collect::<Result<Vec<_>>>()?)
+    let open =
+        |device| Member::new(device, member::open(device, settings.rest > 0.0)?, settings.method);
+    runner.run(&mut in_parallel(devices, open).into_iter().collect::<Result<Vec<_>>>()?)
 }
 
 fn needs_kernel(level: &Level) -> bool {
@@ -134,7 +144,7 @@ impl<'a> Runner<'a> {
     fn run_level(&mut self, members: &mut [Member], level: &Level, place: u128) -> Result<bool> {
         let exponent = level.exponent;
         if !needs_kernel(level) {
-            let workers = members.iter().map(Member::workers).max().unwrap_or(1);
+            let workers = members.iter().map(|it| it.backend.workers).max().unwrap_or(1);
             let workers = workers.min(1 + (level.candidates() >> 12) as usize);
             let work = |_, batch: &Batch| Ok(host::search(batch, exponent));
             self.tally.begin([(members[0].device.identifier(), None)]);
@@ -144,14 +154,14 @@ impl<'a> Runner<'a> {
 
         let Some(kernels) = self.choose(members, level, place)? else { return Ok(false) };
         let uses = members.iter().zip(&kernels);
-        self.tally.begin(uses.map(|(it, kernel)| (it.device.identifier(), Some(kernel.0))));
-        // For each thread of the crew: its device, and its number among that device's.
-        let posts_of = |index: usize| (0..members[index].workers()).map(move |own| (index, own));
+        self.tally.begin(uses.map(|(it, kernel)| (it.device.identifier(), Some(kernel.method))));
+        // For each thread: its device, and its number among that device's.
+        let posts_of =
+            |index: usize| (0..members[index].backend.workers).map(move |own| (index, own));
         let posts: Vec<_> = (0..members.len()).flat_map(posts_of).collect();
         let work = |thread: usize, batch: &Batch| {
             let (index, worker) = posts[thread];
-            let (method, sifter) = (kernels[index].0, &*kernels[index].1);
-            Auditor { exponent, method, sifter, worker, random: Rng::new() }.search(batch)
+            kernels[index].search(worker, batch, &mut Rng::new())
         };
 
         // A failed audit takes work back, so no other error may hide it.
@@ -178,8 +188,8 @@ impl<'a> Runner<'a> {
         work: &Work,
     ) -> Vec<(usize, Error)> {
         let (started, first) = (Instant::now(), self.tally.done());
-        let crew = Crew { workers, rest: self.settings.rest, work };
-        crew.run(level.cursor(place), place, |candidates, divisors| {
+        let workers = Workers { count: workers, rest: self.settings.rest, work };
+        workers.run(level.cursor(place), place, |candidates, divisors| {
             for q in self.tally.advance(candidates, &divisors) {
                 self.watcher.note(format_args!("found the divisor {q}"));
             }
@@ -200,33 +210,19 @@ impl<'a> Runner<'a> {
         members: &mut [Member],
         level: &Level,
         place: u128,
-    ) -> Result<Option<Vec<Chosen>>> {
-        let rate: f64 = members.iter().map(|it| machine::estimated_rate(it.device)).sum();
+    ) -> Result<Option<Vec<LevelKernel>>> {
+        let rate: f64 = members.iter().map(|it| backend::estimated_rate(it.device)).sum();
         let is_long = (level.candidates() - place) as f64 / rate > LONG_SECONDS;
         let (before, is_alone) = (self.tally.done(), members.len() == 1);
         loop {
-            let trials = side_by_side(members.iter_mut(), |it| it.try_kernels(level, is_long));
+            let trials = in_parallel(members.iter_mut(), |it| it.try_kernels(level, is_long));
             let take_in = |(member, trial): (&mut Member, Result<Trial>)| {
-                let Trial { chosen, speeds, failed } = trial?;
+                let Trial { ranking, failed } = trial?;
                 for (method, error) in failed {
                     self.drop_method(member, method, error);
                 }
-                if let Some((&(fastest, best), others)) = speeds.split_first() {
-                    let place = if is_alone {
-                        String::new()
-                    } else {
-                        format!("on {} ", member.device.label())
-                    };
-                    let compared = |&(method, speed): &(Method, f64)| {
-                        format!(", {method} has {:.0}% of that", 100.0 * speed / best)
-                    };
-                    let (bits, others) =
-                        (level.bits, String::from_iter(others.iter().map(compared)));
-                    self.watcher.note(format_args!(
-                        "{place}at {bits} bits, kernel {fastest} is the fastest{others}"
-                    ));
-                }
-                Ok(chosen)
+                self.tell_speeds(&ranking, level.bits, (!is_alone).then_some(member.device));
+                Ok(ranking.into_iter().next().map(|(kernel, _)| kernel))
             };
             // Every failed audit is taken in, whatever has befallen another device.
             let chosen: Vec<Result<_>> = members.iter_mut().zip(trials).map(take_in).collect();
@@ -236,6 +232,18 @@ impl<'a> Runner<'a> {
                 None => {}
             }
         }
+    }
+
+    /// Reports a timing, if there was one. The device is given if it is one of several.
+    fn tell_speeds(&self, ranking: &[(LevelKernel, Option<f64>)], bits: u32, on: Option<&Device>) {
+        let [(fastest, Some(best)), others @ ..] = ranking else { return };
+        let mut line = on.map_or_else(String::new, |device| format!("on {} ", device.label()));
+        line += &format!("at {bits} bits, kernel {} is the fastest", fastest.method);
+        for (kernel, speed) in others {
+            let percent = 100.0 * speed.unwrap_or(0.0) / best;
+            line += &format!(", {} has {percent:.0}% of that", kernel.method);
+        }
+        self.watcher.note(format_args!("{line}"));
     }
 
     /// Drops the kernels that have failed in any search of this process, and takes back their work.

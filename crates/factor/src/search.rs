@@ -6,7 +6,7 @@ use std::ops::Range;
 use residuum_device::Device;
 
 use crate::level::{self, Level};
-use crate::{Error, Result, host, machine};
+use crate::{Error, Result, backend, host};
 
 /// Exponents are below 2 to this power.
 pub const EXPONENT_BITS: u32 = 34;
@@ -21,7 +21,7 @@ pub struct Search {
 }
 
 impl Search {
-    /// Those with 2^`from` < q < 2^`to`.
+    /// The search for divisors with 2^`from` < q < 2^`to`.
     pub fn bits(exponent: u64, from: u32, to: u32) -> Result<Self> {
         check_exponent(exponent)?;
         if from > to {
@@ -34,7 +34,7 @@ impl Search {
         Ok(Self::proper(exponent, first_above(exponent, from)..first_above(exponent, to)))
     }
 
-    /// Those with `first` ≤ k ≤ `last`.
+    /// The search for divisors with `first` ≤ k ≤ `last`.
     pub fn multipliers(exponent: u64, first: u128, last: u128) -> Result<Self> {
         check_exponent(exponent)?;
         let limit = first_above(exponent, MAX_BITS) - 1;
@@ -62,7 +62,7 @@ impl Search {
         Self { exponent, multipliers: if start < end { start..end } else { 1..1 } }
     }
 
-    /// One of `count` shares, which hold consecutive k and differ in length by one at most.
+    /// One of `count` shards, which hold consecutive k and differ in length by one at most.
     pub fn share(&self, index: u32, count: u32) -> Result<Self> {
         if index >= count {
             return Err(Error::NoSuchShare { index, count });
@@ -101,7 +101,7 @@ impl Search {
 
     /// A rough guess at the time on a device, good for telling short work from long.
     pub fn estimated_seconds(&self, device: &Device) -> f64 {
-        self.candidates() as f64 / machine::estimated_rate(device)
+        self.candidates() as f64 / backend::estimated_rate(device)
     }
 
     /// The parts of the range in which q has one length, shortest first.

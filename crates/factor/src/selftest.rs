@@ -3,10 +3,8 @@
 use fastrand::Rng;
 use residuum_device::Device;
 
-use crate::audit::Auditor;
 use crate::level::{Batch, CLASSES, Level};
-use crate::machine::{self, Loaded};
-use crate::{Error, Fault, Method, Result, Search, Settings, distrust};
+use crate::{Error, Fault, Method, Result, Search, distrust, member};
 
 /// Exponents and divisors from the records of GIMPS, which reach each width of each method.
 pub(crate) const KNOWN: [(u64, u128); 7] = [
@@ -22,20 +20,16 @@ pub(crate) const KNOWN: [(u64, u128); 7] = [
 /// Has each method find a known divisor under audit, and tells `report` the method, the divisor's
 /// length and the outcome. Fails if the device does.
 pub fn selftest(device: &Device, mut report: impl FnMut(Method, u32, Result<()>)) -> Result<()> {
-    let mut machine = machine::open(device, &Settings::default())?;
+    let mut backend = member::open(device, false)?;
     for (exponent, q) in KNOWN {
         let (level, batch) = around(exponent, q, 1 << 16);
-        let mut methods = machine.methods();
+        let mut methods = backend.methods.clone();
         methods.retain(|method| method.bits().contains(&level.bits));
-        let check = |method, loaded: Loaded| {
-            let (sifter, random) = (&*loaded?, Rng::new());
-            let found = Auditor { exponent, method, sifter, worker: 0, random }.search(&batch)?;
-            let fault = Fault::MissedPlant { q };
-            found.contains(&q).then_some(()).ok_or(Error::Audit { method, fault })
-        };
-        for (&method, loaded) in methods.iter().zip(machine.load(&level, &methods, false)?) {
-            let outcome = check(method, loaded).inspect_err(|error| distrust::note(device, error));
-            report(method, level.bits, outcome);
+        for (&method, loaded) in methods.iter().zip((backend.load)(&level, &methods, false)?) {
+            let missed = Error::Audit { method, fault: Fault::MissedPlant { q } };
+            let found = loaded.and_then(|kernel| kernel.search(0, &batch, &mut Rng::new()));
+            let outcome = found.and_then(|found| found.contains(&q).then_some(()).ok_or(missed));
+            report(method, level.bits, outcome.inspect_err(|error| distrust::note(device, error)));
         }
     }
     Ok(())

@@ -14,11 +14,11 @@ const PATTERN_BOUND: u32 = 64;
 /// The sieving primes of one exponent.
 #[derive(Debug)]
 pub(crate) struct Sieve {
-    /// In ascending order.
+    /// The primes, in ascending order.
     pub primes: Vec<u32>,
     /// For each prime r, −1/step modulo r: r divides the candidate numbered `first` times this.
     pub multipliers: Vec<u32>,
-    /// The share of candidates that survive.
+    /// The fraction of candidates that survive.
     pub density: f64,
     exponent: u64,
     bound: u32,

@@ -10,7 +10,7 @@ use crate::{Error, Method, Result, Search, host};
 
 /// How far a search has come, and what it has found. The default is its start.
 ///
-/// It outlasts a flipped bit in memory, and [`check`](Self::check) finds one in a saved copy.
+/// A tally outlasts a flipped bit in memory, and [`check`](Self::check) finds one in a saved copy.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Tally(pub(crate) Redundant<State>);

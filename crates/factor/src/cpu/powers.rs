@@ -23,11 +23,11 @@ impl WithSimd for Powers<'_> {
     type Output = ();
 
     fn with<S: Simd>(self, simd: S) {
-        with_arithmetic!(self.method, self.ladder.bits, S, climb_all::<S>(simd, self));
+        with_arithmetic!(self.method, self.ladder.bits, S, powers_of_all::<S>(simd, self));
     }
 }
 
-fn climb_all<S: Simd, A: Arithmetic<S>>(simd: S, powers: Powers) {
+fn powers_of_all<S: Simd, A: Arithmetic<S>>(simd: S, powers: Powers) {
     let Powers { ladder, batch, indices, words, .. } = powers;
     words.clear();
     words.extend_from_slice(indices);
@@ -46,7 +46,7 @@ fn climb_all<S: Simd, A: Arithmetic<S>>(simd: S, powers: Powers) {
                     *state =
                         (arithmetic.modulus(first.after(simd.load(indices).low(), step)), start);
                 }
-                climb(arithmetic, ladder, states);
+                exponentiate(arithmetic, ladder, states);
                 for ((q, x), words) in states.iter().zip(group) {
                     *words = simd.slots(arithmetic.word(q, *x).widen());
                 }
@@ -57,7 +57,7 @@ fn climb_all<S: Simd, A: Arithmetic<S>>(simd: S, powers: Powers) {
 }
 
 #[inline(always)]
-fn climb<S: Simd, A: Arithmetic<S>>(
+fn exponentiate<S: Simd, A: Arithmetic<S>>(
     arithmetic: A,
     ladder: Ladder,
     states: &mut [(A::Modulus, A::Residue)],

@@ -1,7 +1,7 @@
 //! The processor's sieve.
 
 use residuum_lanes::Scalar;
-use residuum_lanes::simd::{self, Simd, WithSimd};
+use residuum_lanes::simd::{Simd, WithSimd};
 
 use crate::level::Batch;
 use crate::sieve::{self, Sieve};
@@ -39,18 +39,6 @@ impl<'a> Segments<'a> {
         };
         let patterns = sieve.patterned().iter().zip(&offsets).map(pattern).collect();
         Self { sieve, offsets, patterns, struck: Box::new([0; WORDS]) }
-    }
-
-    /// Sieves the `length` candidates from `start`, lists the survivors in `indices`, and counts
-    /// them afresh.
-    pub fn next(
-        &mut self,
-        simd: simd::Level,
-        start: u32,
-        length: u32,
-        indices: &mut Vec<i64>,
-    ) -> u32 {
-        simd.dispatch(Next { segments: self, start, length, indices })
     }
 
     /// The 32 bits from a multiple of 32 in the latest segment.
@@ -106,11 +94,13 @@ fn strike_with(bytes: &mut [u8], prime: usize, mut bit: usize) -> usize {
     bit - 8 * bytes.len()
 }
 
-struct Next<'a, 'b> {
-    segments: &'a mut Segments<'b>,
-    start: u32,
-    length: u32,
-    indices: &'a mut Vec<i64>,
+/// Sieves the `length` candidates from `start`, lists the survivors in `indices`, and counts them
+/// afresh.
+pub(super) struct Next<'a, 'b> {
+    pub segments: &'a mut Segments<'b>,
+    pub start: u32,
+    pub length: u32,
+    pub indices: &'a mut Vec<i64>,
 }
 
 impl WithSimd for Next<'_, '_> {

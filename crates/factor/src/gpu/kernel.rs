@@ -6,53 +6,54 @@
 use residuum_lanes::record::{Global, Gpu, Kernel, Val, ValueType};
 use residuum_lanes::{Lanes, Number, U32Lanes};
 
-use super::Geometry;
+use super::BlockShape;
 use super::sieve::{Segment, Tables};
 use crate::Method;
-use crate::machine::{Findings, Probe};
+use crate::backend::{Findings, Probe};
 use crate::method::{Arithmetic, Candidate, Ladder, with_arithmetic};
 
-/// The words of the output: a count of reports, the window, the reports, and the ledger.
+/// The words of the output: a count of reports, the window, the reports, and each segment's counts.
 pub(super) const REPORT_COUNT: u32 = 0;
 pub(super) const WINDOW: u32 = 1;
 pub(super) const REPORTS: u32 = 2;
-pub(super) const LEDGER: u32 = REPORTS + 2 * Findings::MAX_REPORTS as u32;
+pub(super) const COUNTS: u32 = REPORTS + 2 * Findings::MAX_REPORTS as u32;
 
 /// All that a kernel's code depends on.
-pub(crate) struct Recipe<'a> {
+pub(crate) struct KernelSpec<'a> {
     pub method: Method,
     pub ladder: Ladder,
     /// Whether the ladder is unrolled. Otherwise it is read from the arguments, and one compiled
     /// kernel serves every exponent.
     pub is_straight: bool,
-    pub geometry: Geometry,
+    pub shape: BlockShape,
     pub patterned: &'a [u32],
 }
 
-impl Recipe<'_> {
+impl KernelSpec<'_> {
     pub fn record(&self) -> Kernel {
-        let Geometry { threads, blocks_per_unit, .. } = self.geometry;
+        let BlockShape { threads, blocks_per_unit, .. } = self.shape;
         Kernel::record(&format!("sift_{}", self.method), threads, blocks_per_unit, |gpu| {
-            with_arithmetic!(self.method, self.ladder.bits, Gpu, sift(gpu, self));
+            sift(gpu, self);
         })
     }
 }
 
-fn sift<A: Arithmetic<Gpu, Residue: Carried>>(gpu: Gpu, recipe: &Recipe) {
+fn sift(gpu: Gpu, spec: &KernelSpec) {
     let tables = Tables::declare(gpu);
     let output = gpu.buffer::<u32>();
     let [segment_words, batch_length, mask, window] = [(); 4].map(|()| gpu.parameter::<u32>());
     let targets = [(); 2].map(|()| gpu.parameter::<u32>());
     let first = Candidate::<Gpu> { low: gpu.parameter(), high: gpu.parameter() };
     let step = gpu.parameter::<i64>();
-    let climb = declare_ladder::<A>(gpu, recipe);
+    let exponentiate =
+        with_arithmetic!(spec.method, spec.ladder.bits, Gpu, declare_ladder(gpu, spec));
 
     let start = gpu.block() * segment_words * 32;
     let length = (batch_length - start).min(segment_words * 32);
     let segment = Segment {
         gpu,
-        threads: recipe.geometry.threads,
-        struck: gpu.shared(recipe.geometry.segment_words + 1),
+        threads: spec.shape.threads,
+        struck: gpu.shared(spec.shape.segment_words + 1),
         start,
         length,
         words: (length + 31) / 32,
@@ -63,10 +64,10 @@ fn sift<A: Arithmetic<Gpu, Residue: Carried>>(gpu: Gpu, recipe: &Recipe) {
         // What a thread reads when no word is left.
         segment.struck.offset(segment.words).store(0, [0.into()]);
     });
-    segment.sieve(tables, recipe.patterned);
+    segment.sieve(tables, spec.patterned);
 
-    let ledger = output.offset(gpu.block() * 2 + LEDGER);
-    ledger.atomic_add(count_survivors(segment));
+    let counts = output.offset(gpu.block() * 2 + COUNTS);
+    counts.atomic_add(count_survivors(segment));
     gpu.when(gpu.thread().equals(0.into()) & (window - start).less(length), || {
         output.store(WINDOW, segment.struck.offset((window - start) / 32).load::<1>(0));
     });
@@ -87,15 +88,15 @@ fn sift<A: Arithmetic<Gpu, Residue: Carried>>(gpu: Gpu, recipe: &Recipe) {
         let bit = gpu.u32(31) - (left.get() | 1).leading_zeros();
         left.set(left.get() & ((gpu.u32(1) << bit) ^ u32::MAX));
         let index = start + word.get() * 32 + bit;
-        let found = climb(first.after(index, step));
+        let found = exponentiate(first.after(index, step));
         let is_wanted = Probe::matches(gpu, found, targets, mask) & !is_idle;
         gpu.when(is_wanted, || report(gpu, output, index, found));
         tested.set(tested.get().when(is_idle, tested.get() + 1));
     });
-    ledger.offset(1.into()).atomic_add(tested.get());
+    counts.offset(1.into()).atomic_add(tested.get());
 }
 
-/// This thread's share of the count.
+/// The survivors in this thread's words of the segment.
 fn count_survivors(segment: Segment) -> Val<u32> {
     let gpu = segment.gpu;
     let count = gpu.variable(gpu.u32(0));
@@ -114,30 +115,41 @@ fn report(gpu: Gpu, output: Global<u32>, index: Val<u32>, word: Val<u32>) {
 }
 
 /// Declares a ladder's parameters, and gives the function from a candidate to its word.
-fn declare_ladder<A: Arithmetic<Gpu, Residue: Carried>>(
+fn declare_ladder<A: Arithmetic<Gpu, Residue: Carried> + 'static>(
     gpu: Gpu,
-    recipe: &Recipe,
-) -> impl Fn(Candidate<Gpu>) -> Val<u32> {
-    let Recipe { ladder, is_straight, .. } = *recipe;
+    spec: &KernelSpec,
+) -> Box<dyn Fn(Candidate<Gpu>) -> Val<u32>> {
+    let KernelSpec { ladder, is_straight, .. } = *spec;
     let [bits, start, steps, doublings] = ladder_arguments(&ladder).map(|known| {
         let parameter = gpu.parameter();
         if is_straight { known.into() } else { parameter }
     });
     let arithmetic = A::new(gpu, bits);
     let start = arithmetic.start(start);
-    move |q| {
+    Box::new(move |q| {
         let q = arithmetic.modulus(q);
+        let square = |x, doubles| record_square(arithmetic, &q, x, doubles);
         if is_straight {
-            let end = ladder.doubles().fold(start, |x, doubles| arithmetic.square(&q, x, doubles));
-            return arithmetic.word(&q, end);
+            return arithmetic.word(&q, ladder.doubles().fold(start, square));
         }
         let (get, set) = start.variables(gpu);
         gpu.repeat(0.into(), steps, 1, |step| {
-            let square = |doubles| set(arithmetic.square(&q, get(), doubles));
-            gpu.either((doublings >> step & 1).equals(1.into()), || square(true), || square(false));
+            let doubles = (doublings >> step & 1).equals(1.into());
+            gpu.either(doubles, || set(square(get(), true)), || set(square(get(), false)));
         });
         arithmetic.word(&q, get())
-    }
+    })
+}
+
+/// The code that records a squaring is long and never hot, so it is compiled once.
+#[inline(never)]
+fn record_square<A: Arithmetic<Gpu>>(
+    arithmetic: A,
+    q: &A::Modulus,
+    x: A::Residue,
+    doubles: bool,
+) -> A::Residue {
+    arithmetic.square(q, x, doubles)
 }
 
 pub(super) fn ladder_arguments(ladder: &Ladder) -> [u32; 4] {

@@ -1,7 +1,7 @@
 //! CUDA and OpenCL devices.
 
-mod geometry;
 mod kernel;
+mod shape;
 mod sieve;
 
 use std::slice;
@@ -10,93 +10,62 @@ use std::sync::Arc;
 use residuum_device::{Arg, Buffer, Fp64, GpuInfo, Launch, Program, Queue};
 use residuum_lanes::record::Kernel;
 
-pub use self::geometry::Geometry;
-pub(crate) use self::kernel::Recipe;
-use self::kernel::{LEDGER, REPORT_COUNT, REPORTS, WINDOW};
+pub(crate) use self::kernel::KernelSpec;
+use self::kernel::{COUNTS, REPORT_COUNT, REPORTS, WINDOW};
+pub(crate) use self::shape::BlockShape;
 pub(crate) use self::sieve::anchor_kernel;
 use self::sieve::{ANCHOR_THREADS, QUAD};
+use crate::backend::{Backend, Findings, LevelKernel, Probe, in_parallel};
 use crate::level::{Batch, Level};
-use crate::machine::{Findings, Loaded, Machine, Probe, Sifter};
-use crate::member::side_by_side;
 use crate::method::Ladder;
 use crate::sieve::Sieve;
-use crate::{Method, Result, Settings};
+use crate::{Method, Result};
 
 /// A team takes the primes that strike a segment at least this often for each of its threads.
 const TEAM_STRIKES: u32 = 2;
 
-pub(crate) struct GpuMachine {
-    geometry: Geometry,
-    queues: Arc<[Queue]>,
-    anchor_program: Program,
-    sieve: Option<Arc<Sieve>>,
-    /// Kernels that serve every level, so that a short one compiles nothing.
-    looped: Vec<(Kernel, Program)>,
-}
+pub(crate) fn open(gpu: &GpuInfo, shape: BlockShape) -> Result<Backend> {
+    let methods = match gpu.fp64 {
+        Fp64::Fast => vec![Method::Mixed, Method::Fp64, Method::Int32, Method::Int24],
+        Fp64::Slow => vec![Method::Int32, Method::Int24, Method::Mixed, Method::Fp64],
+        Fp64::Absent => vec![Method::Int32, Method::Int24],
+    };
+    let queues = (0..shape.queues).map(|_| Queue::open(gpu)).collect::<Result<Arc<[_]>, _>>()?;
+    let anchor_program = queues[0].compile(&[anchor_kernel()])?.remove(0);
+    // Looped kernels serve every level, so they are kept, and a short level compiles nothing.
+    let (mut looped, mut last_sieve) = (Vec::<(Kernel, Program)>::new(), None);
 
-impl GpuMachine {
-    pub fn open(gpu: &GpuInfo, settings: &Settings) -> Result<Self> {
-        let geometry = settings.geometry.unwrap_or_else(|| Geometry::of(gpu)).check()?;
-        // Another queue would work while this one rests.
-        let count = if settings.rests() { 1 } else { geometry.queues };
-        let queues = (0..count).map(|_| Queue::open(gpu)).collect::<Result<Arc<[_]>, _>>()?;
-        let anchor_program = queues[0].compile(&[anchor_kernel()])?.remove(0);
-        Ok(Self { geometry, queues, anchor_program, sieve: None, looped: Vec::new() })
-    }
-
-    /// Compiles side by side, and one at a time, so that a refusal costs only its own kernel.
-    fn compile(&self, kernels: &[Kernel]) -> Vec<Result<Program>> {
-        let compile = |kernel| match self.looped.iter().find(|(known, _)| known == kernel) {
-            Some((_, program)) => Ok(program.clone()),
-            None => Ok(self.queues[0].compile(slice::from_ref(kernel))?.remove(0)),
-        };
-        side_by_side(kernels, compile)
-    }
-}
-
-impl Machine for GpuMachine {
-    fn workers(&self) -> usize {
-        self.queues.len()
-    }
-
-    fn methods(&self) -> Vec<Method> {
-        match self.queues[0].info().fp64 {
-            Fp64::Fast => vec![Method::Mixed, Method::Fp64, Method::Int32, Method::Int24],
-            Fp64::Slow => vec![Method::Int32, Method::Int24, Method::Mixed, Method::Fp64],
-            Fp64::Absent => vec![Method::Int32, Method::Int24],
-        }
-    }
-
-    fn load(&mut self, level: &Level, methods: &[Method], is_long: bool) -> Result<Vec<Loaded>> {
-        let geometry = self.geometry;
-        let words = geometry.words_for(level.class_length(), self.queues[0].info().compute_units);
-        let sieve =
-            Sieve::for_level(level, geometry.depth.saturating_mul(32 * words), &mut self.sieve);
-        let stage = Arc::new(Stage::new(self, level, sieve, words)?);
-
-        let patterned = stage.sieve.patterned();
-        let record = |&method: &Method| {
-            let ladder = method.ladder(level);
-            Recipe { method, ladder, is_straight: is_long, geometry, patterned }.record()
-        };
-        let kernels: Vec<_> = methods.iter().map(record).collect();
-        let programs = self.compile(&kernels);
-        let load = |((method, kernel), program): ((&Method, _), Result<Program>)| -> Loaded {
-            let program = program?;
-            if !is_long && self.looped.iter().all(|(known, _)| *known != kernel) {
-                self.looped.push((kernel, program.clone()));
+    let load = move |level: &Level, methods: &[Method], is_straight| {
+        let words = shape.words_for(level.class_length(), queues[0].info().compute_units);
+        let sieve = Sieve::for_level(level, shape.depth * 32 * words, &mut last_sieve);
+        let buffers = Arc::new(LevelBuffers::new(&queues, &anchor_program, level, &sieve, words)?);
+        // Each kernel is compiled apart, so that a refusal costs only that kernel.
+        let compiled = in_parallel(methods, |&method| {
+            let (ladder, patterned) = (method.ladder(level), sieve.patterned());
+            let kernel = KernelSpec { method, ladder, is_straight, shape, patterned }.record();
+            let known = looped.iter().find(|known| known.0 == kernel).map(|it| vec![it.1.clone()]);
+            let program = known.map_or_else(|| queues[0].compile(slice::from_ref(&kernel)), Ok);
+            (method, ladder, kernel, program)
+        });
+        let load = |(method, ladder, kernel, program): (_, _, _, Result<Vec<Program>, _>)| {
+            let (program, buffers) = (program?.remove(0), buffers.clone());
+            if !is_straight && looped.iter().all(|known| known.0 != kernel) {
+                looped.push((kernel, program.clone()));
             }
-            Ok(Box::new(GpuSifter { stage: stage.clone(), program, ladder: method.ladder(level) }))
+            let sift = Box::new(move |worker, batch: &_, probe: &_| {
+                buffers.sift((&program, &ladder), worker, batch, probe)
+            });
+            Ok(LevelKernel { exponent: level.exponent, method, ladder, sieve: sieve.clone(), sift })
         };
-        Ok(methods.iter().zip(kernels).zip(programs).map(load).collect())
-    }
+        Ok(compiled.into_iter().map(load).collect())
+    };
+    Ok(Backend { workers: shape.queues, methods, load: Box::new(load) })
 }
 
-/// What the kernels of one level share.
-struct Stage {
+/// The tables and buffers that serve all the kernels of one level.
+struct LevelBuffers {
     queues: Arc<[Queue]>,
     anchor_program: Program,
-    sieve: Arc<Sieve>,
     segment_words: u32,
     primes: Buffer<u32>,
     multipliers: Buffer<u32>,
@@ -106,14 +75,15 @@ struct Stage {
     buffers: Vec<[Buffer<u32>; 2]>,
 }
 
-impl Stage {
+impl LevelBuffers {
     fn new(
-        machine: &GpuMachine,
+        queues: &Arc<[Queue]>,
+        anchor_program: &Program,
         level: &Level,
-        sieve: Arc<Sieve>,
+        sieve: &Sieve,
         segment_words: u32,
     ) -> Result<Self> {
-        let queue = &machine.queues[0];
+        let queue = &queues[0];
         // The last prime fills out the tables: striking twice does no harm.
         let count = sieve.primes.len().next_multiple_of(ANCHOR_THREADS as usize);
         let padded =
@@ -123,13 +93,13 @@ impl Stage {
         let end_below = |bound| sieve.count_below(bound).next_multiple_of(QUAD) as u32;
         let segment_length = 32 * segment_words;
         let longest_batch = level.class_length().min(Batch::MAX_LEN.into()) as u32;
-        let output_words = LEDGER + 2 * longest_batch.div_ceil(segment_length);
+        let output_words = COUNTS + 2 * longest_batch.div_ceil(segment_length);
         let buffers = |queue: &Queue| -> Result<_> {
             Ok([queue.allocate(count)?, queue.allocate(output_words as usize)?])
         };
-        let stage = Self {
-            queues: machine.queues.clone(),
-            anchor_program: machine.anchor_program.clone(),
+        let made = Self {
+            queues: queues.clone(),
+            anchor_program: anchor_program.clone(),
             segment_words,
             primes: queue.upload(&primes)?,
             multipliers: queue.upload(&padded(&sieve.multipliers))?,
@@ -139,52 +109,40 @@ impl Stage {
                 end_below(segment_length),
                 count as u32,
             ],
-            buffers: machine.queues.iter().map(buffers).collect::<Result<_>>()?,
-            sieve,
+            buffers: queues.iter().map(buffers).collect::<Result<_>>()?,
         };
         // The other queues read these tables too.
         queue.finish()?;
-        Ok(stage)
-    }
-}
-
-struct GpuSifter {
-    stage: Arc<Stage>,
-    program: Program,
-    ladder: Ladder,
-}
-
-impl Sifter for GpuSifter {
-    fn sieve(&self) -> &Sieve {
-        &self.stage.sieve
+        Ok(made)
     }
 
-    fn ladder(&self) -> &Ladder {
-        &self.ladder
-    }
-
-    fn sift(&self, worker: usize, batch: &Batch, probe: &Probe) -> Result<Findings> {
-        let stage = &*self.stage;
-        let (queue, [anchors, output]) = (&stage.queues[worker], &stage.buffers[worker]);
-        let segment_length = 32 * stage.segment_words;
+    fn sift(
+        &self,
+        (program, ladder): (&Program, &Ladder),
+        worker: usize,
+        batch: &Batch,
+        probe: &Probe,
+    ) -> Result<Findings> {
+        let (queue, [anchors, output]) = (&self.queues[worker], &self.buffers[worker]);
+        let segment_length = 32 * self.segment_words;
         let segments = batch.len.div_ceil(segment_length);
-        let used = (LEDGER + 2 * segments) as usize;
+        let used = (COUNTS + 2 * segments) as usize;
         assert!(used <= output.len(), "a batch is longer than its level's classes");
 
-        let mut args = [&stage.primes, &stage.multipliers, anchors].map(Arg::from).to_vec();
+        let mut args = [&self.primes, &self.multipliers, anchors].map(Arg::from).to_vec();
         args.extend([0, 32, 64].map(|at| Arg::from((batch.first >> at) as u32)));
-        let anchoring = Launch::new(&stage.anchor_program, stage.ends[2] / ANCHOR_THREADS, &args);
+        let anchoring = Launch::new(&self.anchor_program, self.ends[2] / ANCHOR_THREADS, &args);
 
-        let mut args = [&stage.primes, &stage.reciprocals, anchors].map(Arg::from).to_vec();
-        args.extend(stage.ends.map(Arg::from));
+        let mut args = [&self.primes, &self.reciprocals, anchors].map(Arg::from).to_vec();
+        args.extend(self.ends.map(Arg::from));
         args.push(output.into());
-        args.extend([stage.segment_words, batch.len, probe.mask, probe.window].map(Arg::from));
+        args.extend([self.segment_words, batch.len, probe.mask, probe.window].map(Arg::from));
         args.extend([probe.targets[0], probe.targets[1], batch.first as u32].map(Arg::from));
         args.extend([(batch.first >> 32) as i64, batch.step as i64].map(Arg::from));
-        args.extend(kernel::ladder_arguments(&self.ladder).map(Arg::from));
+        args.extend(kernel::ladder_arguments(ladder).map(Arg::from));
 
         queue.clear(output)?;
-        queue.run(&[anchoring, Launch::new(&self.program, segments, &args)])?;
+        queue.run(&[anchoring, Launch::new(program, segments, &args)])?;
         let mut words = vec![0; used];
         queue.read(output, 0, &mut words)?;
         let pairs = |from: u32| words[from as usize..].as_chunks().0;
@@ -192,7 +150,7 @@ impl Sifter for GpuSifter {
         Ok(Findings {
             reports: pairs(REPORTS)[..reports].to_vec(),
             segment_length,
-            ledger: pairs(LEDGER).to_vec(),
+            counts: pairs(COUNTS).to_vec(),
             window: words[WINDOW as usize],
         })
     }

@@ -10,13 +10,13 @@ use crate::sieve::{advance, pattern};
 
 /// Large primes are loaded in fours, so each table's parts begin and end at multiples of this.
 pub(super) const QUAD: usize = 4;
-/// The threads that share a middling prime. Each takes every 32nd strike, so it keeps one mask.
+/// The threads that strike for one middling prime. Each takes every 32nd strike, so it keeps one mask.
 const TEAM: u32 = 32;
 pub(super) const ANCHOR_THREADS: u32 = 32;
 
 /// Writes each prime's anchor: the greatest index below 2^32 at which it divides a candidate.
 ///
-/// Its arguments are the primes, their multipliers, the anchors, and the words of the first q.
+/// The arguments are the primes, their multipliers, the anchors, and the words of the first q.
 pub(crate) fn anchor_kernel() -> Kernel {
     Kernel::record("anchors", ANCHOR_THREADS, 0, |gpu| {
         let at = gpu.block() * ANCHOR_THREADS + gpu.thread();
@@ -70,7 +70,7 @@ pub(super) struct Segment {
     pub threads: u32,
     /// A set bit for each candidate that is struck out.
     pub struck: Shared<u32>,
-    /// The index of its first candidate.
+    /// The index of the segment's first candidate.
     pub start: Val<u32>,
     pub length: Val<u32>,
     pub words: Val<u32>,
@@ -145,7 +145,7 @@ impl Segment {
         });
     }
 
-    /// Shares out the primes in fours, and calls `visit` with the place of each four.
+    /// Deals out the primes in fours, and calls `visit` with the place of each four.
     fn for_each_quad(self, from: Val<u32>, to: Val<u32>, visit: impl FnOnce(Val<u32>)) {
         let quad = QUAD as u32;
         self.gpu.repeat(self.gpu.thread() * quad + from, to, self.threads * quad, visit);

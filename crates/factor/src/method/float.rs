@@ -45,7 +45,7 @@ pub(crate) struct Float<L: Lanes> {
     split: L::U32,
     /// [`ROUNDER`] times B.
     rounder: L::F64,
-    /// The same plus 16B, so that the upper half of the quotient falls short by that much.
+    /// `rounder` plus 16B, so that the upper half of the quotient falls short by that much.
     rounder_and_bias: L::F64,
     minus_two_rounders: L::F64,
 }

@@ -9,7 +9,7 @@
 pub(crate) struct Ladder {
     /// The length of q.
     pub bits: u32,
-    /// Below `bits`; with no radix, at least half of it.
+    /// The first exponent: below `bits`, and with no radix at least half of that.
     pub start: u32,
     pub steps: u32,
     /// Bit i is set if step i doubles.
@@ -21,7 +21,7 @@ pub(crate) struct Ladder {
 }
 
 impl Ladder {
-    /// For 34 ≤ `bits` ≤ p, and a radix of 2^`radix_bits` ≤ 4^`bits`.
+    /// The shortest ladder for 34 ≤ `bits` ≤ p, and a radix of 2^`radix_bits` ≤ 4^`bits`.
     pub fn new(exponent: u64, bits: u32, radix_bits: u32) -> Self {
         let exponent = if radix_bits == 0 { exponent as i64 } else { -(exponent as i64) };
         // Both the radix and the last power are even, as p is odd.

@@ -28,7 +28,7 @@ pub(crate) struct Mixed<L>(L);
 pub(crate) struct Modulus<L: Lanes> {
     /// The float nearest to −q.
     minus_nearest: L::F64,
-    /// What that lacks: at most 2^26.
+    /// −q less `minus_nearest`: at most 2^26.
     minus_rest: L::F64,
     inverse: L::F64,
     /// The two low words of −q.

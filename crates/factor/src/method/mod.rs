@@ -38,7 +38,7 @@ impl Method {
     /// Every method.
     pub const ALL: [Self; 4] = [Self::Mixed, Self::Fp64, Self::Int32, Self::Int24];
 
-    /// The lengths of the factors that it can find.
+    /// The lengths of the factors that the method can find.
     pub fn bits(self) -> RangeInclusive<u32> {
         match self {
             Self::Mixed => mixed::BITS,
@@ -47,7 +47,7 @@ impl Method {
         }
     }
 
-    /// Whether it needs double precision.
+    /// Whether the method needs double precision.
     pub fn uses_fp64(self) -> bool {
         matches!(self, Self::Mixed | Self::Fp64)
     }

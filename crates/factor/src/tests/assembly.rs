@@ -3,18 +3,18 @@
 use residuum_lanes::record::{Kernel, OpenClTarget, PtxTarget};
 use residuum_lanes::testing::{compile_for_amd, run};
 
-use crate::gpu::{Recipe, anchor_kernel};
+use crate::gpu::{BlockShape, KernelSpec, anchor_kernel};
 use crate::sieve::Sieve;
-use crate::{Geometry, Method, Search};
+use crate::{Method, Search};
 
-const H100: Geometry =
-    Geometry { threads: 512, blocks_per_unit: 2, segment_words: 28_416, depth: 8, queues: 1 };
+const H100: BlockShape =
+    BlockShape { threads: 512, blocks_per_unit: 2, segment_words: 28_416, depth: 8, queues: 1 };
 
-fn record(method: Method, geometry: Geometry, is_straight: bool) -> Kernel {
+fn record(method: Method, shape: BlockShape, is_straight: bool) -> Kernel {
     let level = Search::bits(140_000_041, 75, 76).unwrap().levels().next().unwrap();
     let sieve = Sieve::for_level(&level, 256, &mut None);
     let patterned = sieve.patterned();
-    Recipe { method, ladder: method.ladder(&level), is_straight, geometry, patterned }.record()
+    KernelSpec { method, ladder: method.ladder(&level), is_straight, shape, patterned }.record()
 }
 
 #[test]
@@ -29,7 +29,7 @@ fn kernels_assemble_without_spills() {
 
 #[test]
 fn kernels_compile_for_amd() {
-    let radeon = Geometry { threads: 256, segment_words: 7680, ..H100 };
+    let radeon = BlockShape { threads: 256, segment_words: 7680, ..H100 };
     for (chip, is_straight) in [("gfx906", false), ("gfx1100", true)] {
         let testers = Method::ALL.map(|method| record(method, radeon, is_straight));
         for kernel in testers.into_iter().chain([anchor_kernel()]) {

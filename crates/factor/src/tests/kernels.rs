@@ -8,17 +8,14 @@ use fastrand::Rng;
 use residuum_device::Device;
 use residuum_lanes::simd;
 
-use super::{KNOWN, around, audit, devices, oracle};
+use super::{KNOWN, around, audit, devices, load, open, oracle};
 use crate::audit::is_word_of;
+use crate::backend::{Findings, Probe};
 use crate::cpu::Powers;
+use crate::gpu::{self, BlockShape};
 use crate::level::Batch;
-use crate::machine::{self, Findings, Machine, Probe};
 use crate::method::{Ladder, MIN_KERNEL_BITS};
-use crate::{EXPONENT_BITS, Geometry, Method, Search, Settings, Silent, Tally, run, selftest};
-
-fn open(device: &Device) -> Box<dyn Machine> {
-    machine::open(device, &Settings::default()).unwrap()
-}
+use crate::{EXPONENT_BITS, Method, Search, Settings, Silent, Tally, run, selftest};
 
 #[test]
 fn every_method_matches_the_oracle_at_every_length() {
@@ -57,22 +54,22 @@ fn every_method_matches_the_oracle_at_every_length() {
 /// Each of `rows`, by every kernel that reaches it.
 fn find_each(rows: &[(u64, u128)], is_long: bool) {
     for device in devices() {
-        let mut machine = open(device);
+        let mut backend = open(device);
         for &(exponent, q) in rows {
             let (level, batch) = around(exponent, q, 400);
-            let mut methods = machine.methods();
+            let mut methods = backend.methods.clone();
             methods.retain(|method| method.bits().contains(&level.bits));
-            for (&method, sifter) in
-                methods.iter().zip(machine.load(&level, &methods, is_long).unwrap())
+            for (&method, kernel) in
+                methods.iter().zip((backend.load)(&level, &methods, is_long).unwrap())
             {
-                let sifter = sifter.unwrap();
+                let kernel = kernel.unwrap();
                 // Asked directly, since the audit leaves a short batch to the host.
-                let target = sifter.ladder().target;
+                let target = kernel.ladder.target;
                 let probe = Probe { targets: [!target, target], mask: u32::MAX, window: 0 };
                 let index = ((q - batch.first) / u128::from(batch.step)) as u32;
-                let reports = sifter.sift(0, &batch, &probe).unwrap().reports;
+                let reports = (kernel.sift)(0, &batch, &probe).unwrap().reports;
                 assert_eq!(reports, [[index, target]], "{q} by {method} on {device}");
-                assert_eq!(audit(&level, method, &*sifter, &batch).unwrap(), [q]);
+                assert_eq!(audit(&kernel, &batch).unwrap(), [q]);
             }
         }
     }
@@ -84,7 +81,7 @@ fn every_device_passes_its_selftest() {
         let mut passed = Vec::new();
         selftest(device, |method, _, outcome| passed.push(outcome.map(|()| method).unwrap()))
             .unwrap();
-        assert!(open(device).methods().iter().all(|method| passed.contains(method)));
+        assert!(open(device).methods.iter().all(|method| passed.contains(method)));
     }
 }
 
@@ -123,16 +120,15 @@ fn sieves_leave_just_what_trial_division_leaves() {
         let batch = Batch { len: batch.len.min(300_001), ..batch };
         for device in devices() {
             // Segments so short that primes of every kind strike them.
-            let geometry = match device {
-                Device::Gpu(gpu) => {
-                    Some(Geometry { segment_words: 300, depth: 2, ..Geometry::of(gpu) })
+            let mut backend = match device {
+                Device::Gpu(card) => {
+                    let usual = BlockShape::of(card).unwrap();
+                    gpu::open(card, BlockShape { segment_words: 300, depth: 2, ..usual }).unwrap()
                 }
-                Device::Cpu(_) => None,
+                Device::Cpu(_) => open(device),
             };
-            let settings = Settings { geometry, ..Settings::default() };
-            let mut machine = machine::open(device, &settings).unwrap();
-            let sifter = machine.load(&level, &[Method::Int32], false).unwrap().remove(0).unwrap();
-            let primes = &sifter.sieve().primes;
+            let kernel = load(&mut backend, &level, Method::Int32);
+            let primes = &kernel.sieve.primes;
             assert_eq!([37, 223].map(|prime| primes.contains(&prime)), [exponent != 37; 2]);
 
             let mut survives = vec![true; batch.len as usize];
@@ -147,12 +143,12 @@ fn sieves_leave_just_what_trial_division_leaves() {
 
             // With no mask every survivor is reported, as far as there is room.
             let probe = Probe { targets: [0; 2], mask: 0, window: 64 };
-            let Findings { ledger, segment_length, window, .. } =
-                sifter.sift(0, &batch, &probe).unwrap();
+            let Findings { counts, segment_length, window, .. } =
+                (kernel.sift)(0, &batch, &probe).unwrap();
             let count = |segment: &[bool]| [segment.iter().filter(|&&it| it).count() as u32; 2];
-            assert_eq!(ledger, Vec::from_iter(survives.chunks(segment_length as usize).map(count)));
+            assert_eq!(counts, Vec::from_iter(survives.chunks(segment_length as usize).map(count)));
             assert!((0..32).all(|bit| survives[64 + bit] == (window >> bit & 1 == 0)));
-            let reports = sifter.sift(0, &Batch { len: 2001, ..batch }, &probe).unwrap().reports;
+            let reports = (kernel.sift)(0, &Batch { len: 2001, ..batch }, &probe).unwrap().reports;
             let mut tested = Vec::from_iter(reports.iter().map(|report| report[0] as usize));
             tested.sort();
             assert_eq!(
@@ -173,13 +169,12 @@ fn a_flood_of_equal_residues_is_no_fault() {
         Search::multipliers(exponent, k - 4620 * 20_000, k).unwrap().levels().next().unwrap();
     let batch = level.cursor(0).take(Batch::MAX_LEN).unwrap().1;
     for device in devices() {
-        let mut machine = open(device);
-        let method =
-            if machine.methods().contains(&Method::Fp64) { Method::Fp64 } else { continue };
-        let sifter = machine.load(&level, &[method], false).unwrap().remove(0).unwrap();
-        let word = oracle(sifter.ladder().power, batch.first) as u32;
+        let mut backend = open(device);
+        let method = if backend.methods.contains(&Method::Fp64) { Method::Fp64 } else { continue };
+        let kernel = load(&mut backend, &level, method);
+        let word = oracle(kernel.ladder.power, batch.first) as u32;
         let probe = Probe { targets: [word; 2], mask: u32::MAX, window: 0 };
-        assert_eq!(sifter.sift(0, &batch, &probe).unwrap().reports.len(), Findings::MAX_REPORTS);
-        assert_eq!(audit(&level, method, &*sifter, &batch).unwrap(), []);
+        assert_eq!((kernel.sift)(0, &batch, &probe).unwrap().reports.len(), Findings::MAX_REPORTS);
+        assert_eq!(audit(&kernel, &batch).unwrap(), []);
     }
 }

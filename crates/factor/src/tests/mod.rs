@@ -10,11 +10,10 @@ use std::sync::OnceLock;
 use fastrand::Rng;
 use residuum_device::{Device, testing};
 
-use crate::audit::Auditor;
+use crate::backend::{Backend, LevelKernel};
 use crate::level::{Batch, Level};
-use crate::machine::Sifter;
 use crate::selftest::{KNOWN, around};
-use crate::{Method, Result};
+use crate::{Method, Result, member};
 
 /// The processor, and every GPU device here.
 fn devices() -> &'static [Device] {
@@ -40,7 +39,14 @@ fn oracle(exponent: i64, q: u128) -> u128 {
     })
 }
 
-fn audit(level: &Level, method: Method, sifter: &dyn Sifter, batch: &Batch) -> Result<Vec<u128>> {
-    let random = Rng::with_seed(batch.first as u64);
-    Auditor { exponent: level.exponent, method, sifter, worker: 0, random }.search(batch)
+fn open(device: &Device) -> Backend {
+    member::open(device, false).unwrap()
+}
+
+fn load(backend: &mut Backend, level: &Level, method: Method) -> LevelKernel {
+    (backend.load)(level, &[method], false).unwrap().remove(0).unwrap()
+}
+
+fn audit(kernel: &LevelKernel, batch: &Batch) -> Result<Vec<u128>> {
+    kernel.search(0, batch, &mut Rng::with_seed(batch.first as u64))
 }

@@ -7,48 +7,37 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use residuum_device::{Cpu, Device};
 use residuum_job::{Progress, Watcher};
 
-use super::{KNOWN, around, audit, devices};
+use super::{KNOWN, around, audit, devices, load, open};
+use crate::backend::{Backend, Findings, LevelKernel, Probe, Sift};
 use crate::level::{Batch, Level};
-use crate::machine::{self, Findings, Loaded, Machine, Probe, Sifter};
 use crate::member::Member;
-use crate::method::Ladder;
 use crate::run::Runner;
-use crate::sieve::Sieve;
 use crate::{Error, Fault, Method, Result, Search, Settings, Tally};
 
 const P: u64 = KNOWN[3].0;
 const Q: u128 = KNOWN[3].1;
 
 /// Runs a sound kernel in an unsound way.
-type Flaw = Arc<dyn Fn(&dyn Sifter, &Batch, &Probe) -> Result<Findings> + Send + Sync>;
+type Flaw = Arc<dyn Fn(&Sift, &Batch, &Probe) -> Result<Findings> + Send + Sync>;
 
-struct Flawed(Box<dyn Sifter>, Flaw);
-
-impl Sifter for Flawed {
-    fn sieve(&self) -> &Sieve {
-        self.0.sieve()
-    }
-    fn ladder(&self) -> &Ladder {
-        self.0.ladder()
-    }
-    fn sift(&self, _: usize, batch: &Batch, probe: &Probe) -> Result<Findings> {
-        self.1(&*self.0, batch, probe)
-    }
+fn flawed(kernel: LevelKernel, flaw: &Flaw) -> LevelKernel {
+    let (sift, flaw) = (kernel.sift, flaw.clone());
+    LevelKernel { sift: Box::new(move |_, batch, probe| flaw(&*sift, batch, probe)), ..kernel }
 }
 
 fn spoil(change: impl Fn(&mut Findings) + Send + Sync + 'static) -> Flaw {
-    Arc::new(move |sifter, batch, probe| {
-        let mut findings = sifter.sift(0, batch, probe)?;
+    Arc::new(move |sift, batch, probe| {
+        let mut findings = sift(0, batch, probe)?;
         change(&mut findings);
         Ok(findings)
     })
 }
 
 /// The first fault in a few batches of a level.
-fn first_fault(level: &Level, sifter: &dyn Sifter) -> Fault {
+fn first_fault(level: &Level, kernel: &LevelKernel) -> Fault {
     let mut cursor = level.cursor(0);
     for _ in 0..20 {
-        match audit(level, Method::Int32, sifter, &cursor.take(1 << 16).unwrap().1) {
+        match audit(kernel, &cursor.take(1 << 16).unwrap().1) {
             Err(Error::Audit { fault, .. }) => return fault,
             ended => drop(ended.unwrap()),
         }
@@ -60,12 +49,12 @@ fn first_fault(level: &Level, sifter: &dyn Sifter) -> Fault {
 fn each_check_catches_its_flaw() {
     let (level, _) = around(P, Q, 1 << 15);
     let blind_to_one_target = |lost: usize| -> Flaw {
-        Arc::new(move |sifter, batch, probe| {
-            sifter.sift(0, batch, &Probe { targets: [probe.targets[1 - lost]; 2], ..*probe })
+        Arc::new(move |sift, batch, probe| {
+            sift(0, batch, &Probe { targets: [probe.targets[1 - lost]; 2], ..*probe })
         })
     };
-    let wrong_class: Flaw = Arc::new(|sifter, batch, probe| {
-        sifter.sift(0, &Batch { first: batch.candidate(1), ..*batch }, probe)
+    let wrong_class: Flaw = Arc::new(|sift, batch, probe| {
+        sift(0, &Batch { first: batch.candidate(1), ..*batch }, probe)
     });
     type Check = fn(&Fault) -> bool;
     let flaws: [(Flaw, Check); 10] = [
@@ -79,16 +68,16 @@ fn each_check_catches_its_flaw() {
         (spoil(|found| found.window |= 0x0101_0101), |it| {
             matches!(it, Fault::WronglyStruck { .. })
         }),
-        (spoil(|found| found.ledger.clear()), |it| matches!(it, Fault::MissingSegments { .. })),
-        (spoil(|found| found.ledger[0][1] -= 1), |it| matches!(it, Fault::Untested { .. })),
-        (spoil(|found| found.ledger[0] = [0, 0]), |it| matches!(it, Fault::Density { .. })),
+        (spoil(|found| found.counts.clear()), |it| matches!(it, Fault::MissingSegments { .. })),
+        (spoil(|found| found.counts[0][1] -= 1), |it| matches!(it, Fault::Untested { .. })),
+        (spoil(|found| found.counts[0] = [0, 0]), |it| matches!(it, Fault::Density { .. })),
         (wrong_class, |it| matches!(it, Fault::WrongResidue { .. } | Fault::WronglyStruck { .. })),
     ];
     for device in devices() {
-        let mut machine = machine::open(device, &Settings::default()).unwrap();
+        let mut backend = open(device);
         for (flaw, is_expected) in &flaws {
-            let sound = machine.load(&level, &[Method::Int32], false).unwrap().remove(0).unwrap();
-            let fault = first_fault(&level, &Flawed(sound, flaw.clone()));
+            let sound = load(&mut backend, &level, Method::Int32);
+            let fault = first_fault(&level, &flawed(sound, flaw));
             assert!(is_expected(&fault), "{fault} on {device}");
         }
     }
@@ -98,10 +87,10 @@ fn each_check_catches_its_flaw() {
 fn arithmetic_past_its_range_is_caught() {
     let (level, _) = around(KNOWN[6].0, KNOWN[6].1, 1 << 15);
     for device in devices() {
-        let mut machine = machine::open(device, &Settings::default()).unwrap();
-        for method in machine.methods().into_iter().filter(|method| method.uses_fp64()) {
-            let sifter = machine.load(&level, &[method], false).unwrap().remove(0).unwrap();
-            let fault = first_fault(&level, &*sifter);
+        let mut backend = open(device);
+        for method in backend.methods.clone().into_iter().filter(|method| method.uses_fp64()) {
+            let kernel = load(&mut backend, &level, method);
+            let fault = first_fault(&level, &kernel);
             assert!(
                 matches!(fault, Fault::WrongResidue { .. } | Fault::MissedPlant { .. }),
                 "{fault}"
@@ -110,27 +99,15 @@ fn arithmetic_past_its_range_is_caught() {
     }
 }
 
-/// A processor on which some kernels are flawed.
-struct Failing {
-    machine: Box<dyn Machine>,
-    flawed: Vec<Method>,
-    flaw: Flaw,
-}
-
-impl Machine for Failing {
-    fn workers(&self) -> usize {
-        self.machine.workers()
-    }
-    fn methods(&self) -> Vec<Method> {
-        vec![Method::Fp64, Method::Int32]
-    }
-    fn load(&mut self, level: &Level, methods: &[Method], is_long: bool) -> Result<Vec<Loaded>> {
-        let wrap = |(loaded, method): (Loaded, _)| match self.flawed.contains(method) {
-            true => Ok(Box::new(Flawed(loaded?, self.flaw.clone())) as _),
-            false => loaded,
-        };
-        Ok(self.machine.load(level, methods, is_long)?.into_iter().zip(methods).map(wrap).collect())
-    }
+/// A device with two kernels, of which those for `methods` are flawed.
+fn failing(device: &Device, methods: Vec<Method>, flaw: Flaw) -> Backend {
+    let Backend { workers, mut load, .. } = open(device);
+    let load = move |level: &Level, wanted: &[Method], is_long| {
+        let spoil =
+            |it: LevelKernel| if methods.contains(&it.method) { flawed(it, &flaw) } else { it };
+        Ok(load(level, wanted, is_long)?.into_iter().map(|loaded| loaded.map(spoil)).collect())
+    };
+    Backend { workers, methods: vec![Method::Fp64, Method::Int32], load: Box::new(load) }
 }
 
 #[derive(Default)]
@@ -165,14 +142,13 @@ fn run_failing(
 ) -> (Result<()>, Search, Tally, Log) {
     let (device, settings) = (own_processor(), Settings::default());
     let batches = AtomicU32::new(0);
-    let flaw: Flaw = Arc::new(move |sifter, batch, probe| {
-        let mut findings = sifter.sift(0, batch, probe)?;
+    let flaw: Flaw = Arc::new(move |sift, batch, probe| {
+        let mut findings = sift(0, batch, probe)?;
         let has_failed = batches.fetch_add(1, Ordering::Relaxed) > good_batches;
         findings.reports.retain(|report| !has_failed && batch.candidate(report[0]) != Q);
         Ok(findings)
     });
-    let open = |device| machine::open(device, &settings).unwrap();
-    let failing = Box::new(Failing { machine: open(&device), flawed: flawed.to_vec(), flaw });
+    let failing = failing(&device, flawed.to_vec(), flaw);
     let mut members = vec![Member::new(&device, failing, None).unwrap()];
     if has_partner {
         members.insert(0, Member::new(&device, open(&device), Some(Method::Int24)).unwrap());
@@ -222,7 +198,7 @@ fn a_failed_kernel_stays_distrusted_in_later_searches() {
     let search = Search::multipliers(P, k - 600_000, k + 600_000).unwrap();
     let by = |method, tally: &mut Tally, device| {
         let settings = Settings { method, ..Settings::default() };
-        crate::run(&search, tally, device, &settings, &mut Log::default())
+        crate::run(&search, tally, device, &settings, &Log::default())
     };
     let mut saved = Tally::default();
     by(Some(Method::Fp64), &mut saved, &device).unwrap();

@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
 use fastrand::Rng;
-use residuum_device::Classify;
-use residuum_device::Device;
+use residuum_device::{Classify, Device};
 
-use super::{KNOWN, devices};
-use crate::{Error, Method, Search, Settings, Silent, Tally, machine, run};
+use super::{KNOWN, devices, open};
+use crate::{Error, Method, Search, Settings, Silent, Tally, run};
 
 fn finish(search: &Search, device: &Device, method: Option<Method>) -> Tally {
     let mut tally = Tally::default();
@@ -43,7 +42,7 @@ fn kernels_match_brute_force_and_keep_composite_divisors() {
         assert!(!expected.is_empty());
         let search = Search::multipliers(exponent, first.into(), last.into()).unwrap();
         for device in devices() {
-            let methods = machine::open(device, &Settings::default()).unwrap().methods();
+            let methods = open(device).methods;
             for method in methods.into_iter().filter(|&method| method != Method::Mixed) {
                 let tally = finish(&search, device, Some(method));
                 assert_eq!(tally.0.get().divisors, expected, "M{exponent} by {method} on {device}");
@@ -118,7 +117,7 @@ fn a_search_that_keeps_stopping_and_changing_device_ends_right() {
     let search = Search::multipliers(exponent, k - 3_000_000, k + 3_000_000).unwrap();
     let mut tally = Tally::default();
     // So much rest that a run is asked to stop after its first batches.
-    let resting = Settings { rest: 1e6, method: Some(Method::Int32), ..Settings::default() };
+    let resting = Settings { rest: 1e6, method: Some(Method::Int32) };
     for device in devices().iter().cycle().take(3) {
         let before = tally.done();
         let ended = run(&search, &mut tally, device, &resting, &impatient);

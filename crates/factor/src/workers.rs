@@ -15,7 +15,6 @@ use crate::{Error, Result};
 
 /// Long enough to hide the audit, and short enough to keep a display and Ctrl-C responsive.
 const BATCH_TIME: Duration = Duration::from_millis(100);
-const FIRST_LIMIT: u32 = 1 << 16;
 /// The longest wait for news, and the longest sleep of a resting thread.
 const TICK: Duration = Duration::from_millis(200);
 
@@ -25,18 +24,18 @@ pub(crate) type Work<'a> = dyn Fn(usize, &Batch) -> Result<Vec<u128>> + Sync + '
 /// A batch's place in its level, its length and its divisors.
 type Done = (u128, u32, Vec<u128>);
 
-pub(crate) struct Crew<'a> {
-    pub workers: usize,
+pub(crate) struct Workers<'a> {
+    pub count: usize,
     /// Seconds of rest for each second of work.
     pub rest: f64,
     pub work: &'a Work<'a>,
 }
 
-impl Crew<'_> {
+impl Workers<'_> {
     /// Does the candidates from `place` on, which `cursor` holds, and at least one batch of them.
     ///
     /// `advance` is told of each further stretch that is done with no gap before it, and of the
-    /// divisors found anywhere. It is called at least every [`TICK`], and may end the work early.
+    /// divisors found anywhere. `advance` runs at least every [`TICK`], and may end the work early.
     ///
     /// Gives the error of each worker that failed, with its number.
     pub fn run(
@@ -46,10 +45,10 @@ impl Crew<'_> {
         mut advance: impl FnMut(u128, Vec<u128>) -> ControlFlow<()>,
     ) -> Vec<(usize, Error)> {
         let (cursor, is_ending) = (Mutex::new(Redundant::new(cursor)), AtomicBool::new(false));
-        let (sender, receiver) = mpsc::sync_channel(16 * self.workers);
+        let (sender, receiver) = mpsc::sync_channel(16 * self.count);
         thread::scope(|scope| {
             let mut failures = Vec::new();
-            for worker in 0..self.workers {
+            for worker in 0..self.count {
                 let (sender, cursor, is_ending) = (sender.clone(), &cursor, &is_ending);
                 let serve = move || self.serve(worker, cursor, is_ending, &sender);
                 if let Err(error) = thread::Builder::new().spawn_scoped(scope, serve) {
@@ -89,7 +88,7 @@ impl Crew<'_> {
         results: &SyncSender<(usize, Result<Done>)>,
     ) {
         let take = |limit| cursor.lock().update(|cursor| cursor.take(limit));
-        let mut limit = FIRST_LIMIT;
+        let mut limit = Batch::FIRST_LEN;
         while let Some((start, batch)) = take(limit) {
             let started = Instant::now();
             let found = (self.work)(worker, &batch);
@@ -101,7 +100,8 @@ impl Crew<'_> {
             }
             if batch.len >= limit / 2 {
                 let growth = BATCH_TIME.div_duration_f64(taken).min(16.0);
-                limit = ((f64::from(batch.len) * growth) as u32).clamp(FIRST_LIMIT, Batch::MAX_LEN);
+                limit = ((f64::from(batch.len) * growth) as u32)
+                    .clamp(Batch::FIRST_LEN, Batch::MAX_LEN);
             }
 
             let mut rest =

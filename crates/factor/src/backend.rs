@@ -1,42 +1,42 @@
 //! What the CPU and GPU back ends have in common.
 
-use residuum_device::{Device, Fp64};
+use std::sync::Arc;
+
+use residuum_device::{Device, Fp64, parallel_map};
 use residuum_lanes::{Lanes, Number, simd};
 
-use crate::cpu::CpuMachine;
-use crate::gpu::GpuMachine;
 use crate::level::{Batch, Level};
 use crate::method::Ladder;
 use crate::sieve::Sieve;
-use crate::{Method, Result, Settings};
+use crate::{Method, Result};
 
 /// An open device.
-pub(crate) trait Machine: Send {
-    /// How many batches it takes at once.
-    fn workers(&self) -> usize;
-
-    /// The methods that it can run, with the likely fastest first.
-    fn methods(&self) -> Vec<Method>;
-
-    /// A kernel for each of `methods`, which must reach the level. A long level repays code that is
-    /// made for it alone.
-    fn load(&mut self, level: &Level, methods: &[Method], is_long: bool) -> Result<Vec<Loaded>>;
+pub(crate) struct Backend {
+    /// How many batches the device takes at once.
+    pub workers: usize,
+    /// The methods that the device can run, with the likely fastest first.
+    pub methods: Vec<Method>,
+    pub load: Box<Load>,
 }
 
-/// A kernel, or why the device's compiler refused it.
-pub(crate) type Loaded = Result<Box<dyn Sifter>>;
+/// Gives a kernel for each of the methods, which must reach the level, or why the device's compiler
+/// refused it. The flag marks a long level, which repays code that is made for it alone.
+type Load = dyn FnMut(&Level, &[Method], bool) -> Result<Vec<Result<LevelKernel>>> + Send;
 
 /// A sieve and a kernel, ready for the batches of one level.
-pub(crate) trait Sifter: Send + Sync {
-    fn sieve(&self) -> &Sieve;
-
-    fn ladder(&self) -> &Ladder;
-
-    /// Sieves a batch and tests its survivors. One thread at a time may pass each `worker`.
-    fn sift(&self, worker: usize, batch: &Batch, probe: &Probe) -> Result<Findings>;
+pub(crate) struct LevelKernel {
+    pub exponent: u64,
+    pub method: Method,
+    pub ladder: Ladder,
+    pub sieve: Arc<Sieve>,
+    pub sift: Box<Sift>,
 }
 
-/// What a kernel looks for. It cannot tell the target that marks a divisor from the planted one.
+/// Sieves a batch and tests its survivors. One thread at a time may pass each worker's number.
+pub(crate) type Sift = dyn Fn(usize, &Batch, &Probe) -> Result<Findings> + Send + Sync;
+
+/// What a kernel looks for. The kernel cannot tell the target that marks a divisor from the
+/// planted one.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Probe {
     /// A candidate is reported if its word agrees with either target in the bits of `mask`.
@@ -67,7 +67,7 @@ pub(crate) struct Findings {
     /// The candidates in each segment but the last.
     pub segment_length: u32,
     /// For each segment, the bits that the sieve left, and the tests that were made.
-    pub ledger: Vec<[u32; 2]>,
+    pub counts: Vec<[u32; 2]>,
     /// A set bit for each candidate of the window that was struck out.
     pub window: u32,
 }
@@ -77,11 +77,13 @@ impl Findings {
     pub const MAX_REPORTS: usize = 1024;
 }
 
-pub(crate) fn open(device: &Device, settings: &Settings) -> Result<Box<dyn Machine>> {
-    Ok(match device {
-        Device::Cpu(cpu) => Box::new(CpuMachine::new(cpu.threads, simd::Level::chosen()?)),
-        Device::Gpu(gpu) => Box::new(GpuMachine::open(gpu, settings)?),
-    })
+/// Takes a step for all the items at once, so that eight cards start as soon as one does. Drivers
+/// expect the stack that a main thread has on Linux.
+pub(crate) fn in_parallel<T: Send, R: Send>(
+    items: impl IntoIterator<Item = T>,
+    step: impl Fn(T) -> R + Sync,
+) -> Vec<R> {
+    parallel_map(items, usize::MAX, Some(8 << 20), step)
 }
 
 /// Candidates a second, to within a factor of a few.

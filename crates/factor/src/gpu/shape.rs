@@ -1,16 +1,15 @@
-//! The shape of the work on a GPU.
+//! The sizes of blocks and segments on a GPU.
 
 use residuum_device::{Api, GpuInfo};
 
-use crate::sieve::Sieve;
 use crate::{Error, Result};
 
 /// The shared memory of a block that is not its segment: ours, and the 1 KiB that CUDA keeps.
 const OVERHEAD_BYTES: u32 = 1024 + 64;
+const MIN_SEGMENT_WORDS: u32 = 256;
 
-/// The shape of the work on a GPU. [`Geometry::of`] is meant to be right; the rest is for measuring.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Geometry {
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct BlockShape {
     /// The threads in a block: a multiple of 32.
     pub threads: u32,
     /// The blocks that share a compute unit, so that one tests while another sieves.
@@ -23,9 +22,8 @@ pub struct Geometry {
     pub queues: usize,
 }
 
-impl Geometry {
-    /// The default for a device.
-    pub fn of(gpu: &GpuInfo) -> Self {
+impl BlockShape {
+    pub fn of(gpu: &GpuInfo) -> Result<Self> {
         let wanted = match gpu.api {
             _ if gpu.is_processor => 32,
             Api::Cuda => 512,
@@ -35,26 +33,15 @@ impl Geometry {
         let blocks_per_unit = 2;
         let bytes =
             gpu.shared_bytes.min(gpu.shared_bytes_per_unit / blocks_per_unit).min(113 << 10);
-        Self {
-            threads: wanted.min(gpu.max_threads),
+        let shape = Self {
+            threads: wanted.min(gpu.max_threads / 32 * 32),
             blocks_per_unit,
             segment_words: bytes.saturating_sub(OVERHEAD_BYTES) / 1024 * 256,
             depth: if gpu.is_processor { 1 } else { 8 },
             queues: if gpu.is_processor { 1 } else { 3 },
-        }
-    }
-
-    pub(super) fn check(self) -> Result<Self> {
-        let reason = if self.threads == 0 || !self.threads.is_multiple_of(32) {
-            "the threads of a block must be a multiple of 32"
-        } else if !(MIN_SEGMENT_WORDS..=Sieve::MAX_BOUND / 64).contains(&self.segment_words) {
-            "a segment must have from 256 to 262144 words"
-        } else if !(1..=16).contains(&self.queues) {
-            "there must be from 1 to 16 queues"
-        } else {
-            return Ok(self);
         };
-        Err(Error::BadGeometry(reason))
+        let is_usable = shape.threads > 0 && shape.segment_words >= MIN_SEGMENT_WORDS;
+        is_usable.then_some(shape).ok_or_else(|| Error::Unsuitable(gpu.to_string()))
     }
 
     /// The words of each segment when a class has `class_length` candidates: fewer than there is
@@ -64,5 +51,3 @@ impl Geometry {
         spread.clamp(MIN_SEGMENT_WORDS.into(), self.segment_words.into()) as u32
     }
 }
-
-const MIN_SEGMENT_WORDS: u32 = 256;
