@@ -6,7 +6,7 @@ use residuum_device::Device;
 
 use crate::gourdon::{Parameters, Run, Term, cube_root};
 use crate::host::{gpus, spare_memory};
-use crate::sieve::{Sieve, root};
+use crate::sieve::{Sieve, most_primes, root};
 use crate::{Error, gpu};
 
 /// Upper estimates, in bytes.
@@ -19,11 +19,6 @@ pub struct Memory {
     largest_buffer: u64,
     /// The part of `host` that serves all the devices of a count.
     tables: u64,
-}
-
-/// At least π(n): Rosser and Schoenfeld's bound is 1.26·n/ln n, or 1.82·n/log₂ n.
-fn most_primes(n: u64) -> u64 {
-    2 * n / u64::from(n.max(2).ilog2())
 }
 
 impl Memory {

@@ -94,11 +94,16 @@ impl<'a> Sieve<&'a SievingPrimes> {
         bytes.next_power_of_two() / 8
     }
 
-    /// The most memory that such a sieve takes.
+    /// The most memory that a sieve takes if it ends before word `end`.
     pub fn footprint(end: u64) -> u64 {
         let listed = u64::from(root(end).min(LARGE));
-        8 * Self::segment_words(end) + listed + listed / 8 * size_of::<Turn>() as u64
+        8 * Self::segment_words(end) + listed + most_primes(listed) * size_of::<Turn>() as u64
     }
+}
+
+/// At least π(n): Rosser and Schoenfeld's bound is 1.26·n/ln n, or 1.82·n/log₂ n.
+pub fn most_primes(n: u64) -> u64 {
+    2 * n / u64::from(n.max(2).ilog2())
 }
 
 /// Long enough that every listed prime up to `root` makes a turn.

@@ -14,6 +14,7 @@ use crate::{cpu, devices};
 fn count_with(parameters: Parameters, device: &Device) -> u128 {
     let mut count = Count::new(parameters);
     count.run(device, |_, _| ControlFlow::Continue(())).unwrap();
+    assert_eq!(count.faults(), []);
     Count::merge(&[count]).unwrap()
 }
 

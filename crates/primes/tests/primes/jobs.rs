@@ -19,6 +19,7 @@ fn shares(parameters: Parameters, shares: u32, devices: &[Device]) -> Vec<Count>
     let run = |(index, device)| {
         let mut share = Count::share(parameters, index, shares).unwrap();
         share.run(device, |_, _| Continue(())).unwrap();
+        assert_eq!(share.faults(), []);
         saved_and_loaded(&share)
     };
     (0..shares).zip(devices.iter().cycle()).map(run).collect()
