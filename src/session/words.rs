@@ -127,6 +127,8 @@ impl Session {
         len: usize,
         mut work: impl FnMut(&word::Batch, std::ops::Range<usize>) -> Result<()>,
     ) -> Result<()> {
+        // A slice's operands and results are copied, at up to 32 bytes each.
+        crate::device::check_room(64 * len.min(SLICE as usize))?;
         self.batch()?;
         let batch = self.batch.as_ref().expect("it has just been opened");
         self.relay.in_slices(len as u64, SLICE, |first, count| {

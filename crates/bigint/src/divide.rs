@@ -47,7 +47,7 @@ pub(crate) struct Divisor<'d> {
 }
 
 impl<'d> Divisor<'d> {
-    /// For dividends with at most `extra_bits` more than `value` has.
+    /// Prepares `value` for dividends with at most `extra_bits` more than it has.
     pub(crate) fn new(worker: &mut Worker, value: &'d UBig, extra_bits: usize) -> Result<Self> {
         let precision = extra_bits + GUARD;
         let reciprocal = reciprocal(worker, value, precision)?;

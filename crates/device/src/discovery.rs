@@ -31,12 +31,16 @@ pub fn discover_api(api: Api) -> Discovery {
     FOUND[api as usize].get_or_init(search).clone()
 }
 
-/// Lists the shutdown of each loaded driver among the [`driver_calls`](crate::driver_calls), for
-/// good. A program calls this as it ends, because drivers can hang in their exit handlers too.
+/// Lists the drivers' shutdown among the [`driver_calls`](crate::driver_calls), for good. A program
+/// calls this as it ends, because drivers can hang in their exit handlers too.
 pub fn note_exit() {
-    for (_, name) in FOUND.iter().zip(DRIVER_NAMES).filter(|(found, _)| found.get().is_some()) {
-        InFlight::begin(name, "shutting down", START_LIMIT).until_exit();
-    }
+    let name = match FOUND.each_ref().map(|found| found.get().map(|found| !found.gpus.is_empty())) {
+        [None, None] => return,
+        [Some(true), None | Some(false)] => DRIVER_NAMES[0],
+        [None | Some(false), Some(true)] => DRIVER_NAMES[1],
+        _ => "a GPU driver",
+    };
+    InFlight::begin(name, "shutting down", START_LIMIT).until_exit();
 }
 
 pub(crate) fn not_found(api: Api, wanted: &impl ToString) -> Error {

@@ -80,11 +80,6 @@ impl Launch {
         Self(Arc::new(Call { program: program.clone(), blocks, args: args.to_vec() }))
     }
 
-    /// The program that it runs.
-    pub fn program(&self) -> &Program {
-        &self.0.program
-    }
-
     pub(crate) fn check(&self, device: &OpenGpu) -> Result<(), Error> {
         let Call { program, blocks, args } = &*self.0;
         let (name, parameters) = (program.name(), &program.0.parameters);

@@ -132,7 +132,9 @@ pub(crate) fn passes(
 ) -> Result<bool, Error> {
     let mut calculator = Calculator::new(&Options {
         device: Some(Device::cpu(Some(1))),
-        host_memory: (exponent >= LARGE_EXPONENT).then(Cpu::spare_memory_bytes),
+        host_memory: (exponent >= LARGE_EXPONENT).then(|| {
+            Cpu::spare_memory_bytes().saturating_sub(crate::ring::host_copy_bytes(exponent))
+        }),
         ..Options::default()
     });
     calculator.set_observer(|_: Progress| match is_cancelled.load(Ordering::Relaxed) {

@@ -2,7 +2,7 @@
 //! faults into it.
 
 use dashu_int::UBig;
-use residuum_device::Device;
+use residuum_device::{Device, check_room};
 use residuum_dwt::{MersenneRing, Operands, Recovery, Register};
 
 use crate::{Arithmetic, Result, Workload};
@@ -40,6 +40,11 @@ pub(crate) fn open(devices: &[Device], workload: &Workload) -> Result<Box<dyn Ri
     Ok(ring)
 }
 
+/// The memory for the residues that a job keeps on the host, to save, to check and to fall back to.
+pub(crate) fn host_copy_bytes(exponent: u64) -> u64 {
+    12 * exponent.div_ceil(8)
+}
+
 struct DeviceRing {
     ring: MersenneRing,
     workload: Workload,
@@ -49,7 +54,13 @@ struct DeviceRing {
 
 impl DeviceRing {
     fn open(devices: &[Device], workload: &Workload) -> Result<Box<dyn Ring>> {
-        let ring = MersenneRing::with_plan(workload.plan(devices)?)?;
+        let plan = workload.plan(devices)?;
+        let on_host = match plan.device {
+            Device::Cpu(_) => plan.memory_bytes(4),
+            Device::Gpu(_) => 0,
+        };
+        check_room((on_host + host_copy_bytes(plan.modulus().bits())) as usize)?;
+        let ring = MersenneRing::with_plan(plan)?;
         Ok(Box::new(Self { ring, workload: *workload, registers: [None; 4] }))
     }
 

@@ -60,7 +60,7 @@ pub fn exception(error: impl Into<residuum::Error>) -> PyErr {
 
 /// Raises `MemoryError` where allocating `bytes` would abort the interpreter.
 pub fn check_room(bytes: usize) -> PyResult<()> {
-    residuum::device::check_room(bytes).map_err(|error| exception(error))
+    residuum::device::check_room(bytes).map_err(exception)
 }
 
 /// Runs signal handlers and the caller's progress function, and passes messages to `logging`.

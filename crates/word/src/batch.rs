@@ -135,6 +135,8 @@ impl Batch {
             O::Input::write(Scalar, element, &mut limbs.iter_mut());
             O::accepts(element)
         };
+        let chunk_bytes = len.min(CHUNK) * (O::Input::LIMBS + O::Output::LIMBS) * size_of::<u32>();
+        residuum_device::check_room(len * size_of::<T>() + chunk_bytes)?;
         let mut results = Vec::with_capacity(len);
         let mut unpack =
             |limbs: &[u32]| results.push(convert(O::Output::read(Scalar, &mut limbs.iter())));

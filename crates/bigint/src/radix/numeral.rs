@@ -36,7 +36,7 @@ pub enum TextError {
     NoDigits,
     #[error("it has more than {0} digits, which is more than the available memory can work on")]
     TooLong(u64),
-    #[error("it has {} MiB in a row without a digit", LONGEST_GAP_BYTES >> 20)]
+    #[error("it has {} MiB in a row without a digit", LONGEST_GAP_BYTES as u64 / bytesize::MIB)]
     LongGap,
     #[error(transparent)]
     Memory(#[from] residuum_device::Error),

@@ -1,8 +1,8 @@
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread;
+use std::{io, thread};
 
-use residuum_bigint::{Calculator, Error, IBig, Options, Progress, Task, UBig};
+use residuum_bigint::{Calculator, Error, IBig, Numeral, Options, Progress, Task, TextError, UBig};
 
 use super::Numbers;
 
@@ -30,6 +30,13 @@ fn what_the_host_cannot_hold_is_refused_with_its_size() {
         assert!(matches!(calculator.pi(huge), Err(Error::TooLarge { .. })));
         assert!(matches!(calculator.check(Task::Print(huge)), Err(Error::TooLarge { .. })));
     }
+}
+
+#[test]
+fn an_endless_stream_is_refused() {
+    let digits = Numeral::read(io::repeat(b'7'), 100_000);
+    assert!(matches!(digits, Err(TextError::TooLong(100_000))));
+    assert!(matches!(Numeral::read(io::repeat(b' '), 100_000), Err(TextError::LongGap)));
 }
 
 #[test]
