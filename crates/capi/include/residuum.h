@@ -152,7 +152,7 @@ typedef struct {
 typedef struct {
     // A prime below 2^34.
     uint64_t exponent;
-    // Those with 2^from_bits < q < 2^to_bits, up to 96 bits.
+    // The divisors with 2^from_bits < q < 2^to_bits, up to 96 bits.
     uint32_t from_bits;
     uint32_t to_bits;
     // Or, if both of those are 0, those with first_k <= k <= last_k.
@@ -279,13 +279,13 @@ residuum_status residuum_ntt_new(const residuum_session *session,
 // Frees a transform. It takes NULL.
 void residuum_ntt_free(residuum_ntt *ntt);
 
-// Its root of unity, whose order is the length, or twice that if negacyclic.
+// A transform's root of unity, whose order is the length, or twice that if negacyclic.
 residuum_status residuum_ntt_root(const residuum_ntt *ntt, residuum_u128 *root);
 
 // Takes each polynomial's coefficients to its values at the roots.
 residuum_status residuum_ntt_forward(const residuum_ntt *ntt, void *values, size_t count);
 
-// Undoes that, the division by the length included.
+// Undoes `residuum_ntt_forward`, the division by the length included.
 residuum_status residuum_ntt_inverse(const residuum_ntt *ntt, void *values, size_t count);
 
 // Multiplies each polynomial by the same one of `other`.
@@ -358,10 +358,10 @@ residuum_status residuum_resident_new(const residuum_ntt *ntt,
                                       const void *values,
                                       size_t count);
 
-// Frees them. It takes NULL.
+// Frees resident values. It takes NULL.
 void residuum_resident_free(residuum_resident *resident);
 
-// Waits for the work on them, and copies all `count` back.
+// Waits for the work on resident values, and copies all `count` back.
 residuum_status residuum_resident_download(const residuum_resident *resident,
                                            void *values,
                                            size_t count);
@@ -454,7 +454,7 @@ residuum_status residuum_factor(const residuum_session *session,
                                 size_t *count,
                                 const residuum_search *search);
 
-// The same from shares that are all in the session's folder.
+// As `residuum_factor`, from shares that are all in the session's folder.
 residuum_status residuum_merge_factors(const residuum_session *session,
                                        residuum_u128 **factors,
                                        size_t *count,
@@ -467,7 +467,7 @@ residuum_status residuum_count_primes(const residuum_session *session,
                                       residuum_u128 x,
                                       bool check);
 
-// Does one share of that, from 0, and keeps it in the session's folder.
+// Does one share of a count of primes, from 0, and keeps it in the session's folder.
 residuum_status residuum_count_share(const residuum_session *session,
                                      residuum_u128 x,
                                      bool check,
@@ -492,13 +492,13 @@ residuum_status residuum_nth_prime(const residuum_session *session, uint64_t *pr
 // Starts on the primes from `first` to `last`.
 residuum_status residuum_primes_new(residuum_primes **primes, uint64_t first, uint64_t last);
 
-// Puts the next `count` of them in `buffer`: `capacity`, or fewer at the end of the range.
+// Puts the next `count` primes in `buffer`: `capacity`, or fewer at the end of the range.
 residuum_status residuum_primes_take(const residuum_primes *primes,
                                      uint64_t *buffer,
                                      size_t capacity,
                                      size_t *count);
 
-// Frees them. It takes NULL.
+// Frees a range of primes. It takes NULL.
 void residuum_primes_free(residuum_primes *primes);
 
 // The library's version, such as "0.1.0".
@@ -525,7 +525,7 @@ residuum_status residuum_words_mul_mod(const residuum_session *session,
                                        size_t count,
                                        residuum_u128 modulus);
 
-// The same for values[i]^exponents[i]. If it is stopped, only the first values are done.
+// values[i] = values[i]^exponents[i] mod modulus. If it is stopped, only the first values are done.
 residuum_status residuum_words_pow_mod(const residuum_session *session,
                                        uint32_t bits,
                                        void *values,
@@ -533,7 +533,7 @@ residuum_status residuum_words_pow_mod(const residuum_session *session,
                                        size_t count,
                                        residuum_u128 modulus);
 
-// The same for 1 / values[i], which gives 0 where there is no inverse.
+// values[i] = 1 / values[i] mod modulus, or 0 where there is no inverse.
 residuum_status residuum_words_inverse_mod(const residuum_session *session,
                                            uint32_t bits,
                                            void *values,

@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 use residuum::bigint::{self, Numeral, Sign};
 use residuum::{Error, IBig};
 
-use crate::memory::{Array, allocate_text, arrays, given, text};
+use crate::memory::{Array, allocate_text, arrays, give, given, text};
 use crate::session::{Session, enter};
 use crate::status::{Status, guard};
 
@@ -88,10 +88,8 @@ pub unsafe extern "C" fn residuum_pow_mod(
         arrays!(power[power_limbs], base[base_limbs], exponent[exponent_limbs]);
         arrays!(modulus[modulus_limbs]);
         let [base, exponent, modulus] = [base.value()?, exponent.value()?, modulus.value()?];
-        Array::store([(
-            &power,
-            &enter(session)?.calculator()?.pow_mod(&base, &exponent, &modulus)?,
-        )])
+        let result = enter(session)?.calculator()?.pow_mod(&base, &exponent, &modulus)?;
+        Array::store([(&power, &result)])
     })
 }
 
@@ -123,12 +121,10 @@ pub unsafe extern "C" fn residuum_jacobi(
     n: *const u64,
     n_limbs: usize,
 ) -> Status {
-    guard(|| {
+    give(symbol, "symbol", || {
         arrays!(a[a_limbs], n[n_limbs]);
-        let (symbol, a) =
-            (given(symbol, "symbol")?, IBig::from_parts(is_negative.into(), a.value()?));
-        symbol.write(enter(session)?.calculator()?.jacobi(&a, &n.value()?)?.into());
-        Ok(())
+        let a = IBig::from_parts(is_negative.into(), a.value()?);
+        Ok(enter(session)?.calculator()?.jacobi(&a, &n.value()?)?.into())
     })
 }
 
@@ -141,15 +137,14 @@ pub unsafe extern "C" fn residuum_to_text(
     a: *const u64,
     a_limbs: usize,
 ) -> Status {
-    guard(|| {
+    give(text, "text", || {
         arrays!(a[a_limbs]);
-        let (text, mut session) = (given(text, "text")?, enter(session)?);
-        text.write(allocate_text(match base {
+        let mut session = enter(session)?;
+        allocate_text(match base {
             10 => session.calculator()?.decimal(&a.value()?)?,
             16 => bigint::hex(&a.value()?),
             _ => return Err(Error::invalid(format!("the base is 10 or 16, not {base}"))),
-        })?);
-        Ok(())
+        })
     })
 }
 
@@ -182,8 +177,5 @@ pub extern "C" fn residuum_pi(
     text: Option<&mut MaybeUninit<*mut c_char>>,
     decimals: u64,
 ) -> Status {
-    guard(|| {
-        given(text, "text")?.write(allocate_text(enter(session)?.calculator()?.pi(decimals)?)?);
-        Ok(())
-    })
+    give(text, "text", || allocate_text(enter(session)?.calculator()?.pi(decimals)?))
 }

@@ -9,7 +9,10 @@ use std::sync::{LazyLock, Mutex, MutexGuard, TryLockError};
 
 use residuum::UBig;
 use residuum::device::{Cpu, check_room};
+use residuum::job::ErrorClass;
 use residuum::session::{Error, Result, Width};
+
+use crate::status::{Status, guard};
 
 // What C is given comes from its own allocator, whatever Rust uses.
 #[allow(unused_doc_comments, reason = "it is for cbindgen")]
@@ -50,10 +53,7 @@ pub unsafe extern "C" fn residuum_free(memory: *mut c_void) {
 pub fn allocate<T: Copy>(values: &[T], end: T) -> Result<*mut T> {
     let start = malloc(size_of_val(values) + size_of::<T>()).cast::<T>();
     if start.is_null() {
-        return Err(Error::new(
-            residuum::job::ErrorClass::TooLarge,
-            "there is no memory for the result",
-        ));
+        return Err(Error::new(ErrorClass::TooLarge, "there is no memory for the result"));
     }
     // SAFETY: the memory is new, long enough, and aligned for any type of C's.
     unsafe {
@@ -72,14 +72,28 @@ pub fn given<T>(pointer: Option<T>, name: &str) -> Result<T> {
     pointer.ok_or_else(|| Error::invalid(format!("{name} is NULL")))
 }
 
-/// Sets `*place` to a new object, or to NULL if `make` fails.
+/// Runs an exported function that sets `*place` to what `find` gives. `name` is the parameter's.
+pub fn give<T>(
+    place: Option<&mut MaybeUninit<T>>,
+    name: &str,
+    find: impl FnOnce() -> Result<T>,
+) -> Status {
+    guard(|| {
+        given(place, name)?.write(find()?);
+        Ok(())
+    })
+}
+
+/// Runs an exported function that sets `*place` to a new object, or to NULL if `make` fails.
 pub fn create<T>(
     place: Option<&mut MaybeUninit<Option<Box<T>>>>,
     make: impl FnOnce() -> Result<T>,
-) -> Result<()> {
-    let place = given(place, "the place for the result")?.write(None);
-    *place = Some(Box::new(make()?));
-    Ok(())
+) -> Status {
+    guard(|| {
+        let place = given(place, "the place for the result")?.write(None);
+        *place = Some(Box::new(make()?));
+        Ok(())
+    })
 }
 
 /// Takes an object for the length of one call.
@@ -130,7 +144,7 @@ impl<T: Copy> Array<T> {
         let bytes = (len as u64).saturating_mul(size_of::<T>() as u64);
         if bytes > 1 << 20 && bytes > *HOST_BYTES {
             let message = format!("{name} is said to be longer than the host's memory");
-            return Err(Error::new(residuum::job::ErrorClass::TooLarge, message));
+            return Err(Error::new(ErrorClass::TooLarge, message));
         }
         let start = if len == 0 {
             NonNull::dangling()

@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 use residuum::ntt::{self, Order, PrimeSearch, Sign, Wrap};
 use residuum::session::{AnyNtt, NttStep, Width};
 
-use crate::memory::{U128, arrays, bytes, create, given};
+use crate::memory::{U128, arrays, bytes, create, give, given};
 use crate::session::{Session, discard, enter};
 use crate::status::{Status, guard};
 
@@ -55,7 +55,7 @@ pub extern "C" fn residuum_ntt_new(
     ntt: Option<&mut MaybeUninit<Option<Box<Ntt>>>>,
     options: Option<&NttOptions>,
 ) -> Status {
-    let plan = || {
+    create(ntt, || {
         let &NttOptions { bits, modulus, length, negacyclic, bit_reversed, limbs24, root } =
             given(options, "options")?;
         let options = ntt::NttOptions {
@@ -66,8 +66,7 @@ pub extern "C" fn residuum_ntt_new(
         };
         let width = Width::of_bits(bits)?;
         Ok(Ntt { plan: enter(session)?.any_ntt(width, modulus.into(), length, &options)?, width })
-    };
-    guard(|| create(ntt, plan))
+    })
 }
 
 /// Frees a transform. It takes NULL.
@@ -76,16 +75,13 @@ pub extern "C" fn residuum_ntt_free(ntt: Option<Box<Ntt>>) {
     discard(ntt);
 }
 
-/// Its root of unity, whose order is the length, or twice that if negacyclic.
+/// A transform's root of unity, whose order is the length, or twice that if negacyclic.
 #[unsafe(no_mangle)]
 pub extern "C" fn residuum_ntt_root(
     ntt: Option<&Ntt>,
     root: Option<&mut MaybeUninit<U128>>,
 ) -> Status {
-    guard(|| {
-        given(root, "root")?.write(given(ntt, "ntt")?.plan.root().into());
-        Ok(())
-    })
+    give(root, "root", || Ok(given(ntt, "ntt")?.plan.root().into()))
 }
 
 /// # Safety
@@ -120,7 +116,7 @@ pub unsafe extern "C" fn residuum_ntt_forward(
     unsafe { run(ntt, values, count, NttStep::Forward) }
 }
 
-/// Undoes that, the division by the length included.
+/// Undoes `residuum_ntt_forward`, the division by the length included.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn residuum_ntt_inverse(
     ntt: Option<&Ntt>,

@@ -7,7 +7,7 @@ use std::ptr;
 use residuum::primality::{Probe, ProofPower};
 use residuum::session::{self, Error, Result};
 
-use crate::memory::{allocate_text, arrays, given, text};
+use crate::memory::{allocate_text, arrays, give, given, text};
 use crate::session::{Session, enter};
 use crate::status::{Status, guard};
 
@@ -41,18 +41,16 @@ fn judge(
     verdict: Option<&mut MaybeUninit<Verdict>>,
     work: impl FnOnce(&mut residuum::Session) -> Result<session::Verdict>,
 ) -> Status {
-    guard(|| {
-        let verdict = given(verdict, "verdict")?;
+    give(verdict, "verdict", || {
         let session::Verdict { exponent, is_prime, res64, proof } = work(&mut *enter(session)?)?;
         let proof = proof.map(|path| allocate_text(path.as_os_str().as_encoded_bytes()));
-        verdict.write(Verdict {
+        Ok(Verdict {
             exponent,
             is_prime,
             has_res64: res64.is_some(),
             res64: res64.unwrap_or(0),
             proof: proof.transpose()?.unwrap_or(ptr::null_mut()),
-        });
-        Ok(())
+        })
     })
 }
 
@@ -151,10 +149,8 @@ pub unsafe extern "C" fn residuum_cert(
     start_bytes: usize,
     squarings: u64,
 ) -> Status {
-    guard(|| {
+    give(hash, "hash", || {
         arrays!(start[start_bytes]);
-        let hash = given(hash, "hash")?;
-        hash.write(allocate_text(enter(session)?.cert(exponent, start.as_slice(), squarings)?)?);
-        Ok(())
+        allocate_text(enter(session)?.cert(exponent, start.as_slice(), squarings)?)
     })
 }

@@ -41,21 +41,20 @@ pub unsafe extern "C" fn residuum_resident_new(
     values: *const c_void,
     count: usize,
 ) -> Status {
-    let upload = || {
+    create(resident, || {
         let (Ntt { plan, width }, values) = (given(ntt, "ntt")?, values.cast::<u8>());
         arrays!(values[bytes(*width, count)]);
         Ok(Resident { values: plan.upload(values.as_slice())?.into(), width: *width })
-    };
-    guard(|| create(resident, upload))
+    })
 }
 
-/// Frees them. It takes NULL.
+/// Frees resident values. It takes NULL.
 #[unsafe(no_mangle)]
 pub extern "C" fn residuum_resident_free(resident: Option<Box<Resident>>) {
     discard(resident);
 }
 
-/// Waits for the work on them, and copies all `count` back.
+/// Waits for the work on resident values, and copies all `count` back.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn residuum_resident_download(
     resident: Option<&Resident>,

@@ -97,7 +97,7 @@ pub extern "C" fn residuum_ring_new(
     exponent: u64,
     registers: usize,
 ) -> Status {
-    guard(|| create(ring, || Ok(Ring(enter(session)?.ring(exponent, registers)?.into()))))
+    create(ring, || Ok(Ring(enter(session)?.ring(exponent, registers)?.into())))
 }
 
 /// Makes a ring as residuum_ring_new() does, with options.
@@ -109,15 +109,13 @@ pub extern "C" fn residuum_ring_new_with(
     registers: usize,
     options: Option<&RingOptions>,
 ) -> Status {
-    guard(|| {
-        create(ring, || {
-            let &RingOptions { batch, random_operands, sums, max_multiplier } =
-                given(options, "options")?;
-            let operands = if random_operands { Operands::Random } else { Operands::Any };
-            let options =
-                dwt::RingOptions { batch: batch.max(1), sums, max_multiplier, ..operands.into() };
-            Ok(Ring(enter(session)?.ring_with(exponent, registers, &options)?.into()))
-        })
+    create(ring, || {
+        let &RingOptions { batch, random_operands, sums, max_multiplier } =
+            given(options, "options")?;
+        let operands = if random_operands { Operands::Random } else { Operands::Any };
+        let options =
+            dwt::RingOptions { batch: batch.max(1), sums, max_multiplier, ..operands.into() };
+        Ok(Ring(enter(session)?.ring_with(exponent, registers, &options)?.into()))
     })
 }
 

@@ -7,7 +7,7 @@ use residuum::factor::{self, Share};
 use residuum::primes;
 use residuum::session::{Result, fill_with_primes};
 
-use crate::memory::{U128, allocate, arrays, claim, create, given};
+use crate::memory::{U128, allocate, arrays, claim, create, give, given};
 use crate::session::{Session, discard, enter};
 use crate::status::{Status, guard};
 
@@ -16,7 +16,7 @@ use crate::status::{Status, guard};
 pub struct Search {
     /// A prime below 2^34.
     pub exponent: u64,
-    /// Those with 2^from_bits < q < 2^to_bits, up to 96 bits.
+    /// The divisors with 2^from_bits < q < 2^to_bits, up to 96 bits.
     pub from_bits: u32,
     pub to_bits: u32,
     /// Or, if both of those are 0, those with first_k <= k <= last_k.
@@ -43,10 +43,7 @@ fn find<T>(
     result: Option<&mut MaybeUninit<T>>,
     work: impl FnOnce(&mut residuum::Session) -> Result<T>,
 ) -> Status {
-    guard(|| {
-        given(result, "the place for the result")?.write(work(&mut *enter(session)?)?);
-        Ok(())
-    })
+    give(result, "the place for the result", || work(&mut *enter(session)?))
 }
 
 fn find_factors(
@@ -77,7 +74,7 @@ pub extern "C" fn residuum_factor(
     })
 }
 
-/// The same from shares that are all in the session's folder.
+/// As `residuum_factor`, from shares that are all in the session's folder.
 #[unsafe(no_mangle)]
 pub extern "C" fn residuum_merge_factors(
     session: Option<&Session>,
@@ -100,7 +97,7 @@ pub extern "C" fn residuum_count_primes(
     find(session, count, |session| session.count_primes(x.into(), check).map(U128::from))
 }
 
-/// Does one share of that, from 0, and keeps it in the session's folder.
+/// Does one share of a count of primes, from 0, and keeps it in the session's folder.
 #[unsafe(no_mangle)]
 pub extern "C" fn residuum_count_share(
     session: Option<&Session>,
@@ -154,10 +151,10 @@ pub extern "C" fn residuum_primes_new(
     first: u64,
     last: u64,
 ) -> Status {
-    guard(|| create(primes, || Ok(Primes(primes::Primes::new(first..=last).into()))))
+    create(primes, || Ok(Primes(primes::Primes::new(first..=last).into())))
 }
 
-/// Puts the next `count` of them in `buffer`: `capacity`, or fewer at the end of the range.
+/// Puts the next `count` primes in `buffer`: `capacity`, or fewer at the end of the range.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn residuum_primes_take(
     primes: Option<&Primes>,
@@ -165,16 +162,14 @@ pub unsafe extern "C" fn residuum_primes_take(
     capacity: usize,
     count: Option<&mut MaybeUninit<usize>>,
 ) -> Status {
-    guard(|| {
+    give(count, "count", || {
         arrays!(buffer[capacity]);
-        let (count, mut primes) =
-            (given(count, "count")?, claim(primes.map(|it| &it.0), "primes")?);
-        count.write(buffer.write(|buffer| fill_with_primes(&mut primes, buffer)));
-        Ok(())
+        let mut primes = claim(primes.map(|it| &it.0), "primes")?;
+        Ok(buffer.write(|buffer| fill_with_primes(&mut primes, buffer)))
     })
 }
 
-/// Frees them. It takes NULL.
+/// Frees a range of primes. It takes NULL.
 #[unsafe(no_mangle)]
 pub extern "C" fn residuum_primes_free(primes: Option<Box<Primes>>) {
     discard(primes);

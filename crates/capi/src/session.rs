@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use residuum::session::{self, Progress, Result, Watcher};
 
-use crate::memory::{allocate_text, claim, create, given, text};
+use crate::memory::{allocate_text, claim, create, give, text};
 use crate::status::{Status, c_string, guard};
 
 /// How a session works. Zero or NULL in any field gives its default.
@@ -75,11 +75,9 @@ pub extern "C" fn residuum_version() -> *const c_char {
 /// Allocates a line for each device: its name for `residuum_options`, a tab, and its model.
 #[unsafe(no_mangle)]
 pub extern "C" fn residuum_devices(lines: Option<&mut MaybeUninit<*mut c_char>>) -> Status {
-    guard(|| {
-        let line = |device: residuum::Device| format!("{}\t{}\n", device.label(), device.name());
-        let lines = given(lines, "lines")?;
-        lines.write(allocate_text(String::from_iter(session::devices().into_iter().map(line)))?);
-        Ok(())
+    let line = |device: residuum::Device| format!("{}\t{}\n", device.label(), device.name());
+    give(lines, "lines", || {
+        allocate_text(String::from_iter(session::devices().into_iter().map(line)))
     })
 }
 
@@ -105,7 +103,7 @@ pub unsafe extern "C" fn residuum_open(
         session.watch(Callbacks(Options { ..*options }));
         Ok(session)
     };
-    guard(|| create(session, || Ok(Session(open()?.into()))))
+    create(session, || Ok(Session(open()?.into())))
 }
 
 /// Closes a session. It takes NULL.

@@ -42,7 +42,7 @@ pub unsafe extern "C" fn residuum_words_mul_mod(
     unsafe { with_other(session, bits, arrays, count, modulus, |it| Modular::Multiply(it)) }
 }
 
-/// The same for values[i]^exponents[i]. If it is stopped, only the first values are done.
+/// values[i] = values[i]^exponents[i] mod modulus. If it is stopped, only the first values are done.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn residuum_words_pow_mod(
     session: Option<&Session>,
@@ -57,7 +57,7 @@ pub unsafe extern "C" fn residuum_words_pow_mod(
     unsafe { with_other(session, bits, arrays, count, modulus, |it| Modular::Power(it)) }
 }
 
-/// The same for 1 / values[i], which gives 0 where there is no inverse.
+/// values[i] = 1 / values[i] mod modulus, or 0 where there is no inverse.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn residuum_words_inverse_mod(
     session: Option<&Session>,
