@@ -97,7 +97,7 @@ impl<'py> Array<'py> {
         }
     }
 
-    /// The same, holding the values of `source`, for work in place.
+    /// The bytes to write, once they hold the values of `source`, for work in place.
     pub fn starting_as(&mut self, source: &Self) -> PyResult<&mut [u8]> {
         if self.buffer.buf_ptr() != source.buffer.buf_ptr() {
             let from = source.apart_from(self)?;

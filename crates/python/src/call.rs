@@ -65,9 +65,9 @@ pub fn check_room(bytes: usize) -> PyResult<()> {
 
 /// Runs signal handlers and the caller's progress function, and passes messages to `logging`.
 #[derive(Clone)]
-pub struct Follower(pub Option<Arc<Py<PyAny>>>);
+pub struct PythonWatcher(pub Option<Arc<Py<PyAny>>>);
 
-impl Watcher for Follower {
+impl Watcher for PythonWatcher {
     fn progress(&self, Progress { fraction, time_left, .. }: Progress) -> ControlFlow<()> {
         if RAISED.with_borrow(Option::is_some) {
             return ControlFlow::Break(());

@@ -13,7 +13,7 @@ use crate::integer::{Answer, Int};
 
 /// Arithmetic modulo 2**p - 1, from `Session.ring`. By default it is right for any operands.
 ///
-/// Its registers stay on the device: `ring[0] = 3` sets one in every member of the batch, and
+/// The registers stay on the device: `ring[0] = 3` sets one in every member of the batch, and
 /// `ring[0]` reads it in the first. A ring serves one call at a time, and refuses a second.
 #[pyclass(module = "residuum")]
 pub struct Ring(pub Mutex<session::Ring>);

@@ -15,15 +15,15 @@ pub fn multiply(calculator: &mut Calculator, a: &Int, b: &Int) -> Result<Answer>
 }
 
 /// The quotient is rounded down, so the remainder has the divisor's sign.
-pub fn div_rem(calculator: &mut Calculator, a: Int, b: Int) -> Result<(IBig, IBig)> {
+pub fn div_rem(calculator: &mut Calculator, a: Int, b: Int) -> Result<(Answer, Answer)> {
     let (divisor, is_negative) = (b.magnitude(), a.is_negative != b.is_negative);
     let (mut quotient, mut remainder) = calculator.div_rem(&a.magnitude(), &divisor)?;
     if is_negative && !remainder.is_zero() {
         (quotient, remainder) = (quotient + 1u8, divisor - remainder);
     }
     Ok((
-        IBig::from_parts(is_negative.into(), quotient),
-        IBig::from_parts(b.is_negative.into(), remainder),
+        Answer::of(IBig::from_parts(is_negative.into(), quotient)),
+        Answer::of(IBig::from_parts(b.is_negative.into(), remainder)),
     ))
 }
 

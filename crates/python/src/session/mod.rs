@@ -67,7 +67,7 @@ impl Session {
     /// other; one takes half the time, and misses half of all hardware errors.
     #[pyo3(signature = (exponent, *, chains = 2))]
     fn ll(&self, py: Python<'_>, exponent: u64, chains: u32) -> PyResult<Verdict> {
-        self.0.run(py, |it| it.ll_chains(exponent, chains.try_into()?).map(Verdict))
+        self.0.run(py, |it| it.ll_chains(exponent, chains.try_into()?).map(Verdict::from))
     }
 
     /// The probable-prime test of 2**exponent - 1, divided by any known factors. A `proof_power`, or
@@ -82,12 +82,12 @@ impl Session {
     ) -> PyResult<Verdict> {
         let factors = factors.into_iter().flatten().map(|it| it.natural("a factor"));
         let (factors, proof) = (factors.collect::<PyResult<_>>()?, arguments::proof(proof_power)?);
-        self.0.run(py, |it| it.prp_with(exponent, factors, proof).map(Verdict))
+        self.0.run(py, |it| it.prp_with(exponent, factors, proof).map(Verdict::from))
     }
 
     /// What the proof in a file establishes.
     fn verify(&self, py: Python<'_>, path: PathBuf) -> PyResult<Verdict> {
-        self.0.run(py, |it| it.verify(&path).map(Verdict))
+        self.0.run(py, |it| it.verify(&path).map(Verdict::from))
     }
 
     /// The res64 after the first iterations of PRP, or of LL, and the seconds that each took.
@@ -120,7 +120,6 @@ impl Session {
     /// `random_operands` promises that operands look random, which makes products up to twice as
     /// fast. `sums` and `max_multiplier` leave room for what `Ring.run` would otherwise do apart.
     #[pyo3(signature = (exponent, registers = 1, *, batch = 1, random_operands = false, sums = false, max_multiplier = 1))]
-    #[allow(clippy::too_many_arguments, reason = "they are Python's keywords")]
     fn ring(
         &self,
         py: Python<'_>,
@@ -206,9 +205,7 @@ impl Session {
 
     /// The quotient, rounded down, and the remainder, as from `divmod`.
     fn div_rem(&self, py: Python<'_>, a: Int, b: Int) -> PyResult<(Answer, Answer)> {
-        let (quotient, remainder) =
-            self.0.run(py, |it| integers::div_rem(it.calculator()?, a, b))?;
-        Ok((Answer::of(quotient), Answer::of(remainder)))
+        self.0.run(py, |it| integers::div_rem(it.calculator()?, a, b))
     }
 
     /// The square root, rounded down, and what `a` has more than its square.
@@ -312,7 +309,7 @@ impl Session {
         words::modular(&self.0, values, Some(factors), |it| Modular::Multiply(it), modulus, out)
     }
 
-    /// The same for each value to its exponent.
+    /// Each value to its exponent, with arguments as for `words_mul_mod`.
     #[pyo3(signature = (values, exponents, modulus, *, out = None))]
     fn words_pow_mod<'py>(
         &self,
@@ -324,7 +321,7 @@ impl Session {
         words::modular(&self.0, values, Some(exponents), |it| Modular::Power(it), modulus, out)
     }
 
-    /// The same for each value's inverse, which is 0 where there is none.
+    /// Each value's inverse, or 0 where there is none, with arguments as for `words_mul_mod`.
     #[pyo3(signature = (values, modulus, *, out = None))]
     fn words_inverse_mod<'py>(
         &self,

@@ -8,11 +8,11 @@ use pyo3::prelude::*;
 use residuum::Session;
 use residuum::session::{Options, Result};
 
-use crate::call::{Follower, detached};
+use crate::call::{PythonWatcher, detached};
 
 pub struct Pool {
     options: Options,
-    follower: Follower,
+    watcher: PythonWatcher,
     /// Locked only with the interpreter's lock held, so that a fork never finds it taken.
     #[allow(clippy::vec_box, reason = "a session is large, and moves twice in each call")]
     idle: Mutex<Vec<Box<Session>>>,
@@ -27,8 +27,8 @@ impl Pool {
         if progress.as_ref().is_some_and(|progress| !progress.is_callable()) {
             return Err(PyTypeError::new_err("progress must be callable"));
         }
-        let follower = Follower(progress.map(|progress| Arc::new(progress.unbind())));
-        let pool = Self { options, follower, idle: Mutex::default() };
+        let watcher = PythonWatcher(progress.map(|progress| Arc::new(progress.unbind())));
+        let pool = Self { options, watcher, idle: Mutex::default() };
         // Bad options are refused now.
         pool.run(py, |_| Ok(())).map(|()| pool)
     }
@@ -44,7 +44,7 @@ impl Pool {
             Some(session) => session,
             None => {
                 let mut session = detached(py, || Session::open(&self.options))?;
-                session.watch(self.follower.clone());
+                session.watch(self.watcher.clone());
                 session.into()
             }
         };
