@@ -30,6 +30,5 @@ pub fn run(&Args { exponent, ref calculator }: &Args, console: &Console) -> Resu
 
 /// Only memory limits it, unlike the exponent of a test.
 fn exponent(text: &str) -> Result<u64, String> {
-    let text = text.trim();
-    numbers::count(text.strip_prefix(['M', 'm']).unwrap_or(text))
+    numbers::count(numbers::without_m(text))
 }

@@ -89,8 +89,7 @@ pub fn run(args: &Args, console: &Console) -> Result {
 }
 
 pub fn exponent(text: &str) -> Result<u64, String> {
-    let text = text.trim();
-    let value = numbers::integer(text.strip_prefix(['M', 'm']).unwrap_or(text))?;
+    let value = numbers::integer(numbers::without_m(text))?;
     value.try_into().map_err(|_| format!("P must be below 2^{}", factor::EXPONENT_BITS))
 }
 

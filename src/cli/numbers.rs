@@ -13,11 +13,15 @@ const FORMS: &str = "write a whole number, such as 136279841, 136,279,841, 1e6 o
 
 /// An exponent P, which may be written `M136279841`.
 pub fn exponent(text: &str) -> Result<u64, String> {
-    let text = text.trim();
-    let value = integer(text.strip_prefix(['M', 'm']).unwrap_or(text))?;
+    let value = integer(without_m(text))?;
     u64::try_from(value).ok().filter(|value| (2..=MAX_EXPONENT).contains(value)).ok_or_else(|| {
         format!("the exponent P of 2^P - 1 must be from 2 to the limit of {MAX_EXPONENT}")
     })
+}
+
+/// The exponent in a name such as `M521`, or the whole of any other text.
+pub fn without_m(text: &str) -> &str {
+    text.trim().strip_prefix(['M', 'm']).unwrap_or(text)
 }
 
 /// A number that fits 64 bits.

@@ -34,7 +34,7 @@ pub fn run(args: &Args, console: &Console) -> Result {
     console.result(format_args!("the proof is valid: {text}"), &json)
 }
 
-/// That a proof is invalid is a result as well as a failure.
+/// An invalid proof is a result as well as a failure.
 fn refuse(error: Error, console: &Console) -> Error {
     if let Some(TestError::InvalidProof { exponent, flaw }) = error.downcast_ref() {
         let json = json!({

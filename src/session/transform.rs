@@ -25,7 +25,7 @@ pub enum NttStep<T> {
 }
 
 impl<T> NttStep<T> {
-    /// The same step, with something borrowed from its operand.
+    /// This step, with something borrowed from its operand.
     pub fn map<'a, U>(&'a self, convert: impl FnOnce(&'a T) -> U) -> NttStep<U> {
         match self {
             Self::Forward => NttStep::Forward,
@@ -35,7 +35,7 @@ impl<T> NttStep<T> {
         }
     }
 
-    /// The same step, with something made from its operand.
+    /// This step, with something made from its operand.
     pub fn try_map<U, E>(self, convert: impl FnOnce(T) -> Result<U, E>) -> Result<NttStep<U>, E> {
         Ok(match self {
             Self::Forward => NttStep::Forward,
@@ -76,7 +76,7 @@ impl Session {
         Ok(Ntt::new(&self.device()?, modulus, length, options)?)
     }
 
-    /// The same, for values of this `width`.
+    /// Plans a transform as [`ntt`](Self::ntt) does, for values of this `width`.
     pub fn any_ntt(
         &self,
         width: Width,

@@ -83,7 +83,7 @@ impl<'a> Bench<'a> {
     }
 
     fn note(&self, line: impl Display) {
-        self.settings.watcher.message(&line, false);
+        self.settings.watcher.note(line);
     }
 }
 

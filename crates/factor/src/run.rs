@@ -243,7 +243,7 @@ impl<'a> Runner<'a> {
             let percent = 100.0 * speed.unwrap_or(0.0) / best;
             line += &format!(", {} has {percent:.0}% of that", kernel.method);
         }
-        self.watcher.note(format_args!("{line}"));
+        self.watcher.note(line);
     }
 
     /// Drops the kernels that have failed in any search of this process, and takes back their work.

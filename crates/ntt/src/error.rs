@@ -11,13 +11,10 @@ use crate::options::{MAX_LENGTH, MAX_ODD};
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message shows what its fields are")]
 pub enum Error {
-    /// The modulus is not an odd prime.
     #[error("the modulus {0} is not an odd prime")]
     NotPrime(u128),
-    /// The modulus is past the limbs that its type of value has.
     #[error("the modulus {modulus} has more than the {bits} bits that 24-bit limbs give its type")]
     TooWide { modulus: u128, bits: u32 },
-    /// The length is zero, too long, or has too large an odd factor.
     #[error(
         "the length {0} is not a power of two times an odd number up to {MAX_ODD}, from 1 to {MAX_LENGTH}"
     )]
@@ -28,37 +25,27 @@ pub enum Error {
         modulus - 1, (modulus - 1) >> (modulus - 1).trailing_zeros(), (modulus - 1).trailing_zeros()
     )]
     NoRoot { modulus: u128, order: u64 },
-    /// The caller's root has another order.
     #[error("{root} is not a residue of order {order} modulo {modulus}")]
     WrongRoot { root: u128, modulus: u128, order: u64 },
-    /// The values are no whole number of transforms.
     #[error("{values} values are not a whole number of transforms of length {length}")]
     PartialBatch { values: usize, length: usize },
-    /// Two operands differ in size.
     #[error("the operands have {0} and {1} values, and must have as many")]
     Mismatch(usize, usize),
-    /// A value is not below the modulus.
     #[error("the value {value} at index {index} is not below the modulus {modulus}")]
     Unreduced { index: usize, value: u128, modulus: u128 },
-    /// Resident values belong to another prime.
     #[error("the resident values are kept modulo {theirs}, and the transform is modulo {ours}")]
     OtherModulus { theirs: u128, ours: u128 },
-    /// Resident values are on another device.
     #[error("the resident values are not on {0}, where the transform runs")]
     OtherDevice(String),
-    /// The values are more than one buffer of the device holds.
     #[error("the values need {needed} bytes in one buffer, and {device} allows {available}")]
     TooLarge { device: String, needed: u64, available: u64 },
-    /// A search for primes was given a width or a length out of range.
     #[error("primes need a width of 2 to 128 bits and a length above 0, not {bits} and {length}")]
     Search { bits: u32, length: u64 },
     /// `RESIDUUM_SIMD` names no level.
     #[error(transparent)]
     Simd(#[from] residuum_lanes::simd::LevelError),
-    /// The system refused memory.
     #[error("the system refused memory: {0}")]
     System(#[from] io::Error),
-    /// The device failed.
     #[error(transparent)]
     Device(#[from] residuum_device::Error),
     /// A [`check`](crate::check) found a wrong value.

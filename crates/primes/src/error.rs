@@ -12,11 +12,10 @@ use crate::{MAX_NTH, MAX_X, Term};
 /// Why there is no answer.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message describes it")]
 pub enum Error {
-    /// The bound of a count is past [`MAX_X`].
     #[error("{0} is past the limit of 10^{limit} for counting primes", limit = MAX_X.ilog10())]
     PastLimit(u128),
-    /// There is no such prime below 2^64.
     #[error("prime number {0} is out of range: the primes below 2^64 are numbered 1 to {MAX_NTH}")]
     NoSuchPrime(u64),
     /// The work does not fit, even with the smallest tables that it may choose.
@@ -25,52 +24,27 @@ pub enum Error {
         needed.div_ceil(1 << 20),
         available >> 20
     )]
-    Memory {
-        /// The host, or a GPU.
-        place: String,
-        /// The bytes that the work needs there.
-        needed: u64,
-        /// The bytes that there are.
-        available: u64,
-    },
-    /// A GPU cannot run the kernels.
+    Memory { place: String, needed: u64, available: u64 },
     #[error("{device} cannot count primes: {reason}")]
-    Unsuitable {
-        /// The GPU.
-        device: String,
-        /// What the GPU lacks.
-        reason: &'static str,
-    },
+    Unsuitable { device: String, reason: &'static str },
     /// A share's number is out of range, or shares do not make one whole count.
     #[error("{0}")]
     Shares(String),
     /// A count was damaged in memory or in a file.
     #[error("the count's state is damaged, or was made by another version")]
     Damaged,
-    /// The terms add up to a number that π(x) cannot be.
     #[error("the terms add up to {0}, which is impossible: the hardware may be faulty")]
     Implausible(i128),
-    /// A device failed the check that comes before its work.
     #[error("{device} got a known answer wrong ({what}): its driver or its hardware is faulty")]
-    KnownAnswer {
-        /// The device.
-        device: String,
-        /// What the device was asked.
-        what: &'static str,
-    },
-    /// A fault came back when the work was redone.
+    KnownAnswer { device: String, what: &'static str },
     #[error("{0}, and redoing the work did not help: the hardware or its driver is faulty")]
     Faulty(Fault),
-    /// The caller asked to stop.
     #[error("stopped")]
     Stopped,
-    /// A list could not be written.
     #[error("cannot write the primes: {0}")]
     Write(#[source] io::Error),
-    /// The environment names an unknown instruction set.
     #[error(transparent)]
     Level(#[from] LevelError),
-    /// A driver or a card failed.
     #[error(transparent)]
     Device(#[from] residuum_device::Error),
 }
@@ -81,8 +55,9 @@ impl Classify for Error {
             Self::PastLimit(_) | Self::NoSuchPrime(_) | Self::Shares(_) => ErrorClass::Invalid,
             Self::Unsuitable { .. } | Self::Level(_) => ErrorClass::Unsupported,
             Self::Memory { .. } => ErrorClass::TooLarge,
-            Self::Implausible(_) | Self::KnownAnswer { .. } => ErrorClass::WrongResult,
-            Self::Faulty(_) => ErrorClass::WrongResult,
+            Self::Implausible(_) | Self::KnownAnswer { .. } | Self::Faulty(_) => {
+                ErrorClass::WrongResult
+            }
             Self::Stopped => ErrorClass::Stopped,
             Self::Damaged | Self::Write(_) => ErrorClass::Failed,
             Self::Device(error) => error.class(),

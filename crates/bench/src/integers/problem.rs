@@ -6,6 +6,7 @@ use std::fmt;
 
 use clap::ValueEnum;
 use dashu_int::UBig;
+use dashu_int::fast_div::ConstDivisor;
 use residuum_bigint::{Calculator, Error, Numeral, Task};
 
 /// Results are checked modulo 2^61 − 31. A Mersenne prime would miss a number that is rotated.
@@ -181,13 +182,7 @@ fn residue_of_text(digits: &str) -> u128 {
 }
 
 fn power(base: u128, exponent: &UBig) -> u128 {
-    let bits = exponent
-        .as_words()
-        .iter()
-        .rev()
-        .flat_map(|limb| (0..64).rev().map(move |at| limb >> at & 1));
-    let prime = u128::from(PRIME);
-    bits.fold(1, |x, bit| x * x % prime * if bit == 1 { base } else { 1 } % prime)
+    residue(&ConstDivisor::new(PRIME.into()).reduce(base).pow(exponent).residue())
 }
 
 #[cfg(test)]

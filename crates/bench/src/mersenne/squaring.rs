@@ -105,7 +105,7 @@ impl<'a> Squarings<'a> {
 pub fn accept(bench: &Bench, ring: &mut MersenneRing, operations: &str, is_right: bool) -> Result {
     let exponent = ring.exponent();
     for recovery in ring.take_recoveries() {
-        bench.settings.watcher.message(&format_args!("M{exponent}: {recovery}"), true);
+        bench.settings.watcher.warn(format_args!("M{exponent}: {recovery}"));
     }
     let (device, plan) = (ring.device(), ring.plan());
     require_right(is_right, format_args!("M{exponent}: {operations} on {device}, with {plan},"))

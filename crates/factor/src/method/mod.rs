@@ -47,11 +47,6 @@ impl Method {
         }
     }
 
-    /// Whether the method needs double precision.
-    pub fn uses_fp64(self) -> bool {
-        matches!(self, Self::Mixed | Self::Fp64)
-    }
-
     /// The bits of Montgomery's radix for candidates of `bits` bits, or 0 if the method has none;
     /// and whether that leaves room to be lazy.
     pub(crate) fn radix(self, bits: u32) -> (u32, bool) {

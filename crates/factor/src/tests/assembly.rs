@@ -21,7 +21,7 @@ fn record(method: Method, shape: BlockShape, is_straight: bool) -> Kernel {
 fn kernels_assemble_without_spills() {
     for method in Method::ALL {
         let kernel = record(method, H100, true);
-        assert_eq!(kernel.uses_f64(), method.uses_fp64());
+        assert_eq!(kernel.uses_f64(), matches!(method, Method::Mixed | Method::Fp64));
         let ptx = kernel.to_ptx(PtxTarget { sm: 90, version: (8, 0) });
         run(&["ptxas"], "--warning-as-error --warn-on-spills -arch=sm_90 -o output", ptx);
     }

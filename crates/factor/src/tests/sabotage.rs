@@ -88,7 +88,12 @@ fn arithmetic_past_its_range_is_caught() {
     let (level, _) = around(KNOWN[6].0, KNOWN[6].1, 1 << 15);
     for device in devices() {
         let mut backend = open(device);
-        for method in backend.methods.clone().into_iter().filter(|method| method.uses_fp64()) {
+        for method in backend
+            .methods
+            .clone()
+            .into_iter()
+            .filter(|it| matches!(it, Method::Mixed | Method::Fp64))
+        {
             let kernel = load(&mut backend, &level, method);
             let fault = first_fault(&level, &kernel);
             assert!(
