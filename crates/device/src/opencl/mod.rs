@@ -52,6 +52,7 @@ impl Driver for OpenCl {
 
     fn open(&self, gpu: &GpuInfo) -> Result<Box<dyn backend::Context>, Fault> {
         let device = discover::found().1[gpu.index];
+        let is_portable = std::env::var_os("RESIDUUM_PORTABLE_OPENCL").is_some_and(|it| it == "1");
         let hints = if has_l1_hints(gpu, device) { OpenClTarget::L1_HINTS } else { "" };
         Ok(Box::new(Context {
             context: Arc::new(
@@ -59,7 +60,7 @@ impl Driver for OpenCl {
             ),
             device,
             info: gpu.clone(),
-            target: OpenClTarget { nvidia: is_nvidias(gpu, device) },
+            target: OpenClTarget { nvidia: is_nvidias(gpu, device) && !is_portable },
             options: format!("{BUILD_OPTIONS} {hints}"),
             used_bytes: Arc::default(),
             compiler: gpu.is_processor.then(Mutex::default),
@@ -145,7 +146,8 @@ impl backend::Context for Context {
     }
 
     fn stream(&self, timed: bool) -> Result<Box<dyn Stream>, Fault> {
-        Ok(Box::new(stream::OpenClStream::new(self.context.clone(), timed, self.target.nvidia)?))
+        let is_nvidias = is_nvidias(&self.info, self.device);
+        Ok(Box::new(stream::OpenClStream::new(self.context.clone(), timed, is_nvidias)?))
     }
 
     fn language(&self) -> &'static str {

@@ -189,7 +189,8 @@ impl Global<i64> {
         });
     }
 
-    /// Reads afresh what any block has published `at` elements on. Never removed or merged.
+    /// Reads what any block has published `at` elements on. Never removed or merged. Under portable
+    /// OpenCL a thread's first looks may give an older value.
     pub fn peek(self, at: u32) -> Val<i64> {
         builder::with(|builder| {
             let result = builder.fresh(Type::I64);
