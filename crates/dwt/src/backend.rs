@@ -159,44 +159,7 @@ pub trait Backend: Send {
     fn read(&mut self, slot: usize, member: usize, limbs: &mut Vec<u64>) -> Result<(), Error>;
     /// Runs a list, and waits for the device once. Of the slots that it writes, only `outputs` need
     /// hold their values afterwards.
-    fn run(&mut self, list: &[Instruction], _outputs: &[usize]) -> Result<Outcome, Error> {
-        let (mut worst, mut rest) = (0.0_f64, list);
-        while let Some((&first, later)) = rest.split_first() {
-            rest = later;
-            let outcome = match first {
-                Instruction::Copy { to, from } => {
-                    self.copy(to, from)?;
-                    continue;
-                }
-                Instruction::Product(Product { to, left, right: Some(right), .. }) => {
-                    self.multiply(to, [left.slot, right.slot])?
-                }
-                Instruction::Product(Product { to, left, subtrahend, .. }) => {
-                    let mut steps = vec![subtrahend];
-                    while let [Instruction::Product(next), later @ ..] = rest
-                        && (Product { subtrahend: None, ..*next }) == Product::square(to, to)
-                    {
-                        steps.push(next.subtrahend);
-                        rest = later;
-                    }
-                    self.square(to, left.slot, &steps)?
-                }
-                _ => continue,
-            };
-            let Outcome::Done { roundoff } = outcome else { return Ok(outcome) };
-            worst = worst.max(roundoff);
-        }
-        Ok(Outcome::Done { roundoff: worst })
-    }
-    fn copy(&mut self, _to: usize, _from: usize) -> Result<(), Error> {
-        unreachable!("`run` is overridden")
-    }
-    fn square(&mut self, _: usize, _: usize, _: &[Option<Subtrahend>]) -> Result<Outcome, Error> {
-        unreachable!("`run` is overridden")
-    }
-    fn multiply(&mut self, _to: usize, _factors: [usize; 2]) -> Result<Outcome, Error> {
-        unreachable!("`run` is overridden")
-    }
+    fn run(&mut self, list: &[Instruction], outputs: &[usize]) -> Result<Outcome, Error>;
     /// The names of the kernels that plain squarings run, and the names of all the others.
     fn kernels(&self) -> [Vec<String>; 2];
 }

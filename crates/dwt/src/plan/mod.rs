@@ -257,7 +257,6 @@ impl Plan {
         let engine = if proved && engine == Engine::FftDs { Engine::Ntt } else { engine };
         let fit = |leaf| Encoding::fit(engine, modulus, words, leaf, proved, options.headroom());
         let (encoding, layout) = match device {
-            Device::Gpu(_) if options.batch > 1 => return None,
             Device::Cpu(processor) => {
                 let encoding = fit(cpu::LEAF)?;
                 let layout = cpu::CpuLayout::new(&encoding, processor, options.batch)?;
@@ -270,7 +269,7 @@ impl Plan {
             }
             Device::Gpu(card) => {
                 let encoding = fit(gpu::LEAF)?;
-                let geometry = gpu::GpuLayout::new(&encoding, card)?;
+                let geometry = gpu::GpuLayout::new(&encoding, card, options.batch as u32)?;
                 (encoding, Layout::Gpu(Box::new(geometry)))
             }
         };
@@ -415,6 +414,7 @@ impl Plan {
     pub fn transform_bytes(&self) -> u64 {
         match &self.layout {
             Layout::Cpu(layout) => layout.transform_bytes(),
+            Layout::Gpu(layout) => 8 * layout.batched(layout.matrix_len()) as u64,
             _ => self.words() * u64::from(self.engine().word_bytes()) * self.batch() as u64,
         }
     }

@@ -178,7 +178,6 @@ impl Products for SlotProducts {
         ) else {
             return Ok(false);
         };
-        card.allow_chains()?;
         card.slots.write(0, 0, x)?;
         let n = chain.limbs;
         for factor in steps {
@@ -189,8 +188,8 @@ impl Products for SlotProducts {
             card.settle(1)?;
             card.take(0, n + 3, n + 3)?;
             card.multiply(1, [0, negative])?;
-            card.add(1, 2)?;
-            card.settle(1)?;
+            card.add(0, [1, 2])?;
+            card.settle(0)?;
             card.take(0, 0, n + 1)?;
         }
         card.read(n + 1, result).map(|()| true)

@@ -86,7 +86,7 @@ impl<'a, const N: usize> Channel<'a, N> {
         stage: Stage,
         group: Group,
     ) -> Members {
-        let points = fft.load::<_, N>(self.shared, (from.0, 0), from.1, stage, group);
+        let points = fft.load::<_, N>(self.shared, (from.0, fft.frames[0]), from.1, stage, group);
         let size = self.context.problem.modulus.size;
         let member = |at: usize| points.iter().map(|point| number(&point[at..][..size])).collect();
         (0..N).step_by(size).map(member).collect()

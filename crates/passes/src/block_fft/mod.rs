@@ -29,9 +29,7 @@ pub enum Action {
     Inverse,
     /// Butterflies as far as the leaves.
     ToLeaves,
-    /// Butterflies as far as the leaves, their squares, and the inverse butterflies.
-    Square,
-    /// Butterflies as far as the leaves, their products with another operand's, and the inverse.
+    /// Butterflies as far as the leaves, the leaves' products, and the inverse butterflies.
     Multiply,
 }
 

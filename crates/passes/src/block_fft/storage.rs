@@ -22,11 +22,11 @@ pub fn in_shared<E: Element, const N: usize>(
 }
 
 impl BlockFft<'_> {
-    /// A group's points. In global memory they lie in the frame `side`.
+    /// A group's points. In global memory they lie in `frame`.
     pub fn load<E: Element, const N: usize>(
         &self,
         shared: Shared<E>,
-        (stored, side): (Global<E>, usize),
+        (stored, frame): (Global<E>, Frame),
         storage: Storage,
         stage: Stage,
         group: Group,
@@ -34,7 +34,7 @@ impl BlockFft<'_> {
         if storage == Storage::Shared {
             return self.load_shared(shared, stage, group);
         }
-        let (first, offsets) = self.stored(side, storage, stage, group);
+        let (first, offsets) = self.stored(frame, storage, stage, group);
         let pointer = stored.hinted(self.cache).offset(first * N as u32);
         offsets.map(|offset| pointer.load(N as u32 * offset)).collect()
     }
@@ -51,7 +51,7 @@ impl BlockFft<'_> {
         if storage == Storage::Shared {
             return self.store_shared(shared, stage, group, points);
         }
-        let (first, offsets) = self.stored(1, storage, stage, group);
+        let (first, offsets) = self.stored(self.frames[1], storage, stage, group);
         let pointer = stored.hinted(self.cache).offset(first * N as u32);
         offsets.zip(points).for_each(|(offset, &point)| pointer.store(N as u32 * offset, point));
         if let (Storage::Natural, Some(halo)) = (storage, self.halo) {
@@ -88,12 +88,11 @@ impl BlockFft<'_> {
     /// The offset of a group's first stored point, and the further offsets of all its points.
     fn stored(
         &self,
-        side: usize,
+        Frame { origin, positions, sequences }: Frame,
         storage: Storage,
         stage: Stage,
         group: Group,
     ) -> (Val<u32>, impl Iterator<Item = u32> + use<>) {
-        let Frame { origin, positions, sequences } = self.frames[side];
         let (first, stride) = match storage {
             Storage::Coalesced => (group.index, self.tile.length / stage.radix),
             _ => (group.first, stage.stride),

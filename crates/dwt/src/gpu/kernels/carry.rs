@@ -4,19 +4,20 @@
 use residuum_lanes::record::{Element, Global, Gpu, Val, Var};
 use residuum_lanes::{I64Lanes, Lanes, Number, U32Lanes};
 
+use super::KernelGenerator;
 use super::column_channels::ColumnChannels;
 use super::handoff::Mailbox;
 use super::weights::{NextRow, TileWeights};
 use crate::arithmetic::carry::{BitOffset, Carrier, Weight};
 use crate::arithmetic::channel::Pair;
 use crate::arithmetic::weights::Direction;
+use crate::backend::Subtrahend;
 use crate::gpu::layout::matrix::GpuLayout;
 use residuum_passes::block_fft::{thread_below, thread_item};
 
 pub struct TileCarry<'a, C> {
     layout: &'a GpuLayout,
     carrier: C,
-    channels: &'a ColumnChannels<'a>,
     weights: TileWeights<'a>,
     /// The tile's number in the matrix, and in its slab.
     tile: Val<u32>,
@@ -26,82 +27,98 @@ pub struct TileCarry<'a, C> {
 /// The bit offsets of a row's first columns, in both runs.
 type BitOffsets = [Pair<BitOffset<Gpu>>];
 
-/// The words of a step, as the host writes them: tile, row, place in the row, and the bit.
-pub const NO_SUBTRAHEND: [u32; 4] = [u32::MAX, 0, 0, 0];
+/// The digits of a row's two runs by column, and the carries into or out of the runs.
+type Runs<D> = (Vec<Pair<Val<D>>>, Pair<Val<D>>);
+
+/// A subtrahend as the kernels take it: its tile, row, place in the row, and bit.
+pub fn subtrahend_words(layout: &GpuLayout, subtrahend: Option<Subtrahend>) -> [u32; 4] {
+    let (rows, width) = (layout.rows, layout.width());
+    subtrahend.map_or([u32::MAX, 0, 0, 0], |Subtrahend { word, value }| {
+        let (row, column) = (word / layout.columns, word % layout.columns);
+        [column / width, row % rows, column % width * 2 + row / rows, value.ilog2()]
+    })
+}
 
 impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> TileCarry<'a, C> {
     pub fn new(
-        layout: &'a GpuLayout,
-        carrier: C,
-        channels: &'a ColumnChannels<'a>,
-        weights: TileWeights<'a>,
+        generator: &'a KernelGenerator<'a>,
+        tables: Global<u32>,
         [tile, held_tile]: [Val<u32>; 2],
     ) -> Self {
-        Self { layout, carrier, channels, weights, tile, held_tile }
+        let (carrier, weights) =
+            (C::new(Gpu, generator.encoding), TileWeights::new(generator, tables, tile));
+        Self { layout: generator.layout, carrier, weights, tile, held_tile }
     }
 
     /// Fills the tile from a slot.
-    pub fn load_and_apply_weights(&self, slot: Global<i64>) {
-        let Self { layout, weights, .. } = self;
-        let tiles = layout.carrying_tiles();
-        let previous = (self.held_tile + (tiles - 1)) % tiles;
-        let carries = slot.offset(previous * (2 * layout.rows) + layout.held_words());
-        self.barrier();
+    pub fn load_and_apply_weights(&self, channels: &ColumnChannels, slot: Global<i64>) {
+        self.barrier(channels);
         self.for_rows(|row| {
-            let sources = self.sources(row, self.tile.equals(Gpu.u32(0)));
-            let carries = sources.map(|source| carries.offset(source).load::<1>(0)[0]);
-            let (runs, offsets) = (
-                self.stored_digits(slot, row),
-                weights.offsets(weights.phase(row), layout.width()),
-            );
-            let integers = (0..layout.width()).step_by(2).flat_map(|column| {
-                let [low, high] = runs.map(|run| run.load::<2>(column));
-                [[low[0], high[0]], [low[1], high[1]]]
-            });
-            let mut digits: Vec<_> = integers
-                .zip(&offsets)
-                .map(|(integers, &start)| self.digits_of(integers, start))
-                .collect();
+            let offsets = self.weights.offsets(self.weights.phase(row), self.layout.width());
+            let (mut digits, carries) = self.load(slot, row, &offsets);
             self.carry_in(&offsets, &mut digits, carries);
-            self.apply_weights(row, &weights.row(row, Direction::Forward), &offsets, 0, &digits);
+            let weight = self.weights.row(row, Direction::Forward);
+            self.apply_weights(channels, row, &weight, &offsets, 0, &digits);
         });
     }
 
     /// Empties the tile into a slot, and returns the thread's round-off.
-    pub fn carry_and_store(&self, step: Global<u32>, slot: Global<i64>) -> Val<u32> {
-        let Self { layout, weights, .. } = self;
-        let carries = slot.offset(self.held_tile * (2 * layout.rows) + layout.held_words());
+    pub fn carry_and_store(
+        &self,
+        channels: &ColumnChannels,
+        multiplier: Option<Val<u32>>,
+        subtrahend: [Val<u32>; 4],
+        slot: Global<i64>,
+    ) -> Val<u32> {
         let roundoff = Gpu.variable(Gpu.u32(0));
-        self.barrier();
+        self.barrier(channels);
         self.for_rows(|row| {
-            let phase = weights.phase(row);
-            let offsets = weights.offsets(phase, layout.width());
-            let (digits, out) =
-                self.carry_out(row, &weights.row(row, Direction::Inverse), &offsets, roundoff);
-            let digits = self.subtract(step.load(0), row, phase, digits);
-            let integers: Vec<_> = digits
-                .into_iter()
-                .zip(offsets)
-                .map(|(digits, start)| self.integers_of(digits, start))
-                .collect();
-            for (half, run) in self.stored_digits(slot, row).into_iter().enumerate() {
-                carries.offset(row).store(half as u32 * layout.rows, [out[half]]);
-                for (column, two) in (0..).step_by(2).zip(integers.chunks(2)) {
-                    run.store(column, [two[0][half], two[1][half]]);
-                }
-            }
+            let phase = self.weights.phase(row);
+            let offsets = self.weights.offsets(phase, self.layout.width());
+            let weight = self.weights.row(row, Direction::Inverse);
+            let runs = self.carry_out(channels, row, &weight, &offsets, roundoff);
+            let (digits, carries) = self.scale(runs, multiplier, &offsets);
+            self.store(
+                slot,
+                row,
+                &offsets,
+                (self.subtract(subtrahend, row, phase, digits), carries),
+            );
         });
         roundoff.get()
     }
 
+    /// Sets this tile of a slot to that of `a` ± `b`. Their carries are taken in, so the carries out
+    /// are small however many sums follow one another.
+    pub fn sum(&self, [to, a, b]: [Global<i64>; 3], subtracts: Val<bool>) {
+        self.weights.store_shared();
+        Gpu.barrier();
+        self.for_rows(|row| {
+            let offsets = self.weights.offsets(self.weights.phase(row), self.layout.width());
+            let [a, b] = [a, b].map(|slot| self.load(slot, row, &offsets));
+            let sum = |(a, b): (Pair<Val<D>>, Pair<Val<D>>)| {
+                [0, 1].map(|half| a[half].minus(b[half]).when(subtracts, a[half].plus(b[half])))
+            };
+            let mut digits: Vec<_> = a.0.into_iter().zip(b.0).map(sum).collect();
+            let carries = self.ripple(&offsets, &mut digits, sum((a.1, b.1)));
+            self.store(to, row, &offsets, (digits, carries));
+        });
+    }
+
     /// Carries the tile in place, trading carries with its neighbours, and returns the thread's round-off.
     /// `open` gives the mailbox, once the block's threads have met.
-    pub fn carry_through(&self, steps: Global<u32>, open: impl FnOnce() -> Mailbox) -> Val<u32> {
+    pub fn carry_through(
+        &self,
+        channels: &ColumnChannels,
+        multiplier: Option<Val<u32>>,
+        steps: Global<u32>,
+        open: impl FnOnce() -> Mailbox,
+    ) -> Val<u32> {
         let Self { layout, weights, .. } = self;
         let (rows, threads) = (layout.rows, layout.column_tile.threads);
         let of_row = |row, direction| (weights.phase(row), weights.row(row, direction));
         let first = of_row(thread_item(0, threads, rows), Direction::Inverse);
-        self.barrier();
+        self.barrier(channels);
         let (mailbox, roundoff) = (open(), Gpu.variable(Gpu.u32(0)));
         let subtrahend = steps.offset(mailbox.step * 4).load(0);
 
@@ -116,16 +133,15 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> TileCarry<'a, C> {
             }
             let (forward, offsets) =
                 (weights.row(row, Direction::Forward), weights.offsets(phase, layout.width()));
-            let (digits, carries) = self.carry_out(row, &inverse, &offsets, roundoff);
-            for (half, carry) in (0..).zip(carries) {
+            let runs = self.carry_out(channels, row, &inverse, &offsets, roundoff);
+            let (digits, carries) = self.scale(runs, multiplier, &offsets);
+            for (half, carry) in (0..).zip(self.integers_of(carries, offsets[offsets.len() - 1])) {
                 mailbox.send(outgoing.offset(row).offset((half * rows).into()), carry);
             }
             let digits = self.subtract(subtrahend, row, phase, digits);
             let (reached, rest) = digits.split_at(layout.run as usize);
-            (0..)
-                .zip(reached)
-                .for_each(|(column, &digits)| self.channels.park(row, column, digits));
-            self.apply_weights(row, &forward, &offsets, layout.run, rest);
+            (0..).zip(reached).for_each(|(column, &digits)| channels.park(row, column, digits));
+            self.apply_weights(channels, row, &forward, &offsets, layout.run, rest);
         });
 
         // The first block's result is not used, so it takes its own carries and need not wait.
@@ -146,18 +162,20 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> TileCarry<'a, C> {
                 let (row, (phase, weight)) = (own[round], &factors[round]);
                 let offsets = weights.offsets(*phase, layout.run - 1);
                 let mut digits: Vec<_> =
-                    (0..layout.run).map(|column| self.channels.unpark(row, column)).collect();
-                self.carry_in(&offsets, &mut digits, [carries[2 * round], carries[2 * round + 1]]);
-                self.apply_weights(row, weight, &offsets, 0, &digits);
+                    (0..layout.run).map(|column| channels.unpark(row, column)).collect();
+                let carries =
+                    self.digits_of([carries[2 * round], carries[2 * round + 1]], offsets[0]);
+                self.carry_in(&offsets, &mut digits, carries);
+                self.apply_weights(channels, row, weight, &offsets, 0, &digits);
             });
         }
         roundoff.get()
     }
 
     /// Separates the carry step from what the block did before it.
-    fn barrier(&self) {
+    fn barrier(&self, channels: &ColumnChannels) {
         self.weights.store_shared();
-        self.channels.barrier();
+        channels.barrier();
     }
 
     /// Records `work` for each row that the thread has.
@@ -182,6 +200,39 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> TileCarry<'a, C> {
         [first, first.offset((layout.held_words() / 2).into())]
     }
 
+    /// The carries out of a tile, by run.
+    fn stored_carries(&self, slot: Global<i64>, tile: Val<u32>) -> Global<i64> {
+        slot.offset(tile * (2 * self.layout.rows) + self.layout.held_words())
+    }
+
+    /// A row's runs in a slot, with the carries into them.
+    fn load(&self, slot: Global<i64>, row: Val<u32>, offsets: &BitOffsets) -> Runs<D> {
+        let tiles = self.layout.carrying_tiles();
+        let carries = self.stored_carries(slot, (self.held_tile + (tiles - 1)) % tiles);
+        let sources = self.sources(row, self.tile.equals(Gpu.u32(0)));
+        let carries = sources.map(|source| carries.offset(source).load::<1>(0)[0]);
+        let runs = self.stored_digits(slot, row);
+        let integers = (0..self.layout.width()).step_by(2).flat_map(|column| {
+            let [low, high] = runs.map(|run| run.load::<2>(column));
+            [[low[0], high[0]], [low[1], high[1]]]
+        });
+        let digits = integers.zip(offsets).map(|(pair, &start)| self.digits_of(pair, start));
+        (digits.collect(), self.digits_of(carries, offsets[0]))
+    }
+
+    /// Writes a row's runs to a slot, with the carries out of them.
+    fn store(&self, slot: Global<i64>, row: Val<u32>, offsets: &BitOffsets, runs: Runs<D>) {
+        let pairs = runs.0.into_iter().chain([runs.1]).zip(offsets);
+        let integers: Vec<_> = pairs.map(|(pair, &start)| self.integers_of(pair, start)).collect();
+        let carries = self.stored_carries(slot, self.held_tile).offset(row);
+        for (half, run) in self.stored_digits(slot, row).into_iter().enumerate() {
+            carries.store(half as u32 * self.layout.rows, [integers[integers.len() - 1][half]]);
+            for (column, two) in (0..).step_by(2).zip(integers.chunks_exact(2)) {
+                run.store(column, [two[0][half], two[1][half]]);
+            }
+        }
+    }
+
     fn digits_of(&self, integers: Pair<Val<i64>>, start: Pair<BitOffset<Gpu>>) -> Pair<Val<D>> {
         [0, 1].map(|half| self.carrier.digit_of(integers[half], start[half]))
     }
@@ -193,15 +244,16 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> TileCarry<'a, C> {
     /// The digits of both runs by column, as if no carry came in, and the carries out.
     fn carry_out(
         &self,
+        channels: &ColumnChannels,
         row: Val<u32>,
         weight: &Weight<Gpu>,
         offsets: &BitOffsets,
         roundoff: Var<u32>,
-    ) -> (Vec<Pair<Val<D>>>, Pair<Val<i64>>) {
+    ) -> Runs<D> {
         let (mut carries, mut worst) = ([self.carrier.no_carry(); 2], roundoff.get());
         let digits = (0..).zip(offsets.windows(2)).map(|(column, offsets)| {
             let (values, factors) =
-                (self.channels.load(row, column), self.weights.column(column, Direction::Inverse));
+                (channels.load(row, column), self.weights.column(column, Direction::Inverse));
             [0, 1].map(|half| {
                 let (weights, offsets) =
                     ([weight, &factors[half]], [offsets[0][half], offsets[1][half]]);
@@ -216,7 +268,21 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> TileCarry<'a, C> {
         });
         let digits = digits.collect();
         roundoff.set(worst);
-        (digits, self.integers_of(carries, offsets[offsets.len() - 1]))
+        (digits, carries)
+    }
+
+    /// Multiplies carried runs by a small number, and carries them again.
+    fn scale(
+        &self,
+        (mut digits, carries): Runs<D>,
+        multiplier: Option<Val<u32>>,
+        offsets: &BitOffsets,
+    ) -> Runs<D> {
+        let Some(multiplier) = multiplier else { return (digits, carries) };
+        let times = |digit| self.carrier.times(digit, multiplier);
+        digits.iter_mut().for_each(|pair| *pair = pair.map(times));
+        let more = self.ripple(offsets, &mut digits, [self.carrier.no_carry(); 2]);
+        (digits, [0, 1].map(|half| times(carries[half]).plus(more[half])))
     }
 
     /// The Lucas–Lehmer subtraction, which costs nothing outside the one tile that it falls in.
@@ -241,24 +307,34 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> TileCarry<'a, C> {
         digits.into_iter().map(|pair| pair.map(Var::get)).collect()
     }
 
-    /// Ripples the incoming carries through the first digits of both runs.
-    fn carry_in(&self, offsets: &BitOffsets, digits: &mut [Pair<Val<D>>], carries: Pair<Val<i64>>) {
-        let last = self.layout.run as usize - 1;
-        for (half, mut carry) in self.digits_of(carries, offsets[0]).into_iter().enumerate() {
-            for (digits, offsets) in digits[..last].iter_mut().zip(offsets.windows(2)) {
-                digits[half] = self.carrier.carry_in(
-                    digits[half],
-                    [offsets[0][half], offsets[1][half]],
-                    &mut carry,
-                );
+    /// Adds the carries to both runs, balances each of `digits`, and gives the carries out.
+    fn ripple(
+        &self,
+        offsets: &BitOffsets,
+        digits: &mut [Pair<Val<D>>],
+        mut carries: Pair<Val<D>>,
+    ) -> Pair<Val<D>> {
+        for (half, carry) in carries.iter_mut().enumerate() {
+            for (pair, ends) in digits.iter_mut().zip(offsets.windows(2)) {
+                pair[half] =
+                    self.carrier.carry_in(pair[half], [ends[0][half], ends[1][half]], carry);
             }
-            digits[last][half] = digits[last][half].plus(carry);
         }
+        carries
+    }
+
+    /// Ripples the incoming carries through the first digits of both runs. The last of those digits
+    /// keeps what is left.
+    fn carry_in(&self, offsets: &BitOffsets, digits: &mut [Pair<Val<D>>], carries: Pair<Val<D>>) {
+        let last = self.layout.run as usize - 1;
+        let left = self.ripple(offsets, &mut digits[..last], carries);
+        digits[last] = [0, 1].map(|half| digits[last][half].plus(left[half]));
     }
 
     /// Puts the digits of the columns from `first` on into the tile.
     fn apply_weights(
         &self,
+        channels: &ColumnChannels,
         row: Val<u32>,
         weight: &Weight<Gpu>,
         offsets: &BitOffsets,
@@ -271,7 +347,7 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> TileCarry<'a, C> {
             let values = [0, 1].map(|half| {
                 self.carrier.apply_weights(digits[half], [weight, &factors[half]], start[half])
             });
-            self.channels.store(row, column, values);
+            channels.store(row, column, values);
         }
     }
 }

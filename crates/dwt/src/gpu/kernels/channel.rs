@@ -1,69 +1,94 @@
 //! What a channel does to the pairs that a [`BlockFft`] gives a thread.
 
-use residuum_lanes::record::{Element, Global, Gpu, Shared, Val};
-use residuum_passes::block_fft::{Action, BlockChannel, BlockFft, Group, Step, Storage};
+use residuum_lanes::Number;
+use residuum_lanes::record::{Global, Gpu, Shared, Val, Var};
+use residuum_passes::block_fft::{Action, BlockChannel, BlockFft, Frame, Group, Step, Storage};
+use residuum_passes::tile::{Stage, Tile};
 
 use super::halves::Halves;
 use super::twiddles::{FloatTables, Floats, Twiddles};
 use crate::arithmetic::channel::format::{Native, Paired};
-use crate::arithmetic::channel::{Pair, stage};
+use crate::arithmetic::channel::{Channel, Pair, stage};
 use crate::arithmetic::engine::Engine;
-use residuum_passes::tile::Stage;
+use crate::backend::Sign;
 
-/// Where the pairs of one channel of a block lie.
-pub struct Memory<E> {
-    pub shared: Shared<E>,
-    /// If `shared` takes only half of them at once.
-    pub halves: Option<Halves<E>>,
-    /// The stored pairs, and for [`Action::Multiply`] those of the other operand.
-    pub operands: [Global<E>; 2],
+/// What a kernel takes for the sign of a factor's second term, or for the lack of one.
+pub fn sign_word(sign: Option<Sign>) -> u32 {
+    sign.map_or(0, |sign| 1 + u32::from(sign == Sign::Minus))
 }
 
-impl<E: Element> Memory<E> {
-    fn load(
-        &self,
-        fft: &BlockFft,
-        operand: usize,
-        storage: Storage,
-        stage: Stage,
-        group: Group,
-    ) -> Vec<Pair<Val<E>>> {
-        match &self.halves {
-            Some(halves) if storage == Storage::Shared => halves.load(fft, stage, group),
-            _ => fft.load(self.shared, (self.operands[operand], operand), storage, stage, group),
-        }
-    }
+/// Where the pairs of one channel of a block lie.
+#[derive(Clone, Copy)]
+pub struct Memory {
+    pub shared: Shared<u32>,
+    /// Whether `shared` takes only half of each pair at once.
+    pub in_halves: bool,
+    pub source: Global<u32>,
+    /// A [`sign_word`], and the term that is added to the source or subtracted as it is loaded.
+    pub term: Option<(Val<u32>, Global<u32>)>,
+    /// The other factor's leaves. Without them, [`Action::Multiply`] squares.
+    pub leaves: Option<(Global<u32>, Frame)>,
+    pub target: Global<u32>,
+}
 
-    fn store(
-        &self,
-        fft: &BlockFft,
-        storage: Storage,
-        stage: Stage,
-        group: Group,
-        pairs: &[Pair<Val<E>>],
-    ) {
-        match &self.halves {
-            Some(halves) if storage == Storage::Shared => halves.store(fft, stage, group, pairs),
-            _ => fft.store((self.shared, self.operands[0]), storage, stage, group, pairs),
-        }
+impl Memory {
+    pub fn new(shared: Shared<u32>, [source, target]: [Global<u32>; 2]) -> Self {
+        Self { shared, in_halves: false, source, term: None, leaves: None, target }
     }
 }
 
 /// One channel of a block.
 pub struct TileChannel<T: Twiddles> {
-    pub twiddles: T,
-    pub memory: Memory<T::Element>,
+    twiddles: T,
+    memory: Memory,
+    halves: Option<Halves<T::Element>>,
 }
+
+type Pairs<T> = Vec<Pair<Val<<T as Twiddles>::Element>>>;
 
 /// A block's float channel, in the format of `engine`.
 pub fn float_channel<'a>(
     engine: Engine,
     tables: FloatTables<'a>,
-    memory: Memory<i64>,
+    tile: &Tile,
+    memory: Memory,
 ) -> Box<dyn BlockChannel + 'a> {
     match engine {
-        Engine::FftDs => Box::new(TileChannel { twiddles: Floats(tables, Paired), memory }),
-        _ => Box::new(TileChannel { twiddles: Floats(tables, Native), memory }),
+        Engine::FftDs => Box::new(TileChannel::new(Floats(tables, Paired), tile, memory)),
+        _ => Box::new(TileChannel::new(Floats(tables, Native), tile, memory)),
+    }
+}
+
+impl<T: Twiddles> TileChannel<T> {
+    pub fn new(twiddles: T, tile: &Tile, memory: Memory) -> Self {
+        let blank = T::Element::default().into();
+        let halves = memory.in_halves.then(|| Halves::new(tile, memory.shared.cast(), blank));
+        Self { twiddles, memory, halves }
+    }
+
+    /// A group's pairs from the source, or from shared memory.
+    fn load(&self, fft: &BlockFft, from: Storage, stage: Stage, group: Group) -> Pairs<T> {
+        let Memory { shared, source, term, .. } = self.memory;
+        if let (Some(halves), Storage::Shared) = (&self.halves, from) {
+            return halves.load(fft, stage, group);
+        }
+        let load = |at: Global<u32>| -> Pairs<T> {
+            fft.load(shared.cast(), (at.cast(), fft.frames[0]), from, stage, group)
+        };
+        let pairs = load(source);
+        let Some((sign, term)) = term.filter(|_| from != Storage::Shared) else { return pairs };
+        let sums: Vec<_> = pairs.iter().map(|pair| pair.map(|it| Gpu.variable(it))).collect();
+        let channel = self.twiddles.channel();
+        for case in [Sign::Plus, Sign::Minus] {
+            let combine = if case == Sign::Plus { T::Channel::add } else { T::Channel::sub };
+            Gpu.when(sign.equals(sign_word(Some(case)).into()), || {
+                for (sum, &term) in sums.as_flattened().iter().zip(load(term).as_flattened()) {
+                    let [a, b] = [sum.get(), term].map(T::value);
+                    sum.set(T::element(combine(channel, a, b)));
+                }
+            });
+        }
+        sums.into_iter().map(|pair| pair.map(Var::get)).collect()
     }
 }
 
@@ -74,33 +99,31 @@ impl<T: Twiddles> BlockChannel for TileChannel<T> {
         step: Step,
         group: Group,
     ) -> Box<dyn Fn(bool) + 'a> {
-        let Step { action, from, to, .. } = step;
+        let (Step { action, from, to, .. }, memory) = (step, self.memory);
         let (this, channel) = (fft.tile.stages[step.stage], self.twiddles.channel());
-        let leaf = if matches!(action, Action::Forward | Action::Inverse) {
-            1
-        } else {
-            self.twiddles.leaf()
-        };
-        let load = move |operand, storage| -> Vec<_> {
-            let pairs = self.memory.load(fft, operand, storage, this, group);
+        let has_leaves = matches!(action, Action::ToLeaves | Action::Multiply);
+        let leaf = if has_leaves { self.twiddles.leaf() } else { 1 };
+        let values = |pairs: Pairs<T>| -> Vec<_> {
             pairs.into_iter().map(|pair| pair.map(T::value)).collect()
         };
-        let loaded = (from != Storage::Shared).then(|| load(0, from));
+        let load = move || values(self.load(fft, from, this, group));
+        let loaded = (from != Storage::Shared).then(load);
         let levels = (this.radix / leaf as u32).ilog2();
         let pending =
             (!this.is_odd()).then(|| self.twiddles.load(fft.tile, step.stage, levels, group.node));
         Box::new(move |cyclic| {
-            let mut pairs = loaded.clone().unwrap_or_else(|| load(0, from));
-            match (pending.as_ref().map(|pending| pending(cyclic)), action) {
-                (None, _) => self.twiddles.odd_stage(action != Action::Inverse, &mut pairs),
-                (Some(twiddles), Action::Inverse) => {
-                    stage::inverse(channel, &mut pairs, &twiddles, leaf, cyclic)
-                }
-                (Some(twiddles), _) => {
-                    stage::forward(channel, &mut pairs, &twiddles, leaf, cyclic);
-                    if matches!(action, Action::Square | Action::Multiply) {
-                        let other =
-                            (action == Action::Multiply).then(|| load(1, Storage::Coalesced));
+            let mut pairs = loaded.clone().unwrap_or_else(load);
+            match pending.as_ref().map(|pending| pending(cyclic)) {
+                None => self.twiddles.odd_stage(action != Action::Inverse, &mut pairs),
+                Some(twiddles) => {
+                    if action != Action::Inverse {
+                        stage::forward(channel, &mut pairs, &twiddles, leaf, cyclic);
+                    }
+                    if action == Action::Multiply {
+                        let other = memory.leaves.map(|(leaves, frame)| {
+                            let (shared, at) = (memory.shared.cast(), (leaves.cast(), frame));
+                            values(fft.load(shared, at, Storage::Coalesced, this, group))
+                        });
                         stage::multiply_leaves(
                             channel,
                             &mut pairs,
@@ -109,17 +132,24 @@ impl<T: Twiddles> BlockChannel for TileChannel<T> {
                             leaf,
                             cyclic,
                         );
+                    }
+                    if matches!(action, Action::Inverse | Action::Multiply) {
                         stage::inverse(channel, &mut pairs, &twiddles, leaf, cyclic);
                     }
                 }
             }
-            let elements: Vec<_> = pairs.into_iter().map(|pair| pair.map(T::element)).collect();
-            self.memory.store(fft, to, this, group, &elements);
+            let pairs: Vec<_> = pairs.into_iter().map(|pair| pair.map(T::element)).collect();
+            match &self.halves {
+                Some(halves) if to == Storage::Shared => halves.store(fft, this, group, &pairs),
+                _ => {
+                    fft.store((memory.shared.cast(), memory.target.cast()), to, this, group, &pairs)
+                }
+            }
         })
     }
 
     fn exchange(&self, fft: &BlockFft, stages: [Stage; 2], barrier: fn(Gpu)) {
-        if let Some(halves) = &self.memory.halves {
+        if let Some(halves) = &self.halves {
             halves.exchange(fft, stages, barrier);
         }
     }

@@ -2,7 +2,7 @@
 //!
 //! They take their stages one after the other, which spreads the block's loads and stores over its
 //! time. Usually each has its own part of shared memory. In a low-shared block they take turns in one, and
-//! only the floats stay there. The primes then wait in the tile's own part of global memory, which
+//! only the floats stay there. The primes then wait in the tile's own part of the source matrix, which
 //! has just been read and so is likely to be in the cache.
 
 use residuum_lanes::record::{Element, Global, Gpu, Shared, Val};
@@ -21,7 +21,8 @@ pub struct ColumnChannels<'a> {
     generator: &'a KernelGenerator<'a>,
     fft: BlockFft<'a>,
     tables: Global<u32>,
-    work: Global<u32>,
+    /// The source and the target, which may be the same.
+    matrices: [Global<u32>; 2],
     shared: Shared<u32>,
     /// Where a low-shared block's primes wait.
     waiting: Option<Frame>,
@@ -55,12 +56,12 @@ impl<'a> ColumnChannels<'a> {
     pub fn new(
         generator: &'a KernelGenerator<'a>,
         tables: Global<u32>,
-        work: Global<u32>,
+        matrices: [Global<u32>; 2],
         tile: Val<u32>,
     ) -> Self {
         let (layout, slab) = (generator.layout, generator.layout.column_slab());
         let frames = [Side::Columns, Side::Rows].map(|side| Frame {
-            origin: tile * layout.column_axis(side).outer + layout.side_origin(slab, side),
+            origin: tile * layout.column_axis(side).outer,
             positions: layout.row_axis(slab, side),
             sequences: Axis::evenly(1),
         });
@@ -80,12 +81,12 @@ impl<'a> ColumnChannels<'a> {
             cache: layout.cache(),
         };
         let shared = Gpu.shared(layout.column_tile_bytes() / 4);
-        Self { generator, fft, tables, work, shared, waiting }
+        Self { generator, fft, tables, matrices, shared, waiting }
     }
 
     pub fn inverse(&self) {
         let (fft, stages) = (self.fft, self.fft.tile.stages.len());
-        self.for_primes(|prime, _| match self.waiting {
+        self.for_primes(Side::Columns, |prime, _| match self.waiting {
             None => fft.inverse(prime, stages, Storage::Coalesced, Storage::Shared),
             Some(waiting) => {
                 let fft = BlockFft { frames: [fft.frames[0], waiting], ..fft };
@@ -106,7 +107,7 @@ impl<'a> ColumnChannels<'a> {
             let fft = BlockFft { dependent_launch: dependent_launch && primes == 0, ..fft };
             fft.forward(&*floats, Storage::Shared, Action::Forward, Storage::Coalesced);
         }
-        self.for_primes(|prime, index| {
+        self.for_primes(Side::Rows, |prime, index| {
             Gpu.when(index.equals((primes - 1).into()) & dependent_launch.into(), || {
                 Gpu.release_successor()
             });
@@ -174,8 +175,7 @@ impl<'a> ColumnChannels<'a> {
         });
         let prime = |index: u32| match self.waiting {
             Some(Frame { origin, positions, sequences }) => {
-                let first = self
-                    .stored(index.into())
+                let first = self.stored(index.into())[0]
                     .hinted(self.fft.cache)
                     .offset((origin + positions.at(row)) * 2);
                 Place::Global(first.offset((2 * sequences.of(column)).into()))
@@ -193,20 +193,24 @@ impl<'a> ColumnChannels<'a> {
         let KernelGenerator { encoding, tables, .. } = self.generator;
         let (offsets, root) = (&tables.column_twiddles, Gpu.u32(0));
         let floats = FloatTables { tables: self.tables, offsets, root };
-        let operands = [self.work.cast(); 2];
-        let memory = Memory { shared: self.shared.cast(), halves: None, operands };
-        encoding.engine.has_float().then(|| float_channel(encoding.engine, floats, memory))
+        let memory = Memory::new(self.shared, self.matrices);
+        encoding
+            .engine
+            .has_float()
+            .then(|| float_channel(encoding.engine, floats, self.fft.tile, memory))
     }
 
     /// Records `work` for each prime and its index. Several take a loop, since their code unrolled
-    /// would not fit the instruction cache.
-    fn for_primes(&self, work: impl FnOnce(&dyn BlockChannel, Val<u32>)) {
+    /// would not fit the instruction cache. What is stored is for the `next` pass.
+    fn for_primes(&self, next: Side, work: impl FnOnce(&dyn BlockChannel, Val<u32>)) {
         let work = |index| {
             let twiddles = self.generator.residues(self.tables, index, Gpu.u32(0));
             let shared =
                 if self.waiting.is_some() { self.shared } else { self.shared_prime(index) };
-            let memory = Memory { shared, halves: None, operands: [self.stored(index); 2] };
-            work(&TileChannel { twiddles, memory }, index);
+            let [source, target] = self.stored(index);
+            let memory =
+                Memory::new(shared, [source, if next == Side::Rows { target } else { source }]);
+            work(&TileChannel::new(twiddles, self.fft.tile, memory), index);
         };
         match self.generator.encoding.fields.len() as u32 {
             0 => {}
@@ -222,7 +226,8 @@ impl<'a> ColumnChannels<'a> {
         self.shared.offset(floats.into()).offset(index * words(Kind::Primes))
     }
 
-    fn stored(&self, prime: Val<u32>) -> Global<u32> {
-        self.generator.stored_prime(self.generator.layout.column_slab(), self.work, prime)
+    fn stored(&self, prime: Val<u32>) -> [Global<u32>; 2] {
+        let slab = self.generator.layout.column_slab();
+        self.matrices.map(|matrix| self.generator.stored_prime(slab, matrix, prime))
     }
 }

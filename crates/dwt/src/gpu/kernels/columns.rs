@@ -14,71 +14,109 @@ use super::KernelGenerator;
 use super::carry::TileCarry;
 use super::column_channels::ColumnChannels;
 use super::handoff::{Control, Mailbox};
-use super::weights::TileWeights;
 use crate::arithmetic::carry::{Carrier, with_carrier};
 
+/// Every column kernel takes the tables, its own parameters, the
+/// [slab's start](KernelGenerator::slab_start) and the number of the launch's first block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ColumnPass {
+    /// Takes a matrix for scratch, the target matrix and the slot.
     Forward,
-    Fused,
+    /// Takes the source matrix twice, the slot, the control words, the round-off floor, the
+    /// multiplier and the [subtrahend](super::carry::subtrahend_words).
     Inverse,
+    /// Takes the source and target matrices, the mailbox, the control words, the round-off floor, a
+    /// multiplier that it ignores, and the subtrahends of the list's fused steps.
+    Fused,
+    /// `Fused` with its multiplier, which plain squarings should not pay for.
+    FusedScaled,
+    /// Carries a sum of slots, with no FFT. It takes the target, the two terms, and 1 to subtract.
+    Sum,
 }
 
 impl KernelGenerator<'_> {
-    pub fn column_blocks(&self, pass: ColumnPass) -> u32 {
-        self.layout.held_tiles() + u32::from(pass == ColumnPass::Fused)
-    }
-
-    /// All three take the tables, the transformed residue, the slot or the mailbox, the control
-    /// words, the steps, the round-off floor, the step's number, the
-    /// [slab's start](Self::slab_start) and the first block's number.
-    pub fn column_kernel(&self, pass: ColumnPass) -> Kernel {
-        let name = match pass {
-            ColumnPass::Forward => "columns_forward",
-            ColumnPass::Fused => "columns_fused",
-            ColumnPass::Inverse => "columns_inverse",
+    /// The kernel of a pass, and its blocks.
+    pub fn column_kernel(&self, pass: ColumnPass) -> (Kernel, u32) {
+        let (name, halo) = match pass {
+            ColumnPass::Forward => ("columns_forward", 0),
+            ColumnPass::Inverse => ("columns_inverse", 0),
+            ColumnPass::Fused => ("columns_fused", 1),
+            ColumnPass::FusedScaled => ("columns_fused_scaled", 1),
+            ColumnPass::Sum => ("columns_sum", 0),
         };
-        let tuning = &self.layout.tuning;
-        Kernel::record(name, tuning.columns.threads, tuning.columns.resident, |_| {
-            with_carrier!(self.encoding.engine, C => self.record_columns::<C<Gpu>, _>(pass));
-        })
+        let (tuning, blocks) = (&self.layout.tuning, self.layout.held_tiles() + halo);
+        let kernel = Kernel::record(name, tuning.columns.threads, tuning.columns.resident, |_| {
+            with_carrier!(self.encoding.engine, C => match pass {
+                ColumnPass::Sum => self.record_sum::<C<Gpu>, _>(),
+                _ => self.record_columns::<C<Gpu>, _>(pass, blocks),
+            });
+        });
+        (kernel, blocks * tuning.batch)
     }
 
-    fn record_columns<C: Carrier<Gpu, Digit = Val<D>>, D: Element>(&self, pass: ColumnPass) {
+    fn record_columns<C: Carrier<Gpu, Digit = Val<D>>, D: Element>(
+        &self,
+        pass: ColumnPass,
+        blocks: u32,
+    ) {
         let (layout, tiles) = (self.layout, self.layout.held_tiles());
-        let (tables, work, words) = (Gpu.input::<u32>(), Gpu.buffer::<u32>(), Gpu.buffer::<i64>());
-        let (control, steps) = (Control(Gpu.buffer()), Gpu.input::<u32>());
-        let (floor, step) = (Gpu.parameter(), Gpu.parameter::<u32>());
-        let (first_tile, first_block) = (self.slab_start(), Gpu.parameter::<u32>());
+        let (tables, matrices) = (Gpu.input::<u32>(), [(); 2].map(|()| Gpu.buffer::<u32>()));
+        let words = Gpu.buffer::<i64>();
+        let carrying = (pass != ColumnPass::Forward)
+            .then(|| (Control(Gpu.buffer()), Gpu.parameter(), Gpu.parameter()));
+        let subtrahend = (pass == ColumnPass::Inverse).then(|| [(); 4].map(|()| Gpu.parameter()));
+        let steps = (blocks > tiles).then(|| Gpu.input::<u32>());
+        let fused = steps.zip(carrying).map(|(steps, (control, ..))| {
+            (steps, control.take_ticket(blocks * layout.tuning.batch))
+        });
+        let (first_tile, (member, number)) = (self.slab_start(), self.member(blocks));
 
-        let ticket = (pass == ColumnPass::Fused).then(|| control.take_ticket(tiles + 1));
-        let number = Gpu.block() + first_block;
         let tile = number % tiles;
-        let stored_tile = match pass {
-            ColumnPass::Fused => Gpu.u32(tiles).when(number.equals(Gpu.u32(0)), tile),
-            _ => tile,
+        let (stored_tile, words) = match fused {
+            Some(_) => (
+                Gpu.u32(tiles).when(number.equals(Gpu.u32(0)), tile),
+                member.of(words, layout.mailbox_len()),
+            ),
+            None => (tile, member.of(words, layout.slot_len())),
         };
-        let channels = ColumnChannels::new(self, tables, work, stored_tile);
-        let carrier = C::new(Gpu, self.encoding);
-        let weights = TileWeights::new(self, tables, tile + first_tile);
-        let carry = TileCarry::new(layout, carrier, &channels, weights, [tile + first_tile, tile]);
+        let matrices = matrices.map(|matrix| member.of(matrix, layout.matrix_len()));
+        let channels = ColumnChannels::new(self, tables, matrices, stored_tile);
+        let carry = TileCarry::<C>::new(self, tables, [tile + first_tile, tile]);
         Gpu.await_predecessor();
 
-        if pass == ColumnPass::Forward {
-            carry.load_and_apply_weights(words);
-        } else {
+        if let Some((control, floor, multiplier)) = carrying {
             channels.inverse();
-            let roundoff = match ticket.map(|broadcast| broadcast()) {
-                Some(ticket) => carry.carry_through(steps, || {
-                    let [step] = ticket.load(0);
-                    Mailbox { words, control, step, number, spin_limit: layout.tuning.spin_limit }
-                }),
-                None => carry.carry_and_store(steps.offset(step * 4), words),
+            let multiplier = Some(multiplier).filter(|_| pass != ColumnPass::Fused);
+            let roundoff = match fused {
+                Some((steps, broadcast)) => {
+                    let ticket = broadcast();
+                    carry.carry_through(&channels, multiplier, steps, || {
+                        let ([step], spin_limit) = (ticket.load(0), layout.tuning.spin_limit);
+                        Mailbox { words, control, step, number, spin_limit }
+                    })
+                }
+                None => carry.carry_and_store(
+                    &channels,
+                    multiplier,
+                    subtrahend.expect("it was declared"),
+                    words,
+                ),
             };
             control.report_roundoff(roundoff, floor);
+        } else {
+            carry.load_and_apply_weights(&channels, words);
         }
         if pass != ColumnPass::Inverse {
             channels.forward();
         }
+    }
+
+    fn record_sum<C: Carrier<Gpu, Digit = Val<D>>, D: Element>(&self) {
+        let (tables, slots) = (Gpu.input(), [(); 3].map(|()| Gpu.buffer()));
+        let subtracts = Gpu.parameter::<u32>().equals(Gpu.u32(1));
+        let (first_tile, (member, tile)) =
+            (self.slab_start(), self.member(self.layout.held_tiles()));
+        let slots = slots.map(|slot| member.of(slot, self.layout.slot_len()));
+        TileCarry::<C>::new(self, tables, [tile + first_tile, tile]).sum(slots, subtracts);
     }
 }

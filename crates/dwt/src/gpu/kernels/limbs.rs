@@ -1,7 +1,8 @@
 //! Conversions between a residue's limbs and a slot's digits, so that only limbs cross the bus.
 //!
 //! These kernels take the whole plan as data, and so are compiled once for all plans. Their
-//! parameters are the limbs, the slot, the [`Numbers`], and the number of the launch's first block.
+//! parameters are the limbs, the slot, those that the [`LimbPass`] names, the [`Numbers`], and the
+//! number of the launch's first block.
 //! For a column slab they work on its [segments](crate::gpu::multi::assembly).
 
 use residuum_device::Arg;
@@ -20,9 +21,11 @@ pub const LEAST_COLUMNS: u32 = LimbPass::Pack.stretch();
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LimbPass {
-    /// From the limb before the first and the `count` after it, to digits. The carries are left alone.
+    /// From `count` limbs to digits, with no carries. It takes where the residue starts and ends in
+    /// the slot, the limbs to skip, and 0 if the limb before the first comes next or else 1.
     Unpack,
-    /// To the whole limbs, and after `count` of them the last limb and the carry of each stretch.
+    /// To the whole limbs, and after `count` of them the last limb and the carry of each stretch. It
+    /// takes where the residue starts in the slot.
     Pack,
 }
 
@@ -41,7 +44,7 @@ impl LimbPass {
 
     pub fn kernel(self) -> Kernel {
         match self {
-            Self::Unpack => Kernel::record("limbs_unpack", THREADS, 1, |_| record_unpack(false)),
+            Self::Unpack => Kernel::record("limbs_unpack", THREADS, 1, |_| record_unpack()),
             Self::Pack => Kernel::record("limbs_pack", THREADS, 1, |_| record_pack()),
         }
     }
@@ -62,11 +65,6 @@ impl LimbPass {
         let slab = [layout.held.columns, first_column, pitch as u32, count as u32];
         plan.into_iter().chain(slab).map(Arg::from).collect()
     }
-}
-
-/// [`LimbPass::Unpack`] for limbs that have none before them. After the slot it takes how many to skip.
-pub fn shifting_kernel() -> Kernel {
-    Kernel::record("limbs_shift", THREADS, 1, |_| record_unpack(true))
 }
 
 pub struct Numbers {
@@ -128,15 +126,15 @@ pub fn locate(bit: Val<i64>) -> [Val<u32>; 2] {
     [bit.shift_right(Gpu.u32(6)).low(), bit.low() & 63]
 }
 
-fn record_unpack(shifts: bool) {
+fn record_unpack() {
     let (limbs, slot) = (Gpu.input::<i64>(), Gpu.buffer::<i64>());
-    let skipped = shifts.then(|| Gpu.parameter::<u32>());
+    let [origin, end, skipped, lacks] = [(); 4].map(|()| Gpu.parameter::<u32>());
     let Numbers { widths, rows, columns, count, word, start, mut phase, .. } =
         Numbers::declare(LimbPass::Unpack);
     let limb = |index: Val<u32>| {
         // Without a limb before the first, index 0 wraps round to past the last.
-        let (index, last) = if shifts { (index - 1, count - 1) } else { (index, count) };
-        let [limb] = limbs.offset(U32Lanes::min(index, last) + skipped.unwrap_or(0.into())).load(0);
+        let (index, last) = (index - lacks, count - lacks);
+        let [limb] = limbs.offset(U32Lanes::min(index, last) + skipped).load(0);
         Gpu.i64(0).when(last.less(index), limb)
     };
     Gpu.when(word.less(rows * columns), || {
@@ -147,12 +145,16 @@ fn record_unpack(shifts: bool) {
             bit = bit.plus(width.widen());
             digit(Gpu, limb(index).shift_right_unsigned(place) | above, width)
         });
-        slot.offset(word).store(0, digits);
+        slot.offset(origin + word).store(0, digits);
+        // A slot has no more carries than digits.
+        for carry in [0, 2].map(|at| origin + rows * columns + word + at) {
+            Gpu.when(carry.less(end), || slot.offset(carry).store(0, [Gpu.i64(0); 2]));
+        }
     });
 }
 
 fn record_pack() {
-    let (limbs, slot) = (Gpu.buffer::<i64>(), Gpu.input::<i64>());
+    let (limbs, slot) = (Gpu.buffer::<i64>(), Gpu.input::<i64>().offset(Gpu.parameter()));
     let Numbers { widths, rows, columns, width, count, stretch, word, start, phase, .. } =
         Numbers::declare(LimbPass::Pack);
     Gpu.when(word.less(rows * columns), || {

@@ -1,29 +1,49 @@
 //! The row pass, and the middle passes that come before and after it when rows are long.
 //!
 //! A block holds one channel, and each kind of channel has its own kernel. The kernels take the
-//! tables, the transformed residue, for a product the other operand, the
-//! [slab's start](KernelGenerator::slab_start), and the number of the launch's first block.
+//! tables, the target matrix, the [factors](RowPass::factors), the [slab's start](KernelGenerator::slab_start), and the
+//! number of the launch's first block.
 
 use residuum_lanes::record::{Global, Gpu, Kernel, Val};
 use residuum_lanes::{Lanes, Number};
 
 use super::KernelGenerator;
 use super::channel::{Memory, TileChannel, float_channel};
-use super::halves::Halves;
 use super::twiddles::FloatTables;
 use crate::gpu::layout::matrix::{Kind, Side};
+use crate::gpu::layout::tables::Tables;
+use crate::gpu::layout::tuning::BlockShape;
 use residuum_passes::block_fft::{Action, BlockChannel, BlockFft, Frame, Halo, Storage};
 use residuum_passes::tile::{Axis, Tile};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RowPass {
     Square,
+    /// Squares a factor that has two terms.
+    SquareSum,
+    /// Takes the first factor to its leaves, which wait in the target while they are likely to stay
+    /// in the cache, and multiplies the second by them. So the target is no term of the second.
     Multiply,
+    /// Stores the leaves of the first factor.
+    Transform,
+    /// Multiplies the first factor by leaves that `Transform` stored.
+    MultiplyKept,
     MiddleForward,
     MiddleInverse,
 }
 
 impl RowPass {
+    /// For each factor that the pass takes as a matrix, whether a second matrix and its
+    /// [sign](super::channel::sign_word) follow.
+    pub fn factors(self) -> &'static [bool] {
+        match self {
+            Self::SquareSum => &[true],
+            Self::Multiply => &[true, true],
+            Self::MultiplyKept => &[true, false],
+            _ => &[false],
+        }
+    }
+
     fn is_middle(self) -> bool {
         matches!(self, Self::MiddleForward | Self::MiddleInverse)
     }
@@ -31,7 +51,10 @@ impl RowPass {
     fn name(self) -> &'static str {
         match self {
             Self::Square => "rows_square",
+            Self::SquareSum => "rows_square_sum",
             Self::Multiply => "rows_multiply",
+            Self::Transform => "rows_transform",
+            Self::MultiplyKept => "rows_multiply_kept",
             Self::MiddleForward => "middle_forward",
             Self::MiddleInverse => "middle_inverse",
         }
@@ -53,20 +76,27 @@ impl KernelGenerator<'_> {
             let tile = tiles.middle.as_ref().filter(|_| pass.is_middle()).unwrap_or(&tiles.row);
             let suffix = if kind == Kind::Float { "float" } else { "primes" };
             let name = format!("{}_{suffix}", pass.name());
-            let kernel =
-                Kernel::record(&name, tile.threads, layout.tuning.rows(kind).resident, |gpu| {
-                    if !follows {
-                        gpu.await_predecessor();
-                    }
-                    if leads {
-                        gpu.release_successor();
-                    }
-                    self.record_rows(pass, kind, tile);
-                    if follows {
-                        gpu.await_predecessor();
-                    }
-                });
-            (kernel, kind.channels(layout.engine) * self.blocks_per_channel(tile))
+            // With a squaring's registers, sixteen pairs of a prime and their kept leaves spill.
+            let BlockShape { radix, mut resident, .. } = layout.tuning.rows(kind);
+            if pass == RowPass::MultiplyKept && kind == Kind::Primes && radix == 16 {
+                resident -= resident / 3;
+            }
+            let kernel = Kernel::record(&name, tile.threads, resident, |gpu| {
+                if !follows {
+                    gpu.await_predecessor();
+                }
+                if leads {
+                    gpu.release_successor();
+                }
+                self.record_rows(pass, kind, tile);
+                if follows {
+                    gpu.await_predecessor();
+                }
+            });
+            (
+                kernel,
+                layout.tuning.batch * kind.channels(layout.engine) * self.blocks_per_channel(tile),
+            )
         })
     }
 
@@ -75,59 +105,78 @@ impl KernelGenerator<'_> {
     }
 
     fn record_rows(&self, pass: RowPass, kind: Kind, tile: &Tile) {
-        let (tables, work) = (Gpu.input::<u32>(), Gpu.buffer::<u32>());
-        let other = if pass == RowPass::Multiply { Gpu.buffer() } else { work };
+        let (layout, each) = (self.layout, self.blocks_per_channel(tile));
+        let (tables, target) = (Gpu.input::<u32>(), Gpu.buffer::<u32>());
+        let factor =
+            |&is_sum: &bool| (Gpu.buffer(), is_sum.then(|| (Gpu.buffer(), Gpu.parameter())));
+        let factors: Vec<_> = pass.factors().iter().map(factor).collect();
+        let (first, second) = (factors[0], factors[factors.len() - 1]);
         let first_row = self.slab_start();
-        let (block, each) = (Gpu.block() + Gpu.parameter::<u32>(), self.blocks_per_channel(tile));
-        let in_halves = self.layout.tuning.rows(kind).low_shared;
-        let shared = Gpu.shared::<u32>(self.layout.row_bytes(kind, tile) / 4);
+        let (member, block) = self.member(kind.channels(layout.engine) * each);
+        let shared = Gpu.shared::<u32>(layout.row_bytes(kind, tile) / 4);
         let (fft, root) = self.row_fft(pass, tile, first_row, block % each);
-        let channel = |stored: Global<u32>| -> Box<dyn BlockChannel> {
+
+        let own = |matrix: Global<u32>| {
+            let matrix = member.of(matrix, layout.matrix_len());
             match kind {
-                Kind::Float => {
-                    let offsets = if pass.is_middle() {
-                        &self.tables.middle_twiddles
-                    } else {
-                        &self.tables.row_twiddles
-                    };
-                    let floats = FloatTables { tables, offsets, root };
-                    let (shared, operands) = (shared.cast(), [stored, other].map(Global::cast));
-                    let halves = in_halves.then(|| Halves::new(tile, shared, Gpu.i64(0)));
-                    float_channel(self.encoding.engine, floats, Memory { shared, halves, operands })
-                }
-                Kind::Primes => {
-                    let (slab, index) = (self.layout.row_slab(), block / each);
-                    let operands = [stored, other].map(|work| self.stored_prime(slab, work, index));
-                    let halves = in_halves.then(|| Halves::new(tile, shared, Gpu.u32(0)));
-                    let (twiddles, memory) =
-                        (self.residues(tables, index, root), Memory { shared, halves, operands });
-                    Box::new(TileChannel { twiddles, memory })
-                }
+                Kind::Float => matrix,
+                Kind::Primes => self.stored_prime(layout.row_slab(), matrix, block / each),
             }
         };
-        let (own, stages) = (channel(work), tile.stages.len());
-        let product = |action| {
-            fft.forward(&*own, Storage::Natural, action, Storage::Shared);
-            fft.inverse(&*own, stages - 1, Storage::Shared, Storage::Natural);
+        let channel =
+            |(source, term): (_, Option<_>), leaves: Option<(_, Frame)>| -> Box<dyn BlockChannel> {
+                let memory = Memory {
+                    in_halves: layout.tuning.rows(kind).low_shared,
+                    term: term.map(|(term, sign)| (sign, own(term))),
+                    leaves: leaves.map(|(leaves, frame)| (own(leaves), frame)),
+                    ..Memory::new(shared, [source, target].map(own))
+                };
+                if kind == Kind::Primes {
+                    let twiddles = self.residues(tables, block / each, root);
+                    return Box::new(TileChannel::new(twiddles, tile, memory));
+                }
+                let Tables { middle_twiddles, row_twiddles, .. } = self.tables;
+                let offsets = if pass.is_middle() { middle_twiddles } else { row_twiddles };
+                float_channel(layout.engine, FloatTables { tables, offsets, root }, tile, memory)
+            };
+        let to_leaves = |fft: BlockFft| {
+            fft.forward(
+                &*channel(first, None),
+                Storage::Natural,
+                Action::ToLeaves,
+                Storage::Coalesced,
+            );
+        };
+        let product = |factor, leaves| {
+            let channel = channel(factor, leaves);
+            fft.forward(&*channel, Storage::Natural, Action::Multiply, Storage::Shared);
+            fft.inverse(&*channel, tile.stages.len() - 1, Storage::Shared, Storage::Natural);
         };
         match pass {
-            RowPass::Square => product(Action::Square),
+            RowPass::Square | RowPass::SquareSum => product(first, None),
             RowPass::Multiply => {
                 // Each thread reads back only the leaves that it wrote itself.
-                fft.forward(
-                    &*channel(other),
-                    Storage::Natural,
-                    Action::ToLeaves,
-                    Storage::Coalesced,
-                );
+                to_leaves(BlockFft { dependent_launch: false, ..fft });
                 Gpu.barrier();
-                product(Action::Multiply);
+                product(second, Some((target, fft.frames[1])));
             }
+            RowPass::Transform => to_leaves(fft),
+            RowPass::MultiplyKept => product(first, Some((second.0, fft.frames[0]))),
             RowPass::MiddleForward => {
-                fft.forward(&*own, Storage::Natural, Action::Forward, Storage::Natural)
+                fft.forward(
+                    &*channel(first, None),
+                    Storage::Natural,
+                    Action::Forward,
+                    Storage::Natural,
+                );
             }
             RowPass::MiddleInverse => {
-                fft.inverse(&*own, stages, Storage::Natural, Storage::Natural)
+                fft.inverse(
+                    &*channel(first, None),
+                    tile.stages.len(),
+                    Storage::Natural,
+                    Storage::Natural,
+                );
             }
         }
     }
@@ -152,13 +201,15 @@ impl KernelGenerator<'_> {
             true => (part * tile.width, row_length, node),
             false => (part * row_length, 1, node * layout.tuning.middle_length + part),
         };
-        let is_last = !layout.has_middle() || pass == RowPass::MiddleInverse;
+        let is_last = if layout.has_middle() {
+            pass == RowPass::MiddleInverse
+        } else {
+            pass != RowPass::Transform
+        };
         let frames = [Side::Rows, if is_last { Side::Columns } else { Side::Rows }].map(|side| {
             let columns = layout.column_axis(side);
             Frame {
-                origin: layout.row_axis(slab, side).at(held_row)
-                    + columns.at(column)
-                    + layout.side_origin(slab, side),
+                origin: layout.row_axis(slab, side).at(held_row) + columns.at(column),
                 positions: if span == 1 { columns } else { Axis::evenly(columns.of(span)) },
                 sequences: columns,
             }

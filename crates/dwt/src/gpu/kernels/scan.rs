@@ -29,7 +29,7 @@ impl Rule {
 
 /// Each kernel takes the packed limbs, two tables of rules among them by their offsets in 32-bit words, a
 /// stride, and the numbers of [`LimbPass::Pack`].
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ScanPass {
     /// Adds each spill within the next stretch, and writes the second table.
     Spill,

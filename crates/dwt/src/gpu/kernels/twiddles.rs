@@ -18,7 +18,7 @@ pub type Pending<C> = Box<dyn Fn(bool) -> [<C as Channel>::Twiddle; MAX_RADIX]>;
 
 /// A channel with its tables, for the sequences of one block.
 pub trait Twiddles {
-    type Element: Element;
+    type Element: Element + Default;
     type Channel: Channel;
 
     fn value(element: Val<Self::Element>) -> <Self::Channel as Channel>::Value;

@@ -34,7 +34,7 @@ const LONG_WAIT_FACTOR: f64 = 1.13;
 
 impl GpuLayout {
     pub fn estimate(&self, gpu: &GpuInfo) -> f64 {
-        let (engine, words) = (self.engine, f64::from(self.words()));
+        let (engine, words) = (self.engine, self.batched(self.words() as usize) as f64);
         let primes = engine.primes() as f64;
         let mut cycles = match engine {
             Engine::Fft => 3.02,
@@ -64,7 +64,9 @@ impl GpuLayout {
         }
         if self.has_middle() {
             cycles += bytes * MIDDLE_BYTE_CYCLES;
-        } else if gpu.api == Api::Cuda && self.tiles() > gpu.compute_units {
+        } else if gpu.api == Api::Cuda
+            && self.batched(self.tiles() as usize) > gpu.compute_units as usize
+        {
             // Not every OpenCL driver tells how many blocks share a unit.
             cycles *= self.cramping();
         }

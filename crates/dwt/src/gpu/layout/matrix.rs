@@ -26,7 +26,8 @@ const MAX_PAIRS_PER_THREAD: u32 = 32;
 /// Shared memory beside the column tile, by column, for the weights and the ticket.
 const COLUMN_EXTRAS_BYTES: u32 = 144;
 
-/// The pass that a stored matrix waits for. Where their bands differ, each has its own copy.
+/// The pass that a stored matrix waits for. Where their bands differ, a pass cannot work
+/// in place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Side {
     Rows,
@@ -172,10 +173,12 @@ impl GpuLayout {
         fits(&self.column_tile, self.column_bytes())
             && Kind::all_of(self.engine).all(rows_fit)
             && self.largest_buffer_bytes() <= gpu.max_buffer_bytes
+            // Kernels find a member by a 32-bit offset.
+            && (self.tuning.batch == 1 || self.largest_buffer_bytes() / 8 <= u32::MAX.into())
     }
 
     pub fn largest_buffer_bytes(&self) -> u64 {
-        8 * self.slot_len().max(self.work_len()) as u64
+        8 * self.batched(self.slot_len().max(self.matrix_len())) as u64
     }
 
     pub fn is_split(&self) -> bool {
@@ -196,10 +199,15 @@ impl GpuLayout {
         self.bands[side as usize]
     }
 
-    /// Data that stream from one copy to the other come from memory, and slowly enough to push the
+    /// Data that stream from one matrix to another come from memory, and slowly enough to push the
     /// tables out of L1 if they were let in.
     pub fn cache(&self) -> Cache {
-        if self.bands[0] == self.bands[1] { Cache::Normal } else { Cache::SkipL1 }
+        if self.is_in_place() { Cache::Normal } else { Cache::SkipL1 }
+    }
+
+    /// Whether a pass may write over the matrix that it reads.
+    pub fn is_in_place(&self) -> bool {
+        self.bands[0] == self.bands[1]
     }
 
     pub fn row_tiles(&self, kind: Kind) -> &RowTiles {
@@ -282,15 +290,9 @@ impl GpuLayout {
         Axis { run: self.width(), inner: 1, outer: self.band(side) * self.width() }
     }
 
-    /// The offset, in pairs, of a side's matrix.
-    pub fn side_origin(&self, slab: Extent, side: Side) -> u32 {
-        let is_second = side == Side::Columns && self.bands[0] != self.bands[1];
-        if is_second { slab.rows * self.pitch(slab) } else { 0 }
-    }
-
     /// The pairs that one channel stores.
     pub fn stored_pairs(&self, slab: Extent) -> u32 {
-        self.side_origin(slab, Side::Columns) + slab.rows * self.pitch(slab)
+        slab.rows * self.pitch(slab)
     }
 
     /// The 64-bit words of a slab in all its channels.
@@ -299,7 +301,7 @@ impl GpuLayout {
     }
 
     /// The 64-bit words of a buffer that takes either slab of a transformed residue.
-    pub fn work_len(&self) -> usize {
+    pub fn matrix_len(&self) -> usize {
         self.slab_len(self.column_slab()).max(self.slab_len(self.row_slab()))
     }
 
@@ -330,10 +332,20 @@ impl GpuLayout {
         twiddles + floats + 16 * columns + 9 * rows + 512
     }
 
-    /// The device memory taken with this many slots, unless it is split.
+    /// The matrices that a plain product takes.
+    pub fn least_matrices(&self) -> usize {
+        if self.is_in_place() { 2 } else { 3 }
+    }
+
+    /// The length of a buffer that has `len` words for each member of the batch.
+    pub fn batched(&self, len: usize) -> usize {
+        len * self.tuning.batch as usize
+    }
+
+    /// The device memory taken with this many slots, unless the matrix is split.
     pub fn memory_bytes(&self, slots: usize) -> u64 {
-        let shared = 2 * self.work_len() + self.mailbox_len() + self.tables_len();
-        8 * (slots * self.slot_len() + shared) as u64
+        let work = self.least_matrices() * self.matrix_len() + self.mailbox_len();
+        8 * (self.batched(slots * self.slot_len() + work) + self.tables_len()) as u64
     }
 }
 

@@ -16,7 +16,7 @@ use crate::arithmetic::weights::{Direction, WeightFactor, Weights};
 use residuum_passes::tile::Tile;
 
 /// The offsets of the tables, in 32-bit words.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Tables {
     pub column_twiddles: FloatTwiddles,
     pub middle_twiddles: FloatTwiddles,
@@ -43,7 +43,7 @@ pub const HEAP: u32 = (ODD_CONSTANTS + 2 * MAX_ODD_CONSTANTS as u32).next_multip
 
 /// The float twiddles of one pass. Each is one entry or the product of two, since every further
 /// factor would add to the round-off.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct FloatTwiddles {
     /// For each stage, by [first child](first_children), then node: its twiddles, if the pass has one
     /// root. Otherwise by level, then node: the first of them in the sequence that starts on the

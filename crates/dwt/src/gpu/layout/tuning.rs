@@ -12,6 +12,7 @@ use super::matrix::{GpuLayout, Kind};
 use crate::arithmetic::channel::format::{Format, Paired};
 use crate::arithmetic::encoding::Encoding;
 use crate::arithmetic::engine::Engine;
+use crate::backend::MAX_LIST;
 
 /// The least leaf of the prime channels. Larger ones have smaller tables but more products.
 pub const LEAF: usize = 4;
@@ -19,6 +20,11 @@ pub const LEAF: usize = 4;
 const MAX_BLOCKS_PER_UNIT: u32 = 16;
 /// The shared memory that a block takes beside its pairs and the least gaps between them.
 const SPARE_BYTES: u32 = 1536;
+
+/// A batch has work for every unit but small blocks, which need two warps to gain by radix 16.
+const WIDE_STAGE_PAIRS: u32 = 2 * WARP * 16;
+/// A batch of transforms up to this length takes tiles of eight columns, which are still small.
+const WIDE_TILE_WORDS: u32 = 1 << 18;
 
 /// A look for a carry takes about a microsecond, so a block gives up well within 50 ms.
 const SPIN_LIMIT: u32 = 1 << 14;
@@ -41,6 +47,9 @@ pub struct BlockShape {
 /// these fields by name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tuning {
+    /// The residues that each launch works on. Only the choices for one residue are stored.
+    #[serde(skip, default = "one")]
+    pub batch: u32,
     /// The pairs in a block of the row pass.
     pub row_length: u32,
     /// The pieces that a middle pass cuts a row into; 1 for none.
@@ -60,6 +69,10 @@ pub struct Tuning {
     /// launch). That hides a launch, but spreads the early blocks unevenly over the units.
     #[serde(rename = "releases")]
     pub dependent_launch: bool,
+}
+
+fn one() -> u32 {
+    1
 }
 
 impl BlockShape {
@@ -108,58 +121,57 @@ impl Tuning {
     pub fn first_guess(
         encoding: &Encoding,
         gpu: &GpuInfo,
-        row_length: u32,
-        middle_length: u32,
-        width: u32,
+        batch: u32,
+        [row_length, middle_length, width]: [u32; 3],
     ) -> Self {
         let (engine, pairs) = (encoding.engine, encoding.words / 2);
         // A short transform is bound by latency, and wants more threads with less to do. A processor's
         // compiler is slow on long kernels, so it always gets those.
-        let load = if gpu.is_processor { 0 } else { pairs / gpu.compute_units };
-        let float_radix = match load {
-            _ if engine == Engine::FftDs => Paired::MAX_RADIX as u32,
-            ..500 => 4,
-            500..4800 => 8,
-            _ => 16,
-        };
-        let (rows, tiles) =
-            (pairs / row_length / middle_length, row_length * middle_length / width);
-        let (column_radix, column_registers) = match engine {
-            Engine::Fft | Engine::FftDs => (float_radix, if float_radix == 16 { 128 } else { 96 }),
-            _ if load < 1100 => (4, 80),
-            _ => (8, 72),
-        };
-        let (prime_radix, prime_registers) = match load * engine.primes() as u32 {
-            ..12000 => (8, 64),
-            _ => (16, if row_length > 4096 { 64 } else { 80 }),
+        let load =
+            if gpu.is_processor { 0 } else { pairs.saturating_mul(batch) / gpu.compute_units };
+        let rows = pairs / row_length / middle_length;
+        let tiles = (row_length * middle_length / width).saturating_mul(batch);
+        // Each choice is a radix, and the registers that a thread then needs.
+        let floats = |block: u32| match load {
+            _ if engine == Engine::FftDs => (Paired::MAX_RADIX as u32, 96),
+            ..500 => (4, 96),
+            4800.. if batch == 1 || block >= WIDE_STAGE_PAIRS => (16, 128),
+            _ => (8, 96),
         };
         // An OpenCL compiler needs more registers for a prime. Only `ntt` gains by spilling them.
         let least = if gpu.api == Api::OpenCl && engine == Engine::Hybrid { 128 } else { 0 };
-        let [column_registers, prime_registers] =
-            [column_registers, prime_registers].map(|registers| least.max(registers));
-        let largest = Kind::all_of(engine).map(Kind::pair_bytes).max().unwrap_or(0);
-        let pair_bytes = [2 * engine.word_bytes(), largest];
-        let row_blocks = |kind: Kind, radix, registers| {
-            BlockShape::fitting(
-                gpu,
-                row_length,
-                [kind.pair_bytes(), kind.pair_bytes() / 2],
-                radix,
-                registers,
-            )
-        };
-        let mut columns =
-            BlockShape::fitting(gpu, rows * width, pair_bytes, column_radix, column_registers);
-        if engine == Engine::Fft && column_radix == 8 && tiles <= 2 * gpu.compute_units {
-            // With a unit to spare, a thread for each row carries the tile in one round.
-            let wide = BlockShape::fitting(gpu, rows * width, pair_bytes, width, 80);
-            if wide.threads >= rows {
-                columns = BlockShape { radix: column_radix, ..wide };
+        let primes = match load.saturating_mul(engine.primes() as u32) {
+            12000.. if batch == 1 || row_length >= WIDE_STAGE_PAIRS => {
+                (16, least.max(if row_length > 4096 { 64 } else { 80 }))
             }
-        }
-        let cached =
-            u64::from(encoding.words) * u64::from(engine.word_bytes()) <= gpu.l2_bytes / 3 * 2;
+            _ => (8, least.max(64)),
+        };
+        let (radix, registers) = match engine {
+            Engine::Fft | Engine::FftDs => floats(rows * width),
+            _ if load < 1100 => (4, least.max(80)),
+            _ => (8, least.max(72)),
+        };
+        let row_blocks = |kind: Kind, (radix, registers)| {
+            let bytes = [kind.pair_bytes(), kind.pair_bytes() / 2];
+            BlockShape::fitting(gpu, row_length, bytes, radix, registers)
+        };
+        let largest = Kind::all_of(engine).map(Kind::pair_bytes).max().unwrap_or(0);
+        let column_blocks = |radix, registers| {
+            let bytes = [2 * engine.word_bytes(), largest];
+            BlockShape::fitting(gpu, rows * width, bytes, radix, registers)
+        };
+        // With a unit to spare, a thread for each row carries the tile in one round.
+        let has_room = engine == Engine::Fft && radix == 8 && tiles <= 2 * gpu.compute_units;
+        let wide = has_room.then(|| column_blocks(width, 80)).filter(|it| it.threads >= rows);
+        let columns =
+            wide.map_or_else(|| column_blocks(radix, registers), |it| BlockShape { radix, ..it });
+        // Processors take blocks in chunks, so a fused pass would run one thread at a time. And the
+        // tickets of a list's tiles must fit 32 bits.
+        let fuses = !gpu.is_processor && tiles <= u32::MAX / 2 / MAX_LIST as u32;
+        let cached = u64::from(encoding.words) * u64::from(batch * engine.word_bytes())
+            <= gpu.l2_bytes / 3 * 2;
         Self {
+            batch,
             row_length,
             middle_length,
             width,
@@ -169,14 +181,9 @@ impl Tuning {
                 _ => [1, 1],
             },
             columns,
-            float_rows: row_blocks(
-                Kind::Float,
-                float_radix,
-                if float_radix == 16 { 128 } else { 96 },
-            ),
-            prime_rows: row_blocks(Kind::Primes, prime_radix, prime_registers),
-            // Processors take blocks in chunks, so a fused pass would run one thread at a time.
-            spin_limit: if gpu.is_processor { 0 } else { SPIN_LIMIT },
+            float_rows: row_blocks(Kind::Float, floats(row_length)),
+            prime_rows: row_blocks(Kind::Primes, primes),
+            spin_limit: if fuses { SPIN_LIMIT } else { 0 },
             dependent_launch: middle_length == 1,
         }
     }
@@ -184,13 +191,14 @@ impl Tuning {
 
 impl GpuLayout {
     /// The first guess for this length, if any layout fits the device.
-    pub fn new(encoding: &Encoding, gpu: &GpuInfo) -> Option<Self> {
+    pub fn new(encoding: &Encoding, gpu: &GpuInfo, batch: u32) -> Option<Self> {
         if encoding.engine.needs_fp64() && gpu.fp64 == Fp64::Absent {
             return None;
         }
         // Rows gain more from being short than tiles do, until a tile is twice a row of floats or
         // too large for three to share a unit.
-        let guess = |log: u32| Self::guess(encoding, gpu, 1 << log, 1, 4);
+        let width = if batch > 1 && encoding.words <= WIDE_TILE_WORDS { 8 } else { 4 };
+        let guess = |log: u32| Self::guess(encoding, gpu, batch, [1 << log, 1, width]);
         let fitting: Vec<_> = (6..=14).filter_map(guess).collect();
         let balanced = |layout: &Self| {
             let tile_bytes = layout.rows * layout.width() * 2 * encoding.engine.word_bytes();
@@ -207,7 +215,7 @@ impl GpuLayout {
         if two_passes.is_some_and(|layout| !layout.tuning.columns.low_shared) {
             return two_passes.cloned();
         }
-        let both = two_passes.cloned().into_iter().chain(Self::with_middle(encoding, gpu));
+        let both = two_passes.cloned().into_iter().chain(Self::with_middle(encoding, gpu, batch));
         both.min_by(|a, b| a.seconds().total_cmp(&b.seconds()))
     }
 
@@ -215,15 +223,21 @@ impl GpuLayout {
     /// with wide tiles, which keep fewer carries.
     pub fn smaller(&self, encoding: &Encoding, gpu: &GpuInfo) -> impl Iterator<Item = Self> {
         let in_place = Tuning { bands: [self.tuning.bands[1]; 2], ..self.tuning };
-        Self::with(encoding, gpu, in_place).into_iter().chain(Self::with_middle(encoding, gpu))
+        Self::with(encoding, gpu, in_place).into_iter().chain(Self::with_middle(
+            encoding,
+            gpu,
+            self.tuning.batch,
+        ))
     }
 
     /// With a middle pass there is room for wide tiles, and for several to a unit.
-    fn with_middle(encoding: &Encoding, gpu: &GpuInfo) -> Option<Self> {
+    fn with_middle(encoding: &Encoding, gpu: &GpuInfo, batch: u32) -> Option<Self> {
         let shapes =
             [4096, 2048, 1024].into_iter().flat_map(|row| (2..=9).map(move |log| (row, 1 << log)));
         let guesses = || {
-            shapes.clone().filter_map(|(row, middle)| Self::guess(encoding, gpu, row, middle, 8))
+            shapes
+                .clone()
+                .filter_map(|(row, middle)| Self::guess(encoding, gpu, batch, [row, middle, 8]))
         };
         guesses().find(|layout| layout.fits_three(gpu)).or_else(|| guesses().next_back())
     }
@@ -231,12 +245,11 @@ impl GpuLayout {
     fn guess(
         encoding: &Encoding,
         gpu: &GpuInfo,
-        row: u32,
-        middle: u32,
-        least_width: u32,
+        batch: u32,
+        [row, middle, least_width]: [u32; 3],
     ) -> Option<Self> {
         let width = encoding.carry_run().next_power_of_two().max(least_width);
-        Self::with(encoding, gpu, Tuning::first_guess(encoding, gpu, row, middle, width))
+        Self::with(encoding, gpu, Tuning::first_guess(encoding, gpu, batch, [row, middle, width]))
     }
 
     /// Whether three whole column tiles share a unit, or each is small anyway.

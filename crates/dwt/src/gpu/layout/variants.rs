@@ -69,9 +69,8 @@ impl GpuLayout {
         let shapes = shapes
             .into_iter()
             .filter(|&[row, middle, _]| middle > 0 && row * middle < encoding.words / 2);
-        let mut tunings: Vec<_> = shapes
-            .map(|[row, middle, width]| Tuning::first_guess(encoding, gpu, row, middle, width))
-            .collect();
+        let mut tunings: Vec<_> =
+            shapes.map(|shape| Tuning::first_guess(encoding, gpu, own.batch, shape)).collect();
         tunings.extend(BANDS.map(|bands| Tuning { bands, ..own }));
         tunings.push(Tuning { dependent_launch: !own.dependent_launch, ..own });
         tunings.extend(own.columns.variants().map(|columns| Tuning { columns, ..own }));

@@ -4,9 +4,11 @@
 
 use std::ops::Range;
 
+use super::slabs::Slabs;
 use crate::arithmetic::encoding::Encoding;
+use crate::error::Error;
 use crate::gpu::kernels::limbs::{add_spills_from, packed_spills, segment_pitch};
-use crate::gpu::layout::matrix::GpuLayout;
+use crate::gpu::run::device_plan::{DevicePlan, LIMBS};
 use crate::modulus::{Modulus, ripple};
 
 /// The limb in which a word starts.
@@ -14,28 +16,45 @@ fn limb_of(encoding: &Encoding, word: u32) -> usize {
     (encoding.start(word) / 64) as usize
 }
 
-/// The limbs of the column slab that starts at `first_column`: for each segment the limb before
-/// it, and then its own.
-pub fn gather(
-    encoding: &Encoding,
-    layout: &GpuLayout,
-    first_column: u32,
-    limbs: &[u64],
-) -> Vec<u64> {
-    let pitch = segment_pitch(encoding, layout);
-    let mut gathered = vec![0; 2 * layout.rows as usize * pitch];
-    for (row, segment) in (0..).zip(gathered.chunks_mut(pitch)) {
-        let (source, segment) = match limb_of(encoding, row * layout.columns + first_column) {
-            0 => {
-                segment[0] = encoding.modulus.limb_before(limbs);
-                (limbs, &mut segment[1..])
-            }
-            first => (limbs.get(first - 1..).unwrap_or_default(), segment),
-        };
-        let len = source.len().min(segment.len());
-        segment[..len].copy_from_slice(&source[..len]);
+impl DevicePlan {
+    /// Sets a slot to this plan's column slab of a residue.
+    pub fn write_slab(&self, slot: usize, limbs: &[u64]) -> Result<(), Error> {
+        let Self { encoding, layout, .. } = self;
+        // Each segment has the limb before it, and then its own.
+        let pitch = segment_pitch(encoding, layout);
+        let mut gathered = vec![0; 2 * layout.rows as usize * pitch];
+        for (row, segment) in (0..).zip(gathered.chunks_mut(pitch)) {
+            let (source, segment) =
+                match limb_of(encoding, row * layout.columns + self.first_column) {
+                    0 => {
+                        segment[0] = encoding.modulus.limb_before(limbs);
+                        (limbs, &mut segment[1..])
+                    }
+                    first => (limbs.get(first - 1..).unwrap_or_default(), segment),
+                };
+            let len = source.len().min(segment.len());
+            segment[..len].copy_from_slice(&source[..len]);
+        }
+        self.queue.write(&self.matrices[LIMBS], 0, bytemuck::cast_slice(&gathered))?;
+        self.unpack(slot, 0, None, gathered.len() - 1)
     }
-    gathered
+
+    /// Fills this plan's segments of a residue from a slot.
+    pub fn read_slab(&self, slot: usize, segments: Vec<Segment>) -> Result<(), Error> {
+        let Self { encoding, layout, .. } = self;
+        let pitch = segment_pitch(encoding, layout);
+        let count = segments.len() * pitch;
+        self.pack(slot, 0, count)?;
+        let mut packed = vec![0; count + packed_spills(layout.held_words())];
+        self.read_limbs(&mut packed)?;
+        let (limbs, spills) = packed.split_at(count);
+        let sources = limbs.chunks(pitch).zip(spills.chunks(packed_spills(layout.held.columns)));
+        for (segment, (limbs, spills)) in segments.into_iter().zip(sources) {
+            segment.limbs.copy_from_slice(&limbs[..segment.limbs.len()]);
+            *segment.carry = add_spills_from(encoding, segment.first_word, segment.limbs, spills);
+        }
+        Ok(())
+    }
 }
 
 /// A residue that is being put together. Its segments can be filled in any order, or at once.
@@ -54,21 +73,19 @@ pub struct Segment<'a> {
 }
 
 impl<'a> Assembly<'a> {
-    /// For the slabs that start at `first_columns`.
     pub fn new(
         encoding: &Encoding,
-        layout: &GpuLayout,
-        first_columns: &[u32],
+        Slabs { layout, columns, .. }: &Slabs,
         limbs: &'a mut Vec<u64>,
     ) -> Self {
         let rows = (0..encoding.words).step_by(layout.columns as usize);
-        let starts = || rows.clone().flat_map(|row| first_columns.iter().map(move |at| row + at));
+        let starts = || rows.clone().flat_map(|row| columns.iter().map(move |at| row + at.start));
         let ends = starts().skip(1).chain([encoding.words]);
         let segment = |(start, end)| (start, limb_of(encoding, start)..limb_of(encoding, end), 0);
         // Closing may add a limb.
         *limbs = vec![0; limb_of(encoding, encoding.words) + 1];
         limbs.pop();
-        let (modulus, slabs) = (encoding.modulus, first_columns.len());
+        let (modulus, slabs) = (encoding.modulus, columns.len());
         Self { modulus, limbs, slabs, segments: starts().zip(ends).map(segment).collect() }
     }
 
@@ -90,16 +107,5 @@ impl<'a> Assembly<'a> {
             .into_iter()
             .fold(0, |carry, (_, range, owed)| ripple(&mut self.limbs[range], carry) + owed);
         self.modulus.wrap_top(self.limbs, carry);
-    }
-}
-
-/// Fills a slab's segments from all that the packing kernel wrote.
-pub fn scatter(encoding: &Encoding, layout: &GpuLayout, packed: &[u64], slab: Vec<Segment>) {
-    let pitch = segment_pitch(encoding, layout);
-    let (limbs, spills) = packed.split_at(slab.len() * pitch);
-    let sources = limbs.chunks(pitch).zip(spills.chunks(packed_spills(layout.held.columns)));
-    for (segment, (limbs, spills)) in slab.into_iter().zip(sources) {
-        segment.limbs.copy_from_slice(&limbs[..segment.limbs.len()]);
-        *segment.carry = add_spills_from(encoding, segment.first_word, segment.limbs, spills);
     }
 }

@@ -1,9 +1,9 @@
 //! Moving regions among cards: straight where the driver allows, and otherwise through the host.
 
-use residuum_device::{Buffer, Queue, Region};
+use residuum_device::{Buffer, Region, parallel_map};
 
-use super::slabs::side_by_side;
 use crate::error::Error;
+use crate::gpu::run::device_plan::DevicePlan;
 
 /// Below this many 64-bit words in all, threads cost more than they save.
 const THREADED_WORDS: usize = 1 << 16;
@@ -19,17 +19,6 @@ impl Transfer {
     pub fn reversed(self) -> Self {
         Self { from: self.to, to: self.from }
     }
-
-    fn stays(&self) -> bool {
-        self.from.0 == self.to.0
-    }
-}
-
-/// One card's part in an exchange.
-pub struct Endpoint<'a> {
-    pub queue: &'a Queue,
-    pub from: &'a Buffer<i64>,
-    pub to: &'a Buffer<i64>,
 }
 
 pub enum Route {
@@ -40,71 +29,59 @@ pub enum Route {
 }
 
 impl Route {
-    pub fn among(queues: &[&Queue]) -> Self {
-        let direct = queues.iter().all(|own| queues.iter().all(|other| own.connect(other)));
+    pub fn among(cards: &[DevicePlan]) -> Self {
+        let direct = cards.iter().all(|own| cards.iter().all(|it| own.queue.connect(&it.queue)));
         if direct { Self::Direct } else { Self::ThroughHost(Vec::new()) }
     }
 
-    /// Makes the transfers, after each card's work so far. A source may be overwritten once another
-    /// exchange has begun, even one of no transfers, or every queue has been waited for.
+    /// Makes each card's later work follow every card's work so far, as far as transfers need it.
+    pub fn meet(&self, cards: &[DevicePlan]) -> Result<(), Error> {
+        if let (Self::Direct, [hub, others @ ..]) = (self, cards) {
+            // Meeting at one card takes two waits a card, and not one for every pair.
+            others.iter().try_for_each(|other| hub.queue.follow(&other.queue))?;
+            others.iter().try_for_each(|other| other.queue.follow(&hub.queue))?;
+        }
+        Ok(())
+    }
+
+    /// Makes the transfers after each card's work so far. `ends` gives the buffers that a card sends
+    /// from and receives in. A source may be overwritten once the cards have [met](Self::meet), as
+    /// they do before each exchange, or every queue has been waited for.
     pub fn exchange(
         &mut self,
-        endpoints: &[Endpoint],
+        cards: &[DevicePlan],
         transfers: &[Transfer],
+        ends: impl Fn(&DevicePlan) -> [&Buffer<i64>; 2] + Sync,
     ) -> Result<(), Error> {
-        let copy = |&Transfer { from, to }: &Transfer| {
-            let endpoint = &endpoints[to.0];
-            endpoint.queue.copy_region((endpoint.to, to.1), (endpoints[from.0].from, from.1))
-        };
-        match self {
-            Self::Direct => {
-                // Meeting at one card takes two waits a card, and not one for every pair.
-                let (hub, others) = endpoints.split_first().expect("there are several cards");
-                others.iter().try_for_each(|other| hub.queue.follow(other.queue))?;
-                others.iter().try_for_each(|other| other.queue.follow(hub.queue))?;
-                Ok(transfers.iter().try_for_each(copy)?)
-            }
-            Self::ThroughHost(buffers) => {
-                let (own, others): (Vec<_>, Vec<_>) =
-                    transfers.iter().copied().partition(Transfer::stays);
-                own.iter().try_for_each(copy)?;
-                relay(endpoints, &others, buffers)
-            }
+        self.meet(cards)?;
+        let (copied, relayed): (Vec<Transfer>, Vec<_>) =
+            transfers.iter().partition(|it| matches!(self, Self::Direct) || it.from.0 == it.to.0);
+        for Transfer { from: (sender, from), to: (receiver, to) } in copied {
+            let [sender, receiver] = [&cards[sender], &cards[receiver]];
+            receiver.queue.copy_region((ends(receiver)[1], to), (ends(sender)[0], from))?;
         }
+        let Self::ThroughHost(buffers) = self else { return Ok(()) };
+        buffers.resize_with(buffers.len().max(relayed.len()), Vec::new);
+        let words: usize = relayed.iter().map(|it| it.from.1.len()).sum();
+        let threads = if words >= THREADED_WORDS { cards.len() } else { 1 };
+
+        let mut outgoing: Vec<_> = cards.iter().map(|card| (card, Vec::new())).collect();
+        for (&Transfer { from: (card, region), .. }, buffer) in relayed.iter().zip(&mut *buffers) {
+            buffer.resize(buffer.len().max(region.len()), 0);
+            outgoing[card].1.push((region, &mut buffer[..region.len()]));
+        }
+        let read = parallel_map(outgoing, threads, None, |(card, parts)| {
+            card.queue.read_regions(ends(card)[0], parts)
+        });
+        read.into_iter().collect::<Result<(), _>>()?;
+
+        let mut incoming: Vec<_> = cards.iter().map(|card| (card, Vec::new())).collect();
+        for (&Transfer { to: (card, region), .. }, buffer) in relayed.iter().zip(&*buffers) {
+            incoming[card].1.push((region, &buffer[..region.len()]));
+        }
+        let written = parallel_map(incoming, threads, None, |(card, parts)| {
+            card.queue.write_regions(ends(card)[1], parts)
+        });
+        Ok(written.into_iter().collect::<Result<(), _>>()?)
     }
-}
-
-fn relay(
-    endpoints: &[Endpoint],
-    transfers: &[Transfer],
-    buffers: &mut Vec<Vec<i64>>,
-) -> Result<(), Error> {
-    buffers.resize_with(buffers.len().max(transfers.len()), Vec::new);
-    let threaded = transfers.iter().map(|each| each.from.1.len()).sum::<usize>() >= THREADED_WORDS;
-
-    let mut outgoing: Vec<_> = endpoints.iter().map(|endpoint| (endpoint, Vec::new())).collect();
-    for (&Transfer { from: (card, region), .. }, buffer) in transfers.iter().zip(buffers.iter_mut())
-    {
-        buffer.resize(buffer.len().max(region.len()), 0);
-        outgoing[card].1.push((region, &mut buffer[..region.len()]));
-    }
-    for_each(threaded, outgoing, |(endpoint, parts)| {
-        Ok(endpoint.queue.read_regions(endpoint.from, parts)?)
-    })?;
-
-    let mut incoming: Vec<_> = endpoints.iter().map(|endpoint| (endpoint, Vec::new())).collect();
-    for (&Transfer { to: (card, region), .. }, buffer) in transfers.iter().zip(buffers.iter()) {
-        incoming[card].1.push((region, &buffer[..region.len()]));
-    }
-    for_each(threaded, incoming, |(endpoint, parts)| {
-        Ok(endpoint.queue.write_regions(endpoint.to, parts)?)
-    })
-}
-
-fn for_each<T: Send>(
-    threaded: bool,
-    items: Vec<T>,
-    work: impl Fn(T) -> Result<(), Error> + Sync,
-) -> Result<(), Error> {
-    if threaded { side_by_side(items, work) } else { items.into_iter().try_for_each(work) }
 }

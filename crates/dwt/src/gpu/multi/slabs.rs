@@ -20,7 +20,6 @@ use std::ops::Range;
 use residuum_device::{GpuInfo, Region};
 
 use crate::arithmetic::encoding::Encoding;
-use crate::error::Error;
 use crate::gpu::kernels::limbs::LEAST_COLUMNS;
 use crate::gpu::layout::matrix::{Extent, GpuLayout, Kind, Side};
 use crate::gpu::layout::tuning::Tuning;
@@ -41,7 +40,7 @@ impl Slabs {
     /// The layout to cut, for so many row slabs. Unlike any other, it may outgrow `gpu`'s buffers.
     pub fn uncut(encoding: &Encoding, gpu: &GpuInfo, slabs: u32) -> Option<GpuLayout> {
         let gpu = GpuInfo { max_buffer_bytes: u64::MAX, ..gpu.clone() };
-        let GpuLayout { tuning, rows, .. } = GpuLayout::new(encoding, &gpu)?;
+        let GpuLayout { tuning, rows, .. } = GpuLayout::new(encoding, &gpu, 1)?;
         // With the same bands on both sides the passes work in place.
         let most = (rows / slabs / BANDS_PER_SLAB).max(1);
         let band = tuning.bands[Side::Columns as usize].min(1 << most.ilog2());
@@ -114,12 +113,4 @@ fn cut(total: u32, unit: u32, count: u32) -> Option<Vec<Range<u32>>> {
     let units = total / unit;
     let start = |index: u32| unit * (units / count * index + index.min(units % count));
     (2..=units).contains(&count).then(|| (0..count).map(|at| start(at)..start(at + 1)).collect())
-}
-
-/// Does `work` on all the items at once, each on a thread of its own.
-pub fn side_by_side<T: Send>(
-    items: impl IntoIterator<Item = T>,
-    work: impl Fn(T) -> Result<(), Error> + Sync,
-) -> Result<(), Error> {
-    residuum_device::parallel_map(items, usize::MAX, None, work).into_iter().collect()
 }

@@ -4,19 +4,20 @@
 //! Each of a few workers has a thread, a queue and buffers of its own, and takes one slab after
 //! another. So one's kernels run during another's copies.
 
-use std::{fmt, mem};
+use std::fmt;
+use std::ops::Range;
 
+use dashu_int::UBig;
 use parking_lot::Mutex;
-use residuum_device::{Buffer, GpuInfo};
+use residuum_device::{GpuInfo, parallel_map};
 use residuum_lanes::simd::Pages;
 
 use super::assembly::Assembly;
-use super::slabs::{Slabs, side_by_side};
+use super::slabs::Slabs;
 use crate::arithmetic::encoding::Encoding;
-use crate::backend::{Backend, Outcome, Subtrahend};
+use crate::backend::{Backend, Instruction, Outcome, Product, Sign};
 use crate::error::Error;
-use crate::gpu::kernels::columns::ColumnPass;
-use crate::gpu::kernels::rows::RowPass;
+use crate::gpu::kernels::handoff::Control;
 use crate::gpu::layout::matrix::{Extent, Side};
 use crate::gpu::layout::tables::Tables;
 use crate::gpu::run::device_plan::DevicePlan;
@@ -61,7 +62,7 @@ impl Streamed {
     /// The card's memory that the layout takes.
     pub fn memory_bytes(&self) -> u64 {
         let layout = &self.0.layout;
-        let worker = 2 * layout.work_len() + layout.slot_len() + DevicePlan::OTHER_WORDS;
+        let worker = 2 * layout.matrix_len() + layout.slot_len() + Control::WORDS / 2;
         8 * (WORKERS * worker + layout.tables_len()) as u64
     }
 
@@ -83,15 +84,10 @@ impl fmt::Display for Streamed {
     }
 }
 
-struct Worker {
-    plan: DevicePlan,
-    slot: Buffer<i64>,
-}
-
-/// The workers, and the passes that they make over the host's matrices.
+/// The workers, and the passes that they make over the host's matrices. Each has one slot.
 struct Workers {
-    split: Slabs,
-    all: Vec<Worker>,
+    slabs: Slabs,
+    plans: Vec<DevicePlan>,
 }
 
 pub struct StreamedBackend {
@@ -102,116 +98,115 @@ pub struct StreamedBackend {
 impl StreamedBackend {
     pub fn open(
         encoding: &Encoding,
-        Streamed(split): &Streamed,
+        Streamed(slabs): &Streamed,
         gpu: &GpuInfo,
         roundoff_floor: f64,
     ) -> Result<Self, Error> {
-        let tables = Tables::build(encoding, &split.layout);
+        let tables = Tables::build(encoding, &slabs.layout);
         let mut plans =
-            vec![DevicePlan::open(encoding, &split.layout, gpu, &tables, roundoff_floor, 1)?];
+            vec![DevicePlan::open(encoding, &slabs.layout, gpu, &tables, roundoff_floor)?];
         while plans.len() < WORKERS {
             plans.push(plans[0].twin()?);
         }
-        let worker = |plan: DevicePlan| Ok(Worker { slot: plan.new_slot()?, plan });
-        let all = plans.into_iter().map(worker).collect::<Result<_, Error>>()?;
-        Ok(Self { workers: Workers { split: split.clone(), all }, slots: Vec::new() })
+        for plan in &mut plans {
+            plan.slots.push(plan.new_slot()?);
+        }
+        Ok(Self { workers: Workers { slabs: slabs.clone(), plans }, slots: Vec::new() })
     }
 
-    /// Sets `to` to a product of one or two factors, which a square may have among them.
-    fn product(
-        &mut self,
-        to: usize,
-        factors: &[usize],
-        step: Option<Subtrahend>,
-    ) -> Result<Outcome, Error> {
-        let workers = &mut self.workers;
-        workers.all.iter().try_for_each(|worker| worker.plan.start_list(&[step]))?;
-        if !factors.contains(&to) {
+    /// The factors have one term each.
+    fn multiply(&mut self, product: &Product) -> Result<(), Error> {
+        let (workers, Product { to, left, right, .. }) = (&mut self.workers, *product);
+        if to != left.slot && right != Some(to.into()) {
             self.slots[to] = Vec::new();
         }
-        let mut first = workers.forward(&self.slots[factors[0]])?;
-        let second = factors.get(1).map(|&slot| workers.forward(&self.slots[slot])).transpose()?;
+        let mut first = workers.forward(&self.slots[left.slot])?;
+        let second = right.map(|right| workers.forward(&self.slots[right.slot])).transpose()?;
         workers.rows(&mut first, second)?;
-        workers.inverse(&first, &mut self.slots[to])?;
-        DevicePlan::end_list(workers.all.iter().map(|worker| &worker.plan))
+        workers.inverse(&first, &Product { to: 0, ..*product }, &mut self.slots[to])
     }
 }
 
 impl Workers {
     /// Has the workers take the slabs, each with its number, until all are done or one fails.
-    fn for_slabs<J: Send>(
+    fn for_slabs<S: Send>(
         &mut self,
-        slabs: impl IntoIterator<Item = J>,
-        work: impl Fn(&mut Worker, &Slabs, usize, J) -> Result<(), Error> + Sync,
+        slabs: impl IntoIterator<Item = S>,
+        work: impl Fn(&DevicePlan, S) -> Result<(), Error> + Sync,
     ) -> Result<(), Error> {
-        let slabs = Mutex::new(slabs.into_iter().enumerate().collect::<Vec<_>>());
-        let left = || slabs.lock();
-        let next = || left().pop();
-        side_by_side(&mut self.all, |worker| {
+        let left = Mutex::new(slabs.into_iter().enumerate().collect::<Vec<_>>());
+        let next = || left.lock().pop();
+        let start =
+            |ranges: &[Range<u32>], index| ranges.get(index).map_or(0, |it: &Range<_>| it.start);
+        let ended = parallel_map(&mut self.plans, WORKERS, None, |plan| {
             while let Some((index, slab)) = next() {
-                work(worker, &self.split, index, slab).inspect_err(|_| left().clear())?;
+                plan.first_row = start(&self.slabs.rows, index);
+                plan.first_column = start(&self.slabs.columns, index);
+                work(plan, slab).inspect_err(|_| left.lock().clear())?;
             }
             Ok(())
-        })
+        });
+        ended.into_iter().collect()
     }
 
     fn column_slab_len(&self) -> usize {
-        self.split.layout.slab_len(self.split.layout.column_slab())
+        self.slabs.layout.slab_len(self.slabs.layout.column_slab())
     }
 
     /// The matrix of a residue, after the column pass.
     fn forward(&mut self, limbs: &[u64]) -> Result<Pages, Error> {
-        let mut matrix = crate::cpu::allocate(self.split.matrix_bytes() as usize)?;
+        let mut matrix = crate::cpu::allocate(self.slabs.matrix_bytes() as usize)?;
         let slabs = matrix.view_mut::<i64>().chunks_mut(self.column_slab_len());
-        self.for_slabs(slabs, |Worker { plan, slot }, split, index, slab| {
-            plan.first_column = split.columns[index].start;
-            plan.write_slab(slot, limbs)?;
-            plan.run(&plan.columns(ColumnPass::Forward, &plan.work[0], slot, 0))?;
-            Ok(plan.queue.read(&plan.work[0], 0, slab)?)
+        self.for_slabs(slabs, |plan, slab| {
+            plan.write_slab(0, limbs)?;
+            plan.forward(0, 0, 0)?;
+            Ok(plan.queue.read(&plan.matrices[0], 0, slab)?)
         })?;
         Ok(matrix)
     }
 
     /// Multiplies the rows of `matrix` by those of `other`, or squares them.
     fn rows(&mut self, matrix: &mut Pages, mut other: Option<Pages>) -> Result<(), Error> {
-        let product = if other.is_some() { RowPass::Multiply } else { RowPass::Square };
+        let squares = other.is_none();
         let mut slabs: Vec<[Vec<_>; 2]> =
-            self.split.rows.iter().map(|_| Default::default()).collect();
-        for (operand, matrix) in [matrix].into_iter().chain(&mut other).enumerate() {
+            self.slabs.rows.iter().map(|_| Default::default()).collect();
+        for (factor, matrix) in [matrix].into_iter().chain(&mut other).enumerate() {
             let columns = matrix.view_mut::<i64>().chunks_mut(self.column_slab_len());
             for (column, mut slab) in columns.enumerate() {
                 let mut pieces: Vec<_> = (0..slabs.len())
-                    .flat_map(|row| self.split.pieces(row, column).map(move |ends| (row, ends)))
+                    .flat_map(|row| self.slabs.pieces(row, column).map(move |ends| (row, ends)))
                     .collect();
                 pieces.sort_by_key(|(_, [here, _])| here.start);
                 for (row, [here, there]) in pieces {
                     let piece = slab.split_off_mut(..here.len()).expect("the pieces fill the slab");
-                    slabs[row][operand].push((there, piece));
+                    slabs[row][factor].push((there, piece));
                 }
             }
         }
-        self.for_slabs(slabs, |Worker { plan, .. }, split, index, operands| {
-            plan.first_row = split.rows[index].start;
-            for (work, pieces) in plan.work.iter().zip(&operands) {
-                plan.queue.write_regions(work, pieces.iter().map(|(at, piece)| (*at, &**piece)))?;
+        self.for_slabs(slabs, |plan, factors| {
+            for (matrix, pieces) in plan.matrices.iter().zip(&factors) {
+                plan.queue
+                    .write_regions(matrix, pieces.iter().map(|(at, piece)| (*at, &**piece)))?;
             }
-            plan.run(&plan.rows(product))?;
-            let [pieces, _] = operands;
-            Ok(plan.queue.read_regions(&plan.work[0], pieces)?)
+            plan.multiply_rows(squares)?;
+            let [pieces, _] = factors;
+            Ok(plan.queue.read_regions(&plan.matrices[0], pieces)?)
         })
     }
 
-    /// Takes a matrix back through the column pass, to its residue.
-    fn inverse(&mut self, matrix: &Pages, limbs: &mut Vec<u64>) -> Result<(), Error> {
-        let starts: Vec<_> = self.split.columns.iter().map(|columns| columns.start).collect();
-        let DevicePlan { encoding, layout, .. } = &self.all[0].plan;
-        let mut assembly = Assembly::new(encoding, layout, &starts, limbs);
+    /// Takes a product's matrix back through the column pass, to its limbs.
+    fn inverse(
+        &mut self,
+        matrix: &Pages,
+        product: &Product,
+        limbs: &mut Vec<u64>,
+    ) -> Result<(), Error> {
+        let mut assembly = Assembly::new(&self.plans[0].encoding, &self.slabs, limbs);
         let slabs = matrix.view::<i64>().chunks(self.column_slab_len()).zip(assembly.slabs());
-        self.for_slabs(slabs, |Worker { plan, slot }, split, index, (slab, segments)| {
-            plan.first_column = split.columns[index].start;
-            plan.queue.write(&plan.work[0], 0, slab)?;
-            plan.run(&plan.columns(ColumnPass::Inverse, &plan.work[0], slot, 0))?;
-            plan.read_slab(slot, segments)
+        self.for_slabs(slabs, |plan, (slab, segments)| {
+            plan.queue.write(&plan.matrices[0], 0, slab)?;
+            plan.inverse(0, product)?;
+            plan.read_slab(0, segments)
         })?;
         assembly.close();
         Ok(())
@@ -234,32 +229,26 @@ impl Backend for StreamedBackend {
         Ok(())
     }
 
-    fn copy(&mut self, to: usize, from: usize) -> Result<(), Error> {
-        self.slots[to] = self.slots[from].clone();
-        Ok(())
-    }
-
-    fn square(
-        &mut self,
-        to: usize,
-        mut from: usize,
-        steps: &[Option<Subtrahend>],
-    ) -> Result<Outcome, Error> {
-        let mut worst = 0.0_f64;
-        for &step in steps {
-            match self.product(to, &[mem::replace(&mut from, to)], step)? {
-                Outcome::Done { roundoff } => worst = worst.max(roundoff),
-                stalled => return Ok(stalled),
+    fn run(&mut self, list: &[Instruction], _outputs: &[usize]) -> Result<Outcome, Error> {
+        self.workers.plans.iter().try_for_each(DevicePlan::start_list)?;
+        for instruction in list {
+            match *instruction {
+                Instruction::Product(product) => self.multiply(&product)?,
+                // The host has the limbs.
+                Instruction::Sum { to, a, sign, b } => {
+                    let modulus = self.workers.plans[0].encoding.modulus;
+                    let [a, b] = [a, b].map(|slot| UBig::from_words(&self.slots[slot]));
+                    let sum = a + if sign == Sign::Plus { b } else { modulus.value() - b };
+                    self.slots[to] = modulus.reduce(sum).as_words().to_vec();
+                }
+                Instruction::Copy { to, from } => self.slots[to] = self.slots[from].clone(),
+                Instruction::Transform { .. } => {}
             }
         }
-        Ok(Outcome::Done { roundoff: worst })
-    }
-
-    fn multiply(&mut self, to: usize, factors: [usize; 2]) -> Result<Outcome, Error> {
-        self.product(to, &factors, None)
+        DevicePlan::end_list(&self.workers.plans)
     }
 
     fn kernels(&self) -> [Vec<String>; 2] {
-        self.workers.all[0].plan.kernels()
+        self.workers.plans[0].kernels()
     }
 }

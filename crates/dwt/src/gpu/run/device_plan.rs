@@ -1,234 +1,293 @@
-//! A plan's kernels on one queue, with the buffers that they all take. Every GPU back end runs its
-//! passes through one or more of these.
+//! A plan's kernels and buffers on one queue. Every GPU back end runs its passes through one or
+//! more of these, naming matrices and slots by number.
 
 use residuum_device::{Arg, Buffer, GpuInfo, Launch, Program, Queue};
-use residuum_lanes::record::Kernel;
 
 use crate::arithmetic::carry::{decode_roundoff, encode_roundoff};
 use crate::arithmetic::encoding::Encoding;
-use crate::backend::{Outcome, Subtrahend};
+use crate::backend::{Operand, Outcome, Product, Sign};
 use crate::error::Error;
-use crate::gpu::kernels::KernelGenerator;
-use crate::gpu::kernels::carry::NO_SUBTRAHEND;
+use crate::gpu::kernels::carry::subtrahend_words;
+use crate::gpu::kernels::channel::sign_word;
 use crate::gpu::kernels::columns::ColumnPass;
 use crate::gpu::kernels::handoff::Control;
-use crate::gpu::kernels::limbs::{LimbPass, packed_spills, segment_pitch};
+use crate::gpu::kernels::limbs::LimbPass;
 use crate::gpu::kernels::rows::RowPass;
+use crate::gpu::kernels::{KernelGenerator, Pass};
 use crate::gpu::layout::matrix::GpuLayout;
 use crate::gpu::layout::tables::Tables;
-use crate::gpu::multi::assembly::{self, Segment};
 
 /// The blocks that one launch gives each compute unit. The slowest block that a plan can have, a
 /// full tile of floats at 1/64 rate, takes under a millisecond, so no launch lasts 50.
 const BLOCKS_PER_UNIT: u32 = 40;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Pass {
-    Columns(ColumnPass),
-    Rows(RowPass),
-    Limbs(LimbPass),
-}
+/// The matrix that limbs pass through.
+pub const LIMBS: usize = 1;
 
 pub struct DevicePlan {
     pub queue: Queue,
     pub encoding: Encoding,
     pub layout: GpuLayout,
-    /// Transformed operands. Squaring uses only the first, and limbs pass through the second.
-    pub work: [Buffer<i64>; 2],
+    /// Residues between two passes.
+    pub matrices: Vec<Buffer<i64>>,
+    /// Residues as digits, or their column slabs.
+    pub slots: Vec<Buffer<i64>>,
     /// Where the slabs start that the next launches work on, if the matrix is split.
     pub first_row: u32,
     pub first_column: u32,
+    /// A slot for a sum that replaces one of its terms, once there has been such a sum.
+    spare: Option<Buffer<i64>>,
     /// Each kernel with its blocks.
     programs: Vec<(Pass, Program, u32)>,
+    offsets: Tables,
     tables: Buffer<u32>,
     control: Buffer<u32>,
-    steps: Buffer<u32>,
     roundoff_floor: u32,
 }
 
-impl KernelGenerator<'_> {
-    fn kernels(&self) -> Vec<(Pass, Kernel, u32)> {
-        let fused = (self.layout.tuning.spin_limit > 0).then_some(ColumnPass::Fused);
-        let columns = fused.into_iter().chain([ColumnPass::Forward, ColumnPass::Inverse]);
-        let middle = [RowPass::MiddleForward, RowPass::MiddleInverse]
-            .into_iter()
-            .filter(|_| self.layout.has_middle());
-        let rows = [RowPass::Multiply, RowPass::Square].into_iter().chain(middle);
-        columns
-            .map(|pass| (Pass::Columns(pass), self.column_kernel(pass), self.column_blocks(pass)))
-            .chain(rows.flat_map(|pass| {
-                self.row_kernels(pass)
-                    .map(move |(kernel, blocks)| (Pass::Rows(pass), kernel, blocks))
-            }))
-            .chain(
-                [LimbPass::Unpack, LimbPass::Pack]
-                    .map(|pass| (Pass::Limbs(pass), pass.kernel(), pass.blocks(self.layout))),
-            )
-            .collect()
-    }
-}
-
-impl GpuLayout {
-    /// The kernels of a plan, for tools that look at them without a device.
-    pub fn kernels(&self, encoding: &Encoding) -> Vec<Kernel> {
-        let (tables, _) = Tables::build(encoding, self);
-        let kernels = KernelGenerator { encoding, layout: self, tables: &tables }.kernels();
-        kernels.into_iter().map(|(_, kernel, _)| kernel).collect()
-    }
-}
-
 impl DevicePlan {
-    /// The 64-bit words of the small buffers, for batches of one step.
-    pub const OTHER_WORDS: usize = (Control::WORDS + NO_SUBTRAHEND.len()) / 2;
-
-    /// For batches of at most `batch` steps.
+    /// Compiles the [plain passes](GpuLayout::plain_passes), and allocates their matrices.
     pub fn open(
         encoding: &Encoding,
         layout: &GpuLayout,
         gpu: &GpuInfo,
-        (tables, contents): &(Tables, Vec<u32>),
+        (offsets, contents): &(Tables, Vec<u32>),
         roundoff_floor: f64,
-        batch: usize,
     ) -> Result<Self, Error> {
         let queue = Queue::open(gpu)?;
-        let (passes, kernels): (Vec<_>, Vec<_>) = KernelGenerator { encoding, layout, tables }
-            .kernels()
-            .into_iter()
-            .map(|(pass, kernel, blocks)| ((pass, blocks), kernel))
-            .unzip();
-        let programs = passes.into_iter().zip(queue.compile(&kernels)?);
-        Ok(Self {
-            programs: programs.map(|((pass, blocks), program)| (pass, program, blocks)).collect(),
-            tables: queue.upload(contents)?,
-            work: [queue.allocate(layout.work_len())?, queue.allocate(layout.work_len())?],
-            control: queue.allocate(Control::WORDS)?,
-            steps: queue.allocate(batch * NO_SUBTRAHEND.len())?,
-            roundoff_floor: encode_roundoff(encoding.engine, roundoff_floor),
-            first_row: 0,
-            first_column: 0,
+        let mut plan = Self {
             encoding: encoding.clone(),
             layout: layout.clone(),
+            matrices: Vec::new(),
+            slots: Vec::new(),
+            first_row: 0,
+            first_column: 0,
+            spare: None,
+            programs: Vec::new(),
+            offsets: offsets.clone(),
+            tables: queue.upload(contents)?,
+            control: queue.allocate(Control::WORDS)?,
+            roundoff_floor: encode_roundoff(encoding.engine, roundoff_floor),
             queue,
-        })
+        };
+        plan.compile(&layout.plain_passes())?;
+        plan.reserve_matrices(layout.least_matrices())?;
+        Ok(plan)
     }
 
     /// Another plan on the same card, which shares the kernels and the tables.
     pub fn twin(&self) -> Result<Self, Error> {
         self.queue.finish()?;
         let queue = Queue::open(self.queue.info())?;
-        Ok(Self {
-            programs: self.programs.clone(),
-            tables: self.tables.clone(),
-            work: [queue.allocate(self.work[0].len())?, queue.allocate(self.work[1].len())?],
-            control: queue.allocate(self.control.len())?,
-            steps: queue.allocate(self.steps.len())?,
+        let mut twin = Self {
             encoding: self.encoding.clone(),
             layout: self.layout.clone(),
+            matrices: Vec::new(),
+            slots: Vec::new(),
+            spare: None,
+            programs: self.programs.clone(),
+            offsets: self.offsets.clone(),
+            tables: self.tables.clone(),
+            control: queue.allocate(Control::WORDS)?,
             queue,
             ..*self
-        })
+        };
+        twin.reserve_matrices(self.matrices.len())?;
+        Ok(twin)
     }
 
-    /// Room for a slot, or for its column slab. It holds zero.
+    /// Compiles those of the `passes` that are new, side by side.
+    pub fn compile(&mut self, passes: &[Pass]) -> Result<(), Error> {
+        let Self { encoding, layout, offsets, programs, .. } = &*self;
+        let generator = KernelGenerator { encoding, layout, tables: offsets };
+        let (mut kernels, mut uses) = (Vec::new(), Vec::new());
+        for &pass in passes.iter().filter(|&&pass| programs.iter().all(|it| it.0 != pass)) {
+            for (kernel, blocks) in generator.kernels(pass) {
+                kernels.push(kernel);
+                uses.push((pass, blocks));
+            }
+        }
+        if !kernels.is_empty() {
+            let compiled = uses.into_iter().zip(self.queue.compile(&kernels)?);
+            self.programs.extend(compiled.map(|((pass, blocks), program)| (pass, program, blocks)));
+        }
+        Ok(())
+    }
+
+    /// Adds matrices until there are `count`.
+    pub fn reserve_matrices(&mut self, count: usize) -> Result<(), Error> {
+        while self.matrices.len() < count {
+            self.matrices.push(self.queue.allocate(self.layout.batched(self.layout.matrix_len()))?);
+        }
+        Ok(())
+    }
+
+    /// A buffer for a slot. It holds zero.
     pub fn new_slot(&self) -> Result<Buffer<i64>, Error> {
-        Ok(self.queue.allocate(self.layout.slot_len())?)
+        Ok(self.queue.allocate(self.layout.batched(self.layout.slot_len()))?)
     }
 
     pub fn run(&self, launches: &[Launch]) -> Result<(), Error> {
         Ok(self.queue.run(launches)?)
     }
 
-    fn launches(&self, pass: Pass, args: &[Arg]) -> Vec<Launch> {
-        let programs = self.programs.iter().filter(|(compiled, ..)| *compiled == pass);
-        programs.flat_map(|(_, program, blocks)| self.spread(program, *blocks, args)).collect()
-    }
-
-    /// The launches of a kernel, each taking `args` and then the number of its first block.
-    pub fn spread(&self, program: &Program, blocks: u32, args: &[Arg]) -> Vec<Launch> {
+    /// The launches of a pass, each taking `args` and then the number of its first block. A pass
+    /// that the layout lacks has none.
+    pub fn launches(&self, pass: Pass, args: &[Arg]) -> Vec<Launch> {
         let most = BLOCKS_PER_UNIT * self.queue.info().compute_units;
-        let each = blocks.div_ceil(blocks.div_ceil(most));
-        let launch = |first: u32| {
-            Launch::new(program, each.min(blocks - first), &[args, &[first.into()]].concat())
-        };
-        (0..blocks).step_by(each as usize).map(launch).collect()
-    }
-
-    /// The argument for [`KernelGenerator::slab_start`], if the kernels take one.
-    fn slab_start(&self, start: u32) -> Option<Arg> {
-        self.layout.is_split().then(|| start.into())
-    }
-
-    /// `words` is a slot, or for the fused pass the mailbox.
-    pub fn columns(
-        &self,
-        pass: ColumnPass,
-        work: &Buffer<i64>,
-        words: &Buffer<i64>,
-        step: usize,
-    ) -> Vec<Launch> {
-        let mut args = vec![(&self.tables).into(), work.into(), words.into()];
-        args.extend([&self.control, &self.steps].map(Arg::from));
-        args.extend([self.roundoff_floor, step as u32].map(Arg::from));
-        args.extend(self.slab_start(self.first_column / self.layout.width()));
-        self.launches(Pass::Columns(pass), &args)
-    }
-
-    /// All that happens between two column passes. A plan with no middle pass launches none.
-    pub fn rows(&self, product: RowPass) -> Vec<Launch> {
-        let operands = if product == RowPass::Multiply { &self.work[..] } else { &self.work[..1] };
-        let launches = |pass, work: &[Buffer<i64>]| {
-            let mut args = vec![Arg::from(&self.tables)];
-            args.extend(work.iter().map(Arg::from).chain(self.slab_start(self.first_row)));
-            self.launches(Pass::Rows(pass), &args)
-        };
-        let descents = operands.chunks(1).flat_map(|work| launches(RowPass::MiddleForward, work));
-        descents
-            .chain(launches(product, operands))
-            .chain(launches(RowPass::MiddleInverse, &operands[..1]))
-            .collect()
-    }
-
-    /// Converts between a slot and the limbs in the second work buffer.
-    pub fn convert(&self, pass: LimbPass, slot: &Buffer<i64>, count: usize) -> Result<(), Error> {
-        if pass == LimbPass::Unpack {
-            self.queue.clear(slot)?;
+        let mut launches = Vec::new();
+        for (_, program, blocks) in self.programs.iter().filter(|it| it.0 == pass) {
+            let each = blocks.div_ceil(blocks.div_ceil(most));
+            launches.extend((0..*blocks).step_by(each as usize).map(|first| {
+                Launch::new(program, each.min(blocks - first), &[args, &[first.into()]].concat())
+            }));
         }
-        let numbers = pass.numbers(&self.encoding, &self.layout, self.first_column, count);
-        let args = [&[(&self.work[1]).into(), slot.into()][..], &numbers].concat();
-        self.run(&self.launches(Pass::Limbs(pass), &args))
+        launches
     }
 
-    /// Sets a slot to this plan's column slab of a residue.
-    pub fn write_slab(&self, slot: &Buffer<i64>, limbs: &[u64]) -> Result<(), Error> {
-        let own = assembly::gather(&self.encoding, &self.layout, self.first_column, limbs);
-        self.queue.write(&self.work[1], 0, bytemuck::cast_slice(&own))?;
-        self.convert(LimbPass::Unpack, slot, own.len() - 1)
+    /// The launches of a pass that takes the tables before `args`, and its slab's `start` after them.
+    fn on_slab(&self, pass: Pass, args: impl IntoIterator<Item = Arg>, start: u32) -> Vec<Launch> {
+        let start = self.layout.is_split().then(|| start.into());
+        self.launches(
+            pass,
+            &Vec::from_iter([(&self.tables).into()].into_iter().chain(args).chain(start)),
+        )
     }
 
-    /// Fills this plan's segments of a residue from a slot.
-    pub fn read_slab(&self, slot: &Buffer<i64>, segments: Vec<Segment>) -> Result<(), Error> {
-        let count = segments.len() * segment_pitch(&self.encoding, &self.layout);
-        self.convert(LimbPass::Pack, slot, count)?;
-        let mut packed = vec![0; count + packed_spills(self.layout.held_words())];
-        self.queue.read(&self.work[1], 0, bytemuck::cast_slice_mut(&mut packed))?;
-        assembly::scatter(&self.encoding, &self.layout, &packed, segments);
+    fn columns(&self, pass: ColumnPass, buffers: [&Buffer<i64>; 3], args: &[Arg]) -> Vec<Launch> {
+        let args = buffers.map(Arg::from).into_iter().chain(args.iter().cloned());
+        self.on_slab(Pass::Columns(pass), args, self.first_column / self.layout.width())
+    }
+
+    /// Takes a slot through the forward column pass, to the matrix `to`. `scratch` is another
+    /// matrix, or the same if the layout works in place.
+    pub fn forward(&self, slot: usize, scratch: usize, to: usize) -> Result<(), Error> {
+        let buffers = [&self.matrices[scratch], &self.matrices[to], &self.slots[slot]];
+        self.run(&self.columns(ColumnPass::Forward, buffers, &[]))
+    }
+
+    /// Takes the matrix `from` through the inverse column pass, to the slot of a product.
+    pub fn inverse(&self, from: usize, product: &Product) -> Result<(), Error> {
+        let mut args =
+            vec![(&self.control).into(), self.roundoff_floor.into(), product.multiplier.into()];
+        args.extend(subtrahend_words(&self.layout, product.subtrahend).map(Arg::from));
+        let buffers = [&self.matrices[from], &self.matrices[from], &self.slots[product.to]];
+        self.run(&self.columns(ColumnPass::Inverse, buffers, &args))
+    }
+
+    /// The fused column pass from one matrix to another.
+    pub fn fused(
+        &self,
+        [from, to]: [usize; 2],
+        multiplier: u32,
+        mailbox: &Buffer<i64>,
+        subtrahends: &Buffer<u32>,
+    ) -> Vec<Launch> {
+        let pass = if multiplier == 1 { ColumnPass::Fused } else { ColumnPass::FusedScaled };
+        let args = [
+            (&self.control).into(),
+            self.roundoff_floor.into(),
+            multiplier.into(),
+            subtrahends.into(),
+        ];
+        self.columns(pass, [&self.matrices[from], &self.matrices[to], mailbox], &args)
+    }
+
+    /// Sets the slot `to` to `a` ± `b`, carried.
+    pub fn sum(&mut self, to: usize, a: usize, sign: Sign, b: usize) -> Result<(), Error> {
+        self.compile(&[Pass::Columns(ColumnPass::Sum)])?;
+        // A tile reads the carries of the tile before, which must not have been replaced.
+        let spare = match to == a || to == b {
+            true => Some(self.spare.take().map_or_else(|| self.new_slot(), Ok)?),
+            false => None,
+        };
+        let buffers = [spare.as_ref().unwrap_or(&self.slots[to]), &self.slots[a], &self.slots[b]];
+        self.run(&self.columns(
+            ColumnPass::Sum,
+            buffers,
+            &[u32::from(sign == Sign::Minus).into()],
+        ))?;
+        if let Some(spare) = spare {
+            self.spare = Some(std::mem::replace(&mut self.slots[to], spare));
+        }
         Ok(())
     }
 
-    pub fn start_list(&self, steps: &[Option<Subtrahend>]) -> Result<(), Error> {
-        let GpuLayout { rows, columns, .. } = self.layout;
-        let width = self.layout.width();
-        let words = steps.iter().flat_map(|step| {
-            step.map_or(NO_SUBTRAHEND, |Subtrahend { word, value }| {
-                let (row, column) = (word / columns, word % columns);
-                [column / width, row % rows, column % width * 2 + row / rows, value.ilog2()]
-            })
-        });
-        self.queue.write(&self.steps, 0, &words.collect::<Vec<_>>())?;
+    /// A pass between the column passes, on factors that name matrices.
+    pub fn rows(&self, pass: RowPass, to: usize, factors: [Operand; 2]) -> Vec<Launch> {
+        let matrix = |index: usize| Arg::from(&self.matrices[index]);
+        let mut args = vec![matrix(to)];
+        for (Operand { slot, other }, &is_sum) in factors.into_iter().zip(pass.factors()) {
+            let (sign, term) = other.unzip();
+            args.push(matrix(slot));
+            if is_sum {
+                args.extend([matrix(term.unwrap_or(slot)), sign_word(sign).into()]);
+            }
+        }
+        self.on_slab(Pass::Rows(pass), args, self.first_row)
+    }
+
+    /// A middle pass from one matrix to another, if the layout has such passes.
+    pub fn middle(&self, pass: RowPass, from: usize, to: usize) -> Vec<Launch> {
+        self.rows(pass, to, [from.into(); 2])
+    }
+
+    /// All the passes between two column passes, for a row slab: squares matrix 0, or multiplies it
+    /// by matrix 1.
+    pub fn multiply_rows(&self, squares: bool) -> Result<(), Error> {
+        let (pass, factors) = if squares { (RowPass::Square, 1) } else { (RowPass::Multiply, 2) };
+        (0..factors).try_for_each(|at| self.run(&self.middle(RowPass::MiddleForward, at, at)))?;
+        self.run(&self.rows(pass, 0, [0.into(), 1.into()]))?;
+        self.run(&self.middle(RowPass::MiddleInverse, 0, 0))
+    }
+
+    /// Runs a kernel with the blocks of `like` on the matrix [`LIMBS`], which has `count` limbs.
+    pub fn on_limbs(
+        &self,
+        pass: Pass,
+        like: LimbPass,
+        args: &[Arg],
+        count: usize,
+    ) -> Result<(), Error> {
+        let numbers = like.numbers(&self.encoding, &self.layout, self.first_column, count);
+        self.run(
+            &self.launches(pass, &[&[(&self.matrices[LIMBS]).into()], args, &numbers].concat()),
+        )
+    }
+
+    /// Sets a member of a slot to `count` limbs of the matrix [`LIMBS`]: those from `first` on, or
+    /// else those after the first, which is the limb that comes before them.
+    pub fn unpack(
+        &self,
+        slot: usize,
+        member: usize,
+        first: Option<usize>,
+        count: usize,
+    ) -> Result<(), Error> {
+        let len = self.layout.slot_len();
+        let numbers =
+            [member * len, (member + 1) * len, first.unwrap_or(0), first.is_some().into()];
+        let args =
+            [(&self.slots[slot]).into()].into_iter().chain(numbers.map(|it| (it as u32).into()));
+        self.on_limbs(Pass::Limbs(LimbPass::Unpack), LimbPass::Unpack, &Vec::from_iter(args), count)
+    }
+
+    /// Packs a member of a slot into `count` limbs of the matrix [`LIMBS`], and their spills.
+    pub fn pack(&self, slot: usize, member: usize, count: usize) -> Result<(), Error> {
+        let args = [(&self.slots[slot]).into(), ((member * self.layout.slot_len()) as u32).into()];
+        self.on_limbs(Pass::Limbs(LimbPass::Pack), LimbPass::Pack, &args, count)
+    }
+
+    /// Waits, and fills `limbs` from the matrix [`LIMBS`].
+    pub fn read_limbs(&self, limbs: &mut [u64]) -> Result<(), Error> {
+        Ok(self.queue.read(&self.matrices[LIMBS], 0, bytemuck::cast_slice_mut(limbs))?)
+    }
+
+    pub fn start_list(&self) -> Result<(), Error> {
         Ok(self.queue.clear(&self.control)?)
     }
 
-    /// Waits for the plans that shared a batch, and tells how it went.
+    /// Waits for the plans that shared a list, and tells how it went.
     pub fn end_list<'a>(plans: impl IntoIterator<Item = &'a Self>) -> Result<Outcome, Error> {
         let mut roundoff = 0.0_f64;
         for plan in plans {
@@ -237,19 +296,18 @@ impl DevicePlan {
             if control[Control::STALLED as usize] != 0 {
                 return Ok(Outcome::Stalled);
             }
-            roundoff = roundoff
-                .max(decode_roundoff(plan.encoding.engine, control[Control::ROUNDOFF as usize]));
+            let worst = control[Control::ROUNDOFF as usize];
+            roundoff = roundoff.max(decode_roundoff(plan.encoding.engine, worst));
         }
         Ok(Outcome::Done { roundoff })
     }
 
-    /// As [`Backend::kernels`](crate::backend::Backend::kernels).
+    /// The names of the kernels that plain squarings run, and of the others that are compiled.
     pub fn kernels(&self) -> [Vec<String>; 2] {
-        [false, true].map(|multiplies| {
-            let programs = self
-                .programs
-                .iter()
-                .filter(|(pass, ..)| (*pass == Pass::Rows(RowPass::Multiply)) == multiplies);
+        let plain = self.layout.plain_passes();
+        let squares = |pass| plain.contains(&pass) && pass != Pass::Rows(RowPass::Multiply);
+        [true, false].map(|wanted| {
+            let programs = self.programs.iter().filter(|it| squares(it.0) == wanted);
             programs.map(|(_, program, _)| program.name().to_owned()).collect()
         })
     }

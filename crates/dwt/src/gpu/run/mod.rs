@@ -2,4 +2,5 @@
 
 pub mod device_plan;
 pub mod integers;
+pub mod liveness;
 pub mod single;

@@ -1,33 +1,54 @@
-//! A plan that one card holds whole: its slots, and the order of its launches.
+//! A plan that one card holds whole: the order of a list's launches, and the matrices they use.
+//!
+//! A product is a row pass and then a column pass. If later products are all that want its result,
+//! the column pass is the fused one, and the result stays a matrix that their row passes read. So
+//! digits are stored only where a list ends, or where a copy or a carried sum needs them.
 
-use residuum_device::{Buffer, GpuInfo, Launch, Sequence};
+use residuum_device::{Buffer, Classify, ErrorClass, GpuInfo, Launch, Sequence};
 
-use super::device_plan::DevicePlan;
+use super::device_plan::{DevicePlan, LIMBS};
+use super::liveness::{Repeated, analyse};
 use crate::arithmetic::encoding::Encoding;
-use crate::backend::{Backend, MAX_LIST, Outcome, Subtrahend};
+use crate::backend::{Backend, Instruction, MAX_LIST, Operand, Outcome, Product};
 use crate::error::Error;
-use crate::gpu::kernels::columns::ColumnPass;
-use crate::gpu::kernels::limbs::{self, LimbPass};
+use crate::gpu::kernels::carry::subtrahend_words;
+use crate::gpu::kernels::limbs;
 use crate::gpu::kernels::rows::RowPass;
 use crate::gpu::layout::matrix::GpuLayout;
 use crate::gpu::layout::tables::Tables;
 
-/// The words that one prepared sequence squares, so that it lasts a few milliseconds at most.
-const SEQUENCE_WORDS: u32 = 1 << 27;
-const MAX_SEQUENCE_STEPS: u32 = 64;
+/// The words that one prepared sequence multiplies, so that it lasts a few milliseconds at most.
+const SEQUENCE_WORDS: usize = 1 << 27;
+const MAX_SEQUENCE_STEPS: usize = 64;
 
 const FIRST_STALL_PENALTY: u64 = 32;
 
 pub struct GpuBackend {
-    plan: DevicePlan,
+    pub plan: DevicePlan,
     mailbox: Buffer<i64>,
-    slots: Vec<Buffer<i64>>,
-    /// The lists still to be run with the column kernels that never wait, and how many the
-    /// next stall will cost. One stall may be chance, but a card that keeps stalling soon stays unfused.
+    /// The subtrahend of each fused column pass in the list.
+    subtrahends: Buffer<u32>,
+    /// By slot: the matrix that has its value ready for the row pass, while the list has a use for it.
+    ready: Vec<Option<usize>>,
+    /// By slot: the matrix that keeps its leaves.
+    kept: Vec<Option<usize>>,
+    /// The lists still to be run with the column kernels that never wait, and how many the next
+    /// stall will cost. One stall may be chance, but a card that keeps stalling soon stays unfused.
     unfused_lists: u64,
     stall_penalty: u64,
-    /// A run of fused steps, and their number.
-    sequence: Option<(Sequence, usize)>,
+    /// The last step that was repeated often, with its launches prepared.
+    sequence: Option<(Step, Sequence)>,
+}
+
+/// The passes of one product, by the matrices that they use.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Step {
+    pass: RowPass,
+    factors: [Operand; 2],
+    /// Where the row pass writes, and the inverse middle pass.
+    targets: [usize; 2],
+    /// Where the fused column pass writes, if that follows, and its multiplier.
+    fused: Option<(usize, u32)>,
 }
 
 impl GpuBackend {
@@ -38,10 +59,12 @@ impl GpuBackend {
         roundoff_floor: f64,
     ) -> Result<Self, Error> {
         let tables = Tables::build(encoding, layout);
-        let plan = DevicePlan::open(encoding, layout, gpu, &tables, roundoff_floor, MAX_LIST)?;
+        let plan = DevicePlan::open(encoding, layout, gpu, &tables, roundoff_floor)?;
         Ok(Self {
-            mailbox: plan.queue.allocate(layout.mailbox_len())?,
-            slots: Vec::new(),
+            mailbox: plan.queue.allocate(layout.batched(layout.mailbox_len()))?,
+            subtrahends: plan.queue.allocate(4 * MAX_LIST)?,
+            ready: Vec::new(),
+            kept: Vec::new(),
             unfused_lists: if layout.tuning.spin_limit > 0 { 0 } else { u64::MAX },
             stall_penalty: FIRST_STALL_PENALTY,
             sequence: None,
@@ -49,124 +72,298 @@ impl GpuBackend {
         })
     }
 
-    pub fn plan(&self) -> &DevicePlan {
-        &self.plan
-    }
-
-    pub fn slot(&self, slot: usize) -> &Buffer<i64> {
-        &self.slots[slot]
-    }
-
-    /// Enqueues the square of one slot or the product of two, as the first step of a batch.
-    pub fn launch_product(&self, to: usize, factors: &[usize]) -> Result<(), Error> {
-        for (operand, &slot) in factors.iter().enumerate() {
-            self.columns(ColumnPass::Forward, operand, slot, 0)?;
-        }
-        let product = if factors.len() == 1 { RowPass::Square } else { RowPass::Multiply };
-        self.plan.run(&self.plan.rows(product))?;
-        self.columns(ColumnPass::Inverse, 0, to, 0)
-    }
-
-    fn columns(
-        &self,
-        pass: ColumnPass,
-        operand: usize,
-        slot: usize,
-        step: usize,
+    /// Enqueues a list. Unless it is `fused`, every result becomes digits, no block waits for
+    /// another, and no matrix outlasts its product.
+    pub fn enqueue(
+        &mut self,
+        list: &[Instruction],
+        outputs: &[usize],
+        fused: bool,
     ) -> Result<(), Error> {
-        let plan = &self.plan;
-        plan.run(&plan.columns(pass, &plan.work[operand], &self.slots[slot], step))
-    }
-
-    fn fused_step(&self) -> Vec<Launch> {
-        let plan = &self.plan;
-        let columns = plan.columns(ColumnPass::Fused, &plan.work[0], &self.mailbox, 0);
-        [plan.rows(RowPass::Square), columns].concat()
-    }
-
-    /// Runs `count` fused steps. They all launch alike, since the tickets tell them apart.
-    fn run_fused(&mut self, count: usize) -> Result<(), Error> {
-        let (step, DevicePlan { queue, layout, .. }) = (self.fused_step(), &self.plan);
-        let length = (SEQUENCE_WORDS / layout.words()).clamp(1, MAX_SEQUENCE_STEPS) as usize;
-        if self.sequence.is_none() && count >= length {
-            self.sequence = Some((queue.prepare(&vec![step.clone(); length].concat())?, length));
+        let analysed = analyse(list, outputs, self.plan.slots.len());
+        self.ready.fill(None);
+        if fused {
+            self.start_fused(list, &analysed)?;
         }
-        queue.clear(&self.mailbox)?;
-        let mut left = count;
-        while let Some((sequence, length)) =
-            self.sequence.as_ref().filter(|(_, length)| left >= *length)
+        let mut rest = list;
+        for Repeated { instruction, count, stays_transformed, last_uses } in analysed {
+            let own = rest.split_off(..count).expect("the counts add up to the list");
+            match instruction {
+                Instruction::Product(last) if fused => {
+                    self.repeat(&last, count - 1)?;
+                    self.multiply(&last, &last_uses, stays_transformed)?;
+                    continue;
+                }
+                Instruction::Product(_) => {
+                    for product in own.iter().filter_map(as_product) {
+                        self.multiply(product, &Vec::from_iter(terms(product)), false)?;
+                    }
+                }
+                Instruction::Sum { to, a, sign, b } => self.plan.sum(to, a, sign, b)?,
+                Instruction::Copy { to, from } => {
+                    self.plan.queue.copy(&self.plan.slots[to], &self.plan.slots[from])?;
+                }
+                Instruction::Transform { slot } => {
+                    self.keep(slot)?;
+                    if !fused || last_uses.contains(&slot) {
+                        self.ready[slot] = None;
+                    }
+                }
+            }
+            instruction.target().into_iter().for_each(|to| self.forget(to));
+        }
+        Ok(())
+    }
+
+    /// Readies the mailbox and the subtrahends for a list's fused column passes. Those tell their
+    /// place in the list by their tickets, and so all launch alike.
+    fn start_fused(&self, mut list: &[Instruction], analysed: &[Repeated]) -> Result<(), Error> {
+        let mut words = Vec::new();
+        for repeated in analysed {
+            let own = list.split_off(..repeated.count).expect("the counts add up to the list");
+            let fused = &own[..own.len() - usize::from(!repeated.stays_transformed)];
+            let subtrahends = fused.iter().filter_map(as_product).map(|it| it.subtrahend);
+            words.extend(subtrahends.flat_map(|it| subtrahend_words(&self.plan.layout, it)));
+        }
+        if !words.is_empty() {
+            self.plan.queue.write(&self.subtrahends, 0, &words)?;
+            self.plan.queue.clear(&self.mailbox)?;
+        }
+        Ok(())
+    }
+
+    /// Enqueues a product, after which the `last_uses` are no longer wanted as factors.
+    fn multiply(
+        &mut self,
+        product: &Product,
+        last_uses: &[usize],
+        fused: bool,
+    ) -> Result<(), Error> {
+        let step = self.place(product, last_uses, fused)?;
+        self.plan.run(&self.launches(step))?;
+        if fused { Ok(()) } else { self.plan.inverse(step.targets[1], product) }
+    }
+
+    /// Enqueues a product `count` times with the fused column pass. Once it leaves every value in
+    /// the matrix where it found it, the launches are all alike, and are replayed.
+    fn repeat(&mut self, product: &Product, count: usize) -> Result<(), Error> {
+        let layout = &self.plan.layout;
+        let words = layout.batched(layout.words() as usize);
+        let length = (SEQUENCE_WORDS / words).clamp(1, MAX_SEQUENCE_STEPS);
+        for left in (1..=count).rev() {
+            let before = (self.ready.clone(), self.kept[product.to]);
+            let step = self.place(product, &[], true)?;
+            let launches = self.launches(step);
+            if before.0 != self.ready || before.1.is_some() {
+                self.plan.run(&launches)?;
+                continue;
+            }
+            let (queue, times) = (&self.plan.queue, |count| vec![launches.clone(); count].concat());
+            if left >= length {
+                let prepared = self.sequence.take().filter(|it| it.0 == step);
+                let prepare = || queue.prepare(&times(length)).map(|sequence| (step, sequence));
+                let (_, sequence) = self.sequence.insert(prepared.map_or_else(prepare, Ok)?);
+                (0..left / length).try_for_each(|_| queue.replay(sequence))?;
+            }
+            return self.plan.run(&times(left % length));
+        }
+        Ok(())
+    }
+
+    /// Chooses the matrices of a product, and enqueues the forward passes of factors that are only digits.
+    fn place(
+        &mut self,
+        product: &Product,
+        last_uses: &[usize],
+        fused: bool,
+    ) -> Result<Step, Error> {
+        let Product { to, left, right, multiplier, .. } = *product;
+        let leaves = |it: Operand| self.kept[it.slot].filter(|_| it.other.is_none());
+        let (mut pass, mut factors) = match right.map(|right| (right, leaves(left), leaves(right)))
         {
-            queue.replay(sequence)?;
-            left -= length;
+            Some((_, _, Some(leaves))) => (RowPass::MultiplyKept, [left, leaves.into()]),
+            Some((right, Some(leaves), _)) => (RowPass::MultiplyKept, [right, leaves.into()]),
+            Some((right, ..)) => (RowPass::Multiply, [left, right]),
+            None => (RowPass::Square, [left; 2]),
+        };
+        if pass == RowPass::Square && left.other.is_some() {
+            pass = RowPass::SquareSum;
         }
-        Ok(queue.run(&vec![step; left].concat())?)
+        for factor in &mut factors[..if pass == RowPass::MultiplyKept { 1 } else { 2 }] {
+            factor.slots().try_for_each(|slot| self.make_ready(slot))?;
+            *factor = factor.map(|slot| self.ready[slot].expect("it was made ready"));
+        }
+        let busy: Vec<_> = factors.iter().flat_map(|factor| factor.slots()).collect();
+        last_uses.iter().for_each(|&slot| self.ready[slot] = None);
+        self.forget(to);
+
+        // In place, the row pass overwrites a term of its first factor if nothing reads that later.
+        let is_in_place = self.plan.layout.is_in_place();
+        let spent = |[first, second]: [Operand; 2]| {
+            let is_reread =
+                |matrix| pass == RowPass::Multiply && second.slots().any(|it| it == matrix);
+            first.slots().find(|&matrix| is_in_place && self.is_free(matrix) && !is_reread(matrix))
+        };
+        // Otherwise a sum goes first, where it was measured to cost less.
+        let swapped = [factors[1], factors[0]];
+        let rank = |factors: [Operand; 2]| (spent(factors).is_some(), factors[0].other.is_some());
+        if pass == RowPass::Multiply && rank(swapped) > rank(factors) {
+            factors = swapped;
+        }
+        let mut targets = [spent(factors).map_or_else(|| self.free_matrix(&busy), Ok)?; 2];
+        if self.plan.layout.has_middle() {
+            targets[1] = self.matrix_after(targets[0])?;
+        }
+        if fused {
+            self.ready[to] = Some(self.matrix_after(targets[1])?);
+        }
+        Ok(Step { pass, factors, targets, fused: self.ready[to].map(|to| (to, multiplier)) })
     }
 
-    fn end_list(&mut self) -> Result<Outcome, Error> {
-        let outcome = DevicePlan::end_list([&self.plan])?;
-        if outcome == Outcome::Stalled {
-            self.unfused_lists = self.stall_penalty;
-            self.stall_penalty = self.stall_penalty.saturating_mul(FIRST_STALL_PENALTY);
+    fn launches(
+        &self,
+        Step { pass, factors, targets: [first, second], fused }: Step,
+    ) -> Vec<Launch> {
+        let plan = &self.plan;
+        let mut launches = plan.rows(pass, first, factors);
+        launches.extend(plan.middle(RowPass::MiddleInverse, first, second));
+        if let Some((to, multiplier)) = fused {
+            launches.extend(plan.fused([second, to], multiplier, &self.mailbox, &self.subtrahends));
+            launches.extend(plan.middle(RowPass::MiddleForward, to, to));
         }
-        Ok(outcome)
+        launches
+    }
+
+    /// Takes a slot's digits as far as the row pass, unless a matrix has them so.
+    fn make_ready(&mut self, slot: usize) -> Result<(), Error> {
+        if self.ready[slot].is_none() {
+            let to = self.free_matrix(&[])?;
+            let scratch = self.matrix_after(to)?;
+            self.plan.forward(slot, scratch, to)?;
+            self.plan.run(&self.plan.middle(RowPass::MiddleForward, to, to))?;
+            self.ready[slot] = Some(to);
+        }
+        Ok(())
+    }
+
+    /// Keeps a slot's leaves, in a matrix that plain products and limbs never need.
+    fn keep(&mut self, slot: usize) -> Result<(), Error> {
+        if self.kept[slot].is_none() {
+            self.make_ready(slot)?;
+            let from = self.ready[slot].expect("it was made ready");
+            let to = self.free_matrix(&Vec::from_iter(0..self.plan.layout.least_matrices()))?;
+            self.plan.run(&self.plan.rows(RowPass::Transform, to, [from.into(); 2]))?;
+            self.kept[slot] = Some(to);
+        }
+        Ok(())
+    }
+
+    /// Frees the matrices of a slot that is overwritten.
+    fn forget(&mut self, slot: usize) {
+        (self.ready[slot], self.kept[slot]) = (None, None);
+    }
+
+    fn is_free(&self, matrix: usize) -> bool {
+        !self.ready.contains(&Some(matrix)) && !self.kept.contains(&Some(matrix))
+    }
+
+    /// The first matrix that holds no value and is not `busy`, allocated if need be.
+    fn free_matrix(&mut self, busy: &[usize]) -> Result<usize, Error> {
+        let free =
+            (0..).find(|it| self.is_free(*it) && !busy.contains(it)).expect("the range is endless");
+        self.plan.reserve_matrices(free + 1)?;
+        Ok(free)
+    }
+
+    /// Where a pass may write that changes the bands of the matrix `from`.
+    fn matrix_after(&mut self, from: usize) -> Result<usize, Error> {
+        if self.plan.layout.is_in_place() { Ok(from) } else { self.free_matrix(&[from]) }
+    }
+
+    /// Gives back the memory of the matrices that only lists with many live values have needed.
+    fn shrink(&mut self) {
+        let needed = self.kept.iter().flatten().map(|matrix| matrix + 1).max().unwrap_or(0);
+        self.plan.matrices.truncate(needed.max(self.plan.layout.least_matrices()));
+        self.sequence = None;
+    }
+}
+
+fn as_product(instruction: &Instruction) -> Option<&Product> {
+    if let Instruction::Product(product) = instruction { Some(product) } else { None }
+}
+
+/// The slots that a product reads.
+fn terms(product: &Product) -> impl Iterator<Item = usize> {
+    product.left.slots().chain(product.right.into_iter().flat_map(Operand::slots))
+}
+
+/// Whether the [plain passes](GpuLayout::plain_passes) can do an instruction.
+fn is_plain(instruction: &Instruction) -> bool {
+    match *instruction {
+        Instruction::Product(Product { left, multiplier, .. }) => {
+            multiplier == 1 && left.other.is_none()
+        }
+        other => matches!(other, Instruction::Copy { .. }),
     }
 }
 
 impl Backend for GpuBackend {
     fn add_slot(&mut self) -> Result<(), Error> {
-        self.slots.push(self.plan.new_slot()?);
+        self.shrink();
+        self.plan.slots.push(self.plan.new_slot()?);
+        self.ready.push(None);
+        self.kept.push(None);
         Ok(())
     }
 
-    fn write(&mut self, slot: usize, _member: usize, limbs: &[u64]) -> Result<(), Error> {
-        let DevicePlan { queue, encoding, work, .. } = &self.plan;
+    fn write(&mut self, slot: usize, member: usize, limbs: &[u64]) -> Result<(), Error> {
+        self.forget(slot);
+        let DevicePlan { queue, encoding, matrices, .. } = &self.plan;
         let before = [encoding.modulus.limb_before(limbs)];
         let parts = [((0..1).into(), &before[..]), ((1..1 + limbs.len()).into(), limbs)];
-        queue
-            .write_regions(&work[1], parts.map(|(at, limbs)| (at, bytemuck::cast_slice(limbs))))?;
-        self.plan.convert(LimbPass::Unpack, &self.slots[slot], limbs.len())
+        queue.write_regions(
+            &matrices[LIMBS],
+            parts.map(|(at, limbs)| (at, bytemuck::cast_slice(limbs))),
+        )?;
+        self.plan.unpack(slot, member, None, limbs.len())
     }
 
-    fn read(&mut self, slot: usize, _member: usize, limbs: &mut Vec<u64>) -> Result<(), Error> {
-        let DevicePlan { queue, encoding, work, .. } = &self.plan;
-        let [whole, packed] = limbs::packed_lengths(encoding);
-        self.plan.convert(LimbPass::Pack, &self.slots[slot], whole)?;
+    fn read(&mut self, slot: usize, member: usize, limbs: &mut Vec<u64>) -> Result<(), Error> {
+        let [whole, packed] = limbs::packed_lengths(&self.plan.encoding);
+        self.plan.pack(slot, member, whole)?;
         limbs.resize(packed, 0);
-        queue.read(&work[1], 0, bytemuck::cast_slice_mut(limbs))?;
-        limbs::add_spills(encoding, limbs);
+        self.plan.read_limbs(limbs)?;
+        limbs::add_spills(&self.plan.encoding, limbs);
         Ok(())
     }
 
-    fn copy(&mut self, to: usize, from: usize) -> Result<(), Error> {
-        Ok(self.plan.queue.copy(&self.slots[to], &self.slots[from])?)
-    }
-
-    fn square(
-        &mut self,
-        to: usize,
-        from: usize,
-        steps: &[Option<Subtrahend>],
-    ) -> Result<Outcome, Error> {
-        self.plan.start_list(steps)?;
-        let (rows, last) = (self.plan.rows(RowPass::Square), steps.len() - 1);
-        let first_split = if self.unfused_lists == 0 { last } else { 0 };
-        self.unfused_lists = self.unfused_lists.saturating_sub(1);
-        for step in first_split..=last {
-            let source = if step == first_split { from } else { to };
-            self.columns(ColumnPass::Forward, 0, source, step)?;
-            if first_split > 0 {
-                self.run_fused(first_split)?;
-            }
-            self.plan.run(&rows)?;
-            self.columns(ColumnPass::Inverse, 0, to, step)?;
+    fn run(&mut self, list: &[Instruction], outputs: &[usize]) -> Result<Outcome, Error> {
+        if !list.iter().all(is_plain) {
+            self.plan.compile(&self.plan.layout.ring_passes())?;
         }
-        self.end_list()
-    }
-
-    fn multiply(&mut self, to: usize, factors: [usize; 2]) -> Result<Outcome, Error> {
-        self.plan.start_list(&[None])?;
-        self.launch_product(to, &factors)?;
-        self.end_list()
+        let fused = self.unfused_lists == 0;
+        self.unfused_lists = self.unfused_lists.saturating_sub(1);
+        self.plan.start_list()?;
+        match self.enqueue(list, outputs, fused) {
+            // A list leaves its inputs whole, and unfused it needs the fewest matrices.
+            Err(error) if fused && error.class() == ErrorClass::OutOfMemory => {
+                self.shrink();
+                self.enqueue(list, outputs, false)?;
+            }
+            enqueued => enqueued?,
+        }
+        let outcome = DevicePlan::end_list([&self.plan])?;
+        if outcome == Outcome::Stalled {
+            self.unfused_lists = self.stall_penalty;
+            self.stall_penalty = self.stall_penalty.saturating_mul(FIRST_STALL_PENALTY);
+        }
+        // A transform that a failed list has made may be wrong, and must be made again.
+        for instruction in list.iter().filter(|_| !outcome.passed()) {
+            if let Instruction::Transform { slot } = *instruction {
+                self.kept[slot] = None;
+            }
+        }
+        Ok(outcome)
     }
 
     fn kernels(&self) -> [Vec<String>; 2] {

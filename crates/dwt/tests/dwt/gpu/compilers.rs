@@ -18,7 +18,7 @@ fn kernels_at(exponent: u64, card: &GpuInfo, engine: Option<Engine>) -> Vec<Kern
     let options = RingOptions { engine, operands: Operands::Random, ..RingOptions::default() };
     let plan = Plan::choose(&Device::Gpu(card.clone()), exponent, &options).unwrap();
     let Layout::Gpu(layout) = &plan.layout else { panic!("{plan}") };
-    let kernels = layout.kernels(&plan.encoding);
+    let kernels = super::kernels_of(&plan.encoding, layout, &layout.plain_passes());
     assert!(kernels.iter().all(|kernel| kernel.shared_bytes() <= card.shared_bytes));
     assert!(kernels.iter().all(|kernel| !kernel.uses_f64() || plan.encoding.engine.needs_fp64()));
     kernels

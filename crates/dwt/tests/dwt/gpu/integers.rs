@@ -11,13 +11,13 @@ use residuum_lanes::testing::{assemble, compile_for_amd};
 
 use residuum_dwt::backend::Backend;
 use residuum_dwt::gpu::kernels::scan::ScanPass;
-use residuum_dwt::gpu::run::integers::{IntegerBackend, linking_kernels};
+use residuum_dwt::gpu::run::integers::IntegerBackend;
 use residuum_dwt::plan::Layout;
 use residuum_dwt::{Engine, Operands};
 
 #[test]
 fn the_kernels_compile_for_cards() {
-    for kernel in ScanPass::ALL.map(ScanPass::kernel).into_iter().chain(linking_kernels()) {
+    for kernel in ScanPass::ALL.map(ScanPass::kernel) {
         assemble(kernel.to_ptx(PtxTarget { sm: 90, version: (7, 8) }), 90);
         compile_for_amd(&kernel.to_opencl(OpenClTarget { nvidia: false }), "gfx906");
     }
@@ -37,7 +37,6 @@ fn carries_cross_any_run_of_zeros_or_ones_and_wrap_round() {
         let copy_threads = CopyThreads::new(3);
         let mut card = IntegerBackend::open(&plan.encoding, layout, &gpu, &copy_threads).unwrap();
         assert!(!card.slots.kernels().concat().contains(&"columns_fused".to_owned()));
-        card.allow_chains().unwrap();
         (0..2).for_each(|_| card.slots.add_slot().unwrap());
 
         let mut bytes = vec![0; bits as usize / 8];
@@ -54,7 +53,7 @@ fn carries_cross_any_run_of_zeros_or_ones_and_wrap_round() {
                 card.slots.write(0, 0, &term.to_u64_digits()).unwrap();
                 let rest = if sum < *term { &sum + &modulus - term } else { &sum - term };
                 card.slots.write(1, 0, &rest.to_u64_digits()).unwrap();
-                card.add(0, 1).unwrap();
+                card.add(0, [0, 1]).unwrap();
                 card.settle(0).unwrap();
                 let read = |count| {
                     let mut limbs = vec![7; 9];

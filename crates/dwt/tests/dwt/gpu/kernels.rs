@@ -14,45 +14,70 @@ use residuum_dwt::arithmetic::encoding::Encoding;
 use residuum_dwt::gpu::layout::matrix::GpuLayout;
 use residuum_dwt::gpu::layout::tuning::Tuning;
 use residuum_dwt::plan::Layout;
-use residuum_dwt::{Engine, MersenneRing, Operands, Plan, RingOptions};
+use residuum_dwt::{
+    Engine, MersenneRing, Modulus, Operand, Operands, Operation, Plan, RingOptions,
+};
 
 /// Enough for a processor's threads to take turns.
 const LONG_SPIN: u32 = 1 << 30;
 
-/// The fullest plan of this length with the shape `[row_length, middle_length, width]`, changed by `adjust`.
-fn tuned(
-    gpu: &GpuInfo,
+/// Checks the fullest plan of this length with the shape `[row_length, middle_length, width]`,
+/// changed by `adjust`. With a `batch`, it also checks lists of every operation.
+fn check(
     engine: Engine,
     words: u32,
     leaf: usize,
     shape: [u32; 3],
+    batch: Option<u32>,
     adjust: impl Fn(&mut Tuning),
-) -> Plan {
-    let device = Device::Gpu(gpu.clone());
-    let most = Plan::capacity(&device, engine, Operands::Random, words).unwrap();
-    let mut plan =
-        crate::oracle::plan_of(&device, most - most / 200, engine, Operands::Random, words)
-            .unwrap();
-    let encoding =
-        Encoding::fit(engine, plan.modulus(), words, leaf, false, plan.encoding.headroom).unwrap();
-    let mut tuning = Tuning::first_guess(&encoding, gpu, shape[0], shape[1], shape[2]);
-    adjust(&mut tuning);
-    let layout = Layout::Gpu(Box::new(GpuLayout::with(&encoding, gpu, tuning).unwrap()));
-    (plan.encoding, plan.layout) = (encoding, layout);
-    plan
+) {
+    for gpu in gpus() {
+        let (device, members) = (Device::Gpu(gpu.clone()), batch.unwrap_or(1));
+        let most = Plan::capacity(&device, engine, Operands::Random, words).unwrap();
+        let modulus = Modulus::mersenne(most - most / 200);
+        let options = RingOptions { batch: members as usize, ..Operands::Random.into() };
+        let mut plan = Plan::of_length(&device, modulus, engine, options, words).unwrap();
+        let encoding =
+            Encoding::fit(engine, modulus, words, leaf, false, plan.encoding.headroom).unwrap();
+        let mut tuning = Tuning::first_guess(&encoding, &gpu, members, shape);
+        adjust(&mut tuning);
+        let layout = Layout::Gpu(Box::new(GpuLayout::with(&encoding, &gpu, tuning).unwrap()));
+        (plan.encoding, plan.layout) = (encoding, layout);
+
+        let (mut oracle, mut ring) =
+            (Oracle::new(modulus.bits()), MersenneRing::with_plan(plan).unwrap());
+        oracle.check_random(&mut ring);
+        // Oclgrind has time for the lists of only the shortest plan.
+        let is_simulated = gpu.name.contains("Oclgrind");
+        if batch.is_some() && (!is_simulated || words == 1 << 10) {
+            oracle.check_random_list(&mut ring, if is_simulated { 4 } else { 150 });
+        }
+        if batch.is_some() && !is_simulated {
+            check_repeats(&mut oracle, &mut ring);
+        }
+    }
 }
 
-fn check(engine: Engine, words: u32, leaf: usize, shape: [u32; 3], adjust: impl Fn(&mut Tuning)) {
-    for gpu in gpus() {
-        let plan = tuned(&gpu, engine, words, leaf, shape, &adjust);
-        Oracle::new(plan.modulus().bits())
-            .check_random(&mut MersenneRing::with_plan(plan).unwrap());
-    }
+/// Repeats each product often enough for its launches to be replayed, with factors plain and kept.
+fn check_repeats(oracle: &mut Oracle, ring: &mut MersenneRing) {
+    let products = [
+        Operation::square(0, 0, 3),
+        Operation::multiply(0, 1, 0),
+        Operation::multiply(0, Operand::sum(0, 1), 2),
+        Operation::multiply(2, 2, Operand::difference(1, 2)),
+        Operation::multiply(2, 0, 1),
+    ];
+    let mut list = products.map(|product| vec![product; 67]).concat();
+    list.extend([0, 1, 2].map(Operation::Transform));
+    list.extend(products.map(|product| vec![product; 4]).concat());
+    let member = |_| (0..3).map(|_| oracle.random()).collect();
+    let values = (0..ring.plan().batch()).map(member).collect();
+    oracle.check_list(ring, values, &list);
 }
 
 #[test]
 fn floats_with_a_fused_carry_over_several_rounds() {
-    check(Engine::Fft, 5 << 10, 1, [64, 1, 4], |tuning| {
+    check(Engine::Fft, 5 << 10, 1, [64, 1, 4], None, |tuning| {
         (tuning.spin_limit, tuning.bands) = (LONG_SPIN, [1, 4]);
         tuning.columns.threads = 32;
     });
@@ -60,21 +85,21 @@ fn floats_with_a_fused_carry_over_several_rounds() {
 
 #[test]
 fn floats_with_a_middle_pass_and_the_widest_stages() {
-    check(Engine::Fft, 15 << 13, 1, [256, 8, 8], |tuning| {
+    check(Engine::Fft, 15 << 13, 1, [256, 8, 8], None, |tuning| {
         (tuning.spin_limit, tuning.float_rows.radix) = (LONG_SPIN, 16);
     });
 }
 
 #[test]
 fn primes_with_a_fused_carry_and_an_odd_factor() {
-    check(Engine::Ntt, 3 << 9, 1, [64, 1, 4], |tuning| {
+    check(Engine::Ntt, 3 << 9, 1, [64, 1, 4], None, |tuning| {
         (tuning.spin_limit, tuning.bands, tuning.prime_rows.radix) = (LONG_SPIN, [2, u32::MAX], 4);
     });
 }
 
 #[test]
 fn both_kinds_with_a_middle_pass() {
-    check(Engine::Hybrid, 1 << 11, 2, [64, 4, 4], |tuning| {
+    check(Engine::Hybrid, 1 << 11, 2, [64, 4, 4], Some(1), |tuning| {
         (tuning.spin_limit, tuning.prime_rows.radix) = (LONG_SPIN, 4);
         tuning.prime_rows.low_shared = true;
     });
@@ -82,7 +107,7 @@ fn both_kinds_with_a_middle_pass() {
 
 #[test]
 fn low_shared_blocks_over_several_rounds() {
-    check(Engine::Hybrid, 3 << 10, 1, [256, 1, 4], |tuning| {
+    check(Engine::Hybrid, 3 << 10, 1, [256, 1, 4], Some(2), |tuning| {
         (tuning.spin_limit, tuning.bands, tuning.prime_rows.radix) = (LONG_SPIN, [1, 2], 4);
         (tuning.columns.low_shared, tuning.float_rows.low_shared, tuning.prime_rows.low_shared) =
             (true, true, true);
@@ -92,7 +117,7 @@ fn low_shared_blocks_over_several_rounds() {
 
 #[test]
 fn low_shared_blocks_of_primes_in_place() {
-    check(Engine::Ntt, 1 << 10, 1, [64, 1, 4], |tuning| {
+    check(Engine::Ntt, 1 << 10, 1, [64, 1, 4], Some(2), |tuning| {
         (tuning.spin_limit, tuning.bands, tuning.prime_rows.radix) = (LONG_SPIN, [u32::MAX; 2], 4);
         tuning.columns.low_shared = true;
     });
@@ -100,12 +125,12 @@ fn low_shared_blocks_of_primes_in_place() {
 
 #[test]
 fn float_pairs_with_a_fused_carry_and_an_odd_factor() {
-    check(Engine::FftDs, 3 << 9, 1, [64, 1, 4], |tuning| tuning.spin_limit = LONG_SPIN);
+    check(Engine::FftDs, 3 << 9, 1, [64, 1, 4], Some(1), |tuning| tuning.spin_limit = LONG_SPIN);
 }
 
 #[test]
 fn a_block_that_gives_up_waiting_costs_only_time() {
-    check(Engine::Fft, 5 << 10, 1, [64, 1, 4], |tuning| {
+    check(Engine::Fft, 5 << 10, 1, [64, 1, 4], None, |tuning| {
         (tuning.spin_limit, tuning.bands, tuning.columns.threads) = (1, [1, 4], 32);
     });
 }
@@ -149,8 +174,10 @@ fn each_length_is_right_at_its_least_and_greatest_exponent() {
             let sparse = crate::oracle::plan_of(&device, least, engine, Operands::Random, words);
             least = full.modulus().bits() + 1;
             for plan in sparse.into_iter().chain([full]) {
-                Oracle::new(plan.modulus().bits())
-                    .check_random(&mut MersenneRing::with_plan(plan).unwrap());
+                let mut oracle = Oracle::new(plan.modulus().bits());
+                let mut ring = MersenneRing::with_plan(plan).unwrap();
+                oracle.check_random(&mut ring);
+                oracle.check_random_list(&mut ring, 40);
             }
         }
     }
@@ -211,6 +238,7 @@ fn oclgrind_finds_no_race() {
         .envs([
             ("OPENCL_DYLIB_PATH", LIBRARY),
             ("OCLGRIND_DATA_RACES", "1"),
+            ("OCLGRIND_BUILD_OPTIONS", "-DVOLATILE_PEEKS=0"),
             ("OCLGRIND_UNIFORM_WRITES", "1"),
         ])
         .envs([

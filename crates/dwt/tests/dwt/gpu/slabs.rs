@@ -13,7 +13,9 @@ use residuum_dwt::gpu::layout::tuning::Tuning;
 use residuum_dwt::gpu::multi::joined::Joined;
 use residuum_dwt::gpu::multi::slabs::Slabs;
 use residuum_dwt::plan::Layout;
-use residuum_dwt::{Engine, MAX_EXPONENT, MersenneRing, Modulus, Operands, Plan, RingOptions};
+use residuum_dwt::{
+    Engine, MAX_EXPONENT, MersenneRing, Modulus, Operand, Operands, Operation, Plan, RingOptions,
+};
 
 fn joined(gpu: &GpuInfo, count: usize) -> Device {
     Device::joined(vec![Device::Gpu(gpu.clone()); count]).unwrap().unwrap()
@@ -25,7 +27,7 @@ fn several(card: &GpuInfo, count: usize) -> Device {
     Device::joined((0..count).map(card).map(Device::Gpu).collect()).unwrap().unwrap()
 }
 
-/// Checks random operands, and then those with the longest carries if the plan is proved.
+/// Checks random operands, and then those with the longest carries and a list if the plan is proved.
 fn check(plan: Plan) {
     let (mut oracle, mut ring) =
         (Oracle::new(plan.modulus().bits()), MersenneRing::with_plan(plan.clone()).unwrap());
@@ -33,17 +35,18 @@ fn check(plan: Plan) {
     // Oclgrind has no time for them.
     if plan.is_proved() && !plan.device.name().contains("Oclgrind") {
         oracle.hostile(&plan).iter().for_each(|x| oracle.check(&mut ring, x, x));
+        oracle.check_random_list(&mut ring, 40);
         assert!(ring.take_recoveries().is_empty());
     }
 }
 
 /// The plan for `device` with the shape `[row_length, middle_length, width]` and bands of two rows.
 /// Its primes wait outside the column blocks.
-fn shaped(device: &Device, engine: Engine, words: u32, [row, middle, width]: [u32; 3]) -> Plan {
+fn shaped(device: &Device, engine: Engine, words: u32, shape: [u32; 3]) -> Plan {
     let Device::Gpu(gpus) = device else { panic!("{device}") };
     let (gpu, count) = (gpus.weakest(), gpus.members().len() as u32);
     let mut plan = fullest(&Device::Gpu(gpu.clone()), engine, Operands::Any, words).unwrap();
-    let mut guess = Tuning::first_guess(&plan.encoding, &gpu, row, middle, width);
+    let mut guess = Tuning::first_guess(&plan.encoding, &gpu, 1, shape);
     guess.columns.low_shared = engine.primes() > 0;
     let layout =
         GpuLayout::with(&plan.encoding, &gpu, Tuning { bands: [2, 2], spin_limit: 0, ..guess });
@@ -96,8 +99,11 @@ fn a_streamed_plan_takes_no_more_of_the_card_than_it_says() {
         let taken = before - queue.free_bytes().unwrap();
         assert!(!gpu.is_processor || taken <= plan.memory_bytes(0), "{taken} bytes for {plan}");
         drop(backend);
-        Oracle::new(plan.modulus().bits())
-            .check_random(&mut MersenneRing::with_plan(plan).unwrap());
+        let mut oracle = Oracle::new(plan.modulus().bits());
+        let mut ring = MersenneRing::with_plan(plan).unwrap();
+        oracle.check_random(&mut ring);
+        let values = vec![vec![oracle.random(), oracle.random()]];
+        oracle.check_list(&mut ring, values, &[Operation::square(0, Operand::difference(0, 1), 3)]);
     }
 }
 
@@ -133,7 +139,8 @@ fn the_kernels_of_a_slab_compile_for_cards() {
     };
     let plan = Plan::choose(&several(&cards::radeon(), 3), 86_243, &options).unwrap();
     let Layout::Joined(joined) = &plan.layout else { panic!("{plan}") };
-    for kernel in joined.0.layout_of(2).kernels(&plan.encoding) {
+    let layout = joined.0.layout_of(2);
+    for kernel in super::kernels_of(&plan.encoding, &layout, &layout.plain_passes()) {
         assemble(kernel.to_ptx(PtxTarget { sm: 90, version: (7, 8) }), 90);
         compile_for_amd(&kernel.to_opencl(OpenClTarget { nvidia: false }), "gfx906");
     }
