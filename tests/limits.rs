@@ -28,15 +28,24 @@ fn assert_refused(ended: &Ended, script: &str) {
 #[test]
 fn a_job_past_a_limit_is_refused_with_its_size() {
     for (megabytes, script) in [
-        (1000, "residuum pi 1e9 --device cpu"),
-        (300, "residuum digits 4e8 --device cpu"),
-        (70, "residuum ll 43112609 --device cpu"),
-        (150, "residuum prp 136279841 --device cpu"),
+        (1000, "residuum pi 1e9"),
+        (300, "residuum digits 4e8"),
+        (70, "residuum ll 43112609"),
+        (280, "residuum prp 136279841"),
         (100, "yes 1234567890123456789012345678901234567890 | residuum mul - -"),
     ] {
         for flag in ["-v", "-d"] {
             assert_refused(&limited(flag, megabytes, script), script);
         }
+    }
+}
+
+#[test]
+fn no_driver_is_loaded_without_room_for_it() {
+    for megabytes in (200..400).step_by(20) {
+        let ended = limited("-v", megabytes, "residuum devices");
+        let is_explained = ended.stdout.contains("the OpenCL driver was not loaded: this needs");
+        assert!(ended.status == Some(0) && is_explained, "{megabytes}: {ended:?}");
     }
 }
 

@@ -72,7 +72,7 @@ impl Context {
         self.check(cost)?;
         let large_work = cost.work_from(self.crossovers.gpu);
         if large_work > 0.0 {
-            self.consider_gpus(large_work, cost.longest as u64, watcher);
+            self.consider_gpus(large_work, cost, watcher)?;
             if let Some(gpu) = self.gpu.as_mut().filter(|gpu| !gpu.is_announced) {
                 gpu.is_announced = true;
                 watcher.message(&format_args!("large products run on {}", gpu.device), false);
@@ -119,15 +119,16 @@ impl Context {
     }
 
     /// Looks for a GPU once the CPU has been given as much large work as opening one would cost.
-    fn consider_gpus(&mut self, work: f64, longest: u64, watcher: &dyn Watcher) {
-        let Some(earlier) = self.work_for_gpu else { return };
+    fn consider_gpus(&mut self, work: f64, cost: &Cost, watcher: &dyn Watcher) -> Result<()> {
+        let Some(earlier) = self.work_for_gpu else { return Ok(()) };
+        let longest = cost.longest as u64;
         let (work, options) = (earlier + work, &self.product_options);
         let seconds_by = |multiplier: &mut Multiplier| {
             multiplier.shape(longest).map(|shape| work * shape.seconds() / longest as f64)
         };
         if seconds_by(&mut self.cpu).is_ok_and(|seconds| seconds < GPU_START_SECONDS) {
             self.work_for_gpu = Some(work);
-            return;
+            return Ok(());
         }
         self.work_for_gpu = None;
         let seconds_on = |device: &Device| seconds_by(&mut Multiplier::new(device, options));
@@ -137,6 +138,8 @@ impl Context {
         if let Ok(device) = fastest(seconds_on, Some(self.host.threads), pass_over) {
             self.adopt(device, false);
         }
+        // The drivers have taken some of the room under any resource limit.
+        self.check(cost)
     }
 
     /// Drops the GPU. Its memory may be free again once the CPU has had enough work for another look.

@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 use std::sync::OnceLock;
+use std::thread;
 
 use crate::backend::Driver;
 use crate::calls::{InFlight, START_LIMIT};
-use crate::{Api, Discovery, Error, GpuInfo, PciAddress, cuda, opencl};
+use crate::{Api, Discovery, Error, GpuInfo, PciAddress, check_room, cuda, opencl};
 
 static FOUND: [OnceLock<Discovery>; 2] = [const { OnceLock::new() }; 2];
 const DRIVER_NAMES: [&str; 2] = ["the CUDA driver", "the OpenCL driver"];
@@ -22,6 +23,12 @@ pub fn discover() -> Discovery {
 
 /// The GPUs of one API. Only its driver is loaded, and is asked only once in a process.
 pub fn discover_api(api: Api) -> Discovery {
+    if FOUND[api as usize].get().is_none()
+        && let Err(error) = check_room(driver_bytes())
+    {
+        let problem = format!("{} was not loaded: {error}", DRIVER_NAMES[api as usize]);
+        return Discovery { gpus: Vec::new(), problems: vec![problem] };
+    }
     let search = || {
         let _call = InFlight::begin(DRIVER_NAMES[api as usize], "listing devices", START_LIMIT);
         let mut found = driver(api).discover();
@@ -41,6 +48,12 @@ pub fn note_exit() {
         _ => "a GPU driver",
     };
     InFlight::begin(name, "shutting down", START_LIMIT).until_exit();
+}
+
+/// The address space to have free before loading a driver, since some abort without it. PoCL maps
+/// a compiler, and a stack for each core.
+fn driver_bytes() -> usize {
+    (1 << 30) + (16 << 20) * thread::available_parallelism().map_or(1, usize::from)
 }
 
 pub(crate) fn not_found(api: Api, wanted: &impl ToString) -> Error {
