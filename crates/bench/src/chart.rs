@@ -108,7 +108,7 @@ pub fn bars(title: &str, headings: [&str; 2], rows: &[Bars]) -> String {
     for (index, row) in rows.iter().enumerate() {
         svg.text([20.0, baseline(index)], "", &row.label);
     }
-    for (panel, left) in [270.0, 610.0].into_iter().enumerate() {
+    for (panel, left) in [285.0, 620.0].into_iter().enumerate() {
         let greatest = rows.iter().map(|row| row.values[panel]).fold(0.0, f64::max);
         svg.text([left, baseline(0) - ROW_HEIGHT], "", headings[panel]);
         for (index, row) in rows.iter().enumerate() {

@@ -1,10 +1,9 @@
 //! The exported headers, called from C and put through the compilers that they are for.
 
-use std::io::{ErrorKind, Write};
-use std::process::Command;
-use std::{env, fs, io, thread};
+use std::thread;
 
 use residuum_device::{Api, Vendor};
+use residuum_lanes::testing::run;
 use residuum_word::export::{Dialect, OpenClTarget, c_type, header, header_of, members};
 use residuum_word::operation::Recipe;
 use residuum_word::ops;
@@ -68,23 +67,8 @@ fn program(dialect: Dialect, family: &(String, Vec<Recipe>)) -> String {
 
 /// What `compiler` makes of `source`, or `None` if it is not installed.
 fn compile(compiler: &str, options: &str, source: &str) -> Option<String> {
-    let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("input"), source).unwrap();
-    let mut command = Command::new(compiler);
-    command.current_dir(&folder).args(options.split(' ')).args(["-o", "output", "input"]);
-    match command.output() {
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            assert!(env::var_os("RESIDUUM_REQUIRE_TOOLS").is_none(), "{compiler} is not installed");
-            // The test harness would swallow `eprintln!`.
-            let _ = writeln!(io::stderr(), "skipped: {compiler} is not installed");
-            None
-        }
-        done => {
-            let done = done.unwrap();
-            assert!(done.status.success(), "{compiler}: {}", String::from_utf8_lossy(&done.stderr));
-            Some(fs::read_to_string(folder.path().join("output")).unwrap_or_default())
-        }
-    }
+    let output = run(&[compiler], &format!("{options} -o output"), source)?;
+    Some(String::from_utf8(output).unwrap())
 }
 
 const NVCC: &str = "-x cu -ptx -Werror all-warnings";
