@@ -1,5 +1,7 @@
 //! The chains on one thread of the processor.
 
+#![allow(clippy::needless_range_loop, reason = "plain loops always inline into SIMD code")]
+
 use std::hint::black_box;
 
 use residuum_lanes::simd::{Level, Simd, WithSimd};

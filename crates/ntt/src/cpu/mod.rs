@@ -77,8 +77,8 @@ impl CpuPlan {
         !found.into_inner()
     }
 
-    /// Whether a batch is done on the calling thread. The shortest transforms take less than 100 ns, so they skip
-    /// all that they can.
+    /// Whether a batch is done on the calling thread. The shortest transforms take less than
+    /// 100 ns, so they skip all that they can.
     #[inline]
     fn is_alone(&self, data: &[u32]) -> bool {
         self.threads == 1 || size_of_val(data) < 2 * LEAST_PART_BYTES
@@ -144,7 +144,8 @@ impl CpuPlan {
         }
     }
 
-    /// The copy and the tiles. They are taken before the work starts, so that a refusal leaves the values whole.
+    /// The copy and the tiles. They are taken before the work starts, so that a refusal leaves the
+    /// values whole.
     fn scratch(&self, operation: Operation, threads: usize) -> Result<[Scratch<'_>; 2], Error> {
         let words = self.problem.words();
         let copy =

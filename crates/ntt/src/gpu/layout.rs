@@ -1,8 +1,8 @@
 //! How a transform is cut into passes, and each pass into the tiles of its blocks.
 //!
 //! The values are a matrix, in the caller's order. A column pass takes a few adjacent columns
-//! through the top levels of the tree, and the row pass takes each row through the rest. A *point* is one
-//! value, or two adjacent `u32`: no access is then narrower than 8 bytes.
+//! through the top levels of the tree, and the row pass takes each row through the rest. A *point*
+//! is one value, or two adjacent `u32`: no access is then narrower than 8 bytes.
 
 use std::fmt;
 

@@ -89,7 +89,8 @@ impl GpuPlan {
         Ok(slot.insert(old.map_or_else(|| self.allocate(words), Ok)?).clone())
     }
 
-    /// Enqueues an operation on the first `words` of `data`. `other` is any buffer if the operation takes none.
+    /// Enqueues an operation on the first `words` of `data`. `other` is any buffer if the operation
+    /// takes none.
     pub fn run(
         &self,
         operation: Operation,
