@@ -65,11 +65,13 @@ pub fn tune(
         file: PathBuf::new(),
         reason: "this user has no cache folder; name one in RESIDUUM_CACHE_DIR".to_owned(),
     })?;
-    tune_into(file, device, exponent, engine, report)
+    tune_into(file, ROUND_SECONDS, device, exponent, engine, report)
 }
 
+/// Tunes with rounds of about `round_seconds`, and stores the times in `file`.
 pub fn tune_into(
     file: PathBuf,
+    round_seconds: f64,
     device: &Device,
     exponent: u64,
     engine: Option<Engine>,
@@ -86,7 +88,8 @@ pub fn tune_into(
     // Minutes of work must not end in finding that they cannot be kept.
     Timings::add(&file, &[])?;
 
-    let mut stopwatch = Stopwatch::new(&first_choice);
+    let squarings = (round_seconds / first_choice.estimated_seconds()) as u64;
+    let mut stopwatch = Stopwatch { squarings: squarings.max(LEAST_SQUARINGS), residue: None };
     let seconds = stopwatch.time(&first_choice)?;
     let _ = report(&Trial { plan: first_choice.clone(), outcome: Ok(seconds) });
     let first_choice = (first_choice, seconds);
@@ -164,13 +167,6 @@ struct Stopwatch {
 }
 
 impl Stopwatch {
-    fn new(plan: &Plan) -> Self {
-        Self {
-            squarings: ((ROUND_SECONDS / plan.estimated_seconds()) as u64).max(LEAST_SQUARINGS),
-            residue: None,
-        }
-    }
-
     fn time(&mut self, plan: &Plan) -> Result<f64, Error> {
         let mut ring = MersenneRing::with_plan(plan.clone())?;
         let x = ring.register()?;

@@ -8,13 +8,13 @@ use crate::arithmetic::channel::float::{self, Float};
 use crate::arithmetic::channel::format::Format;
 use crate::arithmetic::channel::odd::{MAX_ODD, OddStage};
 use crate::arithmetic::channel::prime::{Factor, Prime};
-use crate::arithmetic::channel::{Channel, Pair};
+use crate::arithmetic::channel::{Butterflies, Channel, Pair};
 use crate::arithmetic::field::Field;
 use crate::arithmetic::precise::root_of_unity;
 use crate::arithmetic::tree::{Turn, path_angle, twiddle_angle};
 
 pub(super) type Value<S, T> = <<T as Tables<S>>::Channel as Channel>::Value;
-pub(super) type Twiddle<S, T> = <<T as Tables<S>>::Channel as Channel>::Twiddle;
+pub(super) type Twiddle<S, T> = <<T as Tables<S>>::Channel as Butterflies>::Twiddle;
 pub(super) type OddConstant<S, T> = <<T as Tables<S>>::Channel as OddStage>::Constant;
 
 pub(super) trait Tables<S: Simd>: Send + Sync {

@@ -123,7 +123,7 @@ mod tests {
 
     use dashu_int::UBig;
 
-    use super::super::shapes::modulus_within;
+    use super::super::shape::modulus_within;
     use super::*;
 
     #[test]

@@ -5,6 +5,7 @@ mod checksum;
 pub mod cpu;
 pub mod device;
 pub mod oversize;
+pub mod shape;
 pub mod shapes;
 mod slots;
 
@@ -20,8 +21,9 @@ pub use self::chain::ChainModulus;
 use self::checksum::{Checksum, Residues};
 use self::cpu::CpuProducts;
 use self::device::{Kept, Products, Second};
-pub use self::shapes::Shape;
-use self::shapes::{Shapes, device_bytes};
+pub use self::shape::Shape;
+use self::shape::device_bytes;
+use self::shapes::Shapes;
 use self::slots::SlotProducts;
 use crate::error::Error;
 use crate::modulus::Modulus;
@@ -95,7 +97,8 @@ pub struct Multiplier {
 impl Multiplier {
     /// Opens nothing yet.
     pub fn new(device: &Device, options: &ProductOptions) -> Self {
-        let (shapes, copy_threads) = (Shapes::new(device, options), CopyThreads::default());
+        let (shapes, copy_threads) =
+            (Shapes::new(device, options.device_memory), CopyThreads::default());
         Self { shapes, products: None, copy_threads, limbs: Vec::new(), redone: 0 }
     }
 
@@ -143,12 +146,8 @@ impl Multiplier {
         self.product(shape, a, b, None)
     }
 
-    /// `a`·`b` modulo 2^`shape.bits()` − 1, with the errors of [`multiply`](Self::multiply).
-    pub fn wrapped(&mut self, shape: Shape, a: &[u64], b: &[u64]) -> Result<UBig, Error> {
-        self.product(shape, a, b, None).map(UBig::from_words)
-    }
-
-    /// [`wrapped`](Self::wrapped) without the copy.
+    /// Lends the limbs of `a`·`b` modulo 2^`shape.bits()` − 1, with the errors of
+    /// [`multiply`](Self::multiply).
     pub fn wrapped_limbs(&mut self, shape: Shape, a: &[u64], b: &[u64]) -> Result<&[u64], Error> {
         self.product(shape, a, b, None)
     }
@@ -164,9 +163,9 @@ impl Multiplier {
         Ok(Prepared { shape, plan, limbs, residues: Default::default(), kept })
     }
 
-    /// [`wrapped`](Self::wrapped) with a prepared factor, which saves a CPU a third of the work
-    /// and a GPU its copy. It is only slower with one that was prepared for another device or
-    /// layout.
+    /// A [wrapped product](Self::wrapped_limbs) with a prepared factor, which saves a CPU a third
+    /// of the work and a GPU its copy. It is only slower with one that was prepared for another
+    /// device or layout.
     pub fn times(&mut self, a: &[u64], b: &Prepared) -> Result<UBig, Error> {
         self.product(b.shape, a, &b.limbs, Some(b)).map(UBig::from_words)
     }

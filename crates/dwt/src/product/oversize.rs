@@ -3,7 +3,7 @@
 
 use residuum_device::{Device, GpuInfo};
 
-use super::shapes::{device_bytes, modulus_within, shape_of};
+use super::shape::{device_bytes, modulus_within, shape_of};
 use crate::arithmetic::engine::Engine;
 use crate::error::Error;
 use crate::modulus::Modulus;

@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 use residuum_device::{CopyThreads, Device};
 
 use super::device::{Chain, Kept, Products, Second};
-use super::shapes::{SLOTS, device_bytes};
+use super::shape::{SLOTS, device_bytes};
 use crate::backend::{Backend, Instruction, Outcome, Product};
 use crate::error::Error;
 use crate::gpu::IntegerBackend;

@@ -12,7 +12,7 @@ use residuum_device::{Classify, Device};
 use residuum_dwt::backend::Outcome;
 use residuum_dwt::product::cpu::CpuProducts;
 use residuum_dwt::product::device::{Kept, Products, Second};
-use residuum_dwt::product::{oversize, shapes};
+use residuum_dwt::product::{oversize, shape};
 use residuum_dwt::{ChainModulus, Error, Multiplier, Plan, ProductOptions, Shape, UBig};
 
 fn random(rng: &mut TestRng, bits: u64) -> BigUint {
@@ -36,8 +36,8 @@ fn check(multiplier: &mut Multiplier, shape: Shape, a: &BigUint, b: &BigUint) {
         );
     };
     let (x, y, product) = (a.to_u64_digits(), b.to_u64_digits(), a * b);
-    expect(multiplier.wrapped(shape, &x, &y), product.clone());
-    expect(multiplier.wrapped(shape, &x, &x), a * a);
+    expect(multiplier.wrapped_limbs(shape, &x, &y).map(UBig::from_words), product.clone());
+    expect(multiplier.wrapped_limbs(shape, &x, &x).map(UBig::from_words), a * a);
     let prepared = multiplier.prepare(shape, &y).unwrap();
     for _ in 0..2 {
         expect(multiplier.times(&x, &prepared), product.clone());
@@ -85,7 +85,7 @@ fn gpus_multiply_within_their_cap_and_take_any_prepared_factor() {
     let mut rng = TestRng::deterministic_rng(RngAlgorithm::ChaCha);
     for device in gpus().into_iter().map(Device::Gpu) {
         let shape = on(&device).shape(30_000).unwrap();
-        let needed = shapes::device_bytes(&on(&device).shapes.plan(shape).unwrap());
+        let needed = shape::device_bytes(&on(&device).shapes.plan(shape).unwrap());
         let [a, b] = [shape.bits(); 2].map(|bits| random(&mut rng, bits));
         for cap in [None, Some(needed)] {
             let mut multiplier = Multiplier::new(&device, &ProductOptions { device_memory: cap });
@@ -135,7 +135,10 @@ fn a_fault_is_redone_and_a_lasting_one_is_an_error() {
         check(&mut multiplier, shape, &x, &x);
         multiplier.products = Some(Box::new(Faulty(Box::<CpuProducts>::default(), 3)));
         let limbs = x.to_u64_digits();
-        assert!(matches!(multiplier.wrapped(shape, &limbs, &limbs), Err(Error::Faulty { .. })));
+        assert!(matches!(
+            multiplier.wrapped_limbs(shape, &limbs, &limbs).map(UBig::from_words),
+            Err(Error::Faulty { .. })
+        ));
     }
 }
 
@@ -349,4 +352,17 @@ fn a_billion_digits_each_are_multiplied_within_a_gibibyte() {
         let [a, b] = [&a, &b].map(|limbs| UBig::from_words(limbs) % &modulus);
         assert_eq!((product % &modulus, multiplier.redone()), (a * b % &modulus, 0));
     }
+}
+
+#[test]
+fn a_product_takes_a_smaller_layout_before_it_streams() {
+    let device = Device::Gpu(cards::gaming());
+    let plan_within = |device_memory| {
+        let mut multiplier = Multiplier::new(&device, &ProductOptions { device_memory });
+        let shape = multiplier.shape(1 << 28).unwrap();
+        multiplier.shapes.plan(shape).unwrap()
+    };
+    let roomy = plan_within(None);
+    let tight = plan_within(Some(shape::device_bytes(&roomy) - 1));
+    assert!(!tight.is_streamed() && tight.words() == roomy.words(), "{tight} after {roomy}");
 }

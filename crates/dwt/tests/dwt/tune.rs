@@ -80,7 +80,7 @@ fn what_is_found_is_chosen_from_then_on() {
     let file = folder.path().join("tuning.json");
     fs::write(&file, SAMPLE).unwrap();
     let (device, mut trials) = (Device::cpu(Some(1)), 0);
-    let tuned = tune_into(file.clone(), &device, 86_243, None, |trial| {
+    let tuned = tune_into(file.clone(), 0.001, &device, 86_243, None, |trial| {
         assert!(trial.outcome.is_ok(), "{trial:?}");
         trials += 1;
         if trials < 3 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
@@ -93,7 +93,7 @@ fn what_is_found_is_chosen_from_then_on() {
     );
 
     fs::write(&file, "{").unwrap();
-    let refused = tune_into(file.clone(), &device, 86_243, None, |_| panic!("it went on"));
+    let refused = tune_into(file.clone(), 0.001, &device, 86_243, None, |_| panic!("it went on"));
     assert!(refused.unwrap_err().to_string().contains("tuning.json"));
     assert_eq!(fs::read(&file).unwrap(), b"{");
 }

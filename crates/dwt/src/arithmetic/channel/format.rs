@@ -5,6 +5,8 @@ use std::ops::Neg;
 use residuum_lanes::{F32Lanes, F64Lanes, I64Lanes, Lanes, Number, Scalar, U32Lanes};
 use residuum_word::{Pair, Single};
 
+use super::precompiled;
+
 /// A kind of number. A sum may be wrong by a rounding of its operands' size, not only of its own.
 pub trait Format: Copy + Default + Send + Sync + 'static {
     type Real<L: Lanes>: Number<L> + Neg<Output = Self::Real<L>>;
@@ -112,26 +114,17 @@ impl Format for Paired {
 
     #[inline(always)]
     fn add<L: Lanes>(lanes: L, a: Self::Real<L>, b: Self::Real<L>) -> Self::Real<L> {
-        lanes.precompiled(
-            #[inline(always)]
-            move || a.rough_plus(b),
-        )
+        precompiled!(lanes, a.rough_plus(b))
     }
 
     #[inline(always)]
     fn sub<L: Lanes>(lanes: L, a: Self::Real<L>, b: Self::Real<L>) -> Self::Real<L> {
-        lanes.precompiled(
-            #[inline(always)]
-            move || a.rough_plus(-b),
-        )
+        precompiled!(lanes, a.rough_plus(-b))
     }
 
     #[inline(always)]
     fn mul<L: Lanes>(lanes: L, a: Self::Real<L>, b: Self::Real<L>) -> Self::Real<L> {
-        lanes.precompiled(
-            #[inline(always)]
-            move || a.rough_times(b),
-        )
+        precompiled!(lanes, a.rough_times(b))
     }
 
     #[inline(always)]
@@ -141,9 +134,6 @@ impl Format for Paired {
         b: Self::Real<L>,
         c: Self::Real<L>,
     ) -> Self::Real<L> {
-        lanes.precompiled(
-            #[inline(always)]
-            move || a.rough_mul_add(b, c),
-        )
+        precompiled!(lanes, a.rough_mul_add(b, c))
     }
 }

@@ -13,36 +13,22 @@ pub mod stage;
 use std::ops::Range;
 
 use residuum_lanes::Lanes;
+pub use residuum_passes::stage::Butterflies;
 
 /// Two values that travel together: a complex number, or its counterpart modulo a prime.
 pub type Pair<V> = [V; 2];
 
 /// The butterflies and leaf products of one arithmetic.
 ///
-/// An inverse butterfly is the transpose of its forward one, and takes the same twiddle. One after
-/// the other, they double their inputs.
-pub trait Channel: Copy {
+/// An inverse butterfly is the transpose of its forward one, and takes the same twiddle.
+pub trait Channel: Butterflies<Point = Pair<Self::Value>> {
     /// One coefficient.
     type Value: Copy;
-    /// What a node splits by.
-    type Twiddle: Copy;
 
     /// `a` + `b`, in the range that the butterflies take.
     fn add(self, a: Self::Value, b: Self::Value) -> Self::Value;
     /// `a` − `b`, in the range that the butterflies take.
     fn sub(self, a: Self::Value, b: Self::Value) -> Self::Value;
-
-    /// Takes the pairs j and m/2 + j of a node of m pairs to the pair j of each child.
-    fn butterfly(self, pairs: [Pair<Self::Value>; 2], by: Self::Twiddle) -> [Pair<Self::Value>; 2];
-    fn inverse_butterfly(
-        self,
-        pairs: [Pair<Self::Value>; 2],
-        by: Self::Twiddle,
-    ) -> [Pair<Self::Value>; 2];
-
-    /// The butterfly of the cyclic branch, whose children are x^m − 1 and x^m + 1.
-    fn cyclic_butterfly(self, pairs: [Pair<Self::Value>; 2]) -> [Pair<Self::Value>; 2];
-    fn inverse_cyclic_butterfly(self, pairs: [Pair<Self::Value>; 2]) -> [Pair<Self::Value>; 2];
 
     /// Multiplies the leaf `x` by `y`, or squares it. It is the first or `second` child of a node
     /// with the twiddle `parent`.
@@ -57,6 +43,17 @@ pub trait Channel: Copy {
     /// are.
     fn multiply_cyclic_leaf(self, x: &mut [Pair<Self::Value>], y: Option<&[Pair<Self::Value>]>);
 }
+
+/// Evaluates `$body` through [`Lanes::precompiled`].
+macro_rules! precompiled {
+    ($lanes:expr, $body:expr) => {
+        $lanes.precompiled(
+            #[inline(always)]
+            move || $body,
+        )
+    };
+}
+use precompiled;
 
 /// A loop of at most `MOST` / `DIVISOR` turns that is too long for the compiler to unroll by itself.
 /// Every turn up to that bound is compiled, whether it is taken or not.

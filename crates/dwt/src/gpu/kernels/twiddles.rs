@@ -8,13 +8,13 @@ use crate::arithmetic::channel::format::Format;
 use crate::arithmetic::channel::odd::{MAX_ODD, OddStage};
 use crate::arithmetic::channel::prime::{Factor, Prime, odd_constant_angles};
 use crate::arithmetic::channel::stage::MAX_RADIX;
-use crate::arithmetic::channel::{Channel, Pair};
+use crate::arithmetic::channel::{Butterflies, Channel, Pair};
 use crate::gpu::layout::tables::{FloatTwiddles, HEAP, ODD_CONSTANTS, first_children};
 use residuum_passes::tile::Tile;
 
 /// Finishes the twiddles once it is known whether the node is cyclic. The loads come earlier,
 /// so that they overlap the wait at a barrier.
-pub type Pending<C> = Box<dyn Fn(bool) -> [<C as Channel>::Twiddle; MAX_RADIX]>;
+pub type Pending<C> = Box<dyn Fn(bool) -> [<C as Butterflies>::Twiddle; MAX_RADIX]>;
 
 /// A channel with its tables, for the sequences of one block.
 pub trait Twiddles {

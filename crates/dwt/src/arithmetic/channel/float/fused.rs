@@ -11,8 +11,8 @@
 use residuum_lanes::{Lanes, Number};
 
 use super::{Complex, Float};
-use crate::arithmetic::channel::Channel;
 use crate::arithmetic::channel::format::Format;
+use crate::arithmetic::channel::{Butterflies, Channel};
 
 impl<L: Lanes, F: Format> Float<L, F> {
     /// The [forward stage](crate::arithmetic::channel::stage::forward) of two or three levels. It

@@ -9,7 +9,7 @@ use residuum_lanes::{Lanes, Number};
 pub use self::odd::odd_constants;
 use super::format::{Format, Native};
 use super::stage::MAX_RADIX;
-use super::{Channel, Pair};
+use super::{Butterflies, Channel, Pair};
 use crate::arithmetic::precise::root_of_unity;
 use crate::arithmetic::tree::twiddle_angle;
 
@@ -89,19 +89,9 @@ pub fn cyclic_twiddles() -> [[f64; 2]; MAX_RADIX] {
     })
 }
 
-impl<L: Lanes, F: Format> Channel for Float<L, F> {
-    type Value = F::Real<L>;
+impl<L: Lanes, F: Format> Butterflies for Float<L, F> {
+    type Point = Complex<L, F>;
     type Twiddle = Complex<L, F>;
-
-    #[inline(always)]
-    fn add(self, a: F::Real<L>, b: F::Real<L>) -> F::Real<L> {
-        F::add(self.0, a, b)
-    }
-
-    #[inline(always)]
-    fn sub(self, a: F::Real<L>, b: F::Real<L>) -> F::Real<L> {
-        F::sub(self.0, a, b)
-    }
 
     /// u + wv, and u − wv as 2u less that: six operations where the plain form has eight.
     #[inline(always)]
@@ -132,6 +122,20 @@ impl<L: Lanes, F: Format> Channel for Float<L, F> {
         [[a, b], [re, im]]: [Complex<L, F>; 2],
     ) -> [Complex<L, F>; 2] {
         [[self.add(a, re), self.sub(a, re)], [self.add(b, im), self.sub(b, im)]]
+    }
+}
+
+impl<L: Lanes, F: Format> Channel for Float<L, F> {
+    type Value = F::Real<L>;
+
+    #[inline(always)]
+    fn add(self, a: F::Real<L>, b: F::Real<L>) -> F::Real<L> {
+        F::add(self.0, a, b)
+    }
+
+    #[inline(always)]
+    fn sub(self, a: F::Real<L>, b: F::Real<L>) -> F::Real<L> {
+        F::sub(self.0, a, b)
     }
 
     /// (u + vx)(s + tx) modulo x² ∓ `parent`.

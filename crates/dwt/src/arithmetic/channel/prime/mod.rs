@@ -14,7 +14,7 @@ use residuum_word::{Multiplier, OneLimb};
 
 pub use self::leaf::MAX_LEAF;
 pub use self::odd::{MAX_ODD_CONSTANTS, odd_constant_angles};
-use super::{Channel, Pair};
+use super::{Butterflies, Channel, Pair, precompiled};
 
 /// A number below q with ⌊2^32·number / q⌋, for Shoup's product.
 #[derive(Clone, Copy)]
@@ -73,25 +73,19 @@ impl<L: Lanes> Prime<L> {
     /// `sum` + `x`·`by`, where the product is in [0, 2q) for any `x`.
     #[inline(always)]
     fn mul_add(self, x: L::U32, by: Factor<L>, sum: L::U32) -> L::U32 {
-        self.lanes.precompiled(
-            #[inline(always)]
-            move || {
-                let [multiple, product] = self.shoup_terms(x, by);
-                multiple.plus(product.plus(sum))
-            },
-        )
+        precompiled!(self.lanes, {
+            let [multiple, product] = self.shoup_terms(x, by);
+            multiple.plus(product.plus(sum))
+        })
     }
 
     /// `x`·`by` − `less`, in [0, 2q) for any `x`.
     #[inline(always)]
     fn mul_sub(self, x: L::U32, by: Factor<L>, less: L::U32) -> L::U32 {
-        self.lanes.precompiled(
-            #[inline(always)]
-            move || {
-                let [multiple, product] = self.shoup_terms(x, by);
-                self.raised(multiple.plus(product.minus(less)))
-            },
-        )
+        precompiled!(self.lanes, {
+            let [multiple, product] = self.shoup_terms(x, by);
+            self.raised(multiple.plus(product.minus(less)))
+        })
     }
 
     /// `number` / 2^32 modulo q, less q or not, for any `number` with `high` as its upper half
@@ -136,13 +130,10 @@ impl<L: Lanes> Prime<L> {
     /// `x`·`by`, in [0, 2q) for any `x`.
     #[inline(always)]
     pub fn scale(self, x: L::U32, by: Factor<L>) -> L::U32 {
-        self.lanes.precompiled(
-            #[inline(always)]
-            move || {
-                let [multiple, product] = self.shoup_terms(x, by);
-                multiple.plus(product)
-            },
-        )
+        precompiled!(self.lanes, {
+            let [multiple, product] = self.shoup_terms(x, by);
+            multiple.plus(product)
+        })
     }
 
     /// −`factor`. For 0 that has the value q, with which a product is still in [0, 2q).
@@ -153,25 +144,9 @@ impl<L: Lanes> Prime<L> {
     }
 }
 
-impl<L: Lanes> Channel for Prime<L> {
-    type Value = L::U32;
+impl<L: Lanes> Butterflies for Prime<L> {
+    type Point = Pair<L::U32>;
     type Twiddle = Factor<L>;
-
-    #[inline(always)]
-    fn add(self, a: L::U32, b: L::U32) -> L::U32 {
-        self.lanes.precompiled(
-            #[inline(always)]
-            move || self.raised(a.plus(b).plus(self.twice_negated)),
-        )
-    }
-
-    #[inline(always)]
-    fn sub(self, a: L::U32, b: L::U32) -> L::U32 {
-        self.lanes.precompiled(
-            #[inline(always)]
-            move || self.lowered(a.minus(b).plus(self.twice)),
-        )
-    }
 
     /// With z = x^(m/2), reduces a/z² + b/z + c + dz modulo z + 1/z = ±f.
     #[inline(always)]
@@ -200,6 +175,20 @@ impl<L: Lanes> Channel for Prime<L> {
         [[a, b], [low, high]]: [Pair<L::U32>; 2],
     ) -> [Pair<L::U32>; 2] {
         [[self.add(a, high), self.sub(a, high)], [self.sub(b, low), self.add(b, low)]]
+    }
+}
+
+impl<L: Lanes> Channel for Prime<L> {
+    type Value = L::U32;
+
+    #[inline(always)]
+    fn add(self, a: L::U32, b: L::U32) -> L::U32 {
+        precompiled!(self.lanes, self.raised(a.plus(b).plus(self.twice_negated)))
+    }
+
+    #[inline(always)]
+    fn sub(self, a: L::U32, b: L::U32) -> L::U32 {
+        precompiled!(self.lanes, self.lowered(a.minus(b).plus(self.twice)))
     }
 
     #[inline(always)]

@@ -1,0 +1,54 @@
+//! What a caller asks of a plan.
+
+use crate::arithmetic::encoding::Growth;
+use crate::arithmetic::engine::Engine;
+
+/// What a ring may assume of the values that it multiplies.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Operands {
+    /// Nothing. The plan is proved: even the worst operands give the right product.
+    #[default]
+    Any,
+    /// That they look random, as in a primality test. The plan may be statistical, and so up to
+    /// twice as fast. The round-off check catches operands that overflow it broadly, and the
+    /// product is redone on a proved plan; but operands built to overflow only a few words can slip
+    /// past.
+    Random,
+}
+
+/// What to ask of a ring's plan.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RingOptions {
+    /// The engine to use, or `None` for the fastest.
+    pub engine: Option<Engine>,
+    /// What the plan may assume.
+    pub operands: Operands,
+    /// The independent residues in each register, from 1, the default, to
+    /// [`MAX_BATCH`](crate::MAX_BATCH).
+    pub batch: usize,
+    /// Whether to leave room for a sum or difference in both factors of a product, which costs a
+    /// word up to one bit. A sum that finds no room is carried first, which is only slower.
+    pub sums: bool,
+    /// The greatest multiplier to leave room for; 1 by default. One that finds no room costs a
+    /// further product.
+    pub max_multiplier: u8,
+}
+
+impl Default for RingOptions {
+    fn default() -> Self {
+        Operands::default().into()
+    }
+}
+
+impl From<Operands> for RingOptions {
+    fn from(operands: Operands) -> Self {
+        Self { engine: None, operands, batch: 1, sums: false, max_multiplier: 1 }
+    }
+}
+
+impl RingOptions {
+    pub(super) fn headroom(self) -> Growth {
+        let terms = 1 + u32::from(self.sums);
+        Growth::new([terms; 2], terms, self.max_multiplier.max(1).into())
+    }
+}
