@@ -260,19 +260,24 @@ fn the_estimates_put_a_card_ahead_where_it_is() {
     }
 }
 
+/// Two tests stream at this size, in half the memory of its whole plan, and so share their kernels.
+const STREAMED_BITS: u64 = 1_190_000;
+
 #[test]
 fn a_product_past_the_cap_streams() {
     let mut rng = TestRng::deterministic_rng(RngAlgorithm::ChaCha);
     for device in gpus().into_iter().map(Device::Gpu) {
-        let cap = 1 << 20;
+        let mut uncapped = on(&device);
+        let whole = uncapped.shape(STREAMED_BITS).unwrap();
+        let cap = shape::device_bytes(&uncapped.shapes.plan(whole).unwrap()) / 2;
         let mut multiplier = Multiplier::new(&device, &ProductOptions { device_memory: Some(cap) });
-        let shape = multiplier.shape(1_650_000).unwrap();
+        let shape = multiplier.shape(STREAMED_BITS).unwrap();
         let plan = multiplier.shapes.plan(shape).unwrap();
         assert!(plan.is_streamed() && plan.memory_bytes(0) <= cap, "{plan}");
         let hostile = Oracle::new(shape.bits()).hostile(&plan);
-        check(&mut multiplier, shape, &random(&mut rng, 700_000), &random(&mut rng, 950_000));
+        check(&mut multiplier, shape, &random(&mut rng, 500_000), &random(&mut rng, 690_000));
         check(&mut multiplier, shape, &hostile[3], &hostile[1]);
-        assert_eq!(multiplier.multiply(&[], &[1; 25_000]).unwrap(), UBig::ZERO);
+        assert_eq!(multiplier.multiply(&[], &[1; 18_000]).unwrap(), UBig::ZERO);
         assert_eq!(multiplier.redone(), 0);
     }
 }
@@ -299,13 +304,13 @@ impl Products for Full {
 
 #[test]
 fn a_product_streams_when_others_hold_the_memory() {
-    let x = random(&mut TestRng::deterministic_rng(RngAlgorithm::ChaCha), 820_000);
+    let x = random(&mut TestRng::deterministic_rng(RngAlgorithm::ChaCha), STREAMED_BITS / 2);
     for device in gpus().into_iter().map(Device::Gpu) {
         let mut multiplier = on(&device);
         multiplier.products = Some(Box::new(Full));
         let square = multiplier.square(&x.to_u64_digits()).unwrap();
         assert!(BigUint::from_bytes_le(&square.to_le_bytes()) == &x * &x);
-        let shape = multiplier.shape(1_640_000).unwrap();
+        let shape = multiplier.shape(STREAMED_BITS).unwrap();
         assert!(multiplier.shapes.plan(shape).unwrap().is_streamed());
     }
 }
@@ -356,10 +361,10 @@ fn a_billion_digits_each_are_multiplied_within_a_gibibyte() {
 
 #[test]
 fn a_product_takes_a_smaller_layout_before_it_streams() {
-    let device = Device::Gpu(cards::gaming());
+    let device = Device::Gpu(cards::data_centre());
     let plan_within = |device_memory| {
         let mut multiplier = Multiplier::new(&device, &ProductOptions { device_memory });
-        let shape = multiplier.shape(1 << 28).unwrap();
+        let shape = multiplier.shape(1 << 27).unwrap();
         multiplier.shapes.plan(shape).unwrap()
     };
     let roomy = plan_within(None);
