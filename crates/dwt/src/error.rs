@@ -9,74 +9,38 @@ pub const MAX_BATCH: usize = 1 << 16;
 /// Why a plan could not be made, or a product not be computed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message describes it")]
 pub enum Error {
-    /// The exponent is below 2 or above [`MAX_EXPONENT`].
     #[error("the exponent {0} is not between 2 and {MAX_EXPONENT}")]
     Exponent(u64),
-    /// The batch is empty or above [`MAX_BATCH`].
     #[error("a ring's batch has 1 to {MAX_BATCH} residues, not {0}")]
     Batch(usize),
-    /// A batch was asked of joined GPUs.
     #[error("a batch cannot be split over {device}; open a ring on each card")]
-    BatchOnJoined {
-        /// The device's label.
-        device: String,
-    },
-    /// The batch has no member with this number.
+    BatchOnJoined { device: String },
     #[error("there is no member {member}: the members of the batch are numbered 0 to {}", batch - 1)]
-    Member {
-        /// The number that was asked for.
-        member: usize,
-        /// The members of the batch.
-        batch: usize,
-    },
-    /// No engine has this name.
+    Member { member: usize, batch: usize },
     #[error("there is no engine `{0}`; the engines are fft, ntt, hybrid and fft-ds")]
     UnknownEngine(String),
-    /// The engine needs double precision, which the device lacks.
     #[error(
         "{device} has no double precision, which the {engine} engine needs; ntt and fft-ds run there"
     )]
-    NeedsDoublePrecision {
-        /// The device's label.
-        device: String,
-        /// The engine that was asked for.
-        engine: Engine,
-    },
-    /// No length holds the exponent within the device's limits on blocks and buffers.
+    NeedsDoublePrecision { device: String, engine: Engine },
     #[error("no plan for the exponent {exponent} fits the blocks and buffers of {device}")]
-    NoPlan {
-        /// The device's label.
-        device: String,
-        /// The exponent.
-        exponent: u64,
-    },
-    /// Every plan needs more memory than the device has.
+    NoPlan { device: String, exponent: u64 },
     #[error("the exponent {exponent} needs {} MiB of memory, and {device} has {} MiB", needed.div_ceil(1 << 20), available >> 20)]
     TooLarge {
-        /// The device's label.
         device: String,
-        /// The exponent.
         exponent: u64,
         /// The bytes that the smallest plan needs.
         needed: u64,
-        /// The bytes that the device has.
         available: u64,
     },
-    /// No transform on the device holds a product of this size.
     #[error("a product of {bits} bits does not fit {device}")]
-    ProductTooLarge {
-        /// The device's label.
-        device: String,
-        /// The bits of the product.
-        bits: u64,
-    },
-    /// A product needs more memory than a card may give, or than the host has.
+    ProductTooLarge { device: String, bits: u64 },
     #[error("a product of {bits} bits needs {} of memory on {place}, and may have {}", size(*needed, u64::div_ceil), size(*available, u64::div_euclid))]
     ProductNeedsMemory {
         /// The device's label, or "the host".
         place: String,
-        /// The bits of the product.
         bits: u64,
         /// The bytes that the smallest plan needs there.
         needed: u64,
@@ -85,58 +49,27 @@ pub enum Error {
     },
     /// A product failed its round-off check, and no longer plan fits the device.
     #[error("{device} has no plan safer than {plan}")]
-    NoSaferPlan {
-        /// The device's label.
-        device: String,
-        /// The plan in use.
-        plan: String,
-    },
+    NoSaferPlan { device: String, plan: String },
     /// A product failed its check although the plan is proved, which only a fault can cause.
     #[error(
         "{device} keeps computing impossible values with {plan}; its hardware or driver is faulty"
     )]
-    Faulty {
-        /// The device's label.
-        device: String,
-        /// The plan in use.
-        plan: String,
-    },
-    /// The plan did not reproduce a known answer.
+    Faulty { device: String, plan: String },
     #[error("{device} gives a wrong answer with {plan}, in {}", kernels.join(" or "))]
-    WrongAnswer {
-        /// The device's label.
-        device: String,
-        /// The plan that was tried.
-        plan: String,
-        /// The kernels that may be at fault.
-        kernels: Vec<String>,
-    },
-    /// An earlier change of plan failed, and took the ring's registers with it.
+    WrongAnswer { device: String, plan: String, kernels: Vec<String> },
     #[error("the residues on {device} were lost when a change of plan failed")]
-    Lost {
-        /// The device's label.
-        device: String,
-    },
-    /// The system refused memory or threads.
+    Lost { device: String },
     #[error("the system would not give {wanted}: {source}")]
-    Host {
-        /// What was asked for.
-        wanted: String,
-        /// The system's answer.
-        source: std::io::Error,
-    },
-    /// The results of tuning cannot be kept.
+    Host { wanted: String, source: std::io::Error },
     #[error("cannot keep the tuning in {}: {reason}", file.display())]
     Tuning {
         /// The file, which is left as it was.
         file: std::path::PathBuf,
-        /// What is wrong with it.
         reason: String,
     },
     /// The cap on the instruction set is misspelt.
     #[error(transparent)]
     Simd(#[from] residuum_lanes::simd::LevelError),
-    /// The device or its driver failed.
     #[error(transparent)]
     Device(#[from] residuum_device::Error),
 }

@@ -39,7 +39,7 @@ fn the_worst_roundoff_is_what_the_model_says() {
     }
 }
 
-/// That of 2^28 is about 5.5.
+/// The greatest of 2^28 normal errors is about 5.5 deviations.
 #[test]
 #[ignore = "squares at the record's lengths; run it on a real card"]
 fn the_worst_roundoff_on_a_card_is_what_the_model_says() {

@@ -35,12 +35,6 @@ impl<'a, T> Grid<'a, T> {
         front
     }
 
-    /// The number of tiles.
-    #[inline(always)]
-    pub fn tiles(&self) -> usize {
-        self.tiles
-    }
-
     /// This grid's positions in one tile. Panics if there is no such tile.
     #[inline(always)]
     pub fn tile(&mut self, tile: usize) -> &mut [T] {

@@ -23,7 +23,7 @@ pub(crate) struct State {
     /// The term at `iteration`, times 2^`shift`.
     pub(crate) residue: UBig,
     pub(crate) shift: u64,
-    /// The same term with another shift, if LL runs two chains.
+    /// The term at `iteration` with another shift, if LL runs two chains.
     pub(crate) second_chain: Option<UBig>,
     /// The Gerbicz product; 0 for LL.
     pub(crate) product: UBig,

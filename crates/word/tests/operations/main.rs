@@ -23,7 +23,7 @@ use residuum_word::{Batch, Double, Single, ops};
 
 /// The samples of each operation.
 const SAMPLES: u32 = 512;
-/// Those of them that run on SIMD lanes, which are slow in a debug build.
+/// The samples that run on SIMD lanes, which are slow in a debug build.
 const SIMD_SAMPLES: usize = 256;
 /// The limbs between samples in a device's memory.
 const STRIDE: u32 = 32;
