@@ -52,19 +52,9 @@ pub enum Mistake {
 }
 
 /// Why a line is not a job. It lets `?` carry either kind of reason.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
 pub(crate) enum Refusal {
-    Foreign(Foreign),
-    Bad(Mistake),
-}
-
-impl From<Foreign> for Refusal {
-    fn from(reason: Foreign) -> Self {
-        Self::Foreign(reason)
-    }
-}
-
-impl From<Mistake> for Refusal {
-    fn from(reason: Mistake) -> Self {
-        Self::Bad(reason)
-    }
+    Foreign(#[from] Foreign),
+    Bad(#[from] Mistake),
 }
