@@ -397,7 +397,7 @@ impl fmt::Display for Plan {
         write!(formatter, "{engine}, {words} words ({layout}) of {bits:.2} bits, {kind}")?;
         match &self.layout {
             Layout::Gpu(geometry) if formatter.alternate() => {
-                write!(formatter, "; {}", geometry.tuning())
+                write!(formatter, "; {}", geometry.tuning)
             }
             _ => Ok(()),
         }

@@ -63,7 +63,7 @@ impl Plan {
     pub(crate) fn settings(&self) -> Option<Settings> {
         match &self.layout {
             Layout::Cpu(geometry) => Some(Settings::Cpu(geometry.tuning())),
-            Layout::Gpu(geometry) => Some(Settings::Gpu(geometry.tuning())),
+            Layout::Gpu(geometry) => Some(Settings::Gpu(geometry.tuning)),
             _ => None,
         }
     }

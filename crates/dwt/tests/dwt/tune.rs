@@ -62,7 +62,7 @@ fn a_search_climbs_to_the_fastest_layout() {
     // A made-up card, which wants two changes.
     let seconds = |plan: &Plan| {
         let Layout::Gpu(geometry) = &plan.layout else { panic!("{plan}") };
-        let tuning = geometry.tuning();
+        let tuning = geometry.tuning;
         1.0 + f64::from(u8::from(tuning.width != 8) + u8::from(tuning.bands != [4, 4]))
     };
     let (mut timed, mut trials) = (vec![(plans[0].clone(), seconds(&plans[0]))], 0);

@@ -82,12 +82,11 @@ impl Context {
         let (context, root, scale) = (self, node % tile.roots, factor);
         let channel =
             Channel::<N> { context, pass, tables, root, shared, source, target, other, scale };
-        let stages = tile.stages.len();
         // A row's last stage has adjacent points in each thread. The points pass through shared
         // memory once more, so that global accesses are coalesced.
         match (kind, span) {
             (KernelKind::Forward(_), 1) => {
-                fft.forward(&channel, Storage::Natural, Action::ToLeaves, Storage::Shared);
+                fft.record(&channel, Action::ToLeaves, Storage::Natural, Storage::Shared);
                 if dependent_launch {
                     Gpu.release_successor();
                 }
@@ -97,19 +96,15 @@ impl Context {
             }
             (KernelKind::Inverse(_), 1) => {
                 copy_row::<N>(tile, shared, row(source), true);
-                fft.inverse(&channel, stages, Storage::Shared, Storage::Natural);
+                fft.record(&channel, Action::Inverse, Storage::Shared, Storage::Natural);
             }
             (KernelKind::Forward(_), _) => {
-                fft.forward(&channel, Storage::Natural, Action::Forward, Storage::Natural);
+                fft.record(&channel, Action::Forward, Storage::Natural, Storage::Natural);
             }
             (KernelKind::Inverse(_), _) => {
-                fft.inverse(&channel, stages, Storage::Natural, Storage::Natural)
+                fft.record(&channel, Action::Inverse, Storage::Natural, Storage::Natural)
             }
-            _ => {
-                let to = if stages == 1 { Storage::Natural } else { Storage::Shared };
-                fft.forward(&channel, Storage::Natural, Action::Multiply, to);
-                fft.inverse(&channel, stages - 1, Storage::Shared, Storage::Natural);
-            }
+            _ => fft.record(&channel, Action::Multiply, Storage::Natural, Storage::Natural),
         }
     }
 

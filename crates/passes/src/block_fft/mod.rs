@@ -115,23 +115,21 @@ pub struct BlockFft<'a> {
 }
 
 impl BlockFft<'_> {
-    /// Records the stages from the top down, doing `last` in the last one.
-    pub fn forward(&self, channel: &dyn BlockChannel, from: Storage, last: Action, to: Storage) {
-        let end = self.tile.stages.len() - 1;
-        for stage in 0..=end {
-            let from = if stage == 0 { from } else { Storage::Shared };
-            let (action, to) =
-                if stage == end { (last, to) } else { (Action::Forward, Storage::Shared) };
-            self.step(channel, Step { stage, action, from, to });
+    /// Records all the stages: forward to the lowest one, `action` there, and inverse from it, as far
+    /// as the action has those directions. Between stages the points are in shared memory.
+    pub fn record(&self, channel: &dyn BlockChannel, action: Action, from: Storage, to: Storage) {
+        let lowest = self.tile.stages.len() - 1;
+        let mut steps = vec![(lowest, action)];
+        if action != Action::Inverse {
+            steps.splice(..0, (0..lowest).map(|stage| (stage, Action::Forward)));
         }
-    }
-
-    /// Records the first `count` stages from the bottom up.
-    pub fn inverse(&self, channel: &dyn BlockChannel, count: usize, from: Storage, to: Storage) {
-        for stage in (0..count).rev() {
-            let from = if stage == count - 1 { from } else { Storage::Shared };
-            let to = if stage == 0 { to } else { Storage::Shared };
-            self.step(channel, Step { stage, action: Action::Inverse, from, to });
+        if matches!(action, Action::Inverse | Action::Multiply) {
+            steps.extend((0..lowest).rev().map(|stage| (stage, Action::Inverse)));
+        }
+        for (at, &(stage, action)) in steps.iter().enumerate() {
+            let from = if at == 0 { from } else { Storage::Shared };
+            let to = if at + 1 == steps.len() { to } else { Storage::Shared };
+            self.step(channel, Step { stage, action, from, to });
         }
     }
 

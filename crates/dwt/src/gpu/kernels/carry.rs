@@ -3,6 +3,7 @@
 
 use residuum_lanes::record::{Element, Global, Gpu, Val, Var};
 use residuum_lanes::{I64Lanes, Lanes, Number, U32Lanes};
+use residuum_passes::block_fft::{thread_below, thread_item};
 
 use super::KernelGenerator;
 use super::column_channels::ColumnChannels;
@@ -13,7 +14,6 @@ use crate::arithmetic::channel::Pair;
 use crate::arithmetic::weights::Direction;
 use crate::backend::Subtrahend;
 use crate::gpu::layout::matrix::GpuLayout;
-use residuum_passes::block_fft::{thread_below, thread_item};
 
 pub struct TileCarry<'a, C> {
     layout: &'a GpuLayout,
@@ -78,12 +78,8 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> TileCarry<'a, C> {
             let weight = self.weights.row(row, Direction::Inverse);
             let runs = self.carry_out(channels, row, &weight, &offsets, roundoff);
             let (digits, carries) = self.scale(runs, multiplier, &offsets);
-            self.store(
-                slot,
-                row,
-                &offsets,
-                (self.subtract(subtrahend, row, phase, digits), carries),
-            );
+            let digits = self.subtract(subtrahend, row, phase, digits);
+            self.store(slot, row, &offsets, (digits, carries));
         });
         roundoff.get()
     }
@@ -255,15 +251,9 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> TileCarry<'a, C> {
             let (values, factors) =
                 (channels.load(row, column), self.weights.column(column, Direction::Inverse));
             [0, 1].map(|half| {
-                let (weights, offsets) =
-                    ([weight, &factors[half]], [offsets[0][half], offsets[1][half]]);
-                self.carrier.carry_out(
-                    values[half],
-                    weights,
-                    offsets,
-                    &mut carries[half],
-                    &mut worst,
-                )
+                let (ends, carry) = ([offsets[0][half], offsets[1][half]], &mut carries[half]);
+                let weights = [weight, &factors[half]];
+                self.carrier.carry_out(values[half], weights, ends, carry, &mut worst)
             })
         });
         let digits = digits.collect();

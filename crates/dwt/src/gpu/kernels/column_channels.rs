@@ -1,12 +1,14 @@
 //! The channels of a column tile: their FFTs, and where the carry step finds them.
 //!
 //! They take their stages one after the other, which spreads the block's loads and stores over its
-//! time. Usually each has its own part of shared memory. In a low-shared block they take turns in one, and
-//! only the floats stay there. The primes then wait in the tile's own part of the source matrix, which
-//! has just been read and so is likely to be in the cache.
+//! time. Usually each has its own part of shared memory. In a low-shared block they take turns in
+//! one part, and only the floats stay there. The primes then wait in the tile's own part of the
+//! source matrix, which has just been read and so is likely to be in the cache.
 
 use residuum_lanes::record::{Element, Global, Gpu, Shared, Val};
 use residuum_lanes::{Lanes, Number};
+use residuum_passes::block_fft::{Action, BlockChannel, BlockFft, Frame, Storage, in_shared};
+use residuum_passes::tile::Axis;
 
 use super::KernelGenerator;
 use super::channel::{Memory, TileChannel, float_channel};
@@ -14,8 +16,6 @@ use super::twiddles::FloatTables;
 use crate::arithmetic::carry::Values;
 use crate::arithmetic::channel::Pair;
 use crate::gpu::layout::matrix::{Kind, Side};
-use residuum_passes::block_fft::{Action, BlockChannel, BlockFft, Frame, Storage, in_shared};
-use residuum_passes::tile::Axis;
 
 pub struct ColumnChannels<'a> {
     generator: &'a KernelGenerator<'a>,
@@ -85,17 +85,17 @@ impl<'a> ColumnChannels<'a> {
     }
 
     pub fn inverse(&self) {
-        let (fft, stages) = (self.fft, self.fft.tile.stages.len());
+        let fft = self.fft;
         self.for_primes(Side::Columns, |prime, _| match self.waiting {
-            None => fft.inverse(prime, stages, Storage::Coalesced, Storage::Shared),
+            None => fft.record(prime, Action::Inverse, Storage::Coalesced, Storage::Shared),
             Some(waiting) => {
                 let fft = BlockFft { frames: [fft.frames[0], waiting], ..fft };
-                fft.inverse(prime, stages, Storage::Coalesced, Storage::Natural);
+                fft.record(prime, Action::Inverse, Storage::Coalesced, Storage::Natural);
                 Gpu.barrier();
             }
         });
         if let Some(floats) = self.floats() {
-            fft.inverse(&*floats, stages, Storage::Coalesced, Storage::Shared);
+            fft.record(&*floats, Action::Inverse, Storage::Coalesced, Storage::Shared);
         }
     }
 
@@ -105,18 +105,18 @@ impl<'a> ColumnChannels<'a> {
         let dependent_launch = self.generator.layout.tuning.dependent_launch;
         if let Some(floats) = self.floats() {
             let fft = BlockFft { dependent_launch: dependent_launch && primes == 0, ..fft };
-            fft.forward(&*floats, Storage::Shared, Action::Forward, Storage::Coalesced);
+            fft.record(&*floats, Action::Forward, Storage::Shared, Storage::Coalesced);
         }
         self.for_primes(Side::Rows, |prime, index| {
             Gpu.when(index.equals((primes - 1).into()) & dependent_launch.into(), || {
                 Gpu.release_successor()
             });
             match self.waiting {
-                None => fft.forward(prime, Storage::Shared, Action::Forward, Storage::Coalesced),
+                None => fft.record(prime, Action::Forward, Storage::Shared, Storage::Coalesced),
                 Some(waiting) => {
                     self.barrier();
                     let fft = BlockFft { frames: [waiting, fft.frames[1]], ..fft };
-                    fft.forward(prime, Storage::Natural, Action::Forward, Storage::Coalesced);
+                    fft.record(prime, Action::Forward, Storage::Natural, Storage::Coalesced);
                 }
             }
         });

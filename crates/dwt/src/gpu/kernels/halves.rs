@@ -3,9 +3,9 @@
 
 use residuum_lanes::record::{Element, Gpu, Shared, Val, Var};
 use residuum_passes::block_fft::{BlockFft, Group};
+use residuum_passes::tile::{Stage, Tile};
 
 use crate::arithmetic::channel::Pair;
-use residuum_passes::tile::{Stage, Tile};
 
 pub struct Halves<E> {
     shared: Shared<E>,

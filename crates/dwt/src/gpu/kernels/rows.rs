@@ -1,11 +1,13 @@
 //! The row pass, and the middle passes that come before and after it when rows are long.
 //!
 //! A block holds one channel, and each kind of channel has its own kernel. The kernels take the
-//! tables, the target matrix, the [factors](RowPass::factors), the [slab's start](KernelGenerator::slab_start), and the
-//! number of the launch's first block.
+//! tables, the target matrix, the [factors](RowPass::factors), the
+//! [slab's start](KernelGenerator::slab_start), and the number of the launch's first block.
 
 use residuum_lanes::record::{Global, Gpu, Kernel, Val};
 use residuum_lanes::{Lanes, Number};
+use residuum_passes::block_fft::{Action, BlockChannel, BlockFft, Frame, Halo, Storage};
+use residuum_passes::tile::{Axis, Tile};
 
 use super::KernelGenerator;
 use super::channel::{Memory, TileChannel, float_channel};
@@ -13,8 +15,6 @@ use super::twiddles::FloatTables;
 use crate::gpu::layout::matrix::{Kind, Side};
 use crate::gpu::layout::tables::Tables;
 use crate::gpu::layout::tuning::BlockShape;
-use residuum_passes::block_fft::{Action, BlockChannel, BlockFft, Frame, Halo, Storage};
-use residuum_passes::tile::{Axis, Tile};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RowPass {
@@ -93,10 +93,8 @@ impl KernelGenerator<'_> {
                     gpu.await_predecessor();
                 }
             });
-            (
-                kernel,
-                layout.tuning.batch * kind.channels(layout.engine) * self.blocks_per_channel(tile),
-            )
+            let channels = layout.tuning.batch * kind.channels(layout.engine);
+            (kernel, channels * self.blocks_per_channel(tile))
         })
     }
 
@@ -139,46 +137,24 @@ impl KernelGenerator<'_> {
                 let offsets = if pass.is_middle() { middle_twiddles } else { row_twiddles };
                 float_channel(layout.engine, FloatTables { tables, offsets, root }, tile, memory)
             };
-        let to_leaves = |fft: BlockFft| {
-            fft.forward(
-                &*channel(first, None),
-                Storage::Natural,
-                Action::ToLeaves,
-                Storage::Coalesced,
-            );
+        let (action, leaves) = match pass {
+            RowPass::Square | RowPass::SquareSum => (Action::Multiply, None),
+            RowPass::Multiply => (Action::Multiply, Some((target, fft.frames[1]))),
+            RowPass::MultiplyKept => (Action::Multiply, Some((second.0, fft.frames[0]))),
+            RowPass::Transform => (Action::ToLeaves, None),
+            RowPass::MiddleForward => (Action::Forward, None),
+            RowPass::MiddleInverse => (Action::Inverse, None),
         };
-        let product = |factor, leaves| {
-            let channel = channel(factor, leaves);
-            fft.forward(&*channel, Storage::Natural, Action::Multiply, Storage::Shared);
-            fft.inverse(&*channel, tile.stages.len() - 1, Storage::Shared, Storage::Natural);
+        let record = |fft: BlockFft, action, factor, leaves| {
+            let to = if action == Action::ToLeaves { Storage::Coalesced } else { Storage::Natural };
+            fft.record(&*channel(factor, leaves), action, Storage::Natural, to);
         };
-        match pass {
-            RowPass::Square | RowPass::SquareSum => product(first, None),
-            RowPass::Multiply => {
-                // Each thread reads back only the leaves that it wrote itself.
-                to_leaves(BlockFft { dependent_launch: false, ..fft });
-                Gpu.barrier();
-                product(second, Some((target, fft.frames[1])));
-            }
-            RowPass::Transform => to_leaves(fft),
-            RowPass::MultiplyKept => product(first, Some((second.0, fft.frames[0]))),
-            RowPass::MiddleForward => {
-                fft.forward(
-                    &*channel(first, None),
-                    Storage::Natural,
-                    Action::Forward,
-                    Storage::Natural,
-                );
-            }
-            RowPass::MiddleInverse => {
-                fft.inverse(
-                    &*channel(first, None),
-                    tile.stages.len(),
-                    Storage::Natural,
-                    Storage::Natural,
-                );
-            }
+        if pass == RowPass::Multiply {
+            // Each thread reads back only the leaves that it wrote itself.
+            record(BlockFft { dependent_launch: false, ..fft }, Action::ToLeaves, first, None);
+            Gpu.barrier();
         }
+        record(fft, action, if pass == RowPass::Multiply { second } else { first }, leaves);
     }
 
     /// The tile of a channel's block `number`, and the node at which its sequences start.
@@ -215,22 +191,10 @@ impl KernelGenerator<'_> {
             }
         });
         let distance = layout.column_axis(Side::Columns).of(layout.columns);
-        let halo = (is_last && !layout.is_split()).then_some(Halo {
-            column,
-            span,
-            width: layout.width(),
-            distance,
-        });
-        (
-            BlockFft {
-                tile,
-                frames,
-                halo,
-                is_cyclic: root.equals(Gpu.u32(0)),
-                dependent_launch: layout.tuning.dependent_launch,
-                cache: layout.cache(),
-            },
-            root,
-        )
+        let halo = Halo { column, span, width: layout.width(), distance };
+        let halo = (is_last && !layout.is_split()).then_some(halo);
+        let (is_cyclic, dependent_launch) =
+            (root.equals(Gpu.u32(0)), layout.tuning.dependent_launch);
+        (BlockFft { tile, frames, halo, is_cyclic, dependent_launch, cache: layout.cache() }, root)
     }
 }

@@ -2,6 +2,7 @@
 
 use residuum_lanes::record::{Element, Global, Gpu, Val};
 use residuum_lanes::{Lanes, Number};
+use residuum_passes::tile::Tile;
 
 use crate::arithmetic::channel::float::{self, Float};
 use crate::arithmetic::channel::format::Format;
@@ -10,7 +11,6 @@ use crate::arithmetic::channel::prime::{Factor, Prime, odd_constant_angles};
 use crate::arithmetic::channel::stage::MAX_RADIX;
 use crate::arithmetic::channel::{Butterflies, Channel, Pair};
 use crate::gpu::layout::tables::{FloatTwiddles, HEAP, ODD_CONSTANTS, first_children};
-use residuum_passes::tile::Tile;
 
 /// Finishes the twiddles once it is known whether the node is cyclic. The loads come earlier,
 /// so that they overlap the wait at a barrier.

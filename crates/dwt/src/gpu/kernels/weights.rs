@@ -3,6 +3,7 @@
 
 use residuum_lanes::record::{Global, Gpu, Shared, Val, Var};
 use residuum_lanes::{I64Lanes, Lanes};
+use residuum_passes::block_fft::{thread_below, thread_item};
 
 use super::KernelGenerator;
 use crate::arithmetic::carry::{BitOffset, Weight};
@@ -10,8 +11,7 @@ use crate::arithmetic::channel::Pair;
 use crate::arithmetic::channel::prime::Factor;
 use crate::arithmetic::encoding::MAX_PRIMES;
 use crate::arithmetic::weights::Direction;
-use crate::gpu::layout::tables::{factor_words, tile_words};
-use residuum_passes::block_fft::{thread_below, thread_item};
+use crate::gpu::layout::tables::tile_words;
 
 pub struct TileWeights<'a> {
     generator: &'a KernelGenerator<'a>,
@@ -67,7 +67,7 @@ impl<'a> TileWeights<'a> {
     /// A column's weight factors, in both halves.
     pub fn column(&self, column: u32, direction: Direction) -> Pair<Weight<Gpu>> {
         let (engine, width) = (self.generator.encoding.engine, self.generator.layout.width());
-        let len = factor_words(engine);
+        let len = engine.channels() as u32;
         let start = tile_words(engine, width)[0] + 2 * len * (direction as u32 * width + column);
         let mut words = (0..len).flat_map(|two| self.columns.load::<2>(start + 2 * two));
         [0, 1].map(|_| {

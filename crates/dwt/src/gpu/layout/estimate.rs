@@ -29,7 +29,8 @@ const WAITING_BYTE_CYCLES: f64 = 0.1;
 /// A large block has few others on its unit to overlap its loads and barriers with.
 const CRAMPED_COLUMNS_FACTOR: f64 = 1.12;
 const CRAMPED_ROWS_FACTOR: f64 = 1.11;
-/// A low-shared block waits for its primes in each round of the carry step, which is slow with more than two rounds.
+/// A low-shared block waits for its primes in each round of the carry step. That is slow if
+/// there are more than two rounds.
 const LONG_WAIT_FACTOR: f64 = 1.13;
 
 impl GpuLayout {

@@ -5,20 +5,20 @@
 //! tiles, so that both passes read runs of useful length. Each band has one tile more than it
 //! needs, for the halo, a copy of its first: see [`crate::gpu::kernels::columns`].
 //!
-//! A [split](crate::gpu::multi::slabs) matrix is stored in slabs, each laid out as a matrix of its own but
-//! without the halo. There the primes take turns band by band, so that one transfer transfers them all.
+//! A [split](crate::gpu::multi::slabs) matrix is stored in slabs, each laid out as a matrix of
+//! its own but without the halo. There the primes take turns band by band, so that one transfer moves them all.
 
 use std::fmt;
 
 use residuum_device::GpuInfo;
 use residuum_lanes::record::Cache;
+use residuum_passes::tile::{Axis, Tile};
 
 use super::tuning::{BlockShape, Tuning};
 use crate::arithmetic::carry::MAX_RUN_BITS;
 use crate::arithmetic::channel::float;
 use crate::arithmetic::encoding::Encoding;
 use crate::arithmetic::engine::Engine;
-use residuum_passes::tile::{Axis, Tile};
 
 /// The most pairs of one channel that a thread handles in a stage. Rounds are unrolled.
 const MAX_PAIRS_PER_THREAD: u32 = 32;
@@ -77,6 +77,7 @@ pub struct RowTiles {
     pub row: Tile,
 }
 
+/// A length's matrix, and the tiles of each pass. It is plain data.
 #[derive(Clone, Debug)]
 pub struct GpuLayout {
     pub tuning: Tuning,
@@ -228,10 +229,11 @@ impl GpuLayout {
 
     /// The shared memory of a column tile: for every channel at once, or for each in turn.
     pub fn column_tile_bytes(&self) -> u32 {
-        let each = Kind::all_of(self.engine).flat_map(|kind| {
-            (0..kind.channels(self.engine)).map(move |_| self.channel_bytes(kind))
-        });
-        if self.tuning.columns.low_shared { each.max().unwrap_or(0) } else { each.sum() }
+        let kinds = Kind::all_of(self.engine);
+        match self.tuning.columns.low_shared {
+            true => kinds.map(|kind| self.channel_bytes(kind)).max().unwrap_or(0),
+            false => kinds.map(|kind| kind.channels(self.engine) * self.channel_bytes(kind)).sum(),
+        }
     }
 
     /// The shared memory of one channel of a column tile.
@@ -239,6 +241,7 @@ impl GpuLayout {
         self.column_tile.shared_bytes(kind.pair_bytes())
     }
 
+    /// All the shared memory of a block of the column pass.
     pub fn column_bytes(&self) -> u32 {
         self.column_tile_bytes() + self.width() * COLUMN_EXTRAS_BYTES
     }

@@ -4,6 +4,7 @@
 //! tables' contents depend on the exponent.
 
 use residuum_lanes::Scalar;
+use residuum_passes::tile::Tile;
 
 use super::matrix::GpuLayout;
 use crate::arithmetic::channel::prime::{MAX_ODD_CONSTANTS, Prime, prime_words};
@@ -13,7 +14,6 @@ use crate::arithmetic::field::Field;
 use crate::arithmetic::precise::root_of_unity;
 use crate::arithmetic::tree::{path_angle, twiddle_angle};
 use crate::arithmetic::weights::{Direction, WeightFactor, Weights};
-use residuum_passes::tile::Tile;
 
 /// The offsets of the tables, in 32-bit words.
 #[derive(Clone, Debug, Default)]
@@ -34,7 +34,8 @@ pub struct Tables {
     pub row_floats: u32,
     /// By direction, prime, then row: its weight factor, with its Shoup quotient.
     pub row_factors: u32,
-    /// By tile: its bit offsets by column, then half; then its [`factor_words`] by direction, column, then half.
+    /// By tile: its bit offsets by column, then half; then its weight factors by direction,
+    /// column, then half, with a 64-bit word for each channel.
     pub column_factors: u32,
 }
 
@@ -58,15 +59,10 @@ pub fn first_children(levels: u32) -> impl Iterator<Item = (u32, u32)> {
     (0..levels).flat_map(|level| (0..1 << level).step_by(2).map(move |child| (level, child)))
 }
 
-/// The 64-bit words of a column's weight factor: its float, then each prime's value and quotient.
-pub fn factor_words(engine: Engine) -> u32 {
-    u32::from(engine.has_float()) + engine.primes() as u32
-}
-
 /// The 64-bit words of a tile's bit offsets, and of all its part of [`Tables::column_factors`].
 pub fn tile_words(engine: Engine, width: u32) -> [u32; 2] {
     let offsets = 2 * (width + 1);
-    [offsets, offsets + 4 * width * factor_words(engine)]
+    [offsets, offsets + 4 * width * engine.channels() as u32]
 }
 
 const DIRECTIONS: [Direction; 2] = [Direction::Forward, Direction::Inverse];

@@ -38,7 +38,8 @@ pub struct BlockShape {
     /// The blocks that must fit a compute unit together, which bounds their registers.
     pub resident: u32,
     /// Whether a block makes do with less shared memory. Rows then pass through it in
-    /// [halves](crate::gpu::kernels::halves), and the channels of a column tile [take turns](crate::gpu::kernels::column_channels) in it.
+    /// [halves](crate::gpu::kernels::halves), and the channels of a column tile
+    /// [take turns](crate::gpu::kernels::column_channels) in it.
     #[serde(default, rename = "lean")]
     pub low_shared: bool,
 }

@@ -47,11 +47,8 @@ impl BlockShape {
 }
 
 impl GpuLayout {
-    pub fn tuning(&self) -> Tuning {
-        self.tuning
-    }
-
-    /// The nearby layouts that the device can run, with the changes of shape first: each starts from new guesses.
+    /// The nearby layouts that the device can run, with the changes of shape first: each starts
+    /// from new guesses.
     pub fn variants<'a>(
         &self,
         encoding: &'a Encoding,

@@ -125,7 +125,7 @@ impl JoinedBackend {
         })
     }
 
-    /// The factors have one term each.
+    /// Enqueues a product whose factors have one term each.
     fn multiply(&mut self, product: &Product) -> Result<(), Error> {
         self.forward(product.left.slot, 0)?;
         if let Some(right) = product.right {

@@ -114,7 +114,7 @@ impl StreamedBackend {
         Ok(Self { workers: Workers { slabs: slabs.clone(), plans }, slots: Vec::new() })
     }
 
-    /// The factors have one term each.
+    /// Does a product whose factors have one term each.
     fn multiply(&mut self, product: &Product) -> Result<(), Error> {
         let (workers, Product { to, left, right, .. }) = (&mut self.workers, *product);
         if to != left.slot && right != Some(to.into()) {

@@ -19,7 +19,7 @@ pub struct IntegerBackend {
 }
 
 impl IntegerBackend {
-    /// The exponent is a multiple of 64.
+    /// Opens a proved plan whose modulus has whole limbs.
     pub fn open(
         encoding: &Encoding,
         layout: &GpuLayout,

@@ -2,14 +2,13 @@
 
 use crate::backend::{Instruction, Product};
 
-/// An instruction, done `count` times over with only its subtrahend changing.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Repeated {
-    pub instruction: Instruction,
-    pub count: usize,
+/// One instruction, or several products in a row that differ only in their subtrahends.
+pub struct Repeated<'a> {
+    pub earlier: &'a [Instruction],
+    pub last: Instruction,
     /// Whether the last result is wanted only as a factor, so that it need never be digits.
     pub stays_transformed: bool,
-    /// The slots whose values it is the last to take as factors.
+    /// The slots whose values no later instruction takes as factors.
     pub last_uses: Vec<usize>,
 }
 
@@ -21,7 +20,7 @@ struct Uses {
 }
 
 /// The instructions of a list on so many `slots`, of which `outputs` must end as digits.
-pub fn analyse(list: &[Instruction], outputs: &[usize], slots: usize) -> Vec<Repeated> {
+pub fn analyse<'a>(list: &'a [Instruction], outputs: &[usize], slots: usize) -> Vec<Repeated<'a>> {
     let mut uses = vec![Uses::default(); slots];
     outputs.iter().for_each(|&slot| uses[slot].as_digits = true);
     let repeats = |a: &Instruction, b: &Instruction| match (*a, *b) {
@@ -31,9 +30,9 @@ pub fn analyse(list: &[Instruction], outputs: &[usize], slots: usize) -> Vec<Rep
         _ => false,
     };
     let analysed = list.chunk_by(repeats).rev().map(|chunk| {
-        let instruction = chunk[chunk.len() - 1];
-        let result = instruction.target().map(|to| std::mem::take(&mut uses[to]));
-        let (digits, factors) = match instruction {
+        let (&last, earlier) = chunk.split_last().expect("no chunk is empty");
+        let result = last.target().map(|to| std::mem::take(&mut uses[to]));
+        let (digits, factors) = match last {
             Instruction::Product(Product { left, right, .. }) => {
                 (vec![], left.slots().chain(right.unwrap_or(left).slots()).collect())
             }
@@ -44,8 +43,8 @@ pub fn analyse(list: &[Instruction], outputs: &[usize], slots: usize) -> Vec<Rep
         digits.into_iter().for_each(|slot| uses[slot].as_digits = true);
         let is_last = |&slot: &usize| !std::mem::replace(&mut uses[slot].as_factor, true);
         Repeated {
-            instruction,
-            count: chunk.len(),
+            earlier,
+            last,
             stays_transformed: result.is_some_and(|it| it.as_factor && !it.as_digits),
             last_uses: factors.into_iter().filter(is_last).collect(),
         }

@@ -3,12 +3,12 @@
 use std::process::Command;
 
 use residuum_device::{Device, Fp64, GpuInfo};
+use residuum_dwt::plan::Layout;
+use residuum_dwt::{Engine, Operands, Plan, RingOptions};
 use residuum_lanes::record::{Kernel, OpenClTarget, PtxTarget};
 use residuum_lanes::testing::{assemble, clang, compile_for_amd};
 
 use crate::cards;
-use residuum_dwt::plan::Layout;
-use residuum_dwt::{Engine, Operands, Plan, RingOptions};
 
 fn record_kernels(card: GpuInfo, engine: Engine) -> Vec<Kernel> {
     kernels_at(136_279_841, &card, Some(engine))
@@ -18,7 +18,11 @@ fn kernels_at(exponent: u64, card: &GpuInfo, engine: Option<Engine>) -> Vec<Kern
     let options = RingOptions { engine, operands: Operands::Random, ..RingOptions::default() };
     let plan = Plan::choose(&Device::Gpu(card.clone()), exponent, &options).unwrap();
     let Layout::Gpu(layout) = &plan.layout else { panic!("{plan}") };
-    let kernels = super::kernels_of(&plan.encoding, layout, &layout.plain_passes());
+    let kernels = super::kernels_of(
+        &plan.encoding,
+        layout,
+        &[layout.plain_passes(), layout.ring_passes()].concat(),
+    );
     assert!(kernels.iter().all(|kernel| kernel.shared_bytes() <= card.shared_bytes));
     assert!(kernels.iter().all(|kernel| !kernel.uses_f64() || plan.encoding.engine.needs_fp64()));
     kernels
@@ -26,9 +30,8 @@ fn kernels_at(exponent: u64, card: &GpuInfo, engine: Option<Engine>) -> Vec<Kern
 
 /// The other kernels are parts of these, and would triple the compilers' time.
 fn iterates(kernel: &Kernel) -> bool {
-    !["columns_forward", "columns_inverse", "multiply"]
-        .iter()
-        .any(|part| kernel.name().contains(part))
+    let others = ["columns_forward", "columns_inverse", "multiply", "sum", "scaled", "transform"];
+    !others.iter().any(|part| kernel.name().contains(part))
 }
 
 #[test]
@@ -81,7 +84,8 @@ fn nvidia_usage(kernel: &Kernel, chip: &str) -> [u32; 2] {
     ["Used ", "stack frame, "].map(|label| number_after(label, &report))
 }
 
-/// A thread's registers and spills on an AMD chip. Without the built-in functions, from Debian's `rocm-device-libs`, each would be a call.
+/// A thread's registers and spills on an AMD chip. Without the built-in functions, from
+/// Debian's `rocm-device-libs`, each would be a call.
 fn amd_usage(kernel: &Kernel, chip: &str) -> [u32; 2] {
     // The package has nothing newer than gfx1030, whose built-ins serve its successor.
     let (isa, wide) = if chip == "gfx906" { (906, "on") } else { (1030, "off") };

@@ -6,14 +6,13 @@ use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use residuum_device::testing::gpus;
 use residuum_device::{CopyThreads, Device};
-use residuum_lanes::record::{OpenClTarget, PtxTarget};
-use residuum_lanes::testing::{assemble, compile_for_amd};
-
 use residuum_dwt::backend::Backend;
 use residuum_dwt::gpu::kernels::scan::ScanPass;
 use residuum_dwt::gpu::run::integers::IntegerBackend;
 use residuum_dwt::plan::Layout;
 use residuum_dwt::{Engine, Operands};
+use residuum_lanes::record::{OpenClTarget, PtxTarget};
+use residuum_lanes::testing::{assemble, compile_for_amd};
 
 #[test]
 fn the_kernels_compile_for_cards() {

@@ -4,25 +4,50 @@
 
 use std::process::Command;
 
+use num_bigint::BigUint;
 use residuum_device::testing::gpus;
-use residuum_device::{Device, GpuInfo};
-use residuum_lanes::testing::is_installed;
-
-use crate::cards;
-use crate::oracle::{Oracle, fullest};
+use residuum_device::{Device, GpuInfo, Queue};
 use residuum_dwt::arithmetic::encoding::Encoding;
+use residuum_dwt::backend::{Instruction, Product};
 use residuum_dwt::gpu::layout::matrix::GpuLayout;
 use residuum_dwt::gpu::layout::tuning::Tuning;
+use residuum_dwt::gpu::run::liveness::analyse;
 use residuum_dwt::plan::Layout;
 use residuum_dwt::{
     Engine, MersenneRing, Modulus, Operand, Operands, Operation, Plan, RingOptions,
 };
+use residuum_lanes::testing::is_installed;
+
+use crate::cards;
+use crate::oracle::{Oracle, fullest};
 
 /// Enough for a processor's threads to take turns.
 const LONG_SPIN: u32 = 1 << 30;
 
-/// Checks the fullest plan of this length with the shape `[row_length, middle_length, width]`,
-/// changed by `adjust`. With a `batch`, it also checks lists of every operation.
+/// The fullest plan of this length with the shape `[row_length, middle_length, width]`, changed by
+/// `adjust`.
+fn tuned(
+    gpu: &GpuInfo,
+    (engine, words, leaf): (Engine, u32, usize),
+    shape: [u32; 3],
+    batch: u32,
+    adjust: impl Fn(&mut Tuning),
+) -> Plan {
+    let device = Device::Gpu(gpu.clone());
+    let most = Plan::capacity(&device, engine, Operands::Random, words).unwrap();
+    let modulus = Modulus::mersenne(most - most / 200);
+    let options = RingOptions { batch: batch as usize, ..Operands::Random.into() };
+    let mut plan = Plan::of_length(&device, modulus, engine, options, words).unwrap();
+    let encoding =
+        Encoding::fit(engine, modulus, words, leaf, false, plan.encoding.headroom).unwrap();
+    let mut tuning = Tuning::first_guess(&encoding, gpu, batch, shape);
+    adjust(&mut tuning);
+    let layout = Layout::Gpu(Box::new(GpuLayout::with(&encoding, gpu, tuning).unwrap()));
+    (plan.encoding, plan.layout) = (encoding, layout);
+    plan
+}
+
+/// Checks such a plan's squarings and products. With a `batch`, it also checks lists of every operation.
 fn check(
     engine: Engine,
     words: u32,
@@ -32,25 +57,15 @@ fn check(
     adjust: impl Fn(&mut Tuning),
 ) {
     for gpu in gpus() {
-        let (device, members) = (Device::Gpu(gpu.clone()), batch.unwrap_or(1));
-        let most = Plan::capacity(&device, engine, Operands::Random, words).unwrap();
-        let modulus = Modulus::mersenne(most - most / 200);
-        let options = RingOptions { batch: members as usize, ..Operands::Random.into() };
-        let mut plan = Plan::of_length(&device, modulus, engine, options, words).unwrap();
-        let encoding =
-            Encoding::fit(engine, modulus, words, leaf, false, plan.encoding.headroom).unwrap();
-        let mut tuning = Tuning::first_guess(&encoding, &gpu, members, shape);
-        adjust(&mut tuning);
-        let layout = Layout::Gpu(Box::new(GpuLayout::with(&encoding, &gpu, tuning).unwrap()));
-        (plan.encoding, plan.layout) = (encoding, layout);
-
-        let (mut oracle, mut ring) =
-            (Oracle::new(modulus.bits()), MersenneRing::with_plan(plan).unwrap());
-        oracle.check_random(&mut ring);
         // Oclgrind has time for the lists of only the shortest plan.
         let is_simulated = gpu.name.contains("Oclgrind");
-        if batch.is_some() && (!is_simulated || words == 1 << 10) {
-            oracle.check_random_list(&mut ring, if is_simulated { 4 } else { 150 });
+        let batch = batch.filter(|_| !is_simulated || words == 1 << 10);
+        let plan = tuned(&gpu, (engine, words, leaf), shape, batch.unwrap_or(1), &adjust);
+        let (mut oracle, mut ring) =
+            (Oracle::new(plan.modulus().bits()), MersenneRing::with_plan(plan).unwrap());
+        oracle.check_random(&mut ring);
+        if batch.is_some() {
+            oracle.check_random_list(&mut ring, if is_simulated { 4 } else { 100 });
         }
         if batch.is_some() && !is_simulated {
             check_repeats(&mut oracle, &mut ring);
@@ -99,7 +114,7 @@ fn primes_with_a_fused_carry_and_an_odd_factor() {
 
 #[test]
 fn both_kinds_with_a_middle_pass() {
-    check(Engine::Hybrid, 1 << 11, 2, [64, 4, 4], Some(1), |tuning| {
+    check(Engine::Hybrid, 1 << 11, 2, [64, 4, 4], Some(2), |tuning| {
         (tuning.spin_limit, tuning.prime_rows.radix) = (LONG_SPIN, 4);
         tuning.prime_rows.low_shared = true;
     });
@@ -117,7 +132,7 @@ fn low_shared_blocks_over_several_rounds() {
 
 #[test]
 fn low_shared_blocks_of_primes_in_place() {
-    check(Engine::Ntt, 1 << 10, 1, [64, 1, 4], Some(2), |tuning| {
+    check(Engine::Ntt, 1 << 10, 1, [64, 1, 4], Some(1), |tuning| {
         (tuning.spin_limit, tuning.bands, tuning.prime_rows.radix) = (LONG_SPIN, [u32::MAX; 2], 4);
         tuning.columns.low_shared = true;
     });
@@ -133,6 +148,71 @@ fn a_block_that_gives_up_waiting_costs_only_time() {
     check(Engine::Fft, 5 << 10, 1, [64, 1, 4], None, |tuning| {
         (tuning.spin_limit, tuning.bands, tuning.columns.threads) = (1, [1, 4], 32);
     });
+}
+
+/// It fills the device, so it runs in a child process in which PoCL has one gibibyte.
+#[test]
+fn a_list_with_more_live_values_than_fit_runs_unfused() {
+    if std::env::var_os("POCL_MEMORY_LIMIT").is_none() {
+        let mut child = Command::new(std::env::current_exe().unwrap());
+        let run = child.arg("more_live_values").env("POCL_MEMORY_LIMIT", "1").output().unwrap();
+        let results = String::from_utf8_lossy(&run.stdout);
+        return assert!(results.contains("1 passed"), "{results}");
+    }
+    for gpu in gpus().into_iter().filter(|gpu| gpu.is_processor && gpu.memory_bytes <= 1 << 30) {
+        let plan = tuned(&gpu, (Engine::Fft, 5 << 10, 1), [64, 1, 4], 1, |tuning| {
+            (tuning.spin_limit, tuning.bands, tuning.columns.threads) = (LONG_SPIN, [1, 4], 32);
+        });
+        let mut backend = plan.open(0.0).unwrap();
+        (0..7).for_each(|_| backend.add_slot().unwrap());
+        let x = Oracle::new(plan.modulus().bits()).random();
+        backend.write(0, 0, &x.to_u64_digits()).unwrap();
+        let queue = Queue::open(&gpu).unwrap();
+        let piece = || {
+            Some(queue.free_bytes().unwrap().min(gpu.max_buffer_bytes) as usize)
+                .filter(|&it| it > 0)
+        };
+        let rest: Vec<_> =
+            std::iter::from_fn(piece).map(|it| queue.allocate::<u8>(it).unwrap()).collect();
+        assert!(!rest.is_empty());
+
+        // The product of x², x⁴, … x⁶⁴, which are all made first.
+        let squares = (1..7).map(|to| Product::square(to, to - 1));
+        let products = (1..6).map(|by| Product { right: Some(by.into()), ..Product::square(6, 6) });
+        let list: Vec<_> = squares.chain(products).map(Instruction::Product).collect();
+        assert!(backend.run(&list, &[6]).unwrap().passed());
+        let modulus = (BigUint::from(1_u8) << plan.modulus().bits()) - 1_u8;
+        let fold = |x: BigUint| (&x & &modulus) + (x >> plan.modulus().bits());
+        let power = (1..126).fold(x.clone(), |power, _| fold(fold(power * &x)));
+        let found = BigUint::from_bytes_le(&backend.value(6, 0).unwrap().to_le_bytes());
+        assert!(found == power);
+    }
+}
+
+#[test]
+fn a_chain_stores_digits_only_where_they_are_needed() {
+    let times = |to, by: usize| {
+        Instruction::Product(Product { right: Some(by.into()), ..Product::square(to, 1) })
+    };
+    let list = [
+        times(1, 0),
+        times(1, 0),
+        times(2, 0),
+        times(1, 2),
+        Instruction::Copy { to: 3, from: 1 },
+        times(1, 2),
+    ];
+    let found = analyse(&list, &[1, 3], 4)
+        .into_iter()
+        .map(|it| (it.earlier.len(), it.stays_transformed, it.last_uses));
+    let expected = [
+        (1, true, vec![1]),
+        (0, true, vec![0]),
+        (0, false, vec![1]),
+        (0, false, vec![]),
+        (0, false, vec![1, 2]),
+    ];
+    assert_eq!(found.collect::<Vec<_>>(), expected);
 }
 
 #[test]

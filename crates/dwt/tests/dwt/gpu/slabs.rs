@@ -2,20 +2,19 @@
 
 use residuum_device::testing::gpus;
 use residuum_device::{Classify, Device, GpuInfo, Queue};
-use residuum_lanes::record::{OpenClTarget, PtxTarget};
-use residuum_lanes::testing::{assemble, compile_for_amd};
-
-use crate::cards;
-use crate::oracle::{Oracle, fullest};
+use residuum_dwt::backend::{Instruction, Product, Sign};
 use residuum_dwt::gpu::layout::matrix::Extent;
 use residuum_dwt::gpu::layout::matrix::GpuLayout;
 use residuum_dwt::gpu::layout::tuning::Tuning;
 use residuum_dwt::gpu::multi::joined::Joined;
 use residuum_dwt::gpu::multi::slabs::Slabs;
 use residuum_dwt::plan::Layout;
-use residuum_dwt::{
-    Engine, MAX_EXPONENT, MersenneRing, Modulus, Operand, Operands, Operation, Plan, RingOptions,
-};
+use residuum_dwt::{Engine, MAX_EXPONENT, MersenneRing, Modulus, Operands, Plan, RingOptions};
+use residuum_lanes::record::{OpenClTarget, PtxTarget};
+use residuum_lanes::testing::{assemble, compile_for_amd};
+
+use crate::cards;
+use crate::oracle::{Oracle, fullest};
 
 fn joined(gpu: &GpuInfo, count: usize) -> Device {
     Device::joined(vec![Device::Gpu(gpu.clone()); count]).unwrap().unwrap()
@@ -41,7 +40,7 @@ fn check(plan: Plan) {
 }
 
 /// The plan for `device` with the shape `[row_length, middle_length, width]` and bands of two rows.
-/// Its primes wait outside the column blocks.
+/// The primes wait outside the column blocks.
 fn shaped(device: &Device, engine: Engine, words: u32, shape: [u32; 3]) -> Plan {
     let Device::Gpu(gpus) = device else { panic!("{device}") };
     let (gpu, count) = (gpus.weakest(), gpus.members().len() as u32);
@@ -95,15 +94,23 @@ fn a_streamed_plan_takes_no_more_of_the_card_than_it_says() {
         let gpu = GpuInfo { context: 3, ..gpu };
         let plan = Plan::streamed(&gpu, Modulus::mersenne(1_650_011), 3 << 14, 0).unwrap();
         let queue = Queue::open(&gpu).unwrap();
-        let (before, backend) = (queue.free_bytes().unwrap(), plan.open(0.0).unwrap());
+        let (before, mut backend) = (queue.free_bytes().unwrap(), plan.open(0.0).unwrap());
         let taken = before - queue.free_bytes().unwrap();
         assert!(!gpu.is_processor || taken <= plan.memory_bytes(0), "{taken} bytes for {plan}");
+
+        // 3·(x − 2x)², without the long known answer that a ring takes before its first list.
+        (0..2).for_each(|_| backend.add_slot().unwrap());
+        backend.write(0, 0, &[5, 1]).unwrap();
+        let list = [
+            Instruction::Sum { to: 1, a: 0, sign: Sign::Plus, b: 0 },
+            Instruction::Sum { to: 1, a: 0, sign: Sign::Minus, b: 1 },
+            Instruction::Product(Product { multiplier: 3, ..Product::square(1, 1) }),
+        ];
+        assert!(backend.run(&list, &[1]).unwrap().passed());
+        assert_eq!(backend.value(1, 0).unwrap().as_words(), [75, 30, 3]);
         drop(backend);
-        let mut oracle = Oracle::new(plan.modulus().bits());
-        let mut ring = MersenneRing::with_plan(plan).unwrap();
-        oracle.check_random(&mut ring);
-        let values = vec![vec![oracle.random(), oracle.random()]];
-        oracle.check_list(&mut ring, values, &[Operation::square(0, Operand::difference(0, 1), 3)]);
+        Oracle::new(plan.modulus().bits())
+            .check_random(&mut MersenneRing::with_plan(plan).unwrap());
     }
 }
 
