@@ -131,7 +131,8 @@ fn write_messages(queue: Receiver<Message>) {
 }
 
 fn new_bar() -> ProgressBar {
-    let style = ProgressStyle::with_template("{prefix:.bold} {wide_bar:.cyan} {msg}");
+    // The figures fill 80 columns by themselves, so they have a line of their own.
+    let style = ProgressStyle::with_template("{prefix:.bold} {wide_bar:.cyan}\n{msg}");
     ProgressBar::new(BAR_STEPS).with_style(style.expect("the template is well formed"))
 }
 

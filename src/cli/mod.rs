@@ -7,6 +7,7 @@ mod digits;
 mod export;
 mod factor;
 mod generate;
+mod import;
 mod ll;
 mod mul;
 mod ntt_primes;
@@ -15,6 +16,7 @@ mod primes;
 mod prp;
 mod selftest;
 mod status;
+mod stress;
 mod tune;
 mod verify;
 mod work;
@@ -23,6 +25,7 @@ mod console;
 mod integers;
 mod numbers;
 mod options;
+mod outlook;
 mod test;
 mod watcher;
 
@@ -62,6 +65,8 @@ enum Command {
     Work(work::Args),
     /// Show each job's progress, speed, errors and time left
     Status(status::Args),
+    /// Take over the unfinished tests of PRPLL or Prime95
+    Import(import::Args),
     /// Check a PRP proof
     Verify(verify::Args),
     /// Count the primes up to X
@@ -80,6 +85,8 @@ enum Command {
     Devices,
     /// Run every kernel against known answers
     Selftest(selftest::Args),
+    /// Load a device with checked work, and say whether it is stable
+    Stress(stress::Args),
     /// Find a device's fastest plans by timing, and remember them
     Tune(tune::Args),
     /// Measure the speed, beside other programs if you have them
@@ -93,14 +100,15 @@ enum Command {
 /// Runs the command line, whose first argument is the program's name, and gives the exit status.
 pub fn main(arguments: Vec<std::ffi::OsString>) -> u8 {
     residuum::device::Cpu::limit_malloc_arenas();
-    let cli = Cli::parse_from(arguments);
+    let cli = Cli::parse_from(&arguments);
     let console = Console::open(cli.json);
     let run = || match &cli.command {
         Command::Prp(args) => prp::run(args, &console),
         Command::Ll(args) => ll::run(args, &console),
         Command::Factor(args) => factor::run(args, &console),
-        Command::Work(args) => work::run(args, &console),
+        Command::Work(args) => work::run(args, &arguments, &console),
         Command::Status(args) => status::run(args, &console),
+        Command::Import(args) => import::run(args, &console),
         Command::Verify(args) => verify::run(args, &console),
         Command::CountPrimes(args) => count_primes::run(args, &console),
         Command::Primes(args) => primes::run(args, &console),
@@ -110,6 +118,7 @@ pub fn main(arguments: Vec<std::ffi::OsString>) -> u8 {
         Command::NttPrimes(args) => ntt_primes::run(args, &console),
         Command::Devices => devices::run(&console),
         Command::Selftest(args) => selftest::run(args, &console),
+        Command::Stress(args) => stress::run(args, &console),
         Command::Tune(args) => tune::run(args, &console),
         Command::Bench(args) => bench::run(args, &console),
         Command::Export(args) => export::run(args, &console),

@@ -1,5 +1,6 @@
 //! `residuum status`: how each job in a folder is doing. It changes nothing and waits for no lock.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -7,12 +8,12 @@ use bytesize::ByteSize;
 use residuum::gimps::scheduler::obstacle;
 use residuum::gimps::{self, Assignment, Folder};
 use residuum::job::{RoughTime, Status};
-use residuum::session::saved_status;
+use residuum::session::{Forecast, Outlook, statuses_in};
 use serde_json::{Value, json};
 
-use super::Result;
 use super::console::{Console, joined};
-use super::work::require_folder;
+use super::work::{configured, require_folder};
+use super::{Result, outlook};
 
 const SILENCE_WORTH_MENTIONING: Duration = Duration::from_secs(60);
 
@@ -32,27 +33,29 @@ pub struct Args {
 struct Report {
     lines: Vec<String>,
     workers: Vec<Value>,
-    jobs: Vec<Value>,
+    /// Each job as JSON text if that is asked for, since a long queue would fill the memory with values.
+    jobs: Option<Vec<String>>,
     /// The state folders of the jobs in the work files.
     queued: Vec<PathBuf>,
 }
 
 pub fn run(args: &Args, console: &Console) -> Result {
     require_folder(&args.dir)?;
-    let mut report = Report::default();
+    let mut report = Report { jobs: console.json.then(Vec::new), ..Report::default() };
     let unqueued = report.fill(args)?;
     if report.lines.is_empty() {
-        report
-            .lines
-            .push(format!("No work file or job was found in the folder '{}'.", args.dir.display()));
+        let dir = std::path::absolute(&args.dir).unwrap_or_else(|_| args.dir.clone());
+        report.lines.push(format!("No work file or job was found in the folder {}", dir.display()));
+        report.lines.push("Run this in your work folder, or name that with --dir.".into());
     }
-    let json = json!({ "workers": report.workers, "jobs": report.jobs, "unqueued": unqueued });
-    console.result(report.lines.join("\n"), &json)
+    let Some(jobs) = report.jobs else { return console.print(report.lines.join("\n")) };
+    let (workers, jobs, unqueued) = (json!(report.workers), jobs.join(","), json!(unqueued));
+    console.print(format_args!(r#"{{"workers":{workers},"jobs":[{jobs}],"unqueued":{unqueued}}}"#))
 }
 
 impl Report {
     /// Returns the state folders that no work file refers to.
-    fn fill(&mut self, args: &Args) -> Result<Vec<String>, gimps::Error> {
+    fn fill(&mut self, args: &Args) -> Result<Vec<String>> {
         for folder in Folder::all_in(&args.dir)? {
             if args.worker.is_none() || args.worker == folder.worker() {
                 self.add_worker(&folder)?;
@@ -75,7 +78,7 @@ impl Report {
         Ok(unqueued)
     }
 
-    fn add_worker(&mut self, folder: &Folder) -> Result<(), gimps::Error> {
+    fn add_worker(&mut self, folder: &Folder) -> Result {
         let (file, is_running) = (folder.work_file().display().to_string(), folder.is_running());
         let work = folder.read_work()?;
         let activity = if is_running { "a worker is running" } else { "no worker is running" };
@@ -97,25 +100,42 @@ impl Report {
                 dir.display()
             ));
         }
+        // A mistake in the settings, which `work` refuses, must not hide the jobs.
+        let forecast = match configured(folder, []) {
+            Ok(args) => Forecast::new(&args.request(folder.clone()), &work),
+            Err(error) => {
+                self.lines.push(format!("  {error}"));
+                Forecast::default()
+            }
+        };
+        let (summary, queue) = outlook::summary(&forecast);
         self.workers.push(json!({
             "worker": folder.worker(), "work_file": file, "running": is_running, "finishing": is_finishing,
-            "unsent_proofs": proofs, "unsent_bytes": bytes,
+            "unsent_proofs": proofs, "unsent_bytes": bytes, "queue": queue,
         }));
 
-        let queue = Vec::from_iter(work.queue());
+        let (queue, begun) = (Vec::from_iter(work.queue()), folder.job_dirs()?);
+        let begun = HashSet::<_>::from_iter(begun);
         for &(line, job) in &queue {
             let state = folder.job_dir(job);
             // A worker runs the first of equal lines.
             let is_first =
                 || !queue.iter().any(|&(earlier, other)| earlier < line && other.is_same_work(job));
-            let (text, fields) =
-                describe_job(folder, job, is_running && folder.is_claimed(job) && is_first());
+            let (ahead, is_begun) = (forecast.jobs.get(&line), begun.contains(&state));
+            let is_running = is_running && is_begun && folder.is_claimed(job) && is_first();
+            let (text, fields) = describe_job(folder, job, is_begun, is_running, ahead);
             self.lines.push(format!("  {job}: {text}"));
             let (kind, aid) = (job.keyword.name(), job.aid.map(|aid| aid.to_string()));
             let name = json!({ "worker": folder.worker(), "line": line, "kind": kind, "exponent": job.exponent, "aid": aid });
-            self.jobs.push(joined([name, fields]));
-            self.queued.push(state);
+            if let Some(jobs) = &mut self.jobs {
+                jobs.push(
+                    joined([name, fields, ahead.map(outlook::fields).unwrap_or_default()])
+                        .to_string(),
+                );
+            }
+            self.queued.extend(is_begun.then_some(state));
         }
+        self.lines.extend(summary.map(|summary| format!("  {summary}")));
         let others =
             work.lines().filter(|line| line.reading != gimps::Reading::Note).count() - queue.len();
         if others > 0 {
@@ -129,7 +149,7 @@ impl Report {
 
     /// The jobs that single commands keep under `dir`.
     fn add_single_jobs(&mut self, dir: &Path) {
-        for (folder, status, is_running) in jobs_in(dir) {
+        for (folder, status, is_running) in statuses_in(dir) {
             let (state, text) = match is_running {
                 true => ("running", format!("running, {}{}", status.progress, silence(&status))),
                 false => (
@@ -138,36 +158,31 @@ impl Report {
                 ),
             };
             self.lines.push(format!("{} in {}: {text}", status.title, folder.display()));
-            self.jobs.push(joined([
-                status.subject.clone(),
-                json!({ "state": state }),
-                fields(&status),
-            ]));
+            let json = joined([status.subject.clone(), json!({ "state": state }), fields(&status)]);
+            self.jobs.iter_mut().for_each(|jobs| jobs.push(json.to_string()));
         }
     }
 }
 
-/// Each folder in `dir` that holds a job, with its status and whether it is running.
-fn jobs_in(dir: &Path) -> impl Iterator<Item = (PathBuf, Status, bool)> {
-    let mut folders =
-        Vec::from_iter(dir.read_dir().into_iter().flatten().flatten().map(|it| it.path()));
-    folders.sort();
-    folders.into_iter().filter_map(|folder| {
-        let running = Status::of_running(&folder);
-        let is_running = running.is_some();
-        Some((folder.clone(), running.or_else(|| saved_status(&folder))?, is_running))
-    })
-}
-
-fn describe_job(folder: &Folder, job: &Assignment, is_running: bool) -> (String, Value) {
-    let newest = jobs_in(&folder.job_dir(job)).max_by_key(|(_, status, _)| status.time);
+fn describe_job(
+    folder: &Folder,
+    job: &Assignment,
+    is_begun: bool,
+    is_running: bool,
+    ahead: Option<&Outlook>,
+) -> (String, Value) {
+    let statuses = is_begun.then(|| statuses_in(&folder.job_dir(job))).into_iter().flatten();
+    let newest = statuses.max_by_key(|(_, status, _)| status.time);
     let Some((_, status, _)) = newest.filter(|(.., is_live)| *is_live || !is_running) else {
         return match obstacle(folder, job) {
             _ if is_running => ("starting".into(), json!({ "state": "running" })),
             Some(reason) => {
                 (format!("not run: {reason}"), json!({ "state": "held", "reason": reason }))
             }
-            None => ("queued".into(), json!({ "state": "queued" })),
+            None => {
+                let ahead = ahead.map(|ahead| format!(", {}", outlook::describe(ahead)));
+                (format!("queued{}", ahead.unwrap_or_default()), json!({ "state": "queued" }))
+            }
         };
     };
     let (progress, plan) = (&status.progress, &status.progress.plan);

@@ -1,15 +1,17 @@
 //! What `prp` and `ll` share: their arguments, their running and their output.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use residuum::Session;
 use residuum::job::{Settings, Speed};
 use residuum::primality::{Answer, Arithmetic, Job, Options, Outcome, Probe, TestError};
+use residuum::session::Outlook;
 use serde_json::{Value, json};
 
 use super::console::{Console, joined};
 use super::options::{DeviceOptions, RunOptions};
-use super::{Result, numbers};
+use super::{Result, numbers, outlook};
 
 #[derive(clap::Args)]
 pub struct TestArgs {
@@ -68,7 +70,15 @@ impl TestArgs {
 
         let (iterations, res64) = (probe.iterations(), probed.res64);
         let seconds = probed.seconds_per_iteration;
+        let cost = probe.whole_test();
+        let whole = Outlook {
+            time: Duration::try_from_secs_f64(probe.whole_seconds(&probed)).ok(),
+            disk_bytes: cost.disk_bytes(),
+            ghz_days: cost.ghz_days(),
+            save: None,
+        };
         let json = joined([
+            outlook::fields(&whole),
             json!({
                 "exponent": self.exponent,
                 "iterations": iterations,
@@ -77,8 +87,16 @@ impl TestArgs {
             }),
             arithmetic_fields(Some(&probed.arithmetic)),
         ]);
-        let text =
-            format!("{title} after {iterations} iterations: res64 {res64}, {}", Speed(seconds));
+        let manner = match cost.proof_power() {
+            0 if cost.squarings() > cost.iterations => " with two chains".into(),
+            0 => String::new(),
+            power => format!(" with a proof of power {power}"),
+        };
+        let text = format!(
+            "{title} after {iterations} iterations: res64 {res64}, {}\nThe whole test{manner}: {}",
+            Speed(seconds),
+            outlook::describe_with_end(&whole)
+        );
         console.result(text, &json)
     }
 

@@ -16,6 +16,8 @@
 //!
 //! The command line and the C and Python libraries are this module with their own types.
 
+mod forecast;
+mod import;
 mod primality;
 mod ring;
 mod searches;
@@ -27,6 +29,8 @@ mod words;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+pub use self::forecast::{Forecast, Outlook, statuses_in};
+pub use self::import::Imports;
 pub use self::primality::Verdict;
 pub use self::ring::Ring;
 pub use self::searches::fill_with_primes;

@@ -1,11 +1,13 @@
 //! Whole tests of Mersenne numbers, and their proofs.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::{Error, Result, Session};
 use crate::UBig;
 use crate::primality::{
-    Answer, Chains, Job, Options, Outcome, Probe, Probed, Proof, ProofPower, TestError,
+    Answer, Chains, Job, Options, Outcome, Probe, Probed, Proof, ProofPower, Stress, Stressed,
+    TestError,
 };
 
 /// What a test or a proof says of 2^p − 1, or of its cofactor.
@@ -92,6 +94,15 @@ impl Session {
         probe.options.engine = probe.options.engine.or(self.options.engine);
         let device = self.joined_device_for(|devices| probe.workload().estimate(devices))?;
         probe.run(&device, &self.settings, &self.relay)
+    }
+
+    /// The torture test, for this `time` and with about this much `memory` of each device. It loads the
+    /// devices that were named all at once, or else the one that a first PRP test would take.
+    pub fn stress(&mut self, time: Duration, memory: Option<u64>) -> Result<Vec<Stressed>> {
+        let (engine, mut typical) = (self.options.engine, Probe::prp(136_279_841, 1)?);
+        typical.options.engine = engine;
+        let devices = self.devices_for(|devices| typical.workload().estimate(devices))?;
+        Stress { time, memory, engine }.run(&devices, &self.relay)
     }
 
     /// What the proof in a file establishes.

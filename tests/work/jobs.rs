@@ -124,8 +124,11 @@ fn a_dry_run_changes_nothing_and_takes_no_lock() {
     let scene = Scene::new(&work);
     scene.write("worktodo.add", "Test=521\n");
     scene.write("worktodo.txt.lck", "");
-    let lines = &scene.run("work --dry-run --json", 0).json()["lines"];
+    let lines = &mut scene.run("work --dry-run --json", 0).json()["lines"];
     assert_eq!(lines[0], json!({"line": 1, "reading": "note"}));
+    for field in ["estimated_seconds", "disk_bytes", "ghz_days"] {
+        assert!(lines[1].as_object_mut().unwrap().remove(field).unwrap().as_f64() > Some(0.0));
+    }
     assert_eq!(
         lines[1],
         json!({

@@ -1,5 +1,6 @@
 //! `work` and `status`, through the real binary.
 
+mod desktop;
 mod devices;
 mod files;
 mod jobs;

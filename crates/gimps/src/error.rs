@@ -58,7 +58,13 @@ impl Classify for Error {
 /// Why a Cert job has no start value yet.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum CertFileError {
-    /// The file is missing or unreadable.
+    /// The file has not been downloaded.
+    #[error("its start value {name} is not in the work folder; AutoPrimeNet downloads it")]
+    Missing {
+        /// The file's name.
+        name: String,
+    },
+    /// The file is unreadable.
     #[error("its start value {name} cannot be read ({cause})")]
     Unreadable {
         /// The file's name.

@@ -1,6 +1,7 @@
 //! Where a worker's files are, and what can be learnt from them without changing any.
 
 use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use crate::assignment::Assignment;
@@ -139,6 +140,9 @@ impl Folder {
     pub fn check_cert_file(&self, exponent: u64) -> Result<(), CertFileError> {
         let (name, expected) = (cert_name(exponent), exponent.div_ceil(8));
         match fs::metadata(self.cert_file(exponent)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                Err(CertFileError::Missing { name })
+            }
             Err(error) => Err(CertFileError::Unreadable { name, cause: error.kind() }),
             Ok(about) if about.len() != expected => {
                 Err(CertFileError::WrongLength { name, found: about.len(), expected })

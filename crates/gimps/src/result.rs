@@ -10,6 +10,17 @@ use crate::assignment::{Assignment, Task};
 /// The name on every result. It is ours: results never pose as another program's.
 pub const PROGRAM_NAME: &str = "Residuum";
 
+/// Whom results are credited to. A name that is not given is left out of them.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Volunteer {
+    /// The PrimeNet user name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
+    /// The name of the computer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub computer: Option<String>,
+}
+
 /// What a finished job found, and how the run went.
 #[derive(Clone, Debug)]
 pub struct Outcome {
@@ -121,6 +132,8 @@ struct ResultLine {
     program: Program,
     os: Os,
     timestamp: String,
+    #[serde(flatten)]
+    volunteer: Volunteer,
     #[serde(skip_serializing_if = "Option::is_none")]
     aid: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -230,7 +243,7 @@ struct Os {
 
 impl Outcome {
     /// The result of `job` as one line of JSON, without a line end.
-    pub fn result_line(&self, job: &Assignment, time: SystemTime) -> String {
+    pub fn result_line(&self, job: &Assignment, volunteer: &Volunteer, time: SystemTime) -> String {
         // PrimeNet's numbers for the 64-bit systems.
         let (os, port) = match std::env::consts::OS {
             "windows" => ("Windows", Some(4)),
@@ -260,6 +273,7 @@ impl Outcome {
             },
             os: Os { os, architecture: std::env::consts::ARCH },
             timestamp: timestamp(time),
+            volunteer: volunteer.clone(),
             aid: job.aid.map(|aid| aid.to_string()),
             checksum: None,
         };

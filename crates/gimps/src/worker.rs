@@ -13,7 +13,7 @@ use crate::folder::Folder;
 use crate::journal::{Finished, Journal};
 use crate::lock::{ProcessLock, SharedLock};
 use crate::notice::{Notice, Reporter};
-use crate::result::{Answer, Outcome};
+use crate::result::{Answer, Outcome, Volunteer};
 use crate::work_file::{self, Line, WorkFile};
 use crate::writers::{self, Stamp, Watched};
 use crate::{disk, progress, proofs};
@@ -35,6 +35,8 @@ const STAMP_RESOLUTION: Duration = Duration::from_secs(2);
 /// No method waits for another program. What one delays is done by a later call, and every method may
 /// be called again after an error, or in a new process after a crash.
 pub struct Worker<'a> {
+    /// The names that go into its results.
+    pub volunteer: Volunteer,
     folder: Folder,
     reporter: Reporter<'a>,
     work_file: Watched,
@@ -132,6 +134,7 @@ impl<'a> Worker<'a> {
         let journals = Journal::load_all(&folder, &reporter)?;
         let (work, now) = (WorkFile::from_bytes(b""), Instant::now());
         Ok(Self {
+            volunteer: Volunteer::default(),
             folder,
             reporter,
             work_file,
@@ -236,7 +239,7 @@ impl<'a> Worker<'a> {
         // The line may have gained its AID while the job ran. If it has gone, the result still counts.
         let _ = self.read_work_file();
         let job = self.work().find(claim.job()).and_then(Line::job).unwrap_or(claim.job()).clone();
-        let result = outcome.result_line(&job, SystemTime::now());
+        let result = outcome.result_line(&job, &self.volunteer, SystemTime::now());
         let finished = Finished { job: job.clone(), result: result.clone() };
         let proof = match &outcome.answer {
             Answer::Prp { proof: Some(proof), .. } => {

@@ -9,7 +9,11 @@ use serde_json::{Value, json};
 fn result(line: &str, answer: Answer, errors: ErrorCounts) -> Value {
     let Reading::Job(job) = read_line(line) else { panic!("{line} is no job") };
     let time = SystemTime::UNIX_EPOCH + Duration::from_secs(1_767_323_045);
-    let text = Outcome { answer, fft_length: 64, shift: 7, errors }.result_line(&job, time);
+    let text = Outcome { answer, fft_length: 64, shift: 7, errors }.result_line(
+        &job,
+        &Default::default(),
+        time,
+    );
     let mut result: Value = serde_json::from_str(&text).unwrap();
     let mut take = |key| result.as_object_mut().unwrap().remove(key).unwrap();
     assert_eq!(take("timestamp"), "2026-01-02 03:04:05");

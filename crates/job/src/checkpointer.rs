@@ -217,6 +217,11 @@ fn load<J: Job>(
     Ok(None)
 }
 
+/// Writes a state that has been checked outside any run as the job's newest checkpoint.
+pub fn save_verified<J: Job>(job: &J, folder: &Folder, state: &J::State) -> Result<()> {
+    write(job, folder, &[(state.clone(), true)]).ended.map(drop)
+}
+
 /// Writes the states in order, each with whether it is verified, up to the first failure.
 fn write<J: Job>(job: &J, folder: &Folder, states: &[(J::State, bool)]) -> Written {
     let mut verified_file = None;

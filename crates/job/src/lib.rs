@@ -10,13 +10,14 @@
 //! | `store`, [`files`] | The locked folder, its file format, and durable changes to files |
 //! | `progress`, `reporter`, `status` | Progress for the watcher and for other processes |
 //! | `shard` | Splitting work over machines |
-#![forbid(unsafe_code)]
 
 mod background;
 mod checkpointer;
 mod error;
 pub mod files;
 mod job;
+#[cfg(feature = "signals")]
+pub mod priority;
 mod progress;
 mod redundant;
 mod reporter;
@@ -29,9 +30,11 @@ mod status;
 mod store;
 #[cfg(feature = "signals")]
 pub mod watchdog;
+#[cfg(all(feature = "signals", windows))]
+mod windows;
 
 pub use background::Background;
-pub use checkpointer::Checkpointer;
+pub use checkpointer::{Checkpointer, save_verified};
 pub use error::{Error, ErrorKind, Result};
 pub use job::{Job, Run};
 pub use progress::{Iterations, Progress, RoughTime, Silent, Speed, Watcher};

@@ -123,7 +123,9 @@ impl Progress {
 impl Display for Progress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.stage.iter().try_for_each(|stage| write!(f, "{stage}, "))?;
-        write!(f, "{:.2}%", 100.0 * self.fraction)?;
+        // A test of weeks would otherwise show 0.00% for its first minutes.
+        let decimals = if self.fraction > 0.0 && self.fraction < 0.001 { 4 } else { 2 };
+        write!(f, "{:.decimals$}%", 100.0 * self.fraction)?;
         if let Some(Iterations { done, total, .. }) = self.iterations.filter(|_| !self.is_finishing)
         {
             write!(f, " ({done} of {total})")?;
@@ -159,6 +161,7 @@ impl Display for RoughTime {
         let seconds = self.0.as_secs();
         let (minutes, hours, days) = (seconds / 60, seconds / 3600, seconds / 86400);
         match (days, hours, minutes) {
+            (730.., ..) => write!(f, "{:.1} years", days as f64 / 365.25),
             (1.., ..) => write!(f, "{days}d {}h", hours % 24),
             (_, 1.., _) => write!(f, "{hours}h {}m", minutes % 60),
             (.., 1..) => write!(f, "{minutes}m {}s", seconds % 60),

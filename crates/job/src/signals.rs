@@ -17,13 +17,16 @@ pub struct StopSignal(Arc<AtomicBool>);
 
 impl StopSignal {
     /// From now on SIGINT, SIGTERM and their relatives ask for a stop, and do not end the process.
+    /// On Windows so do closing the console, logging off and shutting down.
     /// The watchdog ends it at a second SIGINT or SIGTERM.
     pub fn install() -> Result<Self> {
         let stops = [SIGINT, SIGTERM].into_iter().chain(more_signals()).map(|it| (it, &STOP));
+        let refusal = |error| Error::failed(format!("cannot catch signals: {error}"));
         for (signal, flag) in stops.chain([(SIGINT, &INTERRUPT), (SIGTERM, &INTERRUPT)]) {
-            signal_hook::flag::register(signal, Arc::clone(flag))
-                .map_err(|error| Error::failed(format!("cannot catch signals: {error}")))?;
+            signal_hook::flag::register(signal, Arc::clone(flag)).map_err(refusal)?;
         }
+        #[cfg(windows)]
+        crate::windows::catch_notices().map_err(refusal)?;
         Ok(Self(STOP.clone()))
     }
 
@@ -40,6 +43,13 @@ impl StopSignal {
 
 pub(crate) fn request_stop() {
     STOP.store(true, Ordering::Relaxed);
+}
+
+/// Does what SIGINT does.
+#[cfg(windows)]
+pub(crate) fn interrupt() {
+    request_stop();
+    INTERRUPT.store(true, Ordering::Relaxed);
 }
 
 pub(crate) fn is_stop_requested() -> bool {

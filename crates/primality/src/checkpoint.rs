@@ -6,7 +6,7 @@ use std::time::Duration;
 use residuum_job::{Iterations, Progress};
 use serde::{Deserialize, Serialize};
 
-use crate::chain::{State, chains_agree};
+use crate::chain::{Origin, State, chains_agree};
 use crate::{ErrorCounts, Job, Kind, MAX_PROOF_POWER, residue};
 
 /// A state of a test, with what its result will say of the way there.
@@ -33,6 +33,9 @@ pub struct Header {
     #[serde(default)]
     two_chains: bool,
     block_length: u64,
+    /// The iteration of a third residue, from which the Gerbicz check of an imported test starts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    imported_at: Option<u64>,
     proof_power: u32,
     elapsed_ms: u64,
     errors: ErrorCounts,
@@ -51,6 +54,7 @@ impl Header {
             shift,
             two_chains: second_chain.is_some(),
             block_length,
+            imported_at: checkpoint.state.origin.as_ref().map(|origin| origin.iteration),
             proof_power: checkpoint.proof_power,
             elapsed_ms: checkpoint.elapsed.as_millis().try_into().unwrap_or(u64::MAX),
             errors: checkpoint.errors,
@@ -70,12 +74,14 @@ impl Header {
 
 impl Checkpoint {
     /// The residue, and then the Gerbicz product or the second chain's residue, if there is one.
+    /// An imported PRP test's origin comes last.
     pub(crate) fn body(&self, job: &Job) -> Vec<u8> {
-        let State { residue, product, second_chain, .. } = &*self.state;
+        let State { residue, product, second_chain, origin, .. } = &*self.state;
+        let exponent = job.exponent();
         let second = if job.kind() == Kind::Ll { second_chain.as_ref() } else { Some(product) };
-        let mut body = residue::to_bytes(residue, job.exponent());
-        body.extend(second.map(|it| residue::to_bytes(it, job.exponent())).unwrap_or_default());
-        body
+        let residues = [Some(residue), second, origin.as_ref().map(|origin| &*origin.residue)];
+        Vec::from_iter(residues.into_iter().flatten().map(|it| residue::to_bytes(it, exponent)))
+            .concat()
     }
 
     pub(crate) fn decode(
@@ -101,8 +107,18 @@ impl Checkpoint {
         }
 
         let read = |bytes| residue::from_bytes(bytes, exponent).ok_or("a residue is malformed");
-        let (first, second) = body.split_at(body.len() / 2);
         let mut state = State { iteration, shift, block_length, ..State::default() };
+        let (body, third) = body.split_at(match header.imported_at {
+            Some(at) if kind == Kind::Prp && at <= iteration && at < iterations => {
+                body.len() / 3 * 2
+            }
+            Some(_) => return Err("a number in its header is out of range"),
+            None => body.len(),
+        });
+        if let Some(iteration) = header.imported_at {
+            state.origin = Some(Origin { iteration, residue: Arc::new(read(third)?) });
+        }
+        let (first, second) = body.split_at(body.len() / 2);
         match kind {
             Kind::Ll if !header.two_chains => state.residue = read(body)?,
             Kind::Ll => (state.residue, state.second_chain) = (read(first)?, Some(read(second)?)),

@@ -56,7 +56,7 @@ impl<'r, 'a> Executor<'r, 'a> {
     pub(crate) fn make_safer(&mut self) -> Result<()> {
         if self.ring.make_safer()? {
             let arithmetic = self.ring.describe();
-            self.warn(format_args!("moved to a safer plan: {}", arithmetic.plan));
+            self.warn(format_args!("moved to a safer plan: {arithmetic}"));
             self.reporter.progress.plan = arithmetic.to_string();
         }
         Ok(())

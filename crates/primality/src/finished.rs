@@ -13,7 +13,7 @@ use crate::proof::ProofResidues;
 use crate::{Answer, Job, Kind, Outcome, ProofPower, Result, TestError};
 
 const FORMAT: Format = Format { name: "answer", version: 1 };
-const ANSWER: &str = "answer";
+pub(crate) const ANSWER: &str = "answer";
 /// Where a verified proof waits to be released.
 pub(crate) const STAGED_PROOF: &str = "verified-proof";
 

@@ -11,7 +11,7 @@ use residuum_dwt::{Engine, MAX_EXPONENT, Operands, Plan, RingOptions};
 use serde::{Deserialize, Serialize};
 use sha3::{Digest, Sha3_256};
 
-use crate::{Chains, Options, ProofPower, TestError, residue};
+use crate::{Chains, Cost, Options, ProofPower, TestError, residue};
 
 type Result<T, E = TestError> = std::result::Result<T, E>;
 
@@ -161,11 +161,8 @@ impl Job {
 
     /// The arithmetic that the job needs.
     pub(crate) fn workload(&self) -> Workload {
-        // A Cert starts from a stranger's number, which need not look random.
-        let operands = if self.kind == Kind::Cert { Operands::Any } else { Operands::Random };
-        let chains = if self.kind == Kind::Ll && self.chains() == Chains::Two { 2 } else { 1 };
-        let (iterations, engine) = (self.iterations.saturating_mul(chains), self.options.engine);
-        Workload { exponent: self.exponent, iterations, operands, engine }
+        let Self { kind, exponent, iterations, options, .. } = *self;
+        Cost { kind, exponent, iterations, options }.workload()
     }
 }
 

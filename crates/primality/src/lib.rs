@@ -20,15 +20,19 @@
 //! | `chain`, `jacobi` | The two sequences with their checks; the Jacobi check of a single LL chain |
 //! | `checkpoint`, `saver`, `finished` | What a test stores while it runs, and at its end |
 //! | `proof` | Building, reading and verifying PRP proofs |
+//! | [`import`] | Taking over other programs' unfinished tests |
+//! | `cost`, `stress` | What a test will take and earn; the torture test |
 //! | `executor`, `ring` | Arithmetic in slices short enough to stop between |
 #![forbid(unsafe_code)]
 
 mod chain;
 mod checkpoint;
 mod compute;
+mod cost;
 mod error;
 mod executor;
 mod finished;
+pub mod import;
 mod jacobi;
 mod job;
 mod options;
@@ -38,12 +42,14 @@ mod proof;
 mod residue;
 mod ring;
 mod saver;
+mod stress;
 mod test_loop;
 #[cfg(test)]
 mod tests;
 mod verdict;
 
 pub use compute::run;
+pub use cost::Cost;
 pub use error::{Fault, TestError};
 pub use finished::Finished;
 pub use job::{Job, Kind, Workload, smallest_divisor};
@@ -53,3 +59,4 @@ pub use probe::{Probe, Probed};
 pub use proof::{Flaw, MAX_PROOF_POWER, Proof};
 use residuum_job::Result;
 pub use residuum_job::{Error, Load, Settings, Silent};
+pub use stress::{Stress, Stressed};

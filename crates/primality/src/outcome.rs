@@ -141,7 +141,12 @@ pub struct Arithmetic {
 
 impl fmt::Display for Arithmetic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} ({}): {}", self.device, self.device_name, self.plan)
+        let Self { device, device_name, engine, words, .. } = self;
+        let length = match words.is_multiple_of(1024) {
+            true => format!("{}K", words / 1024),
+            false => words.to_string(),
+        };
+        write!(f, "{device} ({device_name}), FFT {length}, engine {engine}")
     }
 }
 

@@ -10,8 +10,8 @@ use residuum_job::{Reporter, Watcher};
 use crate::chain::{Chain, Gerbicz, Lucas};
 use crate::executor::Executor;
 use crate::{
-    Arithmetic, Chains, Fault, Options, Res64, Result, Settings, TestError, Workload, ring,
-    smallest_divisor,
+    Arithmetic, Chains, Cost, Fault, Kind, Options, ProofPower, Res64, Result, Settings, TestError,
+    Workload, ring, smallest_divisor,
 };
 
 /// The first iterations of a test, for any exponent from 3 up, prime or not.
@@ -72,6 +72,23 @@ impl Probe {
             operands: Operands::Random,
             engine: self.options.engine,
         }
+    }
+
+    /// The size of the whole test that the probe samples, with a proof if it is a PRP test.
+    pub fn whole_test(&self) -> Cost {
+        let (kind, iterations) = match self.is_ll {
+            true => (Kind::Ll, self.exponent - 2),
+            false => (Kind::Prp, self.exponent),
+        };
+        let options = Options { proof: ProofPower::Auto, ..self.options };
+        Cost { kind, exponent: self.exponent, iterations, options }
+    }
+
+    /// The seconds that [the whole test](Self::whole_test) would take at the speed that was found.
+    pub fn whole_seconds(&self, probed: &Probed) -> f64 {
+        let has_two_chains = self.is_ll && self.options.chains == Some(Chains::Two);
+        let seconds = probed.seconds_per_iteration / if has_two_chains { 2.0 } else { 1.0 };
+        seconds * self.whole_test().squarings() as f64
     }
 
     /// Runs the probe with the load and deadline of `settings`.

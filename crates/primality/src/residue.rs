@@ -32,6 +32,13 @@ pub(crate) fn rotate(residue: &UBig, bits: u64, exponent: u64) -> UBig {
     reduce(&(residue << (bits % exponent) as usize), exponent)
 }
 
+/// What a shift becomes in so many squarings: shift · 2^`squarings` mod p.
+pub(crate) fn doubled_shift(shift: u64, squarings: u64, exponent: u64) -> u64 {
+    let double_if = |power: u64, bit: u32| (power << (squarings >> bit & 1)) % exponent;
+    let power = (0..u64::BITS).rev().fold(1, |power, bit| double_if(power * power % exponent, bit));
+    shift * power % exponent
+}
+
 /// residue / 9 mod M, for an odd exponent.
 pub(crate) fn divide_by_nine(residue: &UBig, exponent: u64) -> UBig {
     let modulus = modulus(exponent);

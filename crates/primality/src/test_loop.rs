@@ -111,7 +111,8 @@ impl<'l, 'r, 'a> TestLoop<'l, 'r, 'a> {
 
     fn advance(&mut self) -> Result<()> {
         let proof_point = self.saver.proof.next_point(self.iteration);
-        let limit = proof_point.map_or(self.next_check, |point| point.min(self.next_check));
+        let milestone = (self.iteration + 1).next_multiple_of(self.milestone_gap());
+        let limit = proof_point.unwrap_or(u64::MAX).min(milestone).min(self.next_check);
         let count = self.chain.advance(self.executor, self.iteration, limit)?;
         // A safer plan also accepts a damaged residue, which a single chain would never notice again.
         if std::mem::take(&mut self.executor.has_replanned) && !self.chain.has_full_check() {
@@ -123,7 +124,20 @@ impl<'l, 'r, 'a> TestLoop<'l, 'r, 'a> {
             let residue = self.executor.ring.read(RESIDUE)?;
             self.saver.save_proof_residue(self.job.exponent(), self.iteration, residue);
         }
+        if milestone == self.iteration {
+            let state = self.chain.read(self.executor.ring.as_mut(), self.iteration)?;
+            let res64 = Res64::of(&state.unshifted(self.job.exponent()));
+            let progress = &self.executor.reporter.progress;
+            self.executor.note(format_args!("iteration {milestone}, res64 {res64}; {progress}"));
+        }
         Ok(())
+    }
+
+    /// The res64 is logged at multiples of this, for comparing with another program's log. Reading a
+    /// large residue takes a fast card as long as hundreds of iterations.
+    fn milestone_gap(&self) -> u64 {
+        let is_fast = self.executor.ring.estimated_seconds() < 1e-3;
+        if self.job.exponent() > 10_000_000 && is_fast { 1_000_000 } else { 100_000 }
     }
 
     /// Gives the saver the current state, if the chain has gone beyond the verified one. LL's
@@ -217,8 +231,10 @@ impl<'l, 'r, 'a> TestLoop<'l, 'r, 'a> {
         let res64 = self.show_res64(&state);
         if self.executor.reporter.progress.elapsed >= QUIET_TIME {
             let iteration = state.iteration;
-            self.executor
-                .note(format_args!("check passed at iteration {iteration}, res64 {res64}"));
+            // The last term of a PRP test is 9 times the residue that the answer shows.
+            let is_last = iteration == self.job.iterations();
+            let more = if is_last { "the last".into() } else { format!("res64 {res64}") };
+            self.executor.note(format_args!("check passed at iteration {iteration}, {more}"));
         }
         if self.chain.has_full_check() || state.iteration >= self.failed_at {
             self.failures = 0;
@@ -281,8 +297,8 @@ impl<'l, 'r, 'a> TestLoop<'l, 'r, 'a> {
     /// The outcome of the first check at least `count` iterations after `state`. Nothing is kept.
     fn try_from(&mut self, state: &State, count: u64) -> Result<Option<Failure>> {
         let mut iteration = state.iteration;
-        let end = self.chain.next_check(iteration, (iteration + count).min(self.job.iterations()));
         self.chain.load(self.executor.ring.as_mut(), state)?;
+        let end = self.chain.next_check(iteration, (iteration + count).min(self.job.iterations()));
         while iteration < end {
             iteration += self.chain.advance(self.executor, iteration, end)?;
             self.executor.pause()?;

@@ -1,13 +1,15 @@
-//! `residuum work --dry-run`: how each line of the work file is read.
+//! `residuum work --dry-run`: how each line of the work file is read, and how long it will take.
 
-use residuum::gimps::scheduler::{missing_work_file, objection, obstacle};
+use residuum::gimps::scheduler::{Request, missing_work_file, objection, obstacle};
 use residuum::gimps::{Assignment, Folder, Line, Task};
+use residuum::session::{Forecast, Outlook};
 use serde_json::{Value, json};
 
 use crate::cli::console::{Console, joined};
-use crate::cli::{Error, Result};
+use crate::cli::{Error, Result, outlook};
 
-pub fn run(folder: &Folder, console: &Console) -> Result {
+pub fn run(request: &Request, console: &Console) -> Result {
+    let folder = &request.folder;
     for add in folder.add_files().iter().filter(|add| add.exists()) {
         console.note(format_args!("{} is not shown; its lines will go below these", add.display()));
     }
@@ -16,31 +18,38 @@ pub fn run(folder: &Folder, console: &Console) -> Result {
     }
     let work = folder.read_work().map_err(|error| Error::invalid(error.to_string()))?;
     let first = work.queue().find(|(_, job)| obstacle(folder, job).is_none()).map(|(line, _)| line);
+    let forecast = Forecast::new(request, &work);
+    let lines = work.lines().map(|line| (line, forecast.jobs.get(&line.number)));
+    let (summary, queue) = outlook::summary(&forecast);
     // Each line becomes text at once: a million JSON values would take a gigabyte.
     let mut output = String::new();
     if console.json {
-        output.extend(work.lines().map(|line| format!("{},", line_fields(folder, line))));
-        let lines = output.trim_end_matches(',');
-        return console.print(format_args!(r#"{{"lines":[{lines}],"first":{}}}"#, json!(first)));
+        output.extend(lines.map(|(line, ahead)| format!("{},", line_fields(folder, line, ahead))));
+        let (lines, first) = (output.trim_end_matches(','), json!(first));
+        return console
+            .print(format_args!(r#"{{"lines":[{lines}],"first":{first},"queue":{queue}}}"#));
     }
-    output.extend(work.lines().map(|line| describe(folder, line) + "\n"));
+    output.extend(lines.map(|(line, ahead)| describe(folder, line, ahead) + "\n"));
+    output.extend(summary.map(|summary| summary + "\n"));
     output +=
         &first.map_or("No job can be run.".into(), |line| format!("Line {line} would run first."));
     console.print(output)
 }
 
-fn describe(folder: &Folder, line: &Line) -> String {
+fn describe(folder: &Folder, line: &Line, ahead: Option<&Outlook>) -> String {
     let mut details = Vec::from_iter(line.job().map(Assignment::to_string));
     details.extend(line.job().and_then(|job| Some(format!("assignment {}", job.aid?))));
     details.extend(objection(folder, line).map(|reason| format!("not run: {reason}")));
+    details.extend(ahead.map(outlook::describe));
     let text = format!("{:>4}  {:<7}  {}", line.number, line.reading.name(), details.join(", "));
     text.trim_end().to_owned()
 }
 
-fn line_fields(folder: &Folder, line: &Line) -> Value {
+fn line_fields(folder: &Folder, line: &Line, ahead: Option<&Outlook>) -> Value {
     without_nulls(joined([
         json!({ "line": line.number, "reading": line.reading.name() }),
         line.job().map(job_fields).unwrap_or_default(),
+        ahead.map(outlook::fields).unwrap_or_default(),
         json!({ "reason": objection(folder, line) }),
     ]))
 }

@@ -1,20 +1,28 @@
 //! `residuum work`: runs the jobs of a GIMPS work file, and waits for more.
 
 mod dry_run;
+mod settings;
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use residuum::gimps::Folder;
 use residuum::gimps::scheduler::{self, FrontEnd, Request};
+use residuum::gimps::{Folder, Volunteer};
+use residuum::job::priority;
 use residuum::job::signals::StopSignal;
 use residuum::primality::{Chains, Options, ProofPower};
 use serde_json::json;
 
+pub use self::settings::configured;
 use super::console::Console;
 use super::options::{DeviceOptions, RunOptions};
 use super::{Error, Result, ll, prp};
 
 #[derive(clap::Args)]
+#[command(
+    after_help = "The file residuum.toml in the work folder can set the options too, with lines \
+    such as `load = 80` and `device = \"cuda:1\"`. The command line overrules it."
+)]
 pub struct Args {
     /// The folder that holds the work file
     #[arg(long, default_value = ".")]
@@ -28,7 +36,7 @@ pub struct Args {
     #[arg(long)]
     once: bool,
 
-    /// Say how each line is read, and change nothing
+    /// Say how each line is read and how long it will take, and change nothing
     #[arg(long)]
     dry_run: bool,
 
@@ -40,6 +48,18 @@ pub struct Args {
     #[arg(long, value_name = "1|2", value_parser = ll::chains)]
     chains: Option<Chains>,
 
+    /// The PrimeNet user name to write into results
+    #[arg(long, value_name = "NAME")]
+    user: Option<String>,
+
+    /// The computer's name to write into results
+    #[arg(long, value_name = "NAME")]
+    computer: Option<String>,
+
+    /// Whether other programs get the processor first
+    #[arg(long, default_value = "low")]
+    priority: Priority,
+
     #[command(flatten)]
     device: DeviceOptions,
 
@@ -47,26 +67,44 @@ pub struct Args {
     running: RunOptions,
 }
 
-pub fn run(args: &Args, console: &Console) -> Result {
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Priority {
+    Low,
+    Normal,
+}
+
+impl Args {
+    /// What the scheduler is to do. Any time limit counts from this call.
+    pub fn request(&self, folder: Folder) -> Request {
+        let session = self.running.options(folder.dir(), self.device.options());
+        let options = Options {
+            engine: session.engine,
+            proof: self.proof_power,
+            chains: self.chains,
+            ..Options::default()
+        };
+        let given = |name: &Option<String>| name.clone().filter(|name| !name.is_empty());
+        let volunteer = Volunteer { user: given(&self.user), computer: given(&self.computer) };
+        let (once, settings) = (self.once, session.settings());
+        Request { folder, once, settings, devices: session.device, options, volunteer }
+    }
+}
+
+/// `command_line` is all that `args` were parsed from.
+pub fn run(args: &Args, command_line: &[OsString], console: &Console) -> Result {
     require_folder(&args.dir)?;
     let folder = Folder::new(&args.dir, args.worker);
+    let options = command_line.iter().skip(1).skip_while(|word| *word != "work").skip(1);
+    let args = configured(&folder, options.cloned())?;
+    let request = args.request(folder);
     if args.dry_run {
-        return dry_run::run(&folder, console);
+        return dry_run::run(&request, console);
     }
-    let session = args.running.options(&args.dir, args.device.options());
-    let options = Options {
-        engine: session.engine,
-        proof: args.proof_power,
-        chains: args.chains,
-        ..Options::default()
-    };
-    let request = Request {
-        folder,
-        once: args.once,
-        settings: session.settings(),
-        devices: session.device,
-        options,
-    };
+    if args.priority == Priority::Low
+        && let Err(error) = priority::lower()
+    {
+        console.note(format_args!("warning: cannot lower the priority: {error}"));
+    }
 
     let stop = StopSignal::install()?;
     let front_end = FrontEnd {

@@ -5,6 +5,7 @@
 //! |---|---|
 //! | `queue`, `slot` | Which line is next; each device and its running job |
 //! | `tasks` | The job that each kind of line asks for |
+//! | `takeover` | Continuing a test that another program or command began |
 //! | `setback`, `diagnosis`, `fault_policy`, `failed_runs` | Whether the line or the device caused a failure, and what follows |
 //! | `messages`, `log` | Telling the user |
 
@@ -16,6 +17,7 @@ mod messages;
 mod queue;
 mod setback;
 mod slot;
+mod takeover;
 mod tasks;
 #[cfg(test)]
 mod tests;
@@ -39,8 +41,8 @@ pub use self::queue::objection;
 use self::setback::{Blame, Setback};
 use self::slot::{Completion, Compute, Context, REFUSAL_LASTS, Running, Slot};
 use self::tasks::Computed;
-pub use self::tasks::obstacle;
-use crate::{Assignment, Claim, Folder, Notice, Worker};
+pub use self::tasks::{obstacle, test_cost};
+use crate::{Assignment, Claim, Folder, Notice, Volunteer, Worker};
 
 type Result<T = (), E = Error> = std::result::Result<T, E>;
 
@@ -59,6 +61,8 @@ pub struct Request {
     pub settings: Settings,
     /// How each test is done.
     pub options: Options,
+    /// The names that go into the results.
+    pub volunteer: Volunteer,
 }
 
 /// How a run with [`Request::once`] ended.
@@ -112,6 +116,7 @@ fn serve(request: &Request, compute: Compute, messages: &Messages) -> Result<Sum
         }
         opened
     })?;
+    worker.volunteer = request.volunteer.clone();
     let (version, process) = (env!("CARGO_PKG_VERSION"), std::process::id());
     messages.log("", format_args!("Residuum {version} started, process {process}"));
     // A result left by a crash is written even if the card has not come back.

@@ -6,9 +6,10 @@ use std::{io, slice};
 use residuum_device::Device;
 use residuum_factor::{self as factor, Search, Tally};
 use residuum_job::{self as job, Job, Result, Settings, Silent, Watcher, files};
-use residuum_primality::{self as primality, Chains, Probe, TestError};
+use residuum_primality::{self as primality, Chains, Cost, Kind, Options, Probe, TestError};
 
 use super::slot::Context;
+use super::takeover::take_over;
 use crate::{Answer, Assignment, Claim, ErrorCounts, Folder, Outcome, Proof, Task};
 
 /// A finished job, for the results file and for people.
@@ -19,7 +20,10 @@ pub struct Computed {
 
 /// Why a job cannot be run, as far as is known without a device.
 pub fn obstacle(folder: &Folder, line: &Assignment) -> Option<String> {
-    let unsuitable = || primality::Job::ll(line.exponent).err().map(|error| error.to_string());
+    // The line's exponent is prime, and proving that again for each line of a long queue is slow.
+    let is_in_range = (3..=u64::from(u32::MAX)).contains(&line.exponent);
+    let refusal = || primality::Job::ll(line.exponent).err().map(|error| error.to_string());
+    let unsuitable = || if is_in_range { None } else { refusal() };
     match line.task {
         Task::Ll | Task::Prp { .. } => unsuitable(),
         Task::Cert { .. } => {
@@ -51,16 +55,28 @@ pub fn compute(claim: &Claim, context: &Context, watcher: &dyn Watcher) -> Resul
         }
         Task::PMinus1 { .. } => unreachable!("{line} has an obstacle"),
     };
-    // A double check is itself the second chain.
-    let chains = context.options.chains.or(line.is_double_check().then_some(Chains::One));
-    let (finished, _) = run(
-        &test?.with(primality::Options { chains, ..context.options }),
-        claim,
-        context,
-        watcher,
-    )?;
+    let test = test?.with(test_options(line, context.options));
+    let device = device_for(&test, context, watcher)?;
+    take_over(&test, &claim.folder, device, &settings_for(claim, context), watcher)?;
+    let (finished, _) = run(&test, claim, context, watcher)?;
     let sentence = finished.outcome().answer.describe(exponent);
     Ok(Computed { outcome: test_outcome(&finished, claim)?, sentence })
+}
+
+/// The size of a line's test or Cert under the scheduler's `options`, if it asks for one.
+pub fn test_cost(line: &Assignment, options: Options) -> Option<Cost> {
+    let (kind, iterations) = match line.task {
+        Task::Ll => (Kind::Ll, line.exponent - 2),
+        Task::Prp { .. } => (Kind::Prp, line.exponent),
+        Task::Cert { squarings } => (Kind::Cert, squarings),
+        _ => return None,
+    };
+    Some(Cost { kind, exponent: line.exponent, iterations, options: test_options(line, options) })
+}
+
+/// A double check is itself the second chain.
+fn test_options(line: &Assignment, options: Options) -> Options {
+    Options { chains: options.chains.or(line.is_double_check().then_some(Chains::One)), ..options }
 }
 
 /// A short job of the line's kind that any sound device passes.
@@ -80,12 +96,23 @@ fn run<'c, J: Job>(
     context: &'c Context,
     watcher: &dyn Watcher,
 ) -> Result<(J::Answer, &'c Device)> {
-    let settings = Settings { dir: claim.dir().to_owned(), ..context.settings.clone() };
-    let fastest =
-        || job::fastest_device(|devices| job.estimate(devices), settings.threads, watcher);
-    let device = context.device.get().cloned().map_or_else(fastest, Ok)?;
-    let device = context.device.get_or_init(|| device);
+    let (device, settings) = (device_for(job, context, watcher)?, settings_for(claim, context));
     Ok((job::run(job, slice::from_ref(device), &settings, watcher)?, device))
+}
+
+fn settings_for(claim: &Claim, context: &Context) -> Settings {
+    Settings { dir: claim.dir().to_owned(), ..context.settings.clone() }
+}
+
+fn device_for<'c>(
+    job: &impl Job,
+    context: &'c Context,
+    watcher: &dyn Watcher,
+) -> Result<&'c Device> {
+    let threads = context.settings.threads;
+    let fastest = || job::fastest_device(|devices| job.estimate(devices), threads, watcher);
+    let device = context.device.get().cloned().map_or_else(fastest, Ok)?;
+    Ok(context.device.get_or_init(|| device))
 }
 
 fn cert_start(claim: &Claim) -> Result<Vec<u8>, TestError> {

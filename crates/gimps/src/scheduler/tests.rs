@@ -28,6 +28,7 @@ fn run_on(devices: &str, runs: usize) -> (Result, [String; 3]) {
             once: true,
             settings,
             options,
+            volunteer: Volunteer::default(),
         };
         let front_end = FrontEnd {
             watcher: &Silent,

@@ -9,13 +9,14 @@
 //! ```
 //!
 //! D is never reset, so a check covers every squaring since iteration 0, and a state carries its
-//! own pending check wherever it is saved.
+//! own pending check wherever it is saved. For an imported test, a is the imported residue, and the
+//! first block starts at its iteration.
 
 use std::sync::Arc;
 
 use dashu_int::UBig;
 
-use super::{Chain, Failure, RESIDUE, State};
+use super::{Chain, Failure, Origin, RESIDUE, State};
 use crate::executor::Executor;
 use crate::ring::{Ring, Slot};
 use crate::{Fault, Result};
@@ -34,25 +35,32 @@ pub(crate) struct Gerbicz {
     start: Arc<UBig>,
     iterations: u64,
     block_length: u64,
+    origin: Option<Origin>,
 }
 
 impl Gerbicz {
     pub(crate) fn new(start: Arc<UBig>, iterations: u64) -> Self {
-        Self { start, iterations, block_length: block_length(iterations) }
+        Self { start, iterations, block_length: block_length(iterations), origin: None }
+    }
+
+    /// The iteration at which the first block starts, and the residue a there.
+    fn first(&self) -> (u64, &UBig) {
+        self.origin.as_ref().map_or((0, &self.start), |origin| (origin.iteration, &origin.residue))
     }
 
     /// The first end of a block at or after `iteration`.
     fn block_end(&self, iteration: u64) -> u64 {
-        let iteration = iteration.max(1);
+        let iteration = iteration.max(self.first().0 + 1);
         iteration + (self.iterations - iteration) % self.block_length
     }
 
     /// Checks what the ring holds, which must be at `iteration`, the end of a block.
     fn check_ring(&self, executor: &mut Executor, iteration: u64) -> Result<Option<Failure>> {
-        let first_block = self.block_end(0);
+        let (origin, start) = self.first();
+        let first_block = self.block_end(0) - origin;
         executor.ring.copy(RIGHT, PRODUCT)?;
         executor.square(RIGHT, self.block_length - first_block)?;
-        executor.ring.write(LEFT, &self.start)?;
+        executor.ring.write(LEFT, start)?;
         executor.ring.multiply(RIGHT, LEFT)?;
         executor.square(RIGHT, first_block)?;
 
@@ -76,7 +84,7 @@ impl Chain for Gerbicz {
     }
 
     fn load(&mut self, ring: &mut dyn Ring, state: &State) -> Result<()> {
-        self.block_length = state.block_length;
+        (self.block_length, self.origin) = (state.block_length, state.origin.clone());
         ring.write(RESIDUE, &state.residue)?;
         ring.write(PRODUCT, &state.product)
     }
@@ -98,6 +106,7 @@ impl Chain for Gerbicz {
             residue,
             product,
             block_length: self.block_length,
+            origin: self.origin.clone(),
             ..State::default()
         })
     }

@@ -48,9 +48,7 @@ impl Lucas {
 /// How much further the second chain is shifted than the first: ⌊3p/8⌋·2^n modulo p, which doubles
 /// as a shift does. It follows from the iteration n, so the comparison also sees a wrong n.
 fn extra_shift(iteration: u64, exponent: u64) -> u64 {
-    let double_if = |power: u64, bit: u32| (power << (iteration >> bit & 1)) % exponent;
-    let power = (0..u64::BITS).rev().fold(1, |power, bit| double_if(power * power % exponent, bit));
-    3 * exponent / 8 * power % exponent
+    residue::doubled_shift(3 * exponent / 8, iteration, exponent)
 }
 
 /// The second chain's residue, if the first is right.

@@ -4,6 +4,7 @@ mod gerbicz;
 mod lucas;
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use dashu_int::UBig;
 pub(crate) use gerbicz::{Gerbicz, block_length};
@@ -29,6 +30,15 @@ pub(crate) struct State {
     pub(crate) product: UBig,
     /// The Gerbicz block length; 0 for LL.
     pub(crate) block_length: u64,
+    /// Where the Gerbicz product begins, if another program did the iterations before.
+    pub(crate) origin: Option<Origin>,
+}
+
+/// The term from which the Gerbicz check covers a chain.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Origin {
+    pub(crate) iteration: u64,
+    pub(crate) residue: Arc<UBig>,
 }
 
 impl State {

@@ -11,14 +11,14 @@ mod verify;
 pub(crate) use build::build_verified;
 use dashu_int::UBig;
 pub use file::{Flaw, Proof};
-pub(crate) use residues::{ProofResidues, warn_of_lowering};
+pub(crate) use residues::{ProofResidues, disk_needed, ideal_power, warn_of_lowering};
 use sha3::{Digest, Sha3_256};
 
 /// The highest power that PrimeNet's clients upload.
 pub const MAX_PROOF_POWER: u32 = 15;
 
 /// The lengths s(0), s(1), … of the claim after each halving.
-fn spans(exponent: u64) -> impl Iterator<Item = u64> {
+pub(crate) fn spans(exponent: u64) -> impl Iterator<Item = u64> {
     std::iter::successors(Some(exponent), |span| Some(span.div_ceil(2))).skip(1)
 }
 

@@ -5,11 +5,12 @@ use std::fmt::Display;
 
 use bytesize::ByteSize;
 use dashu_int::UBig;
-use residuum_job::{Folder, Format, Watcher};
+use residuum_job::{Folder, Format, Reporter, Watcher};
 use serde::{Deserialize, Serialize};
 
 use super::{MAX_PROOF_POWER, spans};
 use crate::checkpoint::Checkpoint;
+use crate::import::PeerResidues;
 use crate::{Job, ProofPower, Result, TestError, residue};
 
 const FORMAT: Format = Format { name: "proof-residue", version: 1 };
@@ -80,6 +81,49 @@ impl ProofResidues {
                 .note(format_args!("keeping up to {bytes} on disk for a proof of power {power}"));
         }
         Ok(residues)
+    }
+
+    /// Copies another program's residues up to `iteration`, for the highest power that they and the
+    /// disk allow, and gives that power.
+    pub(crate) fn import(
+        job: &Job,
+        iteration: u64,
+        theirs: Result<Box<dyn PeerResidues>, &str>,
+        folder: &Folder,
+        reporter: &mut Reporter,
+    ) -> Result<u32> {
+        let (exponent, watcher) = (job.exponent(), reporter.watcher);
+        let (wished, theirs) = match (job.proof_power(), theirs) {
+            (ProofPower::Exactly(0), _) => return Ok(0),
+            (_, Err(reason)) => {
+                warn_of_lowering(1, 0, &reason, watcher);
+                return Ok(0);
+            }
+            (ProofPower::Exactly(power), Ok(theirs)) => (power, theirs),
+            (_, Ok(theirs)) => (theirs.power().unwrap_or(ideal_power(exponent)), theirs),
+        };
+        let has_all = |it: &Self| it.points.range(..=iteration).all(|&at| theirs.has(at));
+        let powers = (1..=wished.min(highest_power(exponent))).rev();
+        let Some(mut residues) = powers.map(|power| Self::new(exponent, power)).find(has_all)
+        else {
+            warn_of_lowering(1, 0, &"the other program has not kept its residues", watcher);
+            return Ok(0);
+        };
+        let (available, no_room) = (folder.available_bytes()?, "the disk has no room for more");
+        residues.fall_until(|it| disk_needed(exponent, it.power) <= available, &no_room, watcher);
+
+        reporter.begin_finishing("copying the proof's residues");
+        let mut copied = 0;
+        while let Some(point) = residues.next_point(copied).filter(|&point| point <= iteration) {
+            match theirs.read(point) {
+                Ok(value) => Self::save(folder, exponent, point, &value)?,
+                Err(reason) => residues.lose(point, &reason, watcher),
+            }
+            copied = point;
+            reporter.advance_to(point as f64 / iteration as f64);
+            reporter.report()?;
+        }
+        Ok(residues.power)
     }
 
     /// 0 if there is to be no proof.
@@ -170,7 +214,8 @@ impl ProofResidues {
             |it: &Self| it.points.range(..=iteration).copied().find(|at| !saved.contains(at));
         if let Some(missing) = first_missing(self) {
             let reason = format!(
-                "a proof needs residues saved from the start of the test, and {} is not there",
+                "the test has passed iteration {missing} without keeping a residue that the proof \
+                 needs ({}); only a test begun again can make it",
                 name(missing)
             );
             self.fall_until(|lower| first_missing(lower).is_none(), &reason, watcher);
@@ -218,7 +263,7 @@ fn highest_power(exponent: u64) -> u32 {
 
 /// 10 from p = 60 million, and one more for each factor of 4, as other GIMPS programs choose.
 /// That balances the work of building a proof against the work of certifying it.
-fn ideal_power(exponent: u64) -> u32 {
+pub(crate) fn ideal_power(exponent: u64) -> u32 {
     let power = 10.0 + (exponent as f64 / 60e6).log2() / 2.0;
     (power as u32).clamp(1, 13).min(highest_power(exponent))
 }
@@ -242,7 +287,7 @@ fn affordable_power(
 }
 
 /// The saved residues, the proof itself, and the checkpoints.
-fn disk_needed(exponent: u64, power: u32) -> u64 {
+pub(crate) fn disk_needed(exponent: u64, power: u32) -> u64 {
     ((1 << power) + u64::from(power) + CHECKPOINT_RESIDUES) * exponent.div_ceil(8)
 }
 

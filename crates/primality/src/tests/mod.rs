@@ -2,6 +2,7 @@
 
 mod faults;
 mod full_disk;
+mod import;
 mod jacobi;
 mod lucas;
 pub(crate) mod rig;

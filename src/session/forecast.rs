@@ -1,0 +1,214 @@
+//! How long the jobs of a work file will take, and what they need and earn.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::{Progress, saved_status};
+use crate::Device;
+use crate::device::{self, GPU_START_SECONDS, Selector};
+use crate::factor::Search;
+use crate::gimps::scheduler::{Request, obstacle, test_cost};
+use crate::gimps::{Assignment, Task, WorkFile};
+use crate::job::Status;
+use crate::primality::import::{self, Save};
+use crate::primality::{Cost, Kind};
+
+/// Exponents within about 1% share a plan, so that a long queue needs few.
+const PLANS_PER_DOUBLING: f64 = 64.0;
+/// The speed of a job that has run for less than this is mostly its start-up.
+const SETTLED: Duration = Duration::from_secs(30);
+
+/// What is still to do of one job, or of many.
+#[derive(Clone, Debug, Default)]
+pub struct Outlook {
+    /// The time until it is done, if a device can do it.
+    pub time: Option<Duration>,
+    /// The most that it keeps on disk.
+    pub disk_bytes: u64,
+    /// About the credit that PrimeNet gives for all of it.
+    pub ghz_days: f64,
+    /// Another program's save that it will continue from, if that passes its check.
+    pub save: Option<Save>,
+}
+
+/// What is still to do in a work file. The times follow the speed of a begun job of about the same
+/// size if there is one, and otherwise the planner's estimates.
+#[derive(Debug, Default)]
+pub struct Forecast {
+    /// Each job that can be run and is of a kind with a known cost, by the number of its line.
+    pub jobs: HashMap<usize, Outlook>,
+    /// All those jobs together, on the scheduler's devices.
+    pub total: Outlook,
+}
+
+/// For a test, whether it is a Cert, and the rough size of its exponent. All searches are one class.
+type Class = Option<(bool, u32)>;
+
+/// The work of a line, in a unit whose time can be measured.
+enum Work {
+    Test(Cost),
+    Search(Search),
+}
+
+impl Work {
+    fn of(line: &Assignment, request: &Request) -> Option<Self> {
+        match line.task {
+            Task::Factor { bits_done, bits_to } => {
+                Search::bits(line.exponent, bits_done, bits_to).ok().map(Self::Search)
+            }
+            _ if obstacle(&request.folder, line).is_some() => None,
+            _ => test_cost(line, request.options).map(Self::Test),
+        }
+    }
+
+    /// A number that grows as the time does, within a [`class`](Self::class).
+    fn size(&self) -> f64 {
+        match self {
+            Self::Test(cost) => cost.squarings() as f64 * cost.exponent as f64,
+            Self::Search(search) => search.ghz_days(),
+        }
+    }
+
+    /// Works of one class take the same time for each unit of size. There are `steps` classes for each
+    /// doubling of a test's exponent.
+    fn class(&self, steps: f64) -> Class {
+        let Self::Test(cost) = self else { return None };
+        Some((cost.kind == Kind::Cert, ((cost.exponent as f64).log2() * steps) as u32))
+    }
+
+    fn estimate(&self, device: &Device) -> Option<f64> {
+        match self {
+            Self::Test(cost) => cost.workload().estimate(std::slice::from_ref(device)).ok(),
+            Self::Search(search) => Some(search.estimated_seconds(device)),
+        }
+    }
+}
+
+/// The seconds for each unit of a work's size.
+struct Speeds<'a> {
+    request: &'a Request,
+    /// One for each job that runs at a time. `None` stands for the fastest for the job.
+    slots: Vec<Option<Device>>,
+    measured: HashMap<Class, f64>,
+    estimated: HashMap<(usize, Class), Option<f64>>,
+}
+
+impl Speeds<'_> {
+    fn seconds(&mut self, work: &Work, slot: usize) -> Option<f64> {
+        let (Request { settings, .. }, size) = (self.request, work.size());
+        if let Some(speed) = self.measured.get(&work.class(1.0)) {
+            return Some(speed * size);
+        } else if size == 0.0 {
+            return Some(0.0);
+        }
+        let estimate = || match &self.slots[slot] {
+            Some(device) => work.estimate(device),
+            None => match work.estimate(&Device::cpu(settings.threads)) {
+                // A search's class has all sizes, so a short one must not settle its device.
+                Some(seconds @ ..GPU_START_SECONDS) if matches!(work, Work::Test(_)) => {
+                    Some(seconds)
+                }
+                on_cpu => {
+                    let cards = device::discover().cards().into_iter().map(Device::Gpu);
+                    cards.filter_map(|card| work.estimate(&card)).chain(on_cpu).reduce(f64::min)
+                }
+            },
+        };
+        let speed = self.estimated.entry((slot, work.class(PLANS_PER_DOUBLING)));
+        let speed = (*speed.or_insert_with(|| estimate().map(|seconds| seconds / size)))?;
+        Some(speed * size * (1.0 + settings.load.rest()))
+    }
+}
+
+impl Forecast {
+    /// The forecast for a scheduler with this request. It changes nothing and opens no device, though
+    /// it may load the drivers to list them. A named device that is missing leaves the times unknown.
+    pub fn new(request: &Request, work: &WorkFile) -> Self {
+        let folder = &request.folder;
+        let begun: HashSet<_> = folder.job_dirs().unwrap_or_default().into_iter().collect();
+        let progress_of = |line: &Assignment| {
+            let dir = Some(folder.job_dir(line)).filter(|dir| begun.contains(dir))?;
+            let (_, status, is_running) = statuses_in(&dir).max_by_key(|(_, it, _)| it.time)?;
+            Some((status.progress, is_running))
+        };
+        let jobs = work.queue().filter_map(|(number, line)| {
+            Some((number, Work::of(line, request)?, progress_of(line).map(Box::new)))
+        });
+        let jobs = Vec::from_iter(jobs);
+
+        let mut slots = match &request.devices {
+            Selector::Auto => vec![None],
+            named => {
+                let devices = named.resolve_each(request.settings.threads).unwrap_or_default();
+                devices.into_iter().map(Some).collect()
+            }
+        };
+        // A worker may have been given more devices on its command line.
+        let mut begun =
+            Vec::from_iter(jobs.iter().filter_map(|(_, work, it)| Some((work, it.as_deref()?))));
+        let running = begun.iter().filter(|(_, (_, is_running))| *is_running).count();
+        slots.resize(slots.len().max(running), None);
+        // The speed of a running job comes last, and replaces that of a paused one.
+        begun.sort_by_key(|(_, (_, is_running))| *is_running);
+        let measured = begun.iter().filter_map(|(work, (progress, _))| {
+            let pace =
+                progress.pace.filter(|_| !progress.is_finishing && progress.elapsed >= SETTLED)?;
+            Some((work.class(1.0), pace / work.size()))
+        });
+        let (measured, estimated) = (measured.collect(), HashMap::new());
+        let mut speeds = Speeds { request, slots, measured, estimated };
+
+        let saves = import::find(folder.dir()).saves;
+        let (mut forecast, mut ends) = (Self::default(), vec![0f64; speeds.slots.len()]);
+        for (number, work, progress) in &jobs {
+            let progress = progress.as_deref().map(|(progress, _)| progress);
+            let (mut outlook, left) = outlook_of(work, progress, &saves);
+            // Each job goes to the device that is free first.
+            if let Some(slot) = (0..ends.len()).min_by(|&a, &b| ends[a].total_cmp(&ends[b])) {
+                let own = progress.filter(|_| outlook.save.is_none()).and_then(|it| it.time_left);
+                let seconds = own.map(|time| time.as_secs_f64());
+                let seconds = seconds.or_else(|| Some(speeds.seconds(work, slot)? * left));
+                ends[slot] += seconds.unwrap_or_default();
+                outlook.time = seconds.map(duration);
+            }
+            forecast.total.ghz_days += outlook.ghz_days;
+            forecast.jobs.insert(*number, outlook);
+        }
+        let mut disks = Vec::from_iter(forecast.jobs.values().map(|job| job.disk_bytes));
+        disks.sort_unstable();
+        forecast.total.disk_bytes = disks.iter().rev().take(ends.len().max(1)).sum();
+        let is_known = forecast.jobs.values().any(|job| job.time.is_some());
+        forecast.total.time = ends.into_iter().reduce(f64::max).filter(|_| is_known).map(duration);
+        forecast
+    }
+}
+
+/// A job's outlook but for its time, and the part of the job that is left.
+fn outlook_of(work: &Work, progress: Option<&Progress>, saves: &[Save]) -> (Outlook, f64) {
+    let done = progress.map_or(0.0, |it| if it.is_finishing { 1.0 } else { it.fraction });
+    let Work::Test(cost) = work else {
+        return (Outlook { ghz_days: work.size(), ..Outlook::default() }, 1.0 - done);
+    };
+    let fraction = |save: &Save| save.iteration as f64 / cost.iterations as f64;
+    let ours = saves.iter().filter(|save| (save.kind, save.exponent) == (cost.kind, cost.exponent));
+    let save = ours.max_by_key(|save| save.iteration).filter(|save| fraction(save) > done).cloned();
+    let left = 1.0 - save.as_ref().map_or(done, fraction);
+    (Outlook { time: None, disk_bytes: cost.disk_bytes(), ghz_days: cost.ghz_days(), save }, left)
+}
+
+fn duration(seconds: f64) -> Duration {
+    Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)
+}
+
+/// Each folder in `dir` that holds a job, with its status and whether it is running.
+pub fn statuses_in(dir: &Path) -> impl Iterator<Item = (PathBuf, Status, bool)> + use<> {
+    let mut folders =
+        Vec::from_iter(dir.read_dir().into_iter().flatten().flatten().map(|it| it.path()));
+    folders.sort();
+    folders.into_iter().filter_map(|folder| {
+        let running = Status::of_running(&folder);
+        let is_running = running.is_some();
+        Some((folder.clone(), running.or_else(|| saved_status(&folder))?, is_running))
+    })
+}
