@@ -1,6 +1,6 @@
 //! Integer products on the CPU: in place, in two buffers that serve every length.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::slice;
 use std::sync::{Arc, Weak};
 
@@ -34,13 +34,16 @@ impl CpuProducts {
         let Layout::Cpu(layout) = &plan.layout else { unreachable!("the plan is for a CPU") };
         self.threads.prepare(layout)?;
         let key = (plan.encoding.modulus, layout.tiling);
-        if !self.tables.contains_key(&key) {
-            let shared = TABLES.lock().get(&key).and_then(Weak::upgrade);
-            let tables = shared.map_or_else(|| transform(&plan.encoding, layout), Ok)?;
-            TABLES.lock().insert(key, Arc::downgrade(&tables));
-            self.tables.insert(key, tables);
-        }
-        Ok((Arc::clone(&self.tables[&key]), layout.tiling.bytes()))
+        let tables = match self.tables.entry(key) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
+                let shared = TABLES.lock().get(&key).and_then(Weak::upgrade);
+                let tables = shared.map_or_else(|| transform(&plan.encoding, layout), Ok)?;
+                TABLES.lock().insert(key, Arc::downgrade(&tables));
+                entry.insert(tables)
+            }
+        };
+        Ok((Arc::clone(tables), layout.tiling.bytes()))
     }
 }
 
