@@ -16,8 +16,8 @@ use super::column_channels::ColumnChannels;
 use super::handoff::{Control, Mailbox};
 use crate::arithmetic::carry::{Carrier, with_carrier};
 
-/// Every column kernel takes the tables, its own parameters, the
-/// [slab's start](KernelGenerator::slab_start) and the number of the launch's first block.
+/// Every column kernel takes the tables, its own parameters, the slab's first tile if the matrix is
+/// split, and the number of the launch's first block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ColumnPass {
     /// Takes a matrix for scratch, the target matrix and the slot.
@@ -80,6 +80,8 @@ impl KernelGenerator<'_> {
             None => (tile, member.of(words, layout.slot_len())),
         };
         let matrices = matrices.map(|matrix| member.of(matrix, layout.matrix_len()));
+        // Through one pointer, loads and stores share their addresses.
+        let matrices = if layout.is_in_place() { [matrices[0]; 2] } else { matrices };
         let channels = ColumnChannels::new(self, tables, matrices, stored_tile);
         let carry = TileCarry::<C>::new(self, tables, [tile + first_tile, tile]);
         Gpu.await_predecessor();

@@ -2,7 +2,7 @@
 //!
 //! A block holds one channel, and each kind of channel has its own kernel. The kernels take the
 //! tables, the target matrix, the [factors](RowPass::factors), the
-//! [slab's start](KernelGenerator::slab_start), and the number of the launch's first block.
+//! slab's first row if the matrix is split, and the number of the launch's first block.
 
 use residuum_lanes::record::{Global, Gpu, Kernel, Val};
 use residuum_lanes::{Lanes, Number};
@@ -18,8 +18,9 @@ use crate::gpu::layout::tuning::BlockShape;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RowPass {
+    /// If the layout works in place, the target must be the factor.
     Square,
-    /// Squares a factor that has two terms.
+    /// Squares a factor of one or two terms, into any target.
     SquareSum,
     /// Takes the first factor to its leaves, which wait in the target while they are likely to stay
     /// in the cache, and multiplies the second by them. So the target is no term of the second.
@@ -109,6 +110,7 @@ impl KernelGenerator<'_> {
             |&is_sum: &bool| (Gpu.buffer(), is_sum.then(|| (Gpu.buffer(), Gpu.parameter())));
         let factors: Vec<_> = pass.factors().iter().map(factor).collect();
         let (first, second) = (factors[0], factors[factors.len() - 1]);
+        let target = if pass == RowPass::Square && layout.is_in_place() { first.0 } else { target };
         let first_row = self.slab_start();
         let (member, block) = self.member(kind.channels(layout.engine) * each);
         let shared = Gpu.shared::<u32>(layout.row_bytes(kind, tile) / 4);

@@ -3,7 +3,7 @@
 //!
 //! A stretch that has added its spill passes on a carry of −1, 0 or 1, which depends on the carry
 //! that reaches it only if it is all zeros or all ones. Such stretches can fill most of a number, so
-//! each writes its [`Rule`], and a scan composes the rules.
+//! each writes its `Rule`, and a scan composes the rules.
 
 use residuum_lanes::record::{Global, Gpu, Kernel, Val};
 use residuum_lanes::{I64Lanes, Lanes, Number, U32Lanes};

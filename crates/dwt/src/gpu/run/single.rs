@@ -12,8 +12,8 @@ use crate::arithmetic::encoding::Encoding;
 use crate::backend::{Backend, Instruction, MAX_LIST, Operand, Outcome, Product};
 use crate::error::Error;
 use crate::gpu::kernels::carry::subtrahend_words;
-use crate::gpu::kernels::limbs;
 use crate::gpu::kernels::rows::RowPass;
+use crate::gpu::kernels::{Pass, limbs};
 use crate::gpu::layout::matrix::GpuLayout;
 use crate::gpu::layout::tables::Tables;
 
@@ -182,9 +182,6 @@ impl GpuBackend {
             Some((right, ..)) => (RowPass::Multiply, [left, right]),
             None => (RowPass::Square, [left; 2]),
         };
-        if pass == RowPass::Square && left.other.is_some() {
-            pass = RowPass::SquareSum;
-        }
         for factor in &mut factors[..if pass == RowPass::MultiplyKept { 1 } else { 2 }] {
             factor.slots().try_for_each(|slot| self.make_ready(slot))?;
             *factor = factor.map(|slot| self.ready[slot].expect("it was made ready"));
@@ -207,6 +204,11 @@ impl GpuBackend {
             factors = swapped;
         }
         let mut targets = [spent(factors).map_or_else(|| self.free_matrix(&busy), Ok)?; 2];
+        let keeps_factor = is_in_place && targets[0] != factors[0].slot;
+        if pass == RowPass::Square && (left.other.is_some() || keeps_factor) {
+            pass = RowPass::SquareSum;
+            self.plan.compile(&[Pass::Rows(pass)])?;
+        }
         if self.plan.layout.has_middle() {
             targets[1] = self.matrix_after(targets[0])?;
         }
@@ -293,12 +295,10 @@ fn terms(product: &Product) -> impl Iterator<Item = usize> {
     product.left.slots().chain(product.right.into_iter().flat_map(Operand::slots))
 }
 
-/// Whether the [plain passes](GpuLayout::plain_passes) can do an instruction.
+/// Whether an instruction is of a kind that a primality test has.
 fn is_plain(instruction: &Instruction) -> bool {
     match *instruction {
-        Instruction::Product(Product { left, multiplier, .. }) => {
-            multiplier == 1 && left.other.is_none()
-        }
+        Instruction::Product(product) => product.multiplier == 1,
         other => matches!(other, Instruction::Copy { .. }),
     }
 }
