@@ -118,6 +118,21 @@ impl<'o> Calculator<'o> {
         Ok(self.euclid(a, b)?.0)
     }
 
+    /// The gcd g of `a` and `modulus`, and an s below the modulus with s·a ≡ g.
+    pub fn gcd_with_cofactor(&mut self, a: &UBig, modulus: &UBig) -> Result<(UBig, UBig)> {
+        if modulus.is_zero() {
+            return Err(Error::DivisionByZero);
+        }
+        self.check(Task::Division { dividend: bits(a), divisor: bits(modulus) })?;
+        self.run(Task::Gcd(bits(modulus)), |worker| gcd::extended(worker, a, modulus))
+    }
+
+    /// The inverse of `a` modulo `modulus`, or `None` if they have a common factor.
+    pub fn inverse(&mut self, a: &UBig, modulus: &UBig) -> Result<Option<UBig>> {
+        let (gcd, cofactor) = self.gcd_with_cofactor(a, modulus)?;
+        Ok(gcd.is_one().then_some(cofactor))
+    }
+
     /// The Jacobi symbol (a | n) for an odd n: −1, 0 or 1.
     pub fn jacobi(&mut self, a: &IBig, n: &UBig) -> Result<i8> {
         if !n.bit(0) {

@@ -1,11 +1,13 @@
 //! The gcd and the Jacobi symbol, which one run of Euclid's algorithm gives.
 
+mod extended;
 mod half;
 mod lehmer;
 mod symbol;
 
 use dashu_int::UBig;
 
+pub(crate) use self::extended::extended;
 use self::symbol::Symbol;
 use crate::divide::div_rem;
 use crate::worker::Worker;

@@ -42,7 +42,10 @@ fn gcd_and_jacobi(mut a: BigUint, mut n: BigUint) -> (BigUint, i8) {
 fn check_euclid(calculator: &mut Calculator, a: &UBig, odd: &UBig) {
     let (gcd, symbol) = gcd_and_jacobi(oracle(a), oracle(odd));
     assert_eq!(calculator.jacobi(a.as_ibig(), odd).unwrap(), symbol);
-    assert_same(&calculator.gcd(&(odd << 3), &(a << 3)).unwrap(), &(gcd << 3), &[a, odd]);
+    assert_same(&calculator.gcd(&(odd << 3), &(a << 3)).unwrap(), &(&gcd << 3), &[a, odd]);
+    let (ours, cofactor) = calculator.gcd_with_cofactor(a, odd).unwrap();
+    assert!(oracle(&ours) == gcd && cofactor < *odd);
+    assert_eq!(oracle(&cofactor) * oracle(a) % oracle(odd), gcd % oracle(odd));
 }
 
 #[test]
@@ -158,6 +161,16 @@ fn small_jacobi_symbols_of_either_sign() {
         }
     }
     assert_eq!(calculator.gcd(&UBig::ZERO, &UBig::ZERO).unwrap(), UBig::ZERO);
+}
+
+#[test]
+fn small_inverses() {
+    let mut calculator = calculator(LOW, 1);
+    for (a, modulus) in (0..60u32).flat_map(|a| (1..40).map(move |modulus| (a, modulus))) {
+        let inverse = (0..modulus).find(|it| it * a % modulus == 1 % modulus).map(UBig::from);
+        assert_eq!(calculator.inverse(&a.into(), &modulus.into()).unwrap(), inverse);
+    }
+    assert!(calculator.inverse(&UBig::ONE, &UBig::ZERO).is_err());
 }
 
 #[test]
