@@ -11,6 +11,8 @@
 //! # Ok::<(), residuum_factor::Error>(())
 //! ```
 //!
+//! P−1 and ECM are in [`smooth`].
+//!
 //! A [`Tally`] is all the state of a search, and suits any device. A [`Job`] saves it in a folder.
 //!
 //! | Modules | Hold |
@@ -40,6 +42,7 @@ mod run;
 mod search;
 mod selftest;
 mod sieve;
+pub mod smooth;
 mod tally;
 #[cfg(test)]
 mod tests;

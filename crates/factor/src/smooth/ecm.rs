@@ -1,0 +1,134 @@
+//! Stage 1 of ECM: E times the start point, on a batch of curves.
+//!
+//! The formulas never use the curve's d, so an error moves the point to another curve for good,
+//! and the curve's equation checks all the work before it.
+
+use std::sync::Arc;
+
+use dashu_int::UBig;
+use residuum_dwt::{Plan, Register, Sign};
+
+use super::context::{Checked, Context, require};
+use super::exponent::Exponent;
+use super::group::{CURVE_SCRATCH, Edwards, Group, Point, curves, write_signed};
+use super::machine::{Machine, RING_SLOTS};
+use super::state::{Member, Phase};
+
+/// The bits in each signed digit of E (Booth, 1951). A checkpoint lies between two digits.
+const WINDOW: u64 = 5;
+/// The odd multiples of the start point that the digits need.
+const MULTIPLES: usize = 1 << (WINDOW - 2);
+/// A doubling has 8 products and a sum, and each digit 11 products more.
+pub(super) const SQUARINGS_PER_BIT: f64 = 14.5;
+const SPARES: usize = CURVE_SCRATCH + 4;
+
+/// A GPU keeps a register half transformed while a list reads it, and so may need that for each.
+pub(super) fn memory_bytes(plan: &Plan) -> u64 {
+    let registers = 4 * (MULTIPLES + 1) + CURVE_SCRATCH + 1;
+    let on_gpu = matches!(plan.device, residuum_device::Device::Gpu(_));
+    let transforms = if on_gpu { registers as u64 } else { 1 };
+    plan.memory_bytes(registers + SPARES + RING_SLOTS) + transforms * plan.transform_bytes()
+}
+
+/// The member for a curve that has not begun: its point is the identity.
+pub(super) fn start(sigma: u64, b1: u64) -> Member {
+    let identity = [UBig::ZERO, UBig::ONE, UBig::ONE].map(Arc::new);
+    Member::new(sigma, Phase::Stage1 { from: 0, b1, bits: 0 }, identity.into())
+}
+
+/// The digit, from −16 to 16, whose lowest bit is `low`. It lends its top bit to the next digit up.
+fn digit(exponent: &Exponent, low: u64) -> i32 {
+    let bit = |index: u64| i32::from(exponent.bit(index));
+    let plain: i32 = (0..WINDOW).map(|index| bit(low + index) << index).sum();
+    plain + low.checked_sub(1).map_or(0, bit) - (bit(low + WINDOW - 1) << WINDOW)
+}
+
+/// Takes the first members, as many as the plan's batch, to the end of stage 1.
+pub(super) fn run(context: &mut Context, plan: Plan, b1: u64, mut bits: u64) -> Checked {
+    let exponent = Exponent::new(1, 0, b1, &mut context.calculator())?;
+    let length = (exponent.len() / WINDOW + 1) * WINDOW;
+    require(bits < length && bits.is_multiple_of(WINDOW), "the check of stage 1's exponent")?;
+
+    let members = context.state.members[..plan.batch()].to_vec();
+    let machine = &mut Machine::open(context, "stage 1", plan, SPARES)?;
+    let (group, curves) = (Group::open(machine, &members, None)?, curves(&members));
+    let point = group.point(machine)?;
+    let multiples = (0..MULTIPLES).map(|_| group.point(machine)).collect::<Checked<Vec<_>>>()?;
+    for (index, &register) in multiples[0].iter().enumerate() {
+        write_signed(machine, register, curves.iter().map(|curve| &curve.start[index]))?;
+    }
+    group.multiple(machine, &point, &multiples[0], 2)?;
+    for pair in multiples.windows(2) {
+        group.copy(machine, &pair[1], &pair[0]);
+        group.add(machine, &pair[1], Sign::Plus, &point, true);
+    }
+    group.load(machine, &point, &members)?;
+
+    while bits < length {
+        bits += WINDOW;
+        // An even digit is an odd one that is added before the last doublings.
+        let digit = digit(&exponent, length - bits);
+        for left in (0..WINDOW as u32).rev() {
+            let adds = digit.trailing_zeros() == left;
+            group.double(machine, &point, adds);
+            if adds {
+                let sign = if digit > 0 { Sign::Plus } else { Sign::Minus };
+                let multiple = &multiples[(digit.unsigned_abs() >> (left + 1)) as usize];
+                group.add(machine, &point, sign, multiple, false);
+            }
+        }
+        let phase =
+            if bits < length { Phase::Stage1 { from: 0, b1, bits } } else { Phase::Powered { b1 } };
+        if machine.pump()? {
+            machine.context.advance(members.len(), phase);
+        }
+        if bits == length || machine.is_check_due() {
+            let checked =
+                machine.check(|machine| check(machine, group, &point, &members, &curves, phase))?;
+            exponent.check()?;
+            machine.context.advance(members.len(), phase);
+            machine.context.accept(checked)?;
+        }
+    }
+    Ok(())
+}
+
+/// Reads the points, and checks that the host's copies have (aX² + Y² − Z²)·Z² = dX²Y².
+fn check(
+    machine: &mut Machine,
+    group: Group,
+    point: &Point,
+    members: &[Member],
+    curves: &[Edwards],
+    phase: Phase,
+) -> Checked<Vec<Member>> {
+    let (Group::Curve { scratch: [a, d, xx, yy, zz, _], .. }, &[x, y, z, _]) = (group, &point[..])
+    else {
+        unreachable!("ECM's group is a curve");
+    };
+    let mut read =
+        |register: Register| machine.read_all(register).map(|it| it.into_iter().map(Arc::new));
+    let coordinates = read(x)?.zip(read(y)?).zip(read(z)?);
+    let members = members.iter().zip(coordinates);
+    let members = Vec::from_iter(
+        members.map(|(it, ((x, y), z))| Member::new(it.sigma, phase, vec![x, y, z])),
+    );
+
+    group.load(machine, point, &members)?;
+    write_signed(machine, a, curves.iter().map(|curve| &curve.a))?;
+    write_signed(machine, d, curves.iter().map(|curve| &curve.d))?;
+    [(xx, x), (yy, y), (zz, z)].into_iter().for_each(|(to, from)| machine.multiply(to, from, from));
+    machine.multiply(a, a, xx);
+    machine.set(a, a + yy);
+    machine.multiply(a, a - zz, zz);
+    machine.multiply(d, d, xx);
+    machine.multiply(d, d, yy);
+    let (left, right) = (machine.read_all(a)?, machine.read_all(d)?);
+    require(left == right, "the check of the curve's equation")?;
+    // Zeroed memory satisfies the equation, but so does a curve that has found every factor.
+    let is_repeated = machine.context.failures > 0;
+    require(is_repeated || !left.iter().any(UBig::is_zero), ZERO_POINT).map(|()| members)
+}
+
+/// The failure that is no error if it comes again.
+pub(super) const ZERO_POINT: &str = "the check for a point of zeros";

@@ -1,0 +1,328 @@
+//! P−1 and ECM as one job: which step is next, and what follows a failed check.
+
+use std::time::{Duration, Instant};
+
+use dashu_int::UBig;
+use residuum_device::{Device, Queue};
+use residuum_dwt::Operands;
+use residuum_job::{
+    self as job, Error, ErrorClass, Format, Progress, Result, Retention, RoughTime, Run, Status,
+};
+use serde_json::{Value, json};
+
+use super::context::{Checked, Context, Halt};
+use super::costs::{Costs, Layout};
+use super::request::LEAST_SIGMA;
+use super::state::{Member, Phase, State, checksum};
+use super::{
+    Answer, Forecast, Job, Method, Options, ecm, expected_curves, gcd, kept, pairing, pm1,
+};
+use super::{pm1_probability, polynomial, split};
+
+/// How many checks may fail in a row before the hardware is blamed.
+const ATTEMPTS: u32 = 4;
+/// Prime95 draws σ below this, and other programs read that much exactly.
+const RANDOM_SIGMA_END: u64 = 1 << 53;
+
+fn joined(devices: &[Device]) -> Result<Device> {
+    Device::joined(devices.to_vec())?.ok_or_else(|| Error::invalid("factoring needs a device"))
+}
+
+impl Job {
+    /// The bounds that a fresh run on these devices would take, with their time and chance. It opens
+    /// and allocates nothing.
+    pub fn forecast(&self, devices: &[Device]) -> Result<Forecast> {
+        Costs::new(self, &joined(devices)?).forecast(self.options.b1, self.options.b2)
+    }
+
+    fn fresh_state(&self, forecast: &Forecast) -> State {
+        let Forecast { b1, b2, seconds: [stage1, stage2], .. } = *forecast;
+        State {
+            exponent: self.exponent,
+            method: self.method,
+            b1,
+            b2,
+            stage1_part: stage1 / (stage1 + stage2),
+            finished: 0,
+            members: Vec::new(),
+            searched: 0,
+            finds: Vec::new(),
+            words: 0,
+            stage2: None,
+            errors: 0,
+            elapsed: Duration::ZERO,
+        }
+    }
+
+    /// The line that says what is about to be done.
+    fn outlook(&self, Forecast { b1, b2, seconds, probability, .. }: Forecast) -> String {
+        let time = RoughTime(
+            Duration::try_from_secs_f64((seconds[0] + seconds[1]).ceil()).unwrap_or(Duration::MAX),
+        );
+        let chance = match probability {
+            Some(chance) => {
+                format!("{:.2}% chance of a factor above 2^{}", 100.0 * chance, self.bits_done())
+            }
+            None => {
+                let sizes = (2..20).map(|fives| (5 * fives, expected_curves(5 * fives, b1, b2)));
+                let sizes =
+                    sizes.skip_while(|&(digits, curves)| curves < 3.0 && digits < 80).take(3);
+                let sizes = sizes.filter(|(_, curves)| *curves < 1e12);
+                let sizes = Vec::from_iter(
+                    sizes.map(|(digits, curves)| format!("{curves:.0} for {digits} digits")),
+                );
+                format!(
+                    "curves that a factor needs: {}",
+                    if sizes.is_empty() { "countless".into() } else { sizes.join(", ") }
+                )
+            }
+        };
+        format!("B1 = {b1}, B2 = {b2}, about {time} in all; {chance}")
+    }
+}
+
+impl job::Job for Job {
+    type State = State;
+    type Header = State;
+    type Answer = Answer;
+
+    const FORMAT: Format = Format { name: "smooth", version: 1 };
+    const RETENTION: Retention = Retention::History;
+
+    /// A run of P−1 with another B2 or other known factors goes on from the same state, and so
+    /// does ECM with more curves.
+    fn name(&self) -> String {
+        let (p, Options { b1, b2, known_factors, .. }) = (self.exponent, &self.options);
+        let or_auto = |value: Option<u64>| value.map_or("auto".into(), |it| it.to_string());
+        match self.method {
+            Method::Pm1 => format!("M{p}-pm1-{}", or_auto(*b1)),
+            Method::Ecm { sigma, .. } => {
+                let known = checksum(known_factors.iter().map(UBig::as_words));
+                format!("M{p}-ecm-{}-{}-{}-{known:x}", or_auto(*b1), or_auto(*b2), or_auto(sigma))
+            }
+        }
+    }
+
+    fn subject(&self) -> Value {
+        json!({ "kind": if self.method == Method::Pm1 { "pm1" } else { "ecm" }, "exponent": self.exponent })
+    }
+
+    fn estimate(&self, devices: &[Device]) -> Result<f64> {
+        Ok(self.forecast(devices)?.seconds.iter().sum())
+    }
+
+    fn start(&self, devices: &[Device]) -> Result<State> {
+        Ok(self.fresh_state(&self.forecast(devices)?))
+    }
+
+    fn compute(&self, run: Run<'_, '_, Self>) -> Result<Answer> {
+        let (device, state) = (joined(run.devices)?, run.checkpointer.verified().clone());
+        let mut costs = Costs::new(self, &device);
+        let mut context = Context { job: self, run, state, failures: 0, is_stopping: false };
+        if !is_finished(&context) {
+            let forecast = costs.forecast(Some(context.state.b1), Some(context.state.b2))?;
+            context.run.reporter.watcher.note(self.outlook(forecast));
+        }
+        while !is_finished(&context) {
+            match step(&mut context, &costs) {
+                Ok(()) => {}
+                Err(Halt::Fault(check)) => recover(&mut context, &mut costs, check)?,
+                Err(Halt::Error(error)) => shrink(&mut context, &mut costs, error)?,
+            }
+        }
+        answer(&mut context)
+    }
+
+    fn progress(&self, state: &State) -> Progress {
+        let State { errors, elapsed, .. } = *state;
+        Progress { fraction: state.fraction(0, None), errors, elapsed, ..Progress::default() }
+    }
+
+    fn encode(&self, state: &State, _: bool) -> (State, Vec<u8>) {
+        (state.clone(), state.body())
+    }
+
+    fn decode(&self, header: State, body: &[u8], _: bool) -> Result<State, &'static str> {
+        let state =
+            header.with_body(body, self).filter(|it| self.options.b1.is_none_or(|b1| b1 == it.b1));
+        let state = state.ok_or("what it says does not hold for this job")?;
+        Ok(State {
+            method: self.method,
+            b2: self.options.b2.unwrap_or(state.b2).max(state.b1),
+            ..state
+        })
+    }
+
+    fn describe(header: State) -> Option<Status> {
+        let options = Options { b1: Some(header.b1), b2: Some(header.b2), ..Options::default() };
+        let job = Self::new(header.exponent, header.method, options)
+            .ok()
+            .filter(|_| header.is_in_range())?;
+        Some(Status::new(&job, job.progress(&header)))
+    }
+}
+
+/// The divisors that hold more than known factors, each with its member's index.
+fn new_divisors(Context { job, state, .. }: &Context) -> Vec<(usize, UBig)> {
+    let finds =
+        state.finds.iter().filter_map(|find| Some((find.member, find.divisor.parse().ok()?)));
+    finds
+        .map(|(member, divisor)| (member, gcd::new_part(job, &divisor)))
+        .filter(|it| !it.1.is_one())
+        .collect()
+}
+
+fn is_finished(context: &Context) -> bool {
+    let state = &context.state;
+    !new_divisors(context).is_empty()
+        || match context.job.method {
+            Method::Pm1 => state.searched >= state.b2,
+            Method::Ecm { curves, .. } => state.finished >= curves,
+        }
+}
+
+/// Takes the first members through the rest of their phase, or starts some.
+fn step(context: &mut Context, costs: &Costs) -> Checked {
+    let (job, State { b1, b2, finished, .. }) = (context.job, &context.state);
+    let (b1, b2, finished, settings) = (*b1, *b2, *finished, context.run.settings);
+    let watcher = context.run.reporter.watcher;
+    let count = (context.state.abreast() as u64).min(job.method.members() - finished);
+    match (context.state.members.first().map(|member| member.phase), job.method) {
+        (None, Method::Pm1) => {
+            let fresh = || pm1::start(UBig::from(pm1::BASE).into(), 0, b1);
+            context
+                .state
+                .members
+                .push(kept::load(job, b1, settings, watcher)?.unwrap_or_else(fresh));
+            context.state.words = costs.stage1(1)?.words();
+            Ok(())
+        }
+        (None, Method::Ecm { curves, sigma }) => {
+            let plan = costs.stage1(curves - finished)?;
+            let random = || fastrand::u64(LEAST_SIGMA..RANDOM_SIGMA_END);
+            let start = |curve| ecm::start(sigma.map_or_else(random, |first| first + curve), b1);
+            context.state.members.extend((finished..finished + plan.batch() as u64).map(start));
+            context.state.words = plan.words();
+            Ok(())
+        }
+        (Some(Phase::Stage1 { from, b1, bits }), Method::Pm1) => {
+            pm1::run(context, costs.stage1(1)?, [from, b1, bits])
+        }
+        (Some(Phase::Stage1 { b1, bits, .. }), _) => {
+            ecm::run(context, costs.stage1(count)?, b1, bits)
+        }
+        (Some(Phase::Powered { .. }), Method::Pm1) if job.options.keep_stage1 => {
+            kept::save(job, &context.state, settings, watcher)?;
+            gcd::take(context, 1)
+        }
+        (Some(Phase::Stage2 { covered, .. }), _) if covered < b2 => {
+            let mut costs = *costs;
+            if let Device::Gpu(card) = costs.device {
+                costs.memory =
+                    costs.memory.min(Queue::open(&card.members()[0])?.free_bytes()? / 10 * 9);
+            }
+            match costs.stage2(count, [covered, b2])?.1 {
+                (plan, Layout::Pairing(layout)) => {
+                    pairing::run(context, plan, layout, [covered, b2])
+                }
+                (plan, Layout::Polynomial(layout)) => {
+                    polynomial::run(context, plan, layout, [covered, b2])
+                }
+            }
+        }
+        _ => gcd::take(context, count as usize),
+    }
+}
+
+/// Readies another try after a failed `check`: from the disk if the host's state is damaged, and
+/// on a proved plan if the step has failed twice.
+fn recover(context: &mut Context, costs: &mut Costs, check: &str) -> Result<()> {
+    let watcher = context.run.reporter.watcher;
+    context.failures += 1;
+    if context.failures >= ATTEMPTS {
+        let (job, device) = (context.job, costs.device);
+        let message = format!(
+            "{job}: {check} failed {ATTEMPTS} times in a row on {device}; its hardware or driver is faulty"
+        );
+        return Err(Error::new(ErrorClass::WrongResult, message));
+    } else if check == ecm::ZERO_POINT {
+        return Ok(());
+    }
+    watcher.warn(format_args!("{check} failed; redoing the work since the last passed check"));
+    let errors = context.state.errors + 1;
+    if !context.state.members.iter().all(Member::is_sound) {
+        let start = job::Job::start(context.job, context.run.devices)?;
+        context.run.checkpointer.fall_back("its copy in memory was damaged", start)?;
+        context.state = context.run.checkpointer.verified().clone();
+    }
+    context.state.errors = errors;
+    let proved = Costs { operands: Operands::Any, ..*costs };
+    if context.failures == 2
+        && proved.forecast(Some(context.state.b1), Some(context.state.b2)).is_ok()
+    {
+        *costs = proved;
+    }
+    if context.is_stopping { Err(Error::stopped()) } else { Ok(()) }
+}
+
+/// Readies another try with less memory, if that is what ran out and less will do.
+fn shrink(context: &mut Context, costs: &mut Costs, error: Error) -> Result<()> {
+    (costs.memory, costs.host_memory) = (costs.memory / 2, costs.host_memory / 2);
+    let State { b1, b2, .. } = context.state;
+    let is_in_stage2 =
+        matches!(context.state.members.first().map(|it| it.phase), Some(Phase::Stage2 { .. }));
+    let is_sized = is_in_stage2 || context.job.method != Method::Pm1;
+    let is_short = matches!(error.class(), ErrorClass::OutOfMemory | ErrorClass::TooLarge);
+    if !(is_short && is_sized && costs.forecast(Some(b1), Some(b2)).is_ok() && costs.memory > 0) {
+        return Err(error);
+    }
+    context.run.reporter.watcher.warn(format_args!("{error}; trying with half the memory"));
+    Ok(())
+}
+
+fn answer(context: &mut Context) -> Result<Answer> {
+    let (job, divisors) = (context.job, new_divisors(context));
+    context.begin("splitting the factors");
+    let (Context { state, run, .. }, mut reported) = (context, Instant::now());
+    let mut carry_on = || match reported.elapsed() > Duration::from_millis(200) {
+        true => run.reporter.report().inspect(|()| reported = Instant::now()),
+        false => Ok(()),
+    };
+    let mut factors: Vec<UBig> = Vec::new();
+    for (member, divisor) in &divisors {
+        let rest = factors
+            .iter()
+            .fold(divisor.clone(), |it, q| if (&it % q).is_zero() { it / q } else { it });
+        factors.extend(split::primes_of(
+            rest,
+            job.exponent,
+            state.members[*member].sigma,
+            &mut carry_on,
+        )?);
+    }
+    // A prime M is its own gcd if M − 1 is smooth.
+    factors.retain(|factor| dashu_int::ops::BitTest::bit_len(factor) < job.exponent as usize);
+    factors.sort();
+    if let Some(factor) = factors.iter().find(|factor| !job.is_divisor(factor)) {
+        return Err(Error::new(
+            ErrorClass::WrongResult,
+            format!("{job}: {factor} is no factor; the host's memory is faulty"),
+        ));
+    }
+    let lucky = divisors.first().map(|&(member, _)| member).filter(|_| !factors.is_empty());
+    let is_pm1 = job.method == Method::Pm1;
+    let b2 = if is_pm1 || lucky.is_some() { state.searched } else { state.b2 };
+    let tried = lucky.map_or(state.finished.max(1), |member| state.finished + member as u64 + 1);
+    Ok(Answer {
+        factors,
+        b1: state.b1,
+        b2,
+        curves: tried,
+        sigma: lucky.map(|member| state.members[member].sigma).filter(|_| !is_pm1),
+        probability: is_pm1.then(|| pm1_probability(job.exponent, job.bits_done(), state.b1, b2)),
+        words: state.words,
+        stage2: state.stage2.filter(|_| b2 > state.b1),
+        errors: state.errors,
+        elapsed: run.reporter.progress.elapsed,
+    })
+}

@@ -1,0 +1,209 @@
+//! Queues a ring's operations, and runs them in slices short enough to report between.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+use dashu_int::UBig;
+use residuum_dwt::{MersenneRing, Operand, Operation, Plan, Register};
+use residuum_job::{Load, RecentSpeed};
+
+use super::context::{Checked, Context};
+
+const SLICE_SECONDS: f64 = 0.2;
+/// Under a partial load the device should come free often enough for a desktop to feel it.
+const SHARED_SLICE_SECONDS: f64 = 0.04;
+/// Work between checks lasts this many times as long as a check, and at least the shortest time.
+const WORK_PER_CHECK: u32 = 200;
+const SHORTEST_WORK: Duration = Duration::from_millis(500);
+const LONGEST_WORK: Duration = Duration::from_secs(120);
+
+/// The slots that a ring takes for itself, beyond the one that [`Plan::memory_bytes`] counts.
+pub(super) const RING_SLOTS: usize = 2;
+
+pub(super) struct Machine<'c, 'r, 'a> {
+    pub context: &'c mut Context<'r, 'a>,
+    pub(super) ring: MersenneRing,
+    queued: Vec<Operation>,
+    /// The most registers that one list may write, since each needs a spare slot.
+    spares: usize,
+    speed: RecentSpeed,
+    /// When the last check ended, and how long it took.
+    last_check: (Instant, Duration),
+    #[cfg(test)]
+    pub(super) allocated: Vec<Register>,
+}
+
+impl<'c, 'r, 'a> Machine<'c, 'r, 'a> {
+    pub fn open(
+        context: &'c mut Context<'r, 'a>,
+        stage: &str,
+        plan: Plan,
+        spares: usize,
+    ) -> Checked<Self> {
+        let ring = MersenneRing::with_plan(plan)?;
+        let batch = Some(ring.plan().batch()).filter(|&batch| batch > 1);
+        let curves = batch.map(|batch| format!("; {batch} curves at once")).unwrap_or_default();
+        let description = format!("{}: {}{curves}", ring.device(), ring.plan());
+        if description != context.run.reporter.progress.plan {
+            context.run.reporter.start_on(description);
+        }
+        context.begin(stage);
+        Ok(Self {
+            context,
+            ring,
+            queued: Vec::new(),
+            spares,
+            speed: RecentSpeed::new(1.0),
+            last_check: (Instant::now(), Duration::ZERO),
+            #[cfg(test)]
+            allocated: Vec::new(),
+        })
+    }
+
+    pub fn batch(&self) -> usize {
+        self.ring.plan().batch()
+    }
+
+    /// A new register, which holds zero.
+    pub fn register(&mut self) -> Checked<Register> {
+        let register = self.ring.register()?;
+        #[cfg(test)]
+        self.allocated.push(register);
+        Ok(register)
+    }
+
+    pub fn table(&mut self, count: usize) -> Checked<Vec<Register>> {
+        (0..count).map(|_| self.register()).collect()
+    }
+
+    pub fn registers<const N: usize>(&mut self) -> Checked<[Register; N]> {
+        self.table(N).map(|table| std::array::from_fn(|index| table[index]))
+    }
+
+    /// Queues `to` ← `left`·`right`.
+    pub fn multiply(
+        &mut self,
+        to: Register,
+        left: impl Into<Operand<Register>>,
+        right: impl Into<Operand<Register>>,
+    ) {
+        self.push(Operation::multiply(to, left, right));
+    }
+
+    /// Queues `to` ← `from`.
+    pub fn set(&mut self, to: Register, from: impl Into<Operand<Register>>) {
+        self.push(Operation::set(to, from));
+    }
+
+    pub fn push(&mut self, operation: Operation) {
+        self.queued.push(operation);
+    }
+
+    /// Sets a register in every member, after all that is queued.
+    pub fn fill(&mut self, register: Register, value: &UBig) -> Checked {
+        self.flush()?;
+        Ok(self.ring.write(register, value)?)
+    }
+
+    /// Sets a register to one value for each member, after all that is queued.
+    pub fn write<'v>(
+        &mut self,
+        register: Register,
+        values: impl IntoIterator<Item = &'v UBig>,
+    ) -> Checked {
+        self.flush()?;
+        let mut values = values.into_iter().enumerate();
+        Ok(values
+            .try_for_each(|(member, value)| self.ring.write_member(register, member, value))?)
+    }
+
+    /// A register's value in each member, after all that is queued.
+    pub fn read_all(&mut self, register: Register) -> Checked<Vec<UBig>> {
+        self.flush()?;
+        (0..self.batch()).map(|member| Ok(self.ring.read_member(register, member)?)).collect()
+    }
+
+    /// A register's value in the first member, after all that is queued.
+    pub fn read(&mut self, register: Register) -> Checked<UBig> {
+        self.flush()?;
+        Ok(self.ring.read(register)?)
+    }
+
+    /// About the time of an operation on the whole batch.
+    pub fn operation_seconds(&self) -> f64 {
+        // The estimate may be ten times too low.
+        self.speed.seconds_per_unit().unwrap_or(10.0 * self.ring.plan().estimated_seconds())
+    }
+
+    fn slice_length(&self) -> usize {
+        let is_full = self.context.run.settings.load == Load::FULL;
+        let seconds = if is_full { SLICE_SECONDS } else { SHARED_SLICE_SECONDS };
+        ((seconds / self.operation_seconds()) as usize).clamp(1, 4000)
+    }
+
+    /// Runs what is queued once that fills half a slice, and says whether it did.
+    pub fn pump(&mut self) -> Checked<bool> {
+        let is_full = 2 * self.queued.len() >= self.slice_length();
+        if is_full { self.flush().map(|()| true) } else { Ok(false) }
+    }
+
+    /// Runs all that is queued.
+    pub fn flush(&mut self) -> Checked {
+        let queued = std::mem::take(&mut self.queued);
+        let mut rest = &queued[..];
+        while !rest.is_empty() {
+            let list = self.next_list(rest);
+            rest = &rest[list.len()..];
+            let started = Instant::now();
+            #[cfg(test)]
+            let list = super::tests::tamper(self, list);
+            self.ring.run(list)?;
+            let time = started.elapsed();
+            self.speed.record(list.len().max(1) as f64, time);
+            for recovery in self.ring.take_recoveries() {
+                self.context.state.errors += u64::from(recovery.is_roundoff());
+                self.context.run.reporter.watcher.warn(recovery);
+            }
+            let mut rest_owed = time.mul_f64(self.context.run.settings.load.rest());
+            while !rest_owed.is_zero() && !self.context.is_stopping {
+                let rest = rest_owed.min(Duration::from_secs_f64(SLICE_SECONDS));
+                thread::sleep(rest);
+                rest_owed -= rest;
+                self.context.report();
+            }
+            self.context.report();
+        }
+        Ok(())
+    }
+
+    /// The first of the `operations`, as many as fit a slice and the spare slots.
+    fn next_list<'o>(&self, operations: &'o [Operation]) -> &'o [Operation] {
+        let mut written = Vec::new();
+        let fits = |operation: &&Operation| {
+            if let Operation::Multiply { to, .. } | Operation::Set { to, .. } = operation
+                && !written.contains(to)
+            {
+                written.push(*to);
+            }
+            written.len() <= self.spares
+        };
+        &operations[..operations.iter().take(self.slice_length()).take_while(fits).count()]
+    }
+
+    /// Whether enough work has been done to pay for a check, or the state is wanted.
+    pub fn is_check_due(&self) -> bool {
+        let (ended, time) = self.last_check;
+        let work = (time * WORK_PER_CHECK).clamp(SHORTEST_WORK, LONGEST_WORK);
+        self.context.is_stopping
+            || ended.elapsed() >= work.min(self.context.run.settings.save_every)
+    }
+
+    /// Runs a check, whose time sets that of the next.
+    pub fn check<T>(&mut self, check: impl FnOnce(&mut Self) -> Checked<T>) -> Checked<T> {
+        self.flush()?;
+        let started = Instant::now();
+        let passed = check(self)?;
+        self.last_check = (Instant::now(), started.elapsed());
+        Ok(passed)
+    }
+}

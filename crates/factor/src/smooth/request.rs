@@ -1,0 +1,232 @@
+//! What a run of P−1 or ECM is asked for, and what it answers.
+
+use std::fmt;
+use std::time::Duration;
+
+use dashu_int::UBig;
+use dashu_int::fast_div::ConstDivisor;
+use dashu_int::ops::BitTest;
+use residuum_dwt::{Engine, MAX_EXPONENT};
+use residuum_job::{Error, Result};
+use serde::{Deserialize, Serialize};
+
+/// The greatest B1. E is held whole, in 1.44·B1 bits.
+pub const MAX_B1: u64 = 4_000_000_000;
+/// The greatest B2.
+pub const MAX_B2: u64 = 1_000_000_000_000_000;
+/// Suyama's curves for smaller σ are singular or repeat others.
+pub(super) const LEAST_SIGMA: u64 = 6;
+
+/// The group that is worked in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Method {
+    /// Pollard's P−1, in the powers of 3.
+    Pm1,
+    /// Lenstra's ECM, on Suyama's curves.
+    Ecm {
+        /// How many curves to try. The first factor ends the run.
+        curves: u64,
+        /// The first curve's σ, from which the others count up. With `None` each is random.
+        sigma: Option<u64>,
+    },
+}
+
+impl Method {
+    pub(super) fn members(self) -> u64 {
+        match self {
+            Self::Pm1 => 1,
+            Self::Ecm { curves, .. } => curves,
+        }
+    }
+}
+
+/// The bounds and limits of a run.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Stage 1's bound, from 2 to [`MAX_B1`]. P−1 can choose it, and ECM needs it.
+    pub b1: Option<u64>,
+    /// Stage 2's bound, from B1 to [`MAX_B2`]. By default P−1 chooses it, and ECM takes 100·B1.
+    pub b2: Option<u64>,
+    /// Factors that are known, and are not to be reported again.
+    pub known_factors: Vec<UBig>,
+    /// How far trial factoring has gone; by default, as far as GIMPS goes at this exponent.
+    pub bits_done: Option<f64>,
+    /// How many primality tests a factor would save; by default 1.
+    pub tests_saved: Option<f64>,
+    /// The most bytes for stage 2 and for a batch of curves; by default, most of what is free.
+    pub memory: Option<u64>,
+    /// The engine, or `None` for the planner's choice.
+    pub engine: Option<Engine>,
+    /// Whether P−1 keeps its finished stage 1 on disk, for a later run with greater bounds.
+    pub keep_stage1: bool,
+}
+
+/// A run of P−1 or ECM on one Mersenne number. A `Job` that exists is a valid one.
+#[derive(Clone, Debug)]
+pub struct Job {
+    pub(super) exponent: u64,
+    pub(super) method: Method,
+    pub(super) options: Options,
+    /// Where a benchmark has stage 2 begin, or 0.
+    pub(super) timed_from: u64,
+}
+
+impl Job {
+    /// P−1 on 2^`exponent` − 1.
+    pub fn pm1(exponent: u64, options: Options) -> Result<Self> {
+        Self::new(exponent, Method::Pm1, options)
+    }
+
+    /// Either method on 2^`exponent` − 1, for an odd prime exponent.
+    pub fn new(exponent: u64, method: Method, mut options: Options) -> Result<Self> {
+        options.known_factors.sort();
+        if method != Method::Pm1 {
+            options.b2 = options.b2.or(options.b1.map(|b1| b1.saturating_mul(100)));
+        }
+        let job = Self { exponent, method, options, timed_from: 0 };
+        job.objection().map_or(Ok(job), |objection| Err(Error::invalid(objection)))
+    }
+
+    /// The job with stage 2 skipping the primes up to `start`. It is for timing: its answer and
+    /// checkpoints claim a bound that was not covered.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn timed_from(self, start: u64) -> Self {
+        Self { timed_from: start, ..self }
+    }
+
+    /// The p of 2^p − 1.
+    pub fn exponent(&self) -> u64 {
+        self.exponent
+    }
+
+    fn objection(&self) -> Option<String> {
+        let (p, Options { b1, b2, bits_done, tests_saved, .. }) = (self.exponent, &self.options);
+        let least_b2 = b1.unwrap_or(2);
+        let is_odd_prime = p > 2 && num_prime::nt_funcs::is_prime64(p);
+        Some(match self.method {
+            _ if p > MAX_EXPONENT => {
+                format!("the exponent {p} is past the limit of {MAX_EXPONENT}")
+            }
+            _ if !is_odd_prime => format!("the exponent {p} is not an odd prime"),
+            _ if b1.is_some_and(|b1| !(2..=MAX_B1).contains(&b1)) => {
+                format!("B1 must be from 2 to {MAX_B1}, not {least_b2}")
+            }
+            _ if b2.is_some_and(|b2| !(least_b2..=MAX_B2).contains(&b2)) => {
+                format!("B2 must be from B1 = {least_b2} to {MAX_B2}, not {}", (*b2)?)
+            }
+            _ if bits_done.is_some_and(|bits| !(0.0..=1000.0).contains(&bits)) => {
+                "the bits done by trial factoring must be from 0 to 1000".into()
+            }
+            _ if tests_saved.is_some_and(|tests| !(0.0..=1e6).contains(&tests)) => {
+                "the tests saved by a factor must be from 0 to 1000000".into()
+            }
+            Method::Ecm { .. } if b1.is_none() => "ECM needs a B1".into(),
+            Method::Ecm { curves: 0, .. } => "ECM needs at least one curve".into(),
+            Method::Ecm { curves, sigma: Some(sigma) }
+                if sigma < LEAST_SIGMA || sigma.checked_add(curves - 1).is_none() =>
+            {
+                format!("each curve's sigma must be from {LEAST_SIGMA} to 2^64 - 1")
+            }
+            _ => return self.objection_to_factors(),
+        })
+    }
+
+    fn objection_to_factors(&self) -> Option<String> {
+        let (p, factors, product) = (self.exponent, &self.options.known_factors, self.known());
+        if let Some(factor) = factors.iter().find(|factor| !self.is_divisor(factor)) {
+            return Some(format!("{factor} is not a factor of M{p}"));
+        }
+        let is_proper = self.is_divisor(&product) && (product.bit_len() as u64) < p;
+        (!factors.is_empty() && !is_proper)
+            .then(|| format!("the product of the known factors is not a proper divisor of M{p}"))
+    }
+
+    /// Whether a number above 1 divides M, by arithmetic that shares nothing with the ring's.
+    pub(super) fn is_divisor(&self, number: &UBig) -> bool {
+        let power =
+            || ConstDivisor::new(number.clone()).reduce(2u8).pow(&self.exponent.into()).residue();
+        *number > UBig::ONE && power().is_one()
+    }
+
+    /// The product of the known factors.
+    pub(super) fn known(&self) -> UBig {
+        self.options.known_factors.iter().product()
+    }
+
+    /// M.
+    pub(super) fn modulus(&self) -> UBig {
+        UBig::ones(self.exponent as usize)
+    }
+
+    /// GIMPS factors to about 77 bits at p = 140 million, and 3 bits further for each doubling.
+    pub(super) fn bits_done(&self) -> f64 {
+        self.options.bits_done.unwrap_or((3.0 * (self.exponent as f64).log2() - 4.2).round())
+    }
+}
+
+impl fmt::Display for Job {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let method = if self.method == Method::Pm1 { "P-1" } else { "ECM" };
+        write!(f, "{method} M{}", self.exponent)
+    }
+}
+
+/// How stage 2 was done.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stage2Shape {
+    /// The distance D between giant steps.
+    pub step: u64,
+    /// The coefficients of the two polynomials, or `None` for pairing.
+    pub polynomials: Option<[u64; 2]>,
+}
+
+/// What a finished run found.
+#[derive(Clone, Debug)]
+pub struct Answer {
+    /// The new prime factors, ascending.
+    pub factors: Vec<UBig>,
+    /// Stage 1's bound.
+    pub b1: u64,
+    /// The bound that stage 2 wholly covered. It is B1 if stage 1 found the factor.
+    pub b2: u64,
+    /// The curves that were tried, or the number of the first that found a factor; 1 for P−1.
+    pub curves: u64,
+    /// The σ of the first curve that found a factor.
+    pub sigma: Option<u64>,
+    /// The chance that P−1 with these bounds had of finding a factor.
+    pub probability: Option<f64>,
+    /// The length of stage 1's transform.
+    pub words: u64,
+    /// How stage 2 was last done, if it was.
+    pub stage2: Option<Stage2Shape>,
+    /// The errors that were caught and corrected.
+    pub errors: u64,
+    /// The time of all the job's runs.
+    pub elapsed: Duration,
+}
+
+impl Answer {
+    /// The stage that found the factors, if there are any.
+    pub fn stage(&self) -> Option<u8> {
+        (!self.factors.is_empty()).then_some(if self.b2 > self.b1 { 2 } else { 1 })
+    }
+
+    /// The answer as a sentence.
+    pub fn describe(&self, job: &Job) -> String {
+        let (p, Self { b1, b2, curves, .. }) = (job.exponent, self);
+        let method = match (job.method, self.sigma) {
+            (Method::Pm1, _) => "P-1".to_owned(),
+            (_, Some(sigma)) => format!("ECM, curve {curves}, sigma {sigma}"),
+            _ => format!("ECM, {curves} curve{}", if *curves == 1 { "" } else { "s" }),
+        };
+        let factors = Vec::from_iter(self.factors.iter().map(UBig::to_string)).join(", ");
+        let finding = match self.factors.len() {
+            0 => format!("no factor of M{p} was found"),
+            1 => format!("M{p} has the factor {factors}"),
+            _ => format!("M{p} has the factors {factors}"),
+        };
+        format!("{finding} ({method}, B1 = {b1}, B2 = {b2})")
+    }
+}
