@@ -47,7 +47,7 @@
 //! |---|---|---|
 //! | [`primality`], or `mersenne` | LL, PRP and Cert jobs, checkpoints and proofs | [`primality::run`] |
 //! | [`dwt`], or `transform` | Arithmetic modulo 2^p − 1 | [`MersenneRing`] |
-//! | [`factor`] | Trial factoring | [`factor::Job`] |
+//! | [`factor`] | Trial factoring, P−1 and ECM | [`factor::Job`], [`factor::smooth`] |
 //! | [`bigint`] | Huge integers | [`Calculator`] |
 //! | [`ntt`] | Transforms for your own prime | [`Ntt`] |
 //! | [`word`] | Wide words, modular products and float pairs | [`word::Batch`] |

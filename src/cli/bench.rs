@@ -8,10 +8,13 @@ use std::time::Duration;
 use clap::value_parser;
 use residuum::Device;
 use residuum::factor::MAX_BITS;
+use residuum::factor::smooth::{Method, Options};
 use residuum::job::signals::StopSignal;
 use residuum::ntt::{MAX_LENGTH, NttOptions, Order, Wrap, check_length};
 use residuum_bench::mersenne::{self, RECORD_EXPONENT};
-use residuum_bench::{PeerArguments, Peers, Settings, factor, integers, modmul, ntt, primes};
+use residuum_bench::{
+    PeerArguments, Peers, Settings, factor, integers, modmul, ntt, primes, smooth,
+};
 
 use super::console::Console;
 use super::factor::{KernelChoice, kernel};
@@ -132,6 +135,20 @@ enum Suite {
         #[command(flatten)]
         device: DeviceChoice,
     },
+    /// Time a stretch of each stage of P-1
+    #[command(mut_arg("exponent", |it| it.default_value("138000001")))]
+    #[command(mut_arg("b1", |it| it.default_value("1e6")))]
+    Pm1(Stages),
+    /// Time a stretch of each stage of ECM
+    #[command(mut_arg("exponent", |it| it.default_value("1000003")))]
+    #[command(mut_arg("b1", |it| it.default_value("50000")))]
+    Ecm {
+        /// The curves to share the device among
+        #[arg(long, value_name = "N", default_value = "256", value_parser = numbers::count)]
+        curves: u64,
+        #[command(flatten)]
+        stages: Stages,
+    },
     /// Time counting primes, by formula and by sieve
     #[command(after_help = "With neither list, a CPU counts to 1e15, 1e16 and 1e17 and sieves to \
         1e10; a GPU counts to 1e18, 1e19 and 1e20 and sieves to 1e12.")]
@@ -179,6 +196,26 @@ struct Exponents {
     exponents: Vec<u64>,
     #[command(flatten)]
     curve: Curve,
+}
+
+#[derive(clap::Args)]
+struct Stages {
+    /// The exponent
+    #[arg(long, value_name = "P", value_parser = numbers::exponent, required = false)]
+    exponent: u64,
+    /// Stage 1's bound
+    #[arg(long, value_name = "B", value_parser = numbers::count, required = false)]
+    b1: u64,
+    /// Stage 2's bound [default: 100 times B1]
+    #[arg(long, value_name = "B", value_parser = numbers::count)]
+    b2: Option<u64>,
+    /// The most memory for stage 2 and for a batch of curves
+    #[arg(long, value_name = "SIZE", value_parser = numbers::size)]
+    memory: Option<u64>,
+    #[command(flatten)]
+    budget: Budget,
+    #[command(flatten)]
+    device: DeviceOptions,
 }
 
 #[derive(clap::Args)]
@@ -244,6 +281,16 @@ pub fn run(args: &Args, console: &Console) -> Result {
         let report = mersenne::iterations(&for_curve(curve)?, curve.device.engine, exponents)?;
         Ok((report, curve.chart.clone()))
     };
+    let stages = |method, &Stages { exponent, b1, b2, memory, ref budget, ref device }| {
+        let (b1, b2) = (Some(b1), b2.or(Some(b1.saturating_mul(100))));
+        let options = Options { b1, b2, memory, engine: device.engine, ..Options::default() };
+        smooth::run(
+            &alone(device.named()?, device.choice.threads, budget),
+            exponent,
+            method,
+            &options,
+        )
+    };
 
     let (report, chart) = match args.suite {
         None => iterations(&args.default)?,
@@ -280,6 +327,10 @@ pub fn run(args: &Args, console: &Console) -> Result {
         Some(Suite::Factor { exponent, ref levels, kernel, beside: ref peers, ref device }) => {
             let settings = beside(device.named()?, device.threads, peers);
             (factor::run(&settings, exponent, levels, kernel)?, None)
+        }
+        Some(Suite::Pm1(ref it)) => (stages(Method::Pm1, it)?, None),
+        Some(Suite::Ecm { curves, stages: ref it }) => {
+            (stages(Method::Ecm { curves, sigma: None }, it)?, None)
         }
         Some(Suite::Primes { ref counts, ref sieves, beside: ref peers, ref device }) => {
             (primes::run(&beside(device.named()?, device.threads, peers), counts, sieves)?, None)

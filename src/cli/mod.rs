@@ -15,6 +15,7 @@ mod pi;
 mod primes;
 mod prp;
 mod selftest;
+mod smooth;
 mod status;
 mod stress;
 mod tune;
@@ -61,6 +62,10 @@ enum Command {
     Ll(ll::Args),
     /// Search 2^P - 1 for small factors
     Factor(factor::Args),
+    /// Search 2^P - 1 for factors by Pollard's P-1 method
+    Pm1(smooth::Pm1Args),
+    /// Search 2^P - 1 for factors by the elliptic curve method
+    Ecm(smooth::EcmArgs),
     /// Run the jobs of a GIMPS work file, and wait for more
     Work(work::Args),
     /// Show each job's progress, speed, errors and time left
@@ -106,6 +111,8 @@ pub fn main(arguments: Vec<std::ffi::OsString>) -> u8 {
         Command::Prp(args) => prp::run(args, &console),
         Command::Ll(args) => ll::run(args, &console),
         Command::Factor(args) => factor::run(args, &console),
+        Command::Pm1(args) => smooth::pm1(args, &console),
+        Command::Ecm(args) => smooth::ecm(args, &console),
         Command::Work(args) => work::run(args, &arguments, &console),
         Command::Status(args) => status::run(args, &console),
         Command::Import(args) => import::run(args, &console),

@@ -16,6 +16,10 @@ pub struct Args {
     /// A proof made by Residuum, PRPLL, Prime95 or another GIMPS program
     file: PathBuf,
 
+    /// Give the verdict on the cofactor that is left after dividing by these factors too
+    #[arg(long, value_name = "F,...", value_delimiter = ',', value_parser = super::numbers::integer)]
+    factors: Vec<residuum::UBig>,
+
     #[command(flatten)]
     load: LoadOption,
 
@@ -25,6 +29,7 @@ pub struct Args {
 
 pub fn run(args: &Args, console: &Console) -> Result {
     let proof = Proof::read(&args.file).map_err(|error| refuse(error.into(), console))?;
+    let proof = proof.with_factors(&args.factors)?;
     let options = Options { load: args.load.load, ..args.device.options() };
     let answer = console.stoppable_session(proof.job(), &options)?.verify_proof(&proof);
     let answer = answer.map_err(|error| refuse(error, console))?;

@@ -22,6 +22,7 @@ mod primality;
 mod ring;
 mod searches;
 mod selftest;
+mod smooth;
 mod transform;
 mod watch;
 mod words;
@@ -169,6 +170,7 @@ impl Session {
 pub fn saved_status(folder: &Path) -> Option<Status> {
     Status::of_saved::<crate::primality::Job>(folder)
         .or_else(|| Status::of_saved::<crate::factor::Job>(folder))
+        .or_else(|| Status::of_saved::<crate::factor::smooth::Job>(folder))
         .or_else(|| Status::of_saved::<crate::primes::Job>(folder))
 }
 

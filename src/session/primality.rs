@@ -107,7 +107,12 @@ impl Session {
 
     /// What the proof in a file establishes.
     pub fn verify(&mut self, file: &Path) -> Result<Verdict> {
-        let proof = Proof::read(file)?;
+        self.verify_cofactor(file, &[])
+    }
+
+    /// What the proof in a file establishes of the cofactor that further known `factors` leave.
+    pub fn verify_cofactor(&mut self, file: &Path, factors: &[UBig]) -> Result<Verdict> {
+        let proof = Proof::read(file)?.with_factors(factors)?;
         Ok(Verdict::of(proof.job().exponent(), &self.verify_proof(&proof)?, None))
     }
 

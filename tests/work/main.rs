@@ -8,3 +8,4 @@ mod kills;
 mod living;
 mod oracle;
 mod scene;
+mod smooth;

@@ -10,6 +10,7 @@ pub mod mersenne;
 pub mod modmul;
 pub mod ntt;
 pub mod primes;
+pub mod smooth;
 
 mod chart;
 mod peer;

@@ -186,6 +186,37 @@ typedef struct {
     void *user;
 } residuum_options;
 
+// What P-1 or ECM found.
+typedef struct {
+    // The new prime factors, ascending, as allocated decimal text with commas between. It may be empty.
+    char *factors;
+    // The bounds that were wholly covered.
+    uint64_t b1;
+    uint64_t b2;
+    // The curves that were tried, or the number of the one that found a factor, and then its sigma.
+    uint64_t curves;
+    uint64_t sigma;
+    // The chance that P-1 had with these bounds.
+    double probability;
+} residuum_found;
+
+// The bounds and limits of P-1 or ECM. A zero takes the default.
+typedef struct {
+    // P-1 can choose both bounds. ECM needs `b1`, and its `b2` is 100 times that by default.
+    uint64_t b1;
+    uint64_t b2;
+    // Known factors, which are not reported again.
+    const residuum_number *factors;
+    size_t factor_count;
+    // The most bytes for stage 2 and for a batch of curves.
+    uint64_t memory;
+    // For choosing P-1's bounds: how far trial factoring has gone, and the tests that a factor saves.
+    double bits_done;
+    double tests_saved;
+    // Whether P-1 keeps its finished stage 1 in the session's folder, for later runs to extend.
+    bool keep_stage1;
+} residuum_bounds;
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -335,6 +366,13 @@ residuum_status residuum_prp(const residuum_session *session,
 residuum_status residuum_verify(const residuum_session *session,
                                 residuum_verdict *verdict,
                                 const char *path);
+
+// What the proof in a file establishes of the cofactor that further known factors leave.
+residuum_status residuum_verify_cofactor(const residuum_session *session,
+                                         residuum_verdict *verdict,
+                                         const char *path,
+                                         const residuum_number *factors,
+                                         size_t factor_count);
 
 // Runs the first iterations of LL or of PRP, and gives their residue and the time of each.
 residuum_status residuum_probe(const residuum_session *session,
@@ -512,6 +550,21 @@ residuum_status residuum_open(const residuum_options *options, residuum_session 
 
 // Closes a session. It takes NULL.
 void residuum_close(residuum_session *session);
+
+// Searches 2^exponent - 1 for factors by P-1.
+residuum_status residuum_pm1(const residuum_session *session,
+                             residuum_found *found,
+                             uint64_t exponent,
+                             const residuum_bounds *bounds);
+
+// Searches 2^exponent - 1 for factors by ECM, on up to so many of Suyama's curves: from `sigma` up,
+// or at random if that is 0.
+residuum_status residuum_ecm(const residuum_session *session,
+                             residuum_found *found,
+                             uint64_t exponent,
+                             const residuum_bounds *bounds,
+                             uint64_t curves,
+                             uint64_t sigma);
 
 // Why this thread's last failed call failed. The text lasts until its next one fails.
 const char *residuum_error(void);

@@ -14,5 +14,6 @@ mod resident;
 mod ring;
 mod searches;
 mod session;
+mod smooth;
 mod status;
 mod words;

@@ -36,6 +36,18 @@ pub struct Verdict {
     pub proof: *mut c_char,
 }
 
+pub(crate) unsafe fn known_factors(
+    factors: *const Number,
+    factor_count: usize,
+) -> Result<Vec<residuum::UBig>> {
+    arrays!(factors[factor_count]);
+    let value = |&Number { limbs: factor, count }: &Number| {
+        arrays!(factor[count]);
+        factor.value()
+    };
+    factors.as_slice().iter().map(value).collect()
+}
+
 fn judge(
     session: Option<&Session>,
     verdict: Option<&mut MaybeUninit<Verdict>>,
@@ -87,22 +99,15 @@ pub unsafe extern "C" fn residuum_prp(
     proof_power: i32,
 ) -> Status {
     judge(session, verdict, |session| {
-        arrays!(factors[factor_count]);
-        let value = |&Number { limbs: factor, count }: &Number| {
-            arrays!(factor[count]);
-            factor.value()
-        };
+        // SAFETY: the header asks this of every pointer.
+        let factors = unsafe { known_factors(factors, factor_count) }?;
         let proof = match proof_power {
             0 => ProofPower::AsBegun,
             RESIDUUM_PROOF_AUTO => ProofPower::Auto,
             1.. => ProofPower::Exactly(proof_power.unsigned_abs()),
             _ => return Err(Error::invalid(format!("{proof_power} is no proof power"))),
         };
-        session.prp_with(
-            exponent,
-            factors.as_slice().iter().map(value).collect::<Result<_>>()?,
-            proof,
-        )
+        session.prp_with(exponent, factors, proof)
     })
 }
 
@@ -116,6 +121,23 @@ pub unsafe extern "C" fn residuum_verify(
     judge(session, verdict, |session| {
         // SAFETY: the header asks this of every pointer.
         session.verify(given(unsafe { text(path, "path") }?, "path")?.as_ref())
+    })
+}
+
+/// What the proof in a file establishes of the cofactor that further known factors leave.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn residuum_verify_cofactor(
+    session: Option<&Session>,
+    verdict: Option<&mut MaybeUninit<Verdict>>,
+    path: *const c_char,
+    factors: *const Number,
+    factor_count: usize,
+) -> Status {
+    judge(session, verdict, |session| {
+        // SAFETY: the header asks this of every pointer.
+        let (path, factors) =
+            unsafe { (text(path, "path")?, known_factors(factors, factor_count)?) };
+        session.verify_cofactor(given(path, "path")?.as_ref(), &factors)
     })
 }
 

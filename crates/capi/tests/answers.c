@@ -81,6 +81,20 @@ static void tests(void) {
     FAILS(residuum_verify(session, &verdict, proof), RESIDUUM_INVALID_PROOF, "M1279");
     residuum_free(proof);
 
+    OK(residuum_prp(session, &verdict, 1063, NULL, 0, 2));
+    proof = verdict.proof;
+    OK(residuum_verify_cofactor(session, &verdict, proof, &(residuum_number){&(uint64_t){1485761479}, 1}, 1));
+    CHECK(verdict.is_prime);
+    residuum_free(proof);
+
+    residuum_found smooth;
+    OK(residuum_pm1(session, &smooth, 67, &(residuum_bounds){.b1 = 10000}));
+    CHECK(!strcmp(smooth.factors, "193707721,761838257287") && smooth.b2 == 10000);
+    residuum_free(smooth.factors);
+    OK(residuum_ecm(session, &smooth, 2729, &(residuum_bounds){.b1 = 431}, 2, 955433894827));
+    CHECK(!strcmp(smooth.factors, "209927680956001") && smooth.sigma == 955433894828);
+    residuum_free(smooth.factors);
+
     uint64_t res64;
     double seconds;
     OK(residuum_probe(session, &res64, &seconds, 521, 3, true));

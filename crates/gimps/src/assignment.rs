@@ -15,7 +15,7 @@ pub struct Assignment {
     pub exponent: u64,
     /// The computation.
     pub task: Task,
-    /// Fields that do not change the answer.
+    /// What the line says of earlier and wanted factoring.
     pub hints: Hints,
     /// The line, without the white space around it.
     pub text: String,
@@ -42,10 +42,14 @@ pub enum Keyword {
     Pminus1,
     /// P−1 factoring with bounds left to the program.
     Pfactor,
+    /// Factoring by elliptic curves.
+    Ecm,
+    /// The spelling of [`Ecm`](Self::Ecm) that PrimeNet sends.
+    Ecm2,
 }
 
 impl Keyword {
-    const NAMES: [(Self, &str); 9] = [
+    const NAMES: [(Self, &str); 11] = [
         (Self::Test, "test"),
         (Self::AdvancedTest, "advancedtest"),
         (Self::DoubleCheck, "doublecheck"),
@@ -55,6 +59,8 @@ impl Keyword {
         (Self::Factor, "factor"),
         (Self::Pminus1, "pminus1"),
         (Self::Pfactor, "pfactor"),
+        (Self::Ecm, "ecm"),
+        (Self::Ecm2, "ecm2"),
     ];
 
     /// The keyword in lower case.
@@ -105,6 +111,15 @@ pub enum Task {
         /// The factors that are not to be reported again.
         known_factors: Vec<UBig>,
     },
+    /// The elliptic curve method. The bounds are among the [`Hints`].
+    Ecm {
+        /// How many curves.
+        curves: u64,
+        /// The first curve's σ, if the curves are not random.
+        sigma: Option<u64>,
+        /// The factors that are not to be reported again.
+        known_factors: Vec<UBig>,
+    },
 }
 
 /// What a line says of earlier and wanted factoring. Each is `None` when the line leaves it out.
@@ -116,9 +131,9 @@ pub struct Hints {
     pub pm1_done: Option<bool>,
     /// How many tests a factor would save; above 0, P−1 is still wanted.
     pub tests_saved: Option<f64>,
-    /// The first P−1 bound.
+    /// The first bound of P−1 or ECM.
     pub b1: Option<u64>,
-    /// The second P−1 bound.
+    /// The second bound of P−1 or ECM.
     pub b2: Option<u64>,
 }
 
@@ -126,7 +141,9 @@ impl Assignment {
     /// The factors that the line lists, in its order.
     pub fn known_factors(&self) -> &[UBig] {
         match &self.task {
-            Task::Prp { known_factors } | Task::PMinus1 { known_factors } => known_factors,
+            Task::Prp { known_factors }
+            | Task::PMinus1 { known_factors }
+            | Task::Ecm { known_factors, .. } => known_factors,
             Task::Ll | Task::Cert { .. } | Task::Factor { .. } => &[],
         }
     }
@@ -147,8 +164,16 @@ impl Assignment {
                 (Task::Prp { .. }, Task::Prp { .. }) => {
                     self.sorted_factors() == other.sorted_factors()
                 }
+                (Task::PMinus1 { .. } | Task::Ecm { .. }, _) => {
+                    self.state_name() == other.state_name()
+                }
                 (ours, theirs) => ours == theirs,
             }
+    }
+
+    /// Whether the line asks for a primality test.
+    pub fn is_test(&self) -> bool {
+        matches!(self.task, Task::Ll | Task::Prp { .. })
     }
 
     /// Whether the line asks for P−1 factoring before its test.
@@ -175,16 +200,20 @@ impl Assignment {
     /// The name of the folder for the job's checkpoints. Lines with the same work get the same name.
     pub(crate) fn state_name(&self) -> String {
         let p = self.exponent;
+        let factors = || crc32fast::hash(self.sorted_factors().join(",").as_bytes());
+        let [b1, b2] = [self.hints.b1, self.hints.b2].map(Option::unwrap_or_default);
         match self.task {
             Task::Ll => format!("ll-{p}"),
             Task::Prp { .. } if self.known_factors().is_empty() => format!("prp-{p}"),
-            Task::Prp { .. } => {
-                let factors = crc32fast::hash(self.sorted_factors().join(",").as_bytes());
-                format!("cofactor-{p}-{factors:08x}")
-            }
+            Task::Prp { .. } => format!("cofactor-{p}-{:08x}", factors()),
             Task::Cert { squarings } => format!("cert-{p}-{squarings}"),
             Task::Factor { bits_done, bits_to } => format!("factor-{p}-{bits_done}-{bits_to}"),
-            Task::PMinus1 { .. } => format!("pminus1-{p}"),
+            Task::PMinus1 { .. } => format!("pminus1-{p}-{b1}-{b2}-{:x}", factors()),
+            Task::Ecm { curves, sigma, .. } => {
+                // AutoPrimeNet may spell out the default B2.
+                let b2 = if b2 == 0 { b1.saturating_mul(100) } else { b2 };
+                format!("ecm-{p}-{b1}-{b2}-{curves}-{}-{:x}", sigma.unwrap_or(0), factors())
+            }
         }
     }
 }
@@ -201,6 +230,7 @@ impl fmt::Display for Assignment {
                 write!(f, "TF M{p} from 2^{bits_done} to 2^{bits_to}")
             }
             Task::PMinus1 { .. } => write!(f, "P-1 M{p}"),
+            Task::Ecm { .. } => write!(f, "ECM M{p}"),
         }
     }
 }

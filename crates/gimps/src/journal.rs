@@ -28,7 +28,7 @@ use crate::{disk, progress, proofs};
 
 const JOURNAL_FILE: &str = "journal";
 
-/// A job and its result line.
+/// A job and its result line, which is empty for a test that a factor made needless.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Finished {
     #[serde(rename = "work_line", with = "as_line")]
@@ -155,6 +155,10 @@ impl Journal {
         self.short_jobs.iter().chain([&self.own])
     }
 
+    fn answered(&self) -> impl Iterator<Item = &Finished> {
+        self.jobs().filter(|finished| !finished.result.is_empty())
+    }
+
     /// Whether the results are in the results file.
     pub fn is_recorded(&self) -> bool {
         matches!(self.step, Step::RemoveLine { .. })
@@ -175,7 +179,7 @@ impl Journal {
             let start = Some(Position::of_end(&path)?);
             self.advance(Step::AppendResult { start, earlier_copies: 0 })?;
         }
-        let mut results = Vec::from_iter(self.jobs().map(|finished| finished.result.as_str()));
+        let mut results = Vec::from_iter(self.answered().map(|finished| finished.result.as_str()));
         if let Step::AppendResult { start, earlier_copies } = step {
             results = results_file::not_yet_appended(folder, &results, start, earlier_copies)?;
         }
@@ -183,7 +187,7 @@ impl Journal {
         results_file::append(&path, &results, reporter)?;
         // A user may take the results away while the work file is awaited.
         self.advance(Step::RemoveLine { lines_before: None })?;
-        self.jobs()
+        self.answered()
             .for_each(|Finished { job, result }| reporter.tell(Notice::Recorded { job, result }));
         Ok(())
     }

@@ -38,6 +38,7 @@ mod result;
 mod results_file;
 pub mod scheduler;
 mod settings_file;
+mod smooth;
 mod work_file;
 mod worker;
 mod writers;

@@ -59,10 +59,6 @@ fn read_job(body: &str, text: &str) -> Result<Assignment, Refusal> {
         None => return Err(Mistake::NoKeyword(excerpt(body)).into()),
     };
     let word = word.trim();
-    if word.eq_ignore_ascii_case("ECM") || word.eq_ignore_ascii_case("ECM2") {
-        check_ecm(&Fields::split(rest)?)?;
-        return Err(Foreign::Ecm.into());
-    }
     let keyword = Keyword::named(word).ok_or_else(|| Mistake::UnknownKeyword(excerpt(word)))?;
     let fields = Fields::split(match keyword {
         Keyword::Factor => fields::without_free_id(fields::without_remark(rest)),
@@ -77,6 +73,7 @@ fn read_job(body: &str, text: &str) -> Result<Assignment, Refusal> {
         Keyword::Factor => read_factor(&fields),
         Keyword::Pminus1 => read_pminus1(&fields, &mut hints),
         Keyword::Pfactor => read_pfactor(&fields, &mut hints),
+        Keyword::Ecm | Keyword::Ecm2 => read_ecm(&fields, &mut hints),
     }?;
     Ok(Assignment { keyword, aid: fields.aid, exponent, task, hints, text: text.to_owned() })
 }
@@ -214,10 +211,20 @@ fn p_minus_1_task(exponent: Option<u64>, fields: &Fields) -> Result<(u64, Task),
     Ok((p, Task::PMinus1 { known_factors: fields::known_factors(&fields.factors, p)? }))
 }
 
-fn check_ecm(fields: &Fields) -> Result<(), Mistake> {
-    let (&[k, b, n, c, ref rest @ ..], 5..=8) = (&fields.values[..], fields.values.len()) else {
-        return Err(Mistake::Shape(r#"ECM2=[AID,]k,b,n,c,B1[,B2[,curves[,sigma]]][,"factors"]"#));
+fn read_ecm(fields: &Fields, hints: &mut Hints) -> Result<(u64, Task), Refusal> {
+    /// Prime95's default, unless a sigma is given.
+    const CURVES: u64 = 100;
+
+    let (&[k, b, n, c, b1, ref rest @ ..], ..=8) = (&fields.values[..], fields.values.len()) else {
+        let shape = r#"ECM2=[AID,]1,2,p,-1,B1[,B2[,curves[,sigma]]][,"factors"]"#;
+        return Err(Mistake::Shape(shape).into());
     };
-    fields::mersenne_exponent([k, b, n, c])?;
-    rest.iter().try_for_each(|field| fields::digits(field, "an ECM parameter").map(drop))
+    let exponent = fields::mersenne_exponent([k, b, n, c])?;
+    let optional = |index: usize, name| rest.get(index).map(|field| whole(field, name)).transpose();
+    (hints.b1, hints.b2) = (Some(whole(b1, "B1")?), optional(0, "B2")?);
+    let (curves, sigma) = (optional(1, "curves")?.unwrap_or(CURVES), optional(2, "sigma")?);
+    let p = prime_exponent(exponent)?;
+    let (sigma, known_factors) =
+        (sigma.filter(|&it| it > 0), fields::known_factors(&fields.factors, p)?);
+    Ok((p, Task::Ecm { curves, sigma, known_factors }))
 }

@@ -48,6 +48,8 @@ pub enum Notice<'a> {
     ProofHeld(&'a Path),
     /// This assignment's line came back after its result was written, and is removed again.
     AlreadyAnswered(&'a Assignment),
+    /// A factor of this test's number has been found, so its line is removed.
+    Needless(&'a Assignment),
 }
 
 impl Notice<'_> {
@@ -109,6 +111,12 @@ impl fmt::Display for Notice<'_> {
                 "the proof is {}, and moves to the proof folder once AutoPrimeNet has sent its result",
                 file.display()
             ),
+            Self::Needless(job) => {
+                write!(
+                    f,
+                    "{job}: the number has a factor and needs no test, so its line is removed"
+                )
+            }
             Self::AlreadyAnswered(job) => {
                 write!(f, "{job}: this assignment already has its result, so its line is removed")
             }

@@ -12,8 +12,6 @@ pub enum Foreign {
     ResidueType(u64),
     #[error("it asks for residue type 1 with known factors, and cofactors are tested with type 5")]
     TypeOneWithFactors,
-    #[error("ECM is not supported")]
-    Ecm,
 }
 
 /// What is wrong with a line.

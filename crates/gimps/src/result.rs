@@ -3,9 +3,12 @@
 use std::path::PathBuf;
 use std::time::SystemTime;
 
+use dashu_int::UBig;
+use residuum_factor::smooth;
 use serde::{Deserialize, Serialize};
 
 use crate::assignment::{Assignment, Task};
+use crate::smooth::SmoothFields;
 
 /// The name on every result. It is ours: results never pose as another program's.
 pub const PROGRAM_NAME: &str = "Residuum";
@@ -69,6 +72,19 @@ pub enum Answer {
         /// The device.
         details: String,
     },
+    /// ECM, or P−1 for a line of its own or before a test.
+    Smooth(smooth::Answer),
+}
+
+impl Answer {
+    /// The factors that the job found.
+    pub(crate) fn factors(&self) -> Vec<UBig> {
+        match self {
+            Self::Factor { factors, .. } => factors.iter().map(|&factor| factor.into()).collect(),
+            Self::Smooth(answer) => answer.factors.clone(),
+            _ => Vec::new(),
+        }
+    }
 }
 
 /// A verified proof that waits in its job's folder.
@@ -201,6 +217,7 @@ enum AnswerFields {
         #[serde(skip_serializing_if = "Vec::is_empty")]
         factors: Vec<String>,
     },
+    Smooth(SmoothFields),
 }
 
 #[derive(Serialize)]
@@ -257,7 +274,10 @@ impl Outcome {
         };
         let mut line = ResultLine {
             exponent: job.exponent,
-            worktype: worktype(&job.task),
+            worktype: match self.answer {
+                Answer::Smooth(_) if job.is_test() => P_MINUS_1,
+                _ => worktype(&job.task),
+            },
             answer: self.answer_fields(job),
             transform: kernel.is_none().then(|| TransformFields {
                 fft_length: self.fft_length,
@@ -309,6 +329,7 @@ impl Outcome {
                 squarings: job.cert_squarings(),
                 errors,
             },
+            Answer::Smooth(answer) => AnswerFields::Smooth(SmoothFields::new(answer, job)),
             Answer::Factor { factors, .. } => {
                 let Task::Factor { bits_done: bitlo, bits_to: bithi } = job.task else {
                     panic!("{job} is not answered by trial factoring")
@@ -325,13 +346,16 @@ impl Outcome {
     }
 }
 
+const P_MINUS_1: &str = "P-1";
+
 fn worktype(task: &Task) -> &'static str {
     match task {
         Task::Ll => "LL",
         Task::Prp { .. } => "PRP-3",
         Task::Cert { .. } => "Cert",
         Task::Factor { .. } => "TF",
-        Task::PMinus1 { .. } => "P-1",
+        Task::PMinus1 { .. } => P_MINUS_1,
+        Task::Ecm { .. } => "ECM",
     }
 }
 
@@ -350,6 +374,9 @@ pub(crate) fn answers_assignment(line: &[u8], job: &Assignment) -> bool {
         worktype: String,
         #[serde(default)]
         known_factors: Vec<String>,
+        #[serde(default)]
+        factors: Vec<String>,
+        b1: Option<u64>,
         squarings: Option<u64>,
         bitlo: Option<u32>,
         bithi: Option<u32>,
@@ -365,10 +392,15 @@ pub(crate) fn answers_assignment(line: &[u8], job: &Assignment) -> bool {
         Task::Factor { bits_done, bits_to } => {
             result.bitlo.zip(result.bithi) == Some((bits_done, bits_to))
         }
-        Task::PMinus1 { .. } => false,
+        Task::PMinus1 { .. } | Task::Ecm { .. } => {
+            job.hints.b1.is_none_or(|b1| result.b1 == Some(b1))
+        }
     };
+    // A factor from the P−1 before a test answers the test's assignment.
+    let is_factored = job.is_test() && result.worktype == P_MINUS_1 && !result.factors.is_empty();
     is_same_task
         && result.program.name == PROGRAM_NAME
-        && (result.exponent, result.worktype.as_str()) == (job.exponent, worktype(&job.task))
+        && result.exponent == job.exponent
+        && (is_factored || result.worktype == worktype(&job.task))
         && result.aid == aid.to_string()
 }

@@ -1,6 +1,6 @@
 //! A work file's lines, kept byte for byte beside their readings.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::io::Read;
 use std::path::Path;
 
@@ -25,6 +25,8 @@ pub struct WorkFile {
     lines: VecDeque<Line>,
     /// The numbers of the Cert lines, which would otherwise be searched for before every job.
     certs: Vec<usize>,
+    /// The exponents of the tests that the file has had, so that a factor seldom needs a search for one.
+    tested: HashSet<u64>,
     /// The bytes from a change of encoding on. The last line stands for them.
     undecoded: Vec<u8>,
     /// Whether more may be coming for a last line that has no line end.
@@ -77,6 +79,7 @@ impl WorkFile {
             encoding,
             lines,
             certs: Vec::new(),
+            tested: HashSet::new(),
             undecoded: Vec::new(),
             is_being_written: false,
         };
@@ -93,6 +96,7 @@ impl WorkFile {
         for ((reading, bytes), number) in lines.zip(first_number..) {
             let line = Line { number, reading, bytes: bytes.to_vec() };
             self.certs.extend(line.is_cert().then_some(number));
+            self.tested.extend(line.job().filter(|job| job.is_test()).map(|job| job.exponent));
             self.lines.push_back(line);
         }
         self.undecoded = undecoded.to_vec();
@@ -132,6 +136,14 @@ impl WorkFile {
 
     pub(crate) fn same_work(&self, job: &Assignment) -> impl Iterator<Item = &Line> {
         self.lines.iter().filter(move |line| line.job().is_some_and(|it| it.is_same_work(job)))
+    }
+
+    /// The lines that ask for a test of this exponent.
+    pub(crate) fn tests_of(&self, exponent: u64) -> impl Iterator<Item = &Line> {
+        let lines = self.tested.contains(&exponent).then(|| self.lines()).into_iter().flatten();
+        lines.filter(move |line| {
+            line.job().is_some_and(|it| it.is_test() && it.exponent == exponent)
+        })
     }
 
     /// Drops the line that stands for `job`. The other lines keep their numbers.

@@ -1,7 +1,10 @@
 //! The one process that serves a work file.
 
+use std::path::Path;
 use std::thread::sleep;
 use std::time::{Duration, Instant, SystemTime};
+
+use dashu_int::UBig;
 
 use crate::add::AddFiles;
 use crate::answered::Answered;
@@ -241,6 +244,19 @@ impl<'a> Worker<'a> {
         let job = self.work().find(claim.job()).and_then(Line::job).unwrap_or(claim.job()).clone();
         let result = outcome.result_line(&job, &self.volunteer, SystemTime::now());
         let finished = Finished { job: job.clone(), result: result.clone() };
+        let factors = outcome.answer.factors();
+        if let Answer::Smooth(answer) = &outcome.answer
+            && job.is_test()
+            && factors.is_empty()
+        {
+            // The P−1 before a test found nothing, so the test's line and folder stay.
+            let finished = Finished { job: job.p_minus_1_line(answer), ..finished };
+            let journal = Journal::new(self.done.short_jobs.clone(), finished.clone());
+            self.commit_journal(journal, claim.p_minus_1_dir().as_deref())?;
+            self.snapshot.work.remove(&finished.job);
+            return Ok(result);
+        }
+        let needless = self.needless_tests(&job, &factors);
         let proof = match &outcome.answer {
             Answer::Prp { proof: Some(proof), .. } => {
                 disk::checksum(&claim.dir().join(&proof.file))?.map(|crc| (proof.file.clone(), crc))
@@ -250,20 +266,36 @@ impl<'a> Worker<'a> {
         if claim.is_short() && proof.is_none() && claim.cert_modified.is_none() {
             progress::remove_files(&self.folder, &job, None)?;
             disk::remove_tree(claim.dir())?;
-            self.done.short_jobs.push(finished);
+            self.done.short_jobs.extend(needless.iter().cloned().chain([finished]));
         } else {
-            let mut journal = Journal::new(self.done.short_jobs.clone(), finished);
+            let mut journal =
+                Journal::new([&self.done.short_jobs[..], &needless].concat(), finished);
             (journal.proof, journal.cert_modified) = (proof, claim.cert_modified);
-            self.commit_journal(journal, Some(claim))?;
+            self.commit_journal(journal, Some(claim.dir()))?;
         }
         self.snapshot.work.remove(&job);
         self.answered.forget(&job);
+        needless.iter().for_each(|test| self.snapshot.work.remove(&test.job));
+        let tests = needless.iter().map(|test| &test.job).chain([&job]);
+        let settled = tests.filter(|test| test.is_settled_by(&factors));
+        settled.for_each(|test| self.reporter.tell(Notice::Needless(test)));
         Ok(result)
     }
 
-    fn commit_journal(&mut self, journal: Journal, claim: Option<&Claim>) -> Result<(), Error> {
+    /// The queued tests, other than `job`, that its `factors` settle. They finish with no result.
+    fn needless_tests(&self, job: &Assignment, factors: &[UBig]) -> Vec<Finished> {
+        if factors.is_empty() {
+            return Vec::new();
+        }
+        let own = self.work().find(job).map(|line| line.number);
+        let others = self.work().tests_of(job.exponent).filter(|line| Some(line.number) != own);
+        let settled = others.filter_map(Line::job).filter(|test| test.is_settled_by(factors));
+        settled.map(|test| Finished { job: test.clone(), result: String::new() }).collect()
+    }
+
+    fn commit_journal(&mut self, journal: Journal, job_dir: Option<&Path>) -> Result<(), Error> {
         let journals = &mut self.done.journals;
-        journals.push(journal.commit(claim.map(Claim::dir), journals.last(), &self.folder)?);
+        journals.push(journal.commit(job_dir, journals.last(), &self.folder)?);
         self.done.short_jobs.clear();
         Ok(())
     }

@@ -112,7 +112,7 @@ fn foreign_lines_say_why() {
         ("PRP=1,2,521,-1,70,0,2,1", Foreign::Base(2)),
         ("PRP=1,2,521,-1,70,0,3,4", Foreign::ResidueType(4)),
         (r#"PRP=1,2,11,-1,70,0,3,1,"23""#, Foreign::TypeOneWithFactors),
-        (r#"ECM=1,2,11,-1,50000,"23""#, Foreign::Ecm),
+        (r#"ECM=1,2,16,1,50000,"23""#, Foreign::NotMersenne),
     ] {
         assert_eq!(read_line(line), Reading::Foreign(reason), "{line}");
     }
@@ -256,6 +256,9 @@ fn volunteers_files_read_the_same_however_they_are_saved() {
         },
     ];
     for row in expected.lines().skip(1) {
+        // The vectors still have ECM as another program's work.
+        let row =
+            row.replace("foreign,,,,,,,,,,,,,accepts,ECM", "job,ecm2,,1277,,,,,,,250000,25000000,");
         let row: Vec<_> = row.split(',').collect();
         let text = std::fs::read_to_string(dir.join(row[0])).unwrap();
         for (variant, respell) in respellings.iter().enumerate() {

@@ -29,6 +29,18 @@ def test_a_proof_verifies_until_it_is_changed():
         residuum.verify(proof)
 
 
+def test_pm1_ecm_and_the_cofactor_of_a_new_factor():
+    found = residuum.pm1(3203, b1=61, b2=977)
+    assert (found["factors"], found["b2"]) == ([24815594831], 977)
+    assert residuum.pm1(3203, b1=61, b2=977, factors=found["factors"])["factors"] == []
+    found = residuum.ecm(2729, 431, curves=2, sigma=955433894827)
+    assert (found["factors"], found["sigma"]) == ([209927680956001], 955433894828)
+    with pytest.raises(ValueError, match="B2"):
+        residuum.pm1(3203, b1=61, b2=60)
+    proof = residuum.prp(1063, proof_power=2).proof
+    assert residuum.verify(proof, factors=[1485761479]) and not residuum.verify(proof)
+
+
 def test_probes_and_certs():
     residue = pow(3, 2**500, 2**1009 - 1)
     assert residuum.probe(1009, 500)[0] == residue % 2**64

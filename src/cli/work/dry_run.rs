@@ -65,6 +65,9 @@ fn job_fields(job: &Assignment) -> Value {
         Task::Factor { bits_done, bits_to } => {
             json!({ "bits_done": bits_done, "bits_to": bits_to })
         }
+        Task::Ecm { curves, sigma, .. } => {
+            json!({ "curves": exact(curves), "sigma": sigma.map(exact) })
+        }
         Task::Ll | Task::PMinus1 { .. } => Value::Null,
     };
     let common = json!({

@@ -48,6 +48,10 @@ pub struct Args {
     #[arg(long, value_name = "1|2", value_parser = ll::chains)]
     chains: Option<Chains>,
 
+    /// The most memory for a job's P-1 stage 2 or batch of curves, such as 12G [default: most of what is free]
+    #[arg(long, value_name = "SIZE", value_parser = super::numbers::size)]
+    memory: Option<u64>,
+
     /// The PrimeNet user name to write into results
     #[arg(long, value_name = "NAME")]
     user: Option<String>,
@@ -86,7 +90,7 @@ impl Args {
         let given = |name: &Option<String>| name.clone().filter(|name| !name.is_empty());
         let volunteer = Volunteer { user: given(&self.user), computer: given(&self.computer) };
         let (once, settings) = (self.once, session.settings());
-        Request { folder, once, settings, devices: session.device, options, volunteer }
+        Request { folder, once, settings, devices: session.device, options, volunteer, memory: self.memory }
     }
 }
 

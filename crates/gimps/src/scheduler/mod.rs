@@ -63,6 +63,8 @@ pub struct Request {
     pub options: Options,
     /// The names that go into the results.
     pub volunteer: Volunteer,
+    /// The most memory for each job's P−1 stage 2 or batch of curves; by default, most of what is free.
+    pub memory: Option<u64>,
 }
 
 /// How a run with [`Request::once`] ended.
@@ -211,9 +213,6 @@ impl Scheduler<'_, '_> {
                 continue;
             }
             messages.log("", format_args!("{job}: taking {}", job.text));
-            if job.wants_p_minus_1_first() {
-                messages.warn(format_args!("{job}: the line asks for P-1 factoring first, which is not supported; testing without it"));
-            }
             self.start(index, Arc::new(claim))?;
         }
         Ok(true)
@@ -242,7 +241,8 @@ impl Scheduler<'_, '_> {
         let options = Options { other_jobs_on_disk: self.slots.len() - 1, ..self.request.options };
         let is_suspect = fault_policy::is_suspect(&self.slots, claim.job())
             || FailedRuns::load(&claim).count > 0;
-        let job = (claim, Context::new(self.request.settings.clone(), options, is_suspect));
+        let mut job = (claim, Context::new(self.request.settings.clone(), options, is_suspect));
+        job.1.memory = self.request.memory;
         self.slots[index].start(job, self.compute, self.messages, self.scope, completion)
     }
 

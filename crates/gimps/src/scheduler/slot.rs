@@ -38,6 +38,7 @@ const JOB_STACK_BYTES: usize = 8 << 20;
 pub struct Context {
     pub settings: Settings,
     pub options: Options,
+    pub memory: Option<u64>,
     /// Where the job runs: the slot's device, or the fastest once the job has chosen it.
     pub device: OnceLock<Device>,
     /// Whether another device, or an earlier run, has been lost to this line.

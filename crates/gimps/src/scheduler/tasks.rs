@@ -4,7 +4,7 @@ use std::io::Read;
 use std::{io, slice};
 
 use residuum_device::Device;
-use residuum_factor::{self as factor, Search, Tally};
+use residuum_factor::{self as factor, Search, Tally, smooth};
 use residuum_job::{self as job, Job, Result, Settings, Silent, Watcher, files};
 use residuum_primality::{self as primality, Chains, Cost, Kind, Options, Probe, TestError};
 
@@ -32,13 +32,18 @@ pub fn obstacle(folder: &Folder, line: &Assignment) -> Option<String> {
         Task::Factor { bits_done, bits_to } => {
             Some(Search::bits(line.exponent, bits_done, bits_to).err()?.to_string())
         }
-        Task::PMinus1 { .. } => Some("P-1 factoring is not supported".into()),
+        Task::PMinus1 { .. } | Task::Ecm { .. } => {
+            Some(line.smooth_job(Default::default()).err()?.to_string())
+        }
     }
 }
 
 /// Runs a claimed line that has no [`obstacle`], with its state in the claim's folder.
 pub fn compute(claim: &Claim, context: &Context, watcher: &dyn Watcher) -> Result<Computed> {
     let (line, exponent) = (claim.job(), claim.job().exponent);
+    if line.wants_p_minus_1_first() && is_p_minus_1_next(claim, context, watcher)? {
+        return compute_smooth(claim, context, watcher);
+    }
     let test = match line.task {
         Task::Ll => primality::Job::ll(exponent),
         Task::Prp { .. } => primality::Job::prp(exponent, line.known_factors().to_vec()),
@@ -53,7 +58,7 @@ pub fn compute(claim: &Claim, context: &Context, watcher: &dyn Watcher) -> Resul
             let outcome = Outcome { answer, fft_length: 0, shift: 0, errors: Default::default() };
             return Ok(Computed { outcome, sentence });
         }
-        Task::PMinus1 { .. } => unreachable!("{line} has an obstacle"),
+        Task::PMinus1 { .. } | Task::Ecm { .. } => return compute_smooth(claim, context, watcher),
     };
     let test = test?.with(test_options(line, context.options));
     let device = device_for(&test, context, watcher)?;
@@ -77,6 +82,41 @@ pub fn test_cost(line: &Assignment, options: Options) -> Option<Cost> {
 /// A double check is itself the second chain.
 fn test_options(line: &Assignment, options: Options) -> Options {
     Options { chains: options.chains.or(line.is_double_check().then_some(Chains::One)), ..options }
+}
+
+fn smooth_job(claim: &Claim, context: &Context) -> Result<smooth::Job> {
+    let (memory, engine) = (context.memory, context.options.engine);
+    claim.job().smooth_job(smooth::Options { memory, engine, ..Default::default() })
+}
+
+fn compute_smooth(claim: &Claim, context: &Context, watcher: &dyn Watcher) -> Result<Computed> {
+    let job = smooth_job(claim, context)?;
+    let (answer, _) = run(&job, claim, context, watcher)?;
+    let (sentence, fft_length) = (answer.describe(&job), answer.words);
+    let errors = ErrorCounts { gerbicz: answer.errors, ..Default::default() };
+    Ok(Computed {
+        outcome: Outcome { answer: Answer::Smooth(answer), fft_length, shift: 0, errors },
+        sentence,
+    })
+}
+
+/// Whether a test's P−1 is still to be done. It is left out if it would cost more time than it
+/// saves, unless the line gives its bounds.
+fn is_p_minus_1_next(claim: &Claim, context: &Context, watcher: &dyn Watcher) -> Result<bool> {
+    if let Some(is_unfinished) = claim.is_p_minus_1_unfinished() {
+        return Ok(is_unfinished);
+    }
+    let device =
+        context.device.get().cloned().unwrap_or_else(|| Device::cpu(context.settings.threads));
+    if claim.job().hints.b1.is_none()
+        && !smooth_job(claim, context)?.forecast(&[device])?.is_worthwhile
+    {
+        watcher.note("P-1 would take more time than it is likely to save, so the test goes ahead");
+        return Ok(false);
+    }
+    watcher.note("P-1 comes first, as the line asks");
+    claim.begin_p_minus_1()?;
+    Ok(true)
 }
 
 /// A short job of the line's kind that any sound device passes.

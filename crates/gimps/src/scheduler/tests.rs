@@ -29,6 +29,7 @@ fn run_on(devices: &str, runs: usize) -> (Result, [String; 3]) {
             settings,
             options,
             volunteer: Volunteer::default(),
+            memory: None,
         };
         let front_end = FrontEnd {
             watcher: &Silent,

@@ -81,6 +81,14 @@ impl Proof {
         }
     }
 
+    /// The proof for the cofactor that more known `factors` leave. Its residues do not depend on the
+    /// factors, so verifying it settles that cofactor without a new test.
+    pub fn with_factors(self, factors: &[UBig]) -> Result<Self, TestError> {
+        let earlier = self.job.factors().iter().filter(|factor| !factors.contains(factor));
+        let job = Job::prp(self.job.exponent(), earlier.chain(factors).cloned().collect())?;
+        Ok(Self { job, ..self })
+    }
+
     /// The test that this is a proof of.
     pub fn job(&self) -> &Job {
         &self.job

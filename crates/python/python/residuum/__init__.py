@@ -32,6 +32,8 @@ cert = _session.cert
 ring = _session.ring
 factor = _session.factor
 merge_factors = _session.merge_factors
+pm1 = _session.pm1
+ecm = _session.ecm
 count_primes = _session.count_primes
 count_share = _session.count_share
 merge_count = _session.merge_count
@@ -71,6 +73,7 @@ __all__ = [
     "count_share",
     "devices",
     "div_rem",
+    "ecm",
     "factor",
     "from_text",
     "gcd",
@@ -83,6 +86,7 @@ __all__ = [
     "ntt",
     "ntt_primes",
     "pi",
+    "pm1",
     "pow_mod",
     "probe",
     "prp",

@@ -1,7 +1,7 @@
 from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Literal, Self, SupportsIndex, TypeAlias, TypeVar, final
+from typing import Literal, Self, SupportsIndex, TypeAlias, TypedDict, TypeVar, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,6 +36,14 @@ __all__ = [
 ]
 __version__: str
 
+class _Found(TypedDict):
+    factors: list[int]
+    b1: int
+    b2: int
+    curves: int
+    sigma: int | None
+    probability: float | None
+
 class Error(RuntimeError): ...
 class InvalidProofError(Error): ...
 
@@ -63,7 +71,7 @@ class Session:
         factors: Sequence[_Int] | None = None,
         proof_power: _Int | Literal["auto"] | None = None,
     ) -> Verdict: ...
-    def verify(self, path: _Path) -> Verdict: ...
+    def verify(self, path: _Path, *, factors: Sequence[_Int] | None = None) -> Verdict: ...
     def probe(self, exponent: _Int, iterations: _Int, *, ll: bool = False) -> tuple[int, float]: ...
     def cert(self, exponent: _Int, start: bytes, squarings: _Int) -> str: ...
     def ring(
@@ -87,6 +95,29 @@ class Session:
     def merge_factors(
         self, exponent: _Int, *, bits: _Pair | None = None, k: _Pair | None = None
     ) -> list[int]: ...
+    def pm1(
+        self,
+        exponent: _Int,
+        *,
+        b1: _Int | None = None,
+        b2: _Int | None = None,
+        factors: Sequence[_Int] | None = None,
+        bits_done: float | None = None,
+        tests_saved: float | None = None,
+        memory: _Int | None = None,
+        keep_stage1: bool = False,
+    ) -> _Found: ...
+    def ecm(
+        self,
+        exponent: _Int,
+        b1: _Int,
+        *,
+        b2: _Int | None = None,
+        curves: _Int = 1,
+        sigma: _Int | None = None,
+        factors: Sequence[_Int] | None = None,
+        memory: _Int | None = None,
+    ) -> _Found: ...
     def count_primes(self, x: _Int, *, check: bool = False) -> int: ...
     def count_share(self, x: _Int, share: _Pair, *, check: bool = False) -> None: ...
     def merge_count(self, x: _Int, *, check: bool = False) -> int: ...

@@ -3,6 +3,7 @@
 mod arguments;
 mod integers;
 mod pool;
+mod smooth;
 mod verdict;
 mod words;
 
@@ -10,6 +11,7 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use residuum::dwt::{Operands, RingOptions};
+use residuum::factor::smooth::Options as Bounds;
 use residuum::ntt::{NttOptions, Order, PrimeSearch, Sign, Wrap};
 use residuum::primality::Probe;
 use residuum::session::{Modular, Options, Width, engine as engine_named};
@@ -80,14 +82,20 @@ impl Session {
         factors: Option<Vec<Int>>,
         proof_power: Option<Object<'_>>,
     ) -> PyResult<Verdict> {
-        let factors = factors.into_iter().flatten().map(|it| it.natural("a factor"));
-        let (factors, proof) = (factors.collect::<PyResult<_>>()?, arguments::proof(proof_power)?);
+        let (factors, proof) = (smooth::known(factors)?, arguments::proof(proof_power)?);
         self.0.run(py, |it| it.prp_with(exponent, factors, proof).map(Verdict::from))
     }
 
-    /// What the proof in a file establishes.
-    fn verify(&self, py: Python<'_>, path: PathBuf) -> PyResult<Verdict> {
-        self.0.run(py, |it| it.verify(&path).map(Verdict::from))
+    /// What the proof in a file establishes: with `factors`, of the cofactor that they leave.
+    #[pyo3(signature = (path, *, factors = None))]
+    fn verify(
+        &self,
+        py: Python<'_>,
+        path: PathBuf,
+        factors: Option<Vec<Int>>,
+    ) -> PyResult<Verdict> {
+        let factors = smooth::known(factors)?;
+        self.0.run(py, |it| it.verify_cofactor(&path, &factors).map(Verdict::from))
     }
 
     /// The res64 after the first iterations of PRP, or of LL, and the seconds that each took.
@@ -162,6 +170,57 @@ impl Session {
     ) -> PyResult<Vec<u128>> {
         let search = arguments::search(exponent, bits, k)?;
         self.0.run(py, |it| it.merge_factors(&search))
+    }
+
+    /// Searches 2**exponent - 1 for new factors by P-1, beside any known `factors`. Bounds that are
+    /// not given are chosen from `bits_done` and `tests_saved`. `memory` caps stage 2, in bytes.
+    #[pyo3(signature = (
+        exponent, *, b1 = None, b2 = None, factors = None, bits_done = None, tests_saved = None,
+        memory = None, keep_stage1 = false
+    ))]
+    fn pm1(
+        &self,
+        py: Python<'_>,
+        exponent: u64,
+        b1: Option<u64>,
+        b2: Option<u64>,
+        factors: Option<Vec<Int>>,
+        bits_done: Option<f64>,
+        tests_saved: Option<f64>,
+        memory: Option<u64>,
+        keep_stage1: bool,
+    ) -> PyResult<smooth::Found> {
+        let known_factors = smooth::known(factors)?;
+        let bounds = Bounds {
+            b1,
+            b2,
+            known_factors,
+            bits_done,
+            tests_saved,
+            memory,
+            engine: None,
+            keep_stage1,
+        };
+        self.0.run(py, |it| it.pm1(exponent, bounds)).map(Into::into)
+    }
+
+    /// Searches 2**exponent - 1 for new factors by ECM, on Suyama's curves from `sigma` up, or on
+    /// random ones. `b2` is 100 times `b1` by default.
+    #[pyo3(signature = (exponent, b1, *, b2 = None, curves = 1, sigma = None, factors = None, memory = None))]
+    fn ecm(
+        &self,
+        py: Python<'_>,
+        exponent: u64,
+        b1: u64,
+        b2: Option<u64>,
+        curves: u64,
+        sigma: Option<u64>,
+        factors: Option<Vec<Int>>,
+        memory: Option<u64>,
+    ) -> PyResult<smooth::Found> {
+        let known_factors = smooth::known(factors)?;
+        let bounds = Bounds { b1: Some(b1), b2, known_factors, memory, ..Bounds::default() };
+        self.0.run(py, |it| it.ecm(exponent, curves, sigma, bounds)).map(Into::into)
     }
 
     /// The number of primes up to x, which is at most 10**27. With `check`, a second count with

@@ -1,0 +1,121 @@
+//! P−1 and ECM: the job that a line asks for, its result's fields, and P−1 before a test.
+//!
+//! A test's P−1 runs in a folder inside the test's, beside a marker file. Committing its result
+//! renames that folder away, so a marker without the folder shows that the result is written.
+
+use std::path::PathBuf;
+
+use dashu_int::UBig;
+use residuum_factor::smooth::{self, Job, Method, Options};
+use residuum_job::Job as _;
+use serde::Serialize;
+
+use crate::assignment::{Assignment, Task};
+use crate::claim::Claim;
+use crate::disk;
+use crate::error::Error;
+use crate::line::{Reading, read_line};
+
+const MARKER: &str = "pm1-begun";
+/// The tests that Prime95 takes a factor to save on `Test=` and `DoubleCheck=` lines.
+const TESTS_SAVED: [f64; 2] = [1.3, 1.0];
+
+impl Assignment {
+    /// The line's ECM, or else its P−1, within the `limits` of memory and engine.
+    pub(crate) fn smooth_job(&self, limits: Options) -> residuum_job::Result<Job> {
+        let (method, b1) = match self.task {
+            Task::Ecm { curves, sigma, .. } => (Method::Ecm { curves, sigma }, self.hints.b1),
+            _ => (Method::Pm1, self.hints.b1.filter(|&b1| b1 > 0)),
+        };
+        // To Prime95 a B2 of 0 is the default, and any other up to B1 means no stage 2.
+        let b2 = self.hints.b2.filter(|&b2| b2 > 0).map(|b2| b2.max(b1.unwrap_or(0)));
+        let of_ll =
+            (self.task == Task::Ll).then(|| TESTS_SAVED[usize::from(self.is_double_check())]);
+        let (bits_done, tests_saved) = (self.hints.bits_done, self.hints.tests_saved.or(of_ll));
+        let known_factors = self.known_factors().to_vec();
+        Job::new(
+            self.exponent,
+            method,
+            Options { b1, b2, known_factors, bits_done, tests_saved, ..limits },
+        )
+    }
+
+    /// Whether this is a test whose number one of the `factors` divides.
+    pub(crate) fn is_settled_by(&self, factors: &[UBig]) -> bool {
+        let known = || self.known_factors().iter().product::<UBig>();
+        self.is_test() && factors.iter().any(|factor| !(known() % factor).is_zero())
+    }
+
+    /// The line for the P−1 that came before this test and had this `answer`.
+    pub(crate) fn p_minus_1_line(&self, answer: &smooth::Answer) -> Self {
+        match read_line(&format!("Pminus1=1,2,{},-1,{},{}", self.exponent, answer.b1, answer.b2)) {
+            Reading::Job(job) => *job,
+            other => unreachable!("a line of our own is {}", other.name()),
+        }
+    }
+}
+
+impl Claim {
+    /// The folder of the P−1 that comes before the claimed test.
+    pub(crate) fn p_minus_1_dir(&self) -> Option<PathBuf> {
+        Some(self.dir().join(self.job().smooth_job(Options::default()).ok()?.name()))
+    }
+
+    /// Whether P−1 has begun, and if so whether its result is still to be written.
+    pub(crate) fn is_p_minus_1_unfinished(&self) -> Option<bool> {
+        self.dir()
+            .join(MARKER)
+            .exists()
+            .then(|| self.p_minus_1_dir().is_some_and(|dir| dir.exists()))
+    }
+
+    pub(crate) fn begin_p_minus_1(&self) -> Result<(), Error> {
+        let Some(dir) = self.p_minus_1_dir() else { return Ok(()) };
+        disk::create_dir(&dir)?;
+        // The runner removes a folder that it leaves empty.
+        disk::write_checksummed(&dir.join(MARKER), b"")?;
+        disk::write_checksummed(&self.dir().join(MARKER), b"")
+    }
+}
+
+/// The fields of a result of P−1 or ECM, as Prime95 has them.
+#[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) struct SmoothFields {
+    status: &'static str,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    factors: Vec<String>,
+    b1: u64,
+    #[serde(flatten)]
+    numbers: serde_json::Map<String, serde_json::Value>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    known_factors: Vec<String>,
+}
+
+impl SmoothFields {
+    pub fn new(answer: &smooth::Answer, job: &Assignment) -> Self {
+        let is_ecm = matches!(job.task, Task::Ecm { .. });
+        let shape = answer.stage2.filter(|_| !is_ecm);
+        let polynomials = shape.and_then(|shape| shape.polynomials);
+        let numbers = [
+            ("b2", Some(answer.b2).filter(|&b2| is_ecm || b2 > answer.b1)),
+            ("d", shape.map(|shape| shape.step)),
+            ("poly1-size", polynomials.map(|[first, _]| first)),
+            ("poly2-size", polynomials.map(|[_, second]| second)),
+            ("curves", Some(answer.curves).filter(|_| is_ecm)),
+            ("stage", answer.stage().filter(|_| is_ecm).map(u64::from)),
+            ("sigma", answer.sigma),
+        ];
+        let decimals = |numbers: &[UBig]| Vec::from_iter(numbers.iter().map(UBig::to_string));
+        Self {
+            status: if answer.factors.is_empty() { "NF" } else { "F" },
+            factors: decimals(&answer.factors),
+            b1: answer.b1,
+            numbers: numbers
+                .into_iter()
+                .filter_map(|(name, it)| Some((name.into(), it?.into())))
+                .collect(),
+            known_factors: decimals(job.known_factors()),
+        }
+    }
+}

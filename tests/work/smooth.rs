@@ -1,0 +1,86 @@
+//! P−1 and ECM, as commands and as work lines.
+
+use serde_json::{Value, json};
+
+use crate::scene::{AID, Scene};
+
+fn assert_has(found: &Value, fields: &Value) {
+    for (name, value) in fields.as_object().unwrap() {
+        assert_eq!(&found[name], value, "{name} in {found}");
+    }
+}
+
+#[test]
+fn the_commands_find_published_factors() {
+    let scene = Scene::new("");
+    let json = |arguments: &str| scene.run(&format!("{arguments} --device cpu --json"), 0).json();
+    let found = json("pm1 M3203 --b1 61 --b2 1e3 --memory 1G");
+    assert_has(&found, &json!({"factors": ["24815594831"], "b1": 61, "b2": 1000, "stage": 2}));
+    assert!(found["probability"].as_f64().unwrap() > 0.0);
+    assert_eq!(json("pm1 3203 --b1 61 --b2 977 --factors 24815594831")["factors"], json!([]));
+    assert_eq!(json("pm1 3203 --tests-saved 100")["factors"], json!(["24815594831"]));
+    assert_has(
+        &json("ecm 2729 --b1 431 --sigma 955433894828"),
+        &json!({"factors": ["209927680956001"], "curves": 1, "b2": 43100, "sigma": "955433894828"}),
+    );
+    for (arguments, cause) in [
+        ("pm1 3203 --b1 100 --b2 99", "B2 must be"),
+        ("pm1 1000003 --b1 100 --b2 999 --memory 1M", "memory"),
+        ("ecm 3203 --b1 100 --sigma 5", "sigma"),
+    ] {
+        assert!(scene.run(arguments, 2).err.contains(cause), "{arguments}");
+    }
+}
+
+#[test]
+fn lines_get_prime95_s_fields() {
+    let scene = Scene::new(&format!(
+        "Pminus1={AID},1,2,3203,-1,61,977\nPminus1=1,2,3203,-1,61,1,\"24815594831\"\nPfactor=1,2,1277,-1,60,1\n\
+         ECM2=1,2,2729,-1,431,24919,2,955433894827\nECM=1,2,1277,-1,20,0,3\n"
+    ));
+    scene.run("work --once --memory 100M", 0);
+    let expected = [
+        json!({"worktype": "P-1", "status": "F", "factors": ["24815594831"], "b1": 61, "b2": 977, "aid": AID}),
+        json!({"worktype": "P-1", "status": "NF", "b2": null, "known-factors": ["24815594831"]}),
+        json!({"worktype": "P-1", "status": "NF", "exponent": 1277, "factors": null}),
+        json!({"worktype": "ECM", "factors": ["209927680956001"], "curves": 2, "stage": 2, "sigma": 955_433_894_828_u64}),
+        json!({"worktype": "ECM", "status": "NF", "b1": 20, "b2": 2000, "curves": 3, "sigma": null}),
+    ];
+    let results = scene.results_in("results.txt");
+    assert_eq!((results.len(), scene.read("worktodo.txt").as_str()), (expected.len(), ""));
+    results.iter().zip(&expected).for_each(|(result, fields)| assert_has(result, fields));
+}
+
+#[test]
+fn a_test_gets_its_p_minus_1_once_through_restarts() {
+    let scene = Scene::new(&format!("B1=3000,B2=9000;Test={AID},4423,20,0\n"));
+    let mut runs = (0..200).map(|_| scene.command("work --once --time-limit 0").output().unwrap());
+    assert!(runs.position(|run| run.status.success()).unwrap() > 1);
+    let results = scene.results_in("results.txt");
+    assert_has(&results[0], &json!({"worktype": "P-1", "status": "NF", "b2": 9000, "aid": AID}));
+    assert_has(&results[1], &json!({"worktype": "LL", "status": "P", "aid": AID}));
+    assert_eq!((results.len(), scene.names_in("residuum-work/jobs").len()), (2, 0));
+}
+
+#[test]
+fn a_factor_ends_the_need_for_a_test() {
+    let own = format!("PRP={AID},1,2,3203,-1,20,100\n");
+    let scene = Scene::new(&format!("{own}Factor=67,1,30\nTest=67\nPRP=1,2,67,-1,\"193707721\"\n"));
+    assert_eq!(scene.run("work --once", 0).err.matches("needs no test").count(), 2);
+    scene.write("worktodo.txt", own);
+    assert!(scene.run("work --once", 0).err.contains("already has its result"));
+    let results = scene.results_in("results.txt");
+    let kinds = Vec::from_iter(results.iter().map(|it| [&it["worktype"], &it["status"]]));
+    assert_eq!(kinds, [["P-1", "F"], ["TF", "F"], ["PRP-3", "P"]]);
+    assert_eq!(scene.read("worktodo.txt"), "");
+}
+
+#[test]
+fn an_old_proof_settles_a_new_cofactor() {
+    let scene = Scene::new("");
+    scene.run("prp 1063 --proof-power 3 --device cpu", 0);
+    let verify = "verify residuum-work/proof/1063-3.proof --device cpu --json";
+    assert_eq!(scene.run(verify, 0).json()["status"], "C");
+    assert_eq!(scene.run(&format!("{verify} --factors 1485761479"), 0).json()["status"], "P");
+    assert!(scene.run(&format!("{verify} --factors 7"), 2).err.contains("7 is not a factor"));
+}
