@@ -90,7 +90,15 @@ impl Args {
         let given = |name: &Option<String>| name.clone().filter(|name| !name.is_empty());
         let volunteer = Volunteer { user: given(&self.user), computer: given(&self.computer) };
         let (once, settings) = (self.once, session.settings());
-        Request { folder, once, settings, devices: session.device, options, volunteer, memory: self.memory }
+        Request {
+            folder,
+            once,
+            settings,
+            devices: session.device,
+            options,
+            volunteer,
+            memory: self.memory,
+        }
     }
 }
 

@@ -119,7 +119,12 @@ impl job::Job for Job {
         let (device, state) = (joined(run.devices)?, run.checkpointer.verified().clone());
         let mut costs = Costs::new(self, &device);
         let mut context = Context { job: self, run, state, failures: 0, is_stopping: false };
-        if !is_finished(&context) {
+        if is_finished(&context) {
+            let (watcher, folder) =
+                (context.run.reporter.watcher, context.run.checkpointer.folder());
+            let folder = folder.path().display();
+            watcher.note(format_args!("finished earlier; to start afresh, delete {folder}"));
+        } else {
             let forecast = costs.forecast(Some(context.state.b1), Some(context.state.b2))?;
             context.run.reporter.watcher.note(self.outlook(forecast));
         }

@@ -26,6 +26,8 @@ pub(super) struct Machine<'c, 'r, 'a> {
     queued: Vec<Operation>,
     /// The most registers that one list may write, since each needs a spare slot.
     spares: usize,
+    /// Whether a stop may end the work between slices, as little would be lost.
+    pub may_stop: bool,
     speed: RecentSpeed,
     /// When the last check ended, and how long it took.
     last_check: (Instant, Duration),
@@ -53,6 +55,7 @@ impl<'c, 'r, 'a> Machine<'c, 'r, 'a> {
             ring,
             queued: Vec::new(),
             spares,
+            may_stop: false,
             speed: RecentSpeed::new(1.0),
             last_check: (Instant::now(), Duration::ZERO),
             #[cfg(test)]
@@ -143,8 +146,11 @@ impl<'c, 'r, 'a> Machine<'c, 'r, 'a> {
 
     /// Runs what is queued once that fills half a slice, and says whether it did.
     pub fn pump(&mut self) -> Checked<bool> {
-        let is_full = 2 * self.queued.len() >= self.slice_length();
-        if is_full { self.flush().map(|()| true) } else { Ok(false) }
+        if 2 * self.queued.len() < self.slice_length() {
+            return Ok(false);
+        }
+        self.flush()?;
+        if self.may_stop { self.context.stop_if_asked().map(|()| true) } else { Ok(true) }
     }
 
     /// Runs all that is queued.

@@ -189,6 +189,7 @@ pub(super) fn run(
     let mut members = context.state.members[..plan.batch()].to_vec();
     context.state.stage2 = Some(Stage2Shape { step, polynomials: None });
     let machine = &mut Machine::open(context, "stage 2", plan, layout.spares(method))?;
+    machine.may_stop = true;
 
     let [zero, one, product, balance, baby_sum, baby, baby_weight] = machine.registers()?;
     let (babies, giants) = (machine.table(offsets.len())?, machine.table(layout.giants)?);
@@ -236,11 +237,9 @@ pub(super) fn run(
         group.multiple(machine, &walk.stride, &start, step)?;
         group.multiple(machine, &walk.point, &walk.stride, first)?;
         walks.push(walk);
-        machine.context.stop_if_asked()?;
     }
 
     let mut sieve = Sieve::new(covered, b2);
-    let mut verified = covered;
     while covered < b2 {
         let count = layout.giants.min((giant_of(b2) + 1 - first) as usize);
         let (indices, giants) = (first..first + count as u64, &at.giants[..count]);
@@ -261,18 +260,18 @@ pub(super) fn run(
         sieve.begin(covered, end);
         let is_paired =
             |giant: usize, offset| sieve.take_pair((first + giant as u64) * step, offset);
-        // A stop gives up the tile, unless earlier ones would be lost with it.
-        at.multiply_tile(machine, &walks[1], count, is_paired, verified == covered)?;
+        at.multiply_tile(machine, &walks[1], count, is_paired)?;
         sieve.check(end)?;
 
         (first, covered) = (indices.end, end);
         let phase = Phase::Stage2 { b1: members[0].phase.bounds()[0], covered };
         machine.context.advance(members.len(), phase);
         let is_long = machine.operation_seconds() * (count * at.offsets.len()) as f64 > 1.0;
-        if covered == b2 || is_long || machine.is_check_due() {
+        // A stop gives up a tile only if no earlier one would be lost with it.
+        machine.may_stop = covered == b2 || is_long || machine.is_check_due();
+        if machine.may_stop {
             members = machine.check(|machine| at.check(machine, &members, covered))?;
             machine.context.accept(members.clone())?;
-            verified = covered;
         }
     }
     Ok(())
@@ -295,7 +294,6 @@ impl Registers {
         walk: &Walk,
         count: usize,
         mut is_paired: impl FnMut(usize, u64) -> bool,
-        may_stop: bool,
     ) -> Checked {
         let Self { one, product, balance, baby, baby_weight, .. } = *self;
         let giants = Vec::from_iter(
@@ -324,9 +322,7 @@ impl Registers {
             }
             machine.multiply(baby_weight, so_far, baby);
             machine.set(balance, balance - baby_weight);
-            if machine.pump()? && may_stop {
-                machine.context.stop_if_asked()?;
-            }
+            machine.pump()?;
         }
         for (giant, weight) in giants {
             machine.multiply(baby_weight, weight, giant - one);
