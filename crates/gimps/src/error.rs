@@ -7,8 +7,8 @@ use residuum_job::{Classify, ErrorClass, files};
 
 /// A failure in the work folder. None loses work: the same call may be made again.
 #[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "each variant's message describes it")]
 pub enum Error {
-    /// The file system refused.
     #[error(
         "cannot {action} {}: {cause}{}",
         path.display(), if files::is_full(cause) { "; free 1 MB or more on that disk" } else { "" }
@@ -16,9 +16,7 @@ pub enum Error {
     Io {
         /// What was tried, as a verb.
         action: &'static str,
-        /// The file or folder.
         path: PathBuf,
-        /// The system's reason.
         cause: io::Error,
     },
     /// Another process serves the same work file.
@@ -26,22 +24,9 @@ pub enum Error {
     InUse(PathBuf),
     /// The process's resource limits leave no room for the lines of a work file.
     #[error("cannot read {}: {cause}", path.display())]
-    NoMemory {
-        /// The file.
-        path: PathBuf,
-        /// The memory that is needed, and what there is.
-        cause: residuum_device::Error,
-    },
-    /// A work file or an add file is past a limit.
+    NoMemory { path: PathBuf, cause: residuum_device::Error },
     #[error("{} is too large: a work file holds at most {limit} {unit}, so split it", path.display())]
-    TooLarge {
-        /// The file.
-        path: PathBuf,
-        /// The limit.
-        limit: usize,
-        /// What the limit counts.
-        unit: &'static str,
-    },
+    TooLarge { path: PathBuf, limit: usize, unit: &'static str },
 }
 
 impl Classify for Error {
@@ -57,27 +42,16 @@ impl Classify for Error {
 
 /// Why a Cert job has no start value yet.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[allow(missing_docs, reason = "each variant's message describes it")]
 pub enum CertFileError {
-    /// The file has not been downloaded.
     #[error("its start value {name} is not in the work folder; AutoPrimeNet downloads it")]
-    Missing {
-        /// The file's name.
-        name: String,
-    },
-    /// The file is unreadable.
+    Missing { name: String },
     #[error("its start value {name} cannot be read ({cause})")]
-    Unreadable {
-        /// The file's name.
-        name: String,
-        /// The system's reason.
-        cause: ErrorKind,
-    },
+    Unreadable { name: String, cause: ErrorKind },
     /// The file was cut short, or belongs to another exponent.
     #[error("its start value {name} has {found} bytes instead of {expected}")]
     WrongLength {
-        /// The file's name.
         name: String,
-        /// The file's length.
         found: u64,
         /// ⌈p/8⌉.
         expected: u64,

@@ -53,6 +53,7 @@ pub use folder::Folder;
 pub use line::{Reading, read_line};
 pub use notice::Notice;
 pub use refusal::{Foreign, Mistake};
-pub use result::{Answer, ErrorCounts, Outcome, PROGRAM_NAME, Proof, Volunteer, timestamp};
+pub use residuum_primality::ErrorCounts;
+pub use result::{Answer, Outcome, PROGRAM_NAME, Proof, Volunteer, timestamp};
 pub use work_file::{Line, WorkFile};
 pub use worker::Worker;

@@ -5,22 +5,21 @@ use std::time::SystemTime;
 
 use dashu_int::UBig;
 use residuum_factor::smooth;
-use serde::{Deserialize, Serialize};
+use residuum_primality::ErrorCounts;
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::value::{RawValue, to_raw_value};
 
 use crate::assignment::{Assignment, Task};
-use crate::smooth::SmoothFields;
 
 /// The name on every result. It is ours: results never pose as another program's.
 pub const PROGRAM_NAME: &str = "Residuum";
 
 /// Whom results are credited to. A name that is not given is left out of them.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Volunteer {
     /// The PrimeNet user name.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub user: Option<String>,
     /// The name of the computer.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub computer: Option<String>,
 }
 
@@ -98,35 +97,15 @@ pub struct Proof {
     pub md5: String,
 }
 
-/// The errors that a job's checks caught.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ErrorCounts {
-    /// Failed Gerbicz checks.
-    pub gerbicz: u64,
-    /// Failed Jacobi checks.
-    pub jacobi: u64,
-    /// Round-off errors.
-    pub round_off: u64,
-    /// Residues that zeroed memory would give.
-    pub zeroed: u64,
-}
-
-impl ErrorCounts {
-    /// The count of errors of every kind.
-    pub fn total(&self) -> u64 {
-        [self.gerbicz, self.jacobi, self.round_off, self.zeroed]
-            .into_iter()
-            .fold(0, u64::saturating_add)
-    }
-
-    /// Prime95's `error-code` (`inc_error_count` in commonb.c), in which each count saturates.
-    fn code(&self) -> String {
-        let code = self.jacobi.min(15) << 4
-            | self.round_off.min(63) << 8
-            | self.zeroed.min(1) << 14
-            | self.gerbicz.min(15) << 20;
-        format!("{code:08X}")
-    }
+/// Prime95's `error-code` (`inc_error_count` in commonb.c), in which each count saturates.
+fn error_code(errors: ErrorCounts) -> String {
+    // No `..`, so that a new kind of error cannot go unreported.
+    let ErrorCounts { gerbicz, roundoff, zeroed, jacobi, mismatch } = errors;
+    // Prime95 too counts a failed comparison of two chains with the Gerbicz errors.
+    let gerbicz = gerbicz.saturating_add(mismatch);
+    let code =
+        jacobi.min(15) << 4 | roundoff.min(63) << 8 | zeroed.min(1) << 14 | gerbicz.min(15) << 20;
+    format!("{code:08X}")
 }
 
 /// UTC as results and logs write it: `2026-01-02 03:04:05`.
@@ -136,126 +115,25 @@ pub fn timestamp(time: SystemTime) -> String {
     humantime::format_rfc3339_seconds(time).to_string().replace('T', " ").replace('Z', "")
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "kebab-case")]
-struct ResultLine {
-    exponent: u64,
-    worktype: &'static str,
-    #[serde(flatten)]
-    answer: AnswerFields,
-    #[serde(flatten)]
-    transform: Option<TransformFields>,
-    program: Program,
-    os: Os,
-    timestamp: String,
-    #[serde(flatten)]
-    volunteer: Volunteer,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    aid: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    checksum: Option<Checksum>,
-}
+/// A JSON object whose fields stay in the order in which they were put.
+#[derive(Default)]
+struct Object(Vec<(&'static str, Box<RawValue>)>);
 
-#[derive(Serialize)]
-#[serde(rename_all = "kebab-case")]
-struct TransformFields {
-    fft_length: u64,
-    shift_count: u64,
-    error_code: String,
-}
-
-#[derive(Serialize)]
-struct Checksum {
-    version: u8,
-    checksum: String,
-}
-
-impl ResultLine {
-    /// mfaktc's checksum, which the servers require of trial factoring: the CRC-32 of sixteen fields.
-    fn factoring_checksum(&self) -> Option<Checksum> {
-        let AnswerFields::Factor { bitlo, bithi, factors, .. } = &self.answer else { return None };
-        let Self { exponent, worktype, timestamp, os: Os { os, architecture }, .. } = self;
-        let Program { name, version, kernel, details, .. } = &self.program;
-        let (factors, kernel, details) = (factors.join(","), kernel.as_ref()?, details.as_ref()?);
-        let text = format!(
-            "{exponent};{worktype};{factors};;{bitlo};{bithi};1;;;\
-             {name};{version};{kernel};{details};{os};{architecture};{timestamp}"
-        );
-        Some(Checksum { version: 1, checksum: format!("{:08X}", crc32fast::hash(text.as_bytes())) })
+impl Object {
+    /// Adds a field, unless its value is `None` or an empty list.
+    fn put(&mut self, name: &'static str, value: impl Serialize) -> &mut Self {
+        let value = to_raw_value(&value).expect("every key is a string");
+        if !matches!(value.get(), "null" | "[]") {
+            self.0.push((name, value));
+        }
+        self
     }
 }
 
-#[derive(Serialize)]
-#[serde(untagged, rename_all_fields = "kebab-case")]
-enum AnswerFields {
-    Ll {
-        status: char,
-        res64: String,
-        errors: LlErrors,
-    },
-    Prp {
-        #[serde(skip_serializing_if = "Vec::is_empty")]
-        known_factors: Vec<String>,
-        status: char,
-        res64: String,
-        residue_type: u8,
-        res2048: String,
-        errors: PrpErrors,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        proof: Option<ProofFields>,
-    },
-    Cert {
-        sha3_hash: String,
-        squarings: Option<u64>,
-        errors: PrpErrors,
-    },
-    Factor {
-        status: &'static str,
-        bitlo: u32,
-        bithi: u32,
-        rangecomplete: bool,
-        #[serde(skip_serializing_if = "Vec::is_empty")]
-        factors: Vec<String>,
-    },
-    Smooth(SmoothFields),
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "PascalCase")]
-struct LlErrors {
-    roundoff: u64,
-    jacobi: u64,
-}
-
-#[derive(Serialize)]
-struct PrpErrors {
-    gerbicz: u64,
-}
-
-#[derive(Serialize)]
-struct ProofFields {
-    version: u8,
-    power: u32,
-    hashsize: u8,
-    md5: String,
-}
-
-#[derive(Serialize)]
-struct Program {
-    name: &'static str,
-    version: &'static str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    port: Option<u8>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    kernel: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    details: Option<String>,
-}
-
-#[derive(Serialize)]
-struct Os {
-    os: &'static str,
-    architecture: &'static str,
+impl Serialize for Object {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(name, value)| (name, value)))
+    }
 }
 
 impl Outcome {
@@ -268,81 +146,108 @@ impl Outcome {
             "macos" => ("macOS", Some(10)),
             other => (other, None),
         };
-        let (kernel, details) = match &self.answer {
-            Answer::Factor { kernel, details, .. } => (Some(kernel.clone()), Some(details.clone())),
-            _ => (None, None),
+        let (version, architecture) = (env!("CARGO_PKG_VERSION"), std::env::consts::ARCH);
+        let (exponent, timestamp) = (job.exponent, timestamp(time));
+        let worktype = match self.answer {
+            Answer::Smooth(_) if job.is_test() => P_MINUS_1,
+            _ => worktype(&job.task),
         };
-        let mut line = ResultLine {
-            exponent: job.exponent,
-            worktype: match self.answer {
-                Answer::Smooth(_) if job.is_test() => P_MINUS_1,
-                _ => worktype(&job.task),
-            },
-            answer: self.answer_fields(job),
-            transform: kernel.is_none().then(|| TransformFields {
-                fft_length: self.fft_length,
-                shift_count: self.shift,
-                error_code: self.errors.code(),
-            }),
-            program: Program {
-                name: PROGRAM_NAME,
-                version: env!("CARGO_PKG_VERSION"),
-                port,
-                kernel,
-                details,
-            },
-            os: Os { os, architecture: std::env::consts::ARCH },
-            timestamp: timestamp(time),
-            volunteer: volunteer.clone(),
-            aid: job.aid.map(|aid| aid.to_string()),
-            checksum: None,
-        };
-        line.checksum = line.factoring_checksum();
+        let (mut line, mut program, mut checksum) = (Object::default(), Object::default(), None);
+        program.put("name", PROGRAM_NAME).put("version", version).put("port", port);
+        line.put("exponent", exponent).put("worktype", worktype);
+        self.put_answer(&mut line, job);
+        if let Answer::Factor { factors, kernel, details } = &self.answer {
+            program.put("kernel", kernel).put("details", details);
+            // mfaktc's checksum, which the servers require: the CRC-32 of sixteen fields.
+            let (factors, (bitlo, bithi)) = (decimals(factors).join(","), bit_range(job));
+            let text = format!(
+                "{exponent};{worktype};{factors};;{bitlo};{bithi};1;;;\
+                 {PROGRAM_NAME};{version};{kernel};{details};{os};{architecture};{timestamp}"
+            );
+            let crc = format!("{:08X}", crc32fast::hash(text.as_bytes()));
+            checksum.insert(Object::default()).put("version", 1).put("checksum", crc);
+        } else {
+            line.put("fft-length", self.fft_length)
+                .put("shift-count", self.shift)
+                .put("error-code", error_code(self.errors));
+        }
+        line.put("program", program)
+            .put("os", Object::default().put("os", os).put("architecture", architecture))
+            .put("timestamp", timestamp)
+            .put("user", &volunteer.user)
+            .put("computer", &volunteer.computer)
+            .put("aid", job.aid.map(|aid| aid.to_string()))
+            .put("checksum", checksum);
         serde_json::to_string(&line).expect("every key is a string")
     }
 
-    fn answer_fields(&self, job: &Assignment) -> AnswerFields {
-        let status = |is_prime| if is_prime { 'P' } else { 'C' };
-        let errors = PrpErrors { gerbicz: self.errors.gerbicz };
+    fn put_answer(&self, line: &mut Object, job: &Assignment) {
+        let primality = |is_prime: bool| if is_prime { "P" } else { "C" };
+        let ErrorCounts { gerbicz, roundoff, jacobi, .. } = self.errors;
         match &self.answer {
-            Answer::Ll { is_prime, res64 } => AnswerFields::Ll {
-                status: status(*is_prime),
-                res64: format!("{res64:016x}"),
-                errors: LlErrors { roundoff: self.errors.round_off, jacobi: self.errors.jacobi },
-            },
-            Answer::Prp { is_probable_prime, res64, res2048, proof } => AnswerFields::Prp {
-                known_factors: job.known_factors().iter().map(ToString::to_string).collect(),
-                status: status(*is_probable_prime),
-                res64: format!("{res64:016x}"),
-                residue_type: if job.known_factors().is_empty() { 1 } else { 5 },
-                res2048: res2048.clone(),
-                errors,
-                proof: proof.as_ref().map(|proof| ProofFields {
-                    version: 2,
-                    power: proof.power,
-                    hashsize: 64,
-                    md5: proof.md5.clone(),
-                }),
-            },
-            Answer::Cert { sha3_hash } => AnswerFields::Cert {
-                sha3_hash: sha3_hash.clone(),
-                squarings: job.cert_squarings(),
-                errors,
-            },
-            Answer::Smooth(answer) => AnswerFields::Smooth(SmoothFields::new(answer, job)),
-            Answer::Factor { factors, .. } => {
-                let Task::Factor { bits_done: bitlo, bits_to: bithi } = job.task else {
-                    panic!("{job} is not answered by trial factoring")
-                };
-                AnswerFields::Factor {
-                    status: if factors.is_empty() { "NF" } else { "F" },
-                    bitlo,
-                    bithi,
-                    rangecomplete: true,
-                    factors: factors.iter().map(u128::to_string).collect(),
+            Answer::Ll { is_prime, res64 } => {
+                line.put("status", primality(*is_prime)).put("res64", format!("{res64:016x}")).put(
+                    "errors",
+                    Object::default().put("Roundoff", roundoff).put("Jacobi", jacobi),
+                );
+            }
+            Answer::Prp { is_probable_prime, res64, res2048, proof } => {
+                line.put("known-factors", decimals(job.known_factors()))
+                    .put("status", primality(*is_probable_prime))
+                    .put("res64", format!("{res64:016x}"))
+                    .put("residue-type", if job.known_factors().is_empty() { 1 } else { 5 })
+                    .put("res2048", res2048)
+                    .put("errors", Object::default().put("gerbicz", gerbicz));
+                if let Some(Proof { power, md5, .. }) = proof {
+                    let mut proof = Object::default();
+                    proof.put("version", 2).put("power", power).put("hashsize", 64).put("md5", md5);
+                    line.put("proof", proof);
                 }
             }
+            Answer::Cert { sha3_hash } => {
+                line.put("sha3-hash", sha3_hash)
+                    .put("squarings", job.cert_squarings())
+                    .put("errors", Object::default().put("gerbicz", gerbicz));
+            }
+            Answer::Factor { factors, .. } => {
+                let (bitlo, bithi) = bit_range(job);
+                line.put("status", if factors.is_empty() { "NF" } else { "F" })
+                    .put("bitlo", bitlo)
+                    .put("bithi", bithi)
+                    .put("rangecomplete", true)
+                    .put("factors", decimals(factors));
+            }
+            Answer::Smooth(answer) => put_smooth_answer(line, answer, job),
         }
+    }
+}
+
+/// Adds the fields of a result of P−1 or ECM, as Prime95 has them.
+fn put_smooth_answer(line: &mut Object, answer: &smooth::Answer, job: &Assignment) {
+    let is_ecm = matches!(job.task, Task::Ecm { .. });
+    line.put("status", if answer.factors.is_empty() { "NF" } else { "F" })
+        .put("factors", decimals(&answer.factors))
+        .put("b1", answer.b1)
+        .put("b2", (is_ecm || answer.b2 > answer.b1).then_some(answer.b2));
+    if is_ecm {
+        line.put("curves", answer.curves).put("stage", answer.stage());
+    } else if let Some(shape) = answer.stage2 {
+        line.put("d", shape.step);
+        if let Some([first, second]) = shape.polynomials {
+            line.put("poly1-size", first).put("poly2-size", second);
+        }
+    }
+    line.put("sigma", answer.sigma).put("known-factors", decimals(job.known_factors()));
+}
+
+fn decimals(numbers: &[impl ToString]) -> Vec<String> {
+    numbers.iter().map(ToString::to_string).collect()
+}
+
+fn bit_range(job: &Assignment) -> (u32, u32) {
+    match job.task {
+        Task::Factor { bits_done, bits_to } => (bits_done, bits_to),
+        _ => panic!("{job} is not answered by trial factoring"),
     }
 }
 

@@ -1,4 +1,4 @@
-//! P−1 and ECM: the job that a line asks for, its result's fields, and P−1 before a test.
+//! P−1 and ECM: the job that a line asks for, and P−1 before a test.
 //!
 //! A test's P−1 runs in a folder inside the test's, beside a marker file. Committing its result
 //! renames that folder away, so a marker without the folder shows that the result is written.
@@ -8,7 +8,6 @@ use std::path::PathBuf;
 use dashu_int::UBig;
 use residuum_factor::smooth::{self, Job, Method, Options};
 use residuum_job::Job as _;
-use serde::Serialize;
 
 use crate::assignment::{Assignment, Task};
 use crate::claim::Claim;
@@ -75,47 +74,5 @@ impl Claim {
         // The runner removes a folder that it leaves empty.
         disk::write_checksummed(&dir.join(MARKER), b"")?;
         disk::write_checksummed(&self.dir().join(MARKER), b"")
-    }
-}
-
-/// The fields of a result of P−1 or ECM, as Prime95 has them.
-#[derive(Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) struct SmoothFields {
-    status: &'static str,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    factors: Vec<String>,
-    b1: u64,
-    #[serde(flatten)]
-    numbers: serde_json::Map<String, serde_json::Value>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    known_factors: Vec<String>,
-}
-
-impl SmoothFields {
-    pub fn new(answer: &smooth::Answer, job: &Assignment) -> Self {
-        let is_ecm = matches!(job.task, Task::Ecm { .. });
-        let shape = answer.stage2.filter(|_| !is_ecm);
-        let polynomials = shape.and_then(|shape| shape.polynomials);
-        let numbers = [
-            ("b2", Some(answer.b2).filter(|&b2| is_ecm || b2 > answer.b1)),
-            ("d", shape.map(|shape| shape.step)),
-            ("poly1-size", polynomials.map(|[first, _]| first)),
-            ("poly2-size", polynomials.map(|[_, second]| second)),
-            ("curves", Some(answer.curves).filter(|_| is_ecm)),
-            ("stage", answer.stage().filter(|_| is_ecm).map(u64::from)),
-            ("sigma", answer.sigma),
-        ];
-        let decimals = |numbers: &[UBig]| Vec::from_iter(numbers.iter().map(UBig::to_string));
-        Self {
-            status: if answer.factors.is_empty() { "NF" } else { "F" },
-            factors: decimals(&answer.factors),
-            b1: answer.b1,
-            numbers: numbers
-                .into_iter()
-                .filter_map(|(name, it)| Some((name.into(), it?.into())))
-                .collect(),
-            known_factors: decimals(job.known_factors()),
-        }
     }
 }

@@ -26,7 +26,7 @@ fn result(line: &str, answer: Answer, errors: ErrorCounts) -> Value {
 
 #[test]
 fn lucas_lehmer() {
-    let errors = ErrorCounts { jacobi: 2, round_off: 3, zeroed: 1, gerbicz: 0 };
+    let errors = ErrorCounts { jacobi: 2, roundoff: 3, zeroed: 1, gerbicz: 0, mismatch: 0 };
     let line = "DoubleCheck=0123456789abcdef0123456789abcdef,11";
     assert_eq!(
         result(line, Answer::Ll { is_prime: false, res64: 0x6c8 }, errors),
@@ -60,7 +60,7 @@ fn a_cofactor_with_a_proof() {
 #[test]
 fn a_composite_whose_error_counts_saturate() {
     let (res64, res2048) = (0x1111_1111_1111_1111, format!("22{}", "11".repeat(255)));
-    let errors = ErrorCounts { gerbicz: 99, jacobi: 99, round_off: 99, zeroed: 99 };
+    let errors = ErrorCounts { gerbicz: 99, jacobi: 99, roundoff: 99, zeroed: 99, mismatch: 0 };
     assert_eq!(
         result(
             "PRP=N/A,2207",

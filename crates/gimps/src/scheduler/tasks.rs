@@ -93,7 +93,8 @@ fn compute_smooth(claim: &Claim, context: &Context, watcher: &dyn Watcher) -> Re
     let job = smooth_job(claim, context)?;
     let (answer, _) = run(&job, claim, context, watcher)?;
     let (sentence, fft_length) = (answer.describe(&job), answer.words);
-    let errors = ErrorCounts { gerbicz: answer.errors, ..Default::default() };
+    let gerbicz = answer.errors.try_into().unwrap_or(u32::MAX);
+    let errors = ErrorCounts { gerbicz, ..Default::default() };
     Ok(Computed {
         outcome: Outcome { answer: Answer::Smooth(answer), fft_length, shift: 0, errors },
         sentence,
@@ -181,16 +182,7 @@ fn test_outcome(finished: &primality::Finished, claim: &Claim) -> Result<Outcome
         }
         primality::Answer::Cert { sha3_hash, .. } => (Answer::Cert { sha3_hash }, 0),
     };
-    // No `..`, so that a new kind of error cannot go unreported.
-    let primality::ErrorCounts { gerbicz, roundoff, zeroed, jacobi, mismatch } = outcome.errors;
-    let errors = ErrorCounts {
-        // Prime95 too counts a failed comparison of two chains with the Gerbicz errors.
-        gerbicz: u64::from(gerbicz) + u64::from(mismatch),
-        round_off: roundoff.into(),
-        zeroed: zeroed.into(),
-        jacobi: jacobi.into(),
-    };
-    Ok(Outcome { answer, shift, fft_length: outcome.arithmetic.words, errors })
+    Ok(Outcome { answer, shift, fft_length: outcome.arithmetic.words, errors: outcome.errors })
 }
 
 fn find_known_divisor(device: &Device) -> Result<()> {
