@@ -191,7 +191,7 @@ fn describe_job(
         true => ("running", format!("{progress}\n    on {plan}{}", silence(&status))),
         false => ("paused", format!("paused {} ago at {progress}", RoughTime(age(&status)))),
     };
-    (text, joined([json!({ "state": state, "plan": plan }), fields(&status)]))
+    (text, joined([json!({ "state": state, "plan": is_running.then_some(plan) }), fields(&status)]))
 }
 
 fn fields(Status { progress, time, .. }: &Status) -> Value {

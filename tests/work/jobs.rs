@@ -172,3 +172,14 @@ fn a_dry_run_reads_volunteers_files_as_expected() {
         assert_eq!(read, Vec::from_iter(rows_of_file.iter().map(|row| &row[1..15])));
     }
 }
+
+#[test]
+fn lines_that_are_passed_over_hide_no_job_above_between_or_below_them() {
+    let (foreign, too_deep) = ("PRP=3,2,521,-1\n", "Factor=101,90,97\n");
+    let scene = Scene::new(&format!(
+        "Test=107\n{foreign}{too_deep}Test=127\n{too_deep}Test=521\nTest=607\n"
+    ));
+    scene.run("work --once", 0);
+    assert_eq!(scene.exponents(), [107, 127, 521, 607]);
+    assert_eq!(scene.read("worktodo.txt"), format!("{foreign}{too_deep}{too_deep}"));
+}

@@ -140,7 +140,14 @@ impl AddFiles {
         if self.first_ready(size, reporter).as_ref() != Some(&add) {
             return disk::remove(&self.marker).map(|()| false);
         }
-        disk::rename(&add, &self.taken.path)?;
+        match disk::rename(&add, &self.taken.path) {
+            // The jobs of the work file need not stop while another program has the add file open.
+            Err(error) if error.is_refusal() && add.exists() => {
+                reporter.wait_for_writer(&add, Duration::MAX);
+                return disk::remove(&self.marker).map(|()| false);
+            }
+            renamed => renamed?,
+        }
         self.taken.accept_own_change();
         reporter.tell(Notice::Added(&add));
         Ok(true)

@@ -29,6 +29,13 @@ pub enum Error {
     TooLarge { path: PathBuf, limit: usize, unit: &'static str },
 }
 
+impl Error {
+    /// Whether the cause may only be that another program has the file open, as on Windows.
+    pub(crate) fn is_refusal(&self) -> bool {
+        matches!(self, Self::Io { cause, .. } if files::is_refusal(cause))
+    }
+}
+
 impl Classify for Error {
     fn class(&self) -> ErrorClass {
         match self {

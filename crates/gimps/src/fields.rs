@@ -51,8 +51,9 @@ pub(crate) fn without_free_id(text: &str) -> &str {
     };
     let hex_digits = id.bytes().filter(u8::is_ascii_hexdigit).count();
     let is_aid = (30..=34).contains(&id.len()) && hex_digits + 1 >= id.len();
-    // A number before one of three digits or fewer is an exponent, or its thousands.
-    let is_exponent = exponent(id).is_ok() && next.len() <= 3;
+    // Two numbers of which one has three digits or fewer are an exponent and a bit level, or an
+    // exponent with a stray comma.
+    let is_exponent = exponent(id).is_ok() && id != "0" && id.len().min(next.len()) <= 3;
     let is_free = !is_aid && !is_exponent && !id.contains('=') && exponent(next).is_ok();
     text.split_once(',').filter(|_| is_free).map_or(text, |(_, rest)| rest)
 }
@@ -63,8 +64,8 @@ pub(crate) fn without_remark(text: &str) -> &str {
     let after_digits = text.rsplit(|c: char| c.is_ascii_digit()).next().unwrap_or_default();
     let remark = after_digits.trim_start();
     let starts_with_word = remark.chars().take_while(|c| c.is_alphabetic()).count() >= 2;
-    let stands_apart = remark.len() < after_digits.len();
-    let is_remark = remark.starts_with([';', '(']) || (stands_apart && starts_with_word);
+    let stands_apart = remark.len() < after_digits.len() || remark.starts_with("; ");
+    let is_remark = stands_apart && (starts_with_word || remark.starts_with([';', '(']));
     if is_remark && !remark.contains('=') { &text[..text.len() - after_digits.len()] } else { text }
 }
 

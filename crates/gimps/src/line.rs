@@ -39,7 +39,7 @@ pub fn read_line(line: &str) -> Reading {
     }
     let comment = COMMENT_MARKS.iter().filter_map(|mark| text.find(mark)).min();
     let body = text[..comment.unwrap_or(text.len())].trim_end();
-    if body.is_empty() || body.starts_with(';') || (text.starts_with('[') && text.contains(']')) {
+    if body.is_empty() || body.starts_with(';') || (body.starts_with('[') && is_header(text)) {
         return Reading::Note;
     }
     match read_job(body, text) {
@@ -49,13 +49,21 @@ pub fn read_line(line: &str) -> Reading {
     }
 }
 
+/// Whether nothing but a comment follows the `]` of a section header.
+fn is_header(text: &str) -> bool {
+    let is_comment =
+        |rest: &str| COMMENT_MARKS.iter().chain(&[";"]).any(|mark| rest.starts_with(mark));
+    text.split_once(']').is_some_and(|(_, rest)| rest.is_empty() || is_comment(rest.trim_start()))
+}
+
 fn read_job(body: &str, text: &str) -> Result<Assignment, Refusal> {
     let mut hints = Hints::default();
     let body = strip_bounds(body, &mut hints)?;
     let (word, rest) = match body.split_once('=') {
         Some(parts) => parts,
-        // Mlucas before version 20.1.1 took a bare exponent for a first Lucas–Lehmer test.
-        None if fields::is_digits(body) => ("Test", body),
+        // Mlucas before version 20.1.1 took a bare exponent for a first Lucas–Lehmer test. A shorter
+        // number is likelier to be the end of a line that was cut in two.
+        None if fields::is_digits(body) && body.len() >= 3 => ("Test", body),
         None => return Err(Mistake::NoKeyword(excerpt(body)).into()),
     };
     let word = word.trim();

@@ -27,6 +27,8 @@ pub struct WorkFile {
     certs: Vec<usize>,
     /// The exponents of the tests that the file has had, so that a factor seldom needs a search for one.
     tested: HashSet<u64>,
+    /// How many lines at the top are known never to run, and need no look before every job.
+    passed_over: usize,
     /// The bytes from a change of encoding on. The last line stands for them.
     undecoded: Vec<u8>,
     /// Whether more may be coming for a last line that has no line end.
@@ -80,6 +82,7 @@ impl WorkFile {
             lines,
             certs: Vec::new(),
             tested: HashSet::new(),
+            passed_over: 0,
             undecoded: Vec::new(),
             is_being_written: false,
         };
@@ -117,8 +120,15 @@ impl WorkFile {
         let unfinished = self.unfinished_line().map(|line| line.number);
         let certs = self.certs.iter().filter(move |&&number| Some(number) != unfinished);
         let certs = certs.filter_map(|&number| self.lines.get(self.index_of(number)?));
-        let lines = certs.chain(self.lines().filter(|line| !line.is_cert()));
+        let lines = certs.chain(self.lines().skip(self.passed_over).filter(|line| !line.is_cert()));
         lines.filter_map(|line| Some((line.number, line.job()?)))
+    }
+
+    /// Has [`queue`](Self::queue) leave out the lines at the top whose jobs can never run. Certs
+    /// are not asked about, since their start values may yet come.
+    pub(crate) fn pass_over(&mut self, cannot_run: impl Fn(&Assignment) -> bool) {
+        let is_passed = |line: &&Line| line.is_cert() || line.job().is_none_or(&cannot_run);
+        self.passed_over += self.lines().skip(self.passed_over).take_while(is_passed).count();
     }
 
     fn index_of(&self, number: usize) -> Option<usize> {
@@ -150,6 +160,7 @@ impl WorkFile {
     pub(crate) fn remove(&mut self, job: &Assignment) {
         if let Some(index) = self.find(job).and_then(|line| self.index_of(line.number)) {
             self.lines.remove(index);
+            self.passed_over -= usize::from(index < self.passed_over);
         }
     }
 

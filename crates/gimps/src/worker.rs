@@ -175,6 +175,11 @@ impl<'a> Worker<'a> {
         jobs.filter(move |job| !(is_cert(job) && has_old_start(job)))
     }
 
+    /// Spares later calls of [`queue`](Self::queue) the lines at the top whose jobs can never run.
+    pub(crate) fn pass_over(&mut self, cannot_run: impl Fn(&Assignment) -> bool) {
+        self.snapshot.work.pass_over(cannot_run);
+    }
+
     /// Whether another program's lock or writing held up the last refresh, and is likely to end.
     pub fn is_waiting(&self) -> bool {
         self.reporter.is_waiting

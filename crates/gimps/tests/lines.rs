@@ -51,9 +51,12 @@ fn other_programs_extras_leave_the_work_the_same() {
     ] {
         assert!(job(line).is_same_work(&plain), "{line}");
     }
-    for line in
-        ["Factor=M521, 10, 20", "Factor=521,10,20 for Ann, later", "Factor=521,10,20// soon"]
-    {
+    for line in [
+        "Factor=M521, 10, 20",
+        "Factor=521,10,20 for Ann, later",
+        "Factor=521,10,20// soon",
+        "Factor=521,10,20; soon",
+    ] {
         assert_eq!(job(line).task, Task::Factor { bits_done: 10, bits_to: 20 }, "{line}");
     }
 }
@@ -70,6 +73,20 @@ fn the_short_and_old_forms_of_other_programs() {
         assert!(first_test.is_same_work(&job("Test=521")) && !first_test.is_double_check());
     }
     assert!(job("DoubleCheck=521").is_double_check());
+}
+
+#[test]
+fn a_slip_of_the_hand_never_makes_another_job_or_a_note() {
+    for line in [
+        "Factor=150,900019,75,76",
+        "Factor=2,000003,1,40",
+        "Factor=67,1,4(",
+        "Factor=67,1,4;O",
+        "[Worker #1]Test=521",
+        "7",
+    ] {
+        assert!(matches!(read_line(line), Reading::Bad(_)), "{line}");
+    }
 }
 
 #[test]
@@ -97,8 +114,18 @@ fn exponents_have_64_bits() {
 
 #[test]
 fn notes() {
-    for line in ["", " \t", "\u{feff}", "[Worker #1]", "# x", ";Test=521", "// x", r"\\ x", "  ; x"]
-    {
+    for line in [
+        "",
+        " \t",
+        "\u{feff}",
+        "[Worker #1]",
+        "[Worker #2] ; x",
+        "# x",
+        ";Test=521",
+        "// x",
+        r"\\ x",
+        "  ; x",
+    ] {
         assert_eq!(read_line(line), Reading::Note, "{line}");
     }
 }

@@ -116,7 +116,7 @@ fn save_what_is_left<J: Job>(
 ) -> Result<()> {
     let (must_save, may_save) = match ended {
         Ok(_) => (job.shard().is_some(), checkpointer.has_saved()),
-        Err(error) if error.is_stop() || error.is_bad_request() => (error.is_stop(), false),
+        Err(error) if error.is_stop() => (true, true),
         Err(_) => (
             false,
             checkpointer.has_saved() || job.progress(checkpointer.verified()).fraction > 0.0,

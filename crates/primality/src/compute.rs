@@ -84,6 +84,7 @@ impl residuum_job::Job for Job {
         let mut executor = Executor::new(ring, reporter, settings.load);
         executor.errors = newest.errors;
         let ended = TestLoop::run(self, newest.state, &mut executor, &mut saver);
+        saver.settle_residues(0);
         saver.update(&mut executor);
         ended.and_then(|()| finish(self, executor, &mut saver))
     }

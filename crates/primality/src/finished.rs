@@ -25,6 +25,9 @@ struct Record {
     /// The test was begun again for a proof, so the state beside this answer is that run's.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     is_being_repeated: bool,
+    /// An LL test ended with two chains.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    two_chains: bool,
 }
 
 /// A job that has its answer, and still holds its folder.
@@ -54,8 +57,12 @@ impl Finished {
         folder: Arc<Folder>,
         watcher: &dyn Watcher,
     ) -> Self {
-        let record =
-            Record { outcome, proof_power_asked: exact_power(job), is_being_repeated: false };
+        let record = Record {
+            outcome,
+            proof_power_asked: exact_power(job),
+            is_being_repeated: false,
+            two_chains: job.has_two_chains(),
+        };
         let saved = FORMAT.save(&folder, ANSWER, &record, &[]);
         let saved =
             saved.map_err(|error| watcher.warn(format_args!("the answer is not saved: {error}")));
@@ -84,7 +91,7 @@ impl Finished {
             return Ok(None);
         }
 
-        let Record { outcome, is_being_repeated: keeps_state, .. } = record;
+        let Record { outcome, is_being_repeated: keeps_state, two_chains, .. } = record;
         let finished = Self { outcome, folder: Arc::clone(folder), keeps_state };
         match finished.staged_proof() {
             Err(error) if matches!(error.downcast_ref(), Some(TestError::ProofDamaged { .. })) => {
@@ -98,6 +105,11 @@ impl Finished {
                     "finished earlier; to test again, delete {}",
                     path.display()
                 ));
+                if job.has_two_chains() && !two_chains {
+                    watcher.warn(
+                        "that answer came from one chain, whose check misses half of all errors",
+                    );
+                }
                 Ok(Some(finished))
             }
         }

@@ -154,6 +154,10 @@ impl Job {
         self.options.chains.unwrap_or(Chains::Two)
     }
 
+    pub(crate) fn has_two_chains(&self) -> bool {
+        self.kind == Kind::Ll && self.chains() == Chains::Two
+    }
+
     /// The proof that is asked for. Only a PRP test has one.
     pub(crate) fn proof_power(&self) -> ProofPower {
         if self.kind == Kind::Prp { self.options.proof } else { ProofPower::Exactly(0) }

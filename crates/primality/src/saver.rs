@@ -1,5 +1,6 @@
 //! Saves a test's checkpoints and its proof residues, in an order that a crash cannot spoil.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use dashu_int::UBig;
@@ -11,12 +12,16 @@ use crate::checkpoint::Checkpoint;
 use crate::executor::Executor;
 use crate::proof::ProofResidues;
 
+/// Proof residues that the disk refuses wait in memory, up to this many.
+const MOST_UNWRITTEN: usize = 8;
+
 pub(crate) struct Saver<'r, 'a> {
     pub(crate) checkpointer: &'r mut Checkpointer<'a, Job>,
     pub(crate) proof: ProofResidues,
     watcher: &'a dyn Watcher,
     /// Gives back a proof residue that it could not write, with its iteration.
     writer: Background<Option<(u64, UBig)>>,
+    unwritten: BTreeMap<u64, UBig>,
 }
 
 impl<'r, 'a> Saver<'r, 'a> {
@@ -25,7 +30,13 @@ impl<'r, 'a> Saver<'r, 'a> {
         proof: ProofResidues,
         watcher: &'a dyn Watcher,
     ) -> Self {
-        Self { checkpointer, proof, watcher, writer: Background::default() }
+        Self {
+            checkpointer,
+            proof,
+            watcher,
+            writer: Background::default(),
+            unwritten: BTreeMap::new(),
+        }
     }
 
     /// The last state that passed its check.
@@ -47,7 +58,7 @@ impl<'r, 'a> Saver<'r, 'a> {
     /// Makes ready for a save: waits until the proof residues so far are on disk, and brings the
     /// figures of both states up to date.
     pub(crate) fn update(&mut self, executor: &mut Executor) {
-        self.settle_residue();
+        self.settle_residues(MOST_UNWRITTEN);
         executor.note_recoveries();
         let figures = (self.proof.power(), executor.reporter.progress.elapsed, executor.errors);
         let set = |it: &mut Checkpoint| (it.proof_power, it.elapsed, it.errors) = figures;
@@ -56,9 +67,11 @@ impl<'r, 'a> Saver<'r, 'a> {
     }
 
     /// Starts to write a residue that the proof needs.
-    pub(crate) fn save_proof_residue(&mut self, exponent: u64, iteration: u64, residue: UBig) {
-        self.settle_residue();
-        let folder = Arc::clone(self.checkpointer.folder());
+    pub(crate) fn save_proof_residue(&mut self, iteration: u64, residue: UBig) {
+        self.settle_residues(MOST_UNWRITTEN);
+        // After a rollback, the residue that waits for this iteration may be wrong.
+        self.unwritten.remove(&iteration);
+        let (folder, exponent) = (Arc::clone(self.checkpointer.folder()), self.proof.exponent);
         self.writer.start(move || {
             ProofResidues::save(&folder, exponent, iteration, &residue)
                 .err()
@@ -66,10 +79,22 @@ impl<'r, 'a> Saver<'r, 'a> {
         });
     }
 
-    fn settle_residue(&mut self) {
-        if let Some((iteration, residue)) = self.writer.wait().flatten() {
-            let folder = self.checkpointer.folder();
-            self.proof.save_by_making_room(iteration, &residue, folder, self.watcher);
+    /// Waits for the writer, and tries again the residues that could not be written. If more than
+    /// `most_waiting` are still refused, the proof does without the first of them.
+    pub(crate) fn settle_residues(&mut self, most_waiting: usize) {
+        self.unwritten.extend(self.writer.wait().flatten());
+        while let Some((&iteration, residue)) = self.unwritten.first_key_value() {
+            match self.proof.save_by_making_room(
+                iteration,
+                residue,
+                self.checkpointer.folder(),
+                self.watcher,
+            ) {
+                Err(_) if self.unwritten.len() <= most_waiting => return,
+                Err(error) => self.proof.lose(iteration, &error, self.watcher),
+                Ok(()) => {}
+            }
+            self.unwritten.remove(&iteration);
         }
     }
 }

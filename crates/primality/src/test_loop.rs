@@ -122,7 +122,7 @@ impl<'l, 'r, 'a> TestLoop<'l, 'r, 'a> {
         self.executor.advance_to(self.iteration, self.job.iterations());
         if proof_point == Some(self.iteration) {
             let residue = self.executor.ring.read(RESIDUE)?;
-            self.saver.save_proof_residue(self.job.exponent(), self.iteration, residue);
+            self.saver.save_proof_residue(self.iteration, residue);
         }
         if milestone == self.iteration {
             let state = self.chain.read(self.executor.ring.as_mut(), self.iteration)?;
@@ -333,7 +333,7 @@ impl<'l, 'r, 'a> TestLoop<'l, 'r, 'a> {
 
     /// Whether this is a test with two LL chains, and `state` was saved with one.
     fn lacks_second_chain(&self, state: &State) -> bool {
-        self.job.kind() == Kind::Ll && self.chain.has_full_check() && state.second_chain.is_none()
+        self.job.has_two_chains() && state.second_chain.is_none()
     }
 
     fn show_res64(&mut self, checked: &State) -> Res64 {

@@ -14,7 +14,7 @@ use crate::{Assignment, Notice};
 
 /// How soon a request to stop ends a wait.
 const STOP_POLL: Duration = Duration::from_millis(50);
-const FULL_DISK_PAUSE: Duration = Duration::from_secs(3);
+const RETRY_PAUSE: Duration = Duration::from_secs(3);
 
 /// How the scheduler reaches its user.
 pub struct FrontEnd<'a> {
@@ -108,8 +108,8 @@ impl<'a> Messages<'a> {
         }
     }
 
-    /// Takes a step, and if `waits`, takes it again for as long as the disk is full.
-    pub fn retry_while_full<T, E: Into<Error>>(
+    /// Takes a step, and if `waits`, takes it again for as long as the disk is full or the step is refused.
+    pub fn retry<T, E: Into<Error>>(
         &self,
         waits: bool,
         mut step: impl FnMut() -> Result<T, E>,
@@ -117,15 +117,22 @@ impl<'a> Messages<'a> {
         loop {
             match step() {
                 Ok(value) => return Ok(value),
-                Err(error) => self.wait_for_room(error.into(), waits)?,
+                Err(error) => self.wait_to_retry(error.into(), waits)?,
             }
         }
     }
 
-    /// Returns when a step that failed is worth taking again, which is only for a full disk, and if
-    /// `waits`.
-    pub fn wait_for_room(&self, error: Error, waits: bool) -> Result<()> {
-        if error.class() != ErrorClass::DiskFull {
+    /// Returns when a step that failed is worth taking again, which is only if `waits`, and for a
+    /// full disk or a file that another program may have open.
+    pub fn wait_to_retry(&self, error: Error, waits: bool) -> Result<()> {
+        if error.downcast_ref().is_some_and(crate::Error::is_refusal)
+            && waits
+            && !self.is_time_to_stop()
+        {
+            self.warn_once(format_args!("{error}; waiting, in case another program has it open"));
+            self.sleep(RETRY_PAUSE);
+            return Ok(());
+        } else if error.class() != ErrorClass::DiskFull {
             return Err(error);
         }
         let problem =
@@ -136,7 +143,7 @@ impl<'a> Messages<'a> {
             )));
         }
         self.warn_once(format_args!("{problem}; waiting for room"));
-        self.sleep(FULL_DISK_PAUSE);
+        self.sleep(RETRY_PAUSE);
         Ok(())
     }
 }

@@ -29,7 +29,7 @@ use std::thread::{self, Scope};
 use std::time::Duration;
 
 use residuum_device::Selector;
-use residuum_job::{Error, ErrorClass, Settings};
+use residuum_job::{Classify, Error, ErrorClass, Settings};
 use residuum_primality::Options;
 
 use self::failed_runs::FailedRuns;
@@ -111,18 +111,19 @@ fn stopped(how: impl Display) -> Error {
 fn serve(request: &Request, compute: Compute, messages: &Messages) -> Result<Summary> {
     let (folder, waits) = (&request.folder, !request.once);
     let notify = |notice: Notice| messages.notice(notice);
-    let mut worker = messages.retry_while_full(waits, || {
+    let mut worker = messages.retry(waits, || {
         let opened = Worker::open(folder.clone(), &notify);
         if let Err(crate::Error::InUse(_)) = opened {
             messages.stop_logging();
         }
-        opened
+        // A folder that may not be written is a mistake, and not worth waiting for.
+        opened.map_err(|error| Error::new(error.class(), error.to_string()))
     })?;
     worker.volunteer = request.volunteer.clone();
     let (version, process) = (env!("CARGO_PKG_VERSION"), std::process::id());
     messages.log("", format_args!("Residuum {version} started, process {process}"));
     // A result left by a crash is written even if the card has not come back.
-    messages.retry_while_full(waits, || worker.settle())?;
+    messages.retry(waits, || worker.settle())?;
     let devices = request.devices.resolve_each(request.settings.threads)?;
     missing_work_file(folder).inspect(|missing| messages.note(missing));
     let stale_log = folder.prpll_log_file();
@@ -171,13 +172,13 @@ struct Scheduler<'a, 'env> {
 impl Scheduler<'_, '_> {
     fn serve(&mut self) -> Result {
         loop {
-            self.messages.retry_while_full(self.waits, || self.queue.refresh())?;
+            self.messages.retry(self.waits, || self.queue.refresh())?;
             self.slots.iter_mut().for_each(Slot::forget_old_refusals);
             if !self.fill_slots()? {
                 continue;
             } else if self.is_busy() {
                 self.supervise_jobs()?;
-            } else if !self.messages.retry_while_full(self.waits, || self.wait_for_work())? {
+            } else if !self.messages.retry(self.waits, || self.wait_for_work())? {
                 return Ok(());
             }
         }
@@ -203,10 +204,10 @@ impl Scheduler<'_, '_> {
                 || (self.results > 0 && messages.is_time_to_stop())
             {
                 return Err(stopped("stopped between jobs"));
-            } else if messages.retry_while_full(waits, || worker.remove_if_answered(job))? {
+            } else if messages.retry(waits, || worker.remove_if_answered(job))? {
                 return Ok(false);
             }
-            let Some(claim) = messages.retry_while_full(waits, || worker.claim(job))? else {
+            let Some(claim) = messages.retry(waits, || worker.claim(job))? else {
                 return Ok(false);
             };
             if self.passes_over(&claim) {
@@ -345,7 +346,7 @@ impl Scheduler<'_, '_> {
                 })?
             }
             Err(Setback::Folder(error)) => {
-                self.messages.wait_for_room(error, self.waits)?;
+                self.messages.wait_to_retry(error, self.waits)?;
                 self.start(index, claim)?;
             }
         }
@@ -367,9 +368,8 @@ impl Scheduler<'_, '_> {
 
     fn commit(&mut self, claim: Arc<Claim>, computed: &Computed) -> Result {
         // Even `--once` waits for room here, since the answer may be nowhere but in memory.
-        let committed = self
-            .messages
-            .retry_while_full(true, || self.queue.worker.commit(&claim, &computed.outcome));
+        let committed =
+            self.messages.retry(true, || self.queue.worker.commit(&claim, &computed.outcome));
         let result = committed.inspect_err(|_| {
             self.messages
                 .warn(format_args!("{}, but that could not be written down", computed.sentence));

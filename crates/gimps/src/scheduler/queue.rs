@@ -40,6 +40,7 @@ impl<'a> Queue<'a> {
         if self.worker.refresh()? {
             self.warn_of_new_objections();
         }
+        self.worker.pass_over(|job| obstacle(self.folder, job).is_some());
         Ok(())
     }
 

@@ -45,15 +45,18 @@ impl Lucas {
     }
 }
 
-/// How much further the second chain is shifted than the first: ⌊3p/8⌋·2^n modulo p, which doubles
-/// as a shift does. It follows from the iteration n, so the comparison also sees a wrong n.
-fn extra_shift(iteration: u64, exponent: u64) -> u64 {
-    residue::doubled_shift(3 * exponent / 8, iteration, exponent)
+/// The second chain's shift at iteration n: ⌊3p/8⌋·2^n modulo p, which doubles as a shift does, or 0
+/// if the first chain has that very shift. It comes from n and not from the first chain's shift, so
+/// the comparison also sees a wrong n or a wrong first shift.
+fn second_shift(iteration: u64, first_shift: u64, exponent: u64) -> u64 {
+    let shift = residue::doubled_shift(3 * exponent / 8, iteration, exponent);
+    if shift == first_shift { 0 } else { shift }
 }
 
 /// The second chain's residue, if the first is right.
 fn second_from_first(state: &State, exponent: u64) -> UBig {
-    residue::rotate(&state.residue, extra_shift(state.iteration, exponent), exponent)
+    let shift = second_shift(state.iteration, state.shift, exponent);
+    residue::rotate(&state.unshifted(exponent), shift, exponent)
 }
 
 /// Whether both chains of a state hold the same term. A state with no second chain passes.
@@ -83,10 +86,10 @@ impl Chain for Lucas {
 
     fn advance(&mut self, executor: &mut Executor, iteration: u64, limit: u64) -> Result<u64> {
         executor.slice(limit - iteration, |ring, count| {
-            let second_shift = self.shift + extra_shift(iteration, self.exponent);
+            let second_shift = second_shift(iteration, self.shift, self.exponent);
             self.shift = ring.lucas(RESIDUE, count, self.shift)?;
             if self.has_full_check() {
-                ring.lucas(SECOND, count, second_shift % self.exponent)?;
+                ring.lucas(SECOND, count, second_shift)?;
             }
             Ok(())
         })

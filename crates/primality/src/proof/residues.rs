@@ -5,7 +5,7 @@ use std::fmt::Display;
 
 use bytesize::ByteSize;
 use dashu_int::UBig;
-use residuum_job::{Folder, Format, Reporter, Watcher};
+use residuum_job::{ErrorClass, Folder, Format, Reporter, Watcher};
 use serde::{Deserialize, Serialize};
 
 use super::{MAX_PROOF_POWER, spans};
@@ -25,7 +25,7 @@ struct Header {
 
 /// The iterations at which a proof of some power needs the residue.
 pub(crate) struct ProofResidues {
-    exponent: u64,
+    pub(crate) exponent: u64,
     power: u32,
     points: BTreeSet<u64>,
 }
@@ -175,7 +175,7 @@ impl ProofResidues {
         self.fall_until(|lower| lower.power < from, reason, watcher);
     }
 
-    /// Saves a residue that could not be saved before. Each step down frees half of the residues'
+    /// Saves a residue that could not be saved before. On a full disk, each step down frees half of the residues'
     /// disk, which costs the proof far less than the loss of one residue can.
     pub(crate) fn save_by_making_room(
         &mut self,
@@ -183,17 +183,17 @@ impl ProofResidues {
         value: &UBig,
         folder: &Folder,
         watcher: &dyn Watcher,
-    ) {
+    ) -> Result<()> {
         loop {
             // What cannot be deleted shows as a lack of room.
             let _ =
                 folder.remove_where(|file| iteration_of(file).is_some_and(|at| !self.needs(at)));
             if !self.needs(iteration) {
-                return;
+                return Ok(());
             }
             match Self::save(folder, self.exponent, iteration, value) {
-                Ok(()) => return,
-                Err(error) => self.lower(&error, watcher),
+                Err(error) if error.class() == ErrorClass::DiskFull => self.lower(&error, watcher),
+                saved => return saved,
             }
         }
     }

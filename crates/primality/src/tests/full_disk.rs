@@ -123,6 +123,29 @@ fn jobs_side_by_side_share_half_of_the_disk() {
     assert_eq!(rig.finish().proof.unwrap().power, 2);
 }
 
+/// Fails its first writes, as a network share may for a while.
+#[derive(Debug)]
+struct Outage(AtomicUsize);
+
+impl Disk for Outage {
+    fn write(&self, path: &Path, parts: &[&[u8]]) -> io::Result<()> {
+        match self.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1))
+        {
+            Ok(_) => Err(ErrorKind::HostUnreachable.into()),
+            Err(_) => files::replace(path, parts),
+        }
+    }
+}
+
+#[test]
+fn a_passing_failure_to_write_costs_no_proof_power() {
+    for (failures, power) in [(9, Some(5)), (usize::MAX, None)] {
+        let mut rig = Rig::new(&Job::prp(1009, vec![]).unwrap(), ProofPower::Exactly(5));
+        rig.settings.disk = Arc::new(Outage(failures.into()));
+        assert_eq!(rig.finish().proof.map(|proof| proof.power), power);
+    }
+}
+
 /// Has room for verified checkpoints alone, and counts them.
 #[derive(Debug, Default)]
 struct NoRoomForPending(AtomicUsize);

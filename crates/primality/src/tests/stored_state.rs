@@ -237,6 +237,35 @@ fn a_bit_flipped_before_the_checksum_never_gives_a_wrong_result() {
 }
 
 #[test]
+fn no_wrong_digit_in_a_header_gives_a_wrong_result() {
+    for job in [Job::ll(521), Job::prp(521, vec![])].map(Result::unwrap) {
+        for index in 0.. {
+            let mut rig = Rig::new(&job, ProofPower::AsBegun);
+            rig.stop_at(100);
+            let mut is_past_the_end = false;
+            rig.forge(&rig.files(".checkpoint").pop().unwrap(), |bytes| {
+                let header = bytes.split_mut(|&byte| byte == b'\n').nth(1).unwrap();
+                let digit = header.iter_mut().filter(|byte| byte.is_ascii_digit()).nth(index);
+                is_past_the_end = digit.map(|digit| *digit ^= 1).is_none();
+            });
+            assert_eq!(rig.finish().answer.is_prime(), Some(true), "{job}, digit {index}");
+            if is_past_the_end {
+                break;
+            }
+        }
+    }
+}
+
+#[test]
+fn an_answer_from_one_chain_says_so_to_a_test_with_two() {
+    let mut rig = Rig::new(&single_chain(521), ProofPower::AsBegun).saving_often();
+    rig.run().unwrap().keep_answer().unwrap();
+    rig.job.options.chains = None;
+    assert_eq!((rig.finish().answer.is_prime(), rig.calls), (Some(true), 0));
+    rig.assert_warned("came from one chain");
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn a_proof_is_released_to_another_disk() {
     let (mut rig, elsewhere) = (prp_1009(4), tempfile::tempdir_in("/dev/shm").unwrap());
