@@ -143,6 +143,15 @@ fn the_answer_of_another_test_is_not_believed() {
 }
 
 #[test]
+fn a_recalled_answer_says_if_it_came_from_one_chain() {
+    for chains in [1, 2] {
+        let sandbox = Sandbox::new();
+        sandbox.json(&format!("ll 521 --chains {chains} --save-every 0"));
+        assert_eq!(sandbox.run("ll 521").stderr.contains("came from one chain"), chains == 1);
+    }
+}
+
+#[test]
 fn ll_runs_two_chains_unless_it_is_a_double_check_or_is_told_otherwise() {
     for (command, line, has_two) in [
         ("ll 9689", "", true),

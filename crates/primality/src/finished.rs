@@ -106,7 +106,7 @@ impl Finished {
                     path.display()
                 ));
                 if job.has_two_chains() && !two_chains {
-                    watcher.warn(
+                    watcher.note(
                         "that answer came from one chain, whose check misses half of all errors",
                     );
                 }

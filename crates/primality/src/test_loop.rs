@@ -18,7 +18,7 @@ const FIRST_GAP: u64 = 2;
 const GAP_FACTOR: u64 = 8;
 /// A wait for the Jacobi check is broken this often, to report and to stop.
 const JACOBI_WAIT: Duration = Duration::from_millis(200);
-/// A test that is over sooner than this needs no word on each check.
+/// A test that is over sooner than this tells only of its last check.
 const QUIET_TIME: Duration = Duration::from_secs(1);
 
 pub(crate) struct TestLoop<'l, 'r, 'a> {
@@ -229,7 +229,8 @@ impl<'l, 'r, 'a> TestLoop<'l, 'r, 'a> {
 
     fn accept(&mut self, state: Arc<State>) {
         let res64 = self.show_res64(&state);
-        if self.executor.reporter.progress.elapsed >= QUIET_TIME {
+        let is_last = state.iteration == self.job.iterations();
+        if is_last || self.executor.reporter.progress.elapsed >= QUIET_TIME {
             let iteration = state.iteration;
             // The last term of a PRP test is 9 times the residue that the answer shows.
             let is_last = iteration == self.job.iterations();

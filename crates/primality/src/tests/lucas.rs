@@ -43,10 +43,13 @@ fn a_stuck_bit_changes_the_two_chains_differently() {
 #[test]
 fn a_test_can_change_its_number_of_chains_at_any_stop() {
     let mut rig = Rig::new(&single_chain(1279), ProofPower::AsBegun);
-    for iteration in [100, 300, 450, 600] {
-        rig.stop_at(iteration);
-        let was_single = rig.job.options.chains.is_some();
-        rig.job = if was_single { Job::ll(1279).unwrap() } else { single_chain(1279) };
+    rig.settings.deadline = Some(std::time::Instant::now());
+    let mut stops = 0;
+    while let Err(error) = rig.run() {
+        assert!(error.is_stop() && stops < 2000, "{error}");
+        stops += 1;
+        rig.job = if stops % 2 == 1 { Job::ll(1279).unwrap() } else { single_chain(1279) };
     }
+    assert!(stops >= 3);
     assert_eq!((rig.finish().answer.is_prime(), rig.warnings), (Some(true), vec![]));
 }

@@ -28,9 +28,12 @@ use crate::{
 pub(crate) type JacobiCheck =
     Arc<dyn Fn(&State, u64, &AtomicBool) -> Result<bool, residuum_bigint::Error> + Send + Sync>;
 
+/// A rig's fault, the count of calls to its ring, and its Jacobi check.
+type Faults = (Fault, Rc<Cell<u64>>, JacobiCheck);
+
 thread_local! {
-    /// The faults of the rig that this thread is running, and the count of calls to its ring.
-    static FAULTS: RefCell<Option<(Fault, Rc<Cell<u64>>, JacobiCheck)>> = const { RefCell::new(None) };
+    /// The faults of the rig that this thread is running.
+    static FAULTS: RefCell<Option<Faults>> = const { RefCell::new(None) };
 }
 
 pub(crate) fn with_faults(ring: Box<dyn Ring>) -> Box<dyn Ring> {

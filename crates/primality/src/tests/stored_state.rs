@@ -257,15 +257,6 @@ fn no_wrong_digit_in_a_header_gives_a_wrong_result() {
 }
 
 #[test]
-fn an_answer_from_one_chain_says_so_to_a_test_with_two() {
-    let mut rig = Rig::new(&single_chain(521), ProofPower::AsBegun).saving_often();
-    rig.run().unwrap().keep_answer().unwrap();
-    rig.job.options.chains = None;
-    assert_eq!((rig.finish().answer.is_prime(), rig.calls), (Some(true), 0));
-    rig.assert_warned("came from one chain");
-}
-
-#[test]
 #[cfg(target_os = "linux")]
 fn a_proof_is_released_to_another_disk() {
     let (mut rig, elsewhere) = (prp_1009(4), tempfile::tempdir_in("/dev/shm").unwrap());
