@@ -199,10 +199,11 @@ pub(super) fn squaring_seconds(plan: &Plan) -> f64 {
     plan.estimated_seconds() / plan.batch() as f64
 }
 
-/// About the time of a gcd with its cofactor. A GPU takes over only the longest products.
+/// About the time of a gcd with its cofactor: 40 s for 136 million bits with an H100, which takes
+/// over only the longest products.
 fn gcd_seconds(exponent: u64, device: &Device) -> f64 {
     let (bits, threads) =
         (exponent as f64, if let Device::Cpu(cpu) = device { cpu.threads } else { 16 });
     let levels = (bits / 4096.0).log2().max(1.0);
-    bits * (3e-8 + 5e-9 * levels / (threads as f64).sqrt())
+    bits * (1e-7 + 5e-8 * levels / (threads as f64).sqrt())
 }

@@ -18,8 +18,8 @@ use super::state::{Member, Phase};
 const WINDOW: u64 = 5;
 /// The odd multiples of the start point that the digits need.
 const MULTIPLES: usize = 1 << (WINDOW - 2);
-/// A doubling has 8 products and a sum, and each digit 11 products more.
-pub(super) const SQUARINGS_PER_BIT: f64 = 14.5;
+/// As timed on an H100. A doubling has 8 products and a sum, and each digit 11 products more.
+pub(super) const SQUARINGS_PER_BIT: f64 = 20.0;
 const SPARES: usize = CURVE_SCRATCH + 4;
 
 /// A GPU keeps a register half transformed while a list reads it, and so may need that for each.

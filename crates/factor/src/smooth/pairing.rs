@@ -88,7 +88,8 @@ impl Layout {
     /// One member's time for the primes in a range.
     pub fn seconds(self, method: Method, plan: &Plan, [from, to]: [u64; 2]) -> f64 {
         let (step, babies) = (self.step as f64, self.babies as f64);
-        let term = if matches!(plan.device, Device::Gpu(_)) { 2.6 } else { 1.7 };
+        // The squarings that a term is worth with its two sums, as on an H100 and on a Zen 5.
+        let term = if matches!(plan.device, Device::Gpu(_)) { 3.7 } else { 2.4 };
         // The squarings for adding two points, for a table's entry, and for a baby in each tile.
         let (addition, entry, visit) =
             if method == Method::Pm1 { (3.0, 0.6, 2.4) } else { (16.0, 6.5, 3.7) };
