@@ -14,6 +14,7 @@ mod ntt_primes;
 mod pi;
 mod primes;
 mod prp;
+mod report;
 mod selftest;
 mod smooth;
 mod status;
@@ -90,6 +91,8 @@ enum Command {
     Devices,
     /// Run every kernel against known answers
     Selftest(selftest::Args),
+    /// Test and time your cards, and print a report to paste into an issue
+    Report(report::Args),
     /// Load a device with checked work, and say whether it is stable
     Stress(stress::Args),
     /// Find a device's fastest plans by timing, and remember them
@@ -125,6 +128,7 @@ pub fn main(arguments: Vec<std::ffi::OsString>) -> u8 {
         Command::NttPrimes(args) => ntt_primes::run(args, &console),
         Command::Devices => devices::run(&console),
         Command::Selftest(args) => selftest::run(args, &console),
+        Command::Report(args) => report::run(args, &console),
         Command::Stress(args) => stress::run(args, &console),
         Command::Tune(args) => tune::run(args, &console),
         Command::Bench(args) => bench::run(args, &console),

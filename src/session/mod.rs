@@ -116,7 +116,7 @@ impl Session {
     /// Runs any job to its end, on the devices that were named or else on the fastest for it. Its
     /// state is kept in the session's folder.
     pub fn run<J: Job>(&mut self, job: &J) -> Result<J::Answer> {
-        let devices = self.devices_for(|devices| job.estimate(devices))?;
+        let devices = self.timed_devices_for(|devices| job.estimate(devices), job.trial())?;
         job::run(job, &devices, &self.settings, &self.relay)
     }
 
@@ -154,8 +154,19 @@ impl Session {
 
     /// The devices that were named, or else the one with the least `estimate`, in seconds.
     fn devices_for(&self, estimate: impl Fn(&[Device]) -> Result<f64>) -> Result<Vec<Device>> {
+        self.timed_devices_for(estimate, None)
+    }
+
+    /// As [`devices_for`](Self::devices_for), but a `trial` settles a close choice for long work.
+    fn timed_devices_for(
+        &self,
+        estimate: impl Fn(&[Device]) -> Result<f64>,
+        trial: Option<job::Trial>,
+    ) -> Result<Vec<Device>> {
         match self.named.is_empty() {
-            true => Ok(vec![job::fastest_device(estimate, self.options.threads, &self.relay)?]),
+            true => {
+                Ok(vec![job::fastest_in_trial(estimate, trial, self.options.threads, &self.relay)?])
+            }
             false => Ok(self.named.clone()),
         }
     }

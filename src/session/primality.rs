@@ -92,7 +92,9 @@ impl Session {
     pub fn probe(&mut self, probe: &Probe) -> Result<Probed> {
         let mut probe = *probe;
         probe.options.engine = probe.options.engine.or(self.options.engine);
-        let device = self.joined_device_for(|devices| probe.workload().estimate(devices))?;
+        let workload = probe.workload();
+        let devices = self.timed_devices_for(|it| workload.estimate(it), Some(workload.trial()))?;
+        let device = crate::Device::joined(devices)?.expect("there is a device");
         probe.run(&device, &self.settings, &self.relay)
     }
 
@@ -101,7 +103,8 @@ impl Session {
     pub fn stress(&mut self, time: Duration, memory: Option<u64>) -> Result<Vec<Stressed>> {
         let (engine, mut typical) = (self.options.engine, Probe::prp(136_279_841, 1)?);
         typical.options.engine = engine;
-        let devices = self.devices_for(|devices| typical.workload().estimate(devices))?;
+        let workload = typical.workload();
+        let devices = self.timed_devices_for(|it| workload.estimate(it), Some(workload.trial()))?;
         Stress { time, memory, engine }.run(&devices, &self.relay)
     }
 

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use super::watch::Relay;
 use super::{Error, Result, Session};
-use crate::dwt::{self, Modulus, Operation, Plan, Register};
+use crate::dwt::{self, Modulus, Operation, Plan, Recovery, Register};
 use crate::{Device, MersenneRing, RingOptions, UBig};
 
 /// About how long the squarings between two looks at the watcher take.
@@ -61,7 +61,7 @@ impl Session {
             Ok(plan_on(&devices[0])?.estimated_seconds() * EXPECTED_SQUARINGS)
         })?;
 
-        let mut ring = MersenneRing::with_plan(plan_on(&device)?)?;
+        let mut ring = MersenneRing::open(plan_on(&device)?)?;
         let registers = (0..registers).map(|_| ring.register()).collect::<Result<_, _>>()?;
         Ok(Ring { scratch: ring.register()?, ring, registers, relay: self.relay.clone() })
     }
@@ -171,7 +171,7 @@ impl Ring {
 
     fn tell_of_recoveries(&mut self) {
         for recovery in self.ring.take_recoveries() {
-            self.relay.tell(&recovery, recovery.is_roundoff());
+            self.relay.tell(&recovery, recovery != Recovery::Unfused);
         }
     }
 

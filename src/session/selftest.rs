@@ -96,7 +96,9 @@ impl Session {
         let mut tasks = Vec::new();
         for &exponent in exponents {
             let workload = self.workload(exponent)?;
-            for device in self.devices_for(|devices| workload.estimate(devices))? {
+            for device in
+                self.timed_devices_for(|it| workload.estimate(it), Some(workload.trial()))?
+            {
                 workload.plan(slice::from_ref(&device))?;
                 tasks.push((exponent, device));
             }

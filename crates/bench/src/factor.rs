@@ -41,7 +41,7 @@ pub fn run(
         _ => Err(Error::invalid(format!("level {from} has no candidates to time"))),
     };
     let searches = levels.iter().map(level).collect::<Result<Vec<_>>>()?;
-    let bench = Bench::on_fastest(settings, |device| {
+    let bench = Bench::on_fastest(settings, None, |device| {
         Ok(searches.iter().map(|search| search.estimated_seconds(device)).fold(0.0, f64::max))
     })?;
 

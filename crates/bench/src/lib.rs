@@ -21,7 +21,7 @@ use std::fmt::Display;
 use std::time::Duration;
 
 use residuum_device::{Device, discover};
-use residuum_job::{Error, Watcher, fastest_device};
+use residuum_job::{Error, Trial, Watcher, fastest_in_trial};
 
 pub use self::peer::{PeerArguments, Peers};
 pub use self::report::Report;
@@ -58,10 +58,17 @@ impl<'a> Bench<'a> {
     /// Runs on the named device, or else on the one that should take the fewest seconds.
     fn on_fastest(
         settings: &'a Settings,
+        trial: Option<Trial>,
         seconds: impl Fn(&Device) -> Result<f64>,
     ) -> Result<Self> {
-        let fastest =
-            || fastest_device(|devices| seconds(&devices[0]), settings.threads, settings.watcher);
+        let fastest = || {
+            fastest_in_trial(
+                |devices| seconds(&devices[0]),
+                trial,
+                settings.threads,
+                settings.watcher,
+            )
+        };
         let device = settings.device.clone().map_or_else(fastest, Ok)?;
         let budget = if matches!(device, Device::Gpu(_)) { GPU_BUDGET } else { CPU_BUDGET };
         Ok(Self::new(settings, device, budget))

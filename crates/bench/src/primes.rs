@@ -30,7 +30,7 @@ type Counted = (u128, Vec<(String, f64)>);
 pub fn run(settings: &Settings, counts: &[u128], sieves: &[u64]) -> Result<Report> {
     settings.peers.check(counter::NAMES, &[])?;
     let greatest = counts.iter().copied().max().unwrap_or(1 << 64);
-    let bench = Bench::on_fastest(settings, |device| {
+    let bench = Bench::on_fastest(settings, None, |device| {
         // Tuning fails for a device whose memory is too small.
         Parameters::tuned(greatest, device)?;
         Ok(Workload::Count(greatest).seconds(device)?)

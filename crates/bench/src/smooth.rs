@@ -30,7 +30,8 @@ pub fn run(
     options: &Options,
 ) -> Result<Report> {
     let whole = Job::new(exponent, method, options.clone())?;
-    let bench = Bench::on_fastest(settings, |device| whole.estimate(slice::from_ref(device)))?;
+    let bench =
+        Bench::on_fastest(settings, None, |device| whole.estimate(slice::from_ref(device)))?;
     let forecast = whole.forecast(slice::from_ref(&bench.device))?;
     let (b1, b2) = (forecast.b1, forecast.b2);
     let bounded = |b1, b2| {

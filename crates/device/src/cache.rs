@@ -1,4 +1,4 @@
-//! Compiled kernels kept on disk. Every failure here is a miss, and costs only time.
+//! Compiled kernels and notes kept on disk. Every failure here is a miss, and costs only time.
 //!
 //! An entry is named for its key, and holds a checksum of key and binary, then the binary.
 
@@ -13,8 +13,8 @@ use twox_hash::XxHash3_128;
 
 /// Room for the kernels of a few hundred plans.
 const LIMIT_BYTES: u64 = 256 << 20;
-/// Ends the name of every file of ours, whole or half written. No other file is ever removed.
-const SUFFIX: &str = ".kernel";
+/// Room for some thousand notes.
+const NOTES_LIMIT_BYTES: u64 = 256 << 10;
 
 /// Residuum's folder in the user's cache folder, or `RESIDUUM_CACHE_DIR`. It may not exist yet.
 pub fn cache_folder() -> Option<PathBuf> {
@@ -56,6 +56,8 @@ impl fmt::Display for Key {
 
 pub(crate) struct Cache {
     folder: PathBuf,
+    /// Ends the name of every file of ours, whole or half written. No other file is ever removed.
+    suffix: &'static str,
     limit_bytes: u64,
 }
 
@@ -65,11 +67,23 @@ impl Cache {
         if env::var_os("RESIDUUM_KERNEL_CACHE").is_some_and(|value| value == "0") {
             return None;
         }
-        Some(Self { folder: cache_folder()?.join("kernels"), limit_bytes: LIMIT_BYTES })
+        Some(Self {
+            folder: cache_folder()?.join("kernels"),
+            suffix: ".kernel",
+            limit_bytes: LIMIT_BYTES,
+        })
+    }
+
+    pub fn of_notes() -> Option<Self> {
+        Some(Self {
+            folder: cache_folder()?.join("notes"),
+            suffix: ".note",
+            limit_bytes: NOTES_LIMIT_BYTES,
+        })
     }
 
     fn path(&self, key: Key) -> PathBuf {
-        self.folder.join(format!("{key}{SUFFIX}"))
+        self.folder.join(format!("{key}{}", self.suffix))
     }
 
     pub fn get(&self, key: Key) -> Option<Vec<u8>> {
@@ -92,7 +106,7 @@ impl Cache {
     /// Nothing is synced: the checksum catches an entry that a power cut tore.
     fn write(&self, key: Key, binary: &[u8]) -> io::Result<()> {
         fs::create_dir_all(&self.folder)?;
-        let mut file = tempfile::Builder::new().suffix(SUFFIX).tempfile_in(&self.folder)?;
+        let mut file = tempfile::Builder::new().suffix(self.suffix).tempfile_in(&self.folder)?;
         file.write_all(&key.checksum(binary))?;
         file.write_all(binary)?;
         file.persist(self.path(key))?;
@@ -103,7 +117,7 @@ impl Cache {
     fn trim(&self) -> io::Result<()> {
         let describe = |entry: fs::DirEntry| {
             let metadata = entry.metadata().ok()?;
-            let is_ours = entry.file_name().to_str()?.ends_with(SUFFIX);
+            let is_ours = entry.file_name().to_str()?.ends_with(self.suffix);
             is_ours.then_some((Reverse(metadata.modified().ok()?), metadata.len(), entry.path()))
         };
         let mut entries: Vec<_> =
@@ -129,7 +143,7 @@ mod tests {
 
     fn cache(limit_bytes: u64) -> (Cache, tempfile::TempDir) {
         let folder = tempfile::tempdir().unwrap();
-        (Cache { folder: folder.path().to_owned(), limit_bytes }, folder)
+        (Cache { folder: folder.path().to_owned(), suffix: ".kernel", limit_bytes }, folder)
     }
 
     #[test]

@@ -18,10 +18,25 @@ pub fn fastest<E: Display>(
     threads: Option<usize>,
     mut pass_over: impl FnMut(String, String),
 ) -> Result<Device, E> {
+    let mut able = candidates(seconds_on, threads, &mut pass_over)?;
+    let (_, fastest) = able.remove(0);
+    for (_, device) in able.iter().filter(|(_, device)| matches!(device, Device::Gpu(_))) {
+        pass_over(device.to_string(), format!("{} should be at least as fast", fastest.label()));
+    }
+    Ok(fastest)
+}
+
+/// The devices that [`fastest`] chooses among, each with its seconds, the fastest first. There is
+/// at least one. `pass_over` hears of each card that cannot do the work.
+pub fn candidates<E: Display>(
+    seconds_on: impl Fn(&Device) -> Result<f64, E>,
+    threads: Option<usize>,
+    mut pass_over: impl FnMut(String, String),
+) -> Result<Vec<(f64, Device)>, E> {
     let cpu = Device::cpu(threads);
     let on_cpu = seconds_on(&cpu);
-    if on_cpu.as_ref().is_ok_and(|&seconds| seconds < GPU_START_SECONDS) {
-        return Ok(cpu);
+    if let Ok(seconds @ ..GPU_START_SECONDS) = on_cpu {
+        return Ok(vec![(seconds, cpu)]);
     }
 
     let mut able = Vec::new();
@@ -40,11 +55,7 @@ pub fn fastest<E: Display>(
 
     // The sort is stable, so of equal cards the first wins.
     able.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let (_, fastest) = able.remove(0);
-    for (_, device) in able.iter().filter(|(_, device)| matches!(device, Device::Gpu(_))) {
-        pass_over(device.to_string(), format!("{} should be at least as fast", fastest.label()));
-    }
-    Ok(fastest)
+    Ok(able)
 }
 
 /// Each real card once, through CUDA if that reaches it.

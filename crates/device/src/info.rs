@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Cpu, Error};
+use crate::{Architecture, Cpu, Error};
 
 /// Something to compute on. It displays as its label and name.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -165,14 +165,18 @@ pub struct GpuInfo {
     pub vendor: Vendor,
     /// The driver and its version.
     pub driver: String,
-    /// Whether this is an OpenCL CPU device or a simulator, and not a card.
+    /// Whether this is an OpenCL CPU device, an emulator or a simulator, and not a card.
     pub is_processor: bool,
     /// All the device's memory.
     pub memory_bytes: u64,
     /// The size of the largest buffer.
     pub max_buffer_bytes: u64,
-    /// Multiprocessors, or compute units.
+    /// The memory's bandwidth, if the driver or the model tells it.
+    pub memory_gb_per_second: Option<u32>,
+    /// NVIDIA's multiprocessors, AMD's compute units or Intel's Xe cores.
     pub compute_units: u32,
+    /// What a compute unit is made of.
+    pub architecture: Architecture,
     /// The highest clock rate.
     pub clock_mhz: u32,
     /// The most threads in one block.
@@ -181,7 +185,7 @@ pub struct GpuInfo {
     pub shared_bytes: u32,
     /// The shared memory that the blocks on one compute unit divide among them.
     pub shared_bytes_per_unit: u32,
-    /// The cache in front of the device's memory; 0 if unknown.
+    /// The last cache before the device's memory, which may be AMD's Infinity Cache; 0 if unknown.
     pub l2_bytes: u64,
     /// The speed in double precision: reported under CUDA, inferred from the model under OpenCL.
     pub fp64: Fp64,
@@ -218,6 +222,10 @@ impl GpuInfo {
             let sharers = members.iter().filter(|other| other.is_same_card(gpu)).count() as u64;
             least.memory_bytes = least.memory_bytes.min(gpu.memory_bytes / sharers);
             least.max_buffer_bytes = least.max_buffer_bytes.min(gpu.max_buffer_bytes);
+            least.memory_gb_per_second = least.memory_gb_per_second.min(gpu.memory_gb_per_second);
+            if gpu.architecture.fp64_lanes < least.architecture.fp64_lanes {
+                least.architecture = gpu.architecture;
+            }
             least.compute_units = least.compute_units.min(gpu.compute_units);
             least.clock_mhz = least.clock_mhz.min(gpu.clock_mhz);
             least.max_threads = least.max_threads.min(gpu.max_threads);
@@ -260,8 +268,14 @@ impl Discovery {
     /// left out.
     pub fn cards(&self) -> Vec<GpuInfo> {
         let mut cards: Vec<GpuInfo> = Vec::new();
-        for gpu in &self.gpus {
-            if !gpu.is_processor && !cards.iter().any(|card| card.is_same_card(gpu)) {
+        // OpenCLOn12 tells no address, but a maker's own driver offers all that maker's cards.
+        let is_repeat = |gpu: &GpuInfo| {
+            let is_native =
+                |it: &GpuInfo| it.vendor == gpu.vendor && !it.is_processor && !it.is_on_direct3d();
+            gpu.is_on_direct3d() && self.gpus.iter().any(is_native)
+        };
+        for gpu in self.gpus.iter().filter(|gpu| !gpu.is_processor && !is_repeat(gpu)) {
+            if !cards.iter().any(|card| card.is_same_card(gpu)) {
                 cards.push(gpu.clone());
             }
         }

@@ -8,6 +8,7 @@
 
 #![allow(unsafe_code, reason = "this crate calls the drivers")]
 
+mod architecture;
 mod backend;
 mod buffer;
 mod cache;
@@ -21,7 +22,9 @@ mod discovery;
 mod error;
 mod info;
 mod launch;
+mod launch_limit;
 mod limits;
+mod notes;
 mod open_gpu;
 mod opencl;
 mod parallel;
@@ -35,10 +38,11 @@ mod team;
 #[doc(hidden)]
 pub mod testing;
 
+pub use architecture::Architecture;
 pub use buffer::Buffer;
 pub use cache::cache_folder;
 pub use calls::{DriverCall, driver_calls};
-pub use choice::{GPU_START_SECONDS, fastest};
+pub use choice::{GPU_START_SECONDS, candidates, fastest};
 pub use class::{Classify, ErrorClass};
 pub use copy_threads::CopyThreads;
 pub use cpu::Cpu;

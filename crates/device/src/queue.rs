@@ -107,13 +107,24 @@ impl Queue {
         program::compile_all(self.device, kernels, Cache::of_user().as_ref())
     }
 
+    /// The most blocks to give one launch: `per_unit` for each compute unit, or fewer if by this
+    /// queue's times so far that many would take over 10 ms. Every unit gets at least one.
+    pub fn launch_blocks(&self, per_unit: u32) -> u32 {
+        let GpuInfo { compute_units, is_processor, .. } = *self.info();
+        // A processor drives no display, and may compile during a launch.
+        let limit = if is_processor { u32::MAX } else { self.submitter.lock().launch_limit.0 };
+        // In powers of two, so that a limit which wavers seldom changes the launches.
+        compute_units * per_unit.min(1 << (limit / compute_units.max(1)).max(1).ilog2())
+    }
+
     /// Enqueues launches.
     pub fn run(&self, launches: &[Launch]) -> Result<(), Error> {
         self.check(launches)?;
         self.feed(|submitter| {
-            let submit =
-                |launch: &Launch| submitter.submit(1, launch.0.clone(), |s| s.launch(launch));
-            launches.iter().try_for_each(submit)
+            launches.iter().try_for_each(|launch| {
+                submitter.count_blocks(std::slice::from_ref(launch));
+                submitter.submit(1, launch.0.clone(), |stream| stream.launch(launch))
+            })
         })
     }
 
@@ -138,6 +149,7 @@ impl Queue {
                 let Part { graph, launches } = &**part;
                 // The launches were checked together, so one speaks for the device of all.
                 self.check(&launches[..1])?;
+                submitter.count_blocks(launches);
                 submitter
                     .submit(launches.len(), part.clone(), |s| s.replay(launches, graph.as_ref()))
             })

@@ -9,10 +9,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{mem, thread};
 
-use crate::Error;
 use crate::backend::{Marker, Stream};
 use crate::error::Fault;
+use crate::launch_limit::LaunchLimit;
 use crate::open_gpu::OpenGpu;
+use crate::{Error, Launch};
 
 /// A batch is closed once it has this many commands.
 const BATCH: usize = 64;
@@ -29,6 +30,12 @@ pub(crate) type KeepAlive = Arc<dyn Send + Sync>;
 struct Batch {
     commands: usize,
     kept: Vec<KeepAlive>,
+    /// The blocks of its launches.
+    blocks: u64,
+    /// Whether its time includes a wait for another queue.
+    follows: bool,
+    /// A time before the device began it: that of its first command.
+    began: Option<Instant>,
 }
 
 /// A point in a stream: the number of batches before it.
@@ -46,6 +53,7 @@ pub(crate) struct Submitter {
     in_flight: usize,
     /// How long the last wait took, if it left a backlog.
     last_wait: Duration,
+    pub launch_limit: LaunchLimit,
 }
 
 impl Submitter {
@@ -53,7 +61,16 @@ impl Submitter {
         let _call = device.driver_call("creating a queue");
         let stream = Some(device.context.stream(timed).map_err(|fault| device.error(fault))?);
         let (open, closed, last_wait) = Default::default();
-        Ok(Self { device, stream, open, closed, retired: 0, in_flight: 0, last_wait })
+        Ok(Self {
+            device,
+            stream,
+            open,
+            closed,
+            retired: 0,
+            in_flight: 0,
+            last_wait,
+            launch_limit: LaunchLimit::NONE,
+        })
     }
 
     /// Calls the stream for something that enqueues no work.
@@ -85,11 +102,22 @@ impl Submitter {
         self.in_flight += commands;
         self.open.commands += commands;
         self.open.kept.push(kept);
+        self.open.began.get_or_insert_with(Instant::now);
         let result = self.call(enqueue)?;
         if self.open.commands >= BATCH {
             self.mark()?;
         }
         Ok(result)
+    }
+
+    /// Counts the blocks of the launches that are submitted next.
+    pub fn count_blocks(&mut self, launches: &[Launch]) {
+        self.open.blocks += launches.iter().map(|launch| u64::from(launch.0.blocks)).sum::<u64>();
+    }
+
+    /// Notes that the command that is submitted next waits for another queue.
+    pub fn note_following(&mut self) {
+        self.open.follows = true;
     }
 
     /// The end of the work so far.
@@ -129,7 +157,10 @@ impl Submitter {
         let (batch, marker) = self.closed.front().expect("work beyond the open batch is in flight");
         let behind = self.in_flight - batch.commands;
         let expected = (behind >= 2 * BATCH).then_some(self.last_wait);
-        let waited = self.sleep_until(marker.as_ref(), expected)?;
+        let (waited, last_nap) = self.sleep_until(marker.as_ref(), expected)?;
+        if let Batch { blocks: blocks @ 1.., follows: false, began: Some(began), .. } = *batch {
+            self.launch_limit.observe(blocks, [waited - last_nap, began.elapsed()]);
+        }
         self.last_wait = expected.map_or(Duration::ZERO, |_| waited);
         let call = self.device.driver_call("freeing an event");
         self.closed.pop_front();
@@ -142,28 +173,28 @@ impl Submitter {
         Ok(())
     }
 
-    /// Returns how long it slept. `expected` is as for [`nap`].
+    /// Returns how long it slept in all, and in its last nap. `expected` is as for [`nap`].
     fn sleep_until(
         &self,
         marker: &dyn Marker,
         expected: Option<Duration>,
-    ) -> Result<Duration, Error> {
+    ) -> Result<(Duration, Duration), Error> {
         let device = self.device;
         let (_call, start) = (device.driver_call("waiting for work"), Instant::now());
         // The deadline counts naps, not the clock, which runs on while a process is suspended.
-        let mut slept = Duration::ZERO;
+        let (mut slept, mut last_nap) = (Duration::ZERO, Duration::ZERO);
         loop {
             device.check()?;
             if marker.is_reached().map_err(|fault| device.fail(device.error(fault)))? {
-                return Ok(slept);
+                return Ok((slept, last_nap));
             }
             if slept >= device.deadline {
                 let (name, seconds) = (device.info.to_string(), device.deadline.as_secs());
                 return Err(device.fail(Error::Unresponsive { device: name, seconds }));
             }
-            let nap = nap(start.elapsed(), expected);
-            thread::sleep(nap);
-            slept += nap;
+            last_nap = nap(start.elapsed(), expected);
+            thread::sleep(last_nap);
+            slept += last_nap;
         }
     }
 }

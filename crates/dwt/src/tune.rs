@@ -88,8 +88,7 @@ pub fn tune_into(
     // Minutes of work must not end in finding that they cannot be kept.
     Timings::add(&file, &[])?;
 
-    let squarings = (round_seconds / first_choice.estimated_seconds()) as u64;
-    let mut stopwatch = Stopwatch { squarings: squarings.max(LEAST_SQUARINGS), residue: None };
+    let mut stopwatch = Stopwatch::new(&first_choice, round_seconds);
     let seconds = stopwatch.time(&first_choice)?;
     let _ = report(&Trial { plan: first_choice.clone(), outcome: Ok(seconds) });
     let first_choice = (first_choice, seconds);
@@ -159,6 +158,17 @@ pub fn variants(plan: &Plan) -> Vec<Plan> {
         .collect()
 }
 
+impl Plan {
+    /// The measured time of one squaring of the whole batch, on this plan or the one that it
+    /// [falls back on](MersenneRing::open). It is the least of three rounds, of about 0.1 s each.
+    ///
+    /// # Errors
+    /// A failure of the device, or a wrong answer from it.
+    pub fn measured_seconds(&self) -> Result<f64, Error> {
+        Stopwatch::new(self, ROUND_SECONDS).time_ring(MersenneRing::open(self.clone())?)
+    }
+}
+
 /// Times plans on the same squarings.
 struct Stopwatch {
     squarings: u64,
@@ -167,12 +177,26 @@ struct Stopwatch {
 }
 
 impl Stopwatch {
+    fn new(plan: &Plan, round_seconds: f64) -> Self {
+        Self { squarings: (round_seconds / plan.estimated_seconds()) as u64, residue: None }
+    }
+
     fn time(&mut self, plan: &Plan) -> Result<f64, Error> {
-        let mut ring = MersenneRing::with_plan(plan.clone())?;
+        self.time_ring(MersenneRing::with_plan(plan.clone())?)
+    }
+
+    fn time_ring(&mut self, mut ring: MersenneRing) -> Result<f64, Error> {
+        let plan = ring.plan().clone();
         let x = ring.register()?;
         // A residue full of digits draws the power that a test does.
         ring.write(x, &UBig::from(3_u8))?;
-        ring.square(x, u64::from(plan.modulus().bits().ilog2()) + 2)?;
+        let (start, filling) = (Instant::now(), u64::from(plan.modulus().bits().ilog2()) + 2);
+        ring.square(x, filling)?;
+        if self.residue.is_none() {
+            // An unknown card may be far slower than its estimate.
+            let bearable = 10.0 * ROUND_SECONDS * filling as f64 / start.elapsed().as_secs_f64();
+            self.squarings = self.squarings.min(bearable as u64).max(LEAST_SQUARINGS);
+        }
         let mut least = f64::INFINITY;
         for _ in 0..ROUNDS {
             let start = Instant::now();

@@ -93,11 +93,10 @@ pub(crate) fn estimated_rate(device: &Device) -> f64 {
         Device::Gpu(gpu) => {
             let per_cycle = match gpu.fp64 {
                 _ if gpu.is_processor => 0.01,
-                Fp64::Fast => 0.6,
-                Fp64::Slow | Fp64::Absent => 0.25,
+                Fp64::Fast if gpu.architecture.fp64_lanes >= gpu.architecture.lanes / 2 => 0.6,
+                _ => 0.25 / gpu.architecture.integer_slowdown(),
             };
-            // Some drivers give no clock rate.
-            f64::from(gpu.compute_units) * f64::from(gpu.clock_mhz.max(1000)) * 1e6 * per_cycle
+            gpu.unit_cycles_per_second() * per_cycle
         }
     }
 }

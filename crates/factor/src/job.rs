@@ -8,13 +8,14 @@ use std::{fmt, slice};
 
 use residuum_device::Device;
 use residuum_job::{
-    self as job, Format, Progress, Result, Retention, Run, Shard, Status, Watcher, gather_shards,
+    self as job, Format, Progress, Result, Retention, Run, Shard, Status, Trial, Watcher,
+    gather_shards,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::run::search_on;
-use crate::{Error, Method, Search, Settings, Tally};
+use crate::run::{needs_kernel, search_on};
+use crate::{Error, Method, Search, Settings, Tally, backend, member};
 
 /// A search, or one shard of it, that saves as it goes.
 ///
@@ -163,6 +164,14 @@ impl job::Job for Job {
     fn estimate(&self, devices: &[Device]) -> Result<f64> {
         let members = devices.iter().flat_map(Device::members);
         Ok(members.map(|device| self.part.estimated_seconds(&device).recip()).sum::<f64>().recip())
+    }
+
+    fn trial(&self) -> Option<Trial<'_>> {
+        let level =
+            self.part.levels().max_by_key(|level| level.class_length()).filter(needs_kernel)?;
+        Some(Trial::new(format!("trial factoring at {} bits", level.bits), move |device| {
+            Ok(backend::estimated_rate(device) / member::measured_rate(device, &level)?)
+        }))
     }
 
     fn start(&self, _: &[Device]) -> Result<Tally> {

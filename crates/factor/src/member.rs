@@ -95,6 +95,20 @@ impl<'a> Member<'a> {
     }
 }
 
+/// The candidates a second of a device's fastest kernel for a level.
+pub(crate) fn measured_rate(device: &Device, level: &Level) -> Result<f64> {
+    let mut member = Member::new(device, open(device, false)?, None)?;
+    loop {
+        let Trial { ranking, failed } = member.try_kernels(level, true)?;
+        failed.into_iter().for_each(|(method, error)| member.drop_method(method, error));
+        if let Some((kernel, _)) = ranking.first() {
+            // A processor's threads would each do as much, but a card's queues share the card.
+            let threads = if let Device::Cpu(cpu) = device { cpu.threads } else { 1 };
+            return Ok(speed(kernel, level)?.max(speed(kernel, level)?) * threads as f64);
+        }
+    }
+}
+
 /// Whether another kernel may fare better.
 fn is_kernels_own(error: &Error) -> bool {
     use residuum_device::Error::{Compile, Unsupported};

@@ -70,7 +70,7 @@ pub(crate) fn search_on(
     runner.run(&mut in_parallel(devices, open).into_iter().collect::<Result<Vec<_>>>()?)
 }
 
-fn needs_kernel(level: &Level) -> bool {
+pub(crate) fn needs_kernel(level: &Level) -> bool {
     level.bits >= MIN_KERNEL_BITS && level.class_length() >= MIN_KERNEL_BATCH.into()
 }
 

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::{
     Checkpointer, Folder, Format, Progress, Reporter, Result, Retention, Settings, Shard, Status,
-    Watcher,
+    Trial, Watcher,
 };
 
 /// Long work that can be stopped, saved and continued. It displays as its name for people.
@@ -49,6 +49,11 @@ pub trait Job: Clone + Display + Send + 'static {
     /// About how many seconds all of it takes on these devices together, or why they cannot do it.
     /// It opens and allocates nothing.
     fn estimate(&self, devices: &[Device]) -> Result<f64>;
+
+    /// How to time a device for this job. Without that, estimates alone choose the device.
+    fn trial(&self) -> Option<Trial<'_>> {
+        None
+    }
 
     /// The answer, if an earlier run recorded it in a file of the job's own.
     fn recall(

@@ -6,6 +6,7 @@
 //! | Module | Holds |
 //! |---|---|
 //! | `job`, `runner` | What a job must say, and all that is done for it |
+//! | `choice` | Which device a job gets |
 //! | `checkpointer` | When to save, and which state to fall back on |
 //! | `store`, [`files`] | The locked folder, its file format, and durable changes to files |
 //! | `progress`, `reporter`, `status` | Progress for the watcher and for other processes |
@@ -13,6 +14,7 @@
 
 mod background;
 mod checkpointer;
+mod choice;
 mod error;
 pub mod files;
 mod job;
@@ -35,13 +37,14 @@ mod windows;
 
 pub use background::Background;
 pub use checkpointer::{Checkpointer, save_verified};
+pub use choice::{Trial, fastest_device, fastest_in_trial};
 pub use error::{Error, ErrorKind, Result};
 pub use job::{Job, Run};
 pub use progress::{Iterations, Progress, RoughTime, Silent, Speed, Watcher};
 pub use redundant::{Checksummed, Redundant};
 pub use reporter::{RecentSpeed, Reporter};
 pub use residuum_device::{Classify, ErrorClass};
-pub use runner::{fastest_device, run};
+pub use runner::run;
 pub use settings::{Load, Settings};
 pub use shard::{Shard, gather_shards};
 pub use status::{Status, publishing_interval};

@@ -1,10 +1,9 @@
 //! Runs any job: from whatever its folder holds to its answer.
 
 use std::io::ErrorKind;
-use std::slice;
 use std::sync::Arc;
 
-use residuum_device::{Device, fastest};
+use residuum_device::Device;
 
 use crate::status::Publisher;
 use crate::{
@@ -70,22 +69,6 @@ pub fn run<J: Job>(
         }
         _ => error,
     })
-}
-
-/// The device expected to finish a job first. The watcher hears of each card that is left out.
-///
-/// Short work stays on the CPU, and then no driver is loaded. `threads` is as for [`Device::cpu`].
-/// If no device can do the work, the error is the CPU's.
-pub fn fastest_device(
-    estimate: impl Fn(&[Device]) -> Result<f64>,
-    threads: Option<usize>,
-    watcher: &dyn Watcher,
-) -> Result<Device> {
-    fastest(
-        |device| estimate(slice::from_ref(device)),
-        threads,
-        |device, reason| watcher.note(format_args!("passed over {device}: {reason}")),
-    )
 }
 
 /// Claims the folder now, so that a long run learns at once if it cannot save.

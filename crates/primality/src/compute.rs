@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use residuum_device::Device;
 use residuum_dwt::Operands;
-use residuum_job::{ErrorClass, Folder, Format, Progress, Retention, Run, Status, Watcher};
+use residuum_job::{ErrorClass, Folder, Format, Progress, Retention, Run, Status, Trial, Watcher};
 use serde_json::{Value, json};
 
 use crate::chain::{self, State};
@@ -62,6 +62,10 @@ impl residuum_job::Job for Job {
             Workload { operands: Operands::Any, ..self.workload() }.estimate(devices)?;
         }
         Ok(seconds)
+    }
+
+    fn trial(&self) -> Option<Trial<'_>> {
+        Some(self.workload().trial())
     }
 
     fn recall(&self, folder: &Arc<Folder>, watcher: &dyn Watcher) -> Result<Option<Finished>> {

@@ -8,6 +8,7 @@ use dashu_int::fast_div::ConstDivisor;
 use dashu_int::ops::BitTest;
 use residuum_device::Device;
 use residuum_dwt::{Engine, MAX_EXPONENT, Operands, Plan, RingOptions};
+use residuum_job::Trial;
 use serde::{Deserialize, Serialize};
 use sha3::{Digest, Sha3_256};
 
@@ -51,6 +52,18 @@ impl Workload {
     /// they cannot do it. Opens and allocates nothing.
     pub fn estimate(&self, devices: &[Device]) -> crate::Result<f64> {
         Ok(self.plan(devices)?.estimated_seconds() * self.iterations as f64)
+    }
+
+    /// A few squarings, which stand for those of any exponent of as many bits.
+    pub fn trial(self) -> Trial<'static> {
+        let engine = self.engine.map_or_else(String::new, |engine| format!(" by {engine}"));
+        let kind = if self.operands == Operands::Any { "proved " } else { "" };
+        let name =
+            format!("{kind}squarings{engine} for exponents from 2^{}", self.exponent.ilog2());
+        Trial::new(name, move |device| {
+            let plan = self.plan(std::slice::from_ref(device))?;
+            Ok(plan.measured_seconds()? / plan.estimated_seconds())
+        })
     }
 
     /// The plan for the work on these devices.

@@ -60,7 +60,7 @@ impl DeviceRing {
             Device::Gpu(_) => 0,
         };
         check_room((on_host + host_copy_bytes(plan.modulus().bits())) as usize)?;
-        let ring = MersenneRing::with_plan(plan)?;
+        let ring = MersenneRing::open(plan)?;
         Ok(Box::new(Self { ring, workload: *workload, registers: [None; 4] }))
     }
 

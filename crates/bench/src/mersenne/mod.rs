@@ -7,7 +7,7 @@ mod sweep;
 
 use residuum_device::Device;
 use residuum_dwt::{Engine, Plan};
-use residuum_primality::Probe;
+use residuum_primality::{Probe, Workload};
 
 pub use self::curve::iterations;
 pub use self::ring::ring;
@@ -28,7 +28,8 @@ impl<'a> Setup<'a> {
     fn new(settings: &'a Settings, engine: Option<Engine>, exponent: u64) -> Result<Self> {
         let seconds =
             |device: &_| Ok(plan(device, engine, exponent)?.estimated_seconds() * exponent as f64);
-        Ok(Self { bench: Bench::on_fastest(settings, seconds)?, engine })
+        let trial = workload(engine, exponent)?.trial();
+        Ok(Self { bench: Bench::on_fastest(settings, Some(trial), seconds)?, engine })
     }
 
     fn plan(&self, exponent: u64) -> Result<Plan> {
@@ -37,8 +38,12 @@ impl<'a> Setup<'a> {
 }
 
 /// The plan that a test of `exponent` would get.
-fn plan(device: &Device, engine: Option<Engine>, exponent: u64) -> Result<Plan> {
+pub fn plan(device: &Device, engine: Option<Engine>, exponent: u64) -> Result<Plan> {
+    workload(engine, exponent)?.plan(std::slice::from_ref(device))
+}
+
+fn workload(engine: Option<Engine>, exponent: u64) -> Result<Workload> {
     let mut probe = Probe::prp(exponent, 1)?;
     probe.options.engine = engine;
-    probe.workload().plan(std::slice::from_ref(device))
+    Ok(probe.workload())
 }

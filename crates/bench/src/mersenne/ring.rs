@@ -34,7 +34,7 @@ pub fn ring(
     squarings.take_turn(1)?;
     let Measured { plan, planning, start_up, timing, memory_bytes } = squarings.check()?;
 
-    let (ring, restart) = bench.stopwatch.time(|| Ok(MersenneRing::with_plan(plan.clone())?))?;
+    let (ring, restart) = bench.stopwatch.time(|| Ok(MersenneRing::open(plan.clone())?))?;
     let mut operations = Operations::new(bench, ring)?;
     let once = |seconds| Timing { seconds, batch: 1, repeats: 1 };
     let mut table = Table::default();
@@ -189,7 +189,7 @@ impl<'a> Operations<'a> {
     /// Member i holds the value shifted by i bits, and is checked against the ring of one residue.
     fn batch(&mut self, plan: Plan) -> Result<Timing> {
         let (members, exponent) = (plan.batch(), plan.modulus().bits());
-        let mut ring = MersenneRing::with_plan(plan)?;
+        let mut ring = MersenneRing::open(plan)?;
         let (x, mut total, mut shift) = (ring.register()?, 0, 1);
         (0..members)
             .try_for_each(|member| ring.write_member(x, member, &(&self.value << member)))?;

@@ -43,7 +43,7 @@ impl<'a> Squarings<'a> {
     pub fn open(setup: &'a Setup, exponent: u64) -> Result<Self> {
         let (bench, stopwatch) = (&setup.bench, &setup.bench.stopwatch);
         let (plan, planning) = stopwatch.time(|| setup.plan(exponent))?;
-        let (mut ring, start_up) = stopwatch.time(|| Ok(MersenneRing::with_plan(plan.clone())?))?;
+        let (mut ring, start_up) = stopwatch.time(|| Ok(MersenneRing::open(plan.clone())?))?;
         let (residue, product, first) = (ring.register()?, ring.register()?, ring.register()?);
 
         ring.write(residue, &UBig::from(PRP_BASE))?;

@@ -7,7 +7,7 @@ use cudarc::driver::sys::{self, CUdevice_attribute, CUdevice_attribute::*};
 
 use super::OLDEST_VERSION;
 use crate::error::Fault;
-use crate::{Api, Discovery, Fp64, GpuInfo, PciAddress, Vendor};
+use crate::{Api, Architecture, Discovery, Fp64, GpuInfo, PciAddress, Vendor};
 
 pub(super) fn discover() -> Discovery {
     let mut found = Discovery::default();
@@ -96,6 +96,13 @@ impl Card {
         })
     }
 
+    /// The bus moves data twice in a cycle of the clock that the driver gives.
+    fn memory_gb_per_second(&self) -> Option<u32> {
+        let kilohertz = u64::from(self.get(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE).ok()?);
+        let bits = u64::from(self.get(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH).ok()?);
+        Some((2 * kilohertz * bits / 8_000_000) as u32).filter(|&speed| speed > 0)
+    }
+
     fn describe(&self, index: usize, driver: &str) -> Result<GpuInfo, Fault> {
         let (mut name, mut memory, mut uuid) = ([0u8; 256], 0, sys::CUuuid { bytes: [0; 16] });
         // SAFETY: the pointers are to locals, and the name's length is passed with it.
@@ -108,6 +115,7 @@ impl Card {
         let shared_by_default = self.get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?;
         let shared_on_request = self.get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?;
         let slowdown = self.get(CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO)?;
+        let fp64 = if slowdown <= 4 { Fp64::Fast } else { Fp64::Slow };
         Ok(GpuInfo {
             api: Api::Cuda,
             index,
@@ -118,6 +126,8 @@ impl Card {
             is_processor: false,
             memory_bytes: memory as u64,
             max_buffer_bytes: memory as u64,
+            memory_gb_per_second: self.memory_gb_per_second(),
+            architecture: Architecture::nvidia(self.architecture()?, fp64),
             compute_units: self.get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
             clock_mhz: self.get(CU_DEVICE_ATTRIBUTE_CLOCK_RATE)? / 1000,
             max_threads: self.get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
@@ -125,7 +135,7 @@ impl Card {
             shared_bytes_per_unit: self
                 .get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)?,
             l2_bytes: self.get(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?.into(),
-            fp64: if slowdown <= 4 { Fp64::Fast } else { Fp64::Slow },
+            fp64,
             uuid: Some(bytemuck::cast(uuid.bytes)),
             pci_address: self.pci_address().ok(),
             context: 0,

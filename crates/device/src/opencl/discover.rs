@@ -2,19 +2,23 @@
 
 use std::sync::OnceLock;
 
-use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, Device};
+use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, Device};
 use opencl3::error_codes::{CL_PLATFORM_NOT_FOUND_KHR, ClError, DLOPEN_RUNTIME_LOAD_FAILED};
 use opencl3::platform::{Platform, get_platforms};
 use opencl3::types::cl_device_info;
 
 use super::During;
+use crate::architecture::Family;
 use crate::error::Fault;
-use crate::{Api, Discovery, Fp64, GpuInfo, PciAddress, Vendor};
+use crate::{Api, Architecture, Discovery, Fp64, GpuInfo, PciAddress, Vendor};
 
 // Queries of `cl_khr_pci_bus_info` and `cl_amd_device_attribute_query`. They are read as bytes,
 // because the wrappers for them panic on an answer of another size.
 const PCI_BUS_INFO_KHR: cl_device_info = 0x410F;
 const TOPOLOGY_AMD: cl_device_info = 0x4037;
+
+/// The PCI vendor of Direct3D's software renderer.
+const MICROSOFT: u32 = 0x1414;
 
 /// The descriptions, and the devices in the same order.
 pub(super) fn found() -> &'static (Discovery, Vec<Device>) {
@@ -40,8 +44,8 @@ fn search() -> (Discovery, Vec<Device>) {
     if usable.is_empty() && problems.is_empty() {
         problems.push("OpenCL: no driver lists a device".to_owned());
     }
-    // Cards come first, so that `opencl:0` is one whenever there is one.
-    usable.sort_by_key(|(gpu, _)| gpu.is_processor);
+    // Cards come first, so that `opencl:0` is one whenever there is one, with its own driver.
+    usable.sort_by_key(|(gpu, _)| (gpu.is_processor, gpu.is_on_direct3d()));
     let numbered = usable.into_iter().enumerate();
     let (gpus, devices) = numbered.map(|(index, (gpu, id))| (GpuInfo { index, ..gpu }, id)).unzip();
     (Discovery { gpus, problems }, devices)
@@ -80,22 +84,11 @@ pub(super) fn architecture(device: Device) -> Option<u32> {
     )
 }
 
-/// The shared memory of a multiprocessor, which OpenCL does not tell. From the table of compute
-/// capabilities in the CUDA Programming Guide; one that is not listed there gets the least.
-fn shared_bytes_of_unit(architecture: u32) -> u32 {
-    let kibibytes = match architecture {
-        ..50 => 48,
-        52 | 61 | 70 | 72 => 96,
-        80 | 87 => 164,
-        86 | 89 | 120 | 121 => 100,
-        90 | 100 | 103 | 110 => 228,
-        _ => 64,
-    };
-    kibibytes << 10
-}
-
 fn describe(platform: &Platform, device: Device) -> Result<GpuInfo, ClError> {
-    let is_processor = device.dev_type()? & CL_DEVICE_TYPE_CPU != 0;
+    // Intel's runtime for processors brings an FPGA emulator, and Windows a software renderer.
+    let is_processor = device.dev_type()? & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU)
+        != CL_DEVICE_TYPE_GPU
+        || device.vendor_id()? == MICROSOFT;
     let vendor =
         if is_processor { Vendor::Other } else { vendor(device.vendor_id()?, &device.vendor()?) };
     // AMD's driver gives the chip as the name, and the product apart.
@@ -105,17 +98,17 @@ fn describe(platform: &Platform, device: Device) -> Result<GpuInfo, ClError> {
         None | Some("") => chip,
         Some(board) => format!("{board} {chip}"),
     };
-    let fp64 = if device.double_fp_config().unwrap_or(0) == 0 {
-        Fp64::Absent
-    } else if is_processor || has_fast_fp64(vendor, &name, architecture(device)) {
-        Fp64::Fast
-    } else {
-        Fp64::Slow
+    let has_fp64 = device.double_fp_config().unwrap_or(0) != 0;
+    let has_version = has_extension(device, "cl_intel_device_attribute_query");
+    let family = Family {
+        capability: architecture(device),
+        ip_version: has_version.then(|| device.device_ip_version_intel().ok()).flatten(),
+        is_integrated: device.host_unified_memory().unwrap_or(false),
     };
     let shared_bytes = u32::try_from(device.local_mem_size()?).unwrap_or(u32::MAX);
     // Other makers' UUIDs can be the same for every card of a model.
     let has_uuid = vendor == Vendor::Nvidia && has_extension(device, "cl_khr_device_uuid");
-    Ok(GpuInfo {
+    let reported = GpuInfo {
         api: Api::OpenCl,
         index: 0,
         identifier: String::new(),
@@ -125,21 +118,21 @@ fn describe(platform: &Platform, device: Device) -> Result<GpuInfo, ClError> {
         is_processor,
         memory_bytes: device.global_mem_size()?,
         max_buffer_bytes: device.max_mem_alloc_size()?,
+        memory_gb_per_second: None,
+        architecture: Architecture::H100,
         compute_units: device.max_compute_units()?,
         clock_mhz: device.max_clock_frequency()?,
         max_threads: u32::try_from(device.max_work_group_size()?).unwrap_or(u32::MAX),
         shared_bytes,
-        shared_bytes_per_unit: device
-            .local_mem_size_per_compute_unit_amd()
-            .unwrap_or_else(|_| architecture(device).map_or(0, shared_bytes_of_unit))
-            .max(shared_bytes),
+        shared_bytes_per_unit: device.local_mem_size_per_compute_unit_amd().unwrap_or(0),
         l2_bytes: device.global_mem_cache_size()?,
-        fp64,
+        fp64: if has_fp64 { Fp64::Slow } else { Fp64::Absent },
         uuid: has_uuid.then(|| device.uuid_khr().ok()).flatten(),
         pci_address: pci_address(device),
         context: 0,
         partners: Vec::new(),
-    })
+    };
+    Ok(reported.corrected(family))
 }
 
 /// By the PCI vendor's number, which Apple's driver does not give.
@@ -152,19 +145,6 @@ fn vendor(id: u32, name: &str) -> Vendor {
         _ if name.starts_with("Intel") => Vendor::Intel,
         _ if name.starts_with("Apple") => Vendor::Apple,
         _ => Vendor::Other,
-    }
-}
-
-/// OpenCL has no query for this. Fast cards are few, so an unknown one counts as slow.
-fn has_fast_fp64(vendor: Vendor, name: &str, architecture: Option<u32>) -> bool {
-    let is_among = |models: &[&str]| models.iter().any(|model| name.contains(model));
-    match vendor {
-        // P100, V100, A100, H100 and B200, with their relatives.
-        Vendor::Nvidia => matches!(architecture, Some(60 | 70 | 80 | 90 | 100)),
-        // Radeon VII and the Instinct line.
-        Vendor::Amd => is_among(&["gfx906", "gfx908", "gfx90a", "gfx94", "gfx950", "Radeon VII"]),
-        Vendor::Intel => is_among(&["Data Center GPU Max"]),
-        Vendor::Apple | Vendor::Other => false,
     }
 }
 

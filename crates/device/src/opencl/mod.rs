@@ -121,6 +121,15 @@ impl Context {
         let entry =
             opencl3::kernel::Kernel::create(program, kernel.name()).during("clCreateKernel")?;
         let threads = kernel.threads() as usize;
+        // NVIDIA's driver can answer 256 for a kernel that it then runs with more.
+        if let Ok(most) = entry.get_work_group_size(device)
+            && most < threads
+            && !is_nvidias(&self.info, self.device)
+        {
+            let reason =
+                format!("as compiled it can have {most} threads a block, and needs {threads}");
+            return Err(Fault::Driver(reason));
+        }
         Ok(Box::new(Function { kernel: Mutex::new((entry, Weak::new())), threads }))
     }
 }

@@ -102,7 +102,9 @@ impl Queue {
     pub fn follow(&self, other: &Self) -> Result<(), Error> {
         self.device.check_reaches(other.device)?;
         let Some(marker) = other.submitter.lock().end_marker()? else { return Ok(()) };
-        self.submitter.lock().submit(1, marker.clone(), |stream| stream.follow(marker.as_ref()))
+        let mut submitter = self.submitter.lock();
+        submitter.note_following();
+        submitter.submit(1, marker.clone(), |stream| stream.follow(marker.as_ref()))
     }
 
     /// The region in bytes, if it has `len` elements and lies within the buffer.

@@ -8,7 +8,8 @@ use residuum_lanes::record::Kernel;
 use super::*;
 use crate::backend::{Context, Keep, Object, Timer};
 use crate::open_gpu::Resource;
-use crate::{Api, Fp64, GpuInfo, Launch, Queue, Region, Vendor, program};
+use crate::testing::cards;
+use crate::{GpuInfo, Launch, Queue, Region, program};
 
 /// A card that finishes work only when asked about it, so that the host is always ahead.
 #[derive(Default)]
@@ -18,6 +19,8 @@ struct State {
     /// The commands still to run each time that the host looked.
     backlogs: Vec<usize>,
     hangs: bool,
+    /// The looks that find it busy.
+    busy_looks: u32,
     crashes: bool,
     freed: usize,
     /// Whether its driver spins in a transfer, and the commands that it has spun through.
@@ -121,43 +124,40 @@ impl Marker for (Card, usize) {
         if state.crashes {
             return Err(Fault::Driver("illegal address".to_owned()));
         }
-        if !state.hangs {
+        state.busy_looks = state.busy_looks.saturating_sub(1);
+        if !state.hangs && state.busy_looks == 0 {
             state.done = self.1;
             let backlog = state.enqueued - state.done;
             state.backlogs.push(backlog);
         }
-        Ok(!state.hangs)
+        Ok(state.done >= self.1)
     }
 }
 
 /// A queue on a new card, and a launch for it.
 fn open() -> (Card, Queue, Launch) {
-    let info = GpuInfo {
-        api: Api::Cuda,
-        index: 3,
-        identifier: "cuda-pretended".to_owned(),
-        name: "Pretended".to_owned(),
-        vendor: Vendor::Other,
-        driver: String::new(),
-        is_processor: false,
-        memory_bytes: 1000,
-        max_buffer_bytes: 1000,
-        compute_units: 1,
-        clock_mhz: 1,
-        max_threads: 1,
-        shared_bytes: 0,
-        shared_bytes_per_unit: 0,
-        l2_bytes: 0,
-        fp64: Fp64::Absent,
-        uuid: None,
-        pci_address: None,
-        context: 0,
-        partners: Vec::new(),
-    };
+    open_for(Duration::from_millis(5))
+}
+
+fn open_for(deadline: Duration) -> (Card, Queue, Launch) {
+    let (identifier, name) = ("cuda-pretended".to_owned(), "Pretended".to_owned());
+    let info = GpuInfo { index: 3, identifier, name, compute_units: 1, ..cards::data_centre() };
     let card = Card::default();
-    let device = OpenGpu::new(info, "pretended", Box::new(card.clone()), Duration::from_millis(5));
+    let device = OpenGpu::new(info, "pretended", Box::new(card.clone()), deadline);
     let programs = program::compile_all(device, &[Kernel::record("idle", 1, 1, |_| ())], None);
     (card, Queue::on(device).unwrap(), Launch::new(&programs.unwrap()[0], 1, &[]))
+}
+
+#[test]
+fn a_card_that_proves_slow_gets_short_launches() {
+    let (card, queue, launch) = open_for(Duration::from_secs(60));
+    let launches = [Launch::new(&launch.0.program, 40, &[])];
+    for (busy_looks, is_cut) in [(0, false), (100, true)] {
+        card.0.lock().busy_looks = busy_looks;
+        queue.run(&launches).and_then(|()| queue.finish()).unwrap();
+        // A hundred naps, each an eighth of the wait so far or 2 ms, come to over 80 ms.
+        assert_eq!(queue.launch_blocks(40) <= 4, is_cut);
+    }
 }
 
 #[test]

@@ -130,7 +130,7 @@ impl Plan {
         Ok(residuum_device::check_room(residues * (self.encoding.modulus.bits() / 8) as usize)?)
     }
 
-    fn has_room_for(&self, registers: usize) -> bool {
+    pub(crate) fn has_room_for(&self, registers: usize) -> bool {
         self.memory_bytes(registers) <= self.device.memory_bytes()
     }
 

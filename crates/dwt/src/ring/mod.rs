@@ -1,6 +1,7 @@
 //! Residues on a device, with the round-off of every product checked and the product redone if need
 //! be.
 
+mod fallback;
 pub mod known_answer;
 mod list;
 mod recovery;
@@ -10,6 +11,7 @@ use dashu_int::UBig;
 use dashu_int::ops::BitTest;
 use residuum_device::Device;
 
+use self::fallback::Check;
 use self::list::List;
 pub use self::list::Operation;
 pub use self::recovery::Recovery;
@@ -46,6 +48,8 @@ const GROSS_ROUNDOFF: f64 = 0.49;
 pub struct MersenneRing {
     slots: Slots,
     recoveries: Vec<Recovery>,
+    /// Whether another plan may replace one whose kernels fail.
+    falls_back: bool,
 }
 
 impl MersenneRing {
@@ -54,15 +58,28 @@ impl MersenneRing {
     /// # Errors
     /// An error of [`Plan::choose`], a failure of the device, or a wrong answer from it.
     pub fn new(device: &Device, exponent: u64, options: &RingOptions) -> Result<Self, Error> {
-        Self::with_plan(Plan::choose(device, exponent, options)?)
+        Self::open(Plan::choose(device, exponent, options)?)
     }
 
-    /// Opens and checks a ring on a plan that was chosen before.
+    /// Opens and checks a ring on a plan that was chosen before. If a GPU's compiler fails on it,
+    /// the ring takes another, and [tells](Self::take_recoveries) of that.
+    ///
+    /// # Errors
+    /// A failure of the device, or a wrong answer from every plan that was tried.
+    pub fn open(plan: Plan) -> Result<Self, Error> {
+        let mut recoveries = Vec::new();
+        let (plan, backend) =
+            fallback::open(plan, known_answer::SLOTS, Check::Plain, &mut recoveries)?;
+        Ok(Self { slots: Slots::new(plan, backend), recoveries, falls_back: true })
+    }
+
+    /// Opens and checks a ring on this very plan.
     ///
     /// # Errors
     /// A failure of the device, or a wrong answer from it.
     pub fn with_plan(plan: Plan) -> Result<Self, Error> {
-        Ok(Self { slots: Slots::open(plan)?, recoveries: Vec::new() })
+        let backend = known_answer::open_checked(&plan)?;
+        Ok(Self { slots: Slots::new(plan, backend), recoveries: Vec::new(), falls_back: false })
     }
 
     /// The exponent p.
@@ -193,8 +210,21 @@ impl MersenneRing {
     /// registers are then as they were after some first part of the operations.
     pub fn run(&mut self, mut operations: &[Operation]) -> Result<(), Error> {
         while !operations.is_empty() {
-            let done =
-                self.checked(|slots| slots.check_fully().and_then(|()| run(slots, operations)))?;
+            let attempt =
+                |slots: &mut Slots| slots.check_fully().and_then(|()| run(slots, operations));
+            let done = match self.checked(attempt) {
+                Err(error) if self.falls_back && fallback::may_help(self.plan(), &error) => {
+                    let told = self.recoveries.len();
+                    self.move_to(self.plan().clone(), Check::Every)?;
+                    // The same plan has passed this time, which points to the hardware.
+                    if self.recoveries.len() == told {
+                        let (fault, plan) = (error.to_string(), format!("{:#}", self.plan()));
+                        self.recoveries.push(Recovery::FellBack { fault, plan });
+                    }
+                    self.checked(attempt)?
+                }
+                ended => ended?,
+            };
             operations = &operations[done..];
         }
         Ok(())
@@ -269,7 +299,19 @@ impl MersenneRing {
             device: self.device().label(),
             plan: self.plan().to_string(),
         })?;
-        let transformed = self.slots.reopen(plan)?;
+        // Another engine's shortest plan would be no safer.
+        let options = RingOptions { engine: Some(plan.engine()), ..plan.options };
+        self.move_to(Plan { options, ..plan }, Check::Plain)
+    }
+
+    /// Moves every register to `plan`, or to the plan that it falls back on.
+    fn move_to(&mut self, plan: Plan, check: Check) -> Result<(), Error> {
+        let slots = self.slots.count;
+        let transformed = self.slots.reopen(|| match self.falls_back {
+            true => fallback::open(plan, slots, check, &mut self.recoveries),
+            false => known_answer::open_checked(&plan).map(|backend| (plan, backend)),
+        })?;
+        self.slots.is_fully_checked = check == Check::Every;
         self.run(&transformed.into_iter().map(Operation::Transform).collect::<Vec<_>>())
     }
 

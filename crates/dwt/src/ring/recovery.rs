@@ -23,11 +23,19 @@ pub enum Recovery {
     /// wait.
     #[error("a block waited too long for its carries; carrying in two kernels for a while")]
     Unfused,
+    /// A plan's kernels did not compile or gave a wrong known answer, and another plan took its place.
+    #[error("going on with {plan}, because {fault}")]
+    FellBack {
+        /// What went wrong, in this run or an earlier one.
+        fault: String,
+        /// The plan in use. If it is the one that failed, it passed when tried again.
+        plan: String,
+    },
 }
 
 impl Recovery {
     /// Whether a product failed its round-off check.
     pub fn is_roundoff(&self) -> bool {
-        *self != Self::Unfused
+        matches!(self, Self::Repeated { .. } | Self::Replanned { .. })
     }
 }

@@ -26,13 +26,14 @@ pub(super) struct Slots {
     pub transformed: BTreeSet<usize>,
     most_transformed: usize,
     /// Whether the plan has given the known answer of every instruction.
-    is_fully_checked: bool,
+    pub is_fully_checked: bool,
 }
 
 impl Slots {
-    pub fn open(plan: Plan) -> Result<Self, Error> {
-        Ok(Self {
-            backend: Some(known_answer::open_checked(&plan)?),
+    /// Takes a back end that has the slots of its known answer.
+    pub fn new(plan: Plan, backend: Box<dyn Backend>) -> Self {
+        Self {
+            backend: Some(backend),
             plan,
             count: known_answer::SLOTS,
             registers: Vec::new(),
@@ -40,7 +41,7 @@ impl Slots {
             transformed: BTreeSet::new(),
             most_transformed: 0,
             is_fully_checked: false,
-        })
+        }
     }
 
     pub fn backend(&mut self) -> Result<&mut dyn Backend, Error> {
@@ -109,19 +110,22 @@ impl Slots {
         Ok(())
     }
 
-    /// Moves every register to another plan, by way of the host. Gives the registers that were
-    /// kept transformed.
-    pub fn reopen(&mut self, plan: Plan) -> Result<Vec<Register>, Error> {
+    /// Moves every register to another plan, by way of the host. `open` is as for
+    /// [`new`](Self::new). Gives the registers that were kept transformed.
+    pub fn reopen(
+        &mut self,
+        open: impl FnOnce() -> Result<(Plan, Box<dyn Backend>), Error>,
+    ) -> Result<Vec<Register>, Error> {
         let mut values = Vec::new();
         for slot in self.registers.clone().into_iter().flatten() {
-            for member in 0..plan.batch() {
+            for member in 0..self.plan.batch() {
                 values.push((slot, member, self.read(slot, member)?));
             }
         }
         // The device may not have room for both plans at once.
         self.backend = None;
+        let (plan, mut backend) = open()?;
         (self.plan, self.most_transformed, self.is_fully_checked) = (plan, 0, false);
-        let mut backend = known_answer::open_checked(&self.plan)?;
         (known_answer::SLOTS..self.count).try_for_each(|_| backend.add_slot())?;
         for (slot, member, value) in values {
             backend.write(slot, member, value.as_words())?;

@@ -3,6 +3,7 @@
 mod cpu;
 mod gpu;
 mod guards;
+mod home_cards;
 mod lists;
 mod oracle;
 mod planner;

@@ -6,7 +6,9 @@ use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use residuum_device::Device;
 
-use residuum_dwt::{Engine, MersenneRing, Modulus, Operand, Operands, Operation, Plan, Sign};
+use residuum_dwt::{
+    Engine, MersenneRing, Modulus, Operand, Operands, Operation, Plan, Recovery, Sign,
+};
 
 pub struct Oracle {
     exponent: u64,
@@ -76,9 +78,10 @@ impl Oracle {
     pub fn check_random(&mut self, ring: &mut MersenneRing) {
         let (x, y) = (self.random(), self.random());
         self.check(ring, &x, &y);
+        let recoveries = ring.take_recoveries();
         assert!(
-            !ring.take_recoveries().iter().any(|recovery| recovery.is_roundoff()),
-            "{}",
+            recoveries.iter().all(|it| *it == Recovery::Unfused),
+            "{}: {recoveries:?}",
             ring.plan()
         );
     }

@@ -47,7 +47,7 @@ fn every_exponent_has_a_plan_on_every_device() {
                 // Words of under 7 bits need tiles too wide for a small block, and over 20 GB.
                 if (engine, operands) == (Engine::Fft, Operands::Any)
                     && exponent > 1 << 31
-                    && device.name() == "radeon"
+                    && device.name().contains("Radeon")
                 {
                     continue;
                 }
@@ -93,7 +93,7 @@ fn the_record_exponent_takes_two_passes_in_little_shared_memory() {
     for (card, engine) in [
         (little(cards::gaming()), Engine::Ntt),
         (little(cards::data_centre()), Engine::Hybrid),
-        (cards::radeon(), Engine::Hybrid),
+        (cards::named("RX 580"), Engine::Ntt),
         (cards::least(), Engine::Ntt),
     ] {
         let plan = choose(card, RECORD, None, Operands::Random).unwrap();

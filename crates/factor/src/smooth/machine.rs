@@ -42,7 +42,7 @@ impl<'c, 'r, 'a> Machine<'c, 'r, 'a> {
         plan: Plan,
         spares: usize,
     ) -> Checked<Self> {
-        let ring = MersenneRing::with_plan(plan)?;
+        let ring = MersenneRing::open(plan)?;
         let batch = Some(ring.plan().batch()).filter(|&batch| batch > 1);
         let curves = batch.map(|batch| format!("; {batch} curves at once")).unwrap_or_default();
         let description = format!("{}: {}{curves}", ring.device(), ring.plan());

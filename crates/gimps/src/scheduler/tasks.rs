@@ -151,7 +151,7 @@ fn device_for<'c>(
     watcher: &dyn Watcher,
 ) -> Result<&'c Device> {
     let threads = context.settings.threads;
-    let fastest = || job::fastest_device(|devices| job.estimate(devices), threads, watcher);
+    let fastest = || job::fastest_in_trial(|it| job.estimate(it), job.trial(), threads, watcher);
     let device = context.device.get().cloned().map_or_else(fastest, Ok)?;
     Ok(context.device.get_or_init(|| device))
 }

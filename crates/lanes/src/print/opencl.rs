@@ -32,6 +32,12 @@ impl OpenClTarget {
     }
 }
 
+/// More than 256 resident threads need two waves on a SIMD of AMD's GCN, which has registers for
+/// them only if each thread takes at most 128. Its compiler often takes a few more.
+const TWO_WAVES: &str = "#ifdef __AMDGCN__
+__attribute__((amdgpu_waves_per_eu(2)))
+#endif";
+
 const SKIP_L1: &str = r#"#ifdef L1_HINTS
 #define SKIP_L1 ".L1::no_allocate"
 #else
@@ -70,6 +76,9 @@ pub(crate) fn opencl(kernel: &Kernel, target: OpenClTarget) -> String {
         _ => Declaration(parameter).to_string(),
     });
     put!(text, "__kernel");
+    if !target.nvidia && kernel.threads() * kernel.min_blocks_per_unit > 256 {
+        put!(text, "{TWO_WAVES}");
+    }
     if target.register_limit(kernel).is_none() {
         put!(text, "__attribute__((reqd_work_group_size({}, 1, 1)))", kernel.threads());
     }

@@ -22,7 +22,7 @@ pub(crate) use self::layout::PassLayout;
 use crate::Error;
 use crate::problem::{Operation, Problem};
 
-/// The blocks that one launch gives each compute unit. The slowest, a full tile of 96-bit values,
+/// The most blocks that one launch gives each compute unit. The slowest, a full tile of 96-bit values,
 /// has under 10^7 operations, so no launch lasts 50 ms.
 const BLOCKS_PER_UNIT: u32 = 64;
 /// Every buffer has this room past its values, for the last block to run into.
@@ -105,7 +105,7 @@ impl GpuPlan {
             false => data.clone(),
         };
         let (values, most) =
-            (words / problem.modulus.size, BLOCKS_PER_UNIT * self.queue.info().compute_units);
+            (words / problem.modulus.size, self.queue.launch_blocks(BLOCKS_PER_UNIT));
         let mut launches = Vec::new();
         for (kind, source, target) in calls {
             let operand = if kind == KernelKind::Convolve { Place::Scratch } else { Place::Other };

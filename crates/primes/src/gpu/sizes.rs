@@ -38,13 +38,9 @@ pub fn check_suitable(gpu: &GpuInfo) -> Result<(), Error> {
 
 /// Millions of 32-bit operations a second, roughly.
 fn speed(gpu: &GpuInfo) -> u64 {
-    let lanes = match gpu.vendor {
-        _ if gpu.is_processor => 4,
-        Vendor::Nvidia | Vendor::Apple => 128,
-        Vendor::Amd => 64,
-        Vendor::Intel | Vendor::Other => 8,
-    };
-    lanes * u64::from(gpu.compute_units.max(1)) * u64::from(gpu.clock_mhz.max(500))
+    let lanes = if gpu.is_processor { 4 } else { 128 };
+    (f64::from(lanes) * gpu.unit_cycles_per_second() / gpu.architecture.integer_slowdown() / 1e6)
+        as u64
 }
 
 /// About how many threads of a CPU do as much as a GPU.

@@ -1,11 +1,12 @@
 //! What an iteration should take, from a model fitted to timings of 180 plans on an H100.
 //!
-//! The model only has to rank plans, and devices. Costs are in cycles of one compute unit for each word.
+//! The model only has to rank plans, and devices. Costs are in cycles of one of its compute units
+//! for each word. What other cards add to them is counted, not timed.
 
-use residuum_device::{Api, Fp64, GpuInfo};
+use residuum_device::{Api, Architecture, GpuInfo};
 
 use super::matrix::{GpuLayout, Kind};
-use super::tuning::Tuning;
+use super::tuning::{BlockShape, Tuning};
 use crate::arithmetic::engine::Engine;
 
 /// The latency of one pass, however short, and what each prime adds to it.
@@ -16,8 +17,13 @@ const ODD_PRODUCT_SECONDS: f64 = 4e-9;
 /// OpenCL launches each kernel on its own, with a gap before it.
 const OPENCL_LAUNCH_SECONDS: f64 = 2.5e-6;
 
-/// The float channel has about 85 operations a word, and a gaming card does 2 a cycle.
-const SLOW_FLOAT_CYCLES: f64 = 42.0;
+/// The cycles of the float channel, and its operations in double precision.
+const FLOAT_CYCLES: f64 = 3.02;
+const FP64_OPERATIONS: f64 = 84.0;
+
+/// The part of an iteration in which an H100 was seen to keep its memory busy. Traffic that takes
+/// longer than this adds its time.
+const HIDDEN_TRAFFIC: f64 = 0.75;
 
 /// A word that goes to memory and back, as far as arithmetic does not hide that.
 const UNCACHED_CYCLES: f64 = 1.1;
@@ -32,27 +38,28 @@ const CRAMPED_ROWS_FACTOR: f64 = 1.11;
 /// A low-shared block waits for its primes in each round of the carry step. That is slow if
 /// there are more than two rounds.
 const LONG_WAIT_FACTOR: f64 = 1.13;
+/// A [starved](BlockShape::is_starved) block has about half the threads of a cramped one, and is
+/// taken to lose twice as much.
+const STARVED_FACTOR: f64 = 1.25;
 
 impl GpuLayout {
     pub fn estimate(&self, gpu: &GpuInfo) -> f64 {
         let (engine, words) = (self.engine, self.batched(self.words() as usize) as f64);
         let primes = engine.primes() as f64;
         let mut cycles = match engine {
-            Engine::Fft => 3.02,
+            Engine::Fft => FLOAT_CYCLES,
             Engine::Hybrid => 5.71,
             Engine::Ntt => 8.6,
             // Counted, not timed: some 1,200 operations a word, at 100 a cycle.
             Engine::FftDs => 12.0,
         };
-        if engine.needs_fp64() && gpu.fp64 != Fp64::Fast {
-            cycles += SLOW_FLOAT_CYCLES;
-        }
         // The odd-radix stage is dense, which costs a prime far more than it does a float. Up to 7 the
         // levels that it replaces make up for that.
         let odd = f64::from(self.rows >> self.rows.trailing_zeros());
         if odd > 1.0 {
             cycles += 0.083 + primes * (0.15 + 0.081 * (odd - 7.0).max(0.0));
         }
+        cycles += self.slow_operation_cycles(cycles, gpu.architecture);
         let bytes = f64::from(engine.word_bytes());
         let excess = 2.0 * words * bytes / gpu.l2_bytes.max(1) as f64 - 1.0;
         cycles += excess.clamp(0.0, 1.0) * UNCACHED_CYCLES;
@@ -65,20 +72,48 @@ impl GpuLayout {
         }
         if self.has_middle() {
             cycles += bytes * MIDDLE_BYTE_CYCLES;
-        } else if gpu.api == Api::Cuda
-            && self.batched(self.tiles() as usize) > gpu.compute_units as usize
-        {
-            // Not every OpenCL driver tells how many blocks share a unit.
-            cycles *= self.cramping();
+        }
+        if self.batched(self.tiles() as usize) > gpu.compute_units as usize {
+            if self.starved_passes(gpu) > 0 {
+                cycles *= STARVED_FACTOR.powi(self.starved_passes(gpu));
+            } else if gpu.api == Api::Cuda && !self.has_middle() {
+                // Not every OpenCL driver tells how many blocks share a unit.
+                cycles *= self.cramping();
+            }
         }
         let passes = if self.has_middle() { 4.0 } else { 2.0 };
         let launches = 1.0 + (passes - 1.0) * Kind::all_of(engine).count() as f64;
         let gaps = if gpu.api == Api::OpenCl { launches * OPENCL_LAUNCH_SECONDS } else { 0.0 };
+        let computing = words * cycles / gpu.unit_cycles_per_second();
+        let copies = if self.is_in_place() { 1.0 } else { 2.0 };
+        let missed = (copies * words * bytes / gpu.l2_bytes.max(1) as f64 - 1.0).clamp(0.0, 1.0);
+        let traffic = missed * 2.0 * passes * words * bytes / gpu.memory_bytes_per_second();
         passes * (PASS_SECONDS + primes * PRIME_PASS_SECONDS)
             + odd * odd * ODD_PRODUCT_SECONDS
             + gaps
-            + words * cycles
-                / (f64::from(gpu.compute_units) * f64::from(gpu.clock_mhz.max(1)) * 1e6)
+            + computing
+            + (traffic - HIDDEN_TRAFFIC * computing).max(0.0)
+    }
+
+    /// What slower products and slower FP64 than an H100's add to its `cycles` of arithmetic.
+    fn slow_operation_cycles(&self, cycles: f64, architecture: Architecture) -> f64 {
+        let mut added = 0.0;
+        if self.engine.primes() > 0 {
+            let floats = if self.engine.has_float() { FLOAT_CYCLES } else { 0.0 };
+            added += (cycles - floats) * (architecture.integer_slowdown() - 1.0);
+        }
+        if self.engine.needs_fp64() {
+            let each = |it: Architecture| it.width() / f64::from(it.fp64_lanes);
+            added += FP64_OPERATIONS * (each(architecture) - each(Architecture::H100)).max(0.0);
+        }
+        added
+    }
+
+    /// How many of the column pass and the row pass have starved blocks.
+    pub(super) fn starved_passes(&self, gpu: &GpuInfo) -> i32 {
+        let is_starved = |blocks: BlockShape| blocks.is_starved(gpu);
+        let in_rows = Kind::all_of(self.engine).any(|kind| is_starved(self.tuning.rows(kind)));
+        i32::from(is_starved(self.tuning.columns)) + i32::from(in_rows)
     }
 
     /// Once the waiting bytes of all blocks pass a third of the cache, they cost more, up to what a

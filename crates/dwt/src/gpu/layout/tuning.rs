@@ -3,7 +3,7 @@
 //! The guesses were fitted to timings on an H100, and scale with a card's compute units
 //! and shared memory.
 
-use residuum_device::{Api, Fp64, GpuInfo};
+use residuum_device::{Api, Architecture, Fp64, GpuInfo, Vendor};
 use residuum_passes::occupancy::Occupancy;
 pub use residuum_passes::occupancy::WARP;
 use serde::{Deserialize, Serialize};
@@ -78,7 +78,8 @@ fn one() -> u32 {
 
 impl BlockShape {
     /// One group of a stage for each thread, and as many blocks as leave each thread `registers`.
-    /// The bytes are those of a pair in shared memory.
+    /// The bytes are those of a pair in shared memory. A block is low-shared if it would not fit
+    /// otherwise, or if that gives a starved block company.
     pub fn fitting(
         gpu: &GpuInfo,
         pairs: u32,
@@ -86,9 +87,26 @@ impl BlockShape {
         radix: u32,
         registers: u32,
     ) -> Self {
-        let low_shared = low_bytes < whole_bytes
-            && pairs * whole_bytes / 16 * 17 + SPARE_BYTES > gpu.shared_bytes;
-        let pair_bytes = if low_shared { low_bytes } else { whole_bytes };
+        let [whole, low] =
+            [whole_bytes, low_bytes].map(|bytes| Self::taking(gpu, pairs, bytes, radix, registers));
+        let fits = pairs * whole_bytes / 16 * 17 + SPARE_BYTES <= gpu.shared_bytes;
+        let gains = whole.is_starved(gpu) && low.resident > 1;
+        if low_bytes < whole_bytes && (!fits || gains) {
+            Self { low_shared: true, ..low }
+        } else {
+            whole
+        }
+    }
+
+    /// Whether a block is known to be alone on its compute unit, with too few threads to keep that busy.
+    pub fn is_starved(self, gpu: &GpuInfo) -> bool {
+        let Architecture { busy_threads, is_guess, .. } = gpu.architecture;
+        // A low-shared block waits more often, and needs on any card what an H100 does.
+        let needed = if self.low_shared { Architecture::H100.busy_threads } else { busy_threads };
+        !gpu.is_processor && !is_guess && self.resident == 1 && self.threads < needed / 4 * 3
+    }
+
+    fn taking(gpu: &GpuInfo, pairs: u32, pair_bytes: u32, radix: u32, registers: u32) -> Self {
         let groups = (pairs / radix).max(WARP);
         let whole = groups.next_power_of_two();
         let wanted = match groups {
@@ -106,7 +124,7 @@ impl BlockShape {
             max_blocks: MAX_BLOCKS_PER_UNIT,
         };
         let (threads, resident) = occupancy.fit(wanted);
-        Self { radix, threads, resident, low_shared }
+        Self { radix, threads, resident, low_shared: false }
     }
 }
 
@@ -132,11 +150,13 @@ impl Tuning {
             if gpu.is_processor { 0 } else { pairs.saturating_mul(batch) / gpu.compute_units };
         let rows = pairs / row_length / middle_length;
         let tiles = (row_length * middle_length / width).saturating_mul(batch);
+        // Wider stages of floats take over the 128 registers that leave AMD's GCN two waves.
+        let is_amds = gpu.vendor == Vendor::Amd;
         // Each choice is a radix, and the registers that a thread then needs.
         let floats = |block: u32| match load {
             _ if engine == Engine::FftDs => (Paired::MAX_RADIX as u32, 96),
             ..500 => (4, 96),
-            4800.. if batch == 1 || block >= WIDE_STAGE_PAIRS => (16, 128),
+            4800.. if !is_amds && (batch == 1 || block >= WIDE_STAGE_PAIRS) => (16, 128),
             _ => (8, 96),
         };
         // An OpenCL compiler needs more registers for a prime. Only `ntt` gains by spilling them.
@@ -145,6 +165,8 @@ impl Tuning {
             12000.. if batch == 1 || row_length >= WIDE_STAGE_PAIRS => {
                 (16, least.max(if row_length > 4096 { 64 } else { 80 }))
             }
+            // The compilers for gaming cards spill in short rows with fewer.
+            _ if gpu.api == Api::Cuda && gpu.fp64 == Fp64::Slow && row_length < 4096 => (8, 80),
             _ => (8, least.max(64)),
         };
         let (radix, registers) = match engine {
@@ -156,6 +178,14 @@ impl Tuning {
             let bytes = [kind.pair_bytes(), kind.pair_bytes() / 2];
             BlockShape::fitting(gpu, row_length, bytes, radix, registers)
         };
+        // Where shared memory leaves radix 16 few threads, radix 8 has more, and in two passes spills less.
+        let [wide_rows, narrow_rows] =
+            [primes, (8, if primes.0 == 8 { primes.1 } else { least.max(64) })]
+                .map(|it| row_blocks(Kind::Primes, it));
+        let on_unit = |blocks: BlockShape| blocks.threads * blocks.resident;
+        let is_sparse = middle_length == 1
+            && on_unit(wide_rows) <= gpu.architecture.busy_threads
+            && on_unit(wide_rows) < on_unit(narrow_rows);
         let largest = Kind::all_of(engine).map(Kind::pair_bytes).max().unwrap_or(0);
         let column_blocks = |radix, registers| {
             let bytes = [2 * engine.word_bytes(), largest];
@@ -164,26 +194,29 @@ impl Tuning {
         // With a unit to spare, a thread for each row carries the tile in one round.
         let has_room = engine == Engine::Fft && radix == 8 && tiles <= 2 * gpu.compute_units;
         let wide = has_room.then(|| column_blocks(width, 80)).filter(|it| it.threads >= rows);
+        // GCN's waves have 64 threads, so a unit needs that thread for each row to have two on a SIMD.
+        let is_gcn = is_amds && gpu.architecture.busy_threads > gpu.max_threads;
+        let wide = if is_gcn { Some(column_blocks(radix.min(4), registers)) } else { wide };
         let columns =
             wide.map_or_else(|| column_blocks(radix, registers), |it| BlockShape { radix, ..it });
         // Processors take blocks in chunks, so a fused pass would run one thread at a time. And the
         // tickets of a list's tiles must fit 32 bits.
         let fuses = !gpu.is_processor && tiles <= u32::MAX / 2 / MAX_LIST as u32;
         let cached = u64::from(encoding.words) * u64::from(batch * engine.word_bytes())
-            <= gpu.l2_bytes / 3 * 2;
+            <= gpu.cached_bytes();
         Self {
             batch,
             row_length,
             middle_length,
             width,
-            bands: match (middle_length, cached) {
-                (1, true) => [8, 8],
-                (1, false) => [1, 8],
-                _ => [1, 1],
+            bands: match (middle_length > 1 && width >= 8, cached) {
+                (false, true) => [8, 8],
+                (false, false) => [1, 8],
+                (true, _) => [1, 1],
             },
             columns,
             float_rows: row_blocks(Kind::Float, floats(row_length)),
-            prime_rows: row_blocks(Kind::Primes, primes),
+            prime_rows: if is_sparse { narrow_rows } else { wide_rows },
             spin_limit: if fuses { SPIN_LIMIT } else { 0 },
             dependent_launch: middle_length == 1,
         }
@@ -213,11 +246,18 @@ impl GpuLayout {
                 .min_by(|a, b| a.seconds().total_cmp(&b.seconds())),
             None => fitting.last(),
         };
-        if two_passes.is_some_and(|layout| !layout.tuning.columns.low_shared) {
+        let is_roomy = |it: &Self| !it.tuning.columns.low_shared && it.starved_passes(gpu) == 0;
+        if two_passes.is_some_and(is_roomy) {
             return two_passes.cloned();
         }
-        let both = two_passes.cloned().into_iter().chain(Self::with_middle(encoding, gpu, batch));
-        both.min_by(|a, b| a.seconds().total_cmp(&b.seconds()))
+        // On AMD's chips a tile of eight columns takes some 200 registers.
+        let width = if gpu.vendor == Vendor::Amd { 4 } else { 8 };
+        let both =
+            two_passes.cloned().into_iter().chain(Self::with_middle(encoding, gpu, batch, width));
+        let is_starved = |layout: &Self| layout.starved_passes(gpu) > 0;
+        both.min_by(|a, b| {
+            is_starved(a).cmp(&is_starved(b)).then(a.seconds().total_cmp(&b.seconds()))
+        })
     }
 
     /// Slower layouts that take less memory, the smaller last: this layout in place, and then one
@@ -228,19 +268,27 @@ impl GpuLayout {
             encoding,
             gpu,
             self.tuning.batch,
+            8,
         ))
     }
 
     /// With a middle pass there is room for wide tiles, and for several to a unit.
-    fn with_middle(encoding: &Encoding, gpu: &GpuInfo, batch: u32) -> Option<Self> {
+    pub(super) fn with_middle(
+        encoding: &Encoding,
+        gpu: &GpuInfo,
+        batch: u32,
+        width: u32,
+    ) -> Option<Self> {
         let shapes =
             [4096, 2048, 1024].into_iter().flat_map(|row| (2..=9).map(move |log| (row, 1 << log)));
         let guesses = || {
             shapes
                 .clone()
-                .filter_map(|(row, middle)| Self::guess(encoding, gpu, batch, [row, middle, 8]))
+                .filter_map(|(row, middle)| Self::guess(encoding, gpu, batch, [row, middle, width]))
         };
-        guesses().find(|layout| layout.fits_three(gpu)).or_else(|| guesses().next_back())
+        let roomy = || guesses().filter(|layout| layout.fits_three(gpu));
+        let fed = roomy().find(|layout| layout.starved_passes(gpu) == 0);
+        fed.or_else(|| roomy().next()).or_else(|| guesses().next_back())
     }
 
     fn guess(

@@ -47,6 +47,34 @@ impl BlockShape {
 }
 
 impl GpuLayout {
+    /// Layouts for when this one's kernels fail, each with less for a compiler to get wrong: the
+    /// same without the fused pass, then with short stages in small blocks, and those with a middle pass.
+    pub fn plainer(&self, encoding: &Encoding, gpu: &GpuInfo) -> Vec<Self> {
+        let unfused = |it: Tuning| Tuning { spin_limit: 0, dependent_launch: false, ..it };
+        let small = |it: Tuning, most: u32| {
+            let [columns, float_rows, prime_rows] =
+                [it.columns, it.float_rows, it.prime_rows].map(|it| BlockShape {
+                    radix: 4,
+                    threads: it.threads.min(most),
+                    resident: 1,
+                    ..it
+                });
+            Tuning { columns, float_rows, prime_rows, ..unfused(it) }
+        };
+        let smallest = |tuning| {
+            [64, 128, 256]
+                .into_iter()
+                .find_map(|most| Self::with(encoding, gpu, small(tuning, most)))
+        };
+        let middle = Self::with_middle(encoding, gpu, self.tuning.batch, 8);
+        let layouts = [
+            Self::with(encoding, gpu, unfused(self.tuning)),
+            smallest(self.tuning),
+            middle.and_then(|it| smallest(it.tuning)),
+        ];
+        layouts.into_iter().flatten().collect()
+    }
+
     /// The nearby layouts that the device can run, with the changes of shape first: each starts
     /// from new guesses.
     pub fn variants<'a>(
@@ -101,6 +129,7 @@ impl fmt::Display for Tuning {
                 if low_shared { " low-shared" } else { "" }
             )?;
         }
+        formatter.write_str(if self.spin_limit == 0 { ", unfused" } else { "" })?;
         formatter.write_str(if self.dependent_launch { ", overlapped" } else { "" })
     }
 }

@@ -28,6 +28,7 @@ impl Joined {
     pub fn new(encoding: &Encoding, gpus: &GpuInfo) -> Option<Self> {
         let (count, mut all) = (gpus.members().len() as u32, gpus.weakest());
         all.compute_units *= count;
+        all.memory_gb_per_second = all.memory_gb_per_second.map(|speed| speed * count);
         all.l2_bytes *= u64::from(count);
         let slabs = Extent { rows: count, columns: count };
         Slabs::new(Slabs::uncut(encoding, &all, count)?, slabs, &all).map(Self)

@@ -17,7 +17,7 @@ use crate::gpu::kernels::{KernelGenerator, Pass};
 use crate::gpu::layout::matrix::GpuLayout;
 use crate::gpu::layout::tables::Tables;
 
-/// The blocks that one launch gives each compute unit. The slowest block that a plan can have, a
+/// The most blocks that one launch gives each compute unit. The slowest block that a plan can have, a
 /// full tile of floats at 1/64 rate, takes under a millisecond, so no launch lasts 50.
 const BLOCKS_PER_UNIT: u32 = 40;
 
@@ -131,10 +131,15 @@ impl DevicePlan {
         Ok(self.queue.run(launches)?)
     }
 
+    /// The most blocks of a launch, which changes with the card's measured speed.
+    pub fn launch_blocks(&self) -> u32 {
+        self.queue.launch_blocks(BLOCKS_PER_UNIT)
+    }
+
     /// The launches of a pass, each taking `args` and then the number of its first block. A pass
     /// that the layout lacks has none.
     pub fn launches(&self, pass: Pass, args: &[Arg]) -> Vec<Launch> {
-        let most = BLOCKS_PER_UNIT * self.queue.info().compute_units;
+        let most = self.launch_blocks();
         let mut launches = Vec::new();
         for (_, program, blocks) in self.programs.iter().filter(|it| it.0 == pass) {
             let each = blocks.div_ceil(blocks.div_ceil(most));

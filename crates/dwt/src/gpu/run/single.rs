@@ -49,6 +49,8 @@ struct Step {
     targets: [usize; 2],
     /// Where the fused column pass writes, if that follows, and its multiplier.
     fused: Option<(usize, u32)>,
+    /// The most blocks of a launch.
+    launch_blocks: u32,
 }
 
 impl GpuBackend {
@@ -215,12 +217,13 @@ impl GpuBackend {
         if fused {
             self.ready[to] = Some(self.matrix_after(targets[1])?);
         }
-        Ok(Step { pass, factors, targets, fused: self.ready[to].map(|to| (to, multiplier)) })
+        let fused = self.ready[to].map(|to| (to, multiplier));
+        Ok(Step { pass, factors, targets, fused, launch_blocks: self.plan.launch_blocks() })
     }
 
     fn launches(
         &self,
-        Step { pass, factors, targets: [first, second], fused }: Step,
+        Step { pass, factors, targets: [first, second], fused, .. }: Step,
     ) -> Vec<Launch> {
         let plan = &self.plan;
         let mut launches = plan.rows(pass, first, factors);

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use residuum_device::{Device, Fp64, GpuInfo};
+use residuum_device::{Device, GpuInfo};
 use residuum_dwt::plan::Layout;
 use residuum_dwt::{Engine, Operands, Plan, RingOptions};
 use residuum_lanes::record::{Kernel, OpenClTarget, PtxTarget};
@@ -72,8 +72,8 @@ fn the_record_plans_assemble_for_nvidia() {
     }
 }
 
-/// A thread's registers, and the bytes that it spills.
-fn nvidia_usage(kernel: &Kernel, chip: &str) -> [u32; 2] {
+/// A thread's registers, the bytes that it spills, and the warps that a scheduler has registers for.
+fn nvidia_usage(kernel: &Kernel, chip: &str) -> [u32; 3] {
     let folder = tempfile::tempdir().unwrap();
     let ptx =
         kernel.to_ptx(PtxTarget { sm: chip[3..].parse::<u32>().unwrap().min(90), version: (8, 0) });
@@ -81,14 +81,15 @@ fn nvidia_usage(kernel: &Kernel, chip: &str) -> [u32; 2] {
     let mut assembler = Command::new("ptxas");
     let done = assembler.current_dir(&folder).args(["-v", "-arch", chip, "input"]).output();
     let report = String::from_utf8(done.unwrap().stderr).unwrap();
-    ["Used ", "stack frame, "].map(|label| number_after(label, &report))
+    let [registers, spilled] = ["Used ", "stack frame, "].map(|label| number_after(label, &report));
+    [registers, spilled, 512 / registers.next_multiple_of(8)]
 }
 
 /// A thread's registers and spills on an AMD chip. Without the built-in functions, from
 /// Debian's `rocm-device-libs`, each would be a call.
-fn amd_usage(kernel: &Kernel, chip: &str) -> [u32; 2] {
+fn amd_usage(kernel: &Kernel, chip: &str) -> [u32; 3] {
     // The package has nothing newer than gfx1030, whose built-ins serve its successor.
-    let (isa, wide) = if chip == "gfx906" { (906, "on") } else { (1030, "off") };
+    let (isa, wide) = if chip.starts_with("gfx1") { (1030, "off") } else { (906, "on") };
     let libraries = format!(
         "opencl ocml ockl oclc_isa_version_{isa} oclc_wavefrontsize64_{wide} oclc_daz_opt_off \
          oclc_unsafe_math_off oclc_finite_only_off oclc_abi_version_400"
@@ -101,40 +102,63 @@ fn amd_usage(kernel: &Kernel, chip: &str) -> [u32; 2] {
     }
     let assembly = clang(&kernel.to_opencl(OpenClTarget { nvidia: false }), &target).unwrap();
     let assembly = String::from_utf8(assembly).unwrap();
-    [".vgpr_count:", ".private_segment_fixed_size:"].map(|label| number_after(label, &assembly))
+    [".vgpr_count:", ".private_segment_fixed_size:", "; Occupancy:"]
+        .map(|label| number_after(label, &assembly))
 }
 
 fn number_after(label: &str, text: &str) -> u32 {
     text.split_once(label).expect(text).1.split_whitespace().next().unwrap().parse().unwrap()
 }
 
+/// The assembler here no longer knows the GTX 1080 Ti, nor clang 15 the RX 9070 XT.
 #[test]
 #[ignore = "takes two minutes, and needs ptxas, clang and rocm-device-libs"]
 fn the_plans_of_home_cards_barely_spill() {
-    let (gaming, radeon, shared_bytes) = (cards::gaming(), cards::radeon(), 64 << 10);
-    for (chip, card) in [
-        (
-            "sm_75",
-            GpuInfo {
-                compute_units: 68,
-                shared_bytes,
-                shared_bytes_per_unit: shared_bytes,
-                ..gaming.clone()
-            },
-        ),
-        ("sm_86", gaming.clone()),
-        ("sm_89", GpuInfo { compute_units: 128, l2_bytes: 72 << 20, ..gaming.clone() }),
-        ("sm_120", GpuInfo { compute_units: 170, l2_bytes: 96 << 20, ..gaming }),
-        ("gfx906", radeon.clone()),
-        ("gfx1100", GpuInfo { compute_units: 48, fp64: Fp64::Slow, ..radeon }),
+    let mut faults = Vec::new();
+    for (chip, names) in [
+        ("sm_75", &["RTX 2060", "RTX 2080 Ti"][..]),
+        ("sm_86", &["RTX 3060", "RTX 3090"]),
+        ("sm_89", &["RTX 4070", "RTX 4080", "RTX 4090"]),
+        ("sm_120", &["RTX 5090"]),
+        ("gfx803", &["RX 580"]),
+        ("gfx906", &["Radeon VII"]),
+        ("gfx1010", &["5700 XT"]),
+        ("gfx1030", &["6700 XT", "6800 XT"]),
+        ("gfx1100", &["RX 7600", "7900 XTX", "780M"]),
     ] {
         let usage = if chip.starts_with("sm_") { nvidia_usage } else { amd_usage };
-        let exponents = [20_996_011, 82_589_933, 136_279_841, 150_000_047, 332_220_523];
-        let kernels = exponents.into_iter().flat_map(|exponent| kernels_at(exponent, &card, None));
-        let usages: Vec<_> = kernels.filter(iterates).map(|kernel| usage(&kernel, chip)).collect();
-        let [registers, spilled] = [0, 1].map(|at| usages.iter().map(|it| it[at]).max().unwrap());
-        println!("{chip}: at most {registers} registers, and {spilled} bytes spilled");
-        // Clang 15 holds gfx1100 to 128 registers, which a tile of eight columns exceeds by 59.
-        assert!(spilled <= if chip == "gfx1100" { 236 } else { 40 });
+        let (mut seen, mut worst) = (Vec::new(), [0, 0, u32::MAX]);
+        for name in names {
+            for exponent in [20_996_011, 82_589_933, 136_279_841, 150_000_047, 332_220_523] {
+                for kernel in
+                    kernels_at(exponent, &cards::named(name), None).into_iter().filter(iterates)
+                {
+                    if seen.contains(&kernel) {
+                        continue;
+                    }
+                    let [registers, spilled, waves] = usage(&kernel, chip);
+                    worst = [worst[0].max(registers), worst[1].max(spilled), worst[2].min(waves)];
+                    // Clang 15 holds gfx1100 to 128 registers, and gfx803 spills to have a second wave.
+                    let most_spilled = match chip {
+                        "gfx1100" => 68,
+                        "gfx803" => 80,
+                        _ => 16,
+                    };
+                    let least_waves = if matches!(chip, "gfx803" | "gfx906") { 2 } else { 3 };
+                    if spilled > most_spilled || waves < least_waves {
+                        faults.push(format!(
+                            "{name}, {exponent}, {}: {spilled} bytes, {waves} waves",
+                            kernel.name()
+                        ));
+                    }
+                    seen.push(kernel);
+                }
+            }
+        }
+        let [registers, spilled, waves] = worst;
+        println!(
+            "{chip}: at most {registers} registers and {spilled} bytes spilled, at least {waves} waves"
+        );
     }
+    assert!(faults.is_empty(), "{faults:#?}");
 }

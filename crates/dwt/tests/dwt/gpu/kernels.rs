@@ -116,7 +116,14 @@ fn primes_with_a_fused_carry_and_an_odd_factor() {
 fn both_kinds_with_a_middle_pass() {
     check(Engine::Hybrid, 1 << 11, 2, [64, 4, 4], Some(2), |tuning| {
         (tuning.spin_limit, tuning.prime_rows.radix) = (LONG_SPIN, 4);
-        tuning.prime_rows.low_shared = true;
+        (tuning.prime_rows.low_shared, tuning.bands) = (true, [1, 1]);
+    });
+}
+
+#[test]
+fn narrow_tiles_with_a_middle_pass_between_two_copies() {
+    check(Engine::Fft, 1 << 13, 1, [64, 4, 4], None, |tuning| {
+        (tuning.spin_limit, tuning.bands) = (LONG_SPIN, [1, 8]);
     });
 }
 
@@ -267,21 +274,20 @@ fn each_length_is_right_at_its_least_and_greatest_exponent() {
 #[test]
 #[ignore = "squares at the record exponent; run it on a real card"]
 fn the_plans_of_home_cards_give_the_published_residue() {
-    let older =
-        GpuInfo { shared_bytes: 48 << 10, shared_bytes_per_unit: 96 << 10, ..cards::gaming() };
-    for home in [cards::gaming(), older, cards::radeon(), cards::least()] {
+    let names = [
+        "GTX 1080 Ti",
+        "RTX 2060",
+        "RTX 3090",
+        "RTX 4080",
+        "RX 580",
+        "Radeon VII",
+        "7900 XTX",
+        "A770",
+    ];
+    for home in names.map(cards::named).into_iter().chain([cards::least()]) {
         for gpu in gpus().into_iter().filter(|gpu| gpu.api == home.api).take(1) {
-            let GpuInfo {
-                shared_bytes, shared_bytes_per_unit, max_threads, l2_bytes, fp64, ..
-            } = home;
-            let card = GpuInfo {
-                shared_bytes: shared_bytes.min(gpu.shared_bytes),
-                shared_bytes_per_unit,
-                max_threads,
-                l2_bytes,
-                fp64,
-                ..gpu
-            };
+            let shared_bytes = home.shared_bytes.min(gpu.shared_bytes);
+            let card = GpuInfo { identifier: gpu.identifier, shared_bytes, ..home.clone() };
             let options = RingOptions { operands: Operands::Random, ..RingOptions::default() };
             let mut ring = MersenneRing::new(&Device::Gpu(card), 136_279_841, &options).unwrap();
             let x = ring.register().unwrap();
