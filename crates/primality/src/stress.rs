@@ -164,6 +164,7 @@ struct Loader<'a> {
     stress: &'a Stress,
     device: Device,
     bytes: u64,
+    /// The start of the test, put off by the time that compiling kernels has taken.
     began: Instant,
     is_over: &'a AtomicBool,
     number: usize,
@@ -171,7 +172,7 @@ struct Loader<'a> {
 }
 
 impl Loader<'_> {
-    fn run(&self) {
+    fn run(mut self) {
         let phase_time = (self.stress.time / 3).clamp(PHASE[0], PHASE[1]);
         let mut failures = 0;
         for phase in 0.. {
@@ -224,10 +225,12 @@ impl Loader<'_> {
         })
     }
 
-    fn run_phase(&self, phase: u64, end: Duration, failures: &mut usize) -> Result<()> {
+    fn run_phase(&mut self, phase: u64, end: Duration, failures: &mut usize) -> Result<()> {
         let seconds = end.saturating_sub(self.began.elapsed()).as_secs_f64();
         let (plan, bytes) = self.plan(phase, seconds)?;
+        let opening = Instant::now();
         let mut lap = Lap::open(plan, bytes)?;
+        self.began += opening.elapsed();
         loop {
             let left = end.saturating_sub(self.began.elapsed()).as_secs_f64();
             let squarings = lap.fill(left, &|| self.is_past(Duration::MAX))?;
