@@ -66,3 +66,26 @@ use_rust() {
     fi
     export PATH=$folder/bin:$PATH
 }
+
+# Builds WINDOWS_PROGRAM, and gives Wine a prefix of its own.
+build_for_windows() {
+    # This is the Windows target that Zig links unaided. Not every source of Rust has its library.
+    WINDOWS_TARGET=x86_64-pc-windows-gnullvm
+    local builds=$PWD/target/other-systems
+    local flags=(-Ctarget-cpu=x86-64 -Cstrip=symbols "--remap-path-prefix=${CARGO_HOME:-$HOME/.cargo}=cargo")
+    export WINEPREFIX=$builds/wine WINEDEBUG=-all WINEDLLOVERRIDES="mscoree,mshtml=" DISPLAY=
+    install_packages wine wine64
+    use_rust rust-src
+    use_zig
+    CARGO_ENCODED_RUSTFLAGS=$(IFS=$'\x1f' && echo "${flags[*]}") RUSTC_BOOTSTRAP=1 cargo zigbuild --release \
+        --locked --package residuum --target-dir "$builds" --target "$WINDOWS_TARGET" -Zbuild-std
+    WINDOWS_PROGRAM=$builds/$WINDOWS_TARGET/release/residuum.exe
+}
+
+# prepare_wine FOLDER: lets the program in that folder run, and have a window with no display.
+prepare_wine() {
+    zig cc -target x86_64-windows-gnu -O2 -nostdlib -shared packaging/wine-random.c -ladvapi32 \
+        -o "$1/bcryptprimitives.dll"
+    wine reg add 'HKCU\Software\Wine\Drivers' /v Graphics /d null /f >/dev/null
+    wineserver --wait
+}
