@@ -17,12 +17,12 @@ pub fn describe(outlook: &Outlook) -> String {
     if outlook.disk_bytes > 0 {
         parts.push(format!("{} of disk", ByteSize(outlook.disk_bytes).display().si()));
     }
-    parts.push(match outlook.ghz_days {
+    parts.extend((outlook.ghz_days > 0.0).then(|| match outlook.ghz_days {
         ..0.001 => "under 0.001 GHz-days".into(),
         credit @ ..1.0 => format!("{credit:.3} GHz-days"),
         credit @ ..100.0 => format!("{credit:.1} GHz-days"),
         credit => format!("{credit:.0} GHz-days"),
-    });
+    }));
     parts.extend(
         outlook.save.iter().map(|save| {
             format!("from {}'s save at iteration {}", save.peer.name(), save.iteration)

@@ -7,10 +7,10 @@ use std::time::Duration;
 use super::{Progress, saved_status};
 use crate::Device;
 use crate::device::{self, GPU_START_SECONDS, Selector};
-use crate::factor::Search;
+use crate::factor::{Search, smooth};
 use crate::gimps::scheduler::{Request, obstacle, test_cost};
 use crate::gimps::{Assignment, Task, WorkFile};
-use crate::job::Status;
+use crate::job::{Job as _, Status};
 use crate::primality::import::{self, Save};
 use crate::primality::{Cost, Kind};
 
@@ -26,7 +26,7 @@ pub struct Outlook {
     pub time: Option<Duration>,
     /// The most that it keeps on disk.
     pub disk_bytes: u64,
-    /// About the credit that PrimeNet gives for all of it.
+    /// About the credit that PrimeNet gives for all of it. That of P−1 and ECM is not known, and left out.
     pub ghz_days: f64,
     /// Another program's save that it will continue from, if that passes its check.
     pub save: Option<Save>,
@@ -36,28 +36,38 @@ pub struct Outlook {
 /// size if there is one, and otherwise the planner's estimates.
 #[derive(Debug, Default)]
 pub struct Forecast {
-    /// Each job that can be run and is of a kind with a known cost, by the number of its line.
+    /// Each job that can be run, by the number of its line.
     pub jobs: HashMap<usize, Outlook>,
     /// All those jobs together, on the scheduler's devices.
     pub total: Outlook,
 }
 
-/// For a test, whether it is a Cert, and the rough size of its exponent. All searches are one class.
-type Class = Option<(bool, u32)>;
-
-/// The work of a line, in a unit whose time can be measured.
-enum Work {
-    Test(Cost),
-    Search(Search),
+/// Works of one class take the same time for each unit of size. A number is the rough size of p.
+#[derive(PartialEq, Eq, Hash)]
+enum Class {
+    Test(u32),
+    Cert(u32),
+    Search,
+    /// With the curves, the bounds, and the bits of the figures that bounds are chosen from.
+    Smooth(u32, [Option<u64>; 5]),
 }
 
-impl Work {
-    fn of(line: &Assignment, request: &Request) -> Option<Self> {
+/// The work of a line, in a unit whose time can be measured.
+enum Work<'a> {
+    Test(Cost),
+    Search(Search),
+    /// P−1 or ECM, and its limits.
+    Smooth(&'a Assignment, &'a Request),
+}
+
+impl<'a> Work<'a> {
+    fn of(line: &'a Assignment, request: &'a Request) -> Option<Self> {
         match line.task {
             Task::Factor { bits_done, bits_to } => {
                 Search::bits(line.exponent, bits_done, bits_to).ok().map(Self::Search)
             }
             _ if obstacle(&request.folder, line).is_some() => None,
+            Task::PMinus1 { .. } | Task::Ecm { .. } => Some(Self::Smooth(line, request)),
             _ => test_cost(line, request.options).map(Self::Test),
         }
     }
@@ -67,20 +77,44 @@ impl Work {
         match self {
             Self::Test(cost) => cost.squarings() as f64 * cost.exponent as f64,
             Self::Search(search) => search.ghz_days(),
+            Self::Smooth(line, _) => line.exponent as f64,
         }
     }
 
-    /// Works of one class take the same time for each unit of size. There are `steps` classes for each
-    /// doubling of a test's exponent.
+    /// The work's class, of which there are `steps` for each doubling of the exponent.
     fn class(&self, steps: f64) -> Class {
-        let Self::Test(cost) = self else { return None };
-        Some((cost.kind == Kind::Cert, ((cost.exponent as f64).log2() * steps) as u32))
+        let rough = |exponent: u64| ((exponent as f64).log2() * steps) as u32;
+        match self {
+            Self::Test(cost) if cost.kind == Kind::Cert => Class::Cert(rough(cost.exponent)),
+            Self::Test(cost) => Class::Test(rough(cost.exponent)),
+            Self::Search(_) => Class::Search,
+            Self::Smooth(Assignment { exponent, task, hints, .. }, _) => {
+                let curves = if let Task::Ecm { curves, .. } = task { Some(*curves) } else { None };
+                let [bits, saved] =
+                    [hints.bits_done, hints.tests_saved].map(|it| it.map(f64::to_bits));
+                Class::Smooth(rough(*exponent), [curves, hints.b1, hints.b2, bits, saved])
+            }
+        }
+    }
+
+    /// Whether this is the work's own progress, and not that of the P−1 before a test.
+    fn is_measured_by(&self, progress: &Progress) -> bool {
+        let Self::Test(cost) = self else { return true };
+        progress.iterations.is_some_and(|it| it.total == cost.iterations)
     }
 
     fn estimate(&self, device: &Device) -> Option<f64> {
         match self {
             Self::Test(cost) => cost.workload().estimate(std::slice::from_ref(device)).ok(),
             Self::Search(search) => Some(search.estimated_seconds(device)),
+            Self::Smooth(line, Request { memory, options, .. }) => {
+                let limits = smooth::Options {
+                    memory: *memory,
+                    engine: options.engine,
+                    ..Default::default()
+                };
+                line.smooth_job(limits).ok()?.estimate(std::slice::from_ref(device)).ok()
+            }
         }
     }
 }
@@ -106,7 +140,7 @@ impl Speeds<'_> {
             Some(device) => work.estimate(device),
             None => match work.estimate(&Device::cpu(settings.threads)) {
                 // A search's class has all sizes, so a short one must not settle its device.
-                Some(seconds @ ..GPU_START_SECONDS) if matches!(work, Work::Test(_)) => {
+                Some(seconds @ ..GPU_START_SECONDS) if !matches!(work, Work::Search(_)) => {
                     Some(seconds)
                 }
                 on_cpu => {
@@ -133,7 +167,9 @@ impl Forecast {
             Some((status.progress, is_running))
         };
         let jobs = work.queue().filter_map(|(number, line)| {
-            Some((number, Work::of(line, request)?, progress_of(line).map(Box::new)))
+            let work = Work::of(line, request)?;
+            let progress = progress_of(line).filter(|(progress, _)| work.is_measured_by(progress));
+            Some((number, work, progress.map(Box::new)))
         });
         let jobs = Vec::from_iter(jobs);
 
@@ -152,8 +188,9 @@ impl Forecast {
         // The speed of a running job comes last, and replaces that of a paused one.
         begun.sort_by_key(|(_, (_, is_running))| *is_running);
         let measured = begun.iter().filter_map(|(work, (progress, _))| {
-            let pace =
-                progress.pace.filter(|_| !progress.is_finishing && progress.elapsed >= SETTLED)?;
+            let pace = progress
+                .pace
+                .filter(|_| progress.stage.is_none() && progress.elapsed >= SETTLED)?;
             Some((work.class(1.0), pace / work.size()))
         });
         let (measured, estimated) = (measured.collect(), HashMap::new());
@@ -188,7 +225,8 @@ impl Forecast {
 fn outlook_of(work: &Work, progress: Option<&Progress>, saves: &[Save]) -> (Outlook, f64) {
     let done = progress.map_or(0.0, |it| if it.is_finishing { 1.0 } else { it.fraction });
     let Work::Test(cost) = work else {
-        return (Outlook { ghz_days: work.size(), ..Outlook::default() }, 1.0 - done);
+        let ghz_days = if let Work::Search(search) = work { search.ghz_days() } else { 0.0 };
+        return (Outlook { ghz_days, ..Outlook::default() }, 1.0 - done);
     };
     let fraction = |save: &Save| save.iteration as f64 / cost.iterations as f64;
     let ours = saves.iter().filter(|save| (save.kind, save.exponent) == (cost.kind, cost.exponent));

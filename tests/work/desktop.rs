@@ -27,7 +27,8 @@ fn write_prpll_save(scene: &Scene, folder: &str, error: u8) -> String {
 #[test]
 fn work_continues_a_save_in_its_folder_or_an_import_and_leaves_the_save_alone() {
     for folder in [".", "prpll"] {
-        let scene = Scene::new("DoubleCheck=521\n");
+        // The line asks for P−1 first, which is too late for a test that is under way.
+        let scene = Scene::new("B1=1000;DoubleCheck=521,60,0\n");
         let name = write_prpll_save(&scene, folder, 0);
         let before = fs::read(scene.path(&name)).unwrap();
         if folder == "." {
@@ -137,6 +138,14 @@ fn a_forecast_adds_up_time_and_credit_and_follows_the_settings() {
     assert!(is_near(total(&forecast(" --device cpu,cpu")), of(0, "estimated_seconds")));
     assert!(is_near(total(&scene.run("status --json", 0).json()["workers"][0]), total(&full)));
     assert!(full["queue"]["ends"].as_str().unwrap().starts_with("20"));
+
+    scene.write(
+        "worktodo.txt",
+        "Pminus1=1,2,1257787,-1,1000,1000\nPminus1=1,2,1257787,-1,9000,9000\n",
+    );
+    let [short, long] =
+        [0, 1].map(|line| forecast("")["lines"][line]["estimated_seconds"].as_f64());
+    assert!(short > Some(0.0) && long > short);
 
     scene.write("worktodo.txt", "Test=4294967291\n".repeat(200));
     assert!(scene.run("work --dry-run", 0).out.contains(" years, "));

@@ -21,7 +21,7 @@ const TESTS_SAVED: [f64; 2] = [1.3, 1.0];
 
 impl Assignment {
     /// The line's ECM, or else its P−1, within the `limits` of memory and engine.
-    pub(crate) fn smooth_job(&self, limits: Options) -> residuum_job::Result<Job> {
+    pub fn smooth_job(&self, limits: Options) -> residuum_job::Result<Job> {
         let (method, b1) = match self.task {
             Task::Ecm { curves, sigma, .. } => (Method::Ecm { curves, sigma }, self.hints.b1),
             _ => (Method::Pm1, self.hints.b1.filter(|&b1| b1 > 0)),

@@ -40,7 +40,7 @@ fn describe(folder: &Folder, line: &Line, ahead: Option<&Outlook>) -> String {
     let mut details = Vec::from_iter(line.job().map(Assignment::to_string));
     details.extend(line.job().and_then(|job| Some(format!("assignment {}", job.aid?))));
     details.extend(objection(folder, line).map(|reason| format!("not run: {reason}")));
-    details.extend(ahead.map(outlook::describe));
+    details.extend(ahead.map(outlook::describe).filter(|text| !text.is_empty()));
     let text = format!("{:>4}  {:<7}  {}", line.number, line.reading.name(), details.join(", "));
     text.trim_end().to_owned()
 }

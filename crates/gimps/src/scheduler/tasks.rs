@@ -41,9 +41,6 @@ pub fn obstacle(folder: &Folder, line: &Assignment) -> Option<String> {
 /// Runs a claimed line that has no [`obstacle`], with its state in the claim's folder.
 pub fn compute(claim: &Claim, context: &Context, watcher: &dyn Watcher) -> Result<Computed> {
     let (line, exponent) = (claim.job(), claim.job().exponent);
-    if line.wants_p_minus_1_first() && is_p_minus_1_next(claim, context, watcher)? {
-        return compute_smooth(claim, context, watcher);
-    }
     let test = match line.task {
         Task::Ll => primality::Job::ll(exponent),
         Task::Prp { .. } => primality::Job::prp(exponent, line.known_factors().to_vec()),
@@ -63,6 +60,13 @@ pub fn compute(claim: &Claim, context: &Context, watcher: &dyn Watcher) -> Resul
     let test = test?.with(test_options(line, context.options));
     let device = device_for(&test, context, watcher)?;
     take_over(&test, &claim.folder, device, &settings_for(claim, context), watcher)?;
+    // A test that is under way has had its P−1, or has gone without.
+    if line.wants_p_minus_1_first()
+        && !primality::import::is_begun(&test, claim.dir())
+        && is_p_minus_1_next(claim, context, watcher)?
+    {
+        return compute_smooth(claim, context, watcher);
+    }
     let (finished, _) = run(&test, claim, context, watcher)?;
     let sentence = finished.outcome().answer.describe(exponent);
     Ok(Computed { outcome: test_outcome(&finished, claim)?, sentence })

@@ -220,6 +220,11 @@ pub fn adopt(job: &Job, from: &Path, settings: &Settings) -> Result<bool> {
     Ok(true)
 }
 
+/// Whether `job` has a checkpoint or its answer under the folder `dir`.
+pub fn is_begun(job: &Job, dir: &Path) -> bool {
+    iteration_reached(&dir.join(job.name())) > 0
+}
+
 /// The iteration of the newest checkpoint in a test's folder, or `u64::MAX` if it has its answer.
 fn iteration_reached(folder: &Path) -> u64 {
     if folder.join(ANSWER).exists() {
