@@ -30,8 +30,3 @@ pub(crate) fn passes_fermat(q: u128) -> bool {
 pub(crate) fn search(batch: &Batch, exponent: u64) -> Vec<u128> {
     (0..batch.len).map(|index| batch.candidate(index)).filter(|&q| divides(q, exponent)).collect()
 }
-
-/// The prime factors of `q`. Above 2^64, prime means that it passes the Baillie-PSW test.
-pub(crate) fn split(q: u128) -> impl Iterator<Item = u128> {
-    num_prime::nt_funcs::factorize128(q).into_keys()
-}

@@ -139,7 +139,7 @@ impl fmt::Display for Search {
 fn check_exponent(exponent: u64) -> Result<()> {
     if exponent >> EXPONENT_BITS != 0 {
         Err(Error::ExponentTooLarge(exponent))
-    } else if !num_prime::nt_funcs::is_prime64(exponent) {
+    } else if !residuum_word::is_prime(exponent.into()) {
         Err(Error::ExponentNotPrime(exponent))
     } else {
         Ok(())

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use num_modular::ModularUnaryOps;
 use residuum_lanes::{Lanes, Number};
+use residuum_primes::Primes;
 
 use crate::host;
 use crate::level::{CLASS_PRIMES, Level};
@@ -45,8 +46,7 @@ impl Sieve {
         let (exponent, step) = (level.exponent, level.step());
         // A prime that divides 2^p − 1 must strike nothing, or composite divisors would be lost.
         let is_divisor = |r: u64| r % exponent == 1 && host::divides(r.into(), exponent);
-        let (primes, multipliers): (Vec<_>, Vec<_>) = num_prime::nt_funcs::primes(bound.into())
-            .into_iter()
+        let (primes, multipliers): (Vec<_>, Vec<_>) = Primes::new(0..=bound.into())
             .filter(|&r| r > CLASS_PRIMES[3].into() && r < bound.into() && !is_divisor(r))
             // Only p itself has no inverse, and it divides no candidate.
             .filter_map(|r| Some((r as u32, r as u32 - ((step % r) as u32).invm(&(r as u32))?)))

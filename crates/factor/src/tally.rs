@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use residuum_job::{Checksummed, Progress, Redundant};
+use residuum_word::prime_factors;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Method, Result, Search, host};
+use crate::{Error, Method, Result, Search};
 
 /// How far a search has come, and what it has found. The default is its start.
 ///
@@ -106,7 +107,7 @@ impl Tally {
     pub fn factors(&self, search: &Search) -> Result<Vec<u128>> {
         self.check(search)?;
         match search.candidates() - self.done() {
-            0 => Ok(Vec::from_iter(BTreeSet::from_iter(self.divisors().flat_map(host::split)))),
+            0 => Ok(Vec::from_iter(BTreeSet::from_iter(self.divisors().flat_map(prime_factors)))),
             left => Err(Error::BadTally(format!("{left} candidates are not done"))),
         }
     }

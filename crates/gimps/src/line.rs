@@ -106,7 +106,7 @@ fn strip_bounds<'a>(body: &'a str, hints: &mut Hints) -> Result<&'a str, Mistake
 /// Callers check the syntax first, so that only a well-formed line is called foreign.
 fn prime_exponent(mersenne_exponent: Option<u64>) -> Result<u64, Refusal> {
     let p = mersenne_exponent.ok_or(Foreign::NotMersenne)?;
-    if num_prime::nt_funcs::is_prime64(p) {
+    if residuum_word::is_prime(p.into()) {
         Ok(p)
     } else {
         Err(Mistake::CompositeExponent(p).into())

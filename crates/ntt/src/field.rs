@@ -1,8 +1,7 @@
 //! Arithmetic modulo one odd prime on the host, for constants and checks.
 
 use num_modular::{ModularCoreOps, ModularPow, ModularUnaryOps};
-use num_prime::PrimalityTestConfig;
-use num_prime::nt_funcs::{factorize64, is_prime, is_prime64};
+use residuum_word::is_prime;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Field {
@@ -12,11 +11,7 @@ pub(crate) struct Field {
 impl Field {
     /// The field, if `q` is an odd prime: proved below 2^64, and above by Baillie and PSW's test.
     pub fn of(q: u128) -> Option<Self> {
-        let prime = match u64::try_from(q) {
-            Ok(q) => is_prime64(q),
-            Err(_) => is_prime(&q, Some(PrimalityTestConfig::bpsw())).probably(),
-        };
-        (prime && q != 2).then_some(Self { q })
+        (is_prime(q) && q != 2).then_some(Self { q })
     }
 
     pub fn add(self, a: u128, b: u128) -> u128 {
@@ -64,5 +59,5 @@ impl Field {
 }
 
 pub(crate) fn prime_factors(number: u64) -> Vec<u64> {
-    factorize64(number).into_keys().filter(|&factor| factor > 1).collect()
+    residuum_word::prime_factors(number.into()).into_iter().map(|factor| factor as u64).collect()
 }

@@ -5,7 +5,7 @@
 //! lie on the circle cos² + sin² = 1 over GF(q), which has q + 1 points.
 
 use num_modular::{ModularCoreOps, ModularPow, ModularUnaryOps};
-use num_prime::nt_funcs::is_prime64;
+use residuum_word::is_prime;
 
 use crate::arithmetic::channel::prime::odd_constant_angles;
 use crate::arithmetic::tree::{Turn, twiddle_angle};
@@ -27,7 +27,7 @@ impl Field {
         (PRIME_FLOOR / order + 1..=PRIME_LIMIT / order)
             .rev()
             .map(move |multiple| multiple * order - 1)
-            .filter(|&prime| is_prime64(prime.into()))
+            .filter(|&prime| is_prime(prime.into()))
             .map(|prime| Self { prime })
     }
 

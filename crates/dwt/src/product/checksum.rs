@@ -4,8 +4,8 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::LazyLock;
 
 use num_modular::{ModularCoreOps, ModularPow};
-use num_prime::nt_funcs::{factorize64, is_prime64};
 use residuum_device::CopyThreads;
+use residuum_word::{is_prime, prime_factors};
 
 /// The limbs in a step. With the running sum's two they make eight products below 2^125, and one
 /// limb.
@@ -33,7 +33,7 @@ pub(super) fn wrap_divisor(bits: u64) -> Option<u64> {
     let mut candidates = (1..=CANDIDATES).map(|multiple| 2 * multiple * odd + 1);
     candidates.find(|divisor| {
         let is_period = |bits: u64| 2.powm(bits, divisor) == 1;
-        is_period(bits) && !factorize64(odd).keys().any(|factor| is_period(bits / factor))
+        is_period(bits) && !prime_factors(odd.into()).iter().any(|&p| is_period(bits / p as u64))
     })
 }
 
@@ -44,7 +44,7 @@ impl Checksum {
         static PRIME: LazyLock<Checksum> = LazyLock::new(|| {
             let random = RandomState::new();
             let mut candidates = (0_u64..).map(|draw| random.hash_one(draw) >> 3 | 1 << 60 | 1);
-            let prime = candidates.find(|&candidate| is_prime64(candidate));
+            let prime = candidates.find(|&candidate| is_prime(candidate.into()));
             Checksum::new([prime.expect("the draws never end"), 1])
         });
         *PRIME

@@ -177,15 +177,15 @@ fn evaluate(
 #[cfg(test)]
 mod tests {
     use num_modular::ModularPow;
-    use num_prime::nt_funcs::{factorize64, is_prime64};
+    use residuum_word::{is_prime, prime_factors};
 
     use super::*;
 
     #[test]
     fn the_divisor_divides_no_modulus() {
-        assert!(is_prime64(DIVISOR));
+        assert!(is_prime(DIVISOR.into()));
         let mut order = DIVISOR - 1;
-        for (factor, _) in factorize64(DIVISOR - 1) {
+        for factor in prime_factors((DIVISOR - 1).into()).into_iter().map(|p| p as u64) {
             while order.is_multiple_of(factor) && 2_u64.powm(order / factor, &DIVISOR) == 1 {
                 order /= factor;
             }

@@ -104,7 +104,7 @@ impl Job {
     fn objection(&self) -> Option<String> {
         let (p, Options { b1, b2, bits_done, tests_saved, .. }) = (self.exponent, &self.options);
         let least_b2 = b1.unwrap_or(2);
-        let is_odd_prime = p > 2 && num_prime::nt_funcs::is_prime64(p);
+        let is_odd_prime = p > 2 && residuum_word::is_prime(p.into());
         Some(match self.method {
             _ if p > MAX_EXPONENT => {
                 format!("the exponent {p} is past the limit of {MAX_EXPONENT}")

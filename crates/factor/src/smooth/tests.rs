@@ -11,10 +11,10 @@ use std::time::{Duration, Instant};
 use dashu_int::UBig;
 use fastrand::Rng;
 use num_modular::{ModularCoreOps, ModularPow};
-use num_prime::nt_funcs::{factorize64, is_prime64};
 use residuum_device::Device;
 use residuum_dwt::Operation;
 use residuum_job::{Disk, ErrorClass, Progress, Result, Settings, Silent, Status, run};
+use residuum_word::{is_prime, prime_factors};
 
 use super::costs::Layout;
 use super::machine::Machine;
@@ -116,8 +116,12 @@ fn trials(quick: u64) -> u64 {
 
 /// The least bounds at which a group element of this order is found.
 fn least_bounds(order: u64) -> (u64, u64) {
+    let power_of = |q: u64| {
+        let e = (1..=order.ilog(q)).take_while(|&e| order.is_multiple_of(q.pow(e))).count();
+        (q.pow(e as u32), e)
+    };
     let mut powers =
-        Vec::from_iter(factorize64(order).into_iter().map(|(q, e)| (q.pow(e as u32), e)));
+        Vec::from_iter(prime_factors(order.into()).iter().map(|&q| power_of(q as u64)));
     powers.sort_unstable();
     match powers[..] {
         [.., (b1, _), (b2, 1)] => (b1, b2),
@@ -129,7 +133,7 @@ fn least_bounds(order: u64) -> (u64, u64) {
 
 /// Exponents with a prime factor 2kp + 1 for a k in the range, found by trial.
 fn planted(ks: std::ops::Range<u64>) -> impl Iterator<Item = (u64, u64, u64)> {
-    (1201..2400).filter(|&p| is_prime64(p)).filter_map(move |p| {
+    (1201..2400_u64).filter(|&p| is_prime(p.into())).filter_map(move |p| {
         let q = (1..ks.end).map(|k| 2 * k * p + 1).find(|q| 2u64.powm(p, q) == 1)?;
         Some((p, q, q / (2 * p))).filter(|it| ks.contains(&it.2))
     })

@@ -26,7 +26,7 @@ fn brute_force(exponent: u64, multipliers: std::ops::RangeInclusive<u64>) -> BTr
 
 #[test]
 fn small_exponents_match_brute_force() {
-    for exponent in (2..300).filter(|&p| num_prime::nt_funcs::is_prime64(p)) {
+    for exponent in (2..300_u64).filter(|&p| residuum_word::is_prime(p.into())) {
         let tally = finish(&Search::bits(exponent, 0, 22).unwrap(), &devices()[0], None);
         let expected = brute_force(exponent, 1..=(1 << 21) / exponent);
         assert_eq!(tally.0.get().divisors, expected, "M{exponent}");

@@ -210,7 +210,7 @@ fn test_survivors(first: u64, segment: &mut [u64]) {
     for (word, bits) in (first..).zip(segment) {
         *bits &= wheel::mask(word, 0, u64::MAX);
         let survivors = wheel::Numbers { word, bits: *bits };
-        for composite in survivors.filter(|&n| !num_prime::nt_funcs::is_prime64(n)) {
+        for composite in survivors.filter(|&n| !residuum_word::is_prime(n.into())) {
             *bits &= !(1 << (composite % SPAN * 4 / 15));
         }
     }

@@ -7,6 +7,7 @@ mod batch;
 mod floats;
 mod header;
 mod integers;
+mod primality;
 mod sample;
 
 use std::collections::HashMap;
