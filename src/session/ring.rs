@@ -110,6 +110,7 @@ impl Ring {
 
     /// Does the `operations` in order. A list that names a missing register changes nothing. If it
     /// is stopped or fails, the registers are as they were after some first part of it.
+    #[inline]
     pub fn run(&mut self, operations: &[Operation<usize>]) -> Result<()> {
         let highest = Cell::new(0);
         operations.iter().for_each(|it| _ = it.map(|x| highest.set(x.max(highest.get()))));
@@ -124,11 +125,13 @@ impl Ring {
     }
 
     /// Sets register `to` to the value of register `from`.
+    #[inline]
     pub fn copy(&mut self, to: usize, from: usize) -> Result<()> {
         Ok(self.ring.copy(self.register(to)?, self.register(from)?)?)
     }
 
     /// Multiplies register `x` by register `by`.
+    #[inline]
     pub fn multiply(&mut self, x: usize, by: usize) -> Result<()> {
         let ended = self.ring.multiply(self.register(x)?, self.register(by)?);
         self.tell_of_recoveries();
@@ -136,15 +139,18 @@ impl Ring {
     }
 
     /// Squares register `x`, `count` times. If it is stopped, `x` is as it was.
+    #[inline]
     pub fn square(&mut self, x: usize, count: u64) -> Result<()> {
         self.iterate(x, count, MersenneRing::square)
     }
 
     /// Takes `count` Lucas-Lehmer steps S ← S² − 2, as [`square`](Self::square) takes its own.
+    #[inline]
     pub fn lucas(&mut self, x: usize, count: u64) -> Result<()> {
         self.iterate(x, count, |ring, x, count| ring.lucas(x, count, 0).map(drop))
     }
 
+    #[inline]
     fn iterate(
         &mut self,
         x: usize,
@@ -165,16 +171,19 @@ impl Ring {
     }
 
     /// The squarings between two looks at the watcher.
+    #[inline]
     fn slice(&self) -> u64 {
         ((SLICE_SECONDS / self.ring.plan().estimated_seconds()) as u64).max(1)
     }
 
+    #[inline]
     fn tell_of_recoveries(&mut self) {
         for recovery in self.ring.take_recoveries() {
             self.relay.tell(&recovery, recovery != Recovery::Unfused);
         }
     }
 
+    #[inline]
     fn register(&self, index: usize) -> Result<Register> {
         let last = self.registers.len() - 1;
         self.registers.get(index).copied().ok_or_else(|| {

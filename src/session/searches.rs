@@ -67,6 +67,7 @@ impl Session {
 }
 
 /// Puts the next primes in `buffer`, and says how many: fewer than it holds only at their end.
+#[inline]
 pub fn fill_with_primes(primes: &mut primes::Primes, buffer: &mut [u64]) -> usize {
     buffer.iter_mut().zip(primes).map(|(place, prime)| *place = prime).count()
 }

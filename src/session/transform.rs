@@ -77,6 +77,7 @@ impl Session {
     }
 
     /// Plans a transform as [`ntt`](Self::ntt) does, for values of this `width`.
+    #[inline]
     pub fn any_ntt(
         &self,
         width: Width,

@@ -47,6 +47,7 @@ impl Session {
     /// the first values are done.
     ///
     /// Where the type is known, [`batch`](Self::batch) does the same and much more.
+    #[inline]
     pub fn modular(
         &mut self,
         width: Width,
@@ -63,6 +64,7 @@ impl Session {
 
     /// Divides each double word by `divisor`, leaving its quotient in `low` and its remainder in
     /// `high`. Where the quotient does not fit, both are all ones.
+    #[inline]
     pub fn divide(
         &mut self,
         width: Width,

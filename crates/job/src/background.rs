@@ -1,8 +1,10 @@
 //! One write at a time on a thread of its own, so that a slow disk never holds up a device.
 
 use std::panic;
-use std::sync::mpsc;
+use std::sync::Arc;
 use std::thread::{self, JoinHandle};
+
+use parking_lot::Mutex;
 
 /// At most one piece of work, under way or finished. Dropping it waits for the work.
 pub struct Background<T> {
@@ -15,11 +17,12 @@ impl<T: Send + 'static> Background<T> {
     /// Starts `work`, or does it now if the system gives no thread. The result of any earlier work
     /// must have been taken.
     pub fn start<F: FnOnce() -> T + Send + 'static>(&mut self, work: F) {
-        // The work follows the thread, since a failed `spawn` would drop it.
-        let (sender, receiver) = mpsc::channel::<F>();
+        // The thread only shares the work, since a failed `spawn` would drop it.
+        let work = Arc::new(Mutex::new(Some(work)));
+        let run = move || work.lock().take().map(|work| work());
         let writer = thread::Builder::new().name("saver".into());
-        self.thread = writer.spawn(move || receiver.recv().ok().map(|work| work())).ok();
-        self.done = sender.send(work).err().map(|mpsc::SendError(work)| work());
+        self.thread = writer.spawn(run.clone()).ok();
+        self.done = self.thread.is_none().then(run).flatten();
     }
 
     /// Whether work is under way.

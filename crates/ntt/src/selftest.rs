@@ -84,6 +84,11 @@ fn require<T: Value>(ntt: &Ntt<T>, holds: bool, operation: &'static str) -> Resu
 /// Checks every arithmetic, in one pass and in two, with both wraps, both orders and some odd
 /// factors. `report` gets each plan and its verdict.
 pub fn selftest(device: &Device, mut report: impl FnMut(String, Result<(), Error>)) {
+    // Without a type parameter, the host's sums are compiled with this crate's optimisation.
+    run_cases(device, &mut report);
+}
+
+fn run_cases(device: &Device, report: &mut dyn FnMut(String, Result<(), Error>)) {
     use Order::{BitReversed, Natural};
     use Wrap::{Cyclic, Negacyclic};
     // A card takes its largest tiles only from this length on.

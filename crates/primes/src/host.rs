@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::iter;
 use std::ops::{ControlFlow, Range};
-use std::sync::{OnceLock, mpsc};
+use std::sync::OnceLock;
 use std::thread::available_parallelism;
 
 use bytemuck::Pod;
@@ -14,6 +14,7 @@ use residuum_device::{Cpu, Device, GpuInfo};
 use residuum_lanes::simd::{Level, Simd, WithSimd};
 
 use crate::Error;
+use crate::channel::channel;
 
 /// The devices that do some work together, and the host's threads.
 #[derive(Clone, Copy, Debug)]
@@ -87,11 +88,11 @@ impl Host {
             // A reply goes missing only if its task panicked, which the scope passes on.
             let next = || {
                 for item in items.by_ref().take(window - replies.len()) {
-                    let (sender, reply) = mpsc::sync_channel(1);
-                    scope.spawn_fifo(move |_| drop(sender.send(work(item))));
+                    let (sender, reply) = channel(1);
+                    scope.spawn_fifo(move |_| _ = sender.send(work(item)));
                     replies.push_back(reply);
                 }
-                replies.pop_front()?.recv().ok()
+                replies.pop_front()?.recv()
             };
             iter::from_fn(next).try_for_each(&mut take)
         })
@@ -144,15 +145,15 @@ impl Host {
         match wider.as_ref().unwrap_or(self).pool(workers.len()) {
             None => iter::from_fn(|| next(workers.first_mut()?)).for_each(take),
             Some(pool) => pool.in_place_scope(|scope| {
-                let (sender, results) = mpsc::sync_channel(4 * workers.len());
+                let (sender, results) = channel(4 * workers.len());
                 for worker in workers {
                     let (sender, next) = (sender.clone(), &next);
                     scope.spawn(move |_| {
-                        iter::from_fn(|| next(worker)).all(|result| sender.send(result).is_ok());
+                        iter::from_fn(|| next(worker)).all(|result| sender.send(result));
                     });
                 }
                 drop(sender);
-                results.into_iter().for_each(take);
+                iter::from_fn(|| results.recv()).for_each(take);
             }),
         }
         ended
@@ -194,6 +195,7 @@ pub fn vectorized<R>(level: Level, work: impl FnOnce() -> R) -> R {
 #[cfg(test)]
 mod tests {
     use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+    use std::sync::mpsc;
 
     use super::*;
 

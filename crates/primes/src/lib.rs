@@ -25,6 +25,7 @@
 
 #![forbid(unsafe_code)]
 
+mod channel;
 mod count;
 mod cpu;
 mod divide;
