@@ -1,16 +1,15 @@
 //! Drivers that hang, through the real program.
 #![cfg(target_os = "linux")]
 
-mod common;
-
 use std::process::{Child, Command};
 use std::time::Duration;
 use std::{fs, thread};
 
-use common::{Ended, Sandbox};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use residuum::device::{Api, testing};
+
+use crate::common::{Ended, Sandbox};
 
 /// The part of CUDA's driver that comes before `cuInit`.
 const CUDA_START: &str = "int cuDriverGetVersion(int *version) { *version = 12000; return 0; }";

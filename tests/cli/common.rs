@@ -1,5 +1,5 @@
 //! Runs the real program in a folder of its own.
-#![allow(dead_code, reason = "each test file uses a part")]
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "some tests need Linux"))]
 
 use std::fs;
 use std::path::{Path, PathBuf};

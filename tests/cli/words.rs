@@ -1,11 +1,10 @@
 //! `residuum export` and `residuum bench modmul`. The arithmetic has its own tests.
 
-mod common;
-
 use std::fs;
 
-use common::Sandbox;
 use residuum::word::export::{Dialect, OpenClTarget, header};
+
+use crate::common::Sandbox;
 
 #[test]
 fn export_prints_each_header() {

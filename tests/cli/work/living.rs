@@ -5,8 +5,8 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::oracle::cert_start;
-use crate::scene::{AID, Scene};
+use super::oracle::cert_start;
+use super::scene::{AID, Scene};
 
 /// Takes hours at 10% load, and little of the machine.
 const LONG_JOB: &str = "PRP=1,2,1257827,-1\n";

@@ -1,9 +1,7 @@
 //! Runs that are stopped, killed or cut off from their standard error.
 //!
 //! `RESIDUUM_TRIALS` sets the number of kills.
-#![cfg(all(feature = "cli", unix))]
-
-mod common;
+#![cfg(unix)]
 
 use std::io::{BufRead, BufReader, ErrorKind, Write};
 use std::os::fd::OwnedFd;
@@ -12,9 +10,10 @@ use std::process::{Child, Command};
 use std::time::Instant;
 use std::{env, fs, io, thread};
 
-use common::{Ended, Sandbox};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
+
+use crate::common::{Ended, Sandbox};
 
 /// Takes hours, so that only the test ends it.
 const LONG_TEST: &str = "prp 6972593 --device cpu --threads 1";

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::scene::{AID, Scene};
+use super::scene::{AID, Scene};
 
 fn assert_has(found: &Value, fields: &Value) {
     for (name, value) in fields.as_object().unwrap() {

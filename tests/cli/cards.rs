@@ -1,13 +1,12 @@
 //! Volunteers' PCs as their drivers describe them, through the real program. PoCL does the work.
 #![cfg(target_os = "linux")]
 
-mod common;
-
 use std::process::Command;
 
-use common::{Ended, Sandbox};
 use num_bigint::BigUint;
 use residuum::device::testing;
+
+use crate::common::{Ended, Sandbox};
 
 // The fields are those of `MOCK_CARDS` in `mock_cards.c`.
 const IRIS_XE: &str = "Intel(R) OpenCL Graphics|8086|Iris Xe|96|1250|13000|3840|64|3000000|1";
@@ -29,7 +28,7 @@ impl Pc {
         let has_pocl = gpus.iter().any(|gpu| gpu.driver.starts_with("Portable"));
         (has_pocl && gpus.iter().all(|gpu| gpu.is_processor)).then_some(())?;
         let sandbox = Sandbox::new();
-        let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/mock_cards.c");
+        let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/mock_cards.c");
         let mut compiler = Command::new("cc");
         compiler
             .args(["-std=gnu17", "-shared", "-fPIC", source, "-o"])

@@ -1,12 +1,11 @@
 //! `mul`, `digits` and `pi`, through the real program.
 
-mod common;
-
 use std::fs;
 use std::io::Read;
 
-use common::Sandbox;
 use num_bigint::{BigInt, BigUint};
+
+use crate::common::Sandbox;
 
 #[track_caller]
 fn printed(sandbox: &Sandbox, arguments: &str) -> String {

@@ -1,12 +1,10 @@
 //! `residuum factor`, and `Factor=` lines in `work`.
-#![cfg(feature = "cli")]
-
-mod common;
 
 use std::fs;
 
-use common::Sandbox;
 use serde_json::{Value, json};
+
+use crate::common::Sandbox;
 
 /// One thread at 1% of its time cannot finish this before it is first asked to stop.
 const SEARCH: &str = "factor 67 --bits 1..40 --dir d";

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::oracle::{assert_right, cert_start};
-use crate::scene::{AID, Scene};
+use super::oracle::{assert_right, cert_start};
+use super::scene::{AID, Scene};
 
 #[test]
 fn every_kind_of_job_runs_and_every_other_line_stays() {

@@ -5,8 +5,8 @@ use std::fs;
 
 use residuum::device::testing::gpus;
 
-use crate::oracle::{assert_right, cert_start};
-use crate::scene::Scene;
+use super::oracle::{assert_right, cert_start};
+use super::scene::Scene;
 
 fn states(scene: &Scene) -> Vec<String> {
     let status = scene.run("status --json", 0).json();

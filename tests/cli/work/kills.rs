@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use crate::oracle::{assert_right, cert_start};
-use crate::scene::{AID, Scene};
+use super::oracle::{assert_right, cert_start};
+use super::scene::{AID, Scene};
 
 const WORK: &str = "work --once --proof-power 2 --save-every 2ms";
 const KEPT: &str = "# stays\nFactor=521,1,97\n";

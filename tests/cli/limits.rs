@@ -1,11 +1,9 @@
 //! The real program under `ulimit`: a job runs, or is refused with the size that it needs.
 #![cfg(target_os = "linux")]
 
-mod common;
-
 use std::process::Command;
 
-use common::{Ended, Sandbox};
+use crate::common::{Ended, Sandbox};
 
 /// Runs a shell command in which `residuum` is the program, under `ulimit` with `flag`.
 fn limited(flag: &str, megabytes: u64, script: &str) -> Ended {

@@ -1,12 +1,11 @@
 //! `count-primes` and `primes`, as a user runs them.
 
-mod common;
-
 use std::fs;
 use std::io::{BufRead, BufReader};
 
-use common::{Ended, Sandbox};
 use residuum::device::testing::gpus;
+
+use crate::common::{Ended, Sandbox};
 
 const FOLDER: &str = "residuum-work/count-primes-10000000000000";
 const PI_OF_1E13: &str = "346065536839";

@@ -1,13 +1,11 @@
 //! What `prp`, `ll`, `verify`, `devices` and `selftest` print, and their exit statuses.
-#![cfg(feature = "cli")]
-
-mod common;
 
 use std::fs;
 
-use common::Sandbox;
 use residuum::device::testing::gpus;
 use serde_json::{Value, json};
+
+use crate::common::Sandbox;
 
 fn fields<const N: usize>(object: &Value, names: [&str; N]) -> Value {
     names.map(|name| object.get(name).unwrap_or_else(|| panic!("no {name}")).clone()).into()
@@ -229,7 +227,7 @@ fn the_manual_and_completions_cover_the_commands_and_their_options() {
 #[test]
 fn tuning_is_kept_and_used() {
     let sandbox = Sandbox::new();
-    let run = |arguments: &str| -> common::Ended {
+    let run = |arguments: &str| -> crate::common::Ended {
         let mut command = sandbox.command(&format!("{arguments} --device cpu --threads 1 --json"));
         command.env("RESIDUUM_CACHE_DIR", sandbox.path("cache")).output().unwrap().into()
     };

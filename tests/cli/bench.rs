@@ -1,11 +1,10 @@
 //! `residuum bench`, with scripts in place of its peers. No test here depends on a time of ours.
 
-mod common;
-
 use std::fs;
 
-use common::Sandbox;
 use serde_json::Value;
+
+use crate::common::Sandbox;
 
 const QUICK: &str = "--device cpu --threads 1 --seconds 0.01";
 
@@ -100,7 +99,7 @@ mod peers {
     use std::path::Path;
     use std::process::Command;
 
-    use common::Ended;
+    use crate::common::Ended;
     use num_bigint::BigUint;
     use serde_json::json;
 

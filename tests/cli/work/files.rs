@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::Write;
 
-use crate::scene::Scene;
+use super::scene::Scene;
 
 #[test]
 #[cfg(any(target_os = "linux", windows))]

@@ -1,10 +1,8 @@
 //! One test over two devices, which PoCL makes of the processor.
-#![cfg(feature = "cli")]
 
-mod common;
-
-use common::{Ended, Sandbox};
 use residuum::device::testing::gpus;
+
+use crate::common::{Ended, Sandbox};
 
 fn run(sandbox: &Sandbox, arguments: &str) -> Ended {
     let mut command = sandbox.command(&format!("{arguments} --engine fft --json"));

@@ -1,10 +1,8 @@
 //! `ntt-primes` and `bench ntt`, through the real program.
 
-mod common;
-
 use std::io::Read;
 
-use common::Sandbox;
+use crate::common::Sandbox;
 
 #[test]
 fn primes_come_largest_first_with_their_roots() {

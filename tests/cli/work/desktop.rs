@@ -6,7 +6,7 @@ use std::path::Path;
 use num_bigint::BigUint;
 use serde_json::json;
 
-use crate::scene::Scene;
+use super::scene::Scene;
 
 const REAL_SAVES: &str = "/work/shared/vectors/saves";
 
