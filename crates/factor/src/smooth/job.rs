@@ -7,6 +7,7 @@ use residuum_device::{Device, Queue};
 use residuum_dwt::Operands;
 use residuum_job::{
     self as job, Error, ErrorClass, Format, Progress, Result, Retention, RoughTime, Run, Status,
+    Trial,
 };
 use serde_json::{Value, json};
 
@@ -21,6 +22,8 @@ use super::{pm1_probability, polynomial, split};
 
 /// How many checks may fail in a row before the hardware is blamed.
 const ATTEMPTS: u32 = 4;
+/// Devices are timed on a batch of up to this many curves.
+const TRIAL_CURVES: u64 = 256;
 /// Prime95 draws σ below this, and other programs read that much exactly.
 const RANDOM_SIGMA_END: u64 = 1 << 53;
 
@@ -109,6 +112,16 @@ impl job::Job for Job {
 
     fn estimate(&self, devices: &[Device]) -> Result<f64> {
         Ok(self.forecast(devices)?.seconds.iter().sum())
+    }
+
+    fn trial(&self) -> Option<Trial<'_>> {
+        let method = if self.method == Method::Pm1 { "P-1" } else { "ECM" };
+        let engine = self.options.engine.map_or_else(String::new, |it| format!(" by {it}"));
+        let name = format!("{method}{engine} for exponents from 2^{}", self.exponent.ilog2());
+        Some(Trial::new(name, |device| {
+            let plan = Costs::new(self, device).stage1(TRIAL_CURVES)?;
+            Ok(plan.measured_seconds()? / plan.estimated_seconds())
+        }))
     }
 
     fn start(&self, devices: &[Device]) -> Result<State> {
