@@ -48,10 +48,12 @@ fn job_of(save: &Save) -> Result<Job> {
     if save.kind == Kind::Ll {
         return Ok(Job::ll(save.exponent)?);
     }
-    // Only Prime95 runs cofactor tests, and it keeps its saves beside its one work file.
-    let work = Folder::new(save.path.parent().unwrap_or(Path::new(".")), None).read_work();
-    let work = work.unwrap_or_else(|_| WorkFile::from_bytes(b""));
-    let mut lines = work.queue().map(|(_, line)| line);
+    // Prime95's work file lies beside its saves, and PRPLL's one folder above.
+    let dirs = save.path.ancestors().skip(1).take(2);
+    let folders =
+        dirs.flat_map(|dir| Folder::all_in(Folder::new(dir, None).dir()).unwrap_or_default());
+    let files = Vec::from_iter(folders.filter_map(|folder| folder.read_work().ok()));
+    let mut lines = files.iter().flat_map(WorkFile::queue).map(|(_, line)| line);
     let line = lines.find(|it| it.exponent == save.exponent && matches!(it.task, Task::Prp { .. }));
     Ok(Job::prp(save.exponent, line.map_or(Vec::new(), |line| line.known_factors().to_vec()))?)
 }

@@ -36,7 +36,7 @@ pub struct Header {
     /// The iteration of a third residue, from which the Gerbicz check of an imported test starts.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     imported_at: Option<u64>,
-    proof_power: u32,
+    pub(crate) proof_power: u32,
     elapsed_ms: u64,
     errors: ErrorCounts,
 }

@@ -44,6 +44,8 @@ fn work_continues_a_save_in_its_folder_or_an_import_and_leaves_the_save_alone() 
         assert_eq!((&result["status"], &result["shift-count"]), (&json!("P"), &json!(0)));
         assert_eq!(fs::read(scene.path(&name)).unwrap(), before);
         assert!(!scene.has("residuum-work/M521-ll"));
+        scene.write("worktodo.txt", "DoubleCheck=521\n");
+        assert!(!scene.run("work --once", 0).err.contains("resuming"));
     }
 }
 

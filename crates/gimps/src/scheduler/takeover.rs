@@ -7,7 +7,7 @@ use residuum_job::{Result, Settings, Watcher};
 use residuum_primality::import::{self, Taken};
 use residuum_primality::{Job, Kind};
 
-use crate::Folder;
+use crate::{Folder, disk};
 
 /// Takes what `import`, `prp` or `ll` left, and then a save of PRPLL or Prime95 that is further still.
 pub fn take_over(
@@ -29,11 +29,14 @@ pub fn take_over(
     }
     let found = import::find(folder.dir());
     found.unusable.iter().filter(|it| it.may_be_of(job.exponent())).for_each(|it| watcher.warn(it));
-    if found.saves.iter().any(|save| save.is_of(job)) {
-        let device = slice::from_ref(device);
-        if let taken @ Taken::Imported { .. } =
-            import::take(job, &found.saves, device, settings, watcher)?
-        {
+    // The save stays in the folder, and a later double check must not start from it too.
+    let marker = folder.state_dir().join(format!("imported-{}-{}", job.kind(), job.exponent()));
+    if found.saves.iter().any(|save| save.is_of(job)) && !marker.exists() {
+        let taken = import::take(job, &found.saves, slice::from_ref(device), settings, watcher)?;
+        if taken != Taken::Nothing {
+            disk::write_checksummed(&marker, b"")?;
+        }
+        if let Taken::Imported { .. } = taken {
             watcher.note(taken);
         }
     }

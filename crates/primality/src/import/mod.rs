@@ -21,7 +21,7 @@ use residuum_job::{Folder, Job as _, Reporter, Retention, Status, Watcher, files
 use self::check::Check;
 pub use self::search::{Found, Unusable, find};
 use crate::chain::{self, Origin, State};
-use crate::checkpoint::Checkpoint;
+use crate::checkpoint::{Checkpoint, Header};
 use crate::finished::ANSWER;
 use crate::proof::ProofResidues;
 use crate::{ErrorCounts, Job, Kind, Result, Settings, residue, smallest_divisor};
@@ -197,12 +197,16 @@ pub fn take(
 }
 
 /// Moves the state of `job` from under the folder `from` to under `settings.dir`, if it has come
-/// further there and is unfinished. Says whether it did.
+/// further there, is unfinished, and has no worse a proof. Says whether it did.
 pub fn adopt(job: &Job, from: &Path, settings: &Settings) -> Result<bool> {
     let source = Folder::new(job.name(), &Settings { dir: from.to_owned(), ..settings.clone() });
     let target = Folder::new(job.name(), settings);
     let there = iteration_reached(source.path());
-    if there == 0 || there == u64::MAX || there <= iteration_reached(target.path()) {
+    if there == 0
+        || there == u64::MAX
+        || there <= iteration_reached(target.path())
+        || proof_power_in(source.path()) < proof_power_in(target.path())
+    {
         return Ok(false);
     }
     source.claim()?;
@@ -225,12 +229,22 @@ pub fn is_begun(job: &Job, dir: &Path) -> bool {
     iteration_reached(&dir.join(job.name())) > 0
 }
 
-/// The iteration of the newest checkpoint in a test's folder, or `u64::MAX` if it has its answer.
+/// The iteration of the newest checkpoint in a test's folder, or `u64::MAX` if it must be left alone:
+/// it has its answer, or checkpoints of which none can be read.
 fn iteration_reached(folder: &Path) -> u64 {
     if folder.join(ANSWER).exists() {
         return u64::MAX;
     }
-    Status::of_saved::<Job>(folder).and_then(|it| it.progress.iterations).map_or(0, |it| it.done)
+    let mut names = folder.read_dir().into_iter().flatten().flatten().map(|it| it.file_name());
+    let has_checkpoint =
+        names.any(|name| Retention::History.is_checkpoint(&name.to_string_lossy()));
+    let saved = Status::of_saved::<Job>(folder).and_then(|it| it.progress.iterations);
+    saved.map_or(if has_checkpoint { u64::MAX } else { 0 }, |it| it.done)
+}
+
+fn proof_power_in(folder: &Path) -> u32 {
+    let newest = Retention::History.peek::<Header>(Job::FORMAT, folder);
+    newest.map_or(0, |(header, _)| header.proof_power)
 }
 
 /// Copies the proof's residues, and last writes the checkpoint that makes them count.

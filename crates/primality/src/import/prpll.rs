@@ -70,9 +70,10 @@ fn split<'a>(path: &Path, bytes: &'a [u8]) -> Result<(Save, Header, &'a [u8]), R
     let Header { is_ll, exponent, iteration, block_length, .. } = header;
     // No checksum covers the line, but the file's name repeats the iteration.
     let in_name = name_of(path).split(['-', '.']).nth(1).and_then(|it| it.parse::<u64>().ok());
+    let in_name = in_name.ok_or("nothing vouches for its iteration, so a numbered save is used")?;
     let has_whole_blocks =
         (1..=LONGEST_BLOCK).contains(&block_length) && iteration.is_multiple_of(block_length);
-    if in_name.is_some_and(|named| named != iteration) || !(is_ll || has_whole_blocks) {
+    if in_name != iteration || !(is_ll || has_whole_blocks) {
         return Err("its iteration disagrees with its name or its block length".into());
     }
     let kind = if is_ll { Kind::Ll } else { Kind::Prp };

@@ -162,7 +162,8 @@ fn every_state_of_prime95s_check_is_imported_if_it_holds_and_refused_if_not() {
 fn a_wrong_save_of_prpll_gives_way_to_an_older_one_and_the_proof_still_comes_out() {
     let (mut rig, dir) = (prp_rig(), prpll_folder());
     rig.job.options.proof = ProofPower::Exactly(4);
-    write(&dir, "1009/1009-unverified.prp", prpll_prp(700, 1));
+    write(&dir, "1009/1009-000000700.prp", prpll_prp(700, 1));
+    write(&dir, "1009/1009-unverified.prp", prpll_prp(800, 0));
     assert_eq!(take(&rig, dir.path()), Some((600, 3)));
     assert_eq!(take(&rig, dir.path()), None);
     rig.stop_at(800);
