@@ -130,6 +130,15 @@ impl Backend for CpuBackend {
         };
         if outcome.passed() {
             shards.iter_mut().for_each(|shard| shard.workspace.partitions.clear());
+            return Ok(outcome);
+        }
+        // The error may lie in a transform that the list kept, which a repeat must make afresh.
+        for Shard { members, workspace, .. } in shards {
+            for instruction in list {
+                if let &Instruction::Transform { slot } = instruction {
+                    members.iter_mut().for_each(|it| workspace.unused.append(&mut it[slot].kept));
+                }
+            }
         }
         Ok(outcome)
     }

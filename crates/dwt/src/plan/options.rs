@@ -9,7 +9,7 @@ pub enum Operands {
     /// Nothing. The plan is proved: even the worst operands give the right product.
     #[default]
     Any,
-    /// That they look random, as in a primality test. The plan may be statistical, and so up to
+    /// Operands look random, as in a primality test. The plan may be statistical, and so up to
     /// twice as fast. The round-off check catches operands that overflow it broadly, and the
     /// product is redone on a proved plan; but operands built to overflow only a few words can slip
     /// past.

@@ -186,7 +186,9 @@ impl<'a> List<'a> {
             let factor = if side == 0 { Some(&mut product.left) } else { product.right.as_mut() };
             // The model of round-off takes the two terms of a sum to be unrelated.
             if let Some(factor) = factor
-                && factor.other.is_some_and(|(_, other)| !has_room || other == factor.slot)
+                && factor.other.is_some_and(|(_, other)| {
+                    !has_room || self.slots.are_copies(other, factor.slot)
+                })
             {
                 let slot = self.sums[side].map_or_else(|| self.slots.take(), Ok)?;
                 self.sums[side] = Some(slot);
@@ -206,7 +208,10 @@ impl<'a> List<'a> {
     fn set(&mut self, to: usize, from: Operand) {
         self.instructions.push(match from.other {
             Some((sign, b)) => Instruction::Sum { to, a: from.slot, sign, b },
-            None => Instruction::Copy { to, from: from.slot },
+            None => {
+                self.slots.note_copy(to, from.slot);
+                Instruction::Copy { to, from: from.slot }
+            }
         });
     }
 
@@ -218,7 +223,7 @@ impl<'a> List<'a> {
     fn target(&mut self, register: Register) -> Result<usize, Error> {
         let slot = self.slot(register);
         if self.targets.contains_key(&register) {
-            self.slots.transformed.remove(&slot);
+            self.slots.forget(slot);
             return Ok(slot);
         }
         let slot = self.slots.take()?;

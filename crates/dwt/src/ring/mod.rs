@@ -139,7 +139,7 @@ impl MersenneRing {
         value: &UBig,
     ) -> Result<(), Error> {
         let (slot, reduced) = (self.slot_with_member(register, member)?, self.reduced(value));
-        self.slots.transformed.remove(&slot);
+        self.slots.forget(slot);
         self.slots.backend()?.write(slot, member, reduced.as_ref().unwrap_or(value).as_words())
     }
 

@@ -1,6 +1,6 @@
 //! An open plan, and which of its slots hold registers.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use dashu_int::UBig;
 
@@ -25,6 +25,9 @@ pub(super) struct Slots {
     /// The slots whose transforms are kept, and the most that there have been at once.
     pub transformed: BTreeSet<usize>,
     most_transformed: usize,
+    /// The slots that were copied or are copies, each with a label that its equals share.
+    labels: BTreeMap<usize, u64>,
+    last_label: u64,
     /// Whether the plan has given the known answer of every instruction.
     pub is_fully_checked: bool,
 }
@@ -40,6 +43,8 @@ impl Slots {
             unused: (0..known_answer::SLOTS).collect(),
             transformed: BTreeSet::new(),
             most_transformed: 0,
+            labels: BTreeMap::new(),
+            last_label: 0,
             is_fully_checked: false,
         }
     }
@@ -58,13 +63,30 @@ impl Slots {
     /// A slot that no register holds, to be overwritten.
     pub fn take(&mut self) -> Result<usize, Error> {
         if let Some(slot) = self.unused.pop() {
-            self.transformed.remove(&slot);
+            self.forget(slot);
             return Ok(slot);
         }
         self.check_room(self.count + 1, self.most_transformed)?;
         self.backend()?.add_slot()?;
         self.count += 1;
         Ok(self.count - 1)
+    }
+
+    /// Drops what is known of a slot's value, which is about to change.
+    pub fn forget(&mut self, slot: usize) {
+        self.transformed.remove(&slot);
+        self.labels.remove(&slot);
+    }
+
+    pub fn note_copy(&mut self, to: usize, from: usize) {
+        self.last_label += 1;
+        let label = *self.labels.entry(from).or_insert(self.last_label);
+        self.labels.insert(to, label);
+    }
+
+    /// Whether two slots are one, or hold copies of one value.
+    pub fn are_copies(&self, a: usize, b: usize) -> bool {
+        a == b || self.labels.get(&a).is_some_and(|label| self.labels.get(&b) == Some(label))
     }
 
     /// Counts a slot as kept transformed, if the device has room for that.
@@ -85,7 +107,7 @@ impl Slots {
 
     /// Sets every member of a slot to `value`, which has no more bits than the modulus.
     pub fn fill(&mut self, slot: usize, value: &UBig) -> Result<(), Error> {
-        self.transformed.remove(&slot);
+        self.forget(slot);
         let (batch, backend) = (self.plan.batch(), self.backend()?);
         (0..batch).try_for_each(|member| backend.write(slot, member, value.as_words()))
     }

@@ -26,6 +26,20 @@ pub fn fullest_with(device: &Device, engine: Engine, options: RingOptions, words
 }
 
 #[test]
+fn a_sum_of_copies_needs_no_more_room_than_any_other() {
+    let options = RingOptions { sums: true, ..Operands::Random.into() };
+    let mut ring =
+        MersenneRing::with_plan(fullest_with(&cpu(1), Engine::Fft, options, 1024)).unwrap();
+    let ([a, b], start) = ([(); 2].map(|()| ring.register().unwrap()), UBig::from(3u8));
+    ring.write(a, &start).unwrap();
+    ring.run(&[Operation::set(b, a), Operation::square(a, a + b, 1)].repeat(200)).unwrap();
+    assert!(ring.take_recoveries().is_empty());
+    let modulus = Modulus::mersenne(ring.exponent());
+    let expected = (0..200).fold(start, |x, _| modulus.reduce(x.sqr() << 2));
+    assert_eq!(ring.read(a).unwrap(), expected);
+}
+
+#[test]
 fn random_lists_are_right_at_the_first_try_with_and_without_room() {
     for (engine, operands) in
         Engine::ALL.into_iter().flat_map(|it| [(it, Operands::Any), (it, Operands::Random)])
