@@ -191,7 +191,11 @@ fn describe_job(
         true => ("running", format!("{progress}\n    on {plan}{}", silence(&status))),
         false => ("paused", format!("paused {} ago at {progress}", RoughTime(age(&status)))),
     };
-    (text, joined([json!({ "state": state, "plan": is_running.then_some(plan) }), fields(&status)]))
+    let is_preliminary = job.is_test() && status.subject["kind"] == "pm1";
+    let text = if is_preliminary { format!("P-1 first, {text}") } else { text };
+    let own =
+        json!({ "state": state, "plan": is_running.then_some(plan), "pm1_first": is_preliminary });
+    (text, joined([own, fields(&status)]))
 }
 
 fn fields(Status { progress, time, .. }: &Status) -> Value {

@@ -34,6 +34,9 @@ pub struct Finished {
     #[serde(rename = "work_line", with = "as_line")]
     pub job: Assignment,
     pub result: String,
+    /// Whether the job was the P−1 before a test, which has no line of its own to remove.
+    #[serde(default)]
+    pub has_no_line: bool,
 }
 
 /// Stores an assignment as the text of its line.
@@ -187,8 +190,9 @@ impl Journal {
         results_file::append(&path, &results, reporter)?;
         // A user may take the results away while the work file is awaited.
         self.advance(Step::RemoveLine { lines_before: None })?;
-        self.answered()
-            .for_each(|Finished { job, result }| reporter.tell(Notice::Recorded { job, result }));
+        self.answered().for_each(|Finished { job, result, .. }| {
+            reporter.tell(Notice::Recorded { job, result })
+        });
         Ok(())
     }
 
@@ -204,12 +208,12 @@ impl Journal {
         {
             return;
         }
-        self.jobs().for_each(|finished| work.remove(&finished.job));
+        self.jobs().filter(|it| !it.has_no_line).for_each(|finished| work.remove(&finished.job));
     }
 
     /// Takes the steps that follow the removal of the lines.
     pub fn close(&self, folder: &Folder, reporter: &Reporter) -> Result<(), Error> {
-        let Finished { job, result } = &self.own;
+        let Finished { job, result, .. } = &self.own;
         if let Some((file, crc)) = self.proof.clone() {
             proofs::Record { result: result.clone(), file, crc }
                 .keep(&self.dir, folder, reporter)?;

@@ -220,7 +220,7 @@ fn p_minus_1_task(exponent: Option<u64>, fields: &Fields) -> Result<(u64, Task),
 }
 
 fn read_ecm(fields: &Fields, hints: &mut Hints) -> Result<(u64, Task), Refusal> {
-    /// Prime95's default, unless a sigma is given.
+    /// Prime95's default. A sigma names one curve, whatever the count says.
     const CURVES: u64 = 100;
 
     let (&[k, b, n, c, b1, ref rest @ ..], ..=8) = (&fields.values[..], fields.values.len()) else {
@@ -234,5 +234,5 @@ fn read_ecm(fields: &Fields, hints: &mut Hints) -> Result<(u64, Task), Refusal> 
     let p = prime_exponent(exponent)?;
     let (sigma, known_factors) =
         (sigma.filter(|&it| it > 0), fields::known_factors(&fields.factors, p)?);
-    Ok((p, Task::Ecm { curves, sigma, known_factors }))
+    Ok((p, Task::Ecm { curves: if sigma.is_some() { 1 } else { curves }, sigma, known_factors }))
 }

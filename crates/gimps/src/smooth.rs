@@ -1,11 +1,12 @@
 //! P−1 and ECM: the job that a line asks for, and P−1 before a test.
 //!
-//! A test's P−1 runs in a folder inside the test's, beside a marker file. Committing its result
-//! renames that folder away, so a marker without the folder shows that the result is written.
+//! A test's P−1 runs in a folder inside the test's, and both folders get a marker file. Committing
+//! the result renames the inner folder away, so the outer marker alone shows that it is written.
 
 use std::path::PathBuf;
 
 use dashu_int::UBig;
+use dashu_int::ops::BitTest;
 use residuum_factor::smooth::{self, Job, Method, Options};
 use residuum_job::Job as _;
 
@@ -39,10 +40,11 @@ impl Assignment {
         )
     }
 
-    /// Whether this is a test whose number one of the `factors` divides.
+    /// Whether this is a test whose number has one of the `factors` as a proper divisor.
     pub(crate) fn is_settled_by(&self, factors: &[UBig]) -> bool {
         let known = || self.known_factors().iter().product::<UBig>();
-        self.is_test() && factors.iter().any(|factor| !(known() % factor).is_zero())
+        let is_proper = |factor: &UBig| ((known() * factor).bit_len() as u64) < self.exponent;
+        self.is_test() && factors.iter().any(|it| !(known() % it).is_zero() && is_proper(it))
     }
 
     /// The line for the P−1 that came before this test and had this `answer`.
@@ -60,19 +62,28 @@ impl Claim {
         Some(self.dir().join(self.job().smooth_job(Options::default()).ok()?.name()))
     }
 
-    /// Whether P−1 has begun, and if so whether its result is still to be written.
-    pub(crate) fn is_p_minus_1_unfinished(&self) -> Option<bool> {
-        self.dir()
-            .join(MARKER)
-            .exists()
-            .then(|| self.p_minus_1_dir().is_some_and(|dir| dir.exists()))
+    /// The markers of unfinished P−1. A folder is named by its B1, which a user may edit.
+    fn inner_markers(&self) -> Result<Vec<PathBuf>, Error> {
+        let markers = disk::list(self.dir())?.into_iter().map(|dir| dir.join(MARKER));
+        Ok(markers.filter(|marker| marker.exists()).collect())
     }
 
+    /// Whether P−1 has begun, and if so whether its result is still to be written.
+    pub(crate) fn is_p_minus_1_unfinished(&self) -> Result<Option<bool>, Error> {
+        let has_begun = self.dir().join(MARKER).exists();
+        has_begun.then(|| Ok(!self.inner_markers()?.is_empty())).transpose()
+    }
+
+    /// Marks P−1 with the line's present bounds as under way, in place of any with other bounds.
     pub(crate) fn begin_p_minus_1(&self) -> Result<(), Error> {
         let Some(dir) = self.p_minus_1_dir() else { return Ok(()) };
         disk::create_dir(&dir)?;
         // The runner removes a folder that it leaves empty.
         disk::write_checksummed(&dir.join(MARKER), b"")?;
+        for stale in self.inner_markers()?.iter().filter(|marker| !marker.starts_with(&dir)) {
+            disk::remove(stale)?;
+            disk::sync_parent(stale)?;
+        }
         disk::write_checksummed(&self.dir().join(MARKER), b"")
     }
 }

@@ -248,17 +248,17 @@ impl<'a> Worker<'a> {
         let _ = self.read_work_file();
         let job = self.work().find(claim.job()).and_then(Line::job).unwrap_or(claim.job()).clone();
         let result = outcome.result_line(&job, &self.volunteer, SystemTime::now());
-        let finished = Finished { job: job.clone(), result: result.clone() };
+        let finished = Finished { job: job.clone(), result: result.clone(), has_no_line: false };
         let factors = outcome.answer.factors();
         if let Answer::Smooth(answer) = &outcome.answer
             && job.is_test()
             && factors.is_empty()
         {
             // The P−1 before a test found nothing, so the test's line and folder stay.
-            let finished = Finished { job: job.p_minus_1_line(answer), ..finished };
-            let journal = Journal::new(self.done.short_jobs.clone(), finished.clone());
+            let finished =
+                Finished { job: job.p_minus_1_line(answer), has_no_line: true, ..finished };
+            let journal = Journal::new(self.done.short_jobs.clone(), finished);
             self.commit_journal(journal, claim.p_minus_1_dir().as_deref())?;
-            self.snapshot.work.remove(&finished.job);
             return Ok(result);
         }
         let needless = self.needless_tests(&job, &factors);
@@ -295,7 +295,9 @@ impl<'a> Worker<'a> {
         let own = self.work().find(job).map(|line| line.number);
         let others = self.work().tests_of(job.exponent).filter(|line| Some(line.number) != own);
         let settled = others.filter_map(Line::job).filter(|test| test.is_settled_by(factors));
-        settled.map(|test| Finished { job: test.clone(), result: String::new() }).collect()
+        settled
+            .map(|test| Finished { job: test.clone(), result: String::new(), has_no_line: false })
+            .collect()
     }
 
     fn commit_journal(&mut self, journal: Journal, job_dir: Option<&Path>) -> Result<(), Error> {

@@ -36,14 +36,15 @@ fn the_commands_find_published_factors() {
 fn lines_get_prime95_s_fields() {
     let scene = Scene::new(&format!(
         "Pminus1={AID},1,2,3203,-1,61,977\nPminus1=1,2,3203,-1,61,1,\"24815594831\"\nPfactor=1,2,1277,-1,60,1\n\
-         ECM2=1,2,2729,-1,431,24919,2,955433894827\nECM=1,2,1277,-1,20,0,3\n"
+         ECM2=1,2,2729,-1,431,24919,2,955433894828\nECM=1,2,2729,-1,431,24919,2,955433894827\nECM=1,2,1277,-1,20,0,3\n"
     ));
     scene.run("work --once --memory 100M", 0);
     let expected = [
         json!({"worktype": "P-1", "status": "F", "factors": ["24815594831"], "b1": 61, "b2": 977, "aid": AID}),
         json!({"worktype": "P-1", "status": "NF", "b2": null, "known-factors": ["24815594831"]}),
         json!({"worktype": "P-1", "status": "NF", "exponent": 1277, "factors": null}),
-        json!({"worktype": "ECM", "factors": ["209927680956001"], "curves": 2, "stage": 2, "sigma": 955_433_894_828_u64}),
+        json!({"worktype": "ECM", "factors": ["209927680956001"], "curves": 1, "stage": 2, "sigma": 955_433_894_828_u64}),
+        json!({"worktype": "ECM", "status": "NF", "exponent": 2729, "curves": 1}),
         json!({"worktype": "ECM", "status": "NF", "b1": 20, "b2": 2000, "curves": 3, "sigma": null}),
     ];
     let results = scene.results_in("results.txt");
@@ -60,6 +61,28 @@ fn a_test_gets_its_p_minus_1_once_through_restarts() {
     assert_has(&results[0], &json!({"worktype": "P-1", "status": "NF", "b2": 9000, "aid": AID}));
     assert_has(&results[1], &json!({"worktype": "LL", "status": "P", "aid": AID}));
     assert_eq!((results.len(), scene.names_in("residuum-work/jobs").len()), (2, 0));
+}
+
+#[test]
+fn a_test_s_p_minus_1_outlasts_new_bounds_and_spares_a_line_like_it() {
+    let scene = Scene::new("B1=30000,B2=30000;Test=4423,20,0\n");
+    assert!(!scene.command("work --once --time-limit 0").output().unwrap().status.success());
+    assert!(scene.run("status", 0).out.contains("LL M4423: P-1 first, paused"));
+    let lines = format!("B1=300,B2=900;Test=4423,20,0\nPminus1={AID},1,2,4423,-1,300,900\n");
+    scene.write("worktodo.txt", lines);
+    scene.run("work --once", 0);
+    let results = scene.results_in("results.txt");
+    let kinds = Vec::from_iter(results.iter().map(|it| json!([it["worktype"], it["aid"]])));
+    assert_eq!(kinds, [json!(["P-1", null]), json!(["LL", null]), json!(["P-1", AID])]);
+}
+
+#[test]
+fn a_prime_cofactor_keeps_its_test_when_it_turns_up_as_a_factor() {
+    let scene = Scene::new("Factor=11,6,7\nPRP=1,2,11,-1,\"23\"\n");
+    scene.run("work --once", 0);
+    let results = scene.results_in("results.txt");
+    assert_has(&results[0], &json!({"factors": ["89"]}));
+    assert_has(&results[1], &json!({"worktype": "PRP-3", "status": "P"}));
 }
 
 #[test]

@@ -10,6 +10,7 @@ use residuum_dwt::{Plan, Register, Sign};
 
 use super::context::{Checked, Context, require};
 use super::exponent::Exponent;
+use super::gcd::MOST_BITS_ALL_SMOOTH;
 use super::group::{CURVE_SCRATCH, Edwards, Group, Point, curves, write_signed};
 use super::machine::{Machine, RING_SLOTS};
 use super::state::{Member, Phase};
@@ -45,7 +46,7 @@ fn digit(exponent: &Exponent, low: u64) -> i32 {
 
 /// Takes the first members, as many as the plan's batch, to the end of stage 1.
 pub(super) fn run(context: &mut Context, plan: Plan, b1: u64, mut bits: u64) -> Checked {
-    let exponent = Exponent::new(1, 0, b1, &mut context.calculator())?;
+    let exponent = Exponent::new(1, 0, b1, context)?;
     let length = (exponent.len() / WINDOW + 1) * WINDOW;
     require(bits < length && bits.is_multiple_of(WINDOW), "the check of stage 1's exponent")?;
 
@@ -126,8 +127,10 @@ fn check(
     let (left, right) = (machine.read_all(a)?, machine.read_all(d)?);
     require(left == right, "the check of the curve's equation")?;
     // Zeroed memory satisfies the equation, but so does a curve that has found every factor.
-    let is_repeated = machine.context.failures > 0;
-    require(is_repeated || !left.iter().any(UBig::is_zero), ZERO_POINT).map(|()| members)
+    let has_zero = left.iter().any(UBig::is_zero);
+    let may_be_right = machine.context.job.exponent <= MOST_BITS_ALL_SMOOTH;
+    require(!has_zero || may_be_right, "the check for a product of zero")?;
+    require(!has_zero || machine.context.failures > 0, ZERO_POINT).map(|()| members)
 }
 
 /// The failure that is no error if it comes again.

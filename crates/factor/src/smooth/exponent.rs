@@ -4,15 +4,17 @@ use std::ops::Range;
 
 use dashu_int::UBig;
 use dashu_int::ops::BitTest;
-use residuum_bigint::Calculator;
+use residuum_device::check_room;
 use residuum_primes::Primes;
 
-use super::context::{Checked, require};
+use super::context::{Checked, Context, require};
 
 /// The greatest prime below 2^64. It is above every B1, so it never divides the exponent.
 const CHECK_PRIME: u64 = u64::MAX - 58;
 /// The factors in a leaf of the product tree.
 const LEAF: usize = 256;
+/// The leaves between two looks for a stop, which take about a tenth of a second.
+const LEAVES_PER_REPORT: usize = 4096;
 
 /// A lead factor times E(`b1`)/E(`from`), where E(0) = 1.
 pub(super) struct Exponent {
@@ -27,23 +29,32 @@ pub(super) fn greatest_power(prime: u64, bound: u64) -> u64 {
 }
 
 impl Exponent {
-    pub fn new(lead: u64, from: u64, b1: u64, calculator: &mut Calculator) -> Checked<Self> {
+    pub fn new(lead: u64, from: u64, b1: u64, context: &mut Context) -> Checked<Self> {
+        // Two levels of the tree are held at once, and each has about 1.44 bits for each unit of B1.
+        check_room((b1.saturating_sub(from) * 3 / 8) as usize)?;
         let factors = || {
             let gain = move |prime| greatest_power(prime, b1) / greatest_power(prime, from);
             Primes::new(2..=b1).map(gain).chain([lead]).filter(|&factor| factor > 1)
         };
-        let (mut level, mut rest) = (Vec::new(), factors().peekable());
+        let (mut level, mut rest, mut again) = (Vec::new(), factors().peekable(), factors());
+        let times = |product: u128, factor| product * u128::from(factor) % u128::from(CHECK_PRIME);
+        let mut remainder = 1;
         while rest.peek().is_some() || level.is_empty() {
-            level
-                .push(rest.by_ref().take(LEAF).fold(UBig::ONE, |product, factor| product * factor));
+            let leaf = rest.by_ref().take(LEAF).fold(UBig::ONE, |product, factor| product * factor);
+            level.push(leaf);
+            remainder = again.by_ref().take(LEAF).fold(remainder, times);
+            if level.len().is_multiple_of(LEAVES_PER_REPORT) {
+                context.report();
+                context.stop_if_asked()?;
+            }
         }
+        let mut calculator = context.calculator();
         while level.len() > 1 {
             let product =
                 |pair: &[UBig]| calculator.multiply(&pair[0], pair.get(1).unwrap_or(&UBig::ONE));
             level = level.chunks(2).map(product).collect::<Result<_, _>>()?;
         }
-        let times = |product: u128, factor| product * u128::from(factor) % u128::from(CHECK_PRIME);
-        Ok(Self { value: level.remove(0), remainder: factors().fold(1, times) as u64 })
+        Ok(Self { value: level.remove(0), remainder: again.fold(remainder, times) as u64 })
     }
 
     pub fn check(&self) -> Checked {

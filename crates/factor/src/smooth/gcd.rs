@@ -13,7 +13,7 @@ use super::state::{Find, Member, Phase};
 use super::{Job, Method};
 
 /// No larger Mersenne number is known to have only factors within any method's reach.
-const MOST_BITS_ALL_SMOOTH: u64 = 4096;
+pub(super) const MOST_BITS_ALL_SMOOTH: u64 = 4096;
 
 struct Host<'a> {
     calculator: Calculator<'a>,
@@ -98,9 +98,11 @@ pub(super) fn take(context: &mut Context, count: usize) -> Checked {
         .iter()
         .map(|it| if sought.is_one() { UBig::ONE } else { (value(it) % &sought).gcd(&sought) });
     let finds = divisors.enumerate().filter(|(_, divisor)| !divisor.is_one());
-    let finds = Vec::from_iter(
-        finds.map(|(member, divisor)| Find { member, divisor: divisor.to_string() }),
-    );
+    let finds = Vec::from_iter(finds.map(|(member, divisor)| Find {
+        member,
+        divisor: divisor.to_string(),
+        searched,
+    }));
     require(sought.is_one() == finds.is_empty(), "the proof of the gcd")?;
     require(members.iter().all(Member::is_sound), "the checksum of the residues on the host")?;
 

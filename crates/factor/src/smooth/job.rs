@@ -11,10 +11,10 @@ use residuum_job::{
 };
 use serde_json::{Value, json};
 
-use super::context::{Checked, Context, Halt};
+use super::context::{Checked, Context, Halt, require};
 use super::costs::{Costs, Layout};
 use super::request::LEAST_SIGMA;
-use super::state::{Member, Phase, State, checksum};
+use super::state::{Find, Member, Phase, State, checksum};
 use super::{
     Answer, Forecast, Job, Method, Options, ecm, expected_curves, gcd, kept, pairing, pm1,
 };
@@ -132,6 +132,12 @@ impl job::Job for Job {
         let (device, state) = (joined(run.devices)?, run.checkpointer.verified().clone());
         let mut costs = Costs::new(self, &device);
         let mut context = Context { job: self, run, state, failures: 0, is_stopping: false };
+        let phase = context.state.members.first().map(|member| member.phase);
+        if self.options.keep_stage1
+            && matches!((self.method, phase), (Method::Pm1, Some(Phase::Stage2 { .. })))
+        {
+            kept::save(self, &context.state, context.run.settings, context.run.reporter.watcher)?;
+        }
         if is_finished(&context) {
             let (watcher, folder) =
                 (context.run.reporter.watcher, context.run.checkpointer.folder());
@@ -180,14 +186,11 @@ impl job::Job for Job {
     }
 }
 
-/// The divisors that hold more than known factors, each with its member's index.
-fn new_divisors(Context { job, state, .. }: &Context) -> Vec<(usize, UBig)> {
-    let finds =
-        state.finds.iter().filter_map(|find| Some((find.member, find.divisor.parse().ok()?)));
-    finds
-        .map(|(member, divisor)| (member, gcd::new_part(job, &divisor)))
-        .filter(|it| !it.1.is_one())
-        .collect()
+/// The finds that hold more than known factors, each with its new part.
+fn new_divisors(Context { job, state, .. }: &Context) -> Vec<(Find, UBig)> {
+    let new_part = |find: &Find| Some(gcd::new_part(job, &find.divisor.parse().ok()?));
+    let finds = state.finds.iter().filter_map(|find| Some((find.clone(), new_part(find)?)));
+    finds.filter(|(_, divisor)| !divisor.is_one()).collect()
 }
 
 fn is_finished(context: &Context) -> bool {
@@ -204,7 +207,7 @@ fn step(context: &mut Context, costs: &Costs) -> Checked {
     let (job, State { b1, b2, finished, .. }) = (context.job, &context.state);
     let (b1, b2, finished, settings) = (*b1, *b2, *finished, context.run.settings);
     let watcher = context.run.reporter.watcher;
-    let count = (context.state.abreast() as u64).min(job.method.members() - finished);
+    let count = (context.state.leading_members() as u64).min(job.method.members() - finished);
     match (context.state.members.first().map(|member| member.phase), job.method) {
         (None, Method::Pm1) => {
             let fresh = || pm1::start(UBig::from(pm1::BASE).into(), 0, b1);
@@ -230,6 +233,8 @@ fn step(context: &mut Context, costs: &Costs) -> Checked {
             ecm::run(context, costs.stage1(count)?, b1, bits)
         }
         (Some(Phase::Powered { .. }), Method::Pm1) if job.options.keep_stage1 => {
+            let is_sound = context.state.members[0].is_sound();
+            require(is_sound, "the checksum of the residues on the host")?;
             kept::save(job, &context.state, settings, watcher)?;
             gcd::take(context, 1)
         }
@@ -307,19 +312,19 @@ fn answer(context: &mut Context) -> Result<Answer> {
         false => Ok(()),
     };
     let mut factors: Vec<UBig> = Vec::new();
-    for (member, divisor) in &divisors {
+    for (find, divisor) in &divisors {
         let rest = factors
             .iter()
             .fold(divisor.clone(), |it, q| if (&it % q).is_zero() { it / q } else { it });
         factors.extend(split::primes_of(
             rest,
             job.exponent,
-            state.members[*member].sigma,
+            state.members[find.member].sigma,
             &mut carry_on,
         )?);
     }
-    // A prime M is its own gcd if M − 1 is smooth.
-    factors.retain(|factor| dashu_int::ops::BitTest::bit_len(factor) < job.exponent as usize);
+    // A prime M or cofactor is its own gcd if its group's order is smooth.
+    factors.retain(|factor| factor * job.known() != job.modulus());
     factors.sort();
     if let Some(factor) = factors.iter().find(|factor| !job.is_divisor(factor)) {
         return Err(Error::new(
@@ -327,9 +332,10 @@ fn answer(context: &mut Context) -> Result<Answer> {
             format!("{job}: {factor} is no factor; the host's memory is faulty"),
         ));
     }
-    let lucky = divisors.first().map(|&(member, _)| member).filter(|_| !factors.is_empty());
+    let lucky = divisors.first().map(|(find, _)| find.member).filter(|_| !factors.is_empty());
     let is_pm1 = job.method == Method::Pm1;
-    let b2 = if is_pm1 || lucky.is_some() { state.searched } else { state.b2 };
+    let found_at = lucky.and(divisors.iter().map(|(find, _)| find.searched).max());
+    let b2 = found_at.unwrap_or(if is_pm1 { state.searched } else { state.b2 });
     let tried = lucky.map_or(state.finished.max(1), |member| state.finished + member as u64 + 1);
     Ok(Answer {
         factors,

@@ -11,7 +11,7 @@ fn folder(job: &Job, settings: &Settings) -> Folder {
     Folder::new(format!("M{}-pm1-kept", job.exponent), settings)
 }
 
-/// Keeps a state whose member has just finished stage 1.
+/// Keeps a state whose member has finished stage 1, as it was at the end of that stage.
 pub(super) fn save(
     job: &Job,
     state: &State,
@@ -19,7 +19,10 @@ pub(super) fn save(
     watcher: &dyn Watcher,
 ) -> Result<()> {
     let (folder, file) = (folder(job, settings), state.b1.to_string());
-    Job::FORMAT.save(&folder, &file, state, &state.body())?;
+    let power = state.members[0].residues[..1].to_vec();
+    let members = vec![Member::new(0, Phase::Powered { b1: state.b1 }, power)];
+    let state = State { members, ..state.clone() };
+    Job::FORMAT.save(&folder, &file, &state, &state.body())?;
     watcher.note(format_args!("stage 1 is kept in {}", folder.file(&file).display()));
     Ok(())
 }

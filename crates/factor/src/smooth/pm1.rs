@@ -63,7 +63,7 @@ pub(super) fn raise(
 /// Takes the member to the end of stage 1.
 pub(super) fn run(context: &mut Context, plan: Plan, [from, b1, mut bits]: [u64; 3]) -> Checked {
     let lead = if from == 0 { 2 * context.job.exponent } else { 1 };
-    let exponent = Exponent::new(lead, from, b1, &mut context.calculator())?;
+    let exponent = Exponent::new(lead, from, b1, context)?;
     require(bits < exponent.len(), "the check of stage 1's exponent")?;
     let block_length = (BLOCK_SECONDS / plan.estimated_seconds()) as u64;
     let block_length = block_length.min(4 * exponent.len().isqrt()).clamp(16, 1000);

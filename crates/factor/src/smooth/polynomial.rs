@@ -8,7 +8,8 @@
 //! A product of polynomials is one product of integers, with a coefficient in each slot of a little
 //! over 2p bits (Kronecker). That limits the method to exponents of a few million.
 //!
-//! The check is that h and each block are computed twice, from the host's residues, and agree.
+//! The check is that h and each block are computed twice, from the host's residues, and agree. A
+//! lasting fault of the ring would repeat, so the last power of each chirp is also found by squarings.
 
 use dashu_int::UBig;
 use dashu_int::ops::BitTest;
@@ -152,6 +153,7 @@ impl Stage<'_, '_, '_, '_> {
             *value = self.machine.read(coefficient)?;
             self.advance_chirp()?;
         }
+        self.check_chirp(inverse, h.len() as u64)?;
         h.reverse();
         Ok(h)
     }
@@ -165,6 +167,7 @@ impl Stage<'_, '_, '_, '_> {
             g.push(self.machine.read(power)?);
             self.advance_chirp()?;
         }
+        self.check_chirp(&member.residues[0], first + g.len() as u64)?;
         self.machine.fill(product, member.product())?;
         for value in self.multiply(h, &g, degree..g.len())? {
             self.machine.fill(term, &value)?;
@@ -192,6 +195,14 @@ impl Stage<'_, '_, '_, '_> {
         self.machine.multiply(power, power, ratio);
         self.machine.multiply(ratio, ratio, r);
         self.machine.context.stop_if_asked()
+    }
+
+    /// Checks that the chirp has reached the power that a start at `index` gives.
+    fn check_chirp(&mut self, base: &UBig, index: u64) -> Checked {
+        let reached = self.machine.read(self.registers[0])?;
+        self.start_chirp(base, index)?;
+        let agrees = !reached.is_zero() && reached == self.machine.read(self.registers[0])?;
+        require(agrees, "the check of stage 2's powers")
     }
 
     /// The `wanted` coefficients of a product.

@@ -103,6 +103,8 @@ pub(super) struct Find {
     pub member: usize,
     /// The divisor in decimal.
     pub divisor: String,
+    /// The bound that had been reached.
+    pub searched: u64,
 }
 
 /// The state of P−1 or ECM. Without its residues it is a checkpoint's header.
@@ -151,7 +153,7 @@ impl State {
     }
 
     /// How many of the first members are at the first one's phase.
-    pub(super) fn abreast(&self) -> usize {
+    pub(super) fn leading_members(&self) -> usize {
         self.members.iter().take_while(|it| it.phase == self.members[0].phase).count()
     }
 

@@ -27,6 +27,8 @@ enum Mishap {
     /// Zeroes every register.
     Zero,
     Kill,
+    /// Spoils every product of stage 2 in the same way, as a damaged table would.
+    Lasting,
 }
 
 thread_local! {
@@ -47,11 +49,22 @@ pub(super) fn tamper<'o>(machine: &mut Machine, list: &'o [Operation]) -> &'o [O
     let Some((at, mishap)) = MISHAP.get().filter(|&(at, _)| at < OPERATIONS.get()) else {
         return list;
     };
+    if matches!(mishap, Mishap::Lasting) {
+        let is_stage2 = machine.context.run.reporter.progress.stage.as_deref() == Some("stage 2");
+        for operation in list {
+            machine.ring.run(&[*operation]).unwrap();
+            if is_stage2 && let Operation::Multiply { to, .. } = *operation {
+                let spoilt = machine.ring.read(to).unwrap() ^ UBig::from(4u8);
+                machine.ring.write(to, &spoilt).unwrap();
+            }
+        }
+        return &[];
+    }
     MISHAP.set(None);
     let ((first, rest), ring) = (list.split_at(at - before), &mut machine.ring);
     ring.run(first).unwrap();
     match mishap {
-        Mishap::Kill => resume_unwind(Box::new(())),
+        Mishap::Kill | Mishap::Lasting => resume_unwind(Box::new(())),
         Mishap::Zero => {
             machine.allocated.iter().for_each(|&it| ring.write(it, &UBig::ZERO).unwrap())
         }
@@ -269,6 +282,7 @@ fn a_gcd_that_is_the_whole_number_is_split() {
         [1103, 2089]
     );
     assert_eq!(factors(&answer(&curves(29, 7, 1, bounds(3000, 3000)))), [233, 1103, 2089]);
+    assert_eq!(pm1(11, Options { known_factors: vec![23u8.into()], ..bounds(100, 100) }), []);
     for prime in [3, 31, 61] {
         assert_eq!(pm1(prime, bounds(2000, 3000)), []);
         assert_eq!(factors(&answer(&curves(prime, 9, 2, bounds(200, 300)))), []);
@@ -318,6 +332,40 @@ fn flipped_bits_lose_no_factor() {
         }
         assert!(caught >= trials / 4, "{job}: {caught} of {trials}");
     });
+}
+
+#[test]
+fn a_lasting_fault_in_stage_2_is_never_taken_for_no_factor() {
+    for_each_victim(|job, price, _| {
+        POLYNOMIAL_PRICE.set(price);
+        MISHAP.set(Some((0, Mishap::Lasting)));
+        let ended = run_in(&job, &settings(tempfile::tempdir().unwrap().path()));
+        assert_eq!(ended.unwrap_err().class(), ErrorClass::WrongResult, "{job}");
+    });
+}
+
+#[test]
+fn a_run_past_stage_1_still_keeps_it_and_knows_what_it_found() {
+    let (dir, q) = (tempfile::tempdir().unwrap(), 24_815_594_831);
+    let settings = Settings { save_every: Duration::ZERO, ..settings(dir.path()) };
+    let run = |options| run_in(&Job::pm1(3203, options).unwrap(), &settings).unwrap();
+    let known = Options { known_factors: vec![q.into()], ..bounds(977, 5000) };
+    assert_eq!(run(known).b2, 5000);
+    let found = run(Options { keep_stage1: true, ..bounds(977, 5000) });
+    assert_eq!((factors(&found), found.stage()), (vec![q], Some(1)));
+    OPERATIONS.set(0);
+    assert_eq!(factors(&run(bounds(978, 978))), [q]);
+    assert!(OPERATIONS.get() < 977);
+}
+
+#[test]
+fn a_stop_ends_the_making_of_a_long_exponent() {
+    let dir = tempfile::tempdir().unwrap();
+    let limited = Settings { deadline: Some(Instant::now()), ..settings(dir.path()) };
+    let job = Job::pm1(1277, bounds(20_000_000, 20_000_000)).unwrap();
+    OPERATIONS.set(0);
+    assert!(run_in(&job, &limited).unwrap_err().is_stop());
+    assert_eq!(OPERATIONS.get(), 0);
 }
 
 #[test]

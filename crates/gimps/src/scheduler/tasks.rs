@@ -108,7 +108,10 @@ fn compute_smooth(claim: &Claim, context: &Context, watcher: &dyn Watcher) -> Re
 /// Whether a test's P−1 is still to be done. It is left out if it would cost more time than it
 /// saves, unless the line gives its bounds.
 fn is_p_minus_1_next(claim: &Claim, context: &Context, watcher: &dyn Watcher) -> Result<bool> {
-    if let Some(is_unfinished) = claim.is_p_minus_1_unfinished() {
+    if let Some(is_unfinished) = claim.is_p_minus_1_unfinished()? {
+        if is_unfinished {
+            claim.begin_p_minus_1()?;
+        }
         return Ok(is_unfinished);
     }
     let device =
