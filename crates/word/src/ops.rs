@@ -161,7 +161,7 @@ operations! {
 
     /// a mod R, on 24-bit limbs.
     NarrowFromWide "n{}_from_u96" (a: Word<3>) -> (narrow: Narrow<N>) => Limbs24::from_wide(a);
-    /// The same number on 32-bit limbs.
+    /// The number on 32-bit limbs.
     NarrowToWide "n{}_to_u96" (a: Narrow<N>) -> (wide: Word<3>) => a.to_wide();
     /// a + b mod R, and the carry: 0 or 1.
     NarrowAdd "n{}_add" (a: Narrow<N>, b: Narrow<N>) -> (sum: Narrow<N>, carry: u32)

@@ -89,7 +89,7 @@ fn a_lone_device_that_fails_ends_the_run_at_its_first_line() {
 
 #[test]
 fn lines_that_no_device_can_run_block_no_others() {
-    // Only the integer kernels reach so far, and the checkup does without them.
+    // Only the integer kernels reach so far, and the device check does without them.
     let bad = "Factor=140000041,94,95\nFactor=140000041,95,96\n";
     for devices in ["gpu", "gpu,gpu"] {
         let scene = Scene::new(&format!("{bad}Test=521\n"));

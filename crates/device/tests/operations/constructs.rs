@@ -173,13 +173,13 @@ fn blocks_hand_a_message_down_a_chain() {
         gpu.when(gpu.thread().equals(0.into()), || {
             // By ticket, so that the block waited for has already started.
             let slot = messages.offset(tickets.atomic_add(1.into()));
-            let (message, patience) = (gpu.variable(gpu.i64(0)), gpu.variable(gpu.u32(1 << 26)));
+            let (message, tries_left) = (gpu.variable(gpu.i64(0)), gpu.variable(gpu.u32(1 << 26)));
             let is_missing = || {
                 message.set(slot.peek(0));
                 let half = U32Lanes::min(message.get().low(), message.get().high());
-                half.equals(0.into()) & gpu.u32(0).less(patience.get())
+                half.equals(0.into()) & gpu.u32(0).less(tries_left.get())
             };
-            gpu.repeat_while(is_missing, || patience.set(patience.get() - 1));
+            gpu.repeat_while(is_missing, || tries_left.set(tries_left.get() - 1));
             slot.publish(1, message.get().plus(STEP.into()));
         });
     });
