@@ -74,7 +74,7 @@ impl Ring {
     }
 
     /// The modulus.
-    pub fn modulus(&self) -> Modulus {
+    pub fn modulus(&self) -> &Modulus {
         self.ring.plan().modulus()
     }
 

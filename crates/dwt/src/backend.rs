@@ -3,9 +3,10 @@
 use dashu_int::UBig;
 
 use crate::arithmetic::encoding::{Encoding, Growth, ROUNDOFF_LIMIT};
+use crate::arithmetic::form::Form;
 use crate::error::Error;
 
-/// What one Lucas–Lehmer step takes from a square: `value` from the digit of `word`.
+/// What one Lucas–Lehmer step takes from a square: `value`, a power of two, from the digit of `word`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Subtrahend {
     pub word: u32,
@@ -13,10 +14,25 @@ pub struct Subtrahend {
 }
 
 impl Subtrahend {
-    /// 2^`bit`.
+    /// 2^`bit`, or in another radix some small number near that digit.
     pub fn of_bit(encoding: &Encoding, bit: u64) -> Self {
         let (word, value) = encoding.locate(bit);
-        Self { word, value }
+        Self { word, value: 1 << value.ilog2() }
+    }
+
+    /// The one that takes 2 from a residue, if what a slot holds for 2 is such a power.
+    pub fn two(encoding: &Encoding) -> Option<Self> {
+        match encoding.modulus {
+            Form { k: 1, .. } => Some(Self { word: 0, value: 2 }),
+            Form { radix: 2, n, c: -1, .. } => Some(Self::of_bit(encoding, n + 1)),
+            _ => None,
+        }
+    }
+
+    /// What it takes from a residue.
+    pub fn worth(self, encoding: &Encoding) -> UBig {
+        let form = encoding.modulus;
+        form.power(encoding.start(self.word)) * form.k * self.value.cast_unsigned()
     }
 }
 
@@ -146,6 +162,15 @@ impl Instruction {
             Self::Transform { .. } => None,
         }
     }
+
+    /// Which of a [paired](DigitBackend) back end's transforms does it.
+    pub fn side(self) -> usize {
+        let (Self::Product(Product { to: slot, .. })
+        | Self::Sum { a: slot, .. }
+        | Self::Copy { from: slot, .. }
+        | Self::Transform { slot }) = self;
+        slot % 2
+    }
 }
 
 /// Numbered slots on a device, and the arithmetic between them. Each slot holds one residue for
@@ -162,6 +187,20 @@ pub trait Backend: Send {
     fn run(&mut self, list: &[Instruction], outputs: &[usize]) -> Result<Outcome, Error>;
     /// The names of the kernels that plain squarings run, and the names of all the others.
     fn kernels(&self) -> [Vec<String>; 2];
+}
+
+/// A back end whose slots the host can reach as digits, for the forms that
+/// [`write`](Backend::write) and [`read`](Backend::read) do not take: all but 2^p − 1.
+///
+/// It may be *paired* with a second encoding of the same words, which then serves the odd slots.
+/// Only copies and the results of sums may go from one side to the other.
+pub trait DigitBackend: Backend {
+    /// The slots that it has.
+    fn slots(&self) -> usize;
+    /// Takes a balanced digit for each word.
+    fn write_digits(&mut self, slot: usize, member: usize, digits: &[i64]) -> Result<(), Error>;
+    /// A digit for each word, which need not be balanced.
+    fn read_digits(&mut self, slot: usize, member: usize) -> Result<Vec<i64>, Error>;
 }
 
 impl dyn Backend + '_ {

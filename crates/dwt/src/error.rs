@@ -13,6 +13,14 @@ pub const MAX_BATCH: usize = 1 << 16;
 pub enum Error {
     #[error("the exponent {0} is not between 2 and {MAX_EXPONENT}")]
     Exponent(u64),
+    #[error("a ring's modulus must be odd")]
+    EvenModulus,
+    #[error("a ring's modulus must be at least 3")]
+    SmallModulus,
+    #[error("a ring's modulus has at most {MAX_EXPONENT} bits")]
+    LargeModulus,
+    #[error("Lucas steps take a shift only modulo 2^p − 1")]
+    Shift,
     #[error("a ring's batch has 1 to {MAX_BATCH} residues, not {0}")]
     Batch(usize),
     #[error("a batch cannot be split over {device}; open a ring on each card")]
@@ -25,12 +33,13 @@ pub enum Error {
         "{device} has no double precision, which the {engine} engine needs; ntt and fft-ds run there"
     )]
     NeedsDoublePrecision { device: String, engine: Engine },
-    #[error("no plan for the exponent {exponent} fits the blocks and buffers of {device}")]
-    NoPlan { device: String, exponent: u64 },
-    #[error("the exponent {exponent} needs {} MiB of memory, and {device} has {} MiB", needed.div_ceil(1 << 20), available >> 20)]
+    #[error("no plan for {subject} fits the blocks and buffers of {device}")]
+    NoPlan { device: String, subject: String },
+    #[error("{subject} needs {} MiB of memory, and {device} has {} MiB", needed.div_ceil(1 << 20), available >> 20)]
     TooLarge {
         device: String,
-        exponent: u64,
+        /// The exponent or the modulus, in words.
+        subject: String,
         /// The bytes that the smallest plan needs.
         needed: u64,
         available: u64,
@@ -87,6 +96,10 @@ impl residuum_device::Classify for Error {
         use residuum_device::ErrorClass;
         match self {
             Self::Exponent(_)
+            | Self::EvenModulus
+            | Self::SmallModulus
+            | Self::LargeModulus
+            | Self::Shift
             | Self::Batch(_)
             | Self::Member { .. }
             | Self::UnknownEngine(_)

@@ -1,7 +1,7 @@
-//! Arithmetic modulo 2^p − 1 by the irrational-base discrete weighted transform (IBDWT) of Crandall
-//! and Fagin, in two passes over memory.
+//! Arithmetic modulo 2^p − 1, k·b^n + c and any odd number, by the irrational-base discrete weighted
+//! transform (IBDWT) of Crandall and Fagin, in two passes over memory.
 //!
-//! Start at [`MersenneRing`], or at [`Multiplier`] for products of integers. `docs/architecture.md`
+//! Start at [`ModularRing`], or at [`Multiplier`] for products of integers. `docs/architecture.md`
 //! has the map.
 
 #![forbid(unsafe_code)]
@@ -17,6 +17,7 @@ pub mod cpu;
 mod error;
 #[doc(hidden)]
 pub mod gpu;
+mod method;
 mod modulus;
 #[doc(hidden)]
 pub mod plan;
@@ -33,13 +34,13 @@ pub use arithmetic::engine::Engine;
 pub use backend::{Operand, Sign};
 pub use dashu_int::UBig;
 pub use error::{Error, MAX_BATCH};
-pub use modulus::{MAX_EXPONENT, Modulus, reduce};
+pub use modulus::{Inverter, MAX_EXPONENT, Modulus, reduce};
 #[doc(inline)]
 pub use plan::{Operands, Plan, RingOptions};
 #[doc(inline)]
 pub use product::{ChainModulus, Multiplier, Prepared, ProductOptions, Shape};
 #[doc(inline)]
-pub use ring::{MersenneRing, Operation, Recovery, Register};
+pub use ring::{MersenneRing, ModularRing, Operation, Recovery, Register};
 pub use selftest::{KernelCheck, selftest};
 #[doc(inline)]
 pub use tune::{Trial, Tuned, tune};

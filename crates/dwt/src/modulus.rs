@@ -1,97 +1,223 @@
-//! The modulus of a ring, and all that follows from its form.
+//! The modulus of a ring.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, OnceLock};
 
-use dashu_int::UBig;
-use dashu_int::ops::BitTest;
+use dashu_int::ops::{BitTest, EstimatedLog2};
+use dashu_int::{IBig, UBig};
 
-/// The greatest exponent that a ring takes.
+use crate::arithmetic::form::Form;
+use crate::error::Error;
+use crate::method::montgomery::Reduction;
+
+/// The greatest exponent that a ring takes, and the most bits of any modulus.
 pub const MAX_EXPONENT: u64 = u32::MAX as u64;
 
-/// What a ring's residues are taken modulo. So far that is always a Mersenne number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Modulus {
-    exponent: u64,
+/// Gives the inverse of its first argument modulo its second, if they have no common factor.
+pub type Inverter = fn(&UBig, &UBig) -> Option<UBig>;
+
+/// What a ring's residues are taken modulo: an odd number from 3 up. Clones share their digits.
+///
+/// A ring is fastest modulo k·b^n + c with small k and c, so say so if the number has that form.
+///
+/// ```
+/// use residuum_dwt::{Modulus, UBig};
+///
+/// let proth = Modulus::of_form(3_u8.into(), 2_u8.into(), 20909, 1.into())?;
+/// assert_eq!(proth, Modulus::new((UBig::from(3_u8) << 20909) + 1_u8)?);
+/// assert_eq!((proth.bits(), proth.to_string().as_str()), (20911, "3·2^20909 + 1"));
+/// # Ok::<(), residuum_dwt::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Modulus(Kind);
+
+#[derive(Clone)]
+enum Kind {
+    Mersenne(u64),
+    Other(Arc<Number>, Option<Inverter>),
+}
+
+struct Number {
+    value: UBig,
+    form: Option<Form>,
+    reduction: OnceLock<Arc<Reduction>>,
 }
 
 impl Modulus {
     /// 2^`exponent` − 1.
     pub const fn mersenne(exponent: u64) -> Self {
-        Self { exponent }
+        Self(Kind::Mersenne(exponent))
     }
 
-    /// The bits that the transform's words share among them: the p of 2^p − 1.
-    pub const fn bits(self) -> u64 {
-        self.exponent
+    /// Any odd number. It sees for itself whether that is k·2^n + c with small k and c.
+    ///
+    /// # Errors
+    /// If the number is even, is below 3, or has more than [`MAX_EXPONENT`] bits.
+    pub fn new(value: UBig) -> Result<Self, Error> {
+        Self::checked(value, None)
+    }
+
+    /// `k`·`b`^`n` + `c`, for numbers of any size.
+    ///
+    /// # Errors
+    /// As for [`new`](Self::new). A number that is too large is not computed.
+    pub fn of_form(k: UBig, b: UBig, n: u64, c: IBig) -> Result<Self, Error> {
+        let is_constant = k.is_zero() || b < UBig::from(2_u8);
+        let n = if is_constant { n.min(1) } else { n };
+        let least_bits = f64::from(k.log2_bounds().0) + n as f64 * f64::from(b.log2_bounds().0);
+        if !is_constant && least_bits > MAX_EXPONENT as f64 + 1.0 {
+            return Err(Error::LargeModulus);
+        }
+        match Form::new(k.clone(), &b, n, &c).filter(|form| form.n > 1) {
+            Some(form) if form.is_mersenne() && form.n <= MAX_EXPONENT => {
+                Ok(Self::mersenne(form.n))
+            }
+            form => {
+                let value = IBig::from(b.pow(n as usize) * k) + c;
+                Self::checked(value.try_into().unwrap_or_default(), form)
+            }
+        }
+    }
+
+    fn checked(value: UBig, form: Option<Form>) -> Result<Self, Error> {
+        if value.bit_len() as u64 > MAX_EXPONENT {
+            Err(Error::LargeModulus)
+        } else if value < UBig::from(3_u8) {
+            Err(Error::SmallModulus)
+        } else if !value.bit(0) {
+            Err(Error::EvenModulus)
+        } else {
+            let form = binary_form(&value).filter(|it| form.is_none() || it.is_mersenne()).or(form);
+            Ok(Self::unchecked(value, form))
+        }
+    }
+
+    pub(crate) fn unchecked(value: UBig, form: Option<Form>) -> Self {
+        Self(match form {
+            Some(form) if form.is_mersenne() => Kind::Mersenne(form.n),
+            _ => Kind::Other(Arc::new(Number { value, form, reduction: OnceLock::new() }), None),
+        })
+    }
+
+    /// Gives the modulus a faster way to the one inverse that a number of no special form needs,
+    /// when it is first planned. By default that takes quadratic time, which shows past a million
+    /// bits. `residuum_bigint::invert` is such a way.
+    #[must_use]
+    pub fn with_inverter(self, inverter: Inverter) -> Self {
+        match self.0 {
+            Kind::Other(number, _) => Self(Kind::Other(number, Some(inverter))),
+            Kind::Mersenne(_) => self,
+        }
+    }
+
+    /// Its length in bits: the p of 2^p − 1.
+    pub fn bits(&self) -> u64 {
+        match &self.0 {
+            Kind::Mersenne(exponent) => *exponent,
+            Kind::Other(number, _) => number.value.bit_len() as u64,
+        }
+    }
+
+    /// The p of 2^p − 1, if it is such a number.
+    pub fn mersenne_exponent(&self) -> Option<u64> {
+        if let Kind::Mersenne(exponent) = self.0 { Some(exponent) } else { None }
     }
 
     /// The modulus as a number.
-    pub fn value(self) -> UBig {
-        UBig::ones(self.exponent as usize)
+    pub fn value(&self) -> UBig {
+        self.number().map_or_else(|| UBig::ones(self.bits() as usize), UBig::clone)
     }
 
-    /// The least residue of `value`, in linear time.
+    /// The least residue of `value`: in linear time modulo 2^p − 1, and otherwise by a division.
     ///
     /// # Panics
     /// If the modulus is zero.
-    pub fn reduce(self, mut value: UBig) -> UBig {
-        let exponent = self.exponent as usize;
-        while value.bit_len() > exponent {
-            // Folding at a multiple of the exponent near the middle halves the length each time.
-            let middle = (value.bit_len() / 2 / exponent).max(1) * exponent;
-            let (low, high) = value.split_bits(middle);
-            value = low + high;
+    pub fn reduce(&self, value: UBig) -> UBig {
+        match self.number() {
+            Some(number) => value % number,
+            None => Form::mersenne(self.bits()).reduce(value),
         }
-        if value.trailing_ones() == Some(exponent) { UBig::ZERO } else { value }
     }
 
-    /// The least multiple that has the same form and at least so many `bits`.
-    pub(crate) fn multiple_with_bits(self, bits: u64) -> Self {
-        Self::mersenne(bits.next_multiple_of(self.exponent))
-    }
-
-    /// The limb that wraps round to below a residue's first. Only its top bit is set right.
-    pub(crate) fn limb_before(self, limbs: &[u64]) -> u64 {
-        let top = self.exponent - 1;
-        limbs.get(top as usize / 64).map_or(0, |limb| limb << (63 - top % 64))
-    }
-
-    /// Turns `limbs` into the least residue of a number whose whole limbs they are, with `rest`
-    /// above.
-    pub(crate) fn wrap_top(self, limbs: &mut Vec<u64>, mut rest: i128) {
-        let top_bits = self.exponent % 64;
-        let top_mask = (1 << top_bits) - 1;
-        while rest >> top_bits != 0 {
-            rest = (rest & top_mask) + ripple(limbs, rest >> top_bits);
+    /// The form by which a weighted transform might reduce.
+    #[doc(hidden)]
+    pub fn form(&self) -> Option<Form> {
+        match &self.0 {
+            Kind::Mersenne(exponent) => Some(Form::mersenne(*exponent)),
+            Kind::Other(number, _) => number.form,
         }
-        if rest == top_mask && limbs.iter().all(|&limb| limb == u64::MAX) {
-            limbs.clear();
-        } else if rest != 0 {
-            limbs.push(rest as u64);
+    }
+
+    /// The constants of Montgomery's method, which are made once. A Mersenne number needs none.
+    pub(crate) fn reduction(&self) -> Option<&Arc<Reduction>> {
+        let Kind::Other(number, inverter) = &self.0 else { return None };
+        Some(number.reduction.get_or_init(|| Arc::new(Reduction::new(&number.value, *inverter))))
+    }
+
+    /// The exponent of the [reduction](Self::reduction). Until that is made, it is the likely one.
+    pub(crate) fn reduction_exponent(&self) -> Option<u64> {
+        let Kind::Other(number, _) = &self.0 else { return None };
+        let made = number.reduction.get().map(|reduction| reduction.exponent);
+        made.or_else(|| Reduction::exponents(self.bits()).next())
+    }
+
+    /// How an error names it.
+    pub(crate) fn subject(&self) -> String {
+        match (self.mersenne_exponent(), self.form()) {
+            (Some(exponent), _) => format!("the exponent {exponent}"),
+            (None, Some(form)) => format!("the modulus {form}"),
+            (None, None) => format!("a modulus of {} bits", self.bits()),
+        }
+    }
+
+    fn number(&self) -> Option<&UBig> {
+        if let Kind::Other(number, _) = &self.0 { Some(&number.value) } else { None }
+    }
+}
+
+/// `value` as k·2^n + c, with k below 2^n.
+fn binary_form(value: &UBig) -> Option<Form> {
+    [-1, 1, value.as_words()[0] as i32].into_iter().find_map(|c| {
+        let even = UBig::try_from(IBig::from(value.clone()) - c).ok()?;
+        let n = even.trailing_zeros().filter(|&n| even.bit_len() <= 2 * n)?;
+        Form::new(even >> n, &2_u8.into(), n as u64, &c.into())
+    })
+}
+
+/// Moduli are equal if their values are.
+impl PartialEq for Modulus {
+    fn eq(&self, other: &Self) -> bool {
+        (self.bits(), self.number()) == (other.bits(), other.number())
+    }
+}
+
+impl Eq for Modulus {}
+
+impl Hash for Modulus {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.bits(), self.number()).hash(state);
+    }
+}
+
+/// Its form if it has one, and otherwise its digits or their count.
+impl fmt::Display for Modulus {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.form() {
+            Some(form) => form.fmt(formatter),
+            None if self.bits() <= 128 => self.value().fmt(formatter),
+            None => write!(formatter, "a number of {} bits", self.bits()),
         }
     }
 }
 
-impl fmt::Display for Modulus {
+impl fmt::Debug for Modulus {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "2^{} − 1", self.exponent)
+        write!(formatter, "Modulus({self})")
     }
 }
 
 /// `value` modulo 2^`exponent` − 1, in linear time.
 pub fn reduce(value: &UBig, exponent: u64) -> UBig {
-    Modulus::mersenne(exponent).reduce(value.clone())
-}
-
-/// Adds `carry` to `limbs`, and gives the carry out.
-#[inline(always)]
-pub(crate) fn ripple(limbs: &mut [u64], mut carry: i128) -> i128 {
-    for limb in limbs {
-        carry += i128::from(*limb);
-        (*limb, carry) = (carry as u64, carry >> 64);
-        if carry == 0 {
-            break;
-        }
-    }
-    carry
+    Form::mersenne(exponent).reduce(value.clone())
 }

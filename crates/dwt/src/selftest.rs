@@ -15,7 +15,7 @@ use crate::ring::known_answer::open_checked;
 const EXPONENTS: [u64; 6] = [521, 216_091, 1_257_787, 20_996_011, 136_279_841, 332_220_523];
 
 /// The modulus at which every odd factor is tried.
-const ODD_FACTORS_MODULUS: Modulus = Modulus::mersenne(2_976_221);
+static ODD_FACTORS_MODULUS: Modulus = Modulus::mersenne(2_976_221);
 
 /// The plan that streams from the host, as large integer products do.
 const STREAMED_MODULUS: Modulus = Modulus::mersenne(20_996_011);
@@ -53,7 +53,7 @@ pub fn selftest(
         let sizes = EXPONENTS
             .into_iter()
             .filter_map(move |exponent| Plan::choose(device, exponent, &options).ok());
-        let odd_factors = Plan::shortest(device, ODD_FACTORS_MODULUS, engine, options, 0);
+        let odd_factors = Plan::shortest(device, &ODD_FACTORS_MODULUS, engine, options, 0);
         let streamed = match device {
             Device::Gpu(card) if engine == Engine::Ntt && card.partners.is_empty() => {
                 Plan::streamed(card, STREAMED_MODULUS, STREAMED_WORDS, card.memory_bytes)

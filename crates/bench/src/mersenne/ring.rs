@@ -177,7 +177,8 @@ impl<'a> Operations<'a> {
 
     /// With y = v² − v³, the step x ← (x + y)·v multiplies x − v³ by v.
     fn products_of_sums(&mut self) -> Result<Timing> {
-        let (square, cube, modulus) = (self.power(2)?, self.power(3)?, self.ring.plan().modulus());
+        let (square, cube, modulus) =
+            (self.power(2)?, self.power(3)?, self.ring.plan().modulus().clone());
         let (x, y, v) = (self.result, self.other, self.operand);
         self.ring.write(x, &(&self.value + &cube))?;
         self.ring.write(y, &(square + modulus.value() - &cube))?;

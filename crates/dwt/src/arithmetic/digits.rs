@@ -77,3 +77,16 @@ impl<L: Lanes> Packer<L> {
 pub fn spill(limb: i64, filled: u32, carry: i64) -> i128 {
     i128::from(limb.cast_unsigned()) + (i128::from(carry) << filled)
 }
+
+/// Adds `carry` to `limbs`, and gives the carry out.
+#[inline(always)]
+pub fn ripple(limbs: &mut [u64], mut carry: i128) -> i128 {
+    for limb in limbs {
+        carry += i128::from(*limb);
+        (*limb, carry) = (carry as u64, carry >> 64);
+        if carry == 0 {
+            break;
+        }
+    }
+    carry
+}

@@ -3,13 +3,14 @@
 //! Word j of N starts at bit ⌈p·j/N⌉ and has the weight 2^(e/N), where its *phase* e is −p·j mod N
 //! (Crandall and Fagin, 1994). Its digit is balanced, so with b = p/N the weighted digit is at most
 //! 2^(b−1) times the next word's weight. The squares of the weights average at most 3/(2·ln 2).
-
-use std::f64::consts::LN_2;
+//!
+//! Other [forms](crate::arithmetic::form) share their digits among the words in the same way.
 
 use crate::arithmetic::channel::prime::MAX_LEAF;
 use crate::arithmetic::engine::Engine;
 use crate::arithmetic::field::Field;
-use crate::modulus::Modulus;
+use crate::arithmetic::form::Form;
+use crate::arithmetic::tree::Tree;
 
 pub const MAX_PRIMES: usize = 3;
 
@@ -30,14 +31,18 @@ const PAIRED_ROUND_OFF: f64 = 56.0;
 const PAIRED_ROUNDING: f64 = 40.0 * 32.0;
 
 /// The fewest bits in a word. With fewer, carries would not die out.
-const MIN_BITS: u64 = 5;
+pub const MIN_BITS: u64 = 5;
+/// The fewest where a [`Divisor`](super::divisor::Divisor) balances digits, which leaves up to 40 over.
+const MIN_DIVIDED_BITS: f64 = 12.0;
+/// No engine holds this many bits a word.
+pub const BITS_OUT_OF_REACH: u64 = 45;
 
 /// The bits that a digit or a carry may reach once it is multiplied: a float's rounder takes 51, and
 /// the carries that a GPU's blocks trade have 61.
 const FLOAT_CARRY_BITS: f64 = 50.0;
 const INTEGER_CARRY_BITS: f64 = 60.0;
-
-const MEAN_SQUARE_WEIGHT: f64 = 1.5 / LN_2;
+/// In another radix, `hybrid` divides a rounded coefficient. Such a quotient is off by 1/64 at most.
+const ROUNDED_CARRY_BITS: f64 = 46.0;
 
 /// What the squared norm may gain from each run's last digit, which keeps a carry of up to 1/16 of
 /// its base, and from the one digit that a Lucas–Lehmer step subtracts from.
@@ -71,7 +76,7 @@ impl Growth {
 pub struct Encoding {
     pub engine: Engine,
     /// The modulus that was asked for, or a multiple of it if that is too small to fill the words.
-    pub modulus: Modulus,
+    pub modulus: Form,
     /// The length N: `odd` times a power of two.
     pub words: u32,
     pub odd: u32,
@@ -89,7 +94,7 @@ impl Encoding {
     /// ones.
     pub fn fit(
         engine: Engine,
-        modulus: Modulus,
+        modulus: Form,
         words: u32,
         leaf: usize,
         proved: bool,
@@ -98,25 +103,59 @@ impl Encoding {
         let modulus = modulus.multiple_with_bits(MIN_BITS * u64::from(words));
         let odd = Some(words >> words.trailing_zeros())
             .filter(|&odd| odd as usize <= engine.max_odd())?;
+        let bare = Self { engine, modulus, words, odd, fields: Vec::new(), leaf, headroom };
+        let is_divided = engine == Engine::Ntt && modulus.radix != 2;
+        let least = if is_divided { MIN_DIVIDED_BITS } else { MIN_BITS as f64 };
+        let longest = bare.short_bits() + if bare.is_uneven() { modulus.digit_bits() } else { 0.0 };
+        if bare.short_bits() < least || longest > BITS_OUT_OF_REACH as f64 {
+            return None;
+        }
         // Larger leaves need roots of a lower order, which more primes have.
         (leaf.ilog2()..=MAX_LEAF.ilog2())
             .map(|log| {
-                let fields =
-                    Field::with_roots_of_order(words >> log).take(engine.primes()).collect();
-                Self { engine, modulus, words, odd, fields, leaf: 1 << log, headroom }
+                let fields = Field::with_roots_of_order(bare.tree().order(words >> log))
+                    .filter(|&field| bare.radicands(field).iter().all(|&it| field.is_square(it)));
+                Self { fields: fields.take(engine.primes()).collect(), leaf: 1 << log, ..bare }
             })
             .filter(|encoding| encoding.fields.len() == engine.primes())
             .find(|encoding| encoding.holds(headroom) && (encoding.is_proved() || !proved))
     }
 
-    pub fn bits_per_word(&self) -> f64 {
-        self.modulus.bits() as f64 / f64::from(self.words)
+    pub fn tree(&self) -> Tree {
+        Tree { odd: self.odd, is_cyclic: self.modulus.is_cyclic() }
     }
 
-    /// The bits of a short word, and the number of words with one more.
+    /// The two numbers whose roots make the weights: the radix, unless all phases are 0, and ρ.
+    pub fn radicands(&self, field: Field) -> [u32; 2] {
+        let Form { k, radix, c, .. } = self.modulus;
+        let above = field.reduce(self.modulus.scale() * u64::from(c.unsigned_abs()));
+        let ratio = field.mul(above, field.inverse(field.reduce(k.into())));
+        [if self.is_uneven() { field.reduce(radix) } else { 1 }, ratio]
+    }
+
+    pub fn bits_per_word(&self) -> f64 {
+        self.modulus.digits() as f64 / f64::from(self.words) * self.modulus.digit_bits()
+    }
+
+    /// The bits of a short word, and the number of words with one more. Here and below, the digits
+    /// of another radix take the place of bits.
     pub fn widths(&self) -> [u32; 2] {
         let words = u64::from(self.words);
-        [(self.modulus.bits() / words) as u32, (self.modulus.bits() % words) as u32]
+        [(self.modulus.digits() / words) as u32, (self.modulus.digits() % words) as u32]
+    }
+
+    fn is_uneven(&self) -> bool {
+        self.widths()[1] > 0
+    }
+
+    /// The true bits of a short word.
+    fn short_bits(&self) -> f64 {
+        f64::from(self.widths()[0]) * self.modulus.digit_bits()
+    }
+
+    /// What a unit of the word after `word` is worth in it.
+    pub fn base(&self, word: u32) -> i64 {
+        self.modulus.radix.pow((self.start(word + 1) - self.start(word)) as u32).cast_signed()
     }
 
     /// The bit at which `word` starts.
@@ -127,13 +166,16 @@ impl Encoding {
 
     pub fn phase(&self, word: u32) -> u32 {
         let start = self.start(word) as u32;
-        start.wrapping_mul(self.words).wrapping_sub((self.modulus.bits() as u32).wrapping_mul(word))
+        start
+            .wrapping_mul(self.words)
+            .wrapping_sub((self.modulus.digits() as u32).wrapping_mul(word))
     }
 
-    /// The word that holds `bit`, and the bit's value there.
+    /// The word that holds `bit`, and the bit's value there. The top word also holds those above.
     pub fn locate(&self, bit: u64) -> (u32, i64) {
-        let word = (bit * u64::from(self.words) / self.modulus.bits()) as u32;
-        (word, 1 << (bit - self.start(word)))
+        let word =
+            ((bit * u64::from(self.words) / self.modulus.digits()) as u32).min(self.words - 1);
+        (word, self.modulus.radix.pow((bit - self.start(word)) as u32).cast_signed())
     }
 
     /// Whether products with this growth are as safe as the plan promises, and their carries fit.
@@ -144,17 +186,23 @@ impl Encoding {
             let deviation = self.coefficient_deviation(growth);
             (DEVIATIONS * self.roundoff_of(deviation) < ROUNDOFF_LIMIT, DEVIATIONS * deviation)
         };
-        let base = f64::from(self.widths()[0]).exp2();
-        let scaled = (coefficient / base).max(2.0 * base) * f64::from(growth.multiplier);
-        let carry_bits =
-            if self.engine.needs_fp64() { FLOAT_CARRY_BITS } else { INTEGER_CARRY_BITS };
+        let (base, radix) = (self.short_bits().exp2(), self.modulus.radix);
+        let digit = base * if self.is_uneven() { radix as f64 } else { 2.0 };
+        let scaled = (coefficient / base).max(digit) * f64::from(growth.multiplier);
+        let carry_bits = match self.engine {
+            Engine::Hybrid if radix != 2 => ROUNDED_CARRY_BITS,
+            Engine::Fft | Engine::Hybrid => FLOAT_CARRY_BITS,
+            Engine::Ntt | Engine::FftDs => INTEGER_CARRY_BITS,
+        };
+        let is_plain = growth.multiplier <= 1 && self.modulus.is_mersenne();
         is_safe
-            && (growth.multiplier <= 1 || scaled.log2() < carry_bits)
+            && (is_plain || scaled.log2() < carry_bits)
             && self.carry_run_of(growth) <= self.carry_run()
     }
 
     /// The fewest adjacent words in which a carry falls to 1/16 of a word's base: the worst carry
-    /// if the plan is proved, and otherwise one of two standard deviations.
+    /// if the plan is proved, and otherwise one of two standard deviations. They also cover the
+    /// [wrap](super::wrap)'s remainder.
     pub fn carry_run(&self) -> u32 {
         self.carry_run_of(self.headroom)
     }
@@ -166,9 +214,9 @@ impl Encoding {
             2.0 * self.coefficient_deviation(growth)
         };
         // The carry has already lost one word's bits, and the run's last word takes none from it.
-        let (scaled, bits) =
-            (coefficient * f64::from(growth.multiplier), f64::from(self.widths()[0]));
-        (((scaled.log2() + 4.0 - bits) / bits).ceil() as u32).max(2)
+        let (scaled, bits) = (coefficient * f64::from(growth.multiplier), self.short_bits());
+        let top_words = self.words - self.locate(self.modulus.n).0;
+        (((scaled.log2() + 4.0 - bits) / bits).ceil() as u32).max(2).max(top_words)
     }
 
     /// Whether the worst operands stay within the limit.
@@ -205,13 +253,19 @@ impl Encoding {
     /// uniform digit has a twelfth of its base squared as variance.
     fn coefficient_deviation(&self, growth: Growth) -> f64 {
         let products = f64::from(growth.variance) * f64::from(self.words);
-        products.sqrt() * MEAN_SQUARE_WEIGHT / 12.0 * self.base_squared()
+        products.sqrt() * self.weight_growth() / 12.0 * self.base_squared()
     }
 
     /// No coefficient is larger than this, by the Cauchy–Schwarz inequality.
     fn coefficient_bound(&self, growth: Growth) -> f64 {
         let products = f64::from(growth.terms) * f64::from(self.words);
-        products * MEAN_SQUARE_WEIGHT / 4.0 * UNBALANCED * self.base_squared()
+        products * self.weight_growth() / 4.0 * UNBALANCED * self.base_squared()
+    }
+
+    fn weight_growth(&self) -> f64 {
+        let form = self.modulus;
+        form.growth(self.is_uneven() || form.is_mersenne())
+            + form.top_growth() / f64::from(self.words)
     }
 
     /// The part of a coefficient that the primes must settle: the float channel's error, given in

@@ -1,14 +1,14 @@
 //! The primes of the exact channels, and the constants that a transform needs modulo each.
 //!
 //! A prime q ≡ −1 (mod n), with 8 | n, has 2 among its squares, and these form a group of odd
-//! order prime to n: so 2 has a root of every order that a transform asks for. Its roots of unity
-//! lie on the circle cos² + sin² = 1 over GF(q), which has q + 1 points.
+//! order prime to n: so every square has a root of each order that a transform asks for. Its roots
+//! of unity lie on the circle cos² + sin² = 1 over GF(q), which has q + 1 points.
 
 use num_modular::{ModularCoreOps, ModularPow, ModularUnaryOps};
 use residuum_word::is_prime;
 
 use crate::arithmetic::channel::prime::odd_constant_angles;
-use crate::arithmetic::tree::{Turn, twiddle_angle};
+use crate::arithmetic::tree::{Tree, Turn};
 
 /// Lazy sums reach 4q, which must fit 32 bits.
 const PRIME_LIMIT: u32 = 1 << 30;
@@ -48,15 +48,24 @@ impl Field {
         ((u64::from(value) << 32) / u64::from(self.prime)) as u32
     }
 
-    /// The square r with r^`order` = 2.
-    pub fn root_of_two(self, order: u32) -> u32 {
-        let exponent = order.invm(&(self.prime / 2));
-        self.pow(2, exponent.expect("the order's prime factors divide q + 1, so not (q − 1)/2"))
+    pub fn reduce(self, value: u64) -> u32 {
+        (value % u64::from(self.prime)) as u32
     }
 
-    /// The circle, with a point of order `order` standing for the angle 2π/`order`.
-    pub fn circle(self, order: u32) -> Circle {
-        let q = self.prime;
+    /// Whether `value` is a square other than zero.
+    pub fn is_square(self, value: u32) -> bool {
+        self.pow(value, self.prime / 2) == 1
+    }
+
+    /// The square r with r^`order` = `square`.
+    pub fn root(self, square: u32, order: u32) -> u32 {
+        let exponent = order.invm(&(self.prime / 2));
+        self.pow(square, exponent.expect("the order's primes divide q + 1, so not (q − 1)/2"))
+    }
+
+    /// The circle for a tree whose leaves have so many `roots` in all.
+    pub fn circle(self, tree: Tree, roots: u32) -> Circle {
+        let (q, order) = (self.prime, tree.order(roots));
         // (1 + it)/(1 − it) runs over the circle; a power of it has an order dividing `order`.
         let step = (1..q)
             .map(|t| {
@@ -70,7 +79,7 @@ impl Field {
                 factors.all(|factor| self.rotation(point, order / factor) != [1, 0])
             })
             .expect("the circle is cyclic, and `order` divides its size");
-        Circle { field: self, order, step }
+        Circle { field: self, tree, roots, order, step }
     }
 
     /// The point at `multiple` times the angle of `point`.
@@ -89,16 +98,19 @@ impl Field {
 /// Cosines and sines modulo a prime, of the multiples of one angle.
 pub struct Circle {
     field: Field,
+    tree: Tree,
+    roots: u32,
     order: u32,
+    /// The point that stands for the angle 2π/`order`.
     step: [u32; 2],
 }
 
 impl Circle {
     /// Shoup's quotients of every twiddle 2·cos(θ/2), as a heap: node n of depth d is at
     /// `odd`·2^d + n. The deepest level, the parents of the leaves, has a quarter as many nodes as
-    /// the circle has points.
-    pub fn twiddle_quotients(&self, odd: u32) -> Vec<u32> {
-        let (field, q) = (self.field, &self.field.prime);
+    /// the leaves have roots.
+    pub fn twiddle_quotients(&self) -> Vec<u32> {
+        let (field, q, odd) = (self.field, &self.field.prime, self.tree.odd);
         let half = self.order as usize / 2;
         // Chebyshev's recurrence gives 2·cos over a quarter turn; the rest is by symmetry.
         let first = self.step[0].addm(self.step[0], q);
@@ -110,24 +122,23 @@ impl Circle {
             (current, next) = (next, field.mul(first, next).subm(current, q));
         }
         let mut heap = vec![0; odd as usize];
-        heap.reserve(half);
-        for depth in 0..(self.order / 2 / odd).ilog2() {
-            let unit = u64::from((self.order / (4 * odd)) >> depth);
+        heap.reserve(self.roots as usize / 2);
+        for depth in 0..(self.roots / 2 / odd).ilog2() {
+            let unit = u64::from((self.roots / (4 * odd)) >> depth);
             heap.extend((0..odd << depth).map(|node| {
-                let k = (twiddle_angle(odd, depth, node).numerator * unit) as usize;
+                let k = (self.tree.twiddle_angle(depth, node).numerator * unit) as usize;
                 cosines[k.min(2 * half - k)]
             }));
         }
         heap
     }
 
-    /// The table of the odd-radix stage: sin nθ / sin θ, for θ = πk/`odd`.
-    pub fn odd_constants(&self, odd: u32) -> Vec<u32> {
-        let sine =
-            |m: u32| self.point(Turn { numerator: m.into(), denominator: (2 * odd).into() })[1];
-        let ratio =
-            |[k, n]: [u32; 2]| self.field.mul(sine(k * n % (2 * odd)), self.field.inverse(sine(k)));
-        odd_constant_angles(odd).map(ratio).collect()
+    /// The table of the odd-radix stage: sin nθ / sin θ, for θ = πk/(2·`odd`).
+    pub fn odd_constants(&self) -> Vec<u32> {
+        let (field, turn) = (self.field, 4 * self.tree.odd);
+        let sine = |m: u32| self.point(Turn { numerator: m.into(), denominator: turn.into() })[1];
+        let ratio = |[k, n]: [u32; 2]| field.mul(sine(k * n % turn), field.inverse(sine(k)));
+        odd_constant_angles(self.tree).map(ratio).collect()
     }
 
     fn point(&self, angle: Turn) -> [u32; 2] {

@@ -1,19 +1,18 @@
-//! Roots of unity and of two, rounded once from double-double series.
+//! Roots of unity and of integers, rounded once from double-double series.
 //!
 //! The platform's `sin` and `exp2` promise no error bound, and the angle itself would round before
 //! they saw it. Every table entry's error goes straight into the transform's round-off.
 
-use std::f64::consts::{FRAC_PI_4, LN_2};
+use std::f64::consts::FRAC_PI_4;
 
 use residuum_lanes::{Number, Scalar};
 use residuum_word::{Double, Pair};
 
 use crate::arithmetic::tree::Turn;
 
-type Precise = Pair<Scalar, Double>;
+pub type Precise = Pair<Scalar, Double>;
 
 const EIGHTH_TURN: [f64; 2] = [FRAC_PI_4, 3.061_616_997_868_383e-17];
-const LOG_TWO: [f64; 2] = [LN_2, 2.319_046_813_846_299_6e-17];
 
 fn fraction_of([high, low]: [f64; 2], numerator: f64, denominator: f64) -> Precise {
     Precise::new(Scalar, high, low).times_float(numerator).over(denominator.into())
@@ -45,10 +44,16 @@ pub fn root_of_unity(angle: Turn) -> [f64; 2] {
     [[cos, sin], [-sin, cos], [-cos, -sin], [sin, -cos]][octant as usize / 2]
 }
 
-/// 2^(`numerator` / `denominator`) / `divisor`, for an exponent from −1 to 1.
-pub fn power_of_two(numerator: i64, denominator: u32, divisor: u32) -> f64 {
-    let power = fraction_of(LOG_TWO, numerator as f64, denominator.into()).exp();
-    power.over(f64::from(divisor).into()).high
+/// The natural logarithm of a number below 2^53. One of Newton's steps removes the platform's error.
+pub fn logarithm(x: u64) -> Precise {
+    let rough = (x as f64).ln();
+    Precise::from(-rough).exp().times_float(x as f64).plus_float(-1.0).plus_float(rough)
+}
+
+/// e^(`exponent` / `order`), times the fraction `scale`.
+pub fn scaled_root(exponent: Precise, order: u32, scale: [u32; 2]) -> f64 {
+    let [order, above, below] = [order, scale[0], scale[1]].map(f64::from);
+    exponent.over(order.into()).exp().times_float(above).over(below.into()).high
 }
 
 #[cfg(test)]
@@ -63,6 +68,10 @@ mod tests {
         assert_eq!(root(1, 8), [FRAC_1_SQRT_2; 2]);
         assert_eq!(root(1, 12), [0.75_f64.sqrt(), 0.5]);
         assert_eq!(root(3, 4), [0.0, -1.0]);
+        let power_of_two = |numerator: i32, order, divisor| {
+            scaled_root(logarithm(2).times_float(numerator.into()), order, [1, divisor])
+        };
+        assert_eq!(scaled_root(logarithm(10223), 2, [2, 1]), 2.0 * 10223_f64.sqrt());
         assert_eq!(power_of_two(0, 2, 1), 1.0);
         assert_eq!(power_of_two(1, 2, 1), SQRT_2);
         assert_eq!(power_of_two(-3, 6, 1), FRAC_1_SQRT_2);

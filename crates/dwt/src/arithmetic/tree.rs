@@ -11,6 +11,8 @@
 //! depth 1   cyclic             π/2
 //! depth 2   cyclic   π/2       π/4       5π/4
 //! ```
+//!
+//! The tree of x^N + 1 has no cyclic branch: its top node k has the angle π·(2k + 1)/(2·`odd`).
 
 use residuum_passes::bit_reversed;
 
@@ -21,10 +23,33 @@ pub struct Turn {
     pub denominator: u64,
 }
 
-/// The half angle θ/2 by which `node` splits, among the `odd`·2^`depth` nodes of its depth.
-///
-/// The children have the angles θ/2 and θ/2 + π. The cyclic branch needs no twiddle; it is given
-/// −π/2, so that the rule holds for its second child too.
+/// The tree of x^N − 1 or of x^N + 1, for a length N with this odd factor.
+#[derive(Clone, Copy, Debug)]
+pub struct Tree {
+    pub odd: u32,
+    pub is_cyclic: bool,
+}
+
+impl Tree {
+    /// The half angle θ/2 by which `node` splits, among the `odd`·2^`depth` nodes of its depth.
+    /// The children have the angles θ/2 and θ/2 + π.
+    pub fn twiddle_angle(self, depth: u32, node: u32) -> Turn {
+        if self.is_cyclic {
+            return twiddle_angle(self.odd, depth, node);
+        }
+        let (odd, node) = (u64::from(self.odd), u64::from(node));
+        let numerator = 2 * (node >> depth) + 1 + 4 * odd * bit_reversed(node, depth);
+        Turn { numerator, denominator: (8 * odd) << depth }
+    }
+
+    /// The order of the roots of unity that the leaves have, if they have so many `roots` in all.
+    pub fn order(self, roots: u32) -> u32 {
+        if self.is_cyclic { roots } else { 2 * roots }
+    }
+}
+
+/// [`Tree::twiddle_angle`] for x^N − 1. The cyclic branch needs no twiddle; it is given −π/2, so
+/// that the rule holds for its second child too.
 pub fn twiddle_angle(odd: u32, depth: u32, node: u32) -> Turn {
     let (odd, node) = (u64::from(odd), u64::from(node));
     let nodes = odd << depth;

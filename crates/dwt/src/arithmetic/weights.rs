@@ -2,11 +2,14 @@
 //!
 //! Phases add: the word at index r + c has the phase of r plus that of c, less N if that is too
 //! large, and then half the product of their weights. The columns' factors also take in every
-//! constant that the transform leaves, and in FP64 the worth of their words within a run.
+//! constant that the transform leaves, and in FP64 the worth of their words within a run. The
+//! powers of a [form](crate::arithmetic::form)'s ρ simply multiply.
+
+use residuum_lanes::Number;
 
 use crate::arithmetic::channel::float;
 use crate::arithmetic::encoding::{Encoding, MAX_PRIMES};
-use crate::arithmetic::precise::power_of_two;
+use crate::arithmetic::precise::{Precise, logarithm, scaled_root};
 
 /// What [`crate::arithmetic::carry::Weight`] holds in lanes. Channels that the engine lacks have
 /// zeros.
@@ -27,27 +30,33 @@ pub enum Direction {
 
 pub struct Weights<'a> {
     encoding: &'a Encoding,
-    /// For each prime and direction: the root of two, and the columns' constant factor.
-    primes: Vec<[[u32; 2]; 2]>,
+    /// The logarithms of the radix and of ρ.
+    logarithms: [Precise; 2],
+    /// For each prime and direction: their roots, and the columns' constant factor.
+    primes: Vec<[[u32; 3]; 2]>,
 }
 
 impl<'a> Weights<'a> {
     pub fn new(encoding: &'a Encoding) -> Self {
+        let form = encoding.modulus;
         let primes = encoding.fields.iter().map(|&field| {
-            let root = field.root_of_two(encoding.words);
+            let [root, ratio] = encoding.radicands(field).map(|it| field.root(it, encoding.words));
             // A leaf's product loses 2^32, the transform gains N/leaf, and the Chinese remainder
             // step wants residues over the other primes.
             let others = encoding.fields.iter().filter(|&&other| other != field);
             let gain = others.fold(encoding.words / encoding.leaf as u32, |gain, other| {
                 field.mul(gain, other.prime)
             });
-            let inverse_factor = field.mul(field.pow(2, 32), field.inverse(gain));
+            let inverse_factor =
+                field.mul(field.reduce(u64::from(form.k) << 32), field.inverse(gain));
             // Digits come doubled, and lose 2^32 as well unless floats reduce them.
             let factor =
                 if encoding.engine.has_float() { field.inverse(2) } else { field.pow(2, 31) };
-            [[root, factor], [field.inverse(root), inverse_factor]]
+            [[root, ratio, factor], [field.inverse(root), field.inverse(ratio), inverse_factor]]
         });
-        Self { encoding, primes: primes.collect() }
+        let [radix, scale, c, k] =
+            [form.radix, form.scale(), form.c.unsigned_abs().into(), form.k.into()].map(logarithm);
+        Self { encoding, logarithms: [radix, scale.plus(c).minus(k)], primes: primes.collect() }
     }
 
     /// The factor of the row that starts at `word`.
@@ -59,7 +68,7 @@ impl<'a> Weights<'a> {
     /// `first` on. The second row of a pair counts as more columns, from N/2 on.
     pub fn column(&self, first: u32, offset: u32, direction: Direction) -> WeightFactor {
         let mut factor = self.factor(offset, direction, true);
-        if self.encoding.engine.needs_fp64() {
+        if self.encoding.engine.needs_fp64() && self.encoding.modulus.radix == 2 {
             let exponent = i64::from(self.bit_in_run(first, offset)) << 52;
             factor.float += if direction == Direction::Forward { -exponent } else { exponent };
         }
@@ -79,18 +88,23 @@ impl<'a> Weights<'a> {
     }
 
     fn factor(&self, word: u32, direction: Direction, is_column: bool) -> WeightFactor {
-        let Encoding { engine, words, ref fields, .. } = *self.encoding;
+        let Encoding { engine, modulus, words, ref fields, .. } = *self.encoding;
         let (mut factor, phase) = (WeightFactor::default(), self.encoding.phase(word));
         if engine.has_float() {
             // The inverse transform of floats leaves a gain, which the columns' factors divide out.
             let is_inverse = direction == Direction::Inverse;
-            let gain = if is_inverse && is_column { words / (2 * float::LEAF as u32) } else { 1 };
-            let phase = if is_inverse { -i64::from(phase) } else { phase.into() };
-            factor.float = engine.encode(power_of_two(phase, words, gain));
+            let gain = words / (2 * float::LEAF as u32);
+            let scale = if is_inverse && is_column { [modulus.k, gain] } else { [1, 1] };
+            let [radix, ratio] = self.logarithms;
+            let exponent = radix.times_float(phase.into()).plus(ratio.times_float(word.into()));
+            let exponent = if is_inverse { -exponent } else { exponent };
+            factor.float = engine.encode(scaled_root(exponent, words, scale));
         }
         for ((entry, field), constants) in factor.primes.iter_mut().zip(fields).zip(&self.primes) {
-            let [root, constant] = constants[direction as usize];
-            let value = field.mul(field.pow(root, phase), if is_column { constant } else { 1 });
+            let [root, ratio, constant] = constants[direction as usize];
+            let power = field
+                .mul(field.pow(root, phase), if ratio == 1 { 1 } else { field.pow(ratio, word) });
+            let value = field.mul(power, if is_column { constant } else { 1 });
             *entry = [value, field.quotient(value)];
         }
         factor

@@ -61,7 +61,13 @@ pub(super) fn stage<
 
 /// The odd-radix stage, on these rows of every top node of a tile.
 #[inline(never)]
-pub(super) fn odd_stage<S: Simd, T: Tables<S>, const FORWARD: bool, const ODD: usize>(
+pub(super) fn odd_stage<
+    S: Simd,
+    T: Tables<S>,
+    const FORWARD: bool,
+    const CYCLIC: bool,
+    const ODD: usize,
+>(
     simd: S,
     tables: &T,
     tiling: &Tiling,
@@ -89,7 +95,7 @@ pub(super) fn odd_stage<S: Simd, T: Tables<S>, const FORWARD: bool, const ODD: u
                 for column in 0..RUN {
                     pending.fetch(column);
                     let mut column = Column::<S, T>::new(simd, &mut units, column);
-                    channel.odd_stage::<FORWARD, ODD>(&mut column, constants);
+                    channel.odd_stage::<FORWARD, CYCLIC, ODD>(&mut column, constants);
                 }
             }
             *prefetcher = next;

@@ -9,9 +9,8 @@ use residuum_lanes::{I64Lanes, Number, U32Lanes};
 
 use super::tables::gather;
 use super::tiling::{RUN, Tiling, Unit};
-use crate::arithmetic::digits::{Packer, Widths, digit, spill};
+use crate::arithmetic::digits::{Packer, Widths, digit, ripple, spill};
 use crate::arithmetic::encoding::Encoding;
-use crate::modulus::ripple;
 
 /// An unaligned load has 57 useful bits, of which the lowest belongs to the word before.
 const WINDOW_BITS: u32 = 56;

@@ -6,7 +6,7 @@
 //! | `slots` | A ring's memory, and the order of its passes |
 //! | `threads`, `balance` | Dividing each pass among the threads |
 //! | `passes` | One thread's part of a pass |
-//! | `walk`, `carries`, `limbs` | The order of the butterflies; the carry step; conversion to limbs |
+//! | `walk`, `carries`, `top`, `limbs` | The order of the butterflies; the carry step and its wrap; conversion to limbs |
 //! | `codelets`, `leaves`, `stages` | The loops that run in registers |
 //! | `tables`, `twiddles`, `column`, `prefetch` | How those loops get their data |
 //!
@@ -27,6 +27,7 @@ mod stages;
 mod tables;
 mod threads;
 mod tiling;
+mod top;
 mod twiddles;
 mod walk;
 

@@ -14,11 +14,14 @@ use super::limbs::Converter;
 use super::prefetch::Prefetcher;
 use super::tables::{FloatTables, PrimeTables};
 use super::tiling::{Tiling, Unit};
+use super::top::Top;
 use super::walk::{ChannelPasses, ChannelWalks};
-use crate::arithmetic::carry::{Carrier, with_carrier};
+use crate::arithmetic::carry::with_carrier;
 use crate::arithmetic::channel::format::{Native, Paired};
+use crate::arithmetic::constants::carry_step;
 use crate::arithmetic::encoding::Encoding;
 use crate::arithmetic::engine::Engine;
+use crate::arithmetic::tree::Tree;
 use crate::backend::{Operand, Sign, Subtrahend};
 
 /// The digits of a residue, or of the two terms of a sum. `None` stands for the digits that lie in
@@ -66,6 +69,7 @@ pub(super) struct Passes<S: Simd> {
     pub converter: Converter<S>,
     channels: Vec<Box<dyn ChannelPasses<S>>>,
     carry: Box<dyn CarryStep<S>>,
+    top: Option<Top>,
 }
 
 /// A thread's tiles.
@@ -87,22 +91,26 @@ pub(super) struct RowTask<'a, S: Simd> {
 impl<S: Simd> Passes<S> {
     pub fn new(simd: S, encoding: &Encoding, tiling: Tiling) -> Self {
         let mut channels: Vec<Box<dyn ChannelPasses<S>>> = Vec::new();
+        let tree @ Tree { is_cyclic, .. } = encoding.tree();
         if encoding.engine == Engine::FftDs {
-            let tables = FloatTables::<S, Paired>::new(simd, &tiling);
-            channels.push(Box::new(ChannelWalks { simd, tiling, tables }));
+            let tables = FloatTables::<S, Paired>::new(simd, &tiling, tree);
+            channels.push(Box::new(ChannelWalks { simd, tiling, tables, is_cyclic }));
         } else if encoding.engine.has_float() {
-            let tables = FloatTables::<S, Native>::new(simd, &tiling);
-            channels.push(Box::new(ChannelWalks { simd, tiling, tables }));
+            let tables = FloatTables::<S, Native>::new(simd, &tiling, tree);
+            channels.push(Box::new(ChannelWalks { simd, tiling, tables, is_cyclic }));
         }
         for &field in &encoding.fields {
-            let tables = PrimeTables::new(simd, &tiling, field);
-            channels.push(Box::new(ChannelWalks { simd, tiling, tables }));
+            let tables = PrimeTables::new(simd, &tiling, tree, field);
+            channels.push(Box::new(ChannelWalks { simd, tiling, tables, is_cyclic }));
         }
         let tables = WeightTables::new(simd, tiling, encoding);
-        let carry: Box<dyn CarryStep<S>> = with_carrier!(encoding.engine, K => {
-            Box::new(Carries { carrier: K::<S>::new(simd, encoding), tables })
+        let carry: Box<dyn CarryStep<S>> = with_carrier!(encoding, K => {
+            let (carrier, _) = carry_step::<S, K<S>>(simd, encoding, &mut |value| simd.i64(value));
+            Box::new(Carries { carrier, tables })
         });
-        Self { simd, tiling, converter: Converter::new(simd, tiling, encoding), channels, carry }
+        let (converter, top) =
+            (Converter::new(simd, tiling, encoding), Top::new(encoding, &tiling));
+        Self { simd, tiling, converter, channels, carry, top }
     }
 
     /// From `digits` to rows.
@@ -123,6 +131,7 @@ impl<S: Simd> Passes<S> {
             let (mut tile, state) = self.tile(task, index, &mut prefetcher);
             fill(bytemuck::cast_slice_mut(tile.channels[0]), index, digits);
             self.carry.carry_in(&mut tile, state.carries, true);
+            self.wrap(&mut tile, state);
         }
     }
 
@@ -181,7 +190,9 @@ impl<S: Simd> Passes<S> {
         for index in task.tiles.clone() {
             let onward = finish.onward && index > task.tiles.start;
             let subtrahend = subtrahend.filter(|((tile, _), _)| *tile == index);
-            let goes_on = onward && subtrahend.is_none();
+            let goes_on = onward
+                && subtrahend.is_none()
+                && !self.top_of(index).is_some_and(Top::changes_digits);
             let (mut tile, state) = self.tile(task, index, &mut prefetcher);
             self.columns(Way::Inverse, &mut tile);
             for rows in self.blocks() {
@@ -197,6 +208,7 @@ impl<S: Simd> Passes<S> {
                 }
                 self.odd_stage(Way::Forward, &mut tile, &rows);
             }
+            self.wrap(&mut tile, state);
             if let Some(((_, place), value)) = subtrahend {
                 let digit: &mut i64 = &mut bytemuck::cast_slice_mut(tile.channels[0])[place];
                 *digit = digit.wrapping_sub(value);
@@ -221,6 +233,20 @@ impl<S: Simd> Passes<S> {
         self.carry.carry_in(&mut tile, state.carries, false);
         if onward {
             self.apply_weights(&mut tile, state);
+        }
+    }
+
+    /// The wrap, if it falls in this tile.
+    fn top_of(&self, index: usize) -> Option<&Top> {
+        self.top.as_ref().filter(|_| index + 1 == self.tiling.tiles)
+    }
+
+    fn wrap(&self, tile: &mut Tile<S>, state: &mut CarryState<S>) {
+        if let Some(top) = self.top_of(tile.index) {
+            top.wrap(
+                bytemuck::cast_slice_mut(tile.channels[0]),
+                bytemuck::cast_slice_mut(state.carries),
+            );
         }
     }
 

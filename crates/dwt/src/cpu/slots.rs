@@ -13,12 +13,13 @@ use super::layout::CpuLayout;
 use super::passes::{Digits, Finish, KeptTerms, RowPass, SecondFactor};
 use super::threads::{Threads, Transform, allocate, transform};
 use crate::arithmetic::encoding::Encoding;
-use crate::backend::{Backend, Instruction, Operand, Outcome, Product};
+use crate::backend::{Backend, DigitBackend, Instruction, Operand, Outcome, Product};
 use crate::error::Error;
 
 pub struct CpuBackend {
     layout: CpuLayout,
-    transform: Arc<dyn Transform>,
+    /// For the even slots and the odd ones, which differ only if it is paired.
+    transforms: [Arc<dyn Transform>; 2],
     team: Team,
     shards: Vec<Shard>,
 }
@@ -74,12 +75,19 @@ impl CpuBackend {
                 (first..layout.batch).step_by(layout.shards).map(|_| Vec::new()).collect();
             Ok(Shard { members, workspace, roundoff: 0.0 })
         };
+        let transform = transform(encoding, layout)?;
         Ok(Self {
             layout: layout.clone(),
-            transform: transform(encoding, layout)?,
+            transforms: [Arc::clone(&transform), transform],
             team: Team::new(layout.shards),
             shards: (0..layout.shards).map(shard).collect::<Result<_, Error>>()?,
         })
+    }
+
+    /// Gives the odd slots another [encoding](DigitBackend).
+    pub fn pair_with(&mut self, encoding: &Encoding) -> Result<(), Error> {
+        self.transforms[1] = transform(encoding, &self.layout)?;
+        Ok(())
     }
 
     fn locate(
@@ -89,7 +97,7 @@ impl CpuBackend {
     ) -> (&dyn Transform, &mut Workspace, &mut Slot) {
         let shard = &mut self.shards[member % self.layout.shards];
         (
-            &*self.transform,
+            &*self.transforms[slot % 2],
             &mut shard.workspace,
             &mut shard.members[member / self.layout.shards][slot],
         )
@@ -119,10 +127,10 @@ impl Backend for CpuBackend {
     }
 
     fn run(&mut self, list: &[Instruction], _: &[usize]) -> Result<Outcome, Error> {
-        let Self { layout, transform, team, shards } = self;
+        let Self { layout, transforms, team, shards } = self;
         team.run(shards, |Shard { members, workspace, roundoff }| {
             let each =
-                members.iter_mut().map(|slots| workspace.run(layout, &**transform, slots, list));
+                members.iter_mut().map(|slots| workspace.run(layout, transforms, slots, list));
             *roundoff = each.fold(0.0, f64::max);
         });
         let outcome = Outcome::Done {
@@ -149,12 +157,34 @@ impl Backend for CpuBackend {
     }
 }
 
+impl DigitBackend for CpuBackend {
+    fn slots(&self) -> usize {
+        self.shards[0].members[0].len()
+    }
+
+    fn write_digits(&mut self, slot: usize, member: usize, digits: &[i64]) -> Result<(), Error> {
+        let (places, (_, workspace, slot)) =
+            (self.layout.tiling.places(), self.locate(slot, member));
+        workspace.unused.append(&mut slot.kept);
+        let stored = slot.digits().view_mut();
+        places.for_each(|(word, place)| stored[place] = digits[word]);
+        Ok(())
+    }
+
+    fn read_digits(&mut self, slot: usize, member: usize) -> Result<Vec<i64>, Error> {
+        let (tiling, (_, _, slot)) = (self.layout.tiling, self.locate(slot, member));
+        let (stored, mut digits) = (slot.digits().view(), vec![0; tiling.words()]);
+        tiling.places().for_each(|(word, place)| digits[word] = stored[place]);
+        Ok(digits)
+    }
+}
+
 impl Workspace {
     /// Takes one member through a list, and gives the greatest round-off.
     fn run(
         &mut self,
         layout: &CpuLayout,
-        transform: &dyn Transform,
+        transforms: &[Arc<dyn Transform>; 2],
         slots: &mut [Slot],
         list: &[Instruction],
     ) -> f64 {
@@ -163,6 +193,7 @@ impl Workspace {
             if index == self.partitions.len() {
                 self.partitions.push(self.threads.partition_tiles());
             }
+            let transform = &*transforms[instruction.side()];
             match instruction {
                 Instruction::Product(product) => {
                     let Product { to, multiplier, subtrahend, .. } = product;

@@ -11,7 +11,7 @@ use crate::arithmetic::channel::prime::{Factor, Prime};
 use crate::arithmetic::channel::{Butterflies, Channel, Pair};
 use crate::arithmetic::field::Field;
 use crate::arithmetic::precise::root_of_unity;
-use crate::arithmetic::tree::{Turn, path_angle, twiddle_angle};
+use crate::arithmetic::tree::{Tree, Turn, path_angle};
 
 pub(super) type Value<S, T> = <<T as Tables<S>>::Channel as Channel>::Value;
 pub(super) type Twiddle<S, T> = <<T as Tables<S>>::Channel as Butterflies>::Twiddle;
@@ -28,6 +28,8 @@ pub(super) trait Tables<S: Simd>: Send + Sync {
     /// Whether the registers have room for a unit and its twiddles.
     const HOLDS_UNIT: bool = Self::RADIX == RUN;
     const MAX_ODD: usize = MAX_ODD;
+    /// The least odd factor that has a stage below x^N + 1, if the channel has that tree.
+    const LEAST_NEGACYCLIC_ODD: usize;
     /// Whether an odd-radix stage has only a constant for each mirrored pair, which registers can
     /// hold.
     const HOLDS_ODD_CONSTANTS: bool = false;
@@ -97,21 +99,23 @@ pub(super) struct FloatTables<S: Simd, F: Format> {
 }
 
 impl<S: Simd, F: Format<Real<S>: Send + Sync>> FloatTables<S, F> {
-    pub fn new(simd: S, tiling: &Tiling) -> Self {
+    pub fn new(simd: S, tiling: &Tiling, tree: Tree) -> Self {
         let (odd, top) = (tiling.odd as u32, tiling.node_rows.ilog2());
         let root = |angle| root_of_unity(angle).map(F::encode);
         let depths = (tiling.columns() / float::LEAF).ilog2();
         let mut columns = vec![[0; 2]; tiling.odd];
         for depth in 0..top {
-            columns.extend((0..odd << depth).map(|node| root(twiddle_angle(odd, depth, node))));
+            columns.extend((0..odd << depth).map(|node| root(tree.twiddle_angle(depth, node))));
         }
         let mut firsts = Vec::new();
         let cyclic_groups = (0..depths).map(|length| (0, length));
         for (group, length) in cyclic_groups.chain((0..tiling.groups()).map(|group| (group, 0))) {
             firsts.extend((0..depths).map(|depth| {
                 let angle = |row| match row as u32 {
-                    0 => Turn { numerator: (4 << length) - 1, denominator: 4 << length },
-                    row => twiddle_angle(odd, top + depth, row << depth),
+                    0 if tree.is_cyclic => {
+                        Turn { numerator: (4 << length) - 1, denominator: 4 << length }
+                    }
+                    row => tree.twiddle_angle(top + depth, row << depth),
                 };
                 let roots: Vec<_> =
                     (0..S::WIDTH).map(|lane| root(angle(group * S::WIDTH + lane))).collect();
@@ -145,6 +149,7 @@ impl<S: Simd, F: Format<Real<S>: Send + Sync>> Tables<S> for FloatTables<S, F> {
     /// Eight pairs would spill from the 16 registers of AVX2.
     const RADIX: usize = if S::WIDTH == 8 && F::MAX_RADIX >= 8 { 8 } else { 4 };
     const MAX_ODD: usize = F::MAX_ODD;
+    const LEAST_NEGACYCLIC_ODD: usize = if F::HAS_NEGACYCLIC { 3 } else { usize::MAX };
     const HOLDS_ODD_CONSTANTS: bool = true;
     const FUSES_LEVELS: bool = true;
 
@@ -219,9 +224,9 @@ pub(super) struct PrimeTables<S: Simd> {
 }
 
 impl<S: Simd> PrimeTables<S> {
-    pub fn new(simd: S, tiling: &Tiling, field: Field) -> Self {
-        let circle = field.circle((tiling.words() / LEAF) as u32);
-        let mut heap = circle.twiddle_quotients(tiling.odd as u32);
+    pub fn new(simd: S, tiling: &Tiling, tree: Tree, field: Field) -> Self {
+        let circle = field.circle(tree, (tiling.words() / LEAF) as u32);
+        let mut heap = circle.twiddle_quotients();
         let leaves = tiling.columns() / LEAF;
         let rows = (0..tiling.groups() * leaves)
             .map(|entry| {
@@ -237,11 +242,7 @@ impl<S: Simd> PrimeTables<S> {
         Self {
             simd,
             odd: tiling.odd,
-            odd_constants: circle
-                .odd_constants(tiling.odd as u32)
-                .into_iter()
-                .map(factor)
-                .collect(),
+            odd_constants: circle.odd_constants().into_iter().map(factor).collect(),
             columns: heap,
             leaves,
             rows,
@@ -256,6 +257,7 @@ impl<S: Simd> Tables<S> for PrimeTables<S> {
     const LEAF: usize = LEAF;
     /// Arithmetic bounds these butterflies, not loads and stores.
     const RADIX: usize = 4;
+    const LEAST_NEGACYCLIC_ODD: usize = 1;
 
     #[inline(always)]
     fn value(_: S, bits: S::I64) -> S::U32 {

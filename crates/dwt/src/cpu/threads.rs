@@ -15,9 +15,9 @@ use super::limbs::{Output, Rows};
 use super::passes::{ColumnTask, Digits, Finish, Passes, RowPass, RowTask};
 use super::tiling::Unit;
 use crate::arithmetic::carry::decode_roundoff;
+use crate::arithmetic::digits::ripple;
 use crate::arithmetic::encoding::Encoding;
 use crate::error::Error;
-use crate::modulus::ripple;
 
 /// The passes of one plan, whatever its instruction set. `work` has a buffer for each channel, and
 /// digits lie in the first. A buffer may be longer than the plan needs.

@@ -96,6 +96,21 @@ impl Tiling {
         half * self.words() / 2 + lane * self.tiles * RUN + j
     }
 
+    /// Every word with its place among a buffer's 64-bit slots, a row's unit at a time.
+    pub fn places(self) -> impl Iterator<Item = (usize, usize)> {
+        let units =
+            (0..self.rows()).flat_map(move |row| (0..self.tiles).map(move |tile| (row, tile)));
+        units.flat_map(move |(row, tile)| {
+            let unit = (tile * self.pitch() + self.position(row)) * 2 * RUN;
+            (0..2 * RUN).flat_map(move |vector| {
+                let word = move |lane| {
+                    row * self.columns() + self.offset(tile * RUN + vector / 2, vector % 2, lane)
+                };
+                (0..self.lanes).map(move |lane| (word(lane), (unit + vector) * self.lanes + lane))
+            })
+        })
+    }
+
     /// The tile that holds `word`, and its place among the tile's 64-bit slots.
     pub fn locate(&self, word: usize) -> (usize, usize) {
         let (half, word) = (word / (self.words() / 2), word % (self.words() / 2));

@@ -42,6 +42,8 @@ pub(super) struct ChannelWalks<S, T> {
     pub simd: S,
     pub tiling: Tiling,
     pub tables: T,
+    /// Whether the tree has a cyclic branch.
+    pub is_cyclic: bool,
 }
 
 impl<S: Simd, T: Tables<S>> ChannelPasses<S> for ChannelWalks<S, T> {
@@ -54,16 +56,20 @@ impl<S: Simd, T: Tables<S>> ChannelPasses<S> for ChannelWalks<S, T> {
     ) {
         macro_rules! choose {
             ($($odd:literal)*) => {
-                match self.tiling.odd {
-                    $($odd if const { $odd <= T::MAX_ODD } => match way {
-                        Way::Forward => codelets::odd_stage::<S, T, true, $odd>,
-                        _ => codelets::odd_stage::<S, T, false, $odd>,
+                match (self.tiling.odd, self.is_cyclic) {
+                    $(($odd, true) if const { 3 <= $odd && $odd <= T::MAX_ODD } => match way {
+                        Way::Forward => codelets::odd_stage::<S, T, true, true, $odd>,
+                        _ => codelets::odd_stage::<S, T, false, true, $odd>,
+                    },
+                    ($odd, false) if const { T::LEAST_NEGACYCLIC_ODD <= $odd } => match way {
+                        Way::Forward => codelets::odd_stage::<S, T, true, false, $odd>,
+                        _ => codelets::odd_stage::<S, T, false, false, $odd>,
                     },)*
                     _ => return,
                 }
             };
         }
-        choose!(3 5 7 9 11 13 15)(self.simd, &self.tables, &self.tiling, tile, rows, prefetcher);
+        choose!(1 3 5 7 9 11 13 15)(self.simd, &self.tables, &self.tiling, tile, rows, prefetcher);
     }
 
     fn columns(&self, way: Way, tile: &mut [Unit<S>], prefetcher: &mut Prefetcher<S>) {
@@ -107,7 +113,7 @@ impl<S: Simd, T: Tables<S>, const ROWS: bool> Codelets for Walk<'_, S, T, ROWS> 
     const LEVELS: u32 = T::RADIX.ilog2();
 
     fn stage<const FORWARD: bool>(&mut self, mut nodes: Nodes, levels: u32) {
-        if nodes.starts_cyclic() {
+        if self.channel.is_cyclic && nodes.starts_cyclic() {
             self.stage_of::<FORWARD, true>(&nodes.split_off(1), levels);
         }
         while nodes.count > 0 {
@@ -120,7 +126,7 @@ impl<S: Simd, T: Tables<S>, const ROWS: bool> Codelets for Walk<'_, S, T, ROWS> 
     }
 
     fn bottom(&mut self, mut nodes: Nodes) {
-        if nodes.starts_cyclic() {
+        if self.channel.is_cyclic && nodes.starts_cyclic() {
             self.bottom_of::<true>(&nodes.split_off(if ROWS { 1 } else { S::WIDTH }));
         }
         while nodes.count > 0 {

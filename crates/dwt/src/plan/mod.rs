@@ -1,5 +1,6 @@
 //! Choosing an engine, a length and a layout for a modulus on a device.
 
+mod methods;
 mod options;
 pub mod timings;
 
@@ -11,18 +12,18 @@ pub use self::options::{Operands, RingOptions};
 use self::timings::Timings;
 use crate::arithmetic::channel::odd::MAX_ODD;
 use crate::arithmetic::channel::prime::MAX_LEAF;
-use crate::arithmetic::encoding::{Encoding, Growth, ROUNDOFF_LIMIT};
+use crate::arithmetic::encoding::{BITS_OUT_OF_REACH, Encoding, Growth, MIN_BITS, ROUNDOFF_LIMIT};
 use crate::arithmetic::engine::Engine;
+use crate::arithmetic::form::Form;
 use crate::backend::Backend;
 use crate::error::{Error, MAX_BATCH};
+use crate::method::{Method, montgomery};
 use crate::modulus::{MAX_EXPONENT, Modulus};
 use crate::{cpu, gpu};
 
 /// Phases are added in 32 bits.
 pub(crate) const MAX_WORDS: u32 = 1 << 30;
 const MIN_POWER_OF_TWO: u32 = 1 << 6;
-/// No engine holds this many bits a word, so shorter lengths are not even tried.
-const BITS_OUT_OF_REACH: u64 = 45;
 
 /// The registers that a plan must have room for: a test's residue and three for its check.
 const ADMITTED_REGISTERS: usize = 4;
@@ -35,13 +36,15 @@ pub enum Layout {
     Streamed(Box<gpu::Streamed>),
 }
 
-/// A way to multiply modulo 2^p − 1 on one device. It is plain data: making one opens nothing.
+/// A way to multiply modulo some number on one device. It is plain data: making one opens nothing.
 #[derive(Clone, Debug)]
 pub struct Plan {
     #[doc(hidden)]
     pub device: Device,
     pub(crate) modulus: Modulus,
+    pub(crate) method: Method,
     pub(crate) options: RingOptions,
+    /// For Montgomery's method, the negacyclic one.
     #[doc(hidden)]
     pub encoding: Encoding,
     #[doc(hidden)]
@@ -55,7 +58,30 @@ impl Plan {
     /// # Errors
     /// If the exponent is out of range or too large for the device, or the engine cannot run there.
     pub fn choose(device: &Device, exponent: u64, options: &RingOptions) -> Result<Self, Error> {
-        let mut plans = Self::candidates(device, exponent, options)?;
+        Self::for_modulus(device, &Modulus::mersenne(exponent), options)
+    }
+
+    /// [`choose`](Self::choose) for any modulus, by whichever method is fastest. Of several joined
+    /// cards, all moduli but 2^p − 1 take only the first.
+    ///
+    /// # Errors
+    /// If the modulus is too large for the device, or the engine cannot run there.
+    pub fn for_modulus(
+        device: &Device,
+        modulus: &Modulus,
+        options: &RingOptions,
+    ) -> Result<Self, Error> {
+        let device = match modulus.mersenne_exponent() {
+            Some(_) => device,
+            None => &device.members().swap_remove(0),
+        };
+        let mut plans = Self::candidates_for(device, modulus, options)?;
+        if !plans[0].settles() {
+            return Self::for_modulus(device, modulus, options);
+        }
+        // Stored times say nothing of the method.
+        let method = plans[0].method;
+        plans.retain(|plan| plan.method == method);
         let timings = Timings::file().and_then(|file| Timings::read(&file).ok());
         // The stored times are those of single residues.
         let timings = timings.filter(|_| options.batch == 1);
@@ -70,8 +96,16 @@ impl Plan {
         exponent: u64,
         options: &RingOptions,
     ) -> Result<Vec<Self>, Error> {
-        if !(2..=MAX_EXPONENT).contains(&exponent) {
-            return Err(Error::Exponent(exponent));
+        Self::candidates_for(device, &Modulus::mersenne(exponent), options)
+    }
+
+    fn candidates_for(
+        device: &Device,
+        modulus: &Modulus,
+        options: &RingOptions,
+    ) -> Result<Vec<Self>, Error> {
+        if !(2..=MAX_EXPONENT).contains(&modulus.bits()) {
+            return Err(Error::Exponent(modulus.bits()));
         }
         if !(1..=MAX_BATCH).contains(&options.batch) {
             return Err(Error::Batch(options.batch));
@@ -85,19 +119,15 @@ impl Plan {
         {
             return Err(Error::NeedsDoublePrecision { device: device.label(), engine });
         }
-        let engines = Engine::ALL.into_iter().filter(|&engine| {
-            options.engine.map_or(engine != Engine::FftDs, |asked| asked == engine)
-        });
-        let mut plans: Vec<Self> = engines
-            .flat_map(|engine| {
-                Self::shortest(device, Modulus::mersenne(exponent), engine, *options, 0)
-            })
+        let mut plans: Vec<Self> = options
+            .engines()
+            .flat_map(|engine| Self::shortest(device, modulus, engine, *options, 0))
             .map(|plan| plan.shrunk_for(ADMITTED_REGISTERS))
             .collect();
         let needed = |plan: &Self| plan.memory_bytes(ADMITTED_REGISTERS);
         let smallest = plans.iter().min_by_key(|plan| needed(plan));
-        let smallest =
-            smallest.ok_or_else(|| Error::NoPlan { device: device.label(), exponent })?;
+        let smallest = smallest
+            .ok_or_else(|| Error::NoPlan { device: device.label(), subject: modulus.subject() })?;
         smallest.check_room(needed(smallest))?;
         plans.retain(Self::is_admitted);
         plans.sort_by(|a, b| a.estimated_seconds().total_cmp(&b.estimated_seconds()));
@@ -113,11 +143,11 @@ impl Plan {
     /// # Errors
     /// [`Error::TooLarge`].
     pub fn check_room(&self, needed: u64) -> Result<(), Error> {
-        let (exponent, available) = (self.modulus.bits(), self.device.memory_bytes());
+        let available = self.device.memory_bytes();
         if needed > available {
             return Err(Error::TooLarge {
                 device: self.device.label(),
-                exponent,
+                subject: self.modulus.subject(),
                 needed,
                 available,
             });
@@ -127,7 +157,10 @@ impl Plan {
 
     /// Refuses to make so many `residues` on the host if that would pass a limit on the process.
     pub(crate) fn check_host_room(&self, residues: usize) -> Result<(), Error> {
-        Ok(residuum_device::check_room(residues * (self.encoding.modulus.bits() / 8) as usize)?)
+        // Other moduli pass through the host as digits, twice over.
+        let digits = if self.encoding.modulus.is_mersenne() { 0 } else { 16 * self.words() };
+        let bytes = residues as u64 * (self.encoding.modulus.bits() / 8) + digits;
+        Ok(residuum_device::check_room(bytes as usize)?)
     }
 
     pub(crate) fn has_room_for(&self, registers: usize) -> bool {
@@ -152,39 +185,44 @@ impl Plan {
         plans.min_by_key(|plan| plan.memory_bytes(registers).max(bytes)).unwrap_or(self)
     }
 
-    /// The fastest longer plan with the same engine that has room for `registers`.
+    /// The fastest longer plan with the same engine that has room for `registers`. A form may have
+    /// only one good length, so for it another engine's proved plan also serves.
     pub(crate) fn safer(&self, operands: Operands, registers: usize) -> Option<Self> {
-        let plans = Self::shortest(
-            &self.device,
-            self.modulus,
-            self.engine(),
-            RingOptions { operands, ..self.options },
-            self.encoding.words,
-        );
-        let plans = plans.map(|plan| plan.shrunk_for(registers));
-        Self::fastest(plans.filter(|plan| plan.has_room_for(registers)))
+        let of = |engine, operands, above| {
+            let options = RingOptions { operands, ..self.options };
+            Self::shortest(&self.device, &self.modulus, engine, options, above)
+        };
+        let may_change = self.modulus.mersenne_exponent().is_none() && !self.is_proved();
+        let others = self.options.engines().filter(|&it| may_change && it != self.engine());
+        let plans = of(self.engine(), operands, self.encoding.words)
+            .chain(others.flat_map(|engine| of(engine, Operands::Any, 0)))
+            .map(|plan| plan.shrunk_for(registers));
+        let plan = Self::fastest(plans.filter(|plan| plan.has_room_for(registers)))?;
+        if plan.settles() { Some(plan) } else { self.safer(operands, registers) }
     }
 
     pub(crate) fn fastest(plans: impl Iterator<Item = Self>) -> Option<Self> {
         plans.min_by(|a, b| a.estimated_seconds().total_cmp(&b.estimated_seconds()))
     }
 
-    /// For each odd factor, the shortest plan of more than `above` words.
+    /// For each method and odd factor, the shortest plan of more than `above` words. One must
+    /// [settle](Self::settles) before it is opened.
     pub(crate) fn shortest(
         device: &Device,
-        modulus: Modulus,
+        modulus: &Modulus,
         engine: Engine,
         options: RingOptions,
         above: u32,
     ) -> impl Iterator<Item = Self> {
-        Self::shortest_of(modulus, above, move |words| {
-            Self::of_length(device, modulus, engine, options, words)
+        methods::forms(modulus).flat_map(move |way| {
+            let of_length = move |words| Self::by(way, device, modulus, engine, options, words);
+            Self::shortest_of(modulus.bits(), above, of_length)
         })
     }
 
     /// For each odd factor, the shortest plan of more than `above` words that `of_length` makes.
     pub(crate) fn shortest_of(
-        modulus: Modulus,
+        bits: u64,
         above: u32,
         of_length: impl Fn(u32) -> Option<Self>,
     ) -> impl Iterator<Item = Self> {
@@ -192,11 +230,12 @@ impl Plan {
             std::iter::successors(Some(odd * MIN_POWER_OF_TWO), |words| {
                 Some(2 * words).filter(|&words| words <= MAX_WORDS)
             })
-            .filter(|&words| words > above && u64::from(words) * BITS_OUT_OF_REACH > modulus.bits())
+            .filter(|&words| words > above && u64::from(words) * BITS_OUT_OF_REACH > bits)
             .find_map(&of_length)
         })
     }
 
+    /// The weighted plan of this length.
     #[doc(hidden)]
     pub fn of_length(
         device: &Device,
@@ -205,10 +244,27 @@ impl Plan {
         options: RingOptions,
         words: u32,
     ) -> Option<Self> {
+        Self::by((Method::Weighted, modulus.form()?), device, &modulus, engine, options, words)
+    }
+
+    fn by(
+        (method, form): (Method, Form),
+        device: &Device,
+        modulus: &Modulus,
+        engine: Engine,
+        options: RingOptions,
+        words: u32,
+    ) -> Option<Self> {
+        if method == Method::Montgomery
+            && form.multiple_with_bits(MIN_BITS * u64::from(words)) != form
+        {
+            return None;
+        }
         let proved = options.operands == Operands::Any;
         // Proved words of float pairs would be too narrow for their carries to die out.
-        let engine = if proved && engine == Engine::FftDs { Engine::Ntt } else { engine };
-        let fit = |leaf| Encoding::fit(engine, modulus, words, leaf, proved, options.headroom());
+        let lacks_pairs = proved || !form.is_mersenne();
+        let engine = if lacks_pairs && engine == Engine::FftDs { Engine::Ntt } else { engine };
+        let fit = |leaf| Encoding::fit(engine, form, words, leaf, proved, options.headroom());
         let (encoding, layout) = match device {
             Device::Cpu(processor) => {
                 let encoding = fit(cpu::LEAF)?;
@@ -226,7 +282,14 @@ impl Plan {
                 (encoding, Layout::Gpu(Box::new(geometry)))
             }
         };
-        Some(Self { device: device.clone(), modulus, options, encoding, layout })
+        Some(Self {
+            device: device.clone(),
+            modulus: modulus.clone(),
+            method,
+            options,
+            encoding,
+            layout,
+        })
     }
 
     /// The proved plan of this length that streams from the host. It takes at most `bytes` of the
@@ -234,11 +297,13 @@ impl Plan {
     #[doc(hidden)]
     pub fn streamed(card: &GpuInfo, modulus: Modulus, words: u32, bytes: u64) -> Option<Self> {
         // The tables stay on the card, and the largest leaves have the smallest.
-        let encoding = Encoding::fit(Engine::Ntt, modulus, words, MAX_LEAF, true, Growth::SQUARE)?;
+        let encoding =
+            Encoding::fit(Engine::Ntt, modulus.form()?, words, MAX_LEAF, true, Growth::SQUARE)?;
         let layout = Layout::Streamed(Box::new(gpu::Streamed::new(&encoding, card, bytes)?));
         Some(Self {
             device: Device::Gpu(card.clone()),
             modulus,
+            method: Method::Weighted,
             options: RingOptions::default(),
             encoding,
             layout,
@@ -302,6 +367,9 @@ impl Plan {
     #[doc(hidden)]
     pub fn open(&self, roundoff_floor: f64) -> Result<Box<dyn Backend>, Error> {
         let encoding = &self.encoding;
+        if !encoding.modulus.is_mersenne() {
+            return self.open_by_digits(roundoff_floor);
+        }
         Ok(match (&self.layout, &self.device) {
             (Layout::Cpu(layout), _) => Box::new(cpu::CpuBackend::open(encoding, layout)?),
             (Layout::Gpu(geometry), Device::Gpu(card)) => {
@@ -318,8 +386,8 @@ impl Plan {
     }
 
     /// What the products are taken modulo.
-    pub fn modulus(&self) -> Modulus {
-        self.modulus
+    pub fn modulus(&self) -> &Modulus {
+        &self.modulus
     }
 
     /// The independent residues in each register.
@@ -355,31 +423,42 @@ impl Plan {
     /// that any one gives.
     pub fn memory_bytes(&self, registers: usize) -> u64 {
         // A product goes to a spare slot, so that it can be redone.
-        match &self.layout {
-            Layout::Cpu(layout) => layout.memory_bytes(registers + 1),
-            Layout::Gpu(geometry) => geometry.memory_bytes(registers + 1),
-            Layout::Joined(joined) => joined.memory_bytes(registers + 1),
-            Layout::Streamed(streamed) => streamed.memory_bytes(),
-        }
+        let (slots, constants) = match self.method {
+            Method::Weighted => (registers + 1, 0),
+            Method::Montgomery => {
+                (2 * (montgomery::OWN_PAIRS + registers + 1), self.transform_bytes())
+            }
+        };
+        constants
+            + match &self.layout {
+                Layout::Cpu(layout) => layout.memory_bytes(slots),
+                Layout::Gpu(geometry) => geometry.memory_bytes(slots),
+                Layout::Joined(joined) => joined.memory_bytes(slots),
+                Layout::Streamed(streamed) => streamed.memory_bytes(),
+            }
     }
 
     /// The further memory of each register that is [kept transformed](crate::Operation::Transform).
     pub fn transform_bytes(&self) -> u64 {
-        match &self.layout {
-            Layout::Cpu(layout) => layout.transform_bytes(),
-            Layout::Gpu(layout) => 8 * layout.batched(layout.matrix_len()) as u64,
-            _ => self.words() * u64::from(self.engine().word_bytes()) * self.batch() as u64,
-        }
+        let sides = if self.is_montgomery() { 2 } else { 1 };
+        sides
+            * match &self.layout {
+                Layout::Cpu(layout) => layout.transform_bytes(),
+                Layout::Gpu(layout) => 8 * layout.batched(layout.matrix_len()) as u64,
+                _ => self.words() * u64::from(self.engine().word_bytes()) * self.batch() as u64,
+            }
     }
 
     /// The estimated time of one squaring of the whole batch, comparable between devices.
     pub fn estimated_seconds(&self) -> f64 {
-        match &self.layout {
-            Layout::Cpu(layout) => layout.seconds(),
-            Layout::Gpu(geometry) => geometry.seconds(),
-            Layout::Joined(joined) => joined.seconds(),
-            Layout::Streamed(streamed) => streamed.seconds(),
-        }
+        let squarings = if self.is_montgomery() { montgomery::SQUARINGS } else { 1.0 };
+        squarings
+            * match &self.layout {
+                Layout::Cpu(layout) => layout.seconds(),
+                Layout::Gpu(geometry) => geometry.seconds(),
+                Layout::Joined(joined) => joined.seconds(),
+                Layout::Streamed(streamed) => streamed.seconds(),
+            }
     }
 }
 
@@ -395,6 +474,7 @@ impl fmt::Display for Plan {
         let kind = if self.is_proved() { "proved" } else { "statistical" };
         let (engine, words, bits) = (self.engine(), self.words(), self.encoding.bits_per_word());
         write!(formatter, "{engine}, {words} words ({layout}) of {bits:.2} bits, {kind}")?;
+        formatter.write_str(if self.is_montgomery() { ", Montgomery's reduction" } else { "" })?;
         match &self.layout {
             Layout::Gpu(geometry) if formatter.alternate() => {
                 write!(formatter, "; {}", geometry.tuning)

@@ -47,6 +47,13 @@ impl From<Operands> for RingOptions {
 }
 
 impl RingOptions {
+    /// The engines that a planner may take.
+    pub(super) fn engines(self) -> impl Iterator<Item = Engine> {
+        let allows =
+            move |&it: &Engine| self.engine.map_or(it != Engine::FftDs, |asked| asked == it);
+        Engine::ALL.into_iter().filter(allows)
+    }
+
     pub(super) fn headroom(self) -> Growth {
         let terms = 1 + u32::from(self.sums);
         Growth::new([terms; 2], terms, self.max_multiplier.max(1).into())

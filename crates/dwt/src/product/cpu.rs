@@ -8,14 +8,14 @@ use parking_lot::Mutex;
 use residuum_lanes::simd::Pages;
 
 use super::device::{Kept, Products, Second};
+use crate::arithmetic::form::Form;
 use crate::backend::Outcome;
 use crate::cpu::{Finish, RowPass, SecondFactor, Threads, Tiling, Transform, allocate, transform};
 use crate::error::Error;
-use crate::modulus::Modulus;
 use crate::plan::{Layout, Plan};
 
 /// What fixes the tables of a plan with one channel.
-type Key = (Modulus, Tiling);
+type Key = (Form, Tiling);
 
 /// The tables in use anywhere in the process. Making them costs as much as dozens of small
 /// products, and each thread of a computation has its own multiplier.

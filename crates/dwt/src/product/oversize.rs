@@ -52,11 +52,11 @@ impl Oversize<'_> {
         let modulus = Modulus::mersenne(bits);
         let plans: Vec<_> = match self.device {
             Device::Cpu(_) => {
-                Plan::shortest(self.device, modulus, Engine::Fft, on_cpu.into(), 0).collect()
+                Plan::shortest(self.device, &modulus, Engine::Fft, on_cpu.into(), 0).collect()
             }
             Device::Gpu(cards) => {
                 let card = cards.members().swap_remove(0);
-                Plan::shortest_of(modulus, 0, |words| of_length(&card, words)).collect()
+                Plan::shortest_of(bits, 0, |words| of_length(&card, words)).collect()
             }
         };
         let excess = |plan: &Plan| device_bytes(plan).saturating_sub(self.device_bytes);

@@ -90,8 +90,8 @@ impl Shapes {
     pub fn proved(&self, bits: u64) -> Result<Plan, Error> {
         let modulus = Modulus::mersenne(bits);
         let plans =
-            Plan::shortest(&self.device, modulus, self.arithmetic().0, Operands::Any.into(), 0);
-        let exact = plans.filter(|plan| plan.encoding.modulus == modulus);
+            Plan::shortest(&self.device, &modulus, self.arithmetic().0, Operands::Any.into(), 0);
+        let exact = plans.filter(|plan| plan.encoding.modulus.bits() == bits);
         let fastest = Plan::fastest(exact.filter_map(|plan| self.fitted(plan)));
         fastest.map_or_else(|| self.oversize().exactly(bits), Ok)
     }

@@ -95,9 +95,12 @@ fn attempt(plan: &Plan, check: Check) -> Result<Box<dyn Backend>, Error> {
 fn replacements(first: &Plan, slots: usize) -> Vec<Plan> {
     let Plan { device, modulus, options, .. } = first;
     let has_room = |plan: &Plan| plan.is_admitted() && plan.has_room_for(slots - 1);
-    let fastest = |engine, above| {
-        let plans = Plan::shortest(device, *modulus, engine, *options, above);
-        Plan::fastest(plans.filter(has_room))
+    let fastest = |engine, above| loop {
+        let plans = Plan::shortest(device, modulus, engine, *options, above);
+        let plan = Plan::fastest(plans.filter(has_room));
+        if plan.as_ref().is_none_or(Plan::settles) {
+            break plan;
+        }
     };
     let mut plans = [vec![first.clone()], plainer(first)].concat();
     let longer = fastest(first.engine(), first.encoding.words);
@@ -143,8 +146,11 @@ fn recall(plan: &Plan, check: Check) -> Option<String> {
 /// Exponents that share a length and a layout have nearly the same kernels, and share a note.
 fn topic(plan: &Plan, check: Check) -> String {
     let kernels = if check == Check::Plain { "plain" } else { "all" };
+    let form = plan.encoding.modulus;
+    let traits = (plan.method, form.is_cyclic(), form.radix == 2, form.k == 1);
+    let variant = if form.is_mersenne() { String::new() } else { format!(" {traits:?}") };
     format!(
-        "failure of {kernels} kernels: {} {} {:?}",
+        "failure of {kernels} kernels: {} {} {:?}{variant}",
         plan.engine(),
         plan.words(),
         plan.settings()

@@ -14,7 +14,8 @@ use crate::backend::{Backend, Instruction, Operand, Outcome, Product, Sign, Subt
 use crate::error::Error;
 use crate::plan::Plan;
 
-/// The greatest prime below 2^64. The order of 2 modulo it is above 2^32, so it divides no modulus.
+/// The greatest prime below 2^64. The order of 2 modulo it is above 2^32, so it divides no
+/// Mersenne number in reach. If it divides another modulus, the check holds for the other factors.
 const DIVISOR: u64 = u64::MAX - 58;
 
 /// 2^64 over the golden ratio. Its powers give the inputs unrelated digits.
@@ -35,13 +36,13 @@ pub(crate) fn open_checked(plan: &Plan) -> Result<Box<dyn Backend>, Error> {
 /// subtracts nothing, as in PRP, and both one in the middle of a list and its last subtract, as in
 /// LL.
 pub fn check_plain(backend: &mut dyn Backend, plan: &Plan) -> Result<(), Error> {
-    let (encoding, third) = (&plan.encoding, plan.encoding.modulus.bits() / 3);
+    let (encoding, third) = (&plan.encoding, plan.encoding.modulus.digits() / 3);
     // The host raises 2^a to a power, so a is small.
-    let squarings =
-        [(0, Some(third.min(4099))), (1, None), (1, Some(2 * third))].map(|(from, bit)| {
-            let subtrahend = bit.map(|bit| Subtrahend::of_bit(encoding, bit));
-            Instruction::Product(Product { subtrahend, ..Product::square(1, from) })
-        });
+    let small = third.min((4099.0 / encoding.modulus.digit_bits()) as u64);
+    let squarings = [(0, Some(small)), (1, None), (1, Some(2 * third))].map(|(from, bit)| {
+        let subtrahend = plan.subtracting(bit.map(|bit| Subtrahend::of_bit(encoding, bit)));
+        Instruction::Product(Product { subtrahend, ..Product::square(1, from) })
+    });
     let product =
         [Instruction::Product(Product { right: Some(0.into()), ..Product::square(2, 1) })];
     if agrees(backend, plan, &[0], &[&squarings, &product])? {
@@ -97,7 +98,7 @@ fn agrees(
     lists: &[&[Instruction]],
 ) -> Result<bool, Error> {
     plan.check_host_room(5)?;
-    let (modulus, mut scale) = (plan.encoding.modulus, 1_u64);
+    let (modulus, mut scale) = (plan.working_modulus(), 1_u64);
     let mut members = vec![HashMap::new(); plan.batch()];
     for (member, values) in members.iter_mut().enumerate() {
         for &slot in inputs {
@@ -162,9 +163,8 @@ fn evaluate(
             let [a, b] = [left, right.unwrap_or(left)].map(value);
             let (mut numerator, power) =
                 (a.numerator * b.numerator * multiplier, a.power + b.power);
-            if let Some(Subtrahend { word, value }) = subtrahend {
-                numerator -=
-                    (IBig::from(DIVISOR).pow(power) * value) << encoding.start(word) as usize;
+            if let Some(subtrahend) = subtrahend {
+                numerator -= UBig::from(DIVISOR).pow(power) * subtrahend.worth(encoding);
             }
             Fraction { numerator, power }
         }

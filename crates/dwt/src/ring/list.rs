@@ -10,7 +10,7 @@ use super::slots::{Register, Slots};
 use crate::backend::{Instruction, MAX_LIST, Operand, Outcome, Product, Subtrahend};
 use crate::error::Error;
 
-/// One step of a list for [`MersenneRing::run`](crate::MersenneRing::run). A result may go to a
+/// One step of a list for [`ModularRing::run`](crate::ModularRing::run). A result may go to a
 /// register that the step reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operation<R = Register> {
@@ -103,11 +103,10 @@ impl<'a> List<'a> {
         Self { slots, instructions, targets, sums: [None; 2], constant: None }
     }
 
-    /// Squares `x` once for each of `bits`, less that power of two if there is one.
-    pub fn square(&mut self, x: Register, bits: &[Option<u64>]) -> Result<(), Error> {
+    /// Squares `x` once for each of `steps`, less its subtrahend if there is one.
+    pub fn square(&mut self, x: Register, steps: &[Option<Subtrahend>]) -> Result<(), Error> {
         let (mut from, to) = (self.slot(x), self.target(x)?);
-        self.instructions.extend(bits.iter().map(|bit| {
-            let subtrahend = bit.map(|bit| Subtrahend::of_bit(&self.slots.plan.encoding, bit));
+        self.instructions.extend(steps.iter().map(|&subtrahend| {
             let square = Product::square(to, std::mem::replace(&mut from, to));
             Instruction::Product(Product { subtrahend, ..square })
         }));

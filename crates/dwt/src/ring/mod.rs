@@ -17,7 +17,7 @@ pub use self::list::Operation;
 pub use self::recovery::Recovery;
 pub use self::slots::Register;
 use self::slots::Slots;
-use crate::backend::{MAX_LIST, Outcome};
+use crate::backend::{MAX_LIST, Outcome, Subtrahend};
 use crate::error::Error;
 use crate::plan::{Operands, Plan, RingOptions};
 
@@ -25,16 +25,19 @@ use crate::plan::{Operands, Plan, RingOptions};
 /// and a slightly longer plan would not help.
 const GROSS_ROUNDOFF: f64 = 0.49;
 
-/// Arithmetic modulo M = 2^p − 1, on residues that stay on the device.
+/// The ring's name from when it took only Mersenne numbers.
+pub type MersenneRing = ModularRing;
+
+/// Arithmetic modulo an odd number M, on residues that stay on the device.
 ///
 /// Every call returns when its work is done. A product that fails its round-off check is repeated,
 /// and then redone on a safer plan; [`take_recoveries`](Self::take_recoveries) tells of it.
 ///
 /// ```
 /// use residuum_device::Device;
-/// use residuum_dwt::{MersenneRing, Operation, RingOptions, UBig};
+/// use residuum_dwt::{ModularRing, Operation, RingOptions, UBig};
 ///
-/// let mut ring = MersenneRing::new(&Device::cpu(None), 127, &RingOptions::default())?;
+/// let mut ring = ModularRing::new(&Device::cpu(None), 127, &RingOptions::default())?;
 /// let x = ring.register()?;
 /// ring.write(x, &UBig::from(3_u8))?;
 /// ring.square(x, 127)?;
@@ -45,15 +48,16 @@ const GROSS_ROUNDOFF: f64 = 0.49;
 /// assert_eq!(ring.read(y)?, UBig::from((2 * 81 - 9) * 9_u32));
 /// # Ok::<(), residuum_dwt::Error>(())
 /// ```
-pub struct MersenneRing {
+pub struct ModularRing {
     slots: Slots,
     recoveries: Vec<Recovery>,
     /// Whether another plan may replace one whose kernels fail.
     falls_back: bool,
 }
 
-impl MersenneRing {
-    /// Plans and compiles the ring, and checks it against a known answer on this device.
+impl ModularRing {
+    /// Plans and compiles the ring modulo 2^`exponent` − 1, and checks it against a known answer on
+    /// this device. For any other modulus, [open](Self::open) a [plan](Plan::for_modulus).
     ///
     /// # Errors
     /// An error of [`Plan::choose`], a failure of the device, or a wrong answer from it.
@@ -82,7 +86,7 @@ impl MersenneRing {
         Ok(Self { slots: Slots::new(plan, backend), recoveries: Vec::new(), falls_back: false })
     }
 
-    /// The exponent p.
+    /// The bits of the modulus: the p of 2^p − 1.
     pub fn exponent(&self) -> u64 {
         self.plan().modulus.bits()
     }
@@ -173,22 +177,59 @@ impl MersenneRing {
     /// If the device fails, or no plan passes the round-off check. Some of the squarings may be
     /// done by then.
     pub fn square(&mut self, x: Register, count: u64) -> Result<(), Error> {
-        self.iterate(x, count, || None)
+        (0..count).step_by(MAX_LIST).try_for_each(|done| {
+            self.iterate(x, |_| vec![None; (done..count).take(MAX_LIST).count()]).map(drop)
+        })
     }
 
     /// Takes `count` Lucas–Lehmer steps S ← S² − 2, where `x` holds S·2^`shift`, and returns the
-    /// new shift, which each step doubles modulo p.
+    /// new shift, which each step doubles modulo p. Any modulus but 2^p − 1 takes the shift 0.
     ///
     /// # Errors
     /// As for [`square`](Self::square).
     pub fn lucas(&mut self, x: Register, count: u64, shift: u64) -> Result<u64, Error> {
-        let exponent = self.exponent();
+        let Some(exponent) = self.plan().modulus.mersenne_exponent() else {
+            return if shift == 0 {
+                self.unshifted_lucas(x, count).map(|()| 0)
+            } else {
+                Err(Error::Shift)
+            };
+        };
         let mut shift = shift % exponent;
-        self.iterate(x, count, || {
-            shift = 2 * shift % exponent;
-            Some((shift + 1) % exponent)
-        })?;
+        for done in (0..count).step_by(MAX_LIST) {
+            let next_bit = |_| {
+                shift = 2 * shift % exponent;
+                (shift + 1) % exponent
+            };
+            let bits: Vec<_> = (done..count).take(MAX_LIST).map(next_bit).collect();
+            let of_bit = |plan: &Plan, bit| Some(Subtrahend::of_bit(&plan.encoding, bit));
+            self.iterate(x, |plan| bits.iter().map(|&bit| of_bit(plan, bit)).collect())?;
+        }
         Ok(shift)
+    }
+
+    /// Where the carry step cannot subtract 2, a sum does.
+    fn unshifted_lucas(&mut self, x: Register, mut count: u64) -> Result<(), Error> {
+        let subtrahend = |plan: &Plan| plan.subtracting(Subtrahend::two(&plan.encoding));
+        while count > 0 && subtrahend(self.plan()).is_some() {
+            // A safer plan may take no subtrahend, and then takes no step here.
+            let steps = count.min(MAX_LIST as u64) as usize;
+            count -= self.iterate(x, |plan| {
+                subtrahend(plan).map_or_else(Vec::new, |it| vec![Some(it); steps])
+            })? as u64;
+        }
+        if count == 0 {
+            return Ok(());
+        }
+        let two = self.register()?;
+        let step = [Operation::square(x, x, 1), Operation::set(x, x - two)];
+        let ended = self.write(two, &2_u8.into()).and_then(|()| {
+            (0..count)
+                .step_by(MAX_LIST)
+                .try_for_each(|done| self.run(&step.repeat((done..count).take(MAX_LIST).count())))
+        });
+        self.release(two);
+        ended
     }
 
     /// Multiplies `x` by `by`, which may be the same register.
@@ -244,22 +285,20 @@ impl MersenneRing {
         std::mem::take(&mut self.recoveries)
     }
 
-    /// Squares `count` times, subtracting the power of two that `next_bit` gives for each.
+    /// Squares once for each of the subtrahends that `steps` gives for the plan, which one list must
+    /// hold, and counts them.
     fn iterate(
         &mut self,
         x: Register,
-        count: u64,
-        mut next_bit: impl FnMut() -> Option<u64>,
-    ) -> Result<(), Error> {
-        for done in (0..count).step_by(MAX_LIST) {
-            let bits: Vec<_> = (done..count).take(MAX_LIST).map(|_| next_bit()).collect();
-            self.checked(|slots| {
-                let mut list = List::new(slots);
-                list.square(x, &bits)?;
-                Ok((list.run()?, bits.len()))
-            })?;
-        }
-        Ok(())
+        steps: impl Fn(&Plan) -> Vec<Option<Subtrahend>>,
+    ) -> Result<usize, Error> {
+        self.checked(|slots| {
+            let (steps, mut list) = (steps(&slots.plan), List::new(slots));
+            if !steps.is_empty() {
+                list.square(x, &steps)?;
+            }
+            Ok((list.run()?, steps.len()))
+        })
     }
 
     /// Builds and runs a list until it passes the round-off check, and gives the steps that it took.
@@ -317,7 +356,7 @@ impl MersenneRing {
 
     /// The residue of a `value` that has more bits than the modulus.
     fn reduced(&self, value: &UBig) -> Option<UBig> {
-        let modulus = self.plan().modulus;
+        let modulus = self.plan().modulus();
         (value.bit_len() as u64 > modulus.bits()).then(|| modulus.reduce(value.clone()))
     }
 

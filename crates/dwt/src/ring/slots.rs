@@ -9,7 +9,7 @@ use crate::backend::Backend;
 use crate::error::Error;
 use crate::plan::Plan;
 
-/// A residue held by a [`MersenneRing`](crate::MersenneRing), or one for each member of its batch.
+/// A residue held by a [`ModularRing`](crate::ModularRing), or one for each member of its batch.
 /// It means nothing to another ring, or once released.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Register(pub(super) usize);
@@ -114,7 +114,8 @@ impl Slots {
 
     pub fn read(&mut self, slot: usize, member: usize) -> Result<UBig, Error> {
         self.plan.check_host_room(3)?;
-        Ok(self.plan.modulus.reduce(self.backend()?.value(slot, member)?))
+        let value = self.backend()?.value(slot, member)?;
+        Ok(self.plan.modulus.reduce(value))
     }
 
     /// Checks the instructions that a primality test never uses, once for each plan.

@@ -9,14 +9,15 @@ use residuum_lanes::simd::Level;
 use residuum_dwt::backend::{Backend, Instruction, Operand, Outcome, Product, Sign, Subtrahend};
 use residuum_dwt::cpu::{CpuBackend, CpuLayout, LEAF};
 
+use residuum_dwt::Engine;
 use residuum_dwt::arithmetic::encoding::{Encoding, Growth, ROUNDOFF_LIMIT};
-use residuum_dwt::{Engine, Modulus};
+use residuum_dwt::arithmetic::form::Form;
 
 /// An encoding of this length with about `bits` bits a word.
 fn encoding(engine: Engine, words: u32, bits: f64) -> Encoding {
     Encoding::fit(
         engine,
-        Modulus::mersenne((f64::from(words) * bits) as u64 | 1),
+        Form::mersenne((f64::from(words) * bits) as u64 | 1),
         words,
         LEAF,
         false,
@@ -137,7 +138,7 @@ fn any_number_of_threads() {
 fn overflow_shows_as_roundoff() {
     for engine in Engine::ALL {
         let mut encoding = full(engine, 1 << 12);
-        encoding.modulus = Modulus::mersenne(encoding.modulus.bits() + (10 << 12));
+        encoding.modulus = Form::mersenne(encoding.modulus.bits() + (10 << 12));
         let layout = CpuLayout::all(&encoding, Level::widest(), 2).last().unwrap();
         let mut backend = open(&encoding, &layout, 2);
         backend.write(0, 0, &[3]).unwrap();
@@ -152,7 +153,7 @@ fn overflow_shows_as_roundoff() {
 #[test]
 fn a_failed_batch_repeats_exactly_on_several_threads() {
     let mut encoding = full(Engine::Fft, 1 << 16);
-    encoding.modulus = Modulus::mersenne(encoding.modulus.bits() + (3 << 16));
+    encoding.modulus = Form::mersenne(encoding.modulus.bits() + (3 << 16));
     // With the most tiles, the threads' shares change most often.
     let mut layouts = CpuLayout::all(&encoding, Level::widest(), 2);
     let layout = layouts.find(|layout| layout.threads == 2).unwrap();

@@ -1,6 +1,7 @@
 //! Every test that opens a plan. They share one binary, and so one build of the CPU's codelets.
 
 mod cpu;
+mod forms;
 mod gpu;
 mod guards;
 mod home_cards;

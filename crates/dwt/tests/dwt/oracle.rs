@@ -12,15 +12,20 @@ use residuum_dwt::{
 
 pub struct Oracle {
     exponent: u64,
-    modulus: BigUint,
+    pub modulus: BigUint,
+    is_mersenne: bool,
     rng: TestRng,
 }
 
 impl Oracle {
     pub fn new(exponent: u64) -> Self {
-        let seed: Vec<u8> = exponent.to_le_bytes().repeat(4);
-        let rng = TestRng::from_seed(RngAlgorithm::ChaCha, &seed);
-        Self { exponent, modulus: (BigUint::from(1_u8) << exponent) - 1_u8, rng }
+        Self::modulo((BigUint::from(1_u8) << exponent) - 1_u8)
+    }
+
+    pub fn modulo(modulus: BigUint) -> Self {
+        let exponent = modulus.bits();
+        let rng = TestRng::from_seed(RngAlgorithm::ChaCha, &exponent.to_le_bytes().repeat(4));
+        Self { exponent, is_mersenne: modulus.count_ones() == exponent, modulus, rng }
     }
 
     pub fn random(&mut self) -> BigUint {
@@ -30,13 +35,17 @@ impl Oracle {
     }
 
     fn reduce(&self, mut x: BigUint) -> BigUint {
+        if !self.is_mersenne {
+            return x % &self.modulus;
+        }
         while x > self.modulus {
             x = (&x & &self.modulus) + (x >> self.exponent);
         }
         if x == self.modulus { BigUint::ZERO } else { x }
     }
 
-    /// Squares `x`, multiplies by `y`, and takes Lucas–Lehmer steps from there with a random shift.
+    /// Squares `x`, multiplies by `y`, and takes Lucas–Lehmer steps from there with a random shift,
+    /// if the modulus takes one.
     pub fn check(&mut self, ring: &mut MersenneRing, x: &BigUint, y: &BigUint) {
         let plan = ring.plan().clone();
         let [first, second] = [x, y].map(|value| {
@@ -49,7 +58,7 @@ impl Oracle {
             assert!(
                 found == *value,
                 "wrong {what} for {} on {}: {plan}",
-                plan.modulus().bits(),
+                plan.modulus(),
                 plan.device
             );
         };
@@ -61,7 +70,8 @@ impl Oracle {
         expect(ring, first, &self.reduce(x * x), "square");
 
         ring.copy(first, second).unwrap();
-        let (mut shift, mut term) = (self.rng.next_u64() % self.exponent, product.clone());
+        let shifts = if self.is_mersenne { self.exponent } else { 1 };
+        let (mut shift, mut term) = (self.rng.next_u64() % shifts, product.clone());
         let found_shift = ring.lucas(first, 3, shift).unwrap();
         for _ in 0..3 {
             shift = 2 * shift % self.exponent;

@@ -99,7 +99,7 @@ pub(super) fn run(
     layout: Layout,
     [mut covered, b2]: [u64; 2],
 ) -> Checked {
-    let (Layout { step, degree, terms }, modulus) = (layout, plan.modulus());
+    let (Layout { step, degree, terms }, modulus) = (layout, plan.modulus().clone());
     let mut member = context.state.members[0].clone();
     context.state.stage2 = Some(Stage2Shape { step, polynomials: Some([degree, degree + terms]) });
     let machine = &mut Machine::open(context, "stage 2", plan, REGISTERS)?;

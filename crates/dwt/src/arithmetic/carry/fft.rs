@@ -4,12 +4,25 @@ use residuum_lanes::{F64Lanes, I64Lanes, Lanes, Number};
 
 use super::floats::{balance, float_digits, weight};
 use super::{BitOffset, Carrier, Values, Weight};
+use crate::arithmetic::constants::Constants;
 use crate::arithmetic::encoding::Encoding;
 use crate::arithmetic::engine::Engine;
 
 #[derive(Clone, Copy)]
 pub struct Fft<L: Lanes> {
-    lanes: L,
+    pub(super) lanes: L,
+}
+
+impl<L: Lanes> Fft<L> {
+    #[inline(always)]
+    pub(super) fn coefficient(
+        values: Values<L>,
+        weights: [&Weight<L>; 2],
+        start: BitOffset<L>,
+        roundoff: &mut L::U32,
+    ) -> L::F64 {
+        start.rounder.round(values.float.as_float_bits(), weight(weights), roundoff)
+    }
 }
 
 impl<L: Lanes> Carrier<L> for Fft<L> {
@@ -17,8 +30,8 @@ impl<L: Lanes> Carrier<L> for Fft<L> {
     float_digits!();
 
     #[inline(always)]
-    fn new(lanes: L, _: &Encoding) -> Self {
-        Self { lanes }
+    fn new(constants: &mut Constants<L>, _: &Encoding) -> Self {
+        Self { lanes: constants.lanes }
     }
 
     #[inline(always)]
@@ -30,9 +43,7 @@ impl<L: Lanes> Carrier<L> for Fft<L> {
         carry: &mut L::F64,
         roundoff: &mut L::U32,
     ) -> L::F64 {
-        let coefficient =
-            start.rounder.round(values.float.as_float_bits(), weight(weights), roundoff);
-        balance(coefficient, end, carry)
+        balance(Self::coefficient(values, weights, start, roundoff), end, carry)
     }
 
     #[inline(always)]

@@ -55,6 +55,12 @@ impl<L: Lanes> Rounder<L> {
         x.plus(rounder).minus(rounder)
     }
 
+    #[inline(always)]
+    pub fn nearest_product(self, x: L::F64, factor: L::F64) -> L::F64 {
+        let rounder = self.bits.as_float_bits();
+        x.mul_add(factor, rounder).minus(rounder)
+    }
+
     /// The multiple nearest `x`·`factor`, with `roundoff` raised to what the rounding left.
     ///
     /// The product is never rounded, so it has a fraction however large it is. Upper halves order
@@ -62,8 +68,7 @@ impl<L: Lanes> Rounder<L> {
     /// away.
     #[inline(always)]
     pub fn round(self, x: L::F64, factor: L::F64, roundoff: &mut L::U32) -> L::F64 {
-        let rounder = self.bits.as_float_bits();
-        let nearest = x.mul_add(factor, rounder).minus(rounder);
+        let nearest = self.nearest_product(x, factor);
         let error = x.mul_add(factor, -nearest).bits().high() | self.lanes.u32(SIGN);
         *roundoff = roundoff.max(error.minus(self.upper));
         nearest

@@ -10,15 +10,34 @@ use residuum_lanes::{F64Lanes, I64Lanes, Lanes, Number};
 use super::floats::{Rounder, float_digits, weight};
 use super::{BitOffset, Carrier, Values, Weight};
 use crate::arithmetic::channel::prime::Prime;
+use crate::arithmetic::constants::Constants;
 use crate::arithmetic::encoding::Encoding;
 use crate::arithmetic::engine::Engine;
 
 #[derive(Clone, Copy)]
 pub struct Hybrid<L: Lanes> {
-    lanes: L,
+    pub(super) lanes: L,
     prime: Prime<L>,
-    q: f64,
+    pub(super) q: f64,
     reciprocal: f64,
+}
+
+impl<L: Lanes> Hybrid<L> {
+    /// y and n.
+    #[inline(always)]
+    pub(super) fn coefficient(
+        self,
+        values: Values<L>,
+        weights @ [row, column]: [&Weight<L>; 2],
+        start: BitOffset<L>,
+        roundoff: &mut L::U32,
+    ) -> [L::F64; 2] {
+        let Self { lanes, prime, .. } = self;
+        let y = prime.scale(prime.scale(values.residues[0], column.primes[0]), row.primes[0]);
+        let y = Rounder::at(lanes, start.early_bit.plus(lanes.u32(1))).small_multiple(y);
+        let rest = values.float.as_float_bits().mul_add(weight(weights), -y);
+        [y, start.rounder.round(rest, lanes.f64(self.reciprocal), roundoff)]
+    }
 }
 
 impl<L: Lanes> Carrier<L> for Hybrid<L> {
@@ -26,8 +45,8 @@ impl<L: Lanes> Carrier<L> for Hybrid<L> {
     float_digits!();
 
     #[inline(always)]
-    fn new(lanes: L, encoding: &Encoding) -> Self {
-        let q = encoding.fields[0].prime;
+    fn new(constants: &mut Constants<L>, encoding: &Encoding) -> Self {
+        let (lanes, q) = (constants.lanes, encoding.fields[0].prime);
         Self { lanes, prime: Prime::new(lanes, q), q: q.into(), reciprocal: 1.0 / f64::from(q) }
     }
 
@@ -35,18 +54,14 @@ impl<L: Lanes> Carrier<L> for Hybrid<L> {
     fn carry_out(
         self,
         values: Values<L>,
-        weights @ [row, column]: [&Weight<L>; 2],
+        weights: [&Weight<L>; 2],
         [start, end]: [BitOffset<L>; 2],
         carry: &mut L::F64,
         roundoff: &mut L::U32,
     ) -> L::F64 {
-        let Self { lanes, prime, .. } = self;
-        let y = prime.scale(prime.scale(values.residues[0], column.primes[0]), row.primes[0]);
-        let y = Rounder::at(lanes, start.early_bit.plus(lanes.u32(1))).small_multiple(y);
-        let rest = values.float.as_float_bits().mul_add(weight(weights), -y);
-        let n = start.rounder.round(rest, lanes.f64(self.reciprocal), roundoff);
+        let [y, n] = self.coefficient(values, weights, start, roundoff);
         // The rounded sum chooses the carry. n·q less the carry is then small, so exact.
-        let (small, q) = (y.plus(*carry), lanes.f64(self.q));
+        let (small, q) = (y.plus(*carry), self.lanes.f64(self.q));
         *carry = end.rounder.nearest(n.mul_add(q, small));
         n.mul_add(q, -*carry).plus(small)
     }

@@ -11,16 +11,19 @@ mod hybrid;
 mod integers;
 mod ntt;
 mod paired;
+mod radix;
 
 pub use fft::Fft;
 pub use floats::MAX_RUN_BITS;
 pub use hybrid::Hybrid;
 pub use ntt::Ntt;
 pub use paired::FftDs;
+pub use radix::InRadix;
 use residuum_lanes::{Lanes, Number, U32Lanes};
 
 use self::floats::Rounder;
 use crate::arithmetic::channel::prime::Factor;
+use crate::arithmetic::constants::Constants;
 use crate::arithmetic::encoding::{Encoding, MAX_PRIMES};
 use crate::arithmetic::engine::Engine;
 
@@ -51,7 +54,8 @@ pub struct Weight<L: Lanes> {
 /// Where a word starts in its run, which is where the word before it ends.
 ///
 /// If the phases of its row and column pass the length, it starts *early*: a bit before the first
-/// row's word of that column. Its weight is then half the product of their factors.
+/// row's word of that column. Its weight is then half the product of their factors. In another
+/// radix its digits take the place of bits.
 #[derive(Clone, Copy)]
 pub struct BitOffset<L: Lanes> {
     /// Where it would start if it were early. Both bits may be −1.
@@ -74,6 +78,13 @@ impl<L: Lanes> BitOffset<L> {
         Self { early_bit, bit, delay, rounder: Rounder::at(lanes, bit) }
     }
 
+    /// The start of a run's first word, if that is not early.
+    #[inline(always)]
+    fn zero(lanes: L) -> Self {
+        let (early_bit, bit, delay) = (lanes.u32(u32::MAX), lanes.u32(0), lanes.u32(1));
+        Self { early_bit, bit, delay, rounder: Rounder::at(lanes, bit) }
+    }
+
     /// A column's entry for [`under`](Self::under).
     pub fn ceiling(lanes: L, [early_bit, room]: [L::U32; 2]) -> L::I64 {
         Rounder::at(lanes, early_bit.plus(lanes.u32(1))).ceiling(room)
@@ -92,7 +103,7 @@ pub trait Carrier<L: Lanes>: Copy {
     /// A digit or a carry.
     type Digit: Number<L>;
 
-    fn new(lanes: L, encoding: &Encoding) -> Self;
+    fn new(constants: &mut Constants<L>, encoding: &Encoding) -> Self;
 
     /// Zero. For floats it is −0, which a compiler need not add.
     fn no_carry(self) -> Self::Digit;
@@ -132,29 +143,28 @@ pub trait Carrier<L: Lanes>: Copy {
     fn digit_of(self, integer: L::I64, start: BitOffset<L>) -> Self::Digit;
 }
 
-/// Runs `$body` with `$carrier` naming the [`Carrier`] type of `$engine`.
+/// Runs `$body` with `$carrier` naming the [`Carrier`] type of `$encoding`.
 #[macro_export]
 macro_rules! with_carrier {
-    ($engine:expr, $carrier:ident => $body:expr) => {
-        match $engine {
-            $crate::arithmetic::engine::Engine::Fft => {
-                type $carrier<L> = $crate::arithmetic::carry::Fft<L>;
+    ($encoding:expr, $carrier:ident => $body:expr) => {{
+        use $crate::arithmetic::carry::{Fft, FftDs, Hybrid, InRadix, Ntt};
+        use $crate::arithmetic::engine::Engine;
+        macro_rules! with {
+            ($chosen:ty) => {{
+                type $carrier<L> = $chosen;
                 $body
-            }
-            $crate::arithmetic::engine::Engine::Ntt => {
-                type $carrier<L> = $crate::arithmetic::carry::Ntt<L>;
-                $body
-            }
-            $crate::arithmetic::engine::Engine::FftDs => {
-                type $carrier<L> = $crate::arithmetic::carry::FftDs<L>;
-                $body
-            }
-            $crate::arithmetic::engine::Engine::Hybrid => {
-                type $carrier<L> = $crate::arithmetic::carry::Hybrid<L>;
-                $body
-            }
+            }};
         }
-    };
+        match ($encoding.engine, $encoding.modulus.radix) {
+            (Engine::Fft, 2) => with!(Fft<L>),
+            (Engine::Ntt, 2) => with!(Ntt<L>),
+            (Engine::Hybrid, 2) => with!(Hybrid<L>),
+            (Engine::FftDs, _) => with!(FftDs<L>),
+            (Engine::Fft, _) => with!(InRadix<L, Fft<L>>),
+            (Engine::Ntt, _) => with!(InRadix<L, Ntt<L>>),
+            (Engine::Hybrid, _) => with!(InRadix<L, Hybrid<L>>),
+        }
+    }};
 }
 pub use with_carrier;
 

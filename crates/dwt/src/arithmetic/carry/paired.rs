@@ -6,6 +6,7 @@ use residuum_word::{Pair, Single};
 use super::integers::{balance, integer_digits};
 use super::{BitOffset, Carrier, Values, Weight};
 use crate::arithmetic::channel::format::{Format, Paired};
+use crate::arithmetic::constants::Constants;
 use crate::arithmetic::encoding::Encoding;
 use crate::arithmetic::engine::Engine;
 
@@ -56,8 +57,8 @@ impl<L: Lanes> Carrier<L> for FftDs<L> {
     integer_digits!();
 
     #[inline(always)]
-    fn new(lanes: L, _: &Encoding) -> Self {
-        Self { lanes }
+    fn new(constants: &mut Constants<L>, _: &Encoding) -> Self {
+        Self { lanes: constants.lanes }
     }
 
     /// The round-off is a float's bits without its sign.

@@ -15,6 +15,8 @@ pub trait Format: Copy + Default + Send + Sync + 'static {
     /// instructions, so their long codelets would outgrow every instruction cache.
     const MAX_ODD: usize;
     const MAX_RADIX: usize;
+    /// Whether it serves any modulus but 2^p − 1.
+    const HAS_NEGACYCLIC: bool;
 
     /// The nearest number, in every lane.
     fn constant<L: Lanes>(lanes: L, value: f64) -> Self::Real<L>;
@@ -54,6 +56,7 @@ impl Format for Native {
 
     const MAX_ODD: usize = super::odd::MAX_ODD;
     const MAX_RADIX: usize = super::stage::MAX_RADIX;
+    const HAS_NEGACYCLIC: bool = true;
 
     #[inline(always)]
     fn constant<L: Lanes>(lanes: L, value: f64) -> L::F64 {
@@ -96,6 +99,7 @@ impl Format for Paired {
 
     const MAX_ODD: usize = 5;
     const MAX_RADIX: usize = 4;
+    const HAS_NEGACYCLIC: bool = false;
 
     #[inline(always)]
     fn constant<L: Lanes>(lanes: L, value: f64) -> Self::Real<L> {

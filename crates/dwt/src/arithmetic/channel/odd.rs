@@ -1,8 +1,8 @@
-//! The odd-radix stage at the top of the tree: from x^2m − 1 to its `odd` nodes, in one step.
+//! The odd-radix stage at the top of the tree: from x^2m ∓ 1 to its `odd` nodes, in one step.
 //!
 //! A lane holds `odd` evenly spaced pairs, which are 2·`odd` real values: the pair n has the values
-//! n and `odd` + n. Node k has the angle θ = πk/`odd`, and the cyclic branch gets the sums of the
-//! even and of the odd values.
+//! n and `odd` + n. Below x^2m − 1, node k has the angle θ = πk/`odd`, and the cyclic branch gets the
+//! sums of the even and of the odd values. Below x^2m + 1 each angle is π/(2·`odd`) greater.
 
 use super::{Channel, Pair};
 
@@ -61,7 +61,7 @@ pub trait OddStage: Channel {
 
     /// `FORWARD` takes `ODD` pairs of the whole to one pair of each top node. The inverse is the
     /// transpose, which undoes that but for a factor of `ODD`.
-    fn odd_stage<const FORWARD: bool, const ODD: usize>(
+    fn odd_stage<const FORWARD: bool, const CYCLIC: bool, const ODD: usize>(
         self,
         pairs: &mut impl Pairs<Self::Value>,
         constants: &[Self::Constant],

@@ -12,12 +12,14 @@ use super::weights::{NextRow, TileWeights};
 use crate::arithmetic::carry::{BitOffset, Carrier, Weight};
 use crate::arithmetic::channel::Pair;
 use crate::arithmetic::weights::Direction;
+use crate::arithmetic::wrap::{Remainder, Wrap};
 use crate::backend::Subtrahend;
 use crate::gpu::layout::matrix::GpuLayout;
 
 pub struct TileCarry<'a, C> {
     layout: &'a GpuLayout,
     carrier: C,
+    wrap: Option<Wrap<Gpu>>,
     weights: TileWeights<'a>,
     /// The tile's number in the matrix, and in its slab.
     tile: Val<u32>,
@@ -42,12 +44,12 @@ pub fn subtrahend_words(layout: &GpuLayout, subtrahend: Option<Subtrahend>) -> [
 impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> TileCarry<'a, C> {
     pub fn new(
         generator: &'a KernelGenerator<'a>,
+        (carrier, wrap): (C, Option<Wrap<Gpu>>),
         tables: Global<u32>,
         [tile, held_tile]: [Val<u32>; 2],
     ) -> Self {
-        let (carrier, weights) =
-            (C::new(Gpu, generator.encoding), TileWeights::new(generator, tables, tile));
-        Self { layout: generator.layout, carrier, weights, tile, held_tile }
+        let weights = TileWeights::new(generator, tables, tile);
+        Self { layout: generator.layout, carrier, wrap, weights, tile, held_tile }
     }
 
     /// Fills the tile from a slot.
@@ -77,7 +79,8 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> TileCarry<'a, C> {
             let offsets = self.weights.offsets(phase, self.layout.width());
             let weight = self.weights.row(row, Direction::Inverse);
             let runs = self.carry_out(channels, row, &weight, &offsets, roundoff);
-            let (digits, carries) = self.scale(runs, multiplier, &offsets);
+            let (digits, carries) =
+                self.wrap(row, &offsets, self.scale(runs, multiplier, &offsets));
             let digits = self.subtract(subtrahend, row, phase, digits);
             self.store(slot, row, &offsets, (digits, carries));
         });
@@ -97,7 +100,7 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> TileCarry<'a, C> {
             };
             let mut digits: Vec<_> = a.0.into_iter().zip(b.0).map(sum).collect();
             let carries = self.ripple(&offsets, &mut digits, sum((a.1, b.1)));
-            self.store(to, row, &offsets, (digits, carries));
+            self.store(to, row, &offsets, self.wrap(row, &offsets, (digits, carries)));
         });
     }
 
@@ -130,7 +133,8 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> TileCarry<'a, C> {
             let (forward, offsets) =
                 (weights.row(row, Direction::Forward), weights.offsets(phase, layout.width()));
             let runs = self.carry_out(channels, row, &inverse, &offsets, roundoff);
-            let (digits, carries) = self.scale(runs, multiplier, &offsets);
+            let (digits, carries) =
+                self.wrap(row, &offsets, self.scale(runs, multiplier, &offsets));
             for (half, carry) in (0..).zip(self.integers_of(carries, offsets[offsets.len() - 1])) {
                 mailbox.send(outgoing.offset(row).offset((half * rows).into()), carry);
             }
@@ -273,6 +277,43 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> TileCarry<'a, C> {
         digits.iter_mut().for_each(|pair| *pair = pair.map(times));
         let more = self.ripple(offsets, &mut digits, [self.carrier.no_carry(); 2]);
         (digits, [0, 1].map(|half| times(carries[half]).plus(more[half])))
+    }
+
+    /// Turns the carry out of the top word into the carry into the first. Only one thread has work.
+    fn wrap(
+        &self,
+        row: Val<u32>,
+        offsets: &BitOffsets,
+        (mut digits, mut carries): Runs<D>,
+    ) -> Runs<D> {
+        let Self { layout, carrier, wrap: Some(wrap), .. } = *self else {
+            return (digits, carries);
+        };
+        let first =
+            if wrap.has_remainder() { digits.len() - layout.run as usize } else { digits.len() };
+        let top: Vec<_> = digits[first..].iter().map(|pair| Gpu.variable(pair[1])).collect();
+        let (out, end) = (Gpu.variable(carries[1]), offsets[digits.len()][1]);
+        let is_top =
+            self.tile.equals((layout.tiles() - 1).into()) & row.equals((layout.rows - 1).into());
+        Gpu.when(is_top, || {
+            let (into_first, remainder) = wrap.split(carrier.integer_of(out.get(), end));
+            out.set(carrier.digit_of(into_first, end));
+            let Some(Remainder { carry: rest, words }) = remainder else { return };
+            let mut carry = carrier.no_carry();
+            for ((left, digit), ends) in
+                (1..=layout.run).rev().zip(&top).zip(offsets[first..].windows(2))
+            {
+                let (ends, here) = ([ends[0][1], ends[1][1]], words.equals(left.into()));
+                carry = carry.plus(carrier.digit_of(rest.when(here, Gpu.i64(0)), ends[0]));
+                digit.set(match left {
+                    1 => digit.get().plus(carry),
+                    _ => carrier.carry_in(digit.get(), ends, &mut carry),
+                });
+            }
+        });
+        digits[first..].iter_mut().zip(top).for_each(|(pair, digit)| pair[1] = digit.get());
+        carries[1] = out.get();
+        (digits, carries)
     }
 
     /// The Lucas–Lehmer subtraction, which costs nothing outside the one tile that it falls in.

@@ -15,6 +15,7 @@ use super::channel::{Memory, TileChannel, float_channel};
 use super::twiddles::FloatTables;
 use crate::arithmetic::carry::Values;
 use crate::arithmetic::channel::Pair;
+use crate::arithmetic::channel::prime::Prime;
 use crate::gpu::layout::matrix::{Kind, Side};
 
 pub struct ColumnChannels<'a> {
@@ -76,7 +77,7 @@ impl<'a> ColumnChannels<'a> {
             tile: &layout.column_tile,
             frames,
             halo: None,
-            is_cyclic: true.into(),
+            is_cyclic: generator.encoding.tree().is_cyclic.into(),
             dependent_launch: false,
             cache: layout.cache(),
         };
@@ -136,7 +137,8 @@ impl<'a> ColumnChannels<'a> {
             [values[0].float, values[1].float] = place.load();
         }
         for (index, place) in primes.into_iter().enumerate() {
-            [values[0].residues[index], values[1].residues[index]] = place.load();
+            [values[0].residues[index], values[1].residues[index]] =
+                self.at_root::<false>(index, place.load());
         }
         values
     }
@@ -147,8 +149,19 @@ impl<'a> ColumnChannels<'a> {
             place.store(values.map(|values| values.float));
         }
         for (index, place) in primes.into_iter().enumerate() {
-            place.store(values.map(|values| values.residues[index]));
+            place.store(self.at_root::<true>(index, values.map(|values| values.residues[index])));
         }
+    }
+
+    /// A prime's pair through the top stage of a negacyclic tree with no odd factor. The tile's
+    /// stages lack that one, which only swaps and negates.
+    fn at_root<const FORWARD: bool>(&self, index: usize, pair: Pair<Val<u32>>) -> Pair<Val<u32>> {
+        let (encoding, mut pairs) = (self.generator.encoding, [pair]);
+        if encoding.odd == 1 && !encoding.tree().is_cyclic {
+            Prime::new(Gpu, encoding.fields[index].prime)
+                .negacyclic_stage::<FORWARD>(&mut pairs, &[]);
+        }
+        pairs[0]
     }
 
     /// Lets a column's two digits wait in its float pair, or in the pairs of two primes.

@@ -15,9 +15,11 @@ use super::carry::TileCarry;
 use super::column_channels::ColumnChannels;
 use super::handoff::{Control, Mailbox};
 use crate::arithmetic::carry::{Carrier, with_carrier};
+use crate::arithmetic::constants::carry_step;
 
-/// Every column kernel takes the tables, its own parameters, the slab's first tile if the matrix is
-/// split, and the number of the launch's first block.
+/// Every column kernel takes the tables, its own parameters, the modulus's
+/// [constants](crate::arithmetic::constants), the slab's first tile if the matrix is split, and the
+/// number of the launch's first block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ColumnPass {
     /// Takes a matrix for scratch, the target matrix and the slot.
@@ -46,7 +48,7 @@ impl KernelGenerator<'_> {
         };
         let (tuning, blocks) = (&self.layout.tuning, self.layout.held_tiles() + halo);
         let kernel = Kernel::record(name, tuning.columns.threads, tuning.columns.resident, |_| {
-            with_carrier!(self.encoding.engine, C => match pass {
+            with_carrier!(self.encoding, C => match pass {
                 ColumnPass::Sum => self.record_sum::<C<Gpu>, _>(),
                 _ => self.record_columns::<C<Gpu>, _>(pass, blocks),
             });
@@ -69,6 +71,7 @@ impl KernelGenerator<'_> {
         let fused = steps.zip(carrying).map(|(steps, (control, ..))| {
             (steps, control.take_ticket(blocks * layout.tuning.batch))
         });
+        let step = carry_step::<_, C>(Gpu, self.encoding, &mut |_| Gpu.parameter());
         let (first_tile, (member, number)) = (self.slab_start(), self.member(blocks));
 
         let tile = number % tiles;
@@ -83,7 +86,7 @@ impl KernelGenerator<'_> {
         // Through one pointer, loads and stores share their addresses.
         let matrices = if layout.is_in_place() { [matrices[0]; 2] } else { matrices };
         let channels = ColumnChannels::new(self, tables, matrices, stored_tile);
-        let carry = TileCarry::<C>::new(self, tables, [tile + first_tile, tile]);
+        let carry = TileCarry::new(self, step, tables, [tile + first_tile, tile]);
         Gpu.await_predecessor();
 
         if let Some((control, floor, multiplier)) = carrying {
@@ -116,9 +119,10 @@ impl KernelGenerator<'_> {
     fn record_sum<C: Carrier<Gpu, Digit = Val<D>>, D: Element>(&self) {
         let (tables, slots) = (Gpu.input(), [(); 3].map(|()| Gpu.buffer()));
         let subtracts = Gpu.parameter::<u32>().equals(Gpu.u32(1));
+        let step = carry_step::<_, C>(Gpu, self.encoding, &mut |_| Gpu.parameter());
         let (first_tile, (member, tile)) =
             (self.slab_start(), self.member(self.layout.held_tiles()));
         let slots = slots.map(|slot| member.of(slot, self.layout.slot_len()));
-        TileCarry::<C>::new(self, tables, [tile + first_tile, tile]).sum(slots, subtracts);
+        TileCarry::new(self, step, tables, [tile + first_tile, tile]).sum(slots, subtracts);
     }
 }

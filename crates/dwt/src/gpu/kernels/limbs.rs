@@ -9,10 +9,9 @@ use residuum_device::Arg;
 use residuum_lanes::record::{Gpu, Kernel, Val};
 use residuum_lanes::{I64Lanes, Lanes, Number, U32Lanes};
 
-use crate::arithmetic::digits::{Packer, Widths, digit, spill};
+use crate::arithmetic::digits::{Packer, Widths, digit, ripple, spill};
 use crate::arithmetic::encoding::Encoding;
 use crate::gpu::layout::matrix::GpuLayout;
-use crate::modulus::ripple;
 
 pub const THREADS: u32 = 64;
 

@@ -95,8 +95,9 @@ impl KernelGenerator<'_> {
             Some(index) => Prime::new(Gpu, self.encoding.fields[index as usize].prime),
             None => Prime::from_words(Gpu, tables.load(0)),
         };
-        let (stored_twiddles, leaf) = (self.tables.stored_twiddles, self.encoding.leaf);
-        Residues { prime, tables, stored_twiddles, leaf, root }
+        let Tables { stored_twiddles, odd_constants, .. } = *self.tables;
+        let (tree, leaf) = (self.encoding.tree(), self.encoding.leaf);
+        Residues { prime, tables, stored_twiddles, odd_constants, tree, leaf, root }
     }
 
     /// The pairs of the prime `index` in a matrix, where the floats come first.

@@ -195,8 +195,9 @@ impl KernelGenerator<'_> {
         let distance = layout.column_axis(Side::Columns).of(layout.columns);
         let halo = Halo { column, span, width: layout.width(), distance };
         let halo = (is_last && !layout.is_split()).then_some(halo);
-        let (is_cyclic, dependent_launch) =
-            (root.equals(Gpu.u32(0)), layout.tuning.dependent_launch);
+        let is_cyclic =
+            if self.encoding.tree().is_cyclic { root.equals(Gpu.u32(0)) } else { false.into() };
+        let dependent_launch = layout.tuning.dependent_launch;
         (BlockFft { tile, frames, halo, is_cyclic, dependent_launch, cache: layout.cache() }, root)
     }
 }

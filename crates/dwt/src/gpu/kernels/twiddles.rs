@@ -10,7 +10,8 @@ use crate::arithmetic::channel::odd::{MAX_ODD, OddStage};
 use crate::arithmetic::channel::prime::{Factor, Prime, odd_constant_angles};
 use crate::arithmetic::channel::stage::MAX_RADIX;
 use crate::arithmetic::channel::{Butterflies, Channel, Pair};
-use crate::gpu::layout::tables::{FloatTwiddles, HEAP, ODD_CONSTANTS, first_children};
+use crate::arithmetic::tree::Tree;
+use crate::gpu::layout::tables::{FloatTwiddles, HEAP, first_children};
 
 /// Finishes the twiddles once it is known whether the node is cyclic. The loads come earlier,
 /// so that they overlap the wait at a barrier.
@@ -71,11 +72,15 @@ impl<F: Format> Twiddles for Floats<'_, F> {
         let constants: Vec<_> = angles.into_iter().map(|angle| channel.constant(angle)).collect();
         macro_rules! by_length {
             ($($odd:literal)*) => {
-                match pairs.len() {
-                    $($odd if const { $odd <= F::MAX_ODD } => match forward {
-                        true => channel.odd_stage::<true, $odd>(pairs, &constants),
-                        false => channel.odd_stage::<false, $odd>(pairs, &constants),
-                    })*
+                match (pairs.len(), self.0.offsets.is_cyclic) {
+                    $(($odd, true) if const { $odd <= F::MAX_ODD } => match forward {
+                        true => channel.odd_stage::<true, true, $odd>(pairs, &constants),
+                        false => channel.odd_stage::<false, true, $odd>(pairs, &constants),
+                    },
+                    ($odd, false) if const { F::HAS_NEGACYCLIC } => match forward {
+                        true => channel.odd_stage::<true, false, $odd>(pairs, &constants),
+                        false => channel.odd_stage::<false, false, $odd>(pairs, &constants),
+                    },)*
                     _ => unreachable!("no length has this odd factor"),
                 }
             };
@@ -94,8 +99,11 @@ impl<F: Format> Twiddles for Floats<'_, F> {
         let table = |start: u32| tables.offset(start.into()).cast::<i64>();
         let [paths, roots] = [&offsets.paths, &offsets.roots].map(|starts| table(starts[stage]));
         let stage = tile.stages[stage];
-        let variant =
-            Gpu.u32(0).when(root.equals(Gpu.u32(0)), Gpu.u32(stage.nodes * stage.radix.ilog2()));
+        let others = Gpu.u32(stage.nodes * stage.radix.ilog2());
+        let variant = match offsets.is_cyclic || tile.roots == 1 {
+            true => Gpu.u32(0).when(root.equals(Gpu.u32(0)), others),
+            false => others,
+        };
         let (paths, roots) = (paths.offset((node + variant) * 2), roots.offset(root * stage.radix));
         let path = |at| paths.load(2 * at * stage.nodes).map(Self::value);
         // A root's own path has no angle, and a pass with one root stores whole twiddles.
@@ -127,6 +135,8 @@ pub struct Residues {
     /// This prime's part of the tables.
     pub tables: Global<u32>,
     pub stored_twiddles: u32,
+    pub odd_constants: u32,
+    pub tree: Tree,
     pub leaf: usize,
     pub root: Val<u32>,
 }
@@ -152,14 +162,18 @@ impl Twiddles for Residues {
     }
 
     fn odd_stage(&self, forward: bool, pairs: &mut Vec<Pair<Val<u32>>>) {
-        let words = 2 * odd_constant_angles(pairs.len() as u32).count() as u32;
+        let words = 2 * odd_constant_angles(self.tree).count() as u32;
         let two = |at| {
-            let [a, b, c, d] = self.tables.load(ODD_CONSTANTS + at);
+            let [a, b, c, d] = self.tables.load(self.odd_constants + at);
             [Factor { value: a, quotient: b }, Factor { value: c, quotient: d }]
         };
         let constants: Vec<_> = (0..words).step_by(4).flat_map(two).collect();
-        let stage =
-            if forward { Prime::forward_odd::<MAX_ODD> } else { Prime::inverse_odd::<MAX_ODD> };
+        let stage = match (self.tree.is_cyclic, forward) {
+            (true, true) => Prime::forward_odd::<MAX_ODD>,
+            (true, false) => Prime::inverse_odd::<MAX_ODD>,
+            (false, true) => Prime::negacyclic_stage::<true>,
+            (false, false) => Prime::negacyclic_stage::<false>,
+        };
         stage(self.prime, pairs, &constants);
     }
 

@@ -12,7 +12,7 @@ use crate::arithmetic::encoding::Encoding;
 use crate::arithmetic::engine::Engine;
 use crate::arithmetic::field::Field;
 use crate::arithmetic::precise::root_of_unity;
-use crate::arithmetic::tree::{path_angle, twiddle_angle};
+use crate::arithmetic::tree::path_angle;
 use crate::arithmetic::weights::{Direction, WeightFactor, Weights};
 
 /// The offsets of the tables, in 32-bit words.
@@ -21,10 +21,12 @@ pub struct Tables {
     pub column_twiddles: FloatTwiddles,
     pub middle_twiddles: FloatTwiddles,
     pub row_twiddles: FloatTwiddles,
-    /// For each prime, `prime_stride` apart: its [`prime_words`], at [`ODD_CONSTANTS`] those of
+    /// For each prime, `prime_stride` apart: its [`prime_words`], at `odd_constants` those of
     /// the odd-radix stage with their quotients, and from [`HEAP`] on its twiddles.
     pub primes: u32,
     pub prime_stride: u32,
+    /// A negacyclic tree has too many to fit before the twiddles, so they follow them.
+    pub odd_constants: u32,
     /// The words at [`HEAP`] that hold the top of the heap again with the twiddles themselves. That
     /// saves a product for each; only the last stage's are too many to store so.
     pub stored_twiddles: u32,
@@ -39,13 +41,14 @@ pub struct Tables {
     pub column_factors: u32,
 }
 
-pub const ODD_CONSTANTS: u32 = 8;
+const ODD_CONSTANTS: u32 = 8;
 pub const HEAP: u32 = (ODD_CONSTANTS + 2 * MAX_ODD_CONSTANTS as u32).next_multiple_of(32);
 
 /// The float twiddles of one pass. Each is one entry or the product of two, since every further
 /// factor would add to the round-off.
 #[derive(Clone, Debug, Default)]
 pub struct FloatTwiddles {
+    pub is_cyclic: bool,
     /// For each stage, by [first child](first_children), then node: its twiddles, if the pass has one
     /// root. Otherwise by level, then node: the first of them in the sequence that starts on the
     /// cyclic branch, and then the paths to those from any other root.
@@ -83,14 +86,12 @@ impl Packer {
         self.words(floats.into_iter().flat_map(halves))
     }
 
-    fn prime(&mut self, encoding: &Encoding, field: Field, stored: u32) -> u32 {
-        let circle = field.circle(encoding.words / encoding.leaf as u32);
+    /// Appends a prime's tables. Says where they start, and where its odd constants lie in them.
+    fn prime(&mut self, encoding: &Encoding, field: Field, stored: u32) -> [u32; 2] {
+        let circle = field.circle(encoding.tree(), encoding.words / encoding.leaf as u32);
         let start = self.words(prime_words(field.prime));
-        self.0.resize((start + ODD_CONSTANTS) as usize, 0);
-        let constants = circle.odd_constants(encoding.odd).into_iter();
-        self.0.extend(constants.flat_map(|value| [value, field.quotient(value)]));
         self.0.resize((start + HEAP) as usize, 0);
-        let quotients = circle.twiddle_quotients(encoding.odd);
+        let quotients = circle.twiddle_quotients();
         let prime = Prime::new(Scalar, field.prime);
         self.0.extend(
             quotients[..stored as usize / 2]
@@ -98,14 +99,22 @@ impl Packer {
                 .flat_map(|&quotient| [prime.factor(quotient).value, quotient]),
         );
         self.0.extend(quotients);
-        start
+        let constants = circle.odd_constants().into_iter();
+        let constants = constants.flat_map(|value| [value, field.quotient(value)]);
+        if !encoding.tree().is_cyclic {
+            return [start, self.words(constants) - start];
+        }
+        let room = &mut self.0[(start + ODD_CONSTANTS) as usize..];
+        room.iter_mut().zip(constants).for_each(|(word, constant)| *word = constant);
+        [start, ODD_CONSTANTS]
     }
 
     fn float_twiddles(&mut self, encoding: &Encoding, tile: &Tile) -> FloatTwiddles {
-        let Encoding { engine, odd, .. } = *encoding;
+        let (engine, tree) = (encoding.engine, encoding.tree());
         let root = |angle| root_of_unity(angle).map(|part| engine.encode(part));
-        let angle = |nodes: u32, node| twiddle_angle(odd, (tile.roots * nodes / odd).ilog2(), node);
-        let mut twiddles = FloatTwiddles::default();
+        let angle =
+            |nodes: u32, node| tree.twiddle_angle((tile.roots * nodes / tree.odd).ilog2(), node);
+        let mut twiddles = FloatTwiddles { is_cyclic: tree.is_cyclic, ..Default::default() };
         for stage in &tile.stages {
             let children = || first_children(stage.radix.trailing_zeros());
             let ends = || {
@@ -123,7 +132,7 @@ impl Packer {
 
             let factors = (0..tile.roots).filter(|_| tile.roots > 1).flat_map(|root| {
                 children().map(move |(level, child)| match (root, stage.nodes << level) {
-                    (0, nodes) => path_angle(nodes.ilog2(), child),
+                    (0, nodes) if tree.is_cyclic => path_angle(nodes.ilog2(), child),
                     (_, nodes) => angle(nodes, root * nodes + child),
                 })
             });
@@ -152,8 +161,8 @@ impl Tables {
         tables.stored_twiddles = 2 * rows.roots * rows.last_stage().nodes;
         tables.primes = packer.words([]);
         for &field in &encoding.fields {
-            let start = packer.prime(encoding, field, tables.stored_twiddles);
-            tables.prime_stride = packer.words([]) - start;
+            let [start, odd_constants] = packer.prime(encoding, field, tables.stored_twiddles);
+            (tables.prime_stride, tables.odd_constants) = (packer.words([]) - start, odd_constants);
         }
         tables.add_weights(&mut packer, encoding, layout);
         (tables, packer.0)

@@ -5,11 +5,12 @@
 use std::ops::Range;
 
 use super::slabs::Slabs;
+use crate::arithmetic::digits::ripple;
 use crate::arithmetic::encoding::Encoding;
+use crate::arithmetic::form::Form;
 use crate::error::Error;
 use crate::gpu::kernels::limbs::{add_spills_from, packed_spills, segment_pitch};
 use crate::gpu::run::device_plan::{DevicePlan, LIMBS};
-use crate::modulus::{Modulus, ripple};
 
 /// The limb in which a word starts.
 fn limb_of(encoding: &Encoding, word: u32) -> usize {
@@ -59,7 +60,7 @@ impl DevicePlan {
 
 /// A residue that is being put together. Its segments can be filled in any order, or at once.
 pub struct Assembly<'a> {
-    modulus: Modulus,
+    modulus: Form,
     limbs: &'a mut Vec<u64>,
     slabs: usize,
     /// In order: each segment's first word, its whole limbs, and what it owes to the next limb.

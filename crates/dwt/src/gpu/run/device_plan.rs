@@ -4,6 +4,7 @@
 use residuum_device::{Arg, Buffer, GpuInfo, Launch, Program, Queue};
 
 use crate::arithmetic::carry::{decode_roundoff, encode_roundoff};
+use crate::arithmetic::constants::on_host;
 use crate::arithmetic::encoding::Encoding;
 use crate::backend::{Operand, Outcome, Product, Sign};
 use crate::error::Error;
@@ -37,12 +38,39 @@ pub struct DevicePlan {
     pub first_column: u32,
     /// A slot for a sum that replaces one of its terms, once there has been such a sum.
     spare: Option<Buffer<i64>>,
+    /// What serves the even slots, and if it is [paired](crate::backend::DigitBackend) the odd ones.
+    sides: Vec<Side>,
+    /// The side that the next launches are for.
+    side: usize,
+    control: Buffer<u32>,
+    roundoff_floor: u32,
+}
+
+/// The kernels of one encoding, with their tables.
+#[derive(Clone)]
+struct Side {
+    encoding: Encoding,
     /// Each kernel with its blocks.
     programs: Vec<(Pass, Program, u32)>,
     offsets: Tables,
     tables: Buffer<u32>,
-    control: Buffer<u32>,
-    roundoff_floor: u32,
+    constants: Vec<Arg>,
+}
+
+impl Side {
+    fn new(
+        queue: &Queue,
+        encoding: &Encoding,
+        (offsets, contents): &(Tables, Vec<u32>),
+    ) -> Result<Self, Error> {
+        Ok(Self {
+            encoding: encoding.clone(),
+            programs: Vec::new(),
+            offsets: offsets.clone(),
+            tables: queue.upload(contents)?,
+            constants: on_host(encoding).0.into_iter().map(Arg::from).collect(),
+        })
+    }
 }
 
 impl DevicePlan {
@@ -51,7 +79,7 @@ impl DevicePlan {
         encoding: &Encoding,
         layout: &GpuLayout,
         gpu: &GpuInfo,
-        (offsets, contents): &(Tables, Vec<u32>),
+        tables: &(Tables, Vec<u32>),
         roundoff_floor: f64,
     ) -> Result<Self, Error> {
         let queue = Queue::open(gpu)?;
@@ -63,9 +91,8 @@ impl DevicePlan {
             first_row: 0,
             first_column: 0,
             spare: None,
-            programs: Vec::new(),
-            offsets: offsets.clone(),
-            tables: queue.upload(contents)?,
+            sides: vec![Side::new(&queue, encoding, tables)?],
+            side: 0,
             control: queue.allocate(Control::WORDS)?,
             roundoff_floor: encode_roundoff(encoding.engine, roundoff_floor),
             queue,
@@ -85,9 +112,7 @@ impl DevicePlan {
             matrices: Vec::new(),
             slots: Vec::new(),
             spare: None,
-            programs: self.programs.clone(),
-            offsets: self.offsets.clone(),
-            tables: self.tables.clone(),
+            sides: self.sides.clone(),
             control: queue.allocate(Control::WORDS)?,
             queue,
             ..*self
@@ -96,20 +121,36 @@ impl DevicePlan {
         Ok(twin)
     }
 
+    /// Gives the odd slots another encoding of the same words.
+    pub fn pair_with(&mut self, encoding: &Encoding) -> Result<(), Error> {
+        self.sides.push(Side::new(&self.queue, encoding, &Tables::build(encoding, &self.layout))?);
+        self.compile(&self.layout.plain_passes())
+    }
+
+    /// Makes the next launches those of a `side`, and tells whether that changes them.
+    pub fn turn_to(&mut self, side: usize) -> bool {
+        let side = side % self.sides.len();
+        std::mem::replace(&mut self.side, side) != side
+    }
+
     /// Compiles those of the `passes` that are new, side by side.
     pub fn compile(&mut self, passes: &[Pass]) -> Result<(), Error> {
-        let Self { encoding, layout, offsets, programs, .. } = &*self;
-        let generator = KernelGenerator { encoding, layout, tables: offsets };
         let (mut kernels, mut uses) = (Vec::new(), Vec::new());
-        for &pass in passes.iter().filter(|&&pass| programs.iter().all(|it| it.0 != pass)) {
-            for (kernel, blocks) in generator.kernels(pass) {
-                kernels.push(kernel);
-                uses.push((pass, blocks));
+        for (side, Side { encoding, offsets, programs, .. }) in self.sides.iter().enumerate() {
+            let generator = KernelGenerator { encoding, layout: &self.layout, tables: offsets };
+            for &pass in passes.iter().filter(|&&pass| programs.iter().all(|it| it.0 != pass)) {
+                for (kernel, blocks) in generator.kernels(pass) {
+                    kernels.push(kernel);
+                    uses.push((side, pass, blocks));
+                }
             }
         }
         if !kernels.is_empty() {
-            let compiled = uses.into_iter().zip(self.queue.compile(&kernels)?);
-            self.programs.extend(compiled.map(|((pass, blocks), program)| (pass, program, blocks)));
+            for ((side, pass, blocks), program) in
+                uses.into_iter().zip(self.queue.compile(&kernels)?)
+            {
+                self.sides[side].programs.push((pass, program, blocks));
+            }
         }
         Ok(())
     }
@@ -141,7 +182,8 @@ impl DevicePlan {
     pub fn launches(&self, pass: Pass, args: &[Arg]) -> Vec<Launch> {
         let most = self.launch_blocks();
         let mut launches = Vec::new();
-        for (_, program, blocks) in self.programs.iter().filter(|it| it.0 == pass) {
+        for (_, program, blocks) in self.sides[self.side].programs.iter().filter(|it| it.0 == pass)
+        {
             let each = blocks.div_ceil(blocks.div_ceil(most));
             launches.extend((0..*blocks).step_by(each as usize).map(|first| {
                 Launch::new(program, each.min(blocks - first), &[args, &[first.into()]].concat())
@@ -155,12 +197,17 @@ impl DevicePlan {
         let start = self.layout.is_split().then(|| start.into());
         self.launches(
             pass,
-            &Vec::from_iter([(&self.tables).into()].into_iter().chain(args).chain(start)),
+            &Vec::from_iter(
+                [(&self.sides[self.side].tables).into()].into_iter().chain(args).chain(start),
+            ),
         )
     }
 
     fn columns(&self, pass: ColumnPass, buffers: [&Buffer<i64>; 3], args: &[Arg]) -> Vec<Launch> {
-        let args = buffers.map(Arg::from).into_iter().chain(args.iter().cloned());
+        let args = buffers
+            .map(Arg::from)
+            .into_iter()
+            .chain(args.iter().chain(&self.sides[self.side].constants).cloned());
         self.on_slab(Pass::Columns(pass), args, self.first_column / self.layout.width())
     }
 
@@ -312,7 +359,8 @@ impl DevicePlan {
         let plain = self.layout.plain_passes();
         let squares = |pass| plain.contains(&pass) && pass != Pass::Rows(RowPass::Multiply);
         [true, false].map(|wanted| {
-            let programs = self.programs.iter().filter(|it| squares(it.0) == wanted);
+            let programs =
+                self.sides[self.side].programs.iter().filter(|it| squares(it.0) == wanted);
             programs.map(|(_, program, _)| program.name().to_owned()).collect()
         })
     }

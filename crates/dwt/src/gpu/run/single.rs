@@ -9,7 +9,7 @@ use residuum_device::{Buffer, Classify, ErrorClass, GpuInfo, Launch, Sequence};
 use super::device_plan::{DevicePlan, LIMBS};
 use super::liveness::{Repeated, analyse};
 use crate::arithmetic::encoding::Encoding;
-use crate::backend::{Backend, Instruction, MAX_LIST, Operand, Outcome, Product};
+use crate::backend::{Backend, DigitBackend, Instruction, MAX_LIST, Operand, Outcome, Product};
 use crate::error::Error;
 use crate::gpu::kernels::carry::subtrahend_words;
 use crate::gpu::kernels::rows::RowPass;
@@ -88,6 +88,9 @@ impl GpuBackend {
             self.start_fused(&analysed)?;
         }
         for Repeated { earlier, last, stays_transformed, last_uses } in analysed {
+            if self.plan.turn_to(last.side()) {
+                self.sequence = None;
+            }
             match last {
                 Instruction::Product(product) if fused => {
                     self.repeat(&product, earlier.len())?;
@@ -367,5 +370,32 @@ impl Backend for GpuBackend {
 
     fn kernels(&self) -> [Vec<String>; 2] {
         self.plan.kernels()
+    }
+}
+
+impl DigitBackend for GpuBackend {
+    fn slots(&self) -> usize {
+        self.plan.slots.len()
+    }
+
+    fn write_digits(&mut self, slot: usize, member: usize, digits: &[i64]) -> Result<(), Error> {
+        self.forget(slot);
+        let (len, mut stored) = (self.plan.layout.slot_len(), digits.to_vec());
+        stored.resize(len, 0);
+        Ok(self.plan.queue.write(&self.plan.slots[slot], member * len, &stored)?)
+    }
+
+    fn read_digits(&mut self, slot: usize, member: usize) -> Result<Vec<i64>, Error> {
+        let DevicePlan { queue, layout, slots, .. } = &self.plan;
+        let mut digits = vec![0; layout.slot_len()];
+        queue.read(&slots[slot], member * layout.slot_len(), &mut digits)?;
+        let carries = digits.split_off(layout.words() as usize);
+        for (tile, runs) in (1..).zip(carries.chunks_exact(2 * layout.rows as usize)) {
+            for (run, &carry) in (0..).zip(runs) {
+                let word = (run * layout.columns + tile * layout.width()) % layout.words();
+                digits[word as usize] = carry.wrapping_add(digits[word as usize]);
+            }
+        }
+        Ok(digits)
     }
 }

@@ -39,7 +39,8 @@ fn tuned(
     let options = RingOptions { batch: batch as usize, ..Operands::Random.into() };
     let mut plan = Plan::of_length(&device, modulus, engine, options, words).unwrap();
     let encoding =
-        Encoding::fit(engine, modulus, words, leaf, false, plan.encoding.headroom).unwrap();
+        Encoding::fit(engine, plan.encoding.modulus, words, leaf, false, plan.encoding.headroom)
+            .unwrap();
     let mut tuning = Tuning::first_guess(&encoding, gpu, batch, shape);
     adjust(&mut tuning);
     let layout = Layout::Gpu(Box::new(GpuLayout::with(&encoding, gpu, tuning).unwrap()));

@@ -4,6 +4,9 @@
 //! places on. With E and O their spectra, node k is E_k + (−1)^k·O_k, and the cyclic branch is E_0
 //! and O_0. One is made after the other, and every result is stored at once, so little is spilled.
 //! A spectrum of 15 is taken as 3 × 5 (Good and Thomas), with 75 operations for 119.
+//!
+//! Below x^2m + 1, the angles are π/2 + πk/`ODD` for k on both sides of 0. The quarter turn changes
+//! the sign of every other two values, and makes that node E_k + i·(−1)^k·O_k.
 
 use std::ops::Neg;
 
@@ -26,12 +29,12 @@ impl<L: Lanes, F: Format> OddStage for Float<L, F> {
     type Constant = Complex<L, F>;
 
     #[inline(always)]
-    fn odd_stage<const FORWARD: bool, const ODD: usize>(
+    fn odd_stage<const FORWARD: bool, const CYCLIC: bool, const ODD: usize>(
         self,
         pairs: &mut impl Pairs<F::Real<L>>,
         constants: &[Complex<L, F>],
     ) {
-        let spectra = Spectra::<L, F, ODD> { channel: self, constants };
+        let spectra = Spectra::<L, F, CYCLIC, ODD> { channel: self, constants };
         if FORWARD { spectra.forward(pairs) } else { spectra.inverse(pairs) }
     }
 }
@@ -41,14 +44,22 @@ type Spectrum<V> = [Pair<V>; HALF + 1];
 
 /// The real Fourier transforms whose lengths divide `ODD`.
 #[derive(Clone, Copy)]
-struct Spectra<'a, L: Lanes, F: Format, const ODD: usize> {
+struct Spectra<'a, L: Lanes, F: Format, const CYCLIC: bool, const ODD: usize> {
     channel: Float<L, F>,
     constants: &'a [Complex<L, F>],
 }
 
-impl<V: Number<L> + Neg<Output = V>, L: Lanes, F: Format<Real<L> = V>, const ODD: usize>
-    Spectra<'_, L, F, ODD>
+impl<
+    V: Number<L> + Neg<Output = V>,
+    L: Lanes,
+    F: Format<Real<L> = V>,
+    const CYCLIC: bool,
+    const ODD: usize,
+> Spectra<'_, L, F, CYCLIC, ODD>
 {
+    /// The node that has the frequency 0 of both sequences.
+    const REAL_NODE: usize = if CYCLIC { 0 } else { ODD / 2 };
+
     /// Takes `ODD` pairs of the whole to one pair of each top node.
     #[inline(always)]
     fn forward(self, pairs: &mut impl Pairs<V>) {
@@ -64,12 +75,17 @@ impl<V: Number<L> + Neg<Output = V>, L: Lanes, F: Format<Real<L> = V>, const ODD
             |k, [re, im]| {
                 let own = even[k];
                 if k == 0 {
-                    return pairs.set_pair(0, [own[0], re]);
+                    return pairs.set_pair(Self::REAL_NODE, [own[0], re]);
                 }
                 // Past the middle a frequency is the conjugate of its mirror.
                 let [re, im] = if k % 2 == 0 { [re, im] } else { [-re, -im] };
-                pairs.set_pair(k, [c.add(own[0], re), c.add(own[1], im)]);
-                pairs.set_pair(ODD - k, [c.sub(own[0], re), c.sub(im, own[1])]);
+                if CYCLIC {
+                    pairs.set_pair(k, [c.add(own[0], re), c.add(own[1], im)]);
+                    pairs.set_pair(ODD - k, [c.sub(own[0], re), c.sub(im, own[1])]);
+                } else {
+                    pairs.set_pair(ODD / 2 + k, [c.sub(own[0], im), c.add(own[1], re)]);
+                    pairs.set_pair(ODD / 2 - k, [c.add(own[0], im), c.sub(re, own[1])]);
+                }
             },
         );
     }
@@ -78,11 +94,18 @@ impl<V: Number<L> + Neg<Output = V>, L: Lanes, F: Format<Real<L> = V>, const ODD
     #[inline(always)]
     fn inverse(self, pairs: &mut impl Pairs<V>) {
         let c = self.channel;
-        let (mut even, mut other) =
-            ([[pairs.get(0, 0); 2]; HALF + 1], [[pairs.get(0, 1); 2]; HALF + 1]);
+        let (mut even, mut other) = (
+            [[pairs.get(Self::REAL_NODE, 0); 2]; HALF + 1],
+            [[pairs.get(Self::REAL_NODE, 1); 2]; HALF + 1],
+        );
         for k in 1..ODD / 2 + 1 {
-            let (near, far) = (pairs.get_pair(k), pairs.get_pair(ODD - k));
-            let [re, im] = [c.sub(near[0], far[0]), c.add(near[1], far[1])];
+            let nodes = if CYCLIC { [k, ODD - k] } else { [ODD / 2 + k, ODD / 2 - k] };
+            let (near, far) = (pairs.get_pair(nodes[0]), pairs.get_pair(nodes[1]));
+            let [re, im] = if CYCLIC {
+                [c.sub(near[0], far[0]), c.add(near[1], far[1])]
+            } else {
+                [c.add(near[1], far[1]), c.sub(far[0], near[0])]
+            };
             even[k] = [c.add(near[0], far[0]), c.sub(near[1], far[1])];
             other[k] = if k % 2 == 0 { [re, im] } else { [-re, -im] };
         }
@@ -95,7 +118,7 @@ impl<V: Number<L> + Neg<Output = V>, L: Lanes, F: Format<Real<L> = V>, const ODD
                     #[inline(always)]
                     |n, value| {
                         let (pair, part) = Self::place(which, n);
-                        pairs.set(pair, part, value);
+                        pairs.set(pair, part, Self::signed(pair, part, value));
                     },
                 );
             },
@@ -108,12 +131,18 @@ impl<V: Number<L> + Neg<Output = V>, L: Lanes, F: Format<Real<L> = V>, const ODD
         (2 * n % ODD, (2 * n / ODD + sequence) % 2)
     }
 
+    /// The value in this pair and part, with the sign that the quarter turn gives it.
+    #[inline(always)]
+    fn signed(pair: usize, part: usize, value: V) -> V {
+        if CYCLIC || (pair + ODD * part) % 4 < 2 { value } else { -value }
+    }
+
     #[inline(always)]
     fn sequence(pairs: &mut impl Pairs<V>, which: usize) -> [V; ODD] {
         let mut values = [pairs.get(0, which); ODD];
         for (n, value) in values.iter_mut().enumerate() {
             let (pair, part) = Self::place(which, n);
-            *value = pairs.get(pair, part);
+            *value = Self::signed(pair, part, pairs.get(pair, part));
         }
         values
     }

@@ -7,6 +7,7 @@
 //! difference in (−2q, 2q); since 4q < 2^32, one unsigned minimum brings either back.
 
 mod leaf;
+mod negacyclic;
 mod odd;
 
 use residuum_lanes::{Lanes, Number, U32Lanes};

@@ -13,13 +13,15 @@ use residuum_lanes::{Lanes, Number};
 use super::{Factor, Prime};
 use crate::arithmetic::channel::odd::{HALF, MAX_ODD, OddStage, Pairs};
 use crate::arithmetic::channel::{Channel, Pair, unrolled};
+use crate::arithmetic::tree::Tree;
 
-/// The most entries in the table.
+/// The most entries in the table of a cyclic tree.
 pub const MAX_ODD_CONSTANTS: usize = HALF * (HALF - 1);
 
-/// The k and n of each U(n) in the table.
-pub fn odd_constant_angles(odd: u32) -> impl Iterator<Item = [u32; 2]> {
-    (1..odd).step_by(2).flat_map(move |k| (2..=odd / 2).map(move |n| [k, n]))
+/// The angle, in units of π/(2·`odd`), and the n of each U(n) in the table.
+pub fn odd_constant_angles(Tree { odd, is_cyclic }: Tree) -> impl Iterator<Item = [u32; 2]> {
+    let (units, last) = if is_cyclic { (2, odd / 2) } else { (1, odd) };
+    (1..odd).step_by(2).flat_map(move |k| (2..=last).map(move |n| [units * k, n]))
 }
 
 /// A U(n). Where `odd` is composite, some need no product.
@@ -70,13 +72,15 @@ impl<L: Lanes> OddStage for Prime<L> {
     type Constant = Factor<L>;
 
     #[inline(always)]
-    fn odd_stage<const FORWARD: bool, const ODD: usize>(
+    fn odd_stage<const FORWARD: bool, const CYCLIC: bool, const ODD: usize>(
         self,
         pairs: &mut impl Pairs<L::U32>,
         constants: &[Factor<L>],
     ) {
         let mut held = pairs.get_all::<ODD>();
-        if FORWARD {
+        if const { !CYCLIC } {
+            self.negacyclic_stage::<FORWARD>(&mut held, constants);
+        } else if FORWARD {
             self.forward_odd::<ODD>(&mut held, constants);
         } else {
             self.inverse_odd::<ODD>(&mut held, constants);
