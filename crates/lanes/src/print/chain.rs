@@ -1,4 +1,4 @@
-//! Carry chains: on the carry flag in PTX, also inside C, and through 64-bit sums in plain C.
+//! Carry chains: on the carry flag in PTX, also inside C, and through wider sums in plain C.
 
 use std::fmt::Display;
 
@@ -83,6 +83,42 @@ pub(super) fn portable<N: Display>(
         let sum = format!("{double} {result}_sum = ({double}){start}{term}{carry};");
         lines.push(format!("{sum} {limb} {result} = ({limb}){result}_sum;"));
         carry = format!(" {sign} ({result}_sum >> {carry_bit})");
+    }
+    lines
+}
+
+/// The lines of OpenCL C with the type `uint128`, whose sums a compiler puts on the carry flag. The
+/// last sum takes up to four links, and each before it two, which leaves room for their carry.
+pub(super) fn by_128_bits<N: Display>(
+    subtracts: bool,
+    links: &[Link],
+    name: impl Fn(Operand) -> N,
+) -> Vec<String> {
+    let (sign, carry_bit) = if subtracts { ('-', 127) } else { ('+', 64) };
+    let term = |link: &Link| match link.term {
+        Term::Limb(term) => name(term).to_string(),
+        Term::Low(a, b) => format!("((ulong){} * {})", name(a), name(b)),
+        // The link before added the whole product.
+        Term::High(..) => "0".to_owned(),
+    };
+    let (early, last) = links.split_at(links.len().saturating_sub(3) / 2 * 2);
+    let (mut carry, mut lines) = (String::new(), Vec::new());
+    for group in early.chunks(2).chain([last]) {
+        let joined = |part: &dyn Fn(&Link) -> String| {
+            let placed = |(at, link)| format!("(uint128){} << {}", part(link), 32 * at);
+            Vec::from_iter(group.iter().enumerate().map(placed)).join(" | ")
+        };
+        let (start, terms) = (joined(&|link| name(link.limb).to_string()), joined(&term));
+        let sum = format!("{}_sum", name(group[0].result.into()));
+        lines.push(format!("uint128 {sum} = ({start}) {sign} ({terms}){carry};"));
+        for (at, link) in group.iter().enumerate() {
+            lines.push(format!(
+                "uint {} = (uint)({sum} >> {});",
+                name(link.result.into()),
+                32 * at
+            ));
+        }
+        carry = format!(" {sign} ({sum} >> {carry_bit})");
     }
     lines
 }

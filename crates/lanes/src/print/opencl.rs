@@ -52,6 +52,12 @@ const PEEK_COUNTER: &str = "#ifndef VOLATILE_PEEKS
 #endif
   uint peeks = 0;";
 
+/// Compilers that go through SPIR-V, as Intel's and Mesa's do, accept the type and then fail on it.
+const UINT128: &str = "#if defined(__SIZEOF_INT128__) && \\
+  (defined(__AMDGCN__) || defined(__NVPTX__) || defined(__NV_CL_C_VERSION) || defined(__x86_64__))
+#define uint128 unsigned __int128
+#endif";
+
 pub(crate) fn opencl(kernel: &Kernel, target: OpenClTarget) -> String {
     let mut text = String::new();
     if kernel.uses_f64() {
@@ -62,9 +68,11 @@ pub(crate) fn opencl(kernel: &Kernel, target: OpenClTarget) -> String {
         put!(text, "{SKIP_L1}");
     }
 
-    let mut printer =
-        Printer { target, accessed: Vec::new(), peeks: false, code: String::new(), depth: 1 };
+    let mut printer = Printer { target, depth: 1, ..Printer::default() };
     printer.statements(&kernel.routine.body);
+    if printer.has_plain_chains {
+        put!(text, "{UINT128}");
+    }
 
     // Pointers can be cast, so no access may rely on C's rule against aliasing.
     for ty in &printer.accessed {
@@ -207,12 +215,15 @@ fn word(place: &Place, high: bool) -> String {
     pointer(&Place { bytes: place.bytes + 4 * u64::from(high), ..*place }, "volatile uint")
 }
 
+#[derive(Default)]
 struct Printer {
     target: OpenClTarget,
     /// The types that memory is accessed as.
     accessed: Vec<String>,
     /// Whether the code needs [`PEEK_COUNTER`].
     peeks: bool,
+    /// Whether the code needs [`UINT128`].
+    has_plain_chains: bool,
     code: String,
     depth: usize,
 }
@@ -263,7 +274,11 @@ impl Printer {
                 let lines = if self.target.nvidia {
                     chain::assembly(*subtracts, links, "uint", Name)
                 } else {
-                    chain::portable(*subtracts, links, ["uint", "ulong"], Name)
+                    self.has_plain_chains = true;
+                    let wide = chain::by_128_bits(*subtracts, links, Name);
+                    let plain = chain::portable(*subtracts, links, ["uint", "ulong"], Name);
+                    let line = |text: &str| vec![text.to_owned()];
+                    [line("#ifdef uint128"), wide, line("#else"), plain, line("#endif")].concat()
                 };
                 lines.iter().for_each(|text| indented!(self, "{text}"));
             }
