@@ -178,12 +178,13 @@ impl Tuning {
             let bytes = [kind.pair_bytes(), kind.pair_bytes() / 2];
             BlockShape::fitting(gpu, row_length, bytes, radix, registers)
         };
-        // Where shared memory leaves radix 16 few threads, radix 8 has more, and in two passes spills less.
+        // Where shared memory leaves radix 16 few threads, radix 8 has more. With a middle pass,
+        // NVIDIA's cards keep radix 16.
         let [wide_rows, narrow_rows] =
             [primes, (8, if primes.0 == 8 { primes.1 } else { least.max(64) })]
                 .map(|it| row_blocks(Kind::Primes, it));
         let on_unit = |blocks: BlockShape| blocks.threads * blocks.resident;
-        let is_sparse = middle_length == 1
+        let is_sparse = (middle_length == 1 || gpu.vendor != Vendor::Nvidia)
             && on_unit(wide_rows) <= gpu.architecture.busy_threads
             && on_unit(wide_rows) < on_unit(narrow_rows);
         let largest = Kind::all_of(engine).map(Kind::pair_bytes).max().unwrap_or(0);
