@@ -598,7 +598,7 @@ fn a_certs_start_value_is_checked_and_deleted_but_not_the_next_one() {
     assert!(matches!(check(), Err(CertFileError::WrongLength { found: 2, expected: 3, .. })));
     scene.write("M17.cert", [3, 0, 0]);
     finish_first(&mut worker);
-    assert!(matches!(check(), Err(CertFileError::Unreadable { .. })));
+    assert!(matches!(check(), Err(CertFileError::Missing { .. })));
 
     scene.write("M17.cert", [3, 0, 0]);
     commit_first(&mut worker);

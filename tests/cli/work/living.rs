@@ -90,6 +90,7 @@ fn a_job_gives_way_to_a_cert_and_stops_when_its_line_goes() {
     scene.write("M1009.cert", cert_start());
     scene.write("worktodo.add", "Cert=1,2,1009,-1,500\n");
     scene.wait_for_log("resuming at iteration");
+    scene.wait_for_removal_of("Cert=");
     assert_eq!((scene.exponents(), scene.read("worktodo.txt")), (vec![1009], respelled + "\n"));
     assert_eq!(scene.read("residuum.log").matches("set aside").count(), 1);
 
@@ -124,6 +125,7 @@ fn a_job_is_not_set_aside_until_its_disk_has_room() {
 
     keep_state_in(&scene.path("disk"));
     scene.wait_for_log("resuming at iteration");
+    scene.wait_for_removal_of("Test=521");
     assert_eq!(scene.read("residuum.log").matches("set aside").count(), 1);
     assert_eq!(scene.exponents(), [521]);
 }

@@ -66,6 +66,10 @@ impl Scene {
         if arguments.starts_with("work") && !arguments.contains("--device") {
             command.args(["--device", "cpu", "--threads", "1"]);
         }
+        // At its own low priority `work` would starve beside other tests, so only a bare `work` keeps it.
+        if arguments.starts_with("work ") && !arguments.contains("--priority") {
+            command.args(["--priority", "normal"]);
+        }
         command
     }
 
@@ -97,6 +101,12 @@ impl Scene {
 
     pub fn wait_for_log(&self, words: &str) {
         self.wait_until(words, || self.read("residuum.log").contains(words));
+    }
+
+    /// Waits until a finished job is put away, which can be after the next job has started.
+    #[cfg(unix)]
+    pub fn wait_for_removal_of(&self, line: &str) {
+        self.wait_until("a line's removal", || !self.read("worktodo.txt").contains(line));
     }
 }
 
