@@ -38,7 +38,8 @@ def test_pm1_ecm_and_the_cofactor_of_a_new_factor():
     with pytest.raises(ValueError, match="B2"):
         residuum.pm1(3203, b1=61, b2=60)
     proof = residuum.prp(1063, proof_power=2).proof
-    assert residuum.verify(proof, factors=[1485761479]) and not residuum.verify(proof)
+    assert residuum.verify(proof, factors=[1485761479])
+    assert not residuum.verify(proof)
 
 
 def test_probes_and_certs():
