@@ -32,6 +32,14 @@ pub(crate) trait Context: Any + Send + Sync {
     fn free_bytes(&self) -> Result<u64, Fault>;
     /// Memory with any contents. `bytes` is not zero.
     fn allocate(&self, bytes: usize) -> Result<Object, Fault>;
+    /// Memory at an address that another library gave, if the API has addresses. Dropping it frees nothing.
+    fn borrow(&self, _address: u64) -> Option<Object> {
+        None
+    }
+    /// The address of memory, if the API has addresses.
+    fn address(&self, _memory: &Resource) -> Option<u64> {
+        None
+    }
     /// Only a `timed` stream need support [`Stream::launch_timed`].
     fn stream(&self, timed: bool) -> Result<Box<dyn Stream>, Fault>;
     /// Tries to let this context's streams copy from another's memory and wait for its markers.
@@ -88,6 +96,21 @@ pub(crate) trait Stream: Send + Sync {
     fn mark(&mut self) -> Result<Arc<dyn Marker>, Fault>;
     /// Holds later work back until a marker of this context, or of a connected one, is reached.
     fn follow(&mut self, marker: &dyn Marker) -> Result<(), Fault>;
+    /// Makes this stream or another library's wait for the other's work so far, and tells whether the API can.
+    ///
+    /// # Safety
+    ///
+    /// `foreign` is the handle of a live stream of this context.
+    unsafe fn order(&mut self, _foreign: usize, _waiter: Waiter) -> Result<bool, Fault> {
+        Ok(false)
+    }
+}
+
+/// Which of two streams waits for the other.
+#[derive(Clone, Copy)]
+pub(crate) enum Waiter {
+    Ours,
+    Foreign,
 }
 
 pub(crate) trait Marker: Any + Send + Sync {

@@ -150,7 +150,11 @@ impl OpenGpu {
     }
 
     pub fn adopt(&'static self, object: Object) -> Resource {
-        Resource { device: self, object }
+        Resource { device: self, object, is_borrowed: false }
+    }
+
+    pub fn borrowed(&'static self, object: Object) -> Resource {
+        Resource { device: self, object, is_borrowed: true }
     }
 
     pub fn connect(&self, other: &'static Self) -> bool {
@@ -183,6 +187,8 @@ impl OpenGpu {
 pub(crate) struct Resource {
     pub device: &'static OpenGpu,
     object: Object,
+    /// Another library frees it, so it need not be set aside.
+    is_borrowed: bool,
 }
 
 impl Resource {
@@ -193,6 +199,8 @@ impl Resource {
 
 impl Drop for Resource {
     fn drop(&mut self) {
-        self.device.dispose(mem::replace(&mut self.object, Box::new(())));
+        if !self.is_borrowed {
+            self.device.dispose(mem::replace(&mut self.object, Box::new(())));
+        }
     }
 }

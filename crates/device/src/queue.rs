@@ -1,5 +1,6 @@
 //! The command queue, through which all work reaches a GPU.
 
+mod foreign;
 mod transfers;
 
 use std::fmt;

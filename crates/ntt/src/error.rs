@@ -29,13 +29,15 @@ pub enum Error {
     WrongRoot { root: u128, modulus: u128, order: u64 },
     #[error("{values} values are not a whole number of transforms of length {length}")]
     PartialBatch { values: usize, length: usize },
+    #[error("{limbs} limbs are not a whole number of coefficients of {width}")]
+    PartialCoefficient { limbs: usize, width: usize },
     #[error("the operands have {0} and {1} values, and must have as many")]
     Mismatch(usize, usize),
     #[error("the value {value} at index {index} is not below the modulus {modulus}")]
     Unreduced { index: usize, value: u128, modulus: u128 },
     #[error("the resident values are kept modulo {theirs}, and the transform is modulo {ours}")]
     OtherModulus { theirs: u128, ours: u128 },
-    #[error("the resident values are not on {0}, where the transform runs")]
+    #[error("the values are not on {0}, where the transform runs")]
     OtherDevice(String),
     #[error("the values need {needed} bytes in one buffer, and {device} allows {available}")]
     TooLarge { device: String, needed: u64, available: u64 },

@@ -11,9 +11,9 @@
 //! # Ok::<(), residuum_ntt::Error>(())
 //! ```
 //!
-//! [`Ntt`] is the way in, and [`PrimeSearch`] finds primes for it. The stages, the cache walk and
-//! the GPU's tiles are those of the Mersenne test (`residuum_passes`); only the butterflies differ.
-//! Nothing here runs in constant time.
+//! [`Ntt`] is the way in, and [`PrimeSearch`] finds primes for it. [`PolynomialMultiplier`] joins
+//! several for exact products. The stages, the cache walk and the GPU's tiles are those of the
+//! Mersenne test (`residuum_passes`); only the butterflies differ. Nothing here runs in constant time.
 
 #![forbid(unsafe_code)]
 #![allow(clippy::needless_range_loop, reason = "plain loops always inline into SIMD code")]
@@ -28,6 +28,7 @@ mod method;
 mod odd;
 mod options;
 mod plan;
+mod polynomial;
 mod problem;
 mod resident;
 mod search;
@@ -39,6 +40,7 @@ pub mod testing;
 pub use error::Error;
 pub use options::{MAX_LENGTH, NttOptions, Order, Value, Wrap};
 pub use plan::Ntt;
+pub use polynomial::{Coefficients, PolynomialMultiplier};
 pub use problem::check_length;
 pub use resident::Resident;
 pub use search::{Capacity, NttPrime, PrimeSearch, Sign};

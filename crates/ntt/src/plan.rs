@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use residuum_device::Device;
+use residuum_device::{Buffer, Device, Queue};
 use residuum_lanes::simd::Level;
 
 use crate::cpu::{self, CpuPlan};
@@ -160,6 +160,65 @@ impl<T: Value> Ntt<T> {
         }
         let factor = modulus.factor(modulus.field.inverse(theirs));
         self.run_resident(Operation::Lift(factor), values, Some(digits))
+    }
+
+    /// On a GPU, the queue that orders the work.
+    pub fn queue(&self) -> Option<&Queue> {
+        self.on_gpu().ok().map(|plan| &*plan.queue)
+    }
+
+    /// [`upload`](Self::upload), from a buffer on the plan's GPU.
+    ///
+    /// The `_buffer` calls only enqueue work. A buffer holds a batch and nothing else, in 32-bit
+    /// words from the lowest. Its values must be reduced, which is not checked.
+    pub fn upload_buffer(&self, values: &Buffer<u32>) -> Result<Resident<T>, Error> {
+        let (plan, len, all) =
+            (self.on_gpu()?, self.check_buffer(values)?, (0..values.len()).into());
+        let buffer = plan.allocate(values.len())?;
+        plan.queue.copy_region((&buffer, all), (values, all))?;
+        let memory = Memory::Device(plan.queue.clone(), buffer);
+        Ok(Resident { memory, len, modulus: self.modulus() })
+    }
+
+    /// [`forward`](Self::forward), in [a buffer](Self::upload_buffer).
+    pub fn forward_buffer(&self, values: &Buffer<u32>) -> Result<(), Error> {
+        self.run_in_buffers(Operation::Forward, [values, values])
+    }
+
+    /// [`inverse`](Self::inverse), in [a buffer](Self::upload_buffer).
+    pub fn inverse_buffer(&self, values: &Buffer<u32>) -> Result<(), Error> {
+        self.run_in_buffers(Operation::Inverse, [values, values])
+    }
+
+    /// [`convolve`](Self::convolve), in [a buffer](Self::upload_buffer), which `other` may be too.
+    pub fn convolve_buffer(&self, values: &Buffer<u32>, other: &Buffer<u32>) -> Result<(), Error> {
+        self.run_in_buffers(Operation::Convolve, [values, other])
+    }
+
+    /// [`multiply`](Self::multiply), in [a buffer](Self::upload_buffer), which `other` may be too.
+    pub fn multiply_buffer(&self, values: &Buffer<u32>, other: &Buffer<u32>) -> Result<(), Error> {
+        self.run_in_buffers(Operation::Multiply, [values, other])
+    }
+
+    fn on_gpu(&self) -> Result<&GpuPlan, Error> {
+        match &self.backend {
+            Backend::Cpu(_) => Err(Error::OtherDevice(self.device.clone())),
+            Backend::Gpu(plan, _) => Ok(plan),
+        }
+    }
+
+    /// The number of values in a buffer that holds a batch.
+    fn check_buffer(&self, buffer: &Buffer<u32>) -> Result<usize, Error> {
+        let values = buffer.len() / self.problem.modulus.size;
+        match buffer.len().is_multiple_of(self.problem.words()) {
+            true => Ok(values),
+            false => Err(Error::PartialBatch { values, length: self.length() }),
+        }
+    }
+
+    fn run_in_buffers(&self, operation: Operation, both: [&Buffer<u32>; 2]) -> Result<(), Error> {
+        self.check_batch(self.check_buffer(both[0])?, Some(self.check_buffer(both[1])?))?;
+        self.on_gpu()?.run_exactly(operation, both)
     }
 
     fn run(

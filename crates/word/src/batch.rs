@@ -1,5 +1,7 @@
 //! An operation over a slice, on any device.
 
+mod buffers;
+
 use std::any::TypeId;
 use std::collections::HashMap;
 
@@ -9,6 +11,8 @@ use residuum_lanes::record::Kernel;
 use residuum_lanes::simd::{Level, Simd, WithSimd};
 use residuum_lanes::{Number, Scalar};
 
+pub use self::buffers::BufferOperation;
+use self::buffers::Kept;
 use crate::operation::{Host, Operation, Recipe, evaluate};
 use crate::tile::{MOST_LIMBS, TILE, gather, load, read_tile, scatter, store, write_tile};
 use crate::value::Value;
@@ -38,7 +42,7 @@ pub struct Batch(Backend);
 
 enum Backend {
     Cpu { level: Level, threads: usize },
-    Gpu { queue: Box<Queue>, programs: Mutex<HashMap<TypeId, Program>> },
+    Gpu { queue: Box<Queue>, programs: Mutex<HashMap<TypeId, Program>>, kept: Mutex<Kept> },
 }
 
 /// What running an operation needs to know of it.
@@ -54,7 +58,8 @@ impl Batch {
         Ok(match device {
             Device::Cpu(cpu) => Self::on_cpu(Level::chosen()?, cpu.threads),
             Device::Gpu(gpu) => {
-                Self(Backend::Gpu { queue: Queue::open(gpu)?.into(), programs: Mutex::default() })
+                let (programs, kept) = Default::default();
+                Self(Backend::Gpu { queue: Queue::open(gpu)?.into(), programs, kept })
             }
         })
     }
@@ -189,7 +194,7 @@ impl Batch {
                     on_tiles(level, input, output)
                 });
             }
-            Backend::Gpu { queue, programs } => {
+            Backend::Gpu { queue, programs, .. } => {
                 let mut programs = programs.lock();
                 let program = match programs.get(&operation.id) {
                     Some(program) => program.clone(),

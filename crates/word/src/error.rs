@@ -17,6 +17,12 @@ pub enum Error {
     },
     #[error("slices of {0} and {1} elements do not pair up")]
     Lengths(usize, usize),
+    #[error(
+        "a buffer must hold whole words of {limbs} limbs, and under 2^32 limbs in all, not {len}"
+    )]
+    Buffer { len: usize, limbs: usize },
+    #[error("work in buffers needs a GPU")]
+    NoGpu,
     #[error("the {0} is zero")]
     Zero(&'static str),
     #[error(transparent)]

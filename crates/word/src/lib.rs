@@ -43,7 +43,7 @@ pub mod value;
 mod wide;
 
 pub use barrett::Barrett;
-pub use batch::Batch;
+pub use batch::{Batch, BufferOperation};
 pub use divide::Divisor;
 pub use error::Error;
 pub use limbs24::{Limbs24, Product24};

@@ -24,6 +24,7 @@ use residuum_lanes::record::{Kernel, PtxTarget};
 
 use crate::backend::{self, Driver, Keep, Object, Stream};
 use crate::error::Fault;
+use crate::open_gpu::Resource;
 use crate::{Discovery, GpuInfo};
 
 /// CUDA 11.4, which is driver 470, has every entry point that we call but `cuLaunchKernelEx`.
@@ -168,6 +169,15 @@ impl backend::Context for Context {
             self.owner.own(address, sys::cuMemFree_v2)
         };
         Ok(Box::new(memory))
+    }
+
+    fn borrow(&self, address: u64) -> Option<Object> {
+        let release = |_| sys::CUresult::CUDA_SUCCESS;
+        Some(Box::new(Memory { owner: self.owner, raw: address, release }))
+    }
+
+    fn address(&self, memory: &Resource) -> Option<u64> {
+        Some(memory.get::<Memory>().raw)
     }
 
     fn stream(&self, _timed: bool) -> Result<Box<dyn Stream>, Fault> {

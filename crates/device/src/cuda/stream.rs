@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use super::compile::Function;
 use super::copies::{self, End};
 use super::{ContextHandle, Entered, Handle, Memory, check};
-use crate::backend::{Marker, Object, Stream, Timer};
+use crate::backend::{Marker, Object, Stream, Timer, Waiter};
 use crate::error::Fault;
 use crate::launch::{Arg, Call, Value};
 use crate::open_gpu::Resource;
@@ -41,7 +41,19 @@ impl CudaStream {
     }
 
     fn record(&self, flags: CUevent_flags) -> Result<Event, Fault> {
-        let (stream, _entered) = self.enter()?;
+        // SAFETY: the stream is this one.
+        unsafe { self.record_in(self.0.raw, flags) }
+    }
+
+    /// # Safety
+    ///
+    /// `stream` is a live stream of this one's context.
+    unsafe fn record_in(
+        &self,
+        stream: sys::CUstream,
+        flags: CUevent_flags,
+    ) -> Result<Event, Fault> {
+        let _entered = self.enter()?;
         let mut raw = ptr::null_mut();
         // SAFETY: the pointer is to a local, which then holds a new event.
         unsafe {
@@ -202,6 +214,20 @@ impl Stream for CudaStream {
         let (stream, _entered) = self.enter()?;
         // SAFETY: the queue keeps the event alive. It may be of another context or card.
         unsafe { call!(cuStreamWaitEvent(stream, event.raw, 0)) }
+    }
+
+    unsafe fn order(&mut self, foreign: usize, waiter: Waiter) -> Result<bool, Fault> {
+        let ((ours, _entered), foreign) = (self.enter()?, foreign as sys::CUstream);
+        let [first, second] = match waiter {
+            Waiter::Ours => [foreign, ours],
+            Waiter::Foreign => [ours, foreign],
+        };
+        // SAFETY: the caller vouches for its stream. The driver keeps an event while a stream waits for it.
+        unsafe {
+            let event = self.record_in(first, CUevent_flags::CU_EVENT_DISABLE_TIMING)?;
+            call!(cuStreamWaitEvent(second, event.raw, 0))?;
+        }
+        Ok(true)
     }
 }
 

@@ -87,7 +87,7 @@ impl Choose<'_> {
 }
 
 /// The greatest of the values, found with SIMD.
-pub(super) struct Greatest<'a, T>(pub &'a [T]);
+pub(crate) struct Greatest<'a, T>(pub &'a [T]);
 
 impl<T: Value> WithSimd for Greatest<'_, T> {
     type Output = T;

@@ -14,14 +14,16 @@ use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use bytemuck::cast_slice;
-use dispatch::{Choose, Greatest};
+use dispatch::Choose;
+pub(crate) use dispatch::Greatest;
 use lines::Lines;
 use parking_lot::Mutex;
 use reorder::reorder;
 use residuum_device::Team;
 use residuum_lanes::simd::{Grid, Level};
 use residuum_passes::walk::{BLOCK_BYTES, Way};
-use threads::{Pool, Scratch, Threads};
+pub(crate) use threads::Threads;
+use threads::{Pool, Scratch};
 use tiling::{LEAST_PART_BYTES, Tiling};
 
 use crate::Error;
@@ -31,6 +33,15 @@ use crate::problem::{Operation, Problem};
 /// go through memory, so the columns go a tile at a time. A tile is copied out and back, since rows
 /// that are a power of two apart crowd the same sets of the caches.
 const MOST_UNTILED_BYTES: usize = 16 << 20;
+
+/// What the line of a convolution's second factor holds. It is left with that factor's transform.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Second {
+    Coefficients,
+    Transformed,
+    /// Nothing yet: the first factor is squared.
+    Same,
+}
 
 pub(crate) struct CpuPlan {
     problem: Problem,
@@ -130,6 +141,30 @@ impl CpuPlan {
         Ok(())
     }
 
+    /// The threads that can work on one transform together.
+    pub fn most_threads(&self) -> usize {
+        self.tiling.threads
+    }
+
+    /// One convolution of reduced values, on the caller's threads: at most [`most_threads`](Self::most_threads).
+    pub fn convolve(
+        &self,
+        threads: &mut Threads,
+        data: &mut [u32],
+        other: &mut [u32],
+        second: Second,
+    ) -> Result<(), Error> {
+        let ([_, tiles], operation) =
+            (&mut self.scratch(Operation::Forward, threads.count)?, Operation::Convolve);
+        if second == Second::Coefficients {
+            self.columns(threads, Way::Forward, operation, other, tiles.words());
+        }
+        self.columns(threads, Way::Forward, operation, data, tiles.words());
+        self.rows(threads, operation, data, other, second);
+        self.columns(threads, Way::Inverse, operation, data, tiles.words());
+        Ok(())
+    }
+
     /// A batch of transforms that are one row each.
     fn single_rows(&self, operation: Operation, mut batch: &mut [u32]) {
         while let Some(row) = batch.split_off_mut(..self.tiling.row) {
@@ -199,7 +234,7 @@ impl CpuPlan {
                 duplicate(threads, copy, data);
                 reorder(problem, self.level, threads, Way::Inverse, data, copy);
             }
-            self.rows(threads, operation, data, copy);
+            self.rows(threads, operation, data, copy, Second::Coefficients);
             if operation != Operation::Forward {
                 self.columns(threads, Way::Inverse, operation, data, tiles);
             } else if problem.reorders() {
@@ -243,13 +278,14 @@ impl CpuPlan {
         });
     }
 
-    /// In a convolution `other` is the second factor, which is spoilt.
+    /// In a convolution `other` is the line of the second factor.
     fn rows(
         &self,
         threads: &mut Threads,
         operation: Operation,
         data: &mut [u32],
         other: &mut [u32],
+        second: Second,
     ) {
         let (len, lines) = (self.tiling.row, &self.lines);
         let rows = threads.part(self.problem.odd << self.tiling.depth, 1);
@@ -263,7 +299,11 @@ impl CpuPlan {
                 }
                 if let (Operation::Convolve, Some(other)) = (operation, &mut *other) {
                     let other = &mut other[index * len..][..len];
-                    lines.row(Way::Forward, number, other);
+                    match second {
+                        Second::Coefficients => lines.row(Way::Forward, number, other),
+                        Second::Transformed => {}
+                        Second::Same => other.copy_from_slice(row),
+                    }
                     lines.multiply(row, other);
                 }
                 if operation != Operation::Forward {

@@ -7,7 +7,7 @@ use residuum_lanes::simd::Pages;
 use crate::Error;
 use crate::resident::pages;
 
-pub(super) struct Threads<'a> {
+pub(crate) struct Threads<'a> {
     team: Option<MutexGuard<'a, Team>>,
     pub count: usize,
 }

@@ -30,14 +30,14 @@ impl KernelKind {
         }
     }
 
-    /// The blocks that the kernel needs for so many values.
-    pub(super) fn blocks(self, problem: &Problem, layout: &PassLayout, values: usize) -> u32 {
+    /// The values that one block takes.
+    pub(super) fn block_values(self, problem: &Problem, layout: &PassLayout) -> usize {
         let each = match (self.pass(layout), self) {
             (Some(pass), _) => pass.tile.length * pass.tile.width * layout.members,
             (None, Self::Multiply | Self::Lift) => PLAIN_THREADS * PLAIN_VALUES,
             (None, _) => PLAIN_THREADS * problem.odd as u32,
         };
-        values.div_ceil(each as usize) as u32
+        each as usize
     }
 
     pub(super) fn name(self) -> String {

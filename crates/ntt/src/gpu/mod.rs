@@ -12,7 +12,7 @@ use std::fmt;
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use residuum_device::{Arg, Buffer, GpuInfo, Launch, Program, Queue};
+use residuum_device::{Arg, Buffer, GpuInfo, Launch, Program, Queue, Region};
 
 pub(crate) use self::context::Context;
 pub(crate) use self::launches::calls;
@@ -77,6 +77,15 @@ impl GpuPlan {
         Ok(Self { queue, context, tables, state: Mutex::default(), staged: Mutex::default() })
     }
 
+    /// Whether one buffer can hold so many words of values.
+    pub fn fits(gpu: &GpuInfo, words: usize) -> bool {
+        check_fits(gpu, words).is_ok()
+    }
+
+    pub fn free_scratch(&self) {
+        self.state.lock().scratch = None;
+    }
+
     /// A buffer for so many words of values.
     pub fn allocate(&self, words: usize) -> Result<Buffer<u32>, Error> {
         check_fits(self.queue.info(), words)?;
@@ -84,7 +93,7 @@ impl GpuPlan {
     }
 
     /// The buffer that `slot` keeps, made anew if it is too small.
-    fn kept(&self, slot: &mut Option<Buffer<u32>>, words: usize) -> Result<Buffer<u32>, Error> {
+    pub fn kept(&self, slot: &mut Option<Buffer<u32>>, words: usize) -> Result<Buffer<u32>, Error> {
         let old = slot.take().filter(|buffer| buffer.len() >= words + SLACK_WORDS);
         Ok(slot.insert(old.map_or_else(|| self.allocate(words), Ok)?).clone())
     }
@@ -119,7 +128,7 @@ impl GpuPlan {
             let numbers = factor.into_iter().flat_map(|part| problem.modulus.words(part));
             let mut args: Vec<_> = self.tables.iter().chain(places).map(Arg::from).collect();
             args.extend([values as u32].into_iter().chain(numbers).map(Arg::from));
-            let blocks = kind.blocks(problem, layout, values);
+            let blocks = values.div_ceil(kind.block_values(problem, layout)) as u32;
             for first in (0..blocks).step_by(most as usize) {
                 let args = [&args[..], &[first.into()]].concat();
                 launches.push(Launch::new(&state.programs[&kind], most.min(blocks - first), &args));
@@ -137,6 +146,35 @@ impl GpuPlan {
         if !missing.is_empty() {
             let kernels = Vec::from_iter(missing.iter().map(|&kind| self.context.kernel(kind)));
             state.programs.extend(missing.into_iter().zip(self.queue.compile(&kernels)?));
+        }
+        Ok(())
+    }
+
+    /// As [`run`](Self::run), on whole buffers that have no room past their values. The transforms
+    /// that do not fill a last block are done in a copy.
+    pub fn run_exactly(
+        &self,
+        operation: Operation,
+        [data, other]: [&Buffer<u32>; 2],
+    ) -> Result<(), Error> {
+        let Context { problem, layout, .. } = &self.context;
+        check_fits(self.queue.info(), data.len())?;
+        let blocks = calls(problem, layout, operation).into_iter();
+        let granule = blocks.fold(problem.length(), |granule, (kind, ..)| {
+            let block = kind.block_values(problem, layout);
+            (granule..).step_by(granule).find(|it| it % block == 0).expect("a common multiple")
+        });
+        let left = data.len() % (granule * problem.modulus.size);
+        let whole = data.len() - left;
+        self.run(operation, [data, other], whole)?;
+        if left > 0 {
+            let (mut staged, [start, end]) =
+                (self.staged.lock(), [0..left, whole..data.len()].map(Region::from));
+            let copies = [self.kept(&mut staged[0], left)?, self.kept(&mut staged[1], left)?];
+            self.queue.copy_region((&copies[0], start), (data, end))?;
+            self.queue.copy_region((&copies[1], start), (other, end))?;
+            self.run(operation, copies.each_ref(), left)?;
+            self.queue.copy_region((data, end), (&copies[0], start))?;
         }
         Ok(())
     }

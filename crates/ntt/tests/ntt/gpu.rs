@@ -187,3 +187,30 @@ fn a_long_transform_compiles_for_amd() {
         compile_for_amd(&kernel.to_opencl(OpenClTarget { nvidia: false }), "gfx906");
     }
 }
+
+/// A caller's buffer has no room for a last block to run into.
+#[test]
+fn buffers_of_any_number_of_transforms() {
+    let (q, options) =
+        (998_244_353_u32, NttOptions { order: Order::BitReversed, ..NttOptions::default() });
+    let mut random = fastrand::Rng::with_seed(3);
+    for gpu in gpus() {
+        let devices = [Device::Gpu(GpuInfo { shared_bytes: 4 << 10, ..gpu }), Device::cpu(Some(1))];
+        let [ntt, host] = devices.map(|device| Ntt::new(&device, q, 4, &options).unwrap());
+        let queue = ntt.queue().unwrap();
+        for len in [0, 4, 1024, 2060] {
+            let [mut a, b] = [(); 2].map(|()| Vec::from_iter((0..len).map(|_| random.u32(..q))));
+            let [x, y] = [&a, &b].map(|values| queue.upload(values).unwrap());
+            ntt.convolve_buffer(&x, &y)
+                .and(ntt.multiply_buffer(&x, &x))
+                .and(ntt.forward_buffer(&x))
+                .unwrap();
+            host.convolve(&mut a, &b).unwrap();
+            let copy = a.clone();
+            host.multiply(&mut a, &copy).and(host.forward(&mut a)).unwrap();
+            assert!(ntt.upload_buffer(&x).unwrap().to_vec().unwrap() == a, "{len}");
+        }
+        let partial = ntt.inverse_buffer(&queue.allocate(6).unwrap());
+        assert!(matches!(partial, Err(Error::PartialBatch { values: 6, length: 4 })));
+    }
+}

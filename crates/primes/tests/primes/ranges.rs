@@ -54,6 +54,16 @@ fn seeded_windows_of_every_height() {
 }
 
 #[test]
+fn the_iterator_tests_the_first_numbers_and_sieves_the_rest() {
+    for start in (0..240).step_by(7).map(|offset| (1 << 44) + offset) {
+        let range = start..=start + 9000;
+        assert!(Primes::new(range.clone()).eq(range.filter(|&n| primal::is_prime(n))));
+    }
+    assert_eq!(Primes::new(1 << 63..=u64::MAX).next(), Some((1 << 63) + 29));
+    assert!(Primes::new(u64::MAX - 90..=u64::MAX).eq([u64::MAX - 82, u64::MAX - 58]));
+}
+
+#[test]
 fn the_last_window_below_2_to_the_64() {
     let range = u64::MAX - 100_000..=u64::MAX;
     assert!(listed(&range, &cpu()) == lines(range.filter(|&n| primal::is_prime(n))));

@@ -4,7 +4,9 @@ use std::panic::catch_unwind;
 
 use residuum_device::{Device, testing};
 use residuum_lanes::{Scalar, U32Lanes};
-use residuum_word::{Barrett, Batch, Error, Limbs24, Montgomery, Shoup, Wide, ops};
+use residuum_word::{
+    Barrett, Batch, BufferOperation, Error, Limbs24, Montgomery, Shoup, Wide, ops,
+};
 
 fn devices() -> impl Iterator<Item = Device> {
     [Device::cpu(Some(3))].into_iter().chain(testing::gpus().into_iter().map(Device::Gpu))
@@ -62,5 +64,46 @@ fn debug_builds_assert_ranges() {
     for (index, mistake) in mistakes.into_iter().enumerate() {
         let message = catch_unwind(mistake).unwrap_err().downcast::<String>().unwrap();
         assert!(message.starts_with("out of range"), "mistake {index}: {message}");
+    }
+}
+
+#[test]
+fn buffers_give_what_slices_do() {
+    let mut random = fastrand::Rng::with_seed(2);
+    let limbs =
+        |words: &[u64]| Vec::from_iter(words.iter().flat_map(|&it| [it as u32, (it >> 32) as u32]));
+    let (host, n) = (Batch::new(&Device::cpu(Some(1))).unwrap(), random.u64(..) >> 3 << 1);
+    let [a, b] =
+        [(); 2].map(|()| Vec::from_iter((0..300).map(|_| random.u64(..) >> random.u8(..9))));
+    let inverses = host
+        .map::<ops::InverseMod<2>>(&Vec::from_iter(a.iter().map(|it| ((it % n).into(), n.into()))));
+    let divided = host.divide(&Vec::from_iter(a.iter().zip(&b).map(|(&a, &b)| [a, b])), n).unwrap();
+    let (quotients, remainders): (_, Vec<_>) =
+        divided.iter().map(|it| it.unwrap_or((u64::MAX, u64::MAX))).unzip();
+    let inverses = Vec::from_iter(inverses.unwrap().into_iter().map(u64::from));
+    for gpu in testing::gpus() {
+        let batch = Batch::new(&Device::Gpu(gpu)).unwrap();
+        let queue = batch.queue().unwrap();
+        let read = |buffer| {
+            let mut found = vec![0; 2 * a.len()];
+            queue.read(buffer, 0, &mut found).map(|()| found).unwrap()
+        };
+        let [x, y] = [&a, &b].map(|words| queue.upload(&limbs(words)).unwrap());
+        for most in [u64::MAX, u64::MAX / 8 * 7, 0] {
+            let expected = a.iter().position(|&it| it > most);
+            assert_eq!(batch.first_above(&x, &limbs(&[most])).unwrap(), expected);
+        }
+        for (operation, expected) in [
+            (BufferOperation::Multiply(&y), &host.mul_mod(&a, &b, n).unwrap()),
+            (BufferOperation::Power(&y), &host.pow_mod(&a, &b, n).unwrap()),
+            (BufferOperation::Invert, &inverses),
+            (BufferOperation::Divide(&y), &quotients),
+        ] {
+            queue.write(&x, 0, &limbs(&a)).unwrap();
+            batch.run_in_buffers::<2>(&x, operation, n.into()).unwrap();
+            assert!(read(&x) == limbs(expected), "{operation:?}");
+        }
+        assert!(read(&y) == limbs(&remainders));
+        assert!(matches!(host.first_above(&x, &[0]), Err(Error::NoGpu)));
     }
 }
