@@ -172,7 +172,8 @@ enum Suite {
         #[arg(default_value = "mul,digits,pi")]
         operations: Vec<integers::Operation>,
         /// The sizes for each; a comma always separates [default: for one product, 2^16 to 2^27 and
-        /// a size between each two; for digits 82589933; for pi 1e7; else 2^16, 2^19 and 2^22]
+        /// a size between each two; for digits 82589933; for pi 1e7; for polynomials 2^8 to 2^20;
+        /// else 2^16, 2^19 and 2^22]
         #[arg(long, value_name = "SIZE,...", value_delimiter = ',', value_parser = size)]
         sizes: Vec<u64>,
         /// Leave out the figure for one thread

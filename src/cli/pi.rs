@@ -1,4 +1,4 @@
-//! `residuum pi`: decimals of π.
+//! `residuum pi`: digits of π.
 
 use serde_json::json;
 
@@ -13,14 +13,18 @@ pub struct Args {
     #[arg(value_name = "N", value_parser = numbers::count, allow_negative_numbers = true)]
     decimals: u64,
 
+    /// Give N hexadecimal digits instead
+    #[arg(long)]
+    hex: bool,
+
     #[command(flatten)]
     calculator: CalculatorOptions,
 }
 
-pub fn run(&Args { decimals, ref calculator }: &Args, console: &Console) -> Result {
-    let pi = calculator
-        .open(&format!("{decimals} decimals of pi"), console)?
-        .calculator()?
-        .pi(decimals)?;
-    integers::print(console, &json!({ "decimals": decimals }), "value", &[&pi])
+pub fn run(&Args { decimals: count, hex, ref calculator }: &Args, console: &Console) -> Result {
+    let (unit, field) = if hex { ("hex digits", "hex_digits") } else { ("decimals", "decimals") };
+    let mut session = calculator.open(&format!("{count} {unit} of pi"), console)?;
+    let calculator = session.calculator()?;
+    let pi = if hex { calculator.pi_hex(count) } else { calculator.pi(count) }?;
+    integers::print(console, &json!({ field: count }), "value", &[&pi])
 }

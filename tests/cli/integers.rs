@@ -43,6 +43,7 @@ fn digits_and_pi() {
     }
     assert_eq!(sandbox.json("digits 1,257,787")["digits"], 378_632);
     assert_eq!(["pi 0", "pi 4"].map(|arguments| printed(&sandbox, arguments)), ["3.", "3.1415"]);
+    assert_eq!(printed(&sandbox, "pi 8 --hex"), "3.243f6a88");
     assert!(printed(&sandbox, "pi 1e6").ends_with("5779458151"));
 }
 

@@ -1,6 +1,8 @@
 //! The public operations.
 
-use dashu_int::ops::BitTest;
+use std::borrow::Cow;
+
+use dashu_int::ops::{BitTest, UnsignedAbs};
 use dashu_int::{IBig, Sign, UBig};
 use residuum_device::Device;
 
@@ -8,11 +10,16 @@ use crate::context::Context;
 use crate::progress::{Meter, Reporter};
 use crate::task::LEAST_COUNTED_BITS;
 use crate::worker::Worker;
-use crate::{Error, Numeral, Options, Result, Silent, Task, Watcher};
-use crate::{divide, gcd, pi, power, radix, root};
+use crate::{Error, LIMB_BITS, Numeral, Options, Result, Silent, Task, Watcher};
+use crate::{divide, gcd, pi, power, product, radix, root};
 
+mod number_theory;
+mod polynomials;
 #[cfg(test)]
 mod tests;
+
+/// Up to so many products of limbs, it is faster not to copy the operands for dashu.
+const MOST_SCHOOLBOOK_PRODUCTS: usize = 144;
 
 /// Does arithmetic on huge integers, choosing the method and the device by size.
 ///
@@ -59,6 +66,9 @@ impl<'o> Calculator<'o> {
 
     /// a·b.
     pub fn multiply(&mut self, a: &UBig, b: &UBig) -> Result<UBig> {
+        if self.is_short_product(a.as_words(), b.as_words()) {
+            return Ok(a * b);
+        }
         self.run(Task::Product(bits(a) + bits(b)), |worker| worker.multiply(a, b))
     }
 
@@ -70,10 +80,29 @@ impl<'o> Calculator<'o> {
 
     /// Writes a·b to `product`, with zeros above it. Limbs run from the least significant, as
     /// GMP's do. `product` needs as many as `a` and `b` together, and an error leaves it as it was.
+    #[inline]
     pub fn multiply_into(&mut self, product: &mut [u64], a: &[u64], b: &[u64]) -> Result<()> {
         let (needed, available) = (a.len() + b.len(), product.len());
         if available < needed {
             return Err(Error::ShortBuffer { needed, available });
+        }
+        if a.len().saturating_mul(b.len()) <= MOST_SCHOOLBOOK_PRODUCTS
+            && self.is_short_product(a, b)
+        {
+            product::schoolbook(product, a, b);
+            return Ok(());
+        }
+        self.multiply_long_into(product, a, b)
+    }
+
+    fn multiply_long_into(&mut self, product: &mut [u64], a: &[u64], b: &[u64]) -> Result<()> {
+        if self.is_short_product(a, b) {
+            let first = UBig::from_words(a);
+            let found = if std::ptr::eq(a, b) { first.sqr() } else { first * UBig::from_words(b) };
+            let (used, above) = product.split_at_mut(found.as_words().len());
+            used.copy_from_slice(found.as_words());
+            above.fill(0);
+            return Ok(());
         }
         let copy_threads = self.context.copy_threads.clone();
         self.multiply_limbs(a, b, |limbs| {
@@ -108,12 +137,31 @@ impl<'o> Calculator<'o> {
         if modulus.is_zero() {
             return Err(Error::DivisionByZero);
         }
+        if let Some(power) = power::short_pow_mod(self.context.crossovers, base, exponent, modulus)
+        {
+            return Ok(power);
+        }
         self.check(Task::Division { dividend: bits(base), divisor: bits(modulus) })?;
         let task = Task::Power { modulus: bits(modulus), exponent: bits(exponent) };
         self.run(task, |worker| power::pow_mod(worker, base, exponent, modulus))
     }
 
+    /// As [`pow_mod`](Self::pow_mod), with signs. A negative power is that of the inverse, and
+    /// [`Error::NoInverse`] if there is none. The result is not negative.
+    pub fn pow_mod_signed(&mut self, base: &IBig, exponent: &IBig, modulus: &UBig) -> Result<UBig> {
+        let is_negated = base.sign() == Sign::Negative && exponent.bit(0);
+        let power = match (self.magnitude(base)?, self.magnitude(exponent)?) {
+            (base, size) if exponent.sign() == Sign::Negative => {
+                let inverse = self.inverse(&base, modulus)?.ok_or(Error::NoInverse)?;
+                self.pow_mod(&inverse, &size, modulus)?
+            }
+            (base, size) => self.pow_mod(&base, &size, modulus)?,
+        };
+        Ok(if is_negated && !power.is_zero() { modulus - power } else { power })
+    }
+
     /// The greatest common divisor; 0 if both are.
+    #[inline]
     pub fn gcd(&mut self, a: &UBig, b: &UBig) -> Result<UBig> {
         Ok(self.euclid(a, b)?.0)
     }
@@ -127,6 +175,22 @@ impl<'o> Calculator<'o> {
         self.run(Task::Gcd(bits(modulus)), |worker| gcd::extended(worker, a, modulus))
     }
 
+    /// The gcd g, and the s and t with s·a + t·b = g that GMP gives: |s| ≤ |b|/2g and |t| ≤ |a|/2g,
+    /// unless one number divides the other.
+    pub fn extended_gcd(&mut self, a: &IBig, b: &IBig) -> Result<(UBig, IBig, IBig)> {
+        let (x, y) = (self.magnitude(a)?, self.magnitude(b)?);
+        if y.is_zero() {
+            return Ok((x.into_owned(), a.signum(), IBig::ZERO));
+        }
+        let (gcd, s) = self.gcd_with_cofactor(&x, &y)?;
+        let period = self.div_rem(&y, &gcd)?.0;
+        let s = self.div_rem(&s, &period)?.1;
+        let s = if &s << 1 > period { IBig::from(s) - period } else { s.into() } * a.sign();
+        let (sign, rest) = (gcd.as_ibig() - self.multiply_signed(&s, a)?).into_parts();
+        let t = IBig::from_parts(sign * b.sign(), self.div_rem(&rest, &y)?.0);
+        Ok((gcd, s, t))
+    }
+
     /// The inverse of `a` modulo `modulus`, or `None` if they have a common factor.
     pub fn inverse(&mut self, a: &UBig, modulus: &UBig) -> Result<Option<UBig>> {
         let (gcd, cofactor) = self.gcd_with_cofactor(a, modulus)?;
@@ -134,13 +198,13 @@ impl<'o> Calculator<'o> {
     }
 
     /// The Jacobi symbol (a | n) for an odd n: −1, 0 or 1.
+    #[inline]
     pub fn jacobi(&mut self, a: &IBig, n: &UBig) -> Result<i8> {
         if !n.bit(0) {
             return Err(Error::EvenModulus);
         }
-        self.check(Task::Copy(a.bit_len() as u64))?;
-        let (sign, size) = a.clone().into_parts();
-        let (_, symbol) = self.euclid(&size, n)?;
+        let size = self.magnitude(a)?;
+        let (sign, (_, symbol)) = (a.sign(), self.euclid(&size, n)?);
         // (−1 | n) is −1 when n ≡ 3 modulo 4.
         Ok(if sign == Sign::Negative && n.bit(1) { -symbol } else { symbol })
     }
@@ -169,6 +233,30 @@ impl<'o> Calculator<'o> {
         self.run(Task::Pi(decimals), |worker| pi::text(worker, decimals as usize))
     }
 
+    /// `3.` and the first `digits` of π in lower-case hex, cut and not rounded.
+    pub fn pi_hex(&mut self, digits: u64) -> Result<String> {
+        // A hex digit is worth 1.204 decimals.
+        let task = Task::Pi(digits.saturating_add(digits / 5));
+        self.run(task, |worker| pi::hex(worker, digits as usize))
+    }
+
+    /// A product that takes microseconds, and needs no check of memory.
+    #[inline]
+    fn is_short_product(&self, a: &[u64], b: &[u64]) -> bool {
+        let most_limbs = self.context.crossovers.transform.min(1 << 14) / LIMB_BITS;
+        a.len().max(b.len()) < most_limbs
+    }
+
+    #[inline]
+    fn magnitude<'a>(&mut self, a: &'a IBig) -> Result<Cow<'a, UBig>> {
+        match a.as_ubig() {
+            Some(natural) => Ok(Cow::Borrowed(natural)),
+            None => {
+                self.check(Task::Copy(a.bit_len() as u64)).map(|()| Cow::Owned(a.unsigned_abs()))
+            }
+        }
+    }
+
     fn multiply_limbs<T>(
         &mut self,
         a: &[u64],
@@ -179,7 +267,12 @@ impl<'o> Calculator<'o> {
         self.run(Task::Product(bits), |worker| worker.multiply_limbs(a, b, take))
     }
 
+    #[inline]
     fn euclid(&mut self, a: &UBig, b: &UBig) -> Result<(UBig, i8)> {
+        gcd::short_euclid(self.context.crossovers, a, b).map_or_else(|| self.long_euclid(a, b), Ok)
+    }
+
+    fn long_euclid(&mut self, a: &UBig, b: &UBig) -> Result<(UBig, i8)> {
         let (longer, shorter) = (bits(a).max(bits(b)), bits(a).min(bits(b)));
         self.check(Task::Division { dividend: longer, divisor: shorter })?;
         self.run(Task::Gcd(shorter), |worker| gcd::euclid(worker, a, b))

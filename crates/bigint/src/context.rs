@@ -2,6 +2,7 @@
 
 use residuum_device::{CopyThreads, Cpu, Device, GPU_START_SECONDS, Team, fastest};
 use residuum_dwt::{Multiplier, ProductOptions};
+use residuum_ntt::PolynomialMultiplier;
 
 use crate::task::Cost;
 use crate::{Crossovers, Error, Options, Result, Watcher};
@@ -21,6 +22,8 @@ pub(crate) struct Context {
     pub(crate) team: Team,
     /// For each of the team's threads, a multiplier for small products of its own.
     pub(crate) team_multipliers: Vec<Multiplier>,
+    /// For the CPU and for a GPU that was named, each made at its first product.
+    polynomials: [Option<PolynomialMultiplier>; 2],
     host: Cpu,
     /// Only beside a GPU do copies take more than the calling thread.
     pub(crate) copy_threads: CopyThreads,
@@ -57,6 +60,7 @@ impl Context {
             }),
             team: Team::new(host.threads),
             team_multipliers: (0..host.threads).map(|_| on_cpu(&host, 1)).collect(),
+            polynomials: [None, None],
             host,
             product_options: ProductOptions { device_memory: options.device_memory },
             work_for_gpu: options.device.is_none().then_some(0.0),
@@ -107,6 +111,20 @@ impl Context {
     fn free_buffers(&mut self) {
         self.cpu = on_cpu(&self.host, self.host.threads);
         self.team_multipliers.fill_with(|| on_cpu(&self.host, 1));
+        self.polynomials[0] = None;
+    }
+
+    /// What multiplies polynomials whose product has `bits` in all.
+    pub(crate) fn polynomials(&mut self, bits: u64) -> Result<&mut PolynomialMultiplier> {
+        let gpu =
+            self.gpu.as_ref().filter(|gpu| gpu.is_named && bits >= self.crossovers.gpu as u64);
+        Ok(match &mut self.polynomials[usize::from(gpu.is_some())] {
+            Some(multiplier) => multiplier,
+            none => {
+                let device = gpu.map_or(Device::Cpu(self.host.clone()), |gpu| gpu.device.clone());
+                none.insert(PolynomialMultiplier::new(&device, self.product_options.device_memory)?)
+            }
+        })
     }
 
     fn host_bytes(&mut self, cost: &Cost) -> Result<u64> {

@@ -16,6 +16,10 @@ pub enum Error {
     DivisionByZero,
     #[error("the Jacobi symbol needs an odd modulus")]
     EvenModulus,
+    #[error("the number has no inverse, since it has a factor in common with the modulus")]
+    NoInverse,
+    #[error("the product has {terms} terms of {width} limbs, and its buffer has {available} limbs")]
+    PolynomialBuffer { terms: usize, width: usize, available: usize },
     #[error("the product takes {needed} limbs, and its buffer has {available}")]
     ShortBuffer { needed: usize, available: usize },
     /// The sizes are in bytes.
@@ -29,18 +33,23 @@ pub enum Error {
     Threads(#[source] std::io::Error),
     #[error(transparent)]
     Product(#[from] residuum_dwt::Error),
+    #[error(transparent)]
+    Polynomial(#[from] residuum_ntt::Error),
 }
 
 impl Classify for Error {
     fn class(&self) -> ErrorClass {
         match self {
             Self::Stopped => ErrorClass::Stopped,
-            Self::DivisionByZero | Self::EvenModulus | Self::ShortBuffer { .. } => {
-                ErrorClass::Invalid
-            }
+            Self::DivisionByZero
+            | Self::EvenModulus
+            | Self::NoInverse
+            | Self::PolynomialBuffer { .. }
+            | Self::ShortBuffer { .. } => ErrorClass::Invalid,
             Self::TooLarge { .. } => ErrorClass::TooLarge,
             Self::Threads(_) => ErrorClass::OutOfMemory,
             Self::Product(error) => error.class(),
+            Self::Polynomial(error) => error.class(),
         }
     }
 }

@@ -21,21 +21,26 @@
 //! | `context`, `worker` | The calculator's devices and threads; what one thread computes with |
 //! | `product` | The choice among dashu, the CPU's transform and a GPU's; reused operands |
 //! | `divide`, `root`, `power`, `gcd`, `radix`, `pi` | The algorithms, written on `product` alone |
+//! | `prime`, `factorial`, `tree`, `polynomial` | Algorithms that are built on those |
 #![forbid(unsafe_code)]
 
 mod calculator;
 mod context;
 mod divide;
 mod error;
+mod factorial;
 mod gcd;
 mod options;
 mod pi;
+mod polynomial;
 mod power;
+mod prime;
 mod product;
 mod progress;
 mod radix;
 mod root;
 mod task;
+mod tree;
 mod worker;
 
 pub use calculator::Calculator;
@@ -44,8 +49,20 @@ pub use error::Error;
 pub use options::{Crossovers, Options};
 pub use radix::{Numeral, TextError, hex};
 pub use residuum_job::{Progress, Silent, Watcher};
+pub use residuum_ntt::Coefficients;
 pub use task::Task;
 
 type Result<T, E = Error> = std::result::Result<T, E>;
 
 const LIMB_BITS: usize = 64;
+
+/// As [`UBig::from_words`], which allocates even for a number that it then keeps in line.
+#[inline]
+pub fn from_limbs(limbs: &[u64]) -> UBig {
+    match *limbs {
+        [] => UBig::ZERO,
+        [low] => low.into(),
+        [low, high] => (u128::from(high) << 64 | u128::from(low)).into(),
+        _ => UBig::from_words(limbs),
+    }
+}

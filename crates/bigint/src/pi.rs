@@ -1,4 +1,4 @@
-//! Decimals of π, by the Chudnovskys' series and binary splitting:
+//! Digits of π, by the Chudnovskys' series and binary splitting:
 //!
 //! ```text
 //! 426880·√10005 / π = Σ (−1)^k · a(k) · p(1)···p(k) / (q(1)···q(k))
@@ -38,6 +38,21 @@ pub(crate) fn text(worker: &mut Worker, decimals: usize) -> Result<String> {
         let beyond = text.split_off(2 + decimals);
         if !b"09".iter().any(|digit| beyond.iter().all(|other| other == digit)) {
             return Ok(radix::text(text));
+        }
+        guard *= 2;
+    }
+}
+
+/// `3.` and `digits` more in hex, cut and not rounded.
+pub(crate) fn hex(worker: &mut Worker, digits: usize) -> Result<String> {
+    let mut guard = LIMB_BITS;
+    loop {
+        let (beyond, mut kept) = fraction(worker, 4 * digits + guard)?.split_bits(guard);
+        if beyond > 2u8.into() && (beyond + 2u8).bit_len() <= guard {
+            kept += UBig::from(3u8) << (4 * digits);
+            let mut text = radix::hex(&kept);
+            text.insert(1, '.');
+            return Ok(text);
         }
         guard *= 2;
     }

@@ -255,6 +255,20 @@ impl Worker<'_, '_> {
     }
 }
 
+/// Writes a·b over `product`, which is at least as long as both, by the schoolbook method.
+#[inline]
+pub(crate) fn schoolbook(product: &mut [u64], a: &[u64], b: &[u64]) {
+    product.fill(0);
+    for (place, &factor) in a.iter().enumerate() {
+        let (row, mut carry) = (&mut product[place..=place + b.len()], 0);
+        for (to, &limb) in row.iter_mut().zip(b) {
+            let sum = u128::from(factor) * u128::from(limb) + u128::from(*to) + u128::from(carry);
+            (*to, carry) = (sum as u64, (sum >> LIMB_BITS) as u64);
+        }
+        row[b.len()] = carry;
+    }
+}
+
 /// Appends the lowest `count` limbs of `value`.
 pub(crate) fn extend_padded(limbs: &mut Vec<u64>, value: &UBig, count: usize) {
     let end = limbs.len() + count;

@@ -28,6 +28,10 @@ pub enum Task {
     Read(u64),
     /// This many decimals of π.
     Pi(u64),
+    /// A product tree whose root has these bits, of which so many levels are kept.
+    Tree { bits: u64, levels: u32 },
+    /// A product of polynomials that has so many terms, of these bits each.
+    Polynomial { terms: u64, bits: u64 },
 }
 
 /// Work is counted in bits of products. The factors come from counts and from peaks of memory.
@@ -71,6 +75,12 @@ impl Task {
             Self::Print(bits) => scaled(bits as f64, [1.0, 7.0, 1.2, 9.0, 1.25]),
             Self::Read(bits) => scaled(bits as f64, [0.9, 0.7, 0.85, 7.0, 1.5]),
             Self::Pi(decimals) => scaled(decimals as f64 * LOG2_10, [2.0, 20.0, 8.0, 20.0, 1.7]),
+            Self::Tree { bits, levels } => {
+                scaled(bits as f64, [1.0, 1.0, 1.0, 4.0 + f64::from(levels), 1.0])
+            }
+            Self::Polynomial { terms, bits } => {
+                scaled(terms as f64 * bits.max(64) as f64, [1.0, 1.0, 0.0, 6.0, 1.0])
+            }
         }
     }
 }

@@ -99,6 +99,12 @@ typedef struct {
     residuum_u128 root_of_two;
 } residuum_ntt_prime;
 
+// An integer in a list.
+typedef struct {
+    const uint64_t *limbs;
+    size_t count;
+} residuum_number;
+
 // What a test or a proof says of 2^p - 1, or of its cofactor.
 typedef struct {
     uint64_t exponent;
@@ -111,12 +117,6 @@ typedef struct {
     // The allocated path of the proof that was written, or NULL.
     char *proof;
 } residuum_verdict;
-
-// An integer in a list.
-typedef struct {
-    const uint64_t *limbs;
-    size_t count;
-} residuum_number;
 
 // How a ring is planned. Zero in any field gives its default.
 typedef struct {
@@ -299,6 +299,9 @@ residuum_status residuum_from_text(const residuum_session *session,
 // Allocates "3." and the first `decimals` of pi, cut and not rounded.
 residuum_status residuum_pi(const residuum_session *session, char **text, uint64_t decimals);
 
+// Allocates "3." and the first `digits` of pi in hex, cut and not rounded.
+residuum_status residuum_pi_hex(const residuum_session *session, char **text, uint64_t digits);
+
 // Frees a text or an array that the library allocated. It takes NULL.
 void residuum_free(void *memory);
 
@@ -341,6 +344,111 @@ residuum_status residuum_ntt_primes(const residuum_session *session,
                                     uint64_t length,
                                     bool minus_one,
                                     bool needs_root_of_two);
+
+// power = base^-exponent mod modulus: a power of the inverse. It is invalid if there is none.
+residuum_status residuum_pow_mod_negative(const residuum_session *session,
+                                          uint64_t *power,
+                                          size_t power_limbs,
+                                          const uint64_t *base,
+                                          size_t base_limbs,
+                                          const uint64_t *exponent,
+                                          size_t exponent_limbs,
+                                          const uint64_t *modulus,
+                                          size_t modulus_limbs);
+
+// inverse = 1 / a mod modulus. It is invalid if there is none.
+residuum_status residuum_inverse_mod(const residuum_session *session,
+                                     uint64_t *inverse,
+                                     size_t inverse_limbs,
+                                     const uint64_t *a,
+                                     size_t a_limbs,
+                                     const uint64_t *modulus,
+                                     size_t modulus_limbs);
+
+// The gcd, and the sizes of the least s and t with gcd = s * a - t * b, or gcd = t * b - s * a if
+// `s_is_negative`. The longer operand's limbs always hold each.
+residuum_status residuum_extended_gcd(const residuum_session *session,
+                                      uint64_t *gcd,
+                                      size_t gcd_limbs,
+                                      uint64_t *s,
+                                      size_t s_limbs,
+                                      uint64_t *t,
+                                      size_t t_limbs,
+                                      bool *s_is_negative,
+                                      const uint64_t *a,
+                                      size_t a_limbs,
+                                      const uint64_t *b,
+                                      size_t b_limbs);
+
+// Whether n passes the Baillie-PSW test. No composite below 2^64 does, and none is known.
+residuum_status residuum_is_probable_prime(const residuum_session *session,
+                                           bool *passes,
+                                           const uint64_t *n,
+                                           size_t n_limbs);
+
+// The least probable prime above n. n_limbs + 1 always hold it.
+residuum_status residuum_next_prime(const residuum_session *session,
+                                    uint64_t *prime,
+                                    size_t prime_limbs,
+                                    const uint64_t *n,
+                                    size_t n_limbs);
+
+// n!. n times the bits of n, over 64, plus 1 limbs always hold it.
+residuum_status residuum_factorial(const residuum_session *session,
+                                   uint64_t *factorial,
+                                   size_t factorial_limbs,
+                                   uint64_t n);
+
+// The product of all the factors. Their limbs together always hold it, or 1 limb if there are none.
+residuum_status residuum_product(const residuum_session *session,
+                                 uint64_t *product,
+                                 size_t product_limbs,
+                                 const residuum_number *factors,
+                                 size_t count);
+
+// Writes the levels of a product tree end to end, from the leaves to the root: 1 + ceil(log2(count))
+// of them. Node i of level h is the product of the leaves from i * 2^h on, up to 2^h of them, in as
+// many limbs as they have. So each level has as many limbs as all the leaves.
+residuum_status residuum_product_tree(const residuum_session *session,
+                                      uint64_t *levels,
+                                      size_t levels_limbs,
+                                      const residuum_number *leaves,
+                                      size_t count);
+
+// Writes x modulo each of the moduli end to end, each in as many limbs as its modulus has.
+residuum_status residuum_remainders(const residuum_session *session,
+                                    uint64_t *remainders,
+                                    size_t remainders_limbs,
+                                    const uint64_t *x,
+                                    size_t x_limbs,
+                                    const residuum_number *moduli,
+                                    size_t count);
+
+// product = a * b, for polynomials over the integers. Coefficients run from the constant term up, each
+// in its array's width of limbs, in two's complement: an array of int64_t has the width 1.
+//
+// The product has a_terms + b_terms - 1 terms, or none if either has none. A width of
+// a_width + b_width + 1 always holds them, and a smaller one does if the operands' sizes allow.
+residuum_status residuum_poly_multiply(const residuum_session *session,
+                                       uint64_t *product,
+                                       size_t product_width,
+                                       const uint64_t *a,
+                                       size_t a_terms,
+                                       size_t a_width,
+                                       const uint64_t *b,
+                                       size_t b_terms,
+                                       size_t b_width);
+
+// product = a * b, for polynomials modulo any number but 0, with terms as for `residuum_poly_multiply`.
+// The modulus and every coefficient have `width` limbs, and no sign. Operands need not be reduced.
+residuum_status residuum_poly_multiply_mod(const residuum_session *session,
+                                           uint64_t *product,
+                                           const uint64_t *a,
+                                           size_t a_terms,
+                                           const uint64_t *b,
+                                           size_t b_terms,
+                                           const uint64_t *modulus,
+                                           size_t width);
 
 // Proves 2^exponent - 1 prime or composite by the Lucas-Lehmer test, with two chains.
 residuum_status residuum_ll(const residuum_session *session,

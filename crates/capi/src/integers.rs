@@ -26,7 +26,9 @@ pub unsafe extern "C" fn residuum_multiply(
         arrays!(product[product_limbs], a[a_limbs], b[b_limbs]);
         let mut session = enter(session)?;
         let calculator = session.calculator()?;
-        calculator.check(bigint::Task::Product(64 * (a_limbs as u64 + b_limbs as u64)))?;
+        if a_limbs + b_limbs > 1 << 12 {
+            calculator.check(bigint::Task::Product(64 * (a_limbs as u64 + b_limbs as u64)))?;
+        }
         let (a, b) = (a.apart_from(&product)?, b.apart_from(&product)?);
         Ok(product.write(|product| calculator.multiply_into(product, &a, &b))?)
     })
@@ -178,4 +180,14 @@ pub extern "C" fn residuum_pi(
     decimals: u64,
 ) -> Status {
     give(text, "text", || allocate_text(enter(session)?.calculator()?.pi(decimals)?))
+}
+
+/// Allocates "3." and the first `digits` of pi in hex, cut and not rounded.
+#[unsafe(no_mangle)]
+pub extern "C" fn residuum_pi_hex(
+    session: Option<&Session>,
+    text: Option<&mut MaybeUninit<*mut c_char>>,
+    digits: u64,
+) -> Status {
+    give(text, "text", || allocate_text(enter(session)?.calculator()?.pi_hex(digits)?))
 }

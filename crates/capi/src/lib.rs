@@ -9,6 +9,8 @@
 mod integers;
 mod memory;
 mod ntt;
+mod number_theory;
+mod polynomials;
 mod primality;
 mod resident;
 mod ring;

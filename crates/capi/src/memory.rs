@@ -8,6 +8,7 @@ use std::slice;
 use std::sync::{LazyLock, Mutex, MutexGuard, TryLockError};
 
 use residuum::UBig;
+use residuum::bigint::from_limbs;
 use residuum::device::{Cpu, check_room};
 use residuum::job::ErrorClass;
 use residuum::session::{Error, Result, Width};
@@ -196,7 +197,7 @@ impl Array<u64> {
     /// A copy of the number, if there is room for that and for the same in hex, twice.
     pub fn value(&self) -> Result<UBig> {
         check_room(6 * size_of_val(self.as_slice()))?;
-        Ok(UBig::from_words(self.as_slice()))
+        Ok(from_limbs(self.as_slice()))
     }
 
     /// Writes each value to its array, or nothing if one does not fit.

@@ -40,12 +40,8 @@ pub(crate) unsafe fn known_factors(
     factors: *const Number,
     factor_count: usize,
 ) -> Result<Vec<residuum::UBig>> {
-    arrays!(factors[factor_count]);
-    let value = |&Number { limbs: factor, count }: &Number| {
-        arrays!(factor[count]);
-        factor.value()
-    };
-    factors.as_slice().iter().map(value).collect()
+    // SAFETY: the header asks this of every pointer and length.
+    unsafe { crate::number_theory::numbers(factors, factor_count, "factors") }
 }
 
 fn judge(

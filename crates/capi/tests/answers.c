@@ -7,7 +7,7 @@
 #define LIMBS(z) mpz_limbs_read(z), mpz_size(z)
 enum { ROOM = 8000 };
 static residuum_session *session;
-static uint64_t first[ROOM], second[ROOM];
+static uint64_t first[ROOM], second[ROOM], third[ROOM];
 
 static bool equals(const uint64_t *limbs, const mpz_t expected) {
     mpz_t view;
@@ -40,6 +40,33 @@ static void integers(gmp_randstate_t random, unsigned bits) {
     OK(residuum_gcd(session, first, ROOM, LIMBS(a), LIMBS(b)));
     mpz_gcd(x, a, b);
     CHECK(equals(first, x));
+    bool flag;
+    mpz_t g;
+    mpz_init(g);
+    mpz_gcdext(g, x, y, a, b);
+    OK(residuum_extended_gcd(session, first, ROOM, second, ROOM, third, ROOM, &flag, LIMBS(a), LIMBS(b)));
+    CHECK(equals(first, g) && flag == (mpz_sgn(y) > 0));
+    mpz_abs(x, x);
+    mpz_abs(y, y);
+    CHECK(equals(second, x) && equals(third, y));
+    mpz_clear(g);
+    if (mpz_invert(x, a, b)) {
+        OK(residuum_inverse_mod(session, first, ROOM, LIMBS(a), LIMBS(b)));
+        OK(residuum_pow_mod_negative(session, second, ROOM, LIMBS(a), LIMBS(e), LIMBS(b)));
+        mpz_powm(y, x, e, b);
+        CHECK(equals(first, x) && equals(second, y));
+    } else {
+        INVALID(residuum_inverse_mod(session, first, ROOM, LIMBS(a), LIMBS(b)), "no inverse");
+    }
+    if (bits < 1000) {
+        OK(residuum_next_prime(session, first, ROOM, LIMBS(a)));
+        mpz_nextprime(x, a);
+        OK(residuum_is_probable_prime(session, &flag, LIMBS(x)));
+        CHECK(equals(first, x) && flag);
+    }
+    OK(residuum_factorial(session, first, ROOM, bits / 8));
+    mpz_fac_ui(x, bits / 8);
+    CHECK(equals(first, x));
     int32_t symbol;
     OK(residuum_jacobi(session, &symbol, true, LIMBS(a), LIMBS(b)));
     mpz_neg(x, a);
@@ -58,6 +85,26 @@ static void integers(gmp_randstate_t random, unsigned bits) {
     CHECK(equals(first, a) && is_negative);
     free(text);
     mpz_clears(a, b, e, x, y, NULL);
+}
+
+static void lists(void) {
+    uint64_t limbs[] = {7, 0, 1, 10};
+    residuum_number numbers[] = {{limbs, 1}, {limbs + 1, 2}, {limbs + 3, 1}};
+    OK(residuum_product(session, first, 2, numbers, 3));
+    CHECK(first[0] == 0 && first[1] == 70);
+    OK(residuum_product_tree(session, first, 12, numbers, 3));
+    CHECK(!memcmp(first, (uint64_t[]){7, 0, 1, 10, 0, 7, 0, 10, 0, 70, 0, 0}, 12 * 8));
+    INVALID(residuum_product_tree(session, first, 11, numbers, 3), "levels needs 12 limbs");
+    OK(residuum_remainders(session, first, 4, (uint64_t[]){5, 1}, 2, numbers, 3));
+    CHECK(!memcmp(first, (uint64_t[]){0, 5, 0, 1}, 4 * 8));
+
+    uint64_t a[] = {1, INT64_MIN}, b[] = {-3, 2};
+    OK(residuum_poly_multiply(session, first, 2, a, 2, 1, b, 2, 1));
+    CHECK(!memcmp(first, (uint64_t[]){-3, -1, (1ull << 63) + 2, 1, 0, -1}, 6 * 8));
+    INVALID(residuum_poly_multiply(session, first, 1, a, 2, 1, b, 2, 1), "3 terms of 2 limbs");
+    memcpy(first, (uint64_t[]){1, 2}, 2 * 8);
+    OK(residuum_poly_multiply_mod(session, first, first, 2, first, 2, (uint64_t[]){3}, 1));
+    CHECK(!memcmp(first, (uint64_t[]){1, 1, 1}, 3 * 8));
 }
 
 static void tests(void) {
@@ -244,10 +291,14 @@ int main(void) {
     OK(residuum_pi(session, &text, 10));
     CHECK(strcmp(text, "3.1415926535") == 0);
     residuum_free(text);
+    OK(residuum_pi_hex(session, &text, 8));
+    CHECK(strcmp(text, "3.243f6a88") == 0);
+    residuum_free(text);
     OK(residuum_devices(&text));
     CHECK(strncmp(text, "cpu\t", 4) == 0 && strchr(residuum_version(), '.'));
     residuum_free(text);
 
+    lists();
     tests();
     ring();
     searches();

@@ -107,6 +107,7 @@ fn default_sizes(operation: Operation) -> Vec<u64> {
         _ if operation.is_one_product() => {
             (16..27).flat_map(|power| [1 << power, (137 << power) / 100]).chain([1 << 27]).collect()
         }
+        _ if operation.is_of_polynomials() => vec![1 << 8, 1 << 11, 1 << 14, 1 << 17, 1 << 20],
         Operation::Digits => vec![82_589_933],
         Operation::Pi => vec![10_000_000],
         _ => vec![1 << 16, 1 << 19, 1 << 22],
@@ -137,7 +138,7 @@ impl Place {
     fn open<'a>(&self, operation: Operation, bench: &'a Bench) -> Calculator<'a> {
         let mut options = self.options.clone();
         // To find the crossover, a lone product goes to the GPU however small it is.
-        if self.is_gpu && operation.is_one_product() {
+        if self.is_gpu && (operation.is_one_product() || operation.is_of_polynomials()) {
             options.crossovers.gpu = 0;
         }
         let mut calculator = Calculator::new(&options);

@@ -7,11 +7,16 @@ use std::fmt;
 use clap::ValueEnum;
 use dashu_int::UBig;
 use dashu_int::fast_div::ConstDivisor;
-use residuum_bigint::{Calculator, Error, Numeral, Task};
+use residuum_bigint::{Calculator, Coefficients, Error, Numeral, Task};
 
 /// Results are checked modulo 2^61 − 31. A Mersenne prime would miss a number that is rotated.
 const PRIME: u64 = (1 << 61) - 31;
 const EXPONENT_BITS: u64 = 256;
+const POLYNOMIAL_MODULUS: u64 = 1_000_000_007;
+/// Where products of polynomials are checked.
+const POINT: u128 = 271_828_183;
+/// Limbs that hold a sum of products of two limbs.
+const SUM_LIMBS: usize = 3;
 
 /// An operation on huge integers. It displays as its name on the command line.
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -36,6 +41,10 @@ pub enum Operation {
     Read,
     /// SIZE decimals of pi
     Pi,
+    /// The product of two polynomials of SIZE terms, whose coefficients have 64 bits
+    Poly,
+    /// The product of two polynomials of SIZE terms modulo 10^9 + 7
+    PolyMod,
 }
 
 /// Numbers, and for some operations a text.
@@ -47,7 +56,7 @@ pub struct Problem {
     pub size: u64,
     given: Values,
     numeral: Option<Numeral>,
-    /// Where `MulInto` puts its product.
+    /// Where `MulInto` and the polynomials put their product.
     limbs: RefCell<Vec<u64>>,
 }
 
@@ -62,6 +71,10 @@ impl Operation {
         matches!(self, Self::Mul | Self::MulInto | Self::Square)
     }
 
+    pub(super) fn is_of_polynomials(self) -> bool {
+        matches!(self, Self::Poly | Self::PolyMod)
+    }
+
     pub(super) fn task(self, size: u64) -> Task {
         let double = size.saturating_mul(2);
         match self {
@@ -73,6 +86,8 @@ impl Operation {
             Self::Digits => Task::Print(size),
             Self::Read => Task::Read(size),
             Self::Pi => Task::Pi(size),
+            Self::Poly => Task::Polynomial { terms: double, bits: 64 * SUM_LIMBS as u64 },
+            Self::PolyMod => Task::Polynomial { terms: double, bits: 96 },
         }
     }
 }
@@ -108,6 +123,13 @@ impl Problem {
             Operation::Read => {
                 given.1 = (0..=(size as f64 * LOG10_2) as u64).map(|_| source.digit(10)).collect();
             }
+            // A number's limbs are the coefficients.
+            Operation::Poly => given.0 = vec![random(64 * size), random(64 * size)],
+            Operation::PolyMod => {
+                let residue = |limb: &u64| limb % (POLYNOMIAL_MODULUS - 1) + 1;
+                let residues = |it: UBig| Vec::from_iter(it.as_words().iter().map(residue));
+                given.0 = [(); 2].map(|()| UBig::from_words(&residues(random(64 * size)))).into();
+            }
             // More decimals come from other terms, products and trees.
             Operation::Pi => given.1 = calculator.pi(size + size / 64 + 100)?,
         }
@@ -124,6 +146,18 @@ impl Problem {
                     (given[0].as_words(), given[1].as_words(), self.limbs.borrow_mut());
                 limbs.resize(a.len() + b.len(), 0);
                 calculator.multiply_into(&mut limbs, a, b)?;
+            }
+            Operation::Poly | Operation::PolyMod => {
+                let (a, b, mut limbs) =
+                    (given[0].as_words(), given[1].as_words(), self.limbs.borrow_mut());
+                if self.operation == Operation::PolyMod {
+                    limbs.resize(a.len() + b.len() - 1, 0);
+                    calculator.poly_multiply_mod_into(&mut limbs, a, b, &[POLYNOMIAL_MODULUS])?;
+                } else {
+                    limbs.resize((a.len() + b.len() - 1) * SUM_LIMBS, 0);
+                    let (a, b) = (Coefficients::unsigned(a, 1)?, Coefficients::unsigned(b, 1)?);
+                    calculator.poly_multiply_into(&mut limbs, a, b)?;
+                }
             }
             Operation::Square => found.0.push(calculator.square(&given[0])?),
             Operation::Div => {
@@ -154,6 +188,16 @@ impl Problem {
                 self.limbs.borrow_mut().fill(0);
                 agree(x[0] * x[1], product)
             }
+            Operation::Poly | Operation::PolyMod => {
+                let (prime, width) = match self.operation {
+                    Operation::Poly => (PRIME.into(), SUM_LIMBS),
+                    _ => (POLYNOMIAL_MODULUS.into(), 1),
+                };
+                let [a, b] = [0, 1].map(|side| value_at_point(given[side].as_words(), 1, prime));
+                let product = value_at_point(&self.limbs.borrow(), width, prime);
+                self.limbs.borrow_mut().fill(0);
+                a * b % prime == product
+            }
             Operation::Square => agree(x[0] * x[0], y[0]),
             Operation::Div => agree(x[0], y[0] * x[1] + y[1]) && found[1] < given[1],
             Operation::Sqrt => agree(x[0], y[0] * y[0] + y[1]) && found[1] <= &found[0] << 1,
@@ -172,6 +216,14 @@ impl Problem {
 
 fn residue(number: &UBig) -> u128 {
     (number % PRIME).into()
+}
+
+/// A polynomial's value at [`POINT`], if each coefficient has `width` limbs.
+fn value_at_point(limbs: &[u64], width: usize, prime: u128) -> u128 {
+    limbs.chunks(width).rev().fold(0, |above, number| {
+        let push = |sum: u128, &limb: &u64| (sum << 64 | u128::from(limb)) % prime;
+        (above * POINT + number.iter().rev().fold(0, push)) % prime
+    })
 }
 
 fn residue_of_text(digits: &str) -> u128 {

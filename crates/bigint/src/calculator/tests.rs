@@ -1,6 +1,5 @@
 //! A card that the automatic choice took, and that then has no room.
 
-use std::borrow::Cow;
 use std::fmt::Display;
 use std::ops::ControlFlow;
 use std::sync::mpsc::{Sender, channel};

@@ -6,7 +6,7 @@ use dashu_int::UBig;
 
 use super::half::{Matrix, Pair};
 use super::symbol::Symbol;
-use crate::LIMB_BITS;
+use crate::{LIMB_BITS, from_limbs};
 
 /// A matrix as in `half`, with entries below 2^63.
 type Small = [[u64; 2]; 2];
@@ -28,22 +28,51 @@ pub(super) fn reduce(
         limbs
     });
     let mut rows = IDENTITY.map(|row| row.map(|entry| vec![entry]));
-    let mut has_stepped = false;
-    while let Some(steps) = steps_from_top(&a, &b, floor, symbol) {
-        has_stepped = true;
-        apply_inverse(&steps, &mut a, &mut b);
-        while a.len() > 2 && a.last() == Some(&0) && b.last() == Some(&0) {
-            a.pop();
-            b.pop();
-        }
+    let follow = |steps: &Small| {
         if is_wanted {
-            rows.iter_mut().for_each(|row| multiply_row(row, &steps));
+            rows.iter_mut().for_each(|row| multiply_row(row, steps));
         }
+    };
+    *pair = take_steps([&mut a, &mut b], 2, floor, symbol, follow)?;
+    Some(rows.map(|row| row.map(|entry| UBig::from_words(&entry))))
+}
+
+/// Takes `pair` towards two limbs for as long as its top limbs show how. Returns `None` if there were
+/// no steps.
+pub(super) fn shorten(pair: [&UBig; 2], symbol: &mut Symbol) -> Option<Pair> {
+    let [a, b] = pair.map(UBig::as_words);
+    let (length, mut on_stack, mut on_heap) = (a.len().max(b.len()), [0; 32], Vec::new());
+    let limbs = on_stack.get_mut(..2 * length).unwrap_or_else(|| {
+        on_heap.resize(2 * length, 0);
+        &mut on_heap
+    });
+    let (x, y) = limbs.split_at_mut(length);
+    x[..a.len()].copy_from_slice(a);
+    y[..b.len()].copy_from_slice(b);
+    take_steps([x, y], 3, 0, symbol, |_| ())
+}
+
+/// Takes steps while the longer number has `least_limbs`, and gives what they leave, if there were any.
+#[inline]
+fn take_steps(
+    [a, b]: [&mut [u64]; 2],
+    least_limbs: usize,
+    floor: usize,
+    symbol: &mut Symbol,
+    mut follow: impl FnMut(&Small),
+) -> Option<Pair> {
+    let (mut length, mut has_stepped) = (a.len(), false);
+    while length >= least_limbs
+        && let Some(steps) = steps_from_top(&a[..length], &b[..length], floor, symbol)
+    {
+        has_stepped = true;
+        apply_inverse(&steps, &mut a[..length], &mut b[..length]);
+        while length > 2 && a[length - 1] | b[length - 1] == 0 {
+            length -= 1;
+        }
+        follow(&steps);
     }
-    has_stepped.then(|| {
-        *pair = [UBig::from_words(&a), UBig::from_words(&b)];
-        rows.map(|row| row.map(|entry| UBig::from_words(&entry)))
-    })
+    has_stepped.then(|| [from_limbs(&a[..length]), from_limbs(&b[..length])])
 }
 
 fn steps_from_top(a: &[u64], b: &[u64], floor: usize, symbol: &mut Symbol) -> Option<Small> {

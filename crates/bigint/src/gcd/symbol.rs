@@ -55,7 +55,11 @@ impl Symbol {
         self.0 = STEPS[side][quotient as usize % 4][usize::from(self.0) % 64];
     }
 
-    /// The symbol, once the numbers are 0 and 1.
+    pub(super) fn is_second_y(self) -> bool {
+        self.0 & SECOND_IS_Y != 0
+    }
+
+    /// The sign before (x | y).
     pub(super) fn sign(self) -> i8 {
         if self.0 & MINUS == 0 { 1 } else { -1 }
     }

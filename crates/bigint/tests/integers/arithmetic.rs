@@ -164,6 +164,78 @@ fn small_jacobi_symbols_of_either_sign() {
 }
 
 #[test]
+fn short_numbers_of_every_length() {
+    let (calculator, numbers) = (&mut Calculator::default(), &mut Numbers::new(4, 0));
+    for bits in (1..270).chain([320, 384, 448, 511, 512, 513, 700, 1100]) {
+        for other_bits in [bits, numbers.random.usize(1..=bits), 3 * bits / 2] {
+            let (a, b) = (numbers.patterned(bits), numbers.patterned(other_bits));
+            check_euclid(calculator, &a, &(&b | 1u8));
+            let mut product = vec![7; a.as_words().len() + b.as_words().len() + 1];
+            calculator.multiply_into(&mut product, a.as_words(), b.as_words()).unwrap();
+            assert_same(&UBig::from_words(&product), &(oracle(&a) * oracle(&b)), &[&a, &b]);
+            let modulus = (&b | 1u8) << numbers.random.usize(..bits);
+            let exponent = numbers.patterned(bits % 70) << (bits % 3);
+            let expected = oracle(&a).modpow(&oracle(&exponent), &oracle(&modulus));
+            assert_same(&calculator.pow_mod(&a, &exponent, &modulus).unwrap(), &expected, &[&a]);
+        }
+    }
+}
+
+#[test]
+fn powers_modulo_a_few_full_limbs() {
+    let (calculator, numbers) = (&mut Calculator::default(), &mut Numbers::new(5, 0));
+    for bits in (1..10).flat_map(|limbs| [64 * limbs - 63, 64 * limbs]) {
+        let root = numbers.uniform(bits / 2) | 1u8;
+        for modulus in [UBig::ones(bits), numbers.uniform(bits) | 1u8, root.sqr()] {
+            for base in [&modulus - 1u8, numbers.uniform(2 * bits), root.clone()] {
+                let exponent = numbers.uniform(90);
+                let expected = oracle(&base).modpow(&oracle(&exponent), &oracle(&modulus));
+                assert_same(
+                    &calculator.pow_mod(&base, &exponent, &modulus).unwrap(),
+                    &expected,
+                    &[&base],
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn extended_gcds_have_the_least_cofactors() {
+    trials(|calculator, numbers| {
+        numbers.most_bits = numbers.most_bits.min(40_000) / 2;
+        let common = numbers.positive();
+        let [a, b] = [(); 2]
+            .map(|()| IBig::from_parts(numbers.random.bool().into(), numbers.any() * &common));
+        let (gcd, s, t) = calculator.extended_gcd(&a, &b).unwrap();
+        assert!(&s * &a + &t * &b == *gcd.as_ibig());
+        for (cofactor, other) in
+            [(s, b), (t, a)].map(|it| (it.0.into_parts().1, it.1.into_parts().1))
+        {
+            assert!(other.is_zero() || (&other % &gcd).is_zero());
+            assert!(cofactor <= UBig::ONE || (cofactor * &gcd) << 1 < other);
+        }
+    });
+}
+
+#[test]
+fn small_powers_of_either_sign() {
+    let mut calculator = Calculator::default();
+    for (base, modulus) in (-13..13i32).flat_map(|base| (1..34).map(move |modulus| (base, modulus)))
+    {
+        let inverse = (0..modulus).find(|it| (it * base - 1) % modulus == 0);
+        for exponent in -3..7i32 {
+            let root = if exponent < 0 { inverse } else { Some(base) };
+            let expected =
+                root.map(|it| it.pow(exponent.unsigned_abs()).rem_euclid(modulus) as u32);
+            let ours =
+                calculator.pow_mod_signed(&base.into(), &exponent.into(), &(modulus as u32).into());
+            assert_eq!(ours.ok(), expected.map(UBig::from), "{base}^{exponent} mod {modulus}");
+        }
+    }
+}
+
+#[test]
 fn small_inverses() {
     let mut calculator = calculator(LOW, 1);
     for (a, modulus) in (0..60u32).flat_map(|a| (1..40).map(move |modulus| (a, modulus))) {

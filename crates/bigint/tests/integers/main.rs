@@ -3,6 +3,8 @@
 mod arithmetic;
 mod devices;
 mod limits;
+mod number_theory;
+mod polynomials;
 mod text;
 
 use num_bigint::BigUint;

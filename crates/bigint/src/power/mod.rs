@@ -1,17 +1,19 @@
 //! Modular powers by sliding windows.
 
+mod fixed;
+
 use std::borrow::Cow;
 use std::ops::RangeInclusive;
 
-use dashu_int::UBig;
 use dashu_int::monty::{Montgomery, MontgomeryRepr};
 use dashu_int::ops::BitTest;
+use dashu_int::{IBig, UBig};
 use residuum_dwt::ChainModulus;
 
-use crate::Result;
 use crate::divide::{Divisor, div_rem, reciprocal};
 use crate::product::Factor;
 use crate::worker::Worker;
+use crate::{Crossovers, Result};
 
 /// The products that a GPU takes between two checks, and the bits of products that it aims
 /// for. A chain must outweigh the transfers at its ends, and cannot be stopped.
@@ -20,6 +22,9 @@ const CHAIN_BITS: usize = 1 << 30;
 
 /// A product and its reduction are three products of twice the modulus's length.
 const WORK_PER_BIT: usize = 6;
+
+/// A power with no more than these limbs² times bits of exponent takes under 0.1 s, and is not stopped.
+const MOST_UNCOUNTED_WORK: usize = 1 << 25;
 
 /// Residues modulo one number.
 trait Ring {
@@ -49,12 +54,65 @@ pub(crate) fn pow_mod(
         return Ok(UBig::ONE % modulus);
     }
     let (bits, (_, base)) = (modulus.bit_len(), div_rem(worker, base, modulus)?);
-    if modulus.bit(0) && bits / 2 < worker.crossovers.reused_transform {
+    if !is_for_montgomery(worker.crossovers, modulus) {
+        return power(&mut BarrettRing::new(worker, modulus)?, base, exponent);
+    }
+    let twos = modulus.trailing_zeros().unwrap_or(0);
+    if twos == 0 {
+        if let Some(power) = short_pow_mod(worker.crossovers, &base, exponent, modulus) {
+            return Ok(power);
+        }
         let ring = MontgomeryRepr::new(modulus.clone());
         let base = ring.reduce(base);
         return Ok(power(&mut MontgomeryRing { worker, bits }, base, exponent)?.residue());
     }
-    power(&mut BarrettRing::new(worker, modulus)?, base, exponent)
+    // The powers modulo the odd part and modulo the power of two, joined by the Chinese remainder theorem.
+    let (odd, mask) = (modulus >> twos, UBig::ones(twos));
+    let low = pow_mod(worker, &base, exponent, &odd)?;
+    let high = power_in_bits(worker, base & &mask, exponent, twos)?;
+    // Each of Newton's steps doubles the right bits of 1/odd, from three.
+    let inverse = (0..twos.div_ceil(3).next_power_of_two().ilog2())
+        .fold(&odd & &mask, |x, _| ((IBig::from(2) - (&odd & &mask) * &x) * x) & &mask);
+    Ok((((IBig::from(high) - &low) * inverse) & mask) * odd + low)
+}
+
+pub(crate) fn is_for_montgomery(crossovers: Crossovers, modulus: &UBig) -> bool {
+    modulus.bit_len() / 2 < crossovers.reused_transform
+}
+
+/// What [`pow_mod`] gives, if it is too little work to need a worker.
+#[inline]
+pub(crate) fn short_pow_mod(
+    crossovers: Crossovers,
+    base: &UBig,
+    exponent: &UBig,
+    modulus: &UBig,
+) -> Option<UBig> {
+    let limbs = modulus.as_words().len().max(base.as_words().len() / 2) + 2;
+    let is_short =
+        limbs.saturating_mul(limbs).saturating_mul(exponent.bit_len() + 1) <= MOST_UNCOUNTED_WORK;
+    (is_short && modulus.bit(0) && !modulus.is_one() && is_for_montgomery(crossovers, modulus))
+        .then(|| match fixed::LIMBS.contains(&modulus.as_words().len()) && !exponent.is_zero() {
+            true => fixed::pow_mod(base, exponent, modulus),
+            false => {
+                MontgomeryRepr::new(modulus.clone()).reduce(base.clone()).pow(exponent).residue()
+            }
+        })
+}
+
+/// `base`^`exponent` modulo 2^`bits`, for an exponent above 0.
+fn power_in_bits(worker: &mut Worker, base: UBig, exponent: &UBig, bits: usize) -> Result<UBig> {
+    // The order of an odd number divides 2^bits, and an even one has no bits left after so many factors.
+    let exponent = match base.bit(0) {
+        true => exponent & UBig::ones(bits),
+        false if *exponent >= bits.into() => return Ok(UBig::ZERO),
+        false => exponent.clone(),
+    };
+    if exponent.is_zero() {
+        Ok(UBig::ONE)
+    } else {
+        power(&mut LowBitsRing { worker, bits }, base, &exponent)
+    }
 }
 
 fn power<R: Ring>(ring: &mut R, base: R::Residue, exponent: &UBig) -> Result<R::Residue> {
@@ -79,7 +137,7 @@ fn power<R: Ring>(ring: &mut R, base: R::Residue, exponent: &UBig) -> Result<R::
     let mut x = odd_powers[value / 2].clone();
     let table =
         odd_powers.into_iter().map(|power| ring.ready(power)).collect::<Result<Vec<_>>>()?;
-    let mut factors = Vec::new();
+    let mut factors = Vec::with_capacity((2 * left).min(*CHAIN_PRODUCTS.end() + 2));
     while left > 0 {
         let (value, low) = if exponent.bit(left - 1) { window(left) } else { (0, left - 1) };
         factors.extend((low..left).map(|_| None));
@@ -195,6 +253,30 @@ impl<'w> Ring for MontgomeryRing<'w, '_, '_> {
         factors.iter().try_fold(x, |x, factor| {
             self.worker.count(WORK_PER_BIT * self.bits)?;
             Ok(factor.map_or_else(|| x.sqr(), |factor| &x * factor))
+        })
+    }
+}
+
+/// Products modulo 2^`bits`.
+struct LowBitsRing<'w, 'a, 'o> {
+    worker: &'w mut Worker<'a, 'o>,
+    bits: usize,
+}
+
+impl Ring for LowBitsRing<'_, '_, '_> {
+    type Residue = UBig;
+    type Ready = UBig;
+    const WIDEST_WINDOW: usize = 7;
+
+    fn ready(&mut self, x: UBig) -> Result<UBig> {
+        Ok(x)
+    }
+
+    fn chain(&mut self, x: UBig, factors: &[Option<&UBig>]) -> Result<UBig> {
+        factors.iter().try_fold(x, |x, factor| {
+            let mut product = self.worker.multiply(&x, factor.unwrap_or(&x))?;
+            product.clear_high_bits(self.bits);
+            Ok(product)
         })
     }
 }
