@@ -36,16 +36,17 @@ pub use self::primality::Verdict;
 pub use self::ring::Ring;
 pub use self::searches::fill_with_primes;
 pub use self::selftest::Check;
-pub use self::transform::{AnyNtt, AnyResident, NttStep};
+pub use self::transform::{AnyNtt, AnyResident, NttStep, any_ntt_on};
 use self::watch::Relay;
-pub use self::words::{Modular, Width, typed_mut};
+pub use self::words::{Modular, Width, typed, typed_mut, words_in_buffers};
 use crate::device::{self, Selector};
 use crate::job::{self, Job, Load, Settings, Status};
 pub use crate::job::{Error, ErrorKind, Progress, Result, Watcher};
 use crate::word::Batch;
 use crate::{Calculator, Device, Engine, bigint};
 
-pub(crate) const MOST_THREADS: usize = 4096;
+/// The most [`Options::threads`].
+pub const MOST_THREADS: usize = 4096;
 
 /// How a session works. No option changes a result.
 #[derive(Clone, Debug, Default)]
@@ -121,22 +122,25 @@ impl Session {
     }
 
     /// Arithmetic on huge integers.
+    #[inline]
     pub fn calculator(&mut self) -> Result<&mut Calculator<'static>> {
-        let Options { ref device, threads, device_memory, .. } = self.options;
-        match &mut self.calculator {
-            Some(calculator) => Ok(calculator),
-            none => {
-                let device = device.resolve(threads)?;
-                let options =
-                    bigint::Options { device, threads, device_memory, ..Default::default() };
-                let calculator = none.insert(Calculator::new(&options));
-                calculator.set_observer(self.relay.clone());
-                Ok(calculator)
-            }
+        if self.calculator.is_none() {
+            self.open_calculator()?;
         }
+        Ok(self.calculator.as_mut().expect("it is open"))
+    }
+
+    #[cold]
+    fn open_calculator(&mut self) -> Result<()> {
+        let Options { ref device, threads, device_memory, .. } = self.options;
+        let device = device.resolve(threads)?;
+        let options = bigint::Options { device, threads, device_memory, ..Default::default() };
+        self.calculator.insert(Calculator::new(&options)).set_observer(self.relay.clone());
+        Ok(())
     }
 
     /// Word arithmetic over slices, on the [`device`](Self::device).
+    #[inline]
     pub fn batch(&mut self) -> Result<&Batch> {
         let batch = match self.batch.take() {
             Some(batch) => batch,

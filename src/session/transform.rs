@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use super::words::{narrowed, typed, typed_mut};
 use super::{Error, Result, Session, Width};
+use crate::device::{Buffer, Device, Queue};
 use crate::ntt::{Ntt, NttOptions, NttPrime, PrimeSearch, Resident, Value};
 
 /// A few hundredths of a second of a search for the widest primes.
@@ -25,6 +26,24 @@ pub enum NttStep<T> {
 }
 
 impl<T> NttStep<T> {
+    /// The name of the method.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Forward => "forward",
+            Self::Inverse => "inverse",
+            Self::Convolve(_) => "convolve",
+            Self::Multiply(_) => "multiply",
+        }
+    }
+
+    /// The second operand.
+    pub fn other(&self) -> Option<&T> {
+        match self {
+            Self::Forward | Self::Inverse => None,
+            Self::Convolve(other) | Self::Multiply(other) => Some(other),
+        }
+    }
+
     /// This step, with something borrowed from its operand.
     pub fn map<'a, U>(&'a self, convert: impl FnOnce(&'a T) -> U) -> NttStep<U> {
         match self {
@@ -62,12 +81,40 @@ pub trait AnyNtt: fmt::Debug + Send + Sync {
     ) -> Result<()>;
     /// [`Ntt::lift_resident`].
     fn lift_resident(&self, values: &mut dyn AnyResident, digits: &dyn AnyResident) -> Result<()>;
+    /// [`Ntt::queue`].
+    fn queue(&self) -> Option<&Queue>;
+    /// [`Ntt::upload_buffer`].
+    fn upload_buffer(&self, values: &Buffer<u32>) -> Result<Box<dyn AnyResident>>;
+    /// Works in place on a batch in a buffer of the caller's.
+    fn run_in_buffer(&self, values: &Buffer<u32>, step: NttStep<&Buffer<u32>>) -> Result<()>;
 }
 
 /// A [`Resident`] that gives its values as bytes.
 pub trait AnyResident: Any + Send + Sync {
     /// [`Resident::download`].
     fn download(&self, to: &mut [u8]) -> Result<()>;
+    /// [`Resident::buffer`].
+    fn buffer(&self) -> Option<(&Queue, &Buffer<u32>)>;
+}
+
+/// [`Ntt::new`], for values of this `width`.
+#[inline]
+pub fn any_ntt_on(
+    device: &Device,
+    width: Width,
+    modulus: u128,
+    length: usize,
+    options: &NttOptions,
+) -> Result<Box<dyn AnyNtt>> {
+    Ok(match width {
+        Width::U32 => {
+            Box::new(Ntt::<u32>::new(device, narrowed(modulus, "modulus")?, length, options)?)
+        }
+        Width::U64 => {
+            Box::new(Ntt::<u64>::new(device, narrowed(modulus, "modulus")?, length, options)?)
+        }
+        Width::U128 => Box::new(Ntt::new(device, modulus, length, options)?),
+    })
 }
 
 impl Session {
@@ -85,15 +132,7 @@ impl Session {
         length: usize,
         options: &NttOptions,
     ) -> Result<Box<dyn AnyNtt>> {
-        Ok(match width {
-            Width::U32 => {
-                Box::new(self.ntt::<u32>(narrowed(modulus, "modulus")?, length, options)?)
-            }
-            Width::U64 => {
-                Box::new(self.ntt::<u64>(narrowed(modulus, "modulus")?, length, options)?)
-            }
-            Width::U128 => Box::new(self.ntt(modulus, length, options)?),
-        })
+        any_ntt_on(&self.device()?, width, modulus, length, options)
     }
 
     /// The first `limit` primes of a search, or all if there are fewer.
@@ -143,11 +182,32 @@ impl<T: Value> AnyNtt for Ntt<T> {
     fn lift_resident(&self, values: &mut dyn AnyResident, digits: &dyn AnyResident) -> Result<()> {
         Ok(Ntt::lift_resident(self, resident_mut(values)?, resident(digits)?)?)
     }
+
+    fn queue(&self) -> Option<&Queue> {
+        Ntt::queue(self)
+    }
+
+    fn upload_buffer(&self, values: &Buffer<u32>) -> Result<Box<dyn AnyResident>> {
+        Ok(Box::new(Ntt::upload_buffer(self, values)?))
+    }
+
+    fn run_in_buffer(&self, values: &Buffer<u32>, step: NttStep<&Buffer<u32>>) -> Result<()> {
+        Ok(match step {
+            NttStep::Forward => self.forward_buffer(values),
+            NttStep::Inverse => self.inverse_buffer(values),
+            NttStep::Convolve(other) => self.convolve_buffer(values, other),
+            NttStep::Multiply(other) => self.multiply_buffer(values, other),
+        }?)
+    }
 }
 
 impl<T: Value> AnyResident for Resident<T> {
     fn download(&self, to: &mut [u8]) -> Result<()> {
         Ok(Resident::download(self, typed_mut(to)?)?)
+    }
+
+    fn buffer(&self) -> Option<(&Queue, &Buffer<u32>)> {
+        Resident::buffer(self)
     }
 }
 

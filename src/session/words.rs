@@ -3,8 +3,9 @@
 use bytemuck::{Pod, PodCastError};
 
 use super::{Error, Result, Session};
+use crate::device::Buffer;
 use crate::lanes::Scalar;
-use crate::word::{self, Wide, ops};
+use crate::word::{self, Batch, BufferOperation, Wide, ops};
 
 /// The elements between two looks at the watcher: a fraction of a second of the dearest powers.
 const SLICE: u64 = 1 << 17;
@@ -20,12 +21,14 @@ pub enum Width {
 
 impl Width {
     /// The width of 32, 64 or 128 bits.
+    #[inline]
     pub fn of_bits(bits: u32) -> Result<Self> {
         let width = [Self::U32, Self::U64, Self::U128].into_iter().find(|&it| it as u32 == bits);
         width.ok_or_else(|| Error::invalid(format!("values have 32, 64 or 128 bits, not {bits}")))
     }
 
     /// The bytes of an element.
+    #[inline]
     pub fn bytes(self) -> usize {
         self as usize / 8
     }
@@ -127,7 +130,7 @@ impl Session {
     fn by_slices(
         &mut self,
         len: usize,
-        mut work: impl FnMut(&word::Batch, std::ops::Range<usize>) -> Result<()>,
+        mut work: impl FnMut(&Batch, std::ops::Range<usize>) -> Result<()>,
     ) -> Result<()> {
         // A slice's operands and results are copied, at up to 32 bytes each.
         crate::device::check_room(64 * len.min(SLICE as usize))?;
@@ -137,6 +140,30 @@ impl Session {
             work(batch, first as usize..(first + count) as usize)
         })
     }
+}
+
+/// [`Batch::run_in_buffers`], for words of this `width`.
+#[inline]
+pub fn words_in_buffers(
+    batch: &Batch,
+    width: Width,
+    values: &Buffer<u32>,
+    operation: BufferOperation,
+    modulus: u128,
+) -> Result<()> {
+    Ok(match width {
+        Width::U32 => batch.run_in_buffers::<1>(
+            values,
+            operation,
+            narrowed::<u32>(modulus, "modulus")?.into(),
+        ),
+        Width::U64 => batch.run_in_buffers::<2>(
+            values,
+            operation,
+            narrowed::<u64>(modulus, "modulus")?.into(),
+        ),
+        Width::U128 => batch.run_in_buffers::<4>(values, operation, modulus.into()),
+    }?)
 }
 
 /// An integer of `N` limbs.
@@ -166,12 +193,12 @@ pub(super) fn narrowed<T: TryFrom<u128>>(value: u128, name: &'static str) -> Res
         .map_err(|_| Error::invalid(format!("the {name} {value} does not fit {bits} bits")))
 }
 
-/// An empty array need not be aligned.
-pub(super) fn typed<T: Pod>(bytes: &[u8]) -> Result<&[T]> {
+/// The bytes of an array as its values. An empty array need not be aligned.
+pub fn typed<T: Pod>(bytes: &[u8]) -> Result<&[T]> {
     if bytes.is_empty() { Ok(&[]) } else { bytemuck::try_cast_slice(bytes).map_err(unfit::<T>) }
 }
 
-/// The bytes of an array as its values.
+/// As [`typed`], for writing.
 pub fn typed_mut<T: Pod>(bytes: &mut [u8]) -> Result<&mut [T]> {
     match bytes {
         [] => Ok(&mut []),

@@ -1,11 +1,13 @@
 //! NumPy arrays as bytes, through the buffer protocol, so that any release of NumPy will do.
+//!
+//! Whatever is not such an array already goes to `_arrays.py`, which converts it and calls again.
 #![allow(unsafe_code, reason = "a buffer is a pointer and a length")]
 
 use std::borrow::Cow;
 use std::slice;
 
 use pyo3::buffer::PyUntypedBuffer;
-use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::exceptions::PyValueError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -14,13 +16,32 @@ use residuum::session::Width;
 
 use crate::call::check_room;
 
-/// A contiguous array of unsigned words. It holds the buffer, which keeps the memory in place.
+/// A contiguous array of words. It holds the buffer, which keeps the memory in place.
 ///
 /// As in NumPy's own functions, a thread that writes to it meanwhile spoils the values.
 pub struct Array<'py> {
     pub object: Bound<'py, PyAny>,
     buffer: PyUntypedBuffer,
     pub width: Width,
+    pub is_signed: bool,
+}
+
+/// A function of `_arrays.py`.
+pub fn converting<'py>(py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
+    py.import(intern!(py, "residuum._arrays"))?.getattr(name)
+}
+
+/// What `__array__` gives for its arguments, from a new array.
+pub fn as_asked<'py>(
+    array: Bound<'py, PyAny>,
+    dtype: Option<Bound<'py, PyAny>>,
+    copy: Option<bool>,
+) -> PyResult<Bound<'py, PyAny>> {
+    match (dtype, copy) {
+        (_, Some(false)) => Err(PyValueError::new_err("the array has to be a new one")),
+        (Some(dtype), _) => array.call_method1("astype", (dtype,)),
+        (None, _) => Ok(array),
+    }
 }
 
 impl<'py> Array<'py> {
@@ -30,34 +51,49 @@ impl<'py> Array<'py> {
         let dtype = if width == Width::U32 { intern!(py, "u4") } else { intern!(py, "u8") };
         let object =
             EMPTY.import(py, "numpy", "empty")?.call1((PyTuple::new(py, shape)?, dtype))?;
-        Self::view(object, Some(width))
+        Ok(Self::exact(&object, Some(width)).expect("NumPy gives what it is asked for"))
     }
 
-    /// An operand, copied only if it is not contiguous. Without a `width`, its type gives one.
-    pub fn operand(object: &Bound<'py, PyAny>, width: Option<Width>) -> PyResult<Self> {
-        static CONTIGUOUS: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-        let array = Self::view(object.clone(), width)?;
-        if array.buffer.is_c_contiguous() {
-            return Ok(array);
-        }
-        let copy =
-            CONTIGUOUS.import(object.py(), "numpy", "ascontiguousarray")?.call1((object,))?;
-        Self::view(copy, width)
+    /// An array of unsigned words, if it is one. Without a `width`, its type gives one.
+    pub fn exact(object: &Bound<'py, PyAny>, width: Option<Width>) -> Option<Self> {
+        Self::view(object, width).filter(|array| !array.is_signed)
     }
 
-    /// A second operand, which must be like this one.
-    pub fn partner(&self, object: &Bound<'py, PyAny>) -> PyResult<Self> {
-        self.check_shape(Self::operand(object, Some(self.width))?)
+    /// An array of `int64` or `uint64` with one axis, if it is one.
+    pub fn of_limbs(object: &Bound<'py, PyAny>) -> Option<Self> {
+        Self::view(object, Some(Width::U64)).filter(|array| array.shape().len() == 1)
+    }
+
+    /// This array with a second operand and the place for the result, if those that are given are like it.
+    pub fn with(
+        self,
+        other: Option<&Bound<'py, PyAny>>,
+        out: Option<&Bound<'py, PyAny>>,
+    ) -> Option<(Self, Option<Self>, Option<Self>)> {
+        let alike = |object: Option<&Bound<'py, PyAny>>| match object {
+            None => Some(None),
+            Some(it) => {
+                Self::exact(it, Some(self.width)).filter(|it| it.shape() == self.shape()).map(Some)
+            }
+        };
+        let (other, out) = (alike(other)?, alike(out)?);
+        Some((self, other, out))
     }
 
     /// Where a result like this goes: `out`, or a new array.
-    pub fn result(&self, out: Option<&Bound<'py, PyAny>>) -> PyResult<Self> {
-        let Some(out) = out else { return Self::empty(self.object.py(), self.shape(), self.width) };
-        let out = self.check_shape(Self::view(out.clone(), Some(self.width))?)?;
-        match out.buffer.readonly() || !out.buffer.is_c_contiguous() {
-            true => Err(PyValueError::new_err("out must be writable and C-contiguous")),
-            false => Ok(out),
+    pub fn result(&self, out: Option<Self>) -> PyResult<Self> {
+        match out {
+            None => Self::empty(self.object.py(), self.shape(), self.width),
+            Some(out) if out.buffer.readonly() => {
+                Err(PyValueError::new_err("out must be writable"))
+            }
+            Some(out) => Ok(out),
         }
+    }
+
+    /// The object, whose memory may move again.
+    pub fn release(self) -> Bound<'py, PyAny> {
+        self.object
     }
 
     pub fn shape(&self) -> &[usize] {
@@ -107,40 +143,21 @@ impl<'py> Array<'py> {
         Ok(self.bytes_mut())
     }
 
-    fn view(object: Bound<'py, PyAny>, width: Option<Width>) -> PyResult<Self> {
-        let wrong_type = || {
-            let wanted = match width {
-                None => "uint32 or uint64",
-                Some(Width::U32) => "uint32",
-                Some(Width::U64) => "uint64",
-                Some(Width::U128) => "uint64, with a last axis of two for the low and high halves",
-            };
-            let found = object.getattr("dtype").unwrap_or_else(|_| object.get_type().into_any());
-            PyTypeError::new_err(format!("expected an array of {wanted}, not {found}"))
-        };
-        let buffer = PyUntypedBuffer::get(&object).map_err(|_| wrong_type())?;
-        let is_unsigned = matches!(
-            buffer.format().to_bytes(),
-            [b'I' | b'L' | b'Q'] | [b'@' | b'=' | b'<', b'I' | b'L' | b'Q']
-        );
-        let width = match (width, buffer.item_size(), buffer.shape()) {
-            (_, _, []) => None,
-            (None | Some(Width::U32), 4, _) => Some(Width::U32),
-            (None | Some(Width::U64), 8, _) => Some(Width::U64),
-            (Some(Width::U128), 8, [_, .., 2]) => Some(Width::U128),
-            _ => None,
-        };
-        let width = width.filter(|_| is_unsigned).ok_or_else(wrong_type)?;
-        Ok(Self { object, buffer, width })
-    }
-
-    fn check_shape(&self, other: Self) -> PyResult<Self> {
-        let (ours, theirs) = (self.shape(), other.shape());
-        match ours == theirs {
-            true => Ok(other),
-            false => {
-                Err(PyValueError::new_err(format!("the shapes {ours:?} and {theirs:?} differ")))
+    fn view(object: &Bound<'py, PyAny>, width: Option<Width>) -> Option<Self> {
+        let buffer = PyUntypedBuffer::get(object).ok().filter(PyUntypedBuffer::is_c_contiguous)?;
+        let is_signed = match buffer.format().to_bytes() {
+            [code] | [b'@' | b'=' | b'<', code] if b"ILQilq".contains(code) => {
+                code.is_ascii_lowercase()
             }
-        }
+            _ => return None,
+        };
+        let width = match (width, buffer.item_size(), buffer.shape()) {
+            (_, _, []) => return None,
+            (None | Some(Width::U32), 4, _) => Width::U32,
+            (None | Some(Width::U64), 8, _) => Width::U64,
+            (Some(Width::U128), 8, [_, .., 2]) => Width::U128,
+            _ => return None,
+        };
+        Some(Self { object: object.clone(), buffer, width, is_signed })
     }
 }

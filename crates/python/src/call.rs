@@ -8,12 +8,17 @@ use std::sync::Arc;
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError, PyZeroDivisionError};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::{create_exception, intern};
+use pyo3::types::PyDict;
+use pyo3::{IntoPyObjectExt, create_exception, intern};
 use residuum::bigint;
 use residuum::session::{self, ErrorKind, Progress, Watcher};
 
 create_exception!(residuum, Error, PyRuntimeError, "A device, the disk or the system failed.");
 create_exception!(residuum, InvalidProofError, Error, "A proof does not hold.");
+
+/// Follows every refusal of an exponent.
+pub const EXPONENT_HINT: &str = ". The exponent p stands for the number 2**p - 1. To test a number \
+    itself, use residuum.test(n); to factor a small one, residuum.factorize(n)";
 
 /// `logging.INFO`.
 const INFO: i64 = 20;
@@ -44,12 +49,16 @@ pub fn detached<T: Send>(
     }
 }
 
+#[cold]
 pub fn exception(error: impl Into<residuum::Error>) -> PyErr {
     let error = error.into();
     let message = error.to_string();
     match error.kind() {
         _ if matches!(error.downcast_ref(), Some(bigint::Error::DivisionByZero)) => {
             PyZeroDivisionError::new_err(message)
+        }
+        ErrorKind::Invalid if message.starts_with("the exponent ") => {
+            PyValueError::new_err(message + EXPONENT_HINT)
         }
         ErrorKind::Invalid => PyValueError::new_err(message),
         ErrorKind::TooLarge => PyMemoryError::new_err(message),
@@ -61,6 +70,16 @@ pub fn exception(error: impl Into<residuum::Error>) -> PyErr {
 /// Raises `MemoryError` where allocating `bytes` would abort the interpreter.
 pub fn check_room(bytes: usize) -> PyResult<()> {
     residuum::device::check_room(bytes).map_err(exception)
+}
+
+/// What `__reduce__` gives for an object that `function` makes from these keywords.
+pub fn remade_by<'py>(
+    function: Bound<'py, PyAny>,
+    keywords: &Bound<'py, PyDict>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let py = function.py();
+    let call = py.import("functools")?.call_method("partial", (function,), Some(keywords))?;
+    (call, ()).into_bound_py_any(py)
 }
 
 /// Runs signal handlers and the caller's progress function, and passes messages to `logging`.

@@ -2,31 +2,39 @@
 //!
 //! The stable interface before 3.15 has only `to_bytes` and `from_bytes`, which go byte by byte and
 //! would take a good part of a product's time. An `int` keeps its magnitude in 30-bit digits, from
-//! the lowest, at the offset `int.__basicsize__`. That is relied on only in releases of CPython that
-//! are known to do so.
+//! the lowest, at the offset `int.__basicsize__`, after a word with their count and the sign. That is
+//! relied on only in releases of CPython that are known to do so.
 #![allow(unsafe_code, reason = "this reaches into an object of the interpreter's")]
 
+use std::mem::MaybeUninit;
 use std::slice;
 
+use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::PyInt;
+use pyo3::{PyTypeInfo, ffi};
 
 const DIGIT_BITS: usize = 30;
 const LIMB_BITS: usize = 64;
 /// This many digits make a whole number of limbs.
 const BLOCK_DIGITS: usize = 32;
 const BLOCK_LIMBS: usize = BLOCK_DIGITS * DIGIT_BITS / LIMB_BITS;
+/// Numbers of up to so many limbs need no allocation, and go a digit at a time.
+pub const SHORT_LIMBS: usize = 5;
 const NEWEST_KNOWN: (u8, u8) = (3, 13);
 
 /// Where this interpreter's `int` has its digits.
 #[derive(Clone, Copy)]
 pub struct Layout {
     offset: usize,
+    /// From 3.12 the word is 8 times the count, plus 2 if negative. Before, it is the count with the sign.
+    is_tagged: bool,
 }
 
 impl Layout {
     /// `None` for an interpreter that is not known, or if `RESIDUUM_PORTABLE_INTS` is set.
+    #[inline]
     pub fn of(py: Python<'_>) -> PyResult<Option<Self>> {
         static LAYOUT: PyOnceLock<Option<Layout>> = PyOnceLock::new();
         let find = || {
@@ -36,25 +44,24 @@ impl Layout {
                 && sys.getattr("int_info")?.getattr("bits_per_digit")?.eq(DIGIT_BITS)?
                 && std::env::var_os("RESIDUUM_PORTABLE_INTS").is_none();
             let offset = || py.get_type::<PyInt>().getattr("__basicsize__")?.extract();
-            is_known.then(|| offset().map(|offset| Self { offset })).transpose()
+            let is_tagged = version >= (3, 12);
+            is_known.then(|| offset().map(|offset| Self { offset, is_tagged })).transpose()
         };
         LAYOUT.get_or_try_init(py, find).copied()
     }
 
-    /// The limbs of the magnitude of `int`.
-    ///
-    /// # Safety
-    /// It has `bits`.
-    pub unsafe fn read(self, int: &Bound<'_, PyInt>, bits: usize) -> Vec<u64> {
-        // SAFETY: an int of these bits has these digits, and never changes.
-        let digits = unsafe { slice::from_raw_parts(self.digits(int), bits.div_ceil(DIGIT_BITS)) };
-        let (blocks, rest) = digits.as_chunks();
-        let mut limbs = Vec::with_capacity(blocks.len() + 1);
-        limbs.extend(blocks.iter().map(join));
-        limbs.push(join(&padded(rest)));
-        let mut limbs = limbs.into_flattened();
-        limbs.truncate(bits.div_ceil(LIMB_BITS));
-        limbs
+    /// Whether `int` is negative, and its digits.
+    #[inline]
+    pub fn read<'a>(self, int: &'a Bound<'_, PyInt>) -> (bool, &'a [u32]) {
+        let start = int.as_ptr().wrapping_byte_add(self.offset);
+        // SAFETY: every int has this word.
+        let word = unsafe { start.cast::<isize>().sub(1).read() };
+        let (is_negative, count) = match self.is_tagged {
+            true => (word & 3 == 2, word as usize >> 3),
+            false => (word < 0, word.unsigned_abs()),
+        };
+        // SAFETY: it has these digits, and never changes.
+        (is_negative, unsafe { slice::from_raw_parts(start.cast(), count) })
     }
 
     /// The int with this sign and these limbs, of which the last is not zero and not the only one.
@@ -66,25 +73,85 @@ impl Layout {
     ) -> PyResult<Bound<'py, PyAny>> {
         let [_, .., top @ (1..)] = limbs else { unreachable!("the caller converts short numbers") };
         let bits = limbs.len() * LIMB_BITS - top.leading_zeros() as usize;
-        // This makes an int of the right sign and length without knowing how those are kept.
-        let int = PyInt::new(py, if is_negative { -1 } else { 1 }).lshift(bits - 1)?;
-        // SAFETY: it has these digits, and is new: only ints of a few bits are ever shared.
-        let digits =
-            unsafe { slice::from_raw_parts_mut(self.digits(&int), bits.div_ceil(DIGIT_BITS)) };
-        let (blocks, rest) = digits.as_chunks_mut();
-        let (whole, last) = limbs.split_at(blocks.len() * BLOCK_LIMBS);
-        blocks.iter_mut().zip(whole.as_chunks().0).for_each(|(block, from)| *block = split(from));
-        rest.copy_from_slice(&split(&padded(last))[..rest.len()]);
-        Ok(int)
-    }
-
-    fn digits(self, int: &Bound<'_, PyAny>) -> *mut u32 {
-        int.as_ptr().wrapping_byte_add(self.offset).cast()
+        let count = bits.div_ceil(DIGIT_BITS);
+        let word = match (self.is_tagged, is_negative) {
+            (true, _) => (count << 3 | usize::from(is_negative) << 1) as isize,
+            (false, true) => -(count as isize),
+            (false, false) => count as isize,
+        };
+        // SAFETY: this is how CPython makes an int. It is an object only once every digit is written.
+        unsafe {
+            let int = ffi::PyObject_Malloc(self.offset + count * size_of::<u32>());
+            if int.is_null() {
+                return Err(PyMemoryError::new_err("there is no memory for the result"));
+            }
+            let start = int.byte_add(self.offset);
+            start.cast::<isize>().sub(1).write(word);
+            to_digits(slice::from_raw_parts_mut(start.cast(), count), limbs);
+            Ok(Bound::from_owned_ptr(
+                py,
+                ffi::PyObject_Init(int.cast(), PyInt::type_object_raw(py)),
+            ))
+        }
     }
 }
 
-fn padded<T: Copy + Default, const N: usize>(values: &[T]) -> [T; N] {
-    std::array::from_fn(|index| values.get(index).copied().unwrap_or_default())
+/// The limbs of a short number, and how many it has.
+#[inline]
+pub fn to_short_limbs(digits: &[u32]) -> Option<([u64; SHORT_LIMBS], usize)> {
+    let mut limbs = [0; SHORT_LIMBS];
+    let bits =
+        digits.last().map_or(0, |top| DIGIT_BITS * (digits.len() - 1) + top.ilog2() as usize + 1);
+    (digits.len() * DIGIT_BITS < SHORT_LIMBS * LIMB_BITS).then(|| {
+        join_few(&mut limbs, digits);
+        (limbs, bits.div_ceil(LIMB_BITS))
+    })
+}
+
+/// The limbs, with no zeros on top.
+pub fn to_limbs(digits: &[u32]) -> Vec<u64> {
+    let (blocks, rest) = digits.as_chunks();
+    let mut limbs = Vec::with_capacity(blocks.len() + 1);
+    limbs.extend(blocks.iter().map(join));
+    limbs.push([0; BLOCK_LIMBS]);
+    join_few(&mut limbs[blocks.len()], rest);
+    let mut limbs = limbs.into_flattened();
+    limbs.truncate(limbs.iter().rposition(|&limb| limb != 0).map_or(0, |top| top + 1));
+    limbs
+}
+
+/// `limbs` have room for more bits than the digits have.
+#[inline]
+fn join_few(limbs: &mut [u64], digits: &[u32]) {
+    let (mut limb, mut at, mut shift) = (0, 0, 0);
+    for &digit in digits {
+        limb |= u64::from(digit) << shift;
+        shift += DIGIT_BITS;
+        if shift >= LIMB_BITS {
+            (limbs[at], at, shift) = (limb, at + 1, shift - LIMB_BITS);
+            limb = u64::from(digit) >> (DIGIT_BITS - shift);
+        }
+    }
+    limbs[at] = limb;
+}
+
+/// Writes every one of `digits`.
+fn to_digits(digits: &mut [MaybeUninit<u32>], limbs: &[u64]) {
+    let (blocks, rest) = digits.as_chunks_mut();
+    let (whole, last) = limbs.split_at(blocks.len() * BLOCK_LIMBS);
+    for (block, from) in blocks.iter_mut().zip(whole.as_chunks().0) {
+        *block = split(from).map(MaybeUninit::new);
+    }
+    for (index, digit) in rest.iter_mut().enumerate() {
+        digit.write(digit_at(last, index * DIGIT_BITS / LIMB_BITS, index * DIGIT_BITS % LIMB_BITS));
+    }
+}
+
+#[inline(always)]
+fn digit_at(limbs: &[u64], limb: usize, shift: usize) -> u32 {
+    let above = limbs.get(limb + 1).copied().unwrap_or(0);
+    let bits = u128::from(above) << LIMB_BITS | u128::from(limbs[limb]);
+    (bits >> shift) as u32 & ((1 << DIGIT_BITS) - 1)
 }
 
 /// Repeats `body` for each digit of a block, with the limb and the bit where it starts as constants.
@@ -119,9 +186,7 @@ fn join(digits: &[u32; BLOCK_DIGITS]) -> [u64; BLOCK_LIMBS] {
 fn split(limbs: &[u64; BLOCK_LIMBS]) -> [u32; BLOCK_DIGITS] {
     let mut digits = [0; BLOCK_DIGITS];
     for_each_digit!(|index, limb, shift| {
-        let above = limbs.get(limb + 1).copied().unwrap_or(0);
-        let bits = u128::from(above) << LIMB_BITS | u128::from(limbs[limb]);
-        digits[index] = (bits >> shift) as u32 & ((1 << DIGIT_BITS) - 1);
+        digits[index] = digit_at(limbs, limb, shift);
     });
     digits
 }

@@ -5,8 +5,12 @@
 
 mod array;
 mod call;
+mod card;
 mod digits;
+mod dlpack;
 mod integer;
+mod mpz;
+mod named;
 mod ntt;
 mod primes;
 mod ring;
@@ -41,6 +45,10 @@ mod _native {
 
     #[pymodule_export]
     use crate::call::{Error, InvalidProofError};
+    #[pymodule_export]
+    use crate::card::Card;
+    #[pymodule_export]
+    use crate::dlpack::Tensor;
     #[pymodule_export]
     use crate::ntt::{Ntt, NttPrime, Resident};
     #[pymodule_export]

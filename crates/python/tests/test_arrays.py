@@ -2,6 +2,7 @@
 
 import math
 import random
+import types
 
 import numpy as np
 import pytest
@@ -86,3 +87,60 @@ def test_words_past_one_slice():
     assert np.array_equal(
         residuum.words_mul_mod(values, values[::-1], 1000), values.astype(int) * values[::-1] % 1000
     )
+
+
+@pytest.mark.parametrize("modulus", [97, 2**31 + 11, 2**40, 2**64 - 59, 2**100 + 277])
+def test_words_take_lists_numbers_and_any_type(modulus):
+    values = [0, 5, -7, 127]
+    for given in [values, np.array(values), np.array(values, np.int8), np.array(values, ">i4")]:
+        for exponent in [3, 2**40]:
+            expected = [pow(value, exponent, modulus) for value in values]
+            assert residuum.words_pow_mod(given, exponent, modulus).tolist() == expected
+    mixed = [-1, 2**63, 10**40]
+    table = residuum.words_mul_mod([[2], [-3]], mixed, modulus)
+    assert table.tolist() == [[by * value % modulus for value in mixed] for by in (2, -3)]
+    assert residuum.words_inverse_mod(np.uint32(3), modulus) == pow(3, -1, modulus)
+    assert residuum.words_mul_mod([], 3, modulus).size == 0
+    quotients, remainders = residuum.words_divide([2**63, 5], 0, modulus)
+    assert (quotients[0], remainders[0]) == divmod(2**63, modulus)
+
+
+def test_a_result_has_the_operands_type_if_that_holds_it():
+    for given, modulus, result in [
+        ("i8", 97, "i8"),
+        ("u1", 97, "u1"),
+        ("i1", 999, "u4"),
+        ("u4", 2**40, "u8"),
+    ]:
+        assert residuum.words_mul_mod(np.ones(2, given), -1, modulus).dtype == result
+    out = np.zeros(6, int)[::2]
+    assert residuum.words_mul_mod([1, 2, 3], 50, 97, out=out) is out
+    assert out.tolist() == [50, 3, 53]
+
+
+@pytest.mark.parametrize("bits", [32, 64, 128])
+def test_transforms_broadcast(bits):
+    ntt, x = residuum.ntt(17, 4, bits=bits), [0, -1, 0, 0]
+    batch = np.arange(8).reshape(2, 4)
+    expected = -np.roll(batch, 1, axis=1) % 17
+    assert np.array_equal(ntt.convolve(batch, x), expected)
+    assert np.array_equal(ntt.convolve(x, batch.reshape(8)), expected.reshape(8))
+    assert np.array_equal(ntt.multiply(batch, 3), 3 * batch % 17)
+
+
+def test_another_librarys_array_gives_one_of_its_own():
+    class Foreign:
+        def __init__(self, array):
+            self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+        def __array_namespace__(self):
+            return types.SimpleNamespace(from_dlpack=Foreign)
+
+    ntt, values = residuum.ntt(17, 4), np.array([1, 2, 3, 4])
+    found = ntt.forward(Foreign(values))
+    assert type(found) is Foreign
+    assert np.array_equal(np.from_dlpack(found), ntt.forward(values))
+    ntt.inverse(found, out=found)
+    resident = ntt.upload(found)
+    for again in [np.from_dlpack(found), np.from_dlpack(resident), np.array(resident)]:
+        assert again.tolist() == [1, 2, 3, 4]

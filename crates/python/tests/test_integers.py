@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 import residuum
 
@@ -53,12 +54,74 @@ def test_jacobi_follows_eulers_criterion():
         assert residuum.jacobi(a, prime) % prime == pow(a, prime // 2, prime)
 
 
+def test_inverses_and_cofactors():
+    for a, b in operands():
+        g, s, t = residuum.extended_gcd(a, b)
+        assert g == math.gcd(a, b) == s * a + t * b
+        if g == 1:
+            inverse = residuum.inverse_mod(a, abs(b))
+            assert (inverse * a - 1) % b == 0 <= inverse < abs(b)
+            assert residuum.pow_mod(a, -3, abs(b)) == pow(inverse, 3, abs(b))
+
+
+def test_primes_factorials_and_trees():
+    assert [n for n in range(-9, 12) if residuum.is_probable_prime(n)] == [2, 3, 5, 7, 11]
+    assert [residuum.next_prime(n) for n in [-5, 2, 10**100]] == [2, 3, 10**100 + 267]
+    assert [residuum.factorize(n) for n in [1, 91, 72]] == [[], [7, 13], [2, 2, 2, 3, 3]]
+    assert residuum.factorize(2**64 - 1) == [3, 5, 17, 257, 641, 65537, 6700417]
+    assert residuum.factorial(3000) == math.factorial(3000) == residuum.product(range(1, 3001))
+    assert [residuum.product(it) for it in [[], [-2, 3], iter([-2, -3])]] == [1, -6, 6]
+    assert residuum.product_tree([2, 3, 5]) == [[2, 3, 5], [6, 5], [30]]
+    moduli = np.arange(1, 300)
+    assert residuum.remainders(-(3**999), moduli) == [-(3**999) % int(n) for n in moduli]
+
+
+@pytest.mark.parametrize("modulus", [None, 1, 10**9 + 7, 2**63, 2**64 - 1, 10**30])
+@pytest.mark.parametrize("bits", [1, 20, 63, 64, 300])
+def test_polynomials(bits, modulus):
+    rng = random.Random(bits)
+    a, b = (
+        [rng.getrandbits(bits) - (bits != 64) * 2 ** (bits - 1) for _ in range(n)] for n in (9, 40)
+    )
+    exact = np.convolve(np.array(a, object), np.array(b, object))
+    expected = (exact % modulus if modulus else exact).tolist()
+    assert residuum.poly_multiply(a, tuple(b), modulus) == expected
+    x, y = (
+        np.array(it, object if bits > 64 else np.uint64 if bits == 64 else int) for it in (a, b)
+    )
+    for first, second in [(x, y), (x[::-1].copy()[::-1], b)]:
+        assert residuum.poly_multiply(first, second, modulus).tolist() == expected
+    assert residuum.poly_multiply(x, x, modulus).tolist() == residuum.poly_multiply(a, a, modulus)
+    assert (
+        residuum.poly_multiply(a, [], modulus)
+        == residuum.poly_multiply(x[:0], y, modulus).tolist()
+        == []
+    )
+
+
+def test_an_mpz_gives_an_mpz():
+    mpz = pytest.importorskip("gmpy2").mpz
+    for a, b in [(0, 5), (1, -1), *operands()]:
+        found = [
+            residuum.multiply(mpz(a), b),
+            residuum.square(mpz(a)),
+            residuum.gcd(a, mpz(b)),
+            *residuum.div_rem(mpz(a), mpz(b)),
+            *residuum.poly_multiply([mpz(a)], [b]),
+        ]
+        expected = [a * b, a * a, math.gcd(a, b), *divmod(a, b), a * b]
+        assert [(type(it), it, hash(it)) for it in found] == [
+            (mpz, it, hash(it)) for it in expected
+        ]
+
+
 def test_text():
     assert residuum.to_text(-(10**50_000)) == "-1" + "0" * 50_000
     assert residuum.from_text("9" * 50_000) == 10**50_000 - 1
     assert residuum.from_text("-1,048,576") == -(2**20)
     assert residuum.from_text("0xFFFF_ffff") == 2**32 - 1
     assert residuum.pi(10) == "3.1415926535"
+    assert residuum.pi_hex(8) == "3.243f6a88"
 
 
 def test_anything_with_an_index_is_an_integer():

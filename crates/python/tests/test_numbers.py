@@ -3,6 +3,7 @@
 import hashlib
 import pickle
 
+import numpy as np
 import pytest
 
 import residuum
@@ -16,7 +17,9 @@ def test_verdicts():
     assert verdict == residuum.Verdict(1009, False, pow(3, mersenne - 1, mersenne) % 2**64)
     assert pickle.loads(pickle.dumps(verdict)) == eval(repr(verdict), vars(residuum)) == verdict
     assert residuum.prp(15).res64 is None
-    assert residuum.prp(41, factors=[13367]).is_prime
+    assert "2**65537 - 1" in repr(residuum.Verdict(65537, False))
+    cofactor = residuum.prp(41, factors=[13367])
+    assert (cofactor.is_prime, eval(cofactor.number)) == (True, 164511353)
 
 
 def test_a_proof_verifies_until_it_is_changed():
@@ -31,7 +34,7 @@ def test_a_proof_verifies_until_it_is_changed():
 
 def test_pm1_ecm_and_the_cofactor_of_a_new_factor():
     found = residuum.pm1(3203, b1=61, b2=977)
-    assert (found["factors"], found["b2"]) == ([24815594831], 977)
+    assert (found["exponent"], found["factors"], found["b2"]) == (3203, [24815594831], 977)
     assert residuum.pm1(3203, b1=61, b2=977, factors=found["factors"])["factors"] == []
     found = residuum.ecm(2729, 431, curves=2, sigma=955433894827)
     assert (found["factors"], found["sigma"]) == ([209927680956001], 955433894828)
@@ -110,6 +113,20 @@ def test_lists():
     expected = [n for n in range(2, 1000) if all(n % d for d in range(2, n))]
     primes = residuum.Primes(last=1000)
     assert [next(primes), *primes.take(5).tolist(), *primes] == expected
-    assert residuum.Primes(0, 1000).take(10**6).tolist() == expected
+    assert residuum.Primes(0, 1000).take(10**30).tolist() == expected
+    assert len(residuum.ntt_primes(8, 4, limit=10**30)) == 24
+    primes = residuum.Primes(0, 1000)
+    next(primes)
+    assert [n for n in range(-1, 1100) if n in primes] == expected[1:]
+    assert np.array(primes).tolist() == list(primes) == expected[1:]
+    assert next(residuum.Primes(2**63)) == 2**63 + 29
     assert residuum.Primes().take(0).size == 0
     assert residuum.Primes().take(2 * 10**6)[-1] == 32_452_843
+
+
+def test_every_short_range_fits_its_array():
+    for first in range(12):
+        for last in range(130):
+            assert np.array(residuum.Primes(first, last)).tolist() == list(
+                residuum.Primes(first, last)
+            )

@@ -5,6 +5,7 @@ import json
 import logging
 import multiprocessing
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -26,6 +27,7 @@ LONG_CALLS = {
     "count_primes": lambda it: it.count_primes(10**17),
     "count_between": lambda it: it.count_between(0, 10**14),
     "pow_mod": lambda it: it.pow_mod(3, 2**10**8 - 1, 3**50_000 + 2),
+    "next_prime": lambda it: it.next_prime(3**20_000),
     "list": lambda it: it.ring(1_257_787).run([("multiply", 0, 0, 0)] * 10**6),
     "ring": lambda it: it.ring(86_243).square(0, 10**12),
     "ntt_primes": lambda it: it.ntt_primes(64, 2**30, limit=10**9, root_of_two=True),
@@ -127,6 +129,34 @@ def test_threads_and_forks_share_the_default_session():
         assert pool.map_async(square_of_power, exponents).get(120) == expected
 
 
+def test_a_pool_of_processes_takes_the_functions():
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        assert pool.map_async(residuum.prp, [127, 131]).get(120) == [
+            residuum.prp(127),
+            residuum.prp(131),
+        ]
+
+
+def test_everything_can_be_pickled():
+    def again(thing):
+        return pickle.loads(pickle.dumps(thing))
+
+    for name in set(residuum.__all__) - {"__version__"}:
+        assert again(getattr(residuum, name)) == getattr(residuum, name)
+    session = again(residuum.Session("cpu", threads=1, engine="fft-ds", dir="d", progress=stop))
+    with pytest.raises(Enough):
+        session.ll(756_839)
+    assert Path("d/M756839-ll").is_dir()
+    ntt = residuum.ntt(17, 4, negacyclic=True, bit_reversed=True, root=8, bits=64)
+    assert again(ntt).forward([1, 2, 3, 4]).tolist() == ntt.forward([1, 2, 3, 4]).tolist()
+    assert again(ntt.upload([1, 2, 3, 4])).download().tolist() == [1, 2, 3, 4]
+    primes = residuum.Primes(0, 20)
+    primes.take(3)
+    assert list(again(primes)) == list(primes) == [7, 11, 13, 17, 19]
+    assert set(again(residuum.ntt_primes(8, 4))) == set(residuum.ntt_primes(8, 4))
+    assert type(again(residuum.InvalidProofError("no"))) is residuum.InvalidProofError
+
+
 def test_a_fork_can_drop_a_session_that_has_threads():
     sessions = [residuum.Session("cpu", threads=4)]
     x = (1 << 5_000_000) - 1
@@ -159,7 +189,7 @@ def test_the_command():
     assert residuum.devices()[0][0] == "cpu"
 
 
-@pytest.mark.parametrize("page", ["library.md", "ring.md"])
+@pytest.mark.parametrize("page", ["library.md", "polynomials.md", "ring.md"])
 def test_the_examples_in_the_docs(page):
     guide = Path(__file__).parents[3] / "docs" / page
     text = guide.read_text(encoding="utf-8").replace("```", "")

@@ -6,6 +6,8 @@ True
 
 The functions are the methods of a default `Session`. Make your own to choose a device or to follow
 progress. Messages go to the logger "residuum".
+
+`ll`, `prp` and `factor` take the exponent p of 2**p - 1. `test` takes a number itself.
 """
 
 from ._native import (
@@ -46,9 +48,20 @@ sqrt_rem = _session.sqrt_rem
 pow_mod = _session.pow_mod
 gcd = _session.gcd
 jacobi = _session.jacobi
+inverse_mod = _session.inverse_mod
+extended_gcd = _session.extended_gcd
+is_probable_prime = _session.is_probable_prime
+next_prime = _session.next_prime
+factorize = _session.factorize
+factorial = _session.factorial
+product = _session.product
+product_tree = _session.product_tree
+remainders = _session.remainders
+poly_multiply = _session.poly_multiply
 to_text = _session.to_text
 from_text = _session.from_text
 pi = _session.pi
+pi_hex = _session.pi_hex
 ntt = _session.ntt
 ntt_primes = _session.ntt_primes
 words_mul_mod = _session.words_mul_mod
@@ -74,22 +87,33 @@ __all__ = [
     "devices",
     "div_rem",
     "ecm",
+    "extended_gcd",
     "factor",
+    "factorial",
+    "factorize",
     "from_text",
     "gcd",
+    "inverse_mod",
+    "is_probable_prime",
     "jacobi",
     "ll",
     "merge_count",
     "merge_factors",
     "multiply",
+    "next_prime",
     "nth_prime",
     "ntt",
     "ntt_primes",
     "pi",
+    "pi_hex",
     "pm1",
+    "poly_multiply",
     "pow_mod",
     "probe",
+    "product",
+    "product_tree",
     "prp",
+    "remainders",
     "ring",
     "sqrt_rem",
     "square",

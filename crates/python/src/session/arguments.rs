@@ -7,7 +7,8 @@ use pyo3::prelude::*;
 use residuum::factor::{Search, Share};
 use residuum::primality::ProofPower;
 
-use crate::call::exception;
+use crate::call::{EXPONENT_HINT, exception};
+use crate::named;
 
 pub fn seconds(seconds: f64) -> PyResult<Duration> {
     Duration::try_from_secs_f64(seconds)
@@ -18,7 +19,7 @@ pub fn proof(power: Option<Bound<'_, PyAny>>) -> PyResult<ProofPower> {
     Ok(match power {
         None => ProofPower::default(),
         Some(power) if power.eq("auto")? => ProofPower::Auto,
-        Some(power) => ProofPower::Exactly(power.extract()?),
+        Some(power) => ProofPower::Exactly(named::proof_power(&power)?),
     })
 }
 
@@ -32,7 +33,9 @@ pub fn search(
         (None, Some((first, last))) => {
             Search::multipliers(exponent, first, last).map_err(exception)
         }
-        _ => Err(PyTypeError::new_err("give either bits or k")),
+        _ => Err(PyTypeError::new_err(format!(
+            "give either bits or k, to search 2**{exponent} - 1 for factors{EXPONENT_HINT}"
+        ))),
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod integers;
+mod lists;
 mod pool;
 mod smooth;
 mod verdict;
@@ -9,17 +10,22 @@ mod words;
 
 use std::path::PathBuf;
 
+use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use residuum::IBig;
 use residuum::dwt::{Operands, RingOptions};
 use residuum::factor::smooth::Options as Bounds;
 use residuum::ntt::{NttOptions, Order, PrimeSearch, Sign, Wrap};
 use residuum::primality::Probe;
 use residuum::session::{Modular, Options, Width, engine as engine_named};
 
+use self::integers::{is_brief, is_brief_power};
 use self::pool::Pool;
 pub use self::verdict::{Verdict, or_none};
-use crate::call::exception;
+use crate::call::{exception, remade_by};
 use crate::integer::{Answer, Int};
+use crate::named::{self, AtMost};
 use crate::ntt::{Ntt, NttPrime};
 use crate::ring::Ring;
 
@@ -43,11 +49,11 @@ impl Session {
     fn new(
         py: Python<'_>,
         device: &str,
-        threads: Option<usize>,
+        #[pyo3(from_py_with = named::threads)] threads: Option<usize>,
         engine: &str,
         dir: Option<PathBuf>,
         save_every: Option<f64>,
-        device_memory: Option<u64>,
+        #[pyo3(from_py_with = named::device_memory)] device_memory: Option<u64>,
         progress: Option<Object<'_>>,
     ) -> PyResult<Self> {
         let (device, engine) =
@@ -65,25 +71,46 @@ impl Session {
         Pool::open(py, options, progress).map(Self)
     }
 
-    /// Proves 2**exponent - 1 prime or composite by the Lucas-Lehmer test. Two `chains` check each
-    /// other; one takes half the time, and misses half of all hardware errors.
-    #[pyo3(signature = (exponent, *, chains = 2))]
-    fn ll(&self, py: Python<'_>, exponent: u64, chains: u32) -> PyResult<Verdict> {
-        self.0.run(py, |it| it.ll_chains(exponent, chains.try_into()?).map(Verdict::from))
+    /// For `pickle`: by name if it is the default session, and otherwise by its arguments.
+    fn __reduce__<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>> {
+        let py = this.py();
+        match py.import("residuum")?.getattr("_session")?.is(this) {
+            true => "_session".into_bound_py_any(py),
+            false => remade_by(this.get_type().into_any(), &this.get().0.keywords(py)?),
+        }
     }
 
-    /// The probable-prime test of 2**exponent - 1, divided by any known factors. A `proof_power`, or
-    /// "auto", writes a proof.
+    /// Proves 2**exponent - 1 prime or composite by the Lucas-Lehmer test. To test a number itself,
+    /// use `test`.
+    ///
+    /// Two `chains` check each other; one takes half the time, and misses half of all hardware errors.
+    #[pyo3(signature = (exponent, *, chains = 2))]
+    fn ll(
+        &self,
+        py: Python<'_>,
+        #[pyo3(from_py_with = named::exponent)] exponent: u64,
+        #[pyo3(from_py_with = named::chains)] chains: u32,
+    ) -> PyResult<Verdict> {
+        self.0
+            .run(py, |it| it.ll_chains(exponent, chains.try_into()?).map(|it| Verdict::of(it, &[])))
+    }
+
+    /// The probable-prime test of 2**exponent - 1, divided by any known factors. To test a number
+    /// itself, use `test`.
+    ///
+    /// A `proof_power`, or "auto", writes a proof.
     #[pyo3(signature = (exponent, *, factors = None, proof_power = None))]
     fn prp(
         &self,
         py: Python<'_>,
-        exponent: u64,
+        #[pyo3(from_py_with = named::exponent)] exponent: u64,
         factors: Option<Vec<Int>>,
         proof_power: Option<Object<'_>>,
     ) -> PyResult<Verdict> {
         let (factors, proof) = (smooth::known(factors)?, arguments::proof(proof_power)?);
-        self.0.run(py, |it| it.prp_with(exponent, factors, proof).map(Verdict::from))
+        self.0.run(py, |it| {
+            it.prp_with(exponent, factors.clone(), proof).map(|it| Verdict::of(it, &factors))
+        })
     }
 
     /// What the proof in a file establishes: with `factors`, of the cofactor that they leave.
@@ -95,16 +122,17 @@ impl Session {
         factors: Option<Vec<Int>>,
     ) -> PyResult<Verdict> {
         let factors = smooth::known(factors)?;
-        self.0.run(py, |it| it.verify_cofactor(&path, &factors).map(Verdict::from))
+        self.0.run(py, |it| it.verify_cofactor(&path, &factors).map(|it| Verdict::of(it, &factors)))
     }
 
-    /// The res64 after the first iterations of PRP, or of LL, and the seconds that each took.
+    /// The res64 after the first iterations of PRP, or of LL, on 2**exponent - 1, and
+    /// the seconds that each took.
     #[pyo3(signature = (exponent, iterations, *, ll = false))]
     fn probe(
         &self,
         py: Python<'_>,
-        exponent: u64,
-        iterations: u64,
+        #[pyo3(from_py_with = named::exponent)] exponent: u64,
+        #[pyo3(from_py_with = named::iterations)] iterations: u64,
         ll: bool,
     ) -> PyResult<(u64, f64)> {
         let probe = if ll { Probe::ll } else { Probe::prp };
@@ -112,13 +140,14 @@ impl Session {
         Ok((probed.res64.0, probed.seconds_per_iteration))
     }
 
-    /// Runs a Cert job from the bytes of its .cert file, and gives the hash that PrimeNet wants.
+    /// Runs a Cert job on 2**exponent - 1 from the bytes of its .cert file, and gives
+    /// the hash that PrimeNet wants.
     fn cert(
         &self,
         py: Python<'_>,
-        exponent: u64,
+        #[pyo3(from_py_with = named::exponent)] exponent: u64,
         start: &[u8],
-        squarings: u64,
+        #[pyo3(from_py_with = named::squarings)] squarings: u64,
     ) -> PyResult<String> {
         self.0.run(py, |it| it.cert(exponent, start, squarings))
     }
@@ -131,42 +160,45 @@ impl Session {
     fn ring(
         &self,
         py: Python<'_>,
-        exponent: u64,
-        registers: usize,
-        batch: usize,
+        #[pyo3(from_py_with = named::exponent)] exponent: u64,
+        #[pyo3(from_py_with = named::registers)] registers: usize,
+        #[pyo3(from_py_with = named::batch)] batch: usize,
         random_operands: bool,
         sums: bool,
-        max_multiplier: u8,
+        #[pyo3(from_py_with = named::max_multiplier)] max_multiplier: u8,
     ) -> PyResult<Ring> {
         let operands = if random_operands { Operands::Random } else { Operands::Any };
         let options = RingOptions { batch, sums, max_multiplier, ..operands.into() };
         self.0.run(py, |it| Ok(Ring(it.ring_with(exponent, registers, &options)?.into())))
     }
 
-    /// The prime factors of the divisors q = 2kp + 1 of 2**p - 1: with `bits=(A, B)`, those with
-    /// 2**A < q < 2**B, and with `k=(A, B)`, those with A <= k <= B. `share=(I, N)` searches one
+    /// Searches 2**exponent - 1 for small factors. To factor a number itself use `factorize`, and to
+    /// test one use `test`.
+    ///
+    /// It gives the prime factors of the divisors q = 2 * k * exponent + 1: with `bits=(A, B)`, those
+    /// with 2**A < q < 2**B, and with `k=(A, B)`, those with A <= k <= B. `share=(I, N)` searches one
     /// part of that, and keeps it in the folder.
     #[pyo3(signature = (exponent, *, bits = None, k = None, share = None))]
     fn factor(
         &self,
         py: Python<'_>,
-        exponent: u64,
-        bits: Option<(u32, u32)>,
-        k: Option<(u128, u128)>,
-        share: Option<(u32, u32)>,
+        #[pyo3(from_py_with = named::factor_exponent)] exponent: u64,
+        #[pyo3(from_py_with = named::factor_bits)] bits: Option<(u32, u32)>,
+        #[pyo3(from_py_with = named::k)] k: Option<(u128, u128)>,
+        #[pyo3(from_py_with = named::share)] share: Option<(u32, u32)>,
     ) -> PyResult<Vec<u128>> {
         let search = arguments::search(exponent, bits, k)?;
         self.0.run(py, |it| it.factor(search, share.map(arguments::share)))
     }
 
-    /// The factors of a search whose shares are all in the folder.
+    /// The factors of 2**exponent - 1 from a search whose shares are all in the folder.
     #[pyo3(signature = (exponent, *, bits = None, k = None))]
     fn merge_factors(
         &self,
         py: Python<'_>,
-        exponent: u64,
-        bits: Option<(u32, u32)>,
-        k: Option<(u128, u128)>,
+        #[pyo3(from_py_with = named::factor_exponent)] exponent: u64,
+        #[pyo3(from_py_with = named::factor_bits)] bits: Option<(u32, u32)>,
+        #[pyo3(from_py_with = named::k)] k: Option<(u128, u128)>,
     ) -> PyResult<Vec<u128>> {
         let search = arguments::search(exponent, bits, k)?;
         self.0.run(py, |it| it.merge_factors(&search))
@@ -181,13 +213,13 @@ impl Session {
     fn pm1(
         &self,
         py: Python<'_>,
-        exponent: u64,
-        b1: Option<u64>,
-        b2: Option<u64>,
+        #[pyo3(from_py_with = named::exponent)] exponent: u64,
+        #[pyo3(from_py_with = named::b1)] b1: Option<u64>,
+        #[pyo3(from_py_with = named::b2)] b2: Option<u64>,
         factors: Option<Vec<Int>>,
         bits_done: Option<f64>,
         tests_saved: Option<f64>,
-        memory: Option<u64>,
+        #[pyo3(from_py_with = named::memory)] memory: Option<u64>,
         keep_stage1: bool,
     ) -> PyResult<smooth::Found> {
         let known_factors = smooth::known(factors)?;
@@ -201,7 +233,7 @@ impl Session {
             engine: None,
             keep_stage1,
         };
-        self.0.run(py, |it| it.pm1(exponent, bounds)).map(Into::into)
+        self.0.run(py, |it| it.pm1(exponent, bounds)).map(|it| smooth::Found::new(exponent, it))
     }
 
     /// Searches 2**exponent - 1 for new factors by ECM, on Suyama's curves from `sigma` up, or on
@@ -210,91 +242,207 @@ impl Session {
     fn ecm(
         &self,
         py: Python<'_>,
-        exponent: u64,
-        b1: u64,
-        b2: Option<u64>,
-        curves: u64,
-        sigma: Option<u64>,
+        #[pyo3(from_py_with = named::exponent)] exponent: u64,
+        #[pyo3(from_py_with = named::b1)] b1: u64,
+        #[pyo3(from_py_with = named::b2)] b2: Option<u64>,
+        #[pyo3(from_py_with = named::curves)] curves: u64,
+        #[pyo3(from_py_with = named::sigma)] sigma: Option<u64>,
         factors: Option<Vec<Int>>,
-        memory: Option<u64>,
+        #[pyo3(from_py_with = named::memory)] memory: Option<u64>,
     ) -> PyResult<smooth::Found> {
         let known_factors = smooth::known(factors)?;
         let bounds = Bounds { b1: Some(b1), b2, known_factors, memory, ..Bounds::default() };
-        self.0.run(py, |it| it.ecm(exponent, curves, sigma, bounds)).map(Into::into)
+        self.0
+            .run(py, |it| it.ecm(exponent, curves, sigma, bounds))
+            .map(|it| smooth::Found::new(exponent, it))
     }
 
     /// The number of primes up to x, which is at most 10**27. With `check`, a second count with
     /// other tuning factors must agree.
     #[pyo3(signature = (x, *, check = false))]
-    fn count_primes(&self, py: Python<'_>, x: u128, check: bool) -> PyResult<u128> {
+    fn count_primes(
+        &self,
+        py: Python<'_>,
+        #[pyo3(from_py_with = named::x)] x: u128,
+        check: bool,
+    ) -> PyResult<u128> {
         self.0.run(py, |it| it.count_primes(x, check))
     }
 
     /// Does `share=(I, N)` of that, and keeps it in the folder.
     #[pyo3(signature = (x, share, *, check = false))]
-    fn count_share(&self, py: Python<'_>, x: u128, share: (u32, u32), check: bool) -> PyResult<()> {
+    fn count_share(
+        &self,
+        py: Python<'_>,
+        #[pyo3(from_py_with = named::x)] x: u128,
+        #[pyo3(from_py_with = named::share)] share: (u32, u32),
+        check: bool,
+    ) -> PyResult<()> {
         self.0.run(py, |it| it.count_share(x, check, arguments::share(share)))
     }
 
     /// The count from shares that are all in the folder.
     #[pyo3(signature = (x, *, check = false))]
-    fn merge_count(&self, py: Python<'_>, x: u128, check: bool) -> PyResult<u128> {
+    fn merge_count(
+        &self,
+        py: Python<'_>,
+        #[pyo3(from_py_with = named::x)] x: u128,
+        check: bool,
+    ) -> PyResult<u128> {
         self.0.run(py, |it| it.merge_count(x, check))
     }
 
     /// The number of primes from `first` to `last`, by sieving.
-    fn count_between(&self, py: Python<'_>, first: u64, last: u64) -> PyResult<u64> {
+    fn count_between(
+        &self,
+        py: Python<'_>,
+        #[pyo3(from_py_with = named::first)] first: u64,
+        #[pyo3(from_py_with = named::last)] last: u64,
+    ) -> PyResult<u64> {
         self.0.run(py, |it| it.count_between(first..=last))
     }
 
     /// The nth prime, from 1, which gives 2.
-    fn nth_prime(&self, py: Python<'_>, n: u64) -> PyResult<u64> {
+    fn nth_prime(
+        &self,
+        py: Python<'_>,
+        #[pyo3(from_py_with = named::nth)] n: u64,
+    ) -> PyResult<u64> {
         self.0.run(py, |it| it.nth_prime(n))
     }
 
     /// a * b.
-    fn multiply(&self, py: Python<'_>, a: Int, b: Int) -> PyResult<Answer> {
-        self.0.run(py, |it| integers::multiply(it.calculator()?, &a, &b))
+    fn multiply<'py>(&self, py: Python<'py>, a: Int, b: Int) -> PyResult<Object<'py>> {
+        integers::multiply(&self.0, py, &a, &b)
     }
 
     /// a * a, which is faster than a product.
-    fn square(&self, py: Python<'_>, a: Int) -> PyResult<Answer> {
-        self.0.run(py, |it| integers::multiply(it.calculator()?, &a, &a))
+    fn square<'py>(&self, py: Python<'py>, a: Int) -> PyResult<Object<'py>> {
+        integers::multiply(&self.0, py, &a, &a)
     }
 
     /// The quotient, rounded down, and the remainder, as from `divmod`.
     fn div_rem(&self, py: Python<'_>, a: Int, b: Int) -> PyResult<(Answer, Answer)> {
-        self.0.run(py, |it| integers::div_rem(it.calculator()?, a, b))
+        self.0.calculate(py, is_brief([&a, &b]), |it| integers::div_rem(it, &a, &b))
     }
 
     /// The square root, rounded down, and what `a` has more than its square.
     fn sqrt_rem(&self, py: Python<'_>, a: Int) -> PyResult<(Answer, Answer)> {
-        let a = a.natural("the number")?;
-        let (root, remainder) = self.0.run(py, |it| Ok(it.calculator()?.sqrt_rem(&a)?))?;
-        Ok((Answer::of(root), Answer::of(remainder)))
+        let number = a.natural("the number")?;
+        let (root, remainder) = self.0.calculate(py, is_brief([&a]), |it| it.sqrt_rem(&number))?;
+        Ok((a.kind.answer(root), a.kind.answer(remainder)))
     }
 
-    /// base**exponent % modulus. Its time shows the exponent's bits, so it is not for secrets.
+    /// base**exponent % modulus. A negative exponent gives a power of the inverse. The time shows the
+    /// exponent's bits, so it is not for secrets.
     fn pow_mod(&self, py: Python<'_>, base: Int, exponent: Int, modulus: Int) -> PyResult<Answer> {
-        let (exponent, modulus) =
-            (exponent.natural("the exponent")?, modulus.natural("the modulus")?);
-        self.0.run(py, |it| integers::pow_mod(it.calculator()?, &base, &exponent, &modulus))
+        let (n, is_brief) =
+            (modulus.natural("the modulus")?, is_brief_power([&base, &exponent, &modulus]));
+        let power = self.0.calculate(py, is_brief, |it| {
+            it.pow_mod_signed(&base.signed(), &exponent.signed(), &n)
+        })?;
+        Ok(base.kind.or(exponent.kind).or(modulus.kind).answer(power))
+    }
+
+    /// The x below the modulus with a * x % modulus == 1. It raises `ValueError` if there is none.
+    fn inverse_mod(&self, py: Python<'_>, a: Int, modulus: Int) -> PyResult<Answer> {
+        let (n, is_brief) = (modulus.natural("the modulus")?, is_brief([&a, &modulus]));
+        let inverse = self
+            .0
+            .calculate(py, is_brief, |it| it.pow_mod_signed(&a.signed(), &IBig::NEG_ONE, &n))?;
+        Ok(a.kind.or(modulus.kind).answer(inverse))
     }
 
     /// The greatest common divisor.
     fn gcd(&self, py: Python<'_>, a: Int, b: Int) -> PyResult<Answer> {
-        self.0.run(py, |it| Ok(Answer::of(it.calculator()?.gcd(&a.magnitude(), &b.magnitude())?)))
+        let gcd = self
+            .0
+            .calculate(py, is_brief([&a, &b]), |it| it.gcd(&a.magnitude(), &b.magnitude()))?;
+        Ok(a.kind.or(b.kind).answer(gcd))
+    }
+
+    /// The gcd g, and the least s and t with s * a + t * b == g.
+    fn extended_gcd(&self, py: Python<'_>, a: Int, b: Int) -> PyResult<(Answer, Answer, Answer)> {
+        let (g, s, t) = self
+            .0
+            .calculate(py, is_brief([&a, &b]), |it| it.extended_gcd(&a.signed(), &b.signed()))?;
+        let kind = a.kind.or(b.kind);
+        Ok((kind.answer(g), kind.answer(s), kind.answer(t)))
     }
 
     /// The Jacobi symbol (a | n), for an odd positive n.
     fn jacobi(&self, py: Python<'_>, a: Int, n: Int) -> PyResult<i8> {
-        let n = n.natural("n")?;
-        self.0.run(py, |it| Ok(it.calculator()?.jacobi(&a.signed(), &n)?))
+        let odd = n.natural("n")?;
+        self.0.calculate(py, is_brief([&a, &n]), |it| it.jacobi(&a.signed(), &odd))
+    }
+
+    /// Whether n passes the Baillie-PSW test. No composite below 2**64 does, and none is known.
+    fn is_probable_prime(&self, py: Python<'_>, n: Int) -> PyResult<bool> {
+        let is_brief = is_brief_power([&n; 4]);
+        Ok(!n.is_negative
+            && self.0.calculate(py, is_brief, |it| it.is_probable_prime(&n.magnitude()))?)
+    }
+
+    /// The least probable prime above n.
+    fn next_prime(&self, py: Python<'_>, n: Int) -> PyResult<Answer> {
+        let start = n.natural("n").unwrap_or_default();
+        Ok(n.kind.answer(self.0.calculate(py, false, |it| it.next_prime(&start))?))
+    }
+
+    /// The primes whose product is n, in order, for n from 1 to 2**64 - 1.
+    fn factorize(
+        &self,
+        py: Python<'_>,
+        #[pyo3(from_py_with = named::n)] n: u64,
+    ) -> PyResult<Vec<u64>> {
+        match n {
+            0 => Err(PyValueError::new_err("0 is no product of primes")),
+            _ => Ok(py.detach(|| integers::factorize(n))),
+        }
+    }
+
+    /// n!.
+    fn factorial(
+        &self,
+        py: Python<'_>,
+        #[pyo3(from_py_with = named::n)] n: u64,
+    ) -> PyResult<Answer> {
+        self.0.calculate(py, n < 500, |it| it.factorial(n)).map(Answer::of)
+    }
+
+    /// The product of any iterable of integers, by a tree.
+    fn product(&self, factors: &Object<'_>) -> PyResult<Answer> {
+        lists::product(&self.0, factors)
+    }
+
+    /// The levels of a product tree, from the leaves to the root. Each has the products of neighbouring
+    /// pairs in the one before, and a last number that has no neighbour as it is.
+    fn product_tree(&self, leaves: &Object<'_>) -> PyResult<Vec<Vec<Answer>>> {
+        lists::product_tree(&self.0, leaves)
+    }
+
+    /// x modulo each of the moduli, by a remainder tree.
+    fn remainders(&self, x: Int, moduli: &Object<'_>) -> PyResult<Vec<Answer>> {
+        lists::remainders(&self.0, &x, moduli)
+    }
+
+    /// The exact product of two polynomials, over the integers or modulo any positive number.
+    /// Coefficients run from the constant term up, and zeros on top are kept.
+    ///
+    /// Lists give a list. Arrays are faster, and give an array: of objects, if words may be too short.
+    #[pyo3(signature = (a, b, modulus = None))]
+    fn poly_multiply<'py>(
+        this: &Bound<'py, Self>,
+        a: &Object<'py>,
+        b: &Object<'py>,
+        modulus: Option<Int>,
+    ) -> PyResult<Object<'py>> {
+        lists::poly_multiply(this, a, b, modulus)
     }
 
     /// `a` in decimal, at any length.
     fn to_text(&self, py: Python<'_>, a: Int) -> PyResult<String> {
-        let digits = self.0.run(py, |it| Ok(it.calculator()?.decimal(&a.magnitude())?))?;
+        let digits = self.0.calculate(py, is_brief([&a]), |it| it.decimal(&a.magnitude()))?;
         Ok(if a.is_negative { format!("-{digits}") } else { digits })
     }
 
@@ -305,8 +453,21 @@ impl Session {
     }
 
     /// "3." and the first `decimals` of pi, cut and not rounded.
-    fn pi(&self, py: Python<'_>, decimals: u64) -> PyResult<String> {
-        self.0.run(py, |it| Ok(it.calculator()?.pi(decimals)?))
+    fn pi(
+        &self,
+        py: Python<'_>,
+        #[pyo3(from_py_with = named::decimals)] decimals: u64,
+    ) -> PyResult<String> {
+        self.0.calculate(py, false, |it| it.pi(decimals))
+    }
+
+    /// "3." and the first `digits` of pi in hex, cut and not rounded.
+    fn pi_hex(
+        &self,
+        py: Python<'_>,
+        #[pyo3(from_py_with = named::digits)] digits: u64,
+    ) -> PyResult<String> {
+        self.0.calculate(py, false, |it| it.pi_hex(digits))
     }
 
     /// Plans a transform for an odd prime, and a length that is a power of two times an odd number
@@ -316,89 +477,124 @@ impl Session {
         limbs24 = false
     ))]
     fn ntt(
-        &self,
-        py: Python<'_>,
-        modulus: u128,
-        length: usize,
+        this: &Bound<'_, Self>,
+        #[pyo3(from_py_with = named::ntt_modulus)] modulus: u128,
+        #[pyo3(from_py_with = named::ntt_length)] length: usize,
         negacyclic: bool,
         bit_reversed: bool,
-        root: Option<u128>,
-        bits: Option<u32>,
+        #[pyo3(from_py_with = named::root)] root: Option<u128>,
+        #[pyo3(from_py_with = named::bits)] bits: Option<u32>,
         limbs24: bool,
     ) -> PyResult<Ntt> {
         let wrap = if negacyclic { Wrap::Negacyclic } else { Wrap::Cyclic };
         let order = if bit_reversed { Order::BitReversed } else { Order::Natural };
         let fewest = (u128::BITS - modulus.leading_zeros()).next_power_of_two().max(32);
-        self.0.run(py, |it| {
-            let width = Width::of_bits(bits.unwrap_or(fewest))?;
-            let options = NttOptions { wrap, order, root, limbs24 };
-            Ok(Ntt { plan: it.any_ntt(width, modulus, length, &options)?, width, modulus, length })
-        })
+        let width = Width::of_bits(bits.unwrap_or(fewest)).map_err(exception)?;
+        let (options, session) = (NttOptions { wrap, order, root, limbs24 }, this.clone().unbind());
+        let plan =
+            this.get().0.run(this.py(), |it| it.any_ntt(width, modulus, length, &options))?.into();
+        Ok(Ntt { plan, on_cards: Default::default(), session, options, width, modulus, length })
     }
 
     /// The largest primes below 2**bits that are 1 modulo `length`, or -1 if `minus_one`.
-    #[pyo3(signature = (bits, length, *, limit = 10, minus_one = false, root_of_two = false))]
+    #[pyo3(signature = (bits, length, *, limit = AtMost(10), minus_one = false, root_of_two = false))]
+    #[pyo3(
+        text_signature = "($self, bits, length, *, limit=10, minus_one=False, root_of_two=False)"
+    )]
     fn ntt_primes(
         &self,
         py: Python<'_>,
-        bits: u32,
-        length: u64,
-        limit: usize,
+        #[pyo3(from_py_with = named::bits)] bits: u32,
+        #[pyo3(from_py_with = named::length)] length: u64,
+        #[pyo3(from_py_with = named::limit)] limit: AtMost,
         minus_one: bool,
         root_of_two: bool,
     ) -> PyResult<Vec<NttPrime>> {
         let sign = if minus_one { Sign::MinusOne } else { Sign::PlusOne };
         let search = PrimeSearch::new(bits, length, sign, root_of_two).map_err(exception)?;
-        let primes = self.0.run(py, |it| it.ntt_primes(search, limit))?.into_iter();
+        let primes = self.0.run(py, |it| it.ntt_primes(search, limit.0))?.into_iter();
         Ok(primes
             .map(|it| NttPrime { q: it.q, root: it.root, root_of_two: it.root_of_two })
             .collect())
     }
 
-    /// Each value times its factor, for any modulus but 0. From a modulus of 2**64 on, values are
-    /// pairs of uint64. The result is a new array, or `out`, which may be an operand.
-    #[pyo3(signature = (values, factors, modulus, *, out = None))]
+    /// Each value times its factor, for any modulus but 0. The result is a new array, or `out`,
+    /// which may be an operand.
+    ///
+    /// Operands are arrays, lists or numbers, and are broadcast. From a modulus of 2**64 on, an array
+    /// of uint64 with a last axis of two holds low and high halves. Arrays on a CUDA card are worked on
+    /// there, in their library's current stream; `check=False` spares the wait for a check of their signs.
+    #[pyo3(signature = (values, factors, modulus, *, out = None, check = true))]
     fn words_mul_mod<'py>(
-        &self,
+        this: &Bound<'py, Self>,
         values: &Object<'py>,
         factors: &Object<'py>,
-        modulus: u128,
+        #[pyo3(from_py_with = named::modulus)] modulus: u128,
         out: Option<&Object<'py>>,
+        check: bool,
     ) -> PyResult<Object<'py>> {
-        words::modular(&self.0, values, Some(factors), |it| Modular::Multiply(it), modulus, out)
+        words::modular(
+            this,
+            ("words_mul_mod", |it| Modular::Multiply(it)),
+            values,
+            Some(factors),
+            modulus,
+            out,
+            check,
+        )
     }
 
     /// Each value to its exponent, with arguments as for `words_mul_mod`.
-    #[pyo3(signature = (values, exponents, modulus, *, out = None))]
+    #[pyo3(signature = (values, exponents, modulus, *, out = None, check = true))]
     fn words_pow_mod<'py>(
-        &self,
+        this: &Bound<'py, Self>,
         values: &Object<'py>,
         exponents: &Object<'py>,
-        modulus: u128,
+        #[pyo3(from_py_with = named::modulus)] modulus: u128,
         out: Option<&Object<'py>>,
+        check: bool,
     ) -> PyResult<Object<'py>> {
-        words::modular(&self.0, values, Some(exponents), |it| Modular::Power(it), modulus, out)
+        words::modular(
+            this,
+            ("words_pow_mod", |it| Modular::Power(it)),
+            values,
+            Some(exponents),
+            modulus,
+            out,
+            check,
+        )
     }
 
     /// Each value's inverse, or 0 where there is none, with arguments as for `words_mul_mod`.
-    #[pyo3(signature = (values, modulus, *, out = None))]
+    #[pyo3(signature = (values, modulus, *, out = None, check = true))]
     fn words_inverse_mod<'py>(
-        &self,
+        this: &Bound<'py, Self>,
         values: &Object<'py>,
-        modulus: u128,
+        #[pyo3(from_py_with = named::modulus)] modulus: u128,
         out: Option<&Object<'py>>,
+        check: bool,
     ) -> PyResult<Object<'py>> {
-        words::modular(&self.0, values, None, |_| Modular::Invert, modulus, out)
+        words::modular(
+            this,
+            ("words_inverse_mod", |_| Modular::Invert),
+            values,
+            None,
+            modulus,
+            out,
+            check,
+        )
     }
 
     /// The quotients and the remainders of double words. Where a quotient does not fit a word, both
     /// are all ones.
+    #[pyo3(signature = (low, high, divisor, *, check = true))]
     fn words_divide<'py>(
-        &self,
+        this: &Bound<'py, Self>,
         low: &Object<'py>,
         high: &Object<'py>,
-        divisor: u128,
+        #[pyo3(from_py_with = named::divisor)] divisor: u128,
+        check: bool,
     ) -> PyResult<(Object<'py>, Object<'py>)> {
-        words::divide(&self.0, low, high, divisor)
+        words::divide(this, low, high, divisor, check)
     }
 }

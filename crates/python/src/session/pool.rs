@@ -5,10 +5,11 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use residuum::Session;
+use pyo3::types::PyDict;
 use residuum::session::{Options, Result};
+use residuum::{Calculator, Session, bigint};
 
-use crate::call::{PythonWatcher, detached};
+use crate::call::{PythonWatcher, detached, exception};
 
 pub struct Pool {
     options: Options,
@@ -16,6 +17,8 @@ pub struct Pool {
     /// Locked only with the interpreter's lock held, so that a fork never finds it taken.
     #[allow(clippy::vec_box, reason = "a session is large, and moves twice in each call")]
     idle: Mutex<Vec<Box<Session>>>,
+    /// For work that is too brief to be worth leaving the interpreter's lock for. It has no watcher.
+    brief: Mutex<Option<Session>>,
 }
 
 impl Pool {
@@ -28,12 +31,53 @@ impl Pool {
             return Err(PyTypeError::new_err("progress must be callable"));
         }
         let watcher = PythonWatcher(progress.map(|progress| Arc::new(progress.unbind())));
-        let pool = Self { options, watcher, idle: Mutex::default() };
+        let pool = Self { options, watcher, idle: Mutex::default(), brief: Mutex::default() };
         // Bad options are refused now.
         pool.run(py, |_| Ok(())).map(|()| pool)
     }
 
+    /// The arguments that open another like it.
+    pub fn keywords<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let Options { device, threads, engine, dir, save_every, device_memory, .. } = &self.options;
+        let keywords = PyDict::new(py);
+        keywords.set_item("device", device.to_string())?;
+        keywords.set_item("threads", threads)?;
+        keywords.set_item("engine", engine.map_or("auto".into(), |engine| engine.to_string()))?;
+        keywords.set_item("dir", dir)?;
+        keywords.set_item("save_every", save_every.map(|time| time.as_secs_f64()))?;
+        keywords.set_item("device_memory", device_memory)?;
+        keywords.set_item("progress", self.watcher.0.as_deref())?;
+        Ok(keywords)
+    }
+
+    /// Does `work` on huge integers: outside the interpreter's lock, unless it `is_brief`.
+    #[inline]
+    pub fn calculate<T: Send>(
+        &self,
+        py: Python<'_>,
+        is_brief: bool,
+        work: impl FnOnce(&mut Calculator) -> Result<T, bigint::Error> + Send,
+    ) -> PyResult<T> {
+        if !is_brief {
+            return self.run(py, |it| Ok(work(it.calculator()?)?));
+        }
+        let session = &mut *self.brief.lock();
+        let session = match session {
+            Some(session) => session,
+            none => self.open_into(none)?,
+        };
+        work(session.calculator().map_err(exception)?).map_err(exception)
+    }
+
+    #[cold]
+    fn open_into<'a>(&self, place: &'a mut Option<Session>) -> PyResult<&'a mut Session> {
+        // Threads would cost more than they save.
+        let options = Options { threads: Some(1), ..self.options.clone() };
+        Ok(place.insert(Session::open(&options).map_err(exception)?))
+    }
+
     /// Does `work` outside the interpreter's lock.
+    #[inline(never)]
     pub fn run<T: Send>(
         &self,
         py: Python<'_>,

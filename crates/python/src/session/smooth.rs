@@ -9,6 +9,8 @@ use crate::integer::{Answer, Int};
 /// A run's answer, which Python gets as a dict.
 #[derive(IntoPyObject)]
 pub struct Found {
+    /// The p of the 2**p - 1 that was searched.
+    exponent: u64,
     factors: Vec<Answer>,
     b1: u64,
     b2: u64,
@@ -17,10 +19,11 @@ pub struct Found {
     probability: Option<f64>,
 }
 
-impl From<smooth::Answer> for Found {
-    fn from(answer: smooth::Answer) -> Self {
+impl Found {
+    pub fn new(exponent: u64, answer: smooth::Answer) -> Self {
         let smooth::Answer { factors, b1, b2, curves, sigma, probability, .. } = answer;
         Self {
+            exponent,
             factors: factors.into_iter().map(Answer::of).collect(),
             b1,
             b2,

@@ -3,37 +3,46 @@
 use pyo3::prelude::*;
 use residuum::session::{Modular, Width};
 
-use super::Object;
-use super::pool::Pool;
-use crate::array::Array;
+use super::{Object, Session};
+use crate::array::{Array, converting};
 
+/// `name` is the method's, and `other` is the operand of `operation`, if it has one.
 pub fn modular<'py>(
-    pool: &Pool,
+    session: &Bound<'py, Session>,
+    (name, operation): (&str, fn(&[u8]) -> Modular<'_>),
     values: &Object<'py>,
     other: Option<&Object<'py>>,
-    operation: fn(&[u8]) -> Modular<'_>,
     modulus: u128,
     out: Option<&Object<'py>>,
+    check: bool,
 ) -> PyResult<Object<'py>> {
-    let (py, values) = (values.py(), Array::operand(values, width_for(modulus))?);
-    let (other, mut out) = (other.map(|it| values.partner(it)).transpose()?, values.result(out)?);
+    let py = values.py();
+    let holds_modulus = |array: &Array| array.width != Width::U32 || modulus >> 32 == 0;
+    let exact = Array::exact(values, width_for(modulus)).filter(holds_modulus);
+    let Some((values, other, out)) = exact.and_then(|values| values.with(other, out)) else {
+        return converting(py, "words")?.call1((session, name, values, other, modulus, out, check));
+    };
+    let mut out = values.result(out)?;
     let other = other.as_ref().map(|other| other.apart_from(&out)).transpose()?.unwrap_or_default();
     let (width, work) = (values.width, out.starting_as(&values)?);
-    pool.run(py, |it| it.modular(width, work, operation(&other), modulus))?;
+    session.get().0.run(py, |it| it.modular(width, work, operation(&other), modulus))?;
     Ok(out.object)
 }
 
 pub fn divide<'py>(
-    pool: &Pool,
+    session: &Bound<'py, Session>,
     low: &Object<'py>,
     high: &Object<'py>,
     divisor: u128,
+    check: bool,
 ) -> PyResult<(Object<'py>, Object<'py>)> {
-    let (py, low) = (low.py(), Array::operand(low, width_for(divisor))?);
-    let (high, width) = (low.partner(high)?, low.width);
-    let (mut quotients, mut remainders) = (low.result(None)?, low.result(None)?);
+    let (py, exact) = (low.py(), Array::exact(low, width_for(divisor)));
+    let Some((low, Some(high), _)) = exact.and_then(|low| low.with(Some(high), None)) else {
+        return converting(py, "divide")?.call1((session, low, high, divisor, check))?.extract();
+    };
+    let (width, mut quotients, mut remainders) = (low.width, low.result(None)?, low.result(None)?);
     let (low, high) = (quotients.starting_as(&low)?, remainders.starting_as(&high)?);
-    pool.run(py, |it| it.divide(width, low, high, divisor))?;
+    session.get().0.run(py, |it| it.divide(width, low, high, divisor))?;
     Ok((quotients.object, remainders.object))
 }
 
