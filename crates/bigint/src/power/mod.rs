@@ -1,6 +1,7 @@
 //! Modular powers by sliding windows.
 
 mod fixed;
+mod weighted;
 
 use std::borrow::Cow;
 use std::ops::RangeInclusive;
@@ -54,13 +55,15 @@ pub(crate) fn pow_mod(
         return Ok(UBig::ONE % modulus);
     }
     let (bits, (_, base)) = (modulus.bit_len(), div_rem(worker, base, modulus)?);
-    if !is_for_montgomery(worker.crossovers, modulus) {
+    if let Some(power) = weighted::pow_mod(worker, &base, exponent, modulus)? {
+        return Ok(power);
+    } else if !is_for_montgomery(worker.crossovers, modulus) {
         return power(&mut BarrettRing::new(worker, modulus)?, base, exponent);
     }
     let twos = modulus.trailing_zeros().unwrap_or(0);
     if twos == 0 {
-        if let Some(power) = short_pow_mod(worker.crossovers, &base, exponent, modulus) {
-            return Ok(power);
+        if is_uncounted(&base, exponent, modulus) {
+            return Ok(by_montgomery(&base, exponent, modulus));
         }
         let ring = MontgomeryRepr::new(modulus.clone());
         let base = ring.reduce(base);
@@ -88,16 +91,24 @@ pub(crate) fn short_pow_mod(
     exponent: &UBig,
     modulus: &UBig,
 ) -> Option<UBig> {
+    let is_short = modulus.bit(0)
+        && (2..crossovers.reused_transform).contains(&modulus.bit_len())
+        && is_uncounted(base, exponent, modulus);
+    is_short.then(|| by_montgomery(base, exponent, modulus))
+}
+
+#[inline]
+fn is_uncounted(base: &UBig, exponent: &UBig, modulus: &UBig) -> bool {
     let limbs = modulus.as_words().len().max(base.as_words().len() / 2) + 2;
-    let is_short =
-        limbs.saturating_mul(limbs).saturating_mul(exponent.bit_len() + 1) <= MOST_UNCOUNTED_WORK;
-    (is_short && modulus.bit(0) && !modulus.is_one() && is_for_montgomery(crossovers, modulus))
-        .then(|| match fixed::LIMBS.contains(&modulus.as_words().len()) && !exponent.is_zero() {
-            true => fixed::pow_mod(base, exponent, modulus),
-            false => {
-                MontgomeryRepr::new(modulus.clone()).reduce(base.clone()).pow(exponent).residue()
-            }
-        })
+    limbs.saturating_mul(limbs).saturating_mul(exponent.bit_len() + 1) <= MOST_UNCOUNTED_WORK
+}
+
+/// For an odd modulus above 1.
+fn by_montgomery(base: &UBig, exponent: &UBig, modulus: &UBig) -> UBig {
+    match fixed::LIMBS.contains(&modulus.as_words().len()) && !exponent.is_zero() {
+        true => fixed::pow_mod(base, exponent, modulus),
+        false => MontgomeryRepr::new(modulus.clone()).reduce(base.clone()).pow(exponent).residue(),
+    }
 }
 
 /// `base`^`exponent` modulo 2^`bits`, for an exponent above 0.
@@ -151,6 +162,11 @@ fn power<R: Ring>(ring: &mut R, base: R::Residue, exponent: &UBig) -> Result<R::
         }
     }
     Ok(x)
+}
+
+/// The most products modulo a number of `bits` to do with no chance of a stop.
+fn chain_length(bits: usize) -> usize {
+    (CHAIN_BITS / (2 * bits)).max(*CHAIN_PRODUCTS.start())
 }
 
 /// Barrett's reduction, with the modulus, its reciprocal and the table kept transformed.
@@ -219,8 +235,7 @@ impl Ring for BarrettRing<'_, '_, '_> {
     }
 
     fn chain(&mut self, mut x: UBig, factors: &[Option<&Self::Ready>]) -> Result<UBig> {
-        let most = (CHAIN_BITS / (2 * self.modulus.bit_len())).max(*CHAIN_PRODUCTS.start());
-        for factors in factors.chunks(most) {
+        for factors in factors.chunks(chain_length(self.modulus.bit_len())) {
             x = match self.chain_on_gpu(&x, factors)? {
                 Some(found) => found,
                 None => factors.iter().try_fold(x, |x, &factor| self.product(&x, factor))?,
