@@ -14,8 +14,8 @@ use crate::method::montgomery::Reduction;
 /// The greatest exponent that a ring takes, and the most bits of any modulus.
 pub const MAX_EXPONENT: u64 = u32::MAX as u64;
 
-/// Gives the inverse of its first argument modulo its second, if they have no common factor.
-pub type Inverter = fn(&UBig, &UBig) -> Option<UBig>;
+/// Takes a and m, and gives their gcd g with an s below m for which s·a ≡ g, or `None` if it fails.
+pub type Inverter = fn(&UBig, &UBig) -> Option<(UBig, UBig)>;
 
 /// What a ring's residues are taken modulo: an odd number from 3 up. Clones share their digits.
 ///

@@ -25,6 +25,10 @@ const DEVIATIONS: f64 = 8.0;
 /// own. Measured at up to 1.55 on a CPU and 1.5 on a GPU; a test holds the transform to it.
 const ROUND_OFF: f64 = 1.6;
 
+/// What a float's error is taken to be larger by, where all words have the least weight. Its tail is
+/// heavier than a normal one: the worst of 2^24 such words lay 6.4 deviations out, and not 5.4.
+const EVEN_WORDS_MARGIN: f64 = 1.2;
+
 /// [`ROUND_OFF`] for pairs of FP32, in the same units, and the most that one of their operations can
 /// lose: 20·2^−48 of its operands, whose norm is at most twice the result's.
 const PAIRED_ROUND_OFF: f64 = 56.0;
@@ -148,6 +152,12 @@ impl Encoding {
         self.widths()[1] > 0
     }
 
+    /// Whether the model counts the phases' spread. For 2^p − 1 it always does, so that a length takes
+    /// every exponent up to its greatest.
+    fn has_phases(&self) -> bool {
+        self.is_uneven() || self.modulus.is_mersenne()
+    }
+
     /// The true bits of a short word.
     fn short_bits(&self) -> f64 {
         f64::from(self.widths()[0]) * self.modulus.digit_bits()
@@ -245,7 +255,8 @@ impl Encoding {
 
     fn roundoff_of(&self, coefficient: f64) -> f64 {
         let roundoff = if self.engine == Engine::FftDs { PAIRED_ROUND_OFF } else { ROUND_OFF };
-        let float_error = roundoff * f64::from(self.words).log2().sqrt();
+        let margin = if self.has_phases() { 1.0 } else { EVEN_WORDS_MARGIN };
+        let float_error = margin * roundoff * f64::from(self.words).log2().sqrt();
         coefficient * self.relative(float_error) / self.prime_product()
     }
 
@@ -264,8 +275,7 @@ impl Encoding {
 
     fn weight_growth(&self) -> f64 {
         let form = self.modulus;
-        form.growth(self.is_uneven() || form.is_mersenne())
-            + form.top_growth() / f64::from(self.words)
+        form.growth(self.has_phases()) + form.top_growth() / f64::from(self.words)
     }
 
     /// The part of a coefficient that the primes must settle: the float channel's error, given in

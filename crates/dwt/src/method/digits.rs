@@ -5,11 +5,14 @@ use std::ops::Range;
 
 use dashu_int::ops::{BitTest, DivRem, DivRemAssign};
 use dashu_int::{IBig, Sign, UBig};
+use residuum_lanes::Scalar;
 
+use crate::arithmetic::digits::{Packer, Widths, spill};
 use crate::arithmetic::encoding::Encoding;
 use crate::arithmetic::wrap::ripple_to_top;
 
-/// So many words are converted one by one. More are cut in two, at a power of the radix.
+/// Outside binary, so many words are converted one by one. More are cut in two, at a power of the
+/// radix.
 const LEAF_WORDS: u32 = 32;
 
 pub struct Converter {
@@ -28,19 +31,58 @@ impl Converter {
     pub fn digits(&mut self, value: IBig, high: i64) -> Vec<i64> {
         let (words, (sign, size)) = (self.encoding.words, value.into_parts());
         let mut digits = vec![0; words as usize];
-        self.split(size, 0..words, &mut digits);
+        match self.encoding.modulus.radix {
+            2 => self.unpack(&size, &mut digits),
+            _ => self.split(size, 0..words, &mut digits),
+        }
         if sign == Sign::Negative {
             digits.iter_mut().for_each(|digit| *digit = -*digit);
         }
         let (word, unit) = self.encoding.locate(self.encoding.modulus.n);
         digits[word as usize] += high * unit;
-        ripple_to_top(digits.iter_mut().zip((0..words).map(|word| self.encoding.base(word))), 0);
+        let (radix, [short, _]) =
+            (self.encoding.modulus.radix.cast_signed(), self.encoding.widths());
+        let base = radix.pow(short);
+        let bases = self.widths().map(|width| if width == short { base } else { base * radix });
+        ripple_to_top(digits.iter_mut().zip(bases), 0);
         digits
     }
 
     /// The number with these digits, which may be of any size.
     pub fn value(&mut self, digits: &[i64]) -> IBig {
-        self.join(0..self.encoding.words, digits)
+        match self.encoding.modulus.radix {
+            2 => self.pack(digits),
+            _ => self.join(0..self.encoding.words, digits),
+        }
+    }
+
+    /// The radix's digits in each word.
+    fn widths(&self) -> impl ExactSizeIterator<Item = u32> + use<> {
+        let (widths, mut phase) = (Widths::of(Scalar, &self.encoding), 0);
+        (0..self.encoding.words).map(move |_| widths.advance(Scalar, &mut phase))
+    }
+
+    /// The last word takes all that is left.
+    fn unpack(&self, value: &UBig, digits: &mut [i64]) {
+        let limb = |index| u128::from(value.as_words().get(index).copied().unwrap_or(0));
+        let (mut bit, mut window) = (0, 0);
+        for (digit, width) in digits.iter_mut().zip(self.widths()) {
+            window = ((limb(bit / 64) | limb(bit / 64 + 1) << 64) >> (bit % 64)) as i64;
+            (*digit, bit) = (window & ((1 << width) - 1), bit + width as usize);
+        }
+        digits[digits.len() - 1] = window;
+    }
+
+    fn pack(&self, digits: &[i64]) -> IBig {
+        let whole = self.encoding.modulus.digits() as usize / 64;
+        let (mut limbs, mut packer) =
+            (vec![0; whole + 1], Packer { index: 0, limb: 0, filled: 0, carry: 0 });
+        for (&digit, width) in digits.iter().zip(self.widths()) {
+            let index = packer.index as usize;
+            limbs[index] = packer.push(Scalar, digit, width).cast_unsigned();
+        }
+        let rest = IBig::from(spill(packer.limb, packer.filled, packer.carry));
+        (rest << (64 * whole)) + UBig::from_words(&limbs[..whole])
     }
 
     /// The last word takes all that is left.
@@ -58,12 +100,7 @@ impl Converter {
         if (value.bit_len() as f64) < least_bits {
             return self.split(value, words.start..middle, digits);
         }
-        let (high, low) = if self.encoding.modulus.radix == 2 {
-            let (low, high) = value.split_bits(exponent as usize);
-            (high, low)
-        } else {
-            value.div_rem(self.power(exponent))
-        };
+        let (high, low) = value.div_rem(self.power(exponent));
         self.split(low, words.start..middle, digits);
         self.split(high, middle..words.end, digits);
     }
@@ -76,11 +113,7 @@ impl Converter {
         let (middle, exponent) = self.cut(&words);
         let (low, high) =
             (self.join(words.start..middle, digits), self.join(middle..words.end, digits));
-        if self.encoding.modulus.radix == 2 || high.is_zero() {
-            low + (high << exponent as usize)
-        } else {
-            low + high * self.power(exponent)
-        }
+        if high.is_zero() { low } else { low + high * self.power(exponent) }
     }
 
     /// The middle word, and the radix's digits below it.

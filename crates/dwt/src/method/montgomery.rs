@@ -63,8 +63,9 @@ impl Reduction {
         let modulus = value * UBig::from(3_u8).pow(threes as usize);
         let made = Self::exponents(bits).find_map(|exponent| {
             let radix = UBig::ones(exponent as usize);
-            let inverse = inverter.unwrap_or(invert)(&modulus, &radix)?;
-            Some((exponent, radix - inverse))
+            let quickly = inverter.and_then(|invert| invert(&modulus, &radix));
+            let (gcd, inverse) = quickly.unwrap_or_else(|| invert(&modulus, &radix));
+            gcd.is_one().then(|| (exponent, radix - inverse))
         });
         let (exponent, inverse) = made.expect("no two R have a common factor, so M meets only few");
         Self { exponent, modulus, inverse }
@@ -94,9 +95,9 @@ impl Reduction {
     }
 }
 
-fn invert(value: &UBig, modulus: &UBig) -> Option<UBig> {
+fn invert(value: &UBig, modulus: &UBig) -> (UBig, UBig) {
     let (gcd, inverse, _) = value.gcd_ext(modulus);
-    gcd.is_one().then(|| inverse.rem_euclid(modulus.as_ibig()))
+    (gcd, inverse.rem_euclid(modulus.as_ibig()))
 }
 
 pub struct Montgomery {
