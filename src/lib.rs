@@ -46,7 +46,7 @@
 //! | Module | For | Start at |
 //! |---|---|---|
 //! | [`primality`], or `mersenne` | LL, PRP and Cert jobs, checkpoints and proofs | [`primality::run`] |
-//! | [`dwt`], or `transform` | Arithmetic modulo 2^p − 1 | [`MersenneRing`] |
+//! | [`dwt`], or `transform` | Arithmetic modulo any odd number | [`dwt::ModularRing`] |
 //! | [`factor`] | Trial factoring, P−1 and ECM | [`factor::Job`], [`factor::smooth`] |
 //! | [`bigint`] | Huge integers | [`Calculator`] |
 //! | [`ntt`] | Transforms for your own prime | [`Ntt`] |

@@ -1,11 +1,11 @@
-//! A Mersenne ring with numbered registers, whose long runs can be followed and stopped.
+//! A ring with numbered registers, whose long runs can be followed and stopped.
 
 use std::cell::Cell;
 
 use super::watch::Relay;
 use super::{Error, Result, Session};
-use crate::dwt::{self, Modulus, Operation, Plan, Recovery, Register};
-use crate::{Device, MersenneRing, RingOptions, UBig};
+use crate::dwt::{self, ModularRing, Modulus, Operation, Plan, Recovery, Register};
+use crate::{Device, RingOptions, UBig};
 
 /// About how long the squarings between two looks at the watcher take.
 const SLICE_SECONDS: f64 = 0.02;
@@ -14,8 +14,8 @@ const EXPECTED_SQUARINGS: f64 = 10_000.0;
 /// Each register is an allocation of its own, however small the exponent.
 const MOST_REGISTERS: usize = 1 << 16;
 
-/// Arithmetic modulo 2^p − 1 on registers that stay on the device. By default it is right for any
-/// operands.
+/// Arithmetic modulo 2^p − 1 or any other odd number, on registers that stay on the device. By
+/// default it is right for any operands.
 ///
 /// ```
 /// use residuum::{Session, UBig};
@@ -27,7 +27,7 @@ const MOST_REGISTERS: usize = 1 << 16;
 /// # Ok::<(), residuum::Error>(())
 /// ```
 pub struct Ring {
-    ring: MersenneRing,
+    ring: ModularRing,
     registers: Vec<Register>,
     /// Takes a long run, so that stopping it leaves the caller's register as it was.
     scratch: Register,
@@ -48,27 +48,52 @@ impl Session {
         registers: usize,
         options: &RingOptions,
     ) -> Result<Ring> {
+        self.ring_modulo(&Modulus::mersenne(exponent), registers, options)
+    }
+
+    /// Makes a ring as [`ring_with`](Self::ring_with) does, modulo any odd number. Of several
+    /// named cards, all moduli but 2^p − 1 take only the first.
+    ///
+    /// ```
+    /// use residuum::dwt::Modulus;
+    /// use residuum::{Session, UBig};
+    ///
+    /// // Pépin's test of 2^16 + 1.
+    /// let fermat = Modulus::new(UBig::from(65537_u32))?;
+    /// let mut ring = Session::open(&Default::default())?.ring_modulo(&fermat, 1, &Default::default())?;
+    /// ring.write(0, &UBig::from(3_u8))?;
+    /// ring.square(0, 15)?;
+    /// assert_eq!(ring.read(0)?, UBig::from(65536_u32));
+    /// # Ok::<(), residuum::Error>(())
+    /// ```
+    pub fn ring_modulo(
+        &mut self,
+        modulus: &Modulus,
+        registers: usize,
+        options: &RingOptions,
+    ) -> Result<Ring> {
         if !(1..=MOST_REGISTERS).contains(&registers) {
             let message = format!("a ring has 1 to {MOST_REGISTERS} registers, not {registers}");
             return Err(Error::invalid(message));
         }
         let options = RingOptions { engine: options.engine.or(self.options.engine), ..*options };
+        let modulus = modulus.clone().with_inverter(crate::bigint::invert);
         let plan_on = |device: &Device| {
-            let plan = Plan::choose(device, exponent, &options)?;
+            let plan = Plan::for_modulus(device, &modulus, &options)?;
             plan.check_room(plan.memory_bytes(registers + 1)).map(|()| plan)
         };
         let device = self.joined_device_for(|devices| {
             Ok(plan_on(&devices[0])?.estimated_seconds() * EXPECTED_SQUARINGS)
         })?;
 
-        let mut ring = MersenneRing::open(plan_on(&device)?)?;
+        let mut ring = ModularRing::open(plan_on(&device)?)?;
         let registers = (0..registers).map(|_| ring.register()).collect::<Result<_, _>>()?;
         Ok(Ring { scratch: ring.register()?, ring, registers, relay: self.relay.clone() })
     }
 }
 
 impl Ring {
-    /// The p of 2^p − 1.
+    /// The bits of the modulus: the p of 2^p − 1.
     pub fn exponent(&self) -> u64 {
         self.ring.exponent()
     }
@@ -88,12 +113,12 @@ impl Ring {
         self.registers.len()
     }
 
-    /// Sets register `x` to `value` modulo 2^p − 1, in every member of the batch.
+    /// Sets register `x` to `value`, reduced, in every member of the batch.
     pub fn write(&mut self, x: usize, value: &UBig) -> Result<()> {
         Ok(self.ring.write(self.register(x)?, value)?)
     }
 
-    /// The value of register `x`, from 0 to 2^p − 2, in the first member of the batch.
+    /// The value of register `x`, below the modulus, in the first member of the batch.
     pub fn read(&mut self, x: usize) -> Result<UBig> {
         Ok(self.ring.read(self.register(x)?)?)
     }
@@ -141,7 +166,7 @@ impl Ring {
     /// Squares register `x`, `count` times. If it is stopped, `x` is as it was.
     #[inline]
     pub fn square(&mut self, x: usize, count: u64) -> Result<()> {
-        self.iterate(x, count, MersenneRing::square)
+        self.iterate(x, count, ModularRing::square)
     }
 
     /// Takes `count` Lucas-Lehmer steps S ← S² − 2, as [`square`](Self::square) takes its own.
@@ -155,7 +180,7 @@ impl Ring {
         &mut self,
         x: usize,
         count: u64,
-        step: fn(&mut MersenneRing, Register, u64) -> Result<(), dwt::Error>,
+        step: fn(&mut ModularRing, Register, u64) -> Result<(), dwt::Error>,
     ) -> Result<()> {
         let (register, slice) = (self.register(x)?, self.slice());
         let Self { ring, registers, scratch, relay } = self;

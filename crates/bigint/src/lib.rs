@@ -54,6 +54,14 @@ pub use task::Task;
 
 type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// [`Calculator::gcd_with_cofactor`] on the CPU, for
+/// [`Modulus::with_inverter`](residuum_dwt::Modulus::with_inverter).
+pub fn invert(a: &UBig, modulus: &UBig) -> Option<(UBig, UBig)> {
+    let options =
+        Options { device: Some(residuum_device::Device::cpu(None)), ..Options::default() };
+    Calculator::new(&options).gcd_with_cofactor(a, modulus).ok()
+}
+
 const LIMB_BITS: usize = 64;
 
 /// As [`UBig::from_words`], which allocates even for a number that it then keeps in line.

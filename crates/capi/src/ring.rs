@@ -1,17 +1,17 @@
-//! Arithmetic modulo 2^p − 1.
+//! Arithmetic modulo 2^p − 1 or any other odd number.
 
 use std::mem::MaybeUninit;
 use std::sync::Mutex;
 
-use residuum::dwt::{self, Operands, Sign};
+use residuum::dwt::{self, Modulus, Operands, Sign};
 use residuum::session::{self, Error, Result};
 
 use crate::memory::{Array, arrays, claim, create, given};
 use crate::session::{Session, discard, enter};
 use crate::status::{Status, guard};
 
-/// Arithmetic modulo 2^p - 1 on registers that stay on the device. By default it is right for any
-/// operands.
+/// Arithmetic modulo 2^p - 1 or any other odd number, on registers that stay on the device. By
+/// default it is right for any operands.
 pub struct Ring(Mutex<session::Ring>);
 
 /// How a ring is planned. Zero in any field gives its default.
@@ -85,11 +85,24 @@ impl RingOperation {
     }
 }
 
+fn open(
+    session: Option<&Session>,
+    modulus: &Modulus,
+    registers: usize,
+    options: Option<&RingOptions>,
+) -> Result<Ring> {
+    let options = options.map(|&RingOptions { batch, random_operands, sums, max_multiplier }| {
+        let operands = if random_operands { Operands::Random } else { Operands::Any };
+        dwt::RingOptions { batch: batch.max(1), sums, max_multiplier, ..operands.into() }
+    });
+    Ok(Ring(enter(session)?.ring_modulo(modulus, registers, &options.unwrap_or_default())?.into()))
+}
+
 fn on_ring(ring: Option<&Ring>, work: impl FnOnce(&mut session::Ring) -> Result<()>) -> Status {
     guard(|| work(&mut *claim(ring.map(|it| &it.0), "the ring")?))
 }
 
-/// Makes a ring whose `registers` are numbered from 0 and hold zero.
+/// Makes a ring modulo 2^exponent - 1, whose `registers` are numbered from 0 and hold zero.
 #[unsafe(no_mangle)]
 pub extern "C" fn residuum_ring_new(
     session: Option<&Session>,
@@ -110,12 +123,41 @@ pub extern "C" fn residuum_ring_new_with(
     options: Option<&RingOptions>,
 ) -> Status {
     create(ring, || {
-        let &RingOptions { batch, random_operands, sums, max_multiplier } =
-            given(options, "options")?;
-        let operands = if random_operands { Operands::Random } else { Operands::Any };
-        let options =
-            dwt::RingOptions { batch: batch.max(1), sums, max_multiplier, ..operands.into() };
-        Ok(Ring(enter(session)?.ring_with(exponent, registers, &options)?.into()))
+        open(session, &Modulus::mersenne(exponent), registers, Some(given(options, "options")?))
+    })
+}
+
+/// Makes a ring modulo any odd number from 3 up. The options may be NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn residuum_ring_new_modulo(
+    session: Option<&Session>,
+    ring: Option<&mut MaybeUninit<Option<Box<Ring>>>>,
+    modulus: *const u64,
+    limbs: usize,
+    registers: usize,
+    options: Option<&RingOptions>,
+) -> Status {
+    create(ring, || {
+        arrays!(modulus[limbs]);
+        open(session, &Modulus::new(modulus.value()?)?, registers, options)
+    })
+}
+
+/// Makes a ring modulo k * b^n + c, which must be odd. If b is no power of two, it is faster than
+/// one from residuum_ring_new_modulo(). The options may be NULL.
+#[unsafe(no_mangle)]
+pub extern "C" fn residuum_ring_new_form(
+    session: Option<&Session>,
+    ring: Option<&mut MaybeUninit<Option<Box<Ring>>>>,
+    k: u64,
+    b: u64,
+    n: u64,
+    c: i64,
+    registers: usize,
+    options: Option<&RingOptions>,
+) -> Status {
+    create(ring, || {
+        open(session, &Modulus::of_form(k.into(), b.into(), n, c.into())?, registers, options)
     })
 }
 
@@ -139,7 +181,7 @@ pub unsafe extern "C" fn residuum_ring_write(
     })
 }
 
-/// The value of register x, from 0 to 2^p - 2, in the first member of the batch.
+/// The value of register x, below the modulus, in the first member of the batch.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn residuum_ring_read(
     ring: Option<&Ring>,

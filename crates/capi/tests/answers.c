@@ -182,6 +182,19 @@ static void ring(void) {
     OK(residuum_ring_read_member(ring, 0, 1, value, 2));
     CHECK(value[0] == 63 * 63 + 10 && value[1] == 0);
     residuum_ring_free(ring);
+
+    OK(residuum_ring_new_form(session, &ring, 1, 6, 4, 1, 1, NULL));
+    OK(residuum_ring_write(ring, 0, (uint64_t[]){6}, 1));
+    OK(residuum_ring_square(ring, 0, 2));
+    OK(residuum_ring_read(ring, 0, value, 2));
+    CHECK(value[0] == 1296 && value[1] == 0);
+    residuum_ring_free(ring);
+    OK(residuum_ring_new_modulo(session, &ring, (uint64_t[]){1000003}, 1, 1, &options));
+    OK(residuum_ring_write(ring, 0, (uint64_t[]){2000}, 1));
+    OK(residuum_ring_lucas(ring, 0, 1));
+    OK(residuum_ring_read_member(ring, 0, 1, value, 2));
+    CHECK(value[0] == (2000 * 2000 - 2) % 1000003 && value[1] == 0);
+    residuum_ring_free(ring);
 }
 
 static void searches(void) {

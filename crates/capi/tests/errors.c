@@ -78,6 +78,9 @@ static void oversized_requests(void) {
     FAILS(residuum_pi(session, &(char *){NULL}, UINT64_MAX), RESIDUUM_TOO_LARGE, "memory");
     FAILS(residuum_ring_new(session, &ring, 1000000007, 60000), RESIDUUM_TOO_LARGE, "memory");
     INVALID(residuum_ring_new(session, &ring, 127, SIZE_MAX), "registers");
+    INVALID(residuum_ring_new_form(session, &ring, 1, 3, 9, 1, 1, NULL), "odd");
+    INVALID(residuum_ring_new_form(session, &ring, 3, 2, UINT64_MAX, 1, 1, NULL), "at most");
+    INVALID(residuum_ring_new_modulo(session, &ring, NULL, 0, 1, NULL), "at least 3");
     INVALID(residuum_ll(session, &(residuum_verdict){0}, UINT64_MAX), "exponent");
     INVALID(residuum_count_primes(session, &count, (residuum_u128){0, UINT64_MAX}, false), "limit");
     INVALID(residuum_nth_prime(session, out, UINT64_MAX), "out of range");

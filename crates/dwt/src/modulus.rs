@@ -61,12 +61,13 @@ impl Modulus {
     /// `k`·`b`^`n` + `c`, for numbers of any size.
     ///
     /// # Errors
-    /// As for [`new`](Self::new). A number that is too large is not computed.
+    /// As for [`new`](Self::new), or if the process may not have the memory. A number that is too
+    /// large is not computed.
     pub fn of_form(k: UBig, b: UBig, n: u64, c: IBig) -> Result<Self, Error> {
         let is_constant = k.is_zero() || b < UBig::from(2_u8);
         let n = if is_constant { n.min(1) } else { n };
         let least_bits = f64::from(k.log2_bounds().0) + n as f64 * f64::from(b.log2_bounds().0);
-        if !is_constant && least_bits > MAX_EXPONENT as f64 + 1.0 {
+        if !is_constant && least_bits >= MAX_EXPONENT as f64 + 1.0 {
             return Err(Error::LargeModulus);
         }
         match Form::new(k.clone(), &b, n, &c).filter(|form| form.n > 1) {
@@ -74,6 +75,8 @@ impl Modulus {
                 Ok(Self::mersenne(form.n))
             }
             form => {
+                // The power, and the scratch of its last squaring.
+                residuum_device::check_room(least_bits.max(0.0) as usize / 2)?;
                 let value = IBig::from(b.pow(n as usize) * k) + c;
                 Self::checked(value.try_into().unwrap_or_default(), form)
             }

@@ -1,17 +1,18 @@
-//! Arithmetic modulo 2^p − 1.
+//! Arithmetic modulo 2^p − 1 or any other odd number.
 
 use parking_lot::Mutex;
 use pyo3::exceptions::{PyIndexError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
-use residuum::UBig;
-use residuum::dwt::{Operand, Operation};
+use residuum::dwt::{Modulus, Operand, Operation};
 use residuum::session::{self, Result};
+use residuum::{IBig, UBig};
 
 use crate::call::detached;
 use crate::integer::{Answer, Int};
 
-/// Arithmetic modulo 2**p - 1, from `Session.ring`. By default it is right for any operands.
+/// Arithmetic modulo 2**p - 1 or any other odd number, from `Session.ring` or `Session.ring_modulo`.
+/// By default it is right for any operands.
 ///
 /// The registers stay on the device: `ring[0] = 3` sets one in every member of the batch, and
 /// `ring[0]` reads it in the first. A ring serves one call at a time, and refuses a second.
@@ -25,6 +26,31 @@ impl Ring {
         work: impl FnOnce(&mut session::Ring) -> Result<T> + Send,
     ) -> PyResult<T> {
         detached(py, || work(&mut self.0.lock()))
+    }
+}
+
+/// A modulus as it was given: a number, or the k, b, n and c of k·b^n + c.
+pub enum Given {
+    Number(UBig),
+    Form(UBig, UBig, u64, IBig),
+}
+
+impl Given {
+    pub fn of(item: &Bound<'_, PyAny>) -> PyResult<Self> {
+        if !item.is_instance_of::<PyTuple>() {
+            return Ok(Self::Number(item.extract::<Int>()?.natural("the modulus")?));
+        }
+        let (k, b, n, c): (Int, Int, Int, Int) = item.extract()?;
+        // Any greater n is as much too large.
+        let n = u64::try_from(n.natural("n")?).unwrap_or(u64::MAX);
+        Ok(Self::Form(k.natural("k")?, b.natural("b")?, n, c.signed()))
+    }
+
+    pub fn modulus(self) -> Result<Modulus> {
+        Ok(match self {
+            Self::Number(value) => Modulus::new(value)?,
+            Self::Form(k, b, n, c) => Modulus::of_form(k, b, n, c)?,
+        })
     }
 }
 
@@ -70,7 +96,13 @@ fn operation(tuple: &Bound<'_, PyTuple>) -> PyResult<Operation<usize>> {
 
 #[pymethods]
 impl Ring {
-    /// The p of 2**p - 1.
+    /// The modulus.
+    #[getter]
+    fn modulus(&self) -> Answer {
+        Answer::of(self.0.lock().modulus().value())
+    }
+
+    /// The bits of the modulus: the p of 2**p - 1.
     #[getter]
     fn exponent(&self) -> u64 {
         self.0.lock().exponent()

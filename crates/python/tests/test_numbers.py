@@ -71,6 +71,19 @@ def test_a_ring():
     assert ring[0] == pow(3, 2**30, modulus)
 
 
+def test_a_ring_modulo_any_odd_number():
+    forms = [(3, 2, 6000, -1), (1, 1534, 1024, 1), (10**30, 7, 900, 1)]
+    cases = [(form, form[0] * form[1] ** form[2] + form[3]) for form in forms]
+    for given, modulus in [*cases, (7**8000 + 2, 7**8000 + 2)]:
+        ring = residuum.ring_modulo(given, 2)
+        ring[0], ring[1] = 3**9000, -(5**9000)
+        ring.run([("multiply", 0, (0, "-", 1), 1, 3)])
+        ring.lucas(1)
+        assert ring.modulus == modulus
+        assert ring[0] == -3 * (3**9000 + 5**9000) * 5**9000 % modulus
+        assert ring[1] == (5**18000 - 2) % modulus
+
+
 def test_a_list_of_operations_on_a_batch():
     modulus, y = 2**4423 - 1, 5**9000
     ring = residuum.ring(4423, 3, batch=3, random_operands=True, sums=True, max_multiplier=7)

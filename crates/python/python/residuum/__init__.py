@@ -32,6 +32,7 @@ verify = _session.verify
 probe = _session.probe
 cert = _session.cert
 ring = _session.ring
+ring_modulo = _session.ring_modulo
 factor = _session.factor
 merge_factors = _session.merge_factors
 pm1 = _session.pm1
@@ -115,6 +116,7 @@ __all__ = [
     "prp",
     "remainders",
     "ring",
+    "ring_modulo",
     "sqrt_rem",
     "square",
     "to_text",

@@ -97,6 +97,16 @@ class Session:
         sums: bool = False,
         max_multiplier: _Int = 1,
     ) -> Ring: ...
+    def ring_modulo(
+        self,
+        modulus: _Int | tuple[_Int, _Int, _Int, _Int],
+        registers: _Int = 1,
+        *,
+        batch: _Int = 1,
+        random_operands: bool = False,
+        sums: bool = False,
+        max_multiplier: _Int = 1,
+    ) -> Ring: ...
     def factor(
         self,
         exponent: _Int,
@@ -230,6 +240,8 @@ class Verdict:
 
 @final
 class Ring:
+    @property
+    def modulus(self) -> int: ...
     @property
     def exponent(self) -> int: ...
     @property

@@ -27,7 +27,7 @@ use crate::call::{exception, remade_by};
 use crate::integer::{Answer, Int};
 use crate::named::{self, AtMost};
 use crate::ntt::{Ntt, NttPrime};
-use crate::ring::Ring;
+use crate::ring::{Given, Ring};
 
 type Object<'py> = Bound<'py, PyAny>;
 
@@ -170,6 +170,26 @@ impl Session {
         let operands = if random_operands { Operands::Random } else { Operands::Any };
         let options = RingOptions { batch, sums, max_multiplier, ..operands.into() };
         self.0.run(py, |it| Ok(Ring(it.ring_with(exponent, registers, &options)?.into())))
+    }
+
+    /// A ring as from `ring`, modulo any odd number from 3 up: an integer, or a tuple `(k, b, n, c)`
+    /// for k * b**n + c. If b is no power of two, the tuple gives a faster ring.
+    #[pyo3(signature = (modulus, registers = 1, *, batch = 1, random_operands = false, sums = false, max_multiplier = 1))]
+    fn ring_modulo(
+        &self,
+        py: Python<'_>,
+        #[pyo3(from_py_with = Given::of)] modulus: Given,
+        #[pyo3(from_py_with = named::registers)] registers: usize,
+        #[pyo3(from_py_with = named::batch)] batch: usize,
+        random_operands: bool,
+        sums: bool,
+        #[pyo3(from_py_with = named::max_multiplier)] max_multiplier: u8,
+    ) -> PyResult<Ring> {
+        let operands = if random_operands { Operands::Random } else { Operands::Any };
+        let options = RingOptions { batch, sums, max_multiplier, ..operands.into() };
+        self.0.run(py, |it| {
+            Ok(Ring(it.ring_modulo(&modulus.modulus()?, registers, &options)?.into()))
+        })
     }
 
     /// Searches 2**exponent - 1 for small factors. To factor a number itself use `factorize`, and to
