@@ -21,6 +21,10 @@ pub struct Pm1Args {
     #[arg(long, value_name = "B", value_parser = numbers::count)]
     b2: Option<u64>,
 
+    /// Where stage 2 begins, if an earlier run with this B1 has covered the primes up to there
+    #[arg(long, value_name = "B", value_parser = numbers::count, requires_all = ["b1", "b2"])]
+    b2_start: Option<u64>,
+
     /// There is no factor below 2^N [default: as far as GIMPS factors this exponent]
     #[arg(long, value_name = "N")]
     bits_done: Option<f64>,
@@ -85,8 +89,9 @@ struct Shared {
 }
 
 pub fn pm1(args: &Pm1Args, console: &Console) -> Result {
-    let Pm1Args { b1, b2, bits_done, tests_saved, keep_stage1, .. } = *args;
-    let options = Options { b1, b2, bits_done, tests_saved, keep_stage1, ..Options::default() };
+    let Pm1Args { b1, b2, b2_start, bits_done, tests_saved, keep_stage1, .. } = *args;
+    let options =
+        Options { b1, b2, b2_start, bits_done, tests_saved, keep_stage1, ..Options::default() };
     args.shared.run(Method::Pm1, options, console)
 }
 

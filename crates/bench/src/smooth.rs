@@ -15,10 +15,11 @@ use crate::{Bench, Report, Result, Settings, require_right};
 
 /// What a stretch of one stage shows.
 struct Stretch {
-    /// The seconds before the stage's first step ended. For stage 2 they include stage 1's gcd.
+    /// The seconds before the stage's first step ended. For stage 2 they include stage 1's gcd,
+    /// unless that runs beside it.
     start_up: f64,
-    /// The seconds that the whole job would take at the stage's speed.
-    pace: f64,
+    /// The seconds from the stage's start to the job's end, at the stage's speed.
+    seconds: f64,
     plan: String,
 }
 
@@ -34,23 +35,23 @@ pub fn run(
         Bench::on_fastest(settings, None, |device| whole.estimate(slice::from_ref(device)))?;
     let forecast = whole.forecast(slice::from_ref(&bench.device))?;
     let (b1, b2) = (forecast.b1, forecast.b2);
-    let bounded = |b1, b2| {
-        Job::new(exponent, method, Options { b1: Some(b1), b2: Some(b2), ..options.clone() })
+    let bounded = |b1, b2, b2_start| {
+        let (b1, b2) = (Some(b1), Some(b2));
+        Job::new(exponent, method, Options { b1, b2, b2_start, ..options.clone() })
     };
     let (name, curves) =
         if let Method::Ecm { curves, .. } = method { ("ecm", curves) } else { ("pm1", 1) };
 
     let (mut report, mut table) = (Report::new(name, &bench.device), Table::default());
-    // Primes are about as dense at a third of B2 as they are on average.
-    let stages = [(1, bounded(b1, b1)?), (2, bounded(2, b2)?.timed_from(b1.max(b2 / 3)))];
+    // Primes are about as dense at a third of B2 as they are on average, which matters to pairing.
+    let start = if forecast.is_by_polynomials { b1 } else { b1.max(b2 / 3) };
+    let stages = [(1, bounded(b1, b1, None)?), (2, bounded(2, b2, Some(start))?)];
     for (stage, job) in stages.into_iter().take(if b2 > b1 { 2 } else { 1 }) {
-        let Stretch { start_up, pace, plan } = measure(&bench, &job, &format!("stage {stage}"))?;
-        let (seconds, units, unit) = match job.forecast(slice::from_ref(&bench.device))?.seconds {
-            _ if stage == 1 => (pace, LOG2_E * b1 as f64, "bit"),
-            [first, second] => {
-                let range = (b2 - b1) as f64;
-                (pace * second / (first + second) * range / b2 as f64, range / 1000.0, "1000 of B2")
-            }
+        let Stretch { start_up, seconds, plan } = measure(&bench, &job, &format!("stage {stage}"))?;
+        let range = (b2 - b1) as f64;
+        let (seconds, units, unit) = match stage {
+            1 => (seconds, LOG2_E * b1 as f64, "bit"),
+            _ => (seconds * range / (b2 - start) as f64, range / 1000.0, "1000 of B2"),
         };
         let (seconds, each) = (seconds / curves as f64, seconds / curves as f64 / units);
         bench.note(format_args!(
@@ -105,12 +106,13 @@ fn measure(bench: &Bench, job: &Job, stage: &str) -> Result<Stretch> {
         Err(error) if !error.is_stop() => return Err(error),
         _ => bench.stopwatch.go_on()?,
     }
-    let [_, (began, first), .., (ended, last)] = &steps.into_inner()[..] else {
+    let [(_, opening), (began, first), .., (ended, last)] = &steps.into_inner()[..] else {
         return Err(Error::invalid(format!(
             "{stage} of {job} ends too soon to be timed; give greater bounds"
         )));
     };
     require_right(last.errors == 0, format_args!("{stage} of {job}"))?;
     let pace = (*ended - *began).as_secs_f64() / (last.fraction - first.fraction);
-    Ok(Stretch { start_up: (*began - started).as_secs_f64(), pace, plan: last.plan.clone() })
+    let seconds = pace * (1.0 - opening.fraction);
+    Ok(Stretch { start_up: (*began - started).as_secs_f64(), seconds, plan: last.plan.clone() })
 }

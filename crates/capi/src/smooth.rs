@@ -66,8 +66,8 @@ unsafe fn search(
             bits_done,
             tests_saved,
             memory,
-            engine: None,
             keep_stage1,
+            ..Options::default()
         };
         let Answer { factors, b1, b2, curves, sigma, probability, .. } =
             work(&mut *enter(session)?, options)?;

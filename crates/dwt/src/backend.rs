@@ -5,6 +5,7 @@ use dashu_int::UBig;
 use crate::arithmetic::encoding::{Encoding, Growth, ROUNDOFF_LIMIT};
 use crate::arithmetic::form::Form;
 use crate::error::Error;
+use crate::table::{Access, Table};
 
 /// What one Lucas–Lehmer step takes from a square: `value`, a power of two, from the digit of `word`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -150,6 +151,8 @@ pub enum Instruction {
     Transform {
         slot: usize,
     },
+    /// Only for a back end whose [table](Backend::table) has been reserved.
+    Table(Access),
 }
 
 impl Instruction {
@@ -160,6 +163,7 @@ impl Instruction {
                 Some(to)
             }
             Self::Transform { .. } => None,
+            Self::Table(access) => access.target(),
         }
     }
 
@@ -168,7 +172,11 @@ impl Instruction {
         let (Self::Product(Product { to: slot, .. })
         | Self::Sum { a: slot, .. }
         | Self::Copy { from: slot, .. }
-        | Self::Transform { slot }) = self;
+        | Self::Transform { slot }) = self
+        else {
+            // A paired back end has no table.
+            return 0;
+        };
         slot % 2
     }
 }
@@ -187,6 +195,10 @@ pub trait Backend: Send {
     fn run(&mut self, list: &[Instruction], outputs: &[usize]) -> Result<Outcome, Error>;
     /// The names of the kernels that plain squarings run, and the names of all the others.
     fn kernels(&self) -> [Vec<String>; 2];
+    /// Its table, if it can have one.
+    fn table(&mut self) -> Option<&mut dyn Table> {
+        None
+    }
 }
 
 /// A back end whose slots the host can reach as digits, for the forms that

@@ -64,6 +64,11 @@ pub enum Error {
         "{device} keeps computing impossible values with {plan}; its hardware or driver is faulty"
     )]
     Faulty { device: String, plan: String },
+    /// A product failed its round-off check twice in a ring that has a table.
+    #[error("round-off {roundoff:.3} on {device}, in work that cannot move to a safer plan")]
+    Roundoff { device: String, roundoff: f64 },
+    #[error("the ring's table cannot do that: {0}")]
+    Table(&'static str),
     #[error("{device} gives a wrong answer with {plan}, in {}", kernels.join(" or "))]
     WrongAnswer { device: String, plan: String, kernels: Vec<String> },
     #[error("the residues on {device} were lost when a change of plan failed")]
@@ -103,6 +108,7 @@ impl residuum_device::Classify for Error {
             | Self::Batch(_)
             | Self::Member { .. }
             | Self::UnknownEngine(_)
+            | Self::Table(_)
             | Self::NoPlan { .. } => ErrorClass::Invalid,
             Self::NeedsDoublePrecision { .. } | Self::BatchOnJoined { .. } | Self::Simd(_) => {
                 ErrorClass::Unsupported
@@ -110,7 +116,9 @@ impl residuum_device::Classify for Error {
             Self::TooLarge { .. }
             | Self::ProductTooLarge { .. }
             | Self::ProductNeedsMemory { .. } => ErrorClass::TooLarge,
-            Self::Faulty { .. } | Self::WrongAnswer { .. } => ErrorClass::WrongResult,
+            Self::Faulty { .. } | Self::Roundoff { .. } | Self::WrongAnswer { .. } => {
+                ErrorClass::WrongResult
+            }
             Self::Host { .. } => ErrorClass::OutOfMemory,
             Self::NoSaferPlan { .. } | Self::Lost { .. } | Self::Tuning { .. } => {
                 ErrorClass::Failed

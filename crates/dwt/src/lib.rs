@@ -27,6 +27,8 @@ pub mod product;
 pub mod ring;
 mod selftest;
 #[doc(hidden)]
+pub mod table;
+#[doc(hidden)]
 pub mod tune;
 
 pub use arithmetic::engine::Engine;
@@ -42,5 +44,7 @@ pub use product::{ChainModulus, Multiplier, Prepared, ProductOptions, Shape};
 #[doc(inline)]
 pub use ring::{MersenneRing, ModularRing, Operation, Recovery, Register};
 pub use selftest::{KernelCheck, selftest};
+#[doc(inline)]
+pub use table::{Access, Convolution};
 #[doc(inline)]
 pub use tune::{Trial, Tuned, tune};

@@ -135,6 +135,8 @@ pub struct Hints {
     pub b1: Option<u64>,
     /// The second bound of P−1 or ECM.
     pub b2: Option<u64>,
+    /// Where stage 2 of P−1 begins.
+    pub b2_start: Option<u64>,
 }
 
 impl Assignment {
@@ -208,7 +210,11 @@ impl Assignment {
             Task::Prp { .. } => format!("cofactor-{p}-{:08x}", factors()),
             Task::Cert { squarings } => format!("cert-{p}-{squarings}"),
             Task::Factor { bits_done, bits_to } => format!("factor-{p}-{bits_done}-{bits_to}"),
-            Task::PMinus1 { .. } => format!("pminus1-{p}-{b1}-{b2}-{:x}", factors()),
+            Task::PMinus1 { .. } => {
+                let start = self.hints.b2_start.filter(|&start| start > b1);
+                let start = start.map(|start| format!("-{start}")).unwrap_or_default();
+                format!("pminus1-{p}-{b1}-{b2}-{:x}{start}", factors())
+            }
             Task::Ecm { curves, sigma, .. } => {
                 // AutoPrimeNet may spell out the default B2.
                 let b2 = if b2 == 0 { b1.saturating_mul(100) } else { b2 };

@@ -194,7 +194,7 @@ fn read_pminus1(fields: &Fields, hints: &mut Hints) -> Result<(u64, Task), Refus
     };
     (hints.b1, hints.b2) = (Some(whole(b1, "B1")?), Some(whole(b2, "B2")?));
     hints.bits_done = rest.first().copied().map(fields::bits_done).transpose()?;
-    rest.get(1).map(|start| fields::digits(start, "B2_start")).transpose()?;
+    hints.b2_start = rest.get(1).map(|start| whole(start, "B2_start")).transpose()?;
     p_minus_1_task(fields::mersenne_exponent([k, b, n, c])?, fields)
 }
 

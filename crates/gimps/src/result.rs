@@ -235,6 +235,7 @@ fn put_smooth_answer(line: &mut Object, answer: &smooth::Answer, job: &Assignmen
         line.put("d", shape.step);
         if let Some([first, second]) = shape.polynomials {
             line.put("poly1-size", first).put("poly2-size", second);
+            line.put("stage2-fft-length", shape.words);
         }
     }
     line.put("sigma", answer.sigma).put("known-factors", decimals(job.known_factors()));

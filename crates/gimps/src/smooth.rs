@@ -29,6 +29,7 @@ impl Assignment {
         };
         // To Prime95 a B2 of 0 is the default, and any other up to B1 means no stage 2.
         let b2 = self.hints.b2.filter(|&b2| b2 > 0).map(|b2| b2.max(b1.unwrap_or(0)));
+        let b2_start = self.hints.b2_start.min(b2).filter(|&start| Some(start) > b1);
         let of_ll =
             (self.task == Task::Ll).then(|| TESTS_SAVED[usize::from(self.is_double_check())]);
         let (bits_done, tests_saved) = (self.hints.bits_done, self.hints.tests_saved.or(of_ll));
@@ -36,7 +37,7 @@ impl Assignment {
         Job::new(
             self.exponent,
             method,
-            Options { b1, b2, known_factors, bits_done, tests_saved, ..limits },
+            Options { b1, b2, b2_start, known_factors, bits_done, tests_saved, ..limits },
         )
     }
 

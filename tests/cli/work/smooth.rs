@@ -53,6 +53,18 @@ fn lines_get_prime95_s_fields() {
 }
 
 #[test]
+fn a_line_can_start_stage_2_late_and_polynomials_give_their_sizes() {
+    let scene =
+        Scene::new("Pminus1=1,2,3203,-1,61,1500,0,1300\nPminus1=1,2,3203,-1,61,3000000,0,900\n");
+    scene.run("work --once --device cpu", 0);
+    let results = scene.results_in("results.txt");
+    assert_has(&results[0], &json!({"status": "NF", "b2": 1500}));
+    assert_has(&results[1], &json!({"status": "F", "b2": 3_000_000}));
+    let sizes = ["d", "poly1-size", "poly2-size", "stage2-fft-length"];
+    assert!(sizes.iter().all(|name| results[1][name].as_u64() > Some(1)), "{}", results[1]);
+}
+
+#[test]
 fn a_test_gets_its_p_minus_1_once_through_restarts() {
     let scene = Scene::new(&format!("B1=3000,B2=9000;Test={AID},4423,20,0\n"));
     let mut runs = (0..200).map(|_| scene.command("work --once --time-limit 0").output().unwrap());

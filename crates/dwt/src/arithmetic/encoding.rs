@@ -62,6 +62,8 @@ pub struct Growth {
     pub variance: u32,
     /// The small multiplier. It is applied after rounding, so it enlarges only the carries.
     pub multiplier: u32,
+    /// The length of the [convolution](crate::table) that sums the products, or 0.
+    pub convolution: u32,
 }
 
 impl Growth {
@@ -71,7 +73,16 @@ impl Growth {
     /// For factors that are sums of so many `terms`, of which `shared` occur in both.
     pub const fn new(terms: [u32; 2], shared: u32, multiplier: u32) -> Self {
         let terms = terms[0] * terms[1];
-        Self { terms, variance: terms + shared * shared, multiplier }
+        Self { terms, variance: terms + shared * shared, multiplier, convolution: 0 }
+    }
+
+    /// The growth of a convolution of this `length`, which is at least 8, and so beyond any other.
+    ///
+    /// An output sums up to so many products. The transform along the entries adds its levels to the
+    /// float channel's. That at most doubles the proved error, for a length of up to 16N, and adds
+    /// about half to the variance.
+    pub const fn with_convolution(self, length: u32) -> Self {
+        Self { terms: 2 * length, variance: length / 2 * 3, convolution: length, ..self }
     }
 }
 
@@ -117,7 +128,9 @@ impl Encoding {
         // Larger leaves need roots of a lower order, which more primes have.
         (leaf.ilog2()..=MAX_LEAF.ilog2())
             .map(|log| {
-                let fields = Field::with_roots_of_order(bare.tree().order(words >> log))
+                let order =
+                    bare.tree().order(words >> log).max(2 * headroom.convolution * bare.odd);
+                let fields = Field::with_roots_of_order(order)
                     .filter(|&field| bare.radicands(field).iter().all(|&it| field.is_square(it)));
                 Self { fields: fields.take(engine.primes()).collect(), leaf: 1 << log, ..bare }
             })
@@ -204,9 +217,11 @@ impl Encoding {
             Engine::Fft | Engine::Hybrid => FLOAT_CARRY_BITS,
             Engine::Ntt | Engine::FftDs => INTEGER_CARRY_BITS,
         };
-        let is_plain = growth.multiplier <= 1 && self.modulus.is_mersenne();
+        let is_plain =
+            growth.multiplier <= 1 && growth.convolution == 0 && self.modulus.is_mersenne();
         is_safe
             && (is_plain || scaled.log2() < carry_bits)
+            && growth.convolution / 16 <= self.words
             && self.carry_run_of(growth) <= self.carry_run()
     }
 

@@ -31,6 +31,9 @@ pub struct Tree {
 }
 
 impl Tree {
+    /// The tree of x^N − 1 for a power of two.
+    pub const BINARY: Self = Self { odd: 1, is_cyclic: true };
+
     /// The half angle θ/2 by which `node` splits, among the `odd`·2^`depth` nodes of its depth.
     /// The children have the angles θ/2 and θ/2 + π.
     pub fn twiddle_angle(self, depth: u32, node: u32) -> Turn {

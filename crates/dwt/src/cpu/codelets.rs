@@ -17,6 +17,28 @@ use super::twiddles::TwiddleSource;
 use crate::arithmetic::channel::Pair;
 use crate::arithmetic::channel::odd::{OddStage, Pairs};
 
+type Stage<S, T> = fn(S, &T, &mut Line<Unit<S>>, &Nodes, &mut Prefetcher<S>);
+
+/// The [`stage`] of so many `levels`.
+#[inline(always)]
+pub(super) fn of_levels<
+    S: Simd,
+    T: Tables<S>,
+    const ROWS: bool,
+    const FORWARD: bool,
+    const CYCLIC: bool,
+>(
+    levels: u32,
+) -> Stage<S, T> {
+    if const { T::RADIX == 8 } && levels == 3 {
+        stage::<S, T, ROWS, FORWARD, CYCLIC, 8>
+    } else if levels == 2 {
+        stage::<S, T, ROWS, FORWARD, CYCLIC, 4>
+    } else {
+        stage::<S, T, ROWS, FORWARD, CYCLIC, 2>
+    }
+}
+
 /// Takes each node through a stage of `RADIX` pairs.
 #[inline(never)]
 pub(super) fn stage<

@@ -25,6 +25,8 @@ pub(super) enum Transformed<'a, S: Simd> {
     Line(Line<'a, Unit<S>>),
     /// A line that threads may share: the units from its first on, and their pitch.
     Kept(&'a [Unit<S>], usize),
+    /// None is left to multiply by.
+    Included,
 }
 
 impl<S: Simd> Transformed<'_, S> {
@@ -33,6 +35,7 @@ impl<S: Simd> Transformed<'_, S> {
         match self {
             Self::Line(line) => line.item(index),
             Self::Kept(units, pitch) => &units[index * *pitch],
+            Self::Included => unreachable!("such a line's leaves are not multiplied"),
         }
     }
 }

@@ -8,6 +8,7 @@
 //! | `passes` | One thread's part of a pass |
 //! | `walk`, `carries`, `top`, `limbs` | The order of the butterflies; the carry step and its wrap; conversion to limbs |
 //! | `codelets`, `leaves`, `stages` | The loops that run in registers |
+//! | `table`, `convolution` | A ring's table of transforms; the transform along its entries |
 //! | `tables`, `twiddles`, `column`, `prefetch` | How those loops get their data |
 //!
 //! Each loop is compiled for every instruction set and channel. The compiler spends as long on code
@@ -17,6 +18,7 @@ mod balance;
 mod carries;
 mod codelets;
 mod column;
+mod convolution;
 mod layout;
 mod leaves;
 mod limbs;
@@ -24,6 +26,7 @@ mod passes;
 mod prefetch;
 mod slots;
 mod stages;
+mod table;
 mod tables;
 mod threads;
 mod tiling;

@@ -36,6 +36,8 @@ pub type KeptTerms<'a> = Operand<&'a [Pages]>;
 pub enum RowPass<'a> {
     /// Completes its forward transform, for it to be kept.
     Forward,
+    /// Takes leaves that are already products back to where the column pass takes over.
+    Inverse,
     /// Multiplies it by a second factor. A kept first factor takes the residue's place.
     Multiply(Option<KeptTerms<'a>>, SecondFactor<'a>),
 }
@@ -67,7 +69,7 @@ pub(super) struct Passes<S: Simd> {
     pub simd: S,
     pub tiling: Tiling,
     pub converter: Converter<S>,
-    channels: Vec<Box<dyn ChannelPasses<S>>>,
+    pub channels: Vec<Box<dyn ChannelPasses<S>>>,
     carry: Box<dyn CarryStep<S>>,
     top: Option<Top>,
 }
@@ -148,7 +150,8 @@ impl<S: Simd> Passes<S> {
                 }
                 let mut line = grid.line(place(row));
                 let RowPass::Multiply(first, second) = pass else {
-                    channel.row(Way::Forward, row, line, None, &mut prefetcher);
+                    let way = if let RowPass::Forward = pass { Way::Forward } else { Way::Inverse };
+                    channel.row(way, row, line, Some(Transformed::Included), &mut prefetcher);
                     continue;
                 };
                 let lines = |terms: KeptTerms<'a>| {

@@ -48,6 +48,11 @@ impl<S: Simd> Prefetcher<S> {
         Self::new(tiling.pitch(), tiling.tiles, tiling.tiles)
     }
 
+    /// For so many adjacent `units`.
+    pub fn of_run(units: usize) -> Self {
+        Self::new(1, units.next_power_of_two(), units)
+    }
+
     fn new(stride: usize, run: usize, units: usize) -> Self {
         Self {
             start: ptr::null(),

@@ -11,10 +11,12 @@ use residuum_lanes::simd::Pages;
 use super::balance::Partition;
 use super::layout::CpuLayout;
 use super::passes::{Digits, Finish, KeptTerms, RowPass, SecondFactor};
+use super::table::Pieces;
 use super::threads::{Threads, Transform, allocate, transform};
 use crate::arithmetic::encoding::Encoding;
 use crate::backend::{Backend, DigitBackend, Instruction, Operand, Outcome, Product};
 use crate::error::Error;
+use crate::table::{Access, Convolution, Table};
 
 pub struct CpuBackend {
     layout: CpuLayout,
@@ -22,6 +24,7 @@ pub struct CpuBackend {
     transforms: [Arc<dyn Transform>; 2],
     team: Team,
     shards: Vec<Shard>,
+    longest_convolution: usize,
 }
 
 struct Shard {
@@ -57,6 +60,7 @@ struct Workspace {
     second: Vec<Pages>,
     /// The buffers of transforms that are no longer kept.
     unused: Vec<Pages>,
+    table: Option<Pieces>,
 }
 
 fn buffers(layout: &CpuLayout, count: usize) -> Result<Vec<Pages>, Error> {
@@ -69,8 +73,8 @@ impl CpuBackend {
             let (channels, mut threads) = (layout.engine.channels(), Threads::default());
             threads.prepare(layout)?;
             let (work, second) = (buffers(layout, channels - 1)?, buffers(layout, channels)?);
-            let workspace =
-                Workspace { threads, partitions: Vec::new(), work, second, unused: Vec::new() };
+            let (partitions, unused, table) = Default::default();
+            let workspace = Workspace { threads, partitions, work, second, unused, table };
             let members =
                 (first..layout.batch).step_by(layout.shards).map(|_| Vec::new()).collect();
             Ok(Shard { members, workspace, roundoff: 0.0 })
@@ -81,6 +85,7 @@ impl CpuBackend {
             transforms: [Arc::clone(&transform), transform],
             team: Team::new(layout.shards),
             shards: (0..layout.shards).map(shard).collect::<Result<_, Error>>()?,
+            longest_convolution: encoding.headroom.convolution as usize,
         })
     }
 
@@ -127,7 +132,7 @@ impl Backend for CpuBackend {
     }
 
     fn run(&mut self, list: &[Instruction], _: &[usize]) -> Result<Outcome, Error> {
-        let Self { layout, transforms, team, shards } = self;
+        let Self { layout, transforms, team, shards, .. } = self;
         team.run(shards, |Shard { members, workspace, roundoff }| {
             let each =
                 members.iter_mut().map(|slots| workspace.run(layout, transforms, slots, list));
@@ -154,6 +159,36 @@ impl Backend for CpuBackend {
     fn kernels(&self) -> [Vec<String>; 2] {
         let name = |pass| format!("{} {} {pass}", self.layout.level, self.layout.engine);
         [vec![name("columns"), name("square rows")], vec![name("multiply rows")]]
+    }
+
+    fn table(&mut self) -> Option<&mut dyn Table> {
+        Some(self)
+    }
+}
+
+/// Only a ring without a batch has a table.
+impl Table for CpuBackend {
+    fn reserve(&mut self, entries: usize) -> Result<(), Error> {
+        let table = &mut self.shards[0].workspace.table;
+        *table = None;
+        *table = Some(Pieces::new(&self.layout, entries, self.longest_convolution)?);
+        Ok(())
+    }
+
+    fn convolve(
+        &mut self,
+        sums: &Convolution,
+        length: usize,
+        part: [usize; 2],
+    ) -> Result<(), Error> {
+        let table = reserved(&mut self.shards[0].workspace.table);
+        table.convolve(&*self.transforms[0], sums, length, part);
+        Ok(())
+    }
+
+    fn damage(&mut self, seed: u64) -> Result<(), Error> {
+        reserved(&mut self.shards[0].workspace.table).damage(seed);
+        Ok(())
     }
 }
 
@@ -194,20 +229,16 @@ impl Workspace {
                 self.partitions.push(self.threads.partition_tiles());
             }
             let transform = &*transforms[instruction.side()];
+            // What is left to do for a result that is in `work`.
+            let mut finish = None;
             match instruction {
-                Instruction::Product(product) => {
-                    let Product { to, multiplier, subtrahend, .. } = product;
+                Instruction::Product(product @ Product { multiplier, subtrahend, .. }) => {
                     self.multiply(transform, slots, product, onward);
-                    onward = matches!(list.get(index + 1), Some(Instruction::Product(next)) if continues(next, to));
-                    let (finish, tiles) =
-                        (Finish { multiplier, subtrahend, onward }, &self.partitions[index]);
-                    roundoff = roundoff.max(transform.finish(
-                        &mut self.threads,
-                        &mut self.work,
-                        tiles,
-                        finish,
-                    ));
-                    slots[to].digits = Some(self.work.remove(0));
+                    finish = Some(Finish { multiplier, subtrahend, onward: false });
+                }
+                Instruction::Table(access) => {
+                    self.access(transform, slots, access);
+                    finish = access.target().map(|_| Finish::PLAIN);
                 }
                 Instruction::Sum { to, a, sign, b } => {
                     let mut target = slots[to].digits.take();
@@ -226,9 +257,19 @@ impl Workspace {
                 }
                 Instruction::Transform { slot } => self.keep(layout, transform, &mut slots[slot]),
             }
-            if let Some(to) = instruction.target() {
-                self.unused.append(&mut slots[to].kept);
+            let Some(to) = instruction.target() else { continue };
+            if let Some(finish) = finish {
+                onward = matches!(list.get(index + 1), Some(Instruction::Product(next)) if continues(next, to));
+                let (finish, tiles) = (Finish { onward, ..finish }, &self.partitions[index]);
+                roundoff = roundoff.max(transform.finish(
+                    &mut self.threads,
+                    &mut self.work,
+                    tiles,
+                    finish,
+                ));
+                slots[to].digits = Some(self.work.remove(0));
             }
+            self.unused.append(&mut slots[to].kept);
         }
         roundoff
     }
@@ -270,6 +311,34 @@ impl Workspace {
         transform.rows(threads, work, buffers, RowPass::Multiply(first, factor));
     }
 
+    /// Does a store, or takes another access as far as [`multiply`](Self::multiply) takes a product.
+    fn access(&mut self, transform: &dyn Transform, slots: &mut [Slot], access: Access) {
+        let Self { threads, work, second, table, .. } = self;
+        let table = reserved(table);
+        work.splice(..0, access.target().and_then(|to| slots[to].digits.take()));
+        match access {
+            Access::Store { entry, from } if slots[from].kept.is_empty() => {
+                transform.begin(threads, second, digits(slots, from.into()));
+                transform.rows(threads, second, &mut [], RowPass::Forward);
+                table.store(entry, second);
+            }
+            Access::Store { entry, from } => table.store(entry, &slots[from].kept),
+            Access::Multiply { from, entry, .. } => {
+                let first = kept(slots, from.into());
+                if first.is_none() {
+                    transform.begin(threads, work, digits(slots, from.into()));
+                }
+                table.fetch(entry, second);
+                let factor = SecondFactor::Kept((&second[..]).into());
+                transform.rows(threads, work, &mut [], RowPass::Multiply(first, factor));
+            }
+            Access::Load { entry, .. } => {
+                table.fetch(entry, work);
+                transform.rows(threads, work, &mut [], RowPass::Inverse);
+            }
+        }
+    }
+
     /// Keeps a slot's transform, unless the system has no memory for it.
     fn keep(&mut self, layout: &CpuLayout, transform: &dyn Transform, slot: &mut Slot) {
         let channels = layout.engine.channels();
@@ -292,6 +361,10 @@ fn continues(product: &Product, slot: usize) -> bool {
             Some(right) if right == slot.into() => is_other(product.left),
             right => product.left == slot.into() && right.is_none_or(is_other),
         }
+}
+
+fn reserved(table: &mut Option<Pieces>) -> &mut Pieces {
+    table.as_mut().expect("the table is reserved before its use")
 }
 
 fn digits(slots: &[Slot], operand: Operand) -> Digits<'_> {

@@ -50,6 +50,9 @@ pub(super) trait Tables<S: Simd>: Send + Sync {
     fn row_twiddle(&self, level: Self::Level, node: usize) -> Twiddle<S, Self>;
     /// Off the cyclic branch, a second child's twiddle from the first's, if that is free.
     fn sibling(first: Twiddle<S, Self>) -> Option<Twiddle<S, Self>>;
+    /// Tables with only the [columns' twiddles](Self::column_twiddle), for a tree with no odd
+    /// factor whose node 1 of depth 1 has so many `pairs`.
+    fn along_entries(&self, pairs: usize) -> Self;
 
     /// A stage of four or eight pairs off the cyclic branch, if the channel
     /// [has one](Self::FUSES_LEVELS).
@@ -195,6 +198,17 @@ impl<S: Simd, F: Format<Real<S>: Send + Sync>> Tables<S> for FloatTables<S, F> {
         Some([-im, re])
     }
 
+    fn along_entries(&self, pairs: usize) -> Self {
+        let mut columns = vec![[0; 2]; 2 * pairs];
+        for node in 1..pairs as u32 {
+            let depth = node.ilog2() + 1;
+            columns[((1 << depth) + node) as usize] =
+                root_of_unity(Tree::BINARY.twiddle_angle(depth, node)).map(F::encode);
+        }
+        let (odd_constants, paths, firsts) = Default::default();
+        Self { odd: 1, odd_constants, columns, paths, firsts, ..*self }
+    }
+
     #[inline(always)]
     fn fused_stage<const FORWARD: bool, const RADIX: usize>(
         channel: Float<S, F>,
@@ -220,6 +234,7 @@ pub(super) struct PrimeTables<S: Simd> {
     leaves: usize,
     /// For each group a heap of `leaves` entries, with node n of depth d at 2^d + n.
     rows: Vec<S::U32>,
+    field: Field,
     prime: Prime<S>,
 }
 
@@ -246,6 +261,7 @@ impl<S: Simd> PrimeTables<S> {
             columns: heap,
             leaves,
             rows,
+            field,
             prime: Prime::new(simd, field.prime),
         }
     }
@@ -297,5 +313,10 @@ impl<S: Simd> Tables<S> for PrimeTables<S> {
     #[inline(always)]
     fn sibling(_: Factor<S>) -> Option<Factor<S>> {
         None
+    }
+
+    fn along_entries(&self, pairs: usize) -> Self {
+        let columns = self.field.circle(Tree::BINARY, 4 * pairs as u32).twiddle_quotients();
+        Self { odd: 1, odd_constants: Vec::new(), columns, rows: Vec::new(), ..*self }
     }
 }

@@ -13,6 +13,7 @@ use super::carries::CarryState;
 use super::layout::CpuLayout;
 use super::limbs::{Output, Rows};
 use super::passes::{ColumnTask, Digits, Finish, Passes, RowPass, RowTask};
+use super::table::ConvolutionTask;
 use super::tiling::Unit;
 use crate::arithmetic::carry::decode_roundoff;
 use crate::arithmetic::digits::ripple;
@@ -42,6 +43,8 @@ pub trait Transform: Send + Sync {
         tiles: &Partition,
         finish: Finish,
     ) -> f64;
+    /// One thread's part of a convolution in a table.
+    fn convolve(&self, channel: usize, task: &mut ConvolutionTask);
 }
 
 /// Makes the tables of a plan.
@@ -176,6 +179,10 @@ impl<S: Simd> Transform for Passes<S> {
         // Each buffer stays with the thread that read it last.
         threads.carries[..threads.count].rotate_right(1);
         decode_roundoff(self.converter.encoding.engine, roundoff.unwrap_or(0) as u32)
+    }
+
+    fn convolve(&self, channel: usize, task: &mut ConvolutionTask) {
+        self.channels[channel].convolve(task);
     }
 }
 

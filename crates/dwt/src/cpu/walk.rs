@@ -7,9 +7,10 @@ use residuum_passes::walk::{Codelets, Nodes, Way, walk};
 
 use super::leaves::Transformed;
 use super::prefetch::Prefetcher;
+use super::table::ConvolutionTask;
 use super::tables::Tables;
 use super::tiling::{RUN, Tiling, Unit};
-use super::{codelets, leaves};
+use super::{codelets, convolution, leaves};
 use crate::backend::Operand;
 
 /// One channel's part of the passes, whatever its arithmetic.
@@ -36,6 +37,7 @@ pub(super) trait ChannelPasses<S: Simd>: Send + Sync {
         other: Option<Transformed<'a, S>>,
         prefetcher: &'a mut Prefetcher<S>,
     );
+    fn convolve(&self, task: &mut ConvolutionTask);
 }
 
 pub(super) struct ChannelWalks<S, T> {
@@ -97,6 +99,10 @@ impl<S: Simd, T: Tables<S>> ChannelPasses<S> for ChannelWalks<S, T> {
         let node = Nodes { group, depth, first, count: 1, start: 0, units: self.tiling.tiles };
         Walk::<S, T, true> { channel: self, way, line, other, prefetcher }.visit(node);
     }
+
+    fn convolve(&self, task: &mut ConvolutionTask) {
+        convolution::convolve(self.simd, &self.tables, &self.tiling, self.is_cyclic, task);
+    }
 }
 
 /// A walk over the subtrees along one line.
@@ -147,13 +153,7 @@ impl<S: Simd, T: Tables<S>, const ROWS: bool> Walk<'_, S, T, ROWS> {
     }
 
     fn stage_of<const FORWARD: bool, const CYCLIC: bool>(&mut self, nodes: &Nodes, levels: u32) {
-        let codelet = if const { T::RADIX == 8 } && levels == 3 {
-            codelets::stage::<S, T, ROWS, FORWARD, CYCLIC, 8>
-        } else if levels == 2 {
-            codelets::stage::<S, T, ROWS, FORWARD, CYCLIC, 4>
-        } else {
-            codelets::stage::<S, T, ROWS, FORWARD, CYCLIC, 2>
-        };
+        let codelet = codelets::of_levels::<S, T, ROWS, FORWARD, CYCLIC>(levels);
         codelet(self.channel.simd, &self.channel.tables, &mut self.line, nodes, self.prefetcher);
     }
 
@@ -188,6 +188,11 @@ impl<S: Simd, T: Tables<S>, const ROWS: bool> Walk<'_, S, T, ROWS> {
             return;
         }
         match self.other.as_mut() {
+            Some(Transformed::Included) => {
+                if const { T::LEAF < RUN && T::HOLDS_UNIT } {
+                    leaves::within_units::<S, T, false, CYCLIC>(simd, tables, line, nodes);
+                }
+            }
             None if const { !CYCLIC } && !is_at_leaves => {
                 leaves::multiply::<S, T, false, false>(
                     simd,

@@ -166,6 +166,7 @@ impl Montgomery {
                         .map(|side| Instruction::Transform { slot: pair(slot) + side }),
                 );
             }
+            Instruction::Table(_) => unreachable!("Montgomery's method has no table"),
         }
     }
 }

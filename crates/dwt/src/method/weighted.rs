@@ -9,6 +9,7 @@ use crate::arithmetic::encoding::Encoding;
 use crate::arithmetic::form::Form;
 use crate::backend::{Backend, DigitBackend, Instruction, Outcome};
 use crate::error::Error;
+use crate::table::Table;
 
 pub struct Weighted {
     inner: Box<dyn DigitBackend>,
@@ -59,5 +60,9 @@ impl Backend for Weighted {
 
     fn kernels(&self) -> [Vec<String>; 2] {
         self.inner.kernels()
+    }
+
+    fn table(&mut self) -> Option<&mut dyn Table> {
+        self.inner.table()
     }
 }

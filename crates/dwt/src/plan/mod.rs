@@ -99,7 +99,10 @@ impl Plan {
         Self::candidates_for(device, &Modulus::mersenne(exponent), options)
     }
 
-    fn candidates_for(
+    /// [`candidates`](Self::candidates) for any modulus. Only those of a special form can be opened as
+    /// they are.
+    #[doc(hidden)]
+    pub fn candidates_for(
         device: &Device,
         modulus: &Modulus,
         options: &RingOptions,

@@ -2,6 +2,7 @@
 
 use crate::arithmetic::encoding::Growth;
 use crate::arithmetic::engine::Engine;
+use crate::table::LEAST_LENGTH;
 
 /// What a ring may assume of the values that it multiplies.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -32,6 +33,9 @@ pub struct RingOptions {
     /// The greatest multiplier to leave room for; 1 by default. One that finds no room costs a
     /// further product.
     pub max_multiplier: u8,
+    /// The greatest [length](crate::Convolution::length) of a convolution in the ring's table, or 0
+    /// for no table. A length L costs a word about log2(L)/4 bits.
+    pub convolution: u16,
 }
 
 impl Default for RingOptions {
@@ -42,7 +46,7 @@ impl Default for RingOptions {
 
 impl From<Operands> for RingOptions {
     fn from(operands: Operands) -> Self {
-        Self { engine: None, operands, batch: 1, sums: false, max_multiplier: 1 }
+        Self { engine: None, operands, batch: 1, sums: false, max_multiplier: 1, convolution: 0 }
     }
 }
 
@@ -56,6 +60,10 @@ impl RingOptions {
 
     pub(super) fn headroom(self) -> Growth {
         let terms = 1 + u32::from(self.sums);
-        Growth::new([terms; 2], terms, self.max_multiplier.max(1).into())
+        let growth = Growth::new([terms; 2], terms, self.max_multiplier.max(1).into());
+        match usize::from(self.convolution) {
+            0 => growth,
+            length => growth.with_convolution(length.next_power_of_two().max(LEAST_LENGTH) as u32),
+        }
     }
 }

@@ -170,7 +170,7 @@ fn evaluate(
         }
         Instruction::Sum { a, sign, b, .. } => value(Operand { slot: a, other: Some((sign, b)) }),
         Instruction::Copy { from, .. } => value(from.into()),
-        Instruction::Transform { .. } => return None,
+        Instruction::Transform { .. } | Instruction::Table(_) => return None,
     })
 }
 

@@ -3,12 +3,13 @@
 //! A register moves to an unused slot when a list first writes it. So its old value stays whole
 //! until the list has passed its round-off check, and a list that fails can be built again.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Add, Sub};
 
 use super::slots::{Register, Slots};
 use crate::backend::{Instruction, MAX_LIST, Operand, Outcome, Product, Subtrahend};
 use crate::error::Error;
+use crate::table::Access;
 
 /// One step of a list for [`ModularRing::run`](crate::ModularRing::run). A result may go to a
 /// register that the step reads.
@@ -35,6 +36,8 @@ pub enum Operation<R = Register> {
     /// Keeps a register's forward transform until the register next changes, which speeds up every
     /// product that it is a factor of. It does nothing if the device has no memory left.
     Transform(R),
+    /// A step on the ring's [table](crate::ModularRing::open_table).
+    Table(Access<R>),
 }
 
 impl<R> Operation<R> {
@@ -53,6 +56,15 @@ impl<R> Operation<R> {
         Self::Set { to, from: from.into() }
     }
 
+    /// The register that it writes.
+    pub fn target(self) -> Option<R> {
+        match self {
+            Self::Multiply { to, .. } | Self::Set { to, .. } => Some(to),
+            Self::Transform(_) => None,
+            Self::Table(access) => access.target(),
+        }
+    }
+
     /// The operation with each register replaced.
     pub fn map<T>(self, replace: impl Fn(R) -> T) -> Operation<T> {
         match self {
@@ -62,6 +74,7 @@ impl<R> Operation<R> {
             }
             Self::Set { to, from } => Operation::Set { to: replace(to), from: from.map(replace) },
             Self::Transform(register) => Operation::Transform(replace(register)),
+            Self::Table(access) => Operation::Table(access.map(&replace, &replace)),
         }
     }
 }
@@ -95,12 +108,14 @@ pub(super) struct List<'a> {
     sums: [Option<usize>; 2],
     /// A multiplier that the plan has no room for, and the slot that holds it.
     constant: Option<(u32, usize)>,
+    /// The entries that have been read, which must stay as they are until the list has passed.
+    entries: BTreeSet<usize>,
 }
 
 impl<'a> List<'a> {
     pub fn new(slots: &'a mut Slots) -> Self {
-        let (instructions, targets) = Default::default();
-        Self { slots, instructions, targets, sums: [None; 2], constant: None }
+        let (instructions, targets, entries) = Default::default();
+        Self { slots, instructions, targets, sums: [None; 2], constant: None, entries }
     }
 
     /// Squares `x` once for each of `steps`, less its subtrahend if there is one.
@@ -159,6 +174,16 @@ impl<'a> List<'a> {
                 if self.slots.keep_transformed(slot) {
                     self.instructions.push(Instruction::Transform { slot });
                 }
+            }
+            Operation::Table(Access::Store { entry, .. }) if self.entries.contains(&entry) => {
+                return Ok(false);
+            }
+            Operation::Table(access) => {
+                self.slots.admit(access)?;
+                let from = access.source().map_or(0, |from| self.slot(from));
+                let to = access.target().map_or(Ok(0), |to| self.target(to))?;
+                self.entries.extend(access.target().map(|_| access.entry()));
+                self.instructions.push(Instruction::Table(access.map(|_| from, |_| to)));
             }
         }
         Ok(true)

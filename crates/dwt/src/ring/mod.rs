@@ -6,6 +6,7 @@ pub mod known_answer;
 mod list;
 mod recovery;
 mod slots;
+mod table;
 
 use dashu_int::UBig;
 use dashu_int::ops::BitTest;
@@ -317,6 +318,9 @@ impl ModularRing {
                 }
                 (Outcome::Stalled, _) => self.recoveries.push(Recovery::Unfused),
                 (Outcome::Done { roundoff }, None) => failed_once = Some(roundoff),
+                (Outcome::Done { roundoff }, Some(_)) if !self.slots.entries.is_empty() => {
+                    return Err(Error::Roundoff { device: self.device().label(), roundoff });
+                }
                 (Outcome::Done { .. }, Some(_)) if self.plan().is_proved() => {
                     return Err(self.plan().faulty());
                 }

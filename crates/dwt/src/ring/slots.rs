@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use dashu_int::UBig;
 
 use super::known_answer;
+use super::table::Form;
 use crate::backend::Backend;
 use crate::error::Error;
 use crate::plan::Plan;
@@ -30,6 +31,8 @@ pub(super) struct Slots {
     last_label: u64,
     /// Whether the plan has given the known answer of every instruction.
     pub is_fully_checked: bool,
+    /// What each entry of the table holds.
+    pub entries: Vec<Form>,
 }
 
 impl Slots {
@@ -46,6 +49,7 @@ impl Slots {
             labels: BTreeMap::new(),
             last_label: 0,
             is_fully_checked: false,
+            entries: Vec::new(),
         }
     }
 
@@ -147,6 +151,7 @@ impl Slots {
         }
         // The device may not have room for both plans at once.
         self.backend = None;
+        self.entries.clear();
         let (plan, mut backend) = open()?;
         (self.plan, self.most_transformed, self.is_fully_checked) = (plan, 0, false);
         (known_answer::SLOTS..self.count).try_for_each(|_| backend.add_slot())?;

@@ -10,6 +10,7 @@ mod oracle;
 mod planner;
 mod products;
 mod rings;
+mod tables;
 mod tune;
 
 use residuum_device::testing::cards;

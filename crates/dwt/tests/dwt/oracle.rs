@@ -34,7 +34,7 @@ impl Oracle {
         self.reduce(BigUint::from_bytes_le(&bytes))
     }
 
-    fn reduce(&self, mut x: BigUint) -> BigUint {
+    pub fn reduce(&self, mut x: BigUint) -> BigUint {
         if !self.is_mersenne {
             return x % &self.modulus;
         }
@@ -142,7 +142,7 @@ impl Oracle {
                 values[to] = self.reduce(value(left) * value(right) * multiplier);
             }
             Operation::Set { to, from } => values[to] = self.reduce(value(from)),
-            Operation::Transform(_) => {}
+            Operation::Transform(_) | Operation::Table(_) => {}
         }
     }
 

@@ -7,14 +7,20 @@ use residuum_device::Device;
 use residuum_job::{Error, Progress, Run};
 
 use super::Job;
-use super::state::{Member, Phase, State};
+use super::gcd::MOST_BITS_ALL_SMOOTH;
+use super::state::{Member, Phase, Skipped, State};
 
 /// Why a step ended early.
 pub(super) enum Halt {
     /// The named check failed, so the work since the verified state is to be redone.
     Fault(&'static str),
+    /// The device cannot run the kernels for polynomials, so stage 2 is to be done by pairing.
+    NoTable(Error),
     Error(Error),
 }
+
+/// The failure that is no error if it comes again.
+pub(super) const ZEROS: &str = "the check for residues of zero";
 
 impl<E: Into<Error>> From<E> for Halt {
     fn from(error: E) -> Self {
@@ -49,7 +55,18 @@ impl<'a> Context<'_, 'a> {
             self.state.members[..members.len()].iter().chain(&members).all(Member::is_sound);
         require(is_sound, "the checksum of the residues on the host")?;
         self.state.members.splice(..members.len(), members);
+        let [_, covered] = self.state.members[0].phase.bounds();
+        self.state.skipped.take_if(|skipped| skipped.due <= covered);
         self.failures = 0;
+        self.commit()
+    }
+
+    /// Moves P−1's member on past `skipped` primes to `covered`, or back to before them.
+    pub fn move_to(&mut self, covered: u64, skipped: Option<Skipped>) -> Checked {
+        let member = &mut self.state.members[0];
+        let moved = member.with_product(covered, member.product().clone());
+        require(member.is_sound(), "the checksum of the residues on the host")?;
+        (*member, self.state.skipped) = (moved, skipped);
         self.commit()
     }
 
@@ -61,6 +78,14 @@ impl<'a> Context<'_, 'a> {
             self.run.checkpointer.save();
         }
         self.stop_if_asked()
+    }
+
+    /// Fails if a result `is_zero`. Zeroed memory passes the other checks, but so does a member of
+    /// a small number that has found every factor. So that is believed the second time.
+    pub fn require_nonzero(&self, is_zero: bool) -> Checked {
+        let may_be_right = self.job.exponent <= MOST_BITS_ALL_SMOOTH;
+        require(!is_zero || may_be_right, "the check for a product of zero")?;
+        require(!is_zero || self.failures > 0, ZEROS)
     }
 
     pub fn stop_if_asked(&self) -> Checked {
@@ -86,7 +111,11 @@ impl<'a> Context<'_, 'a> {
 
     /// A calculator on the run's first device, which the watcher can stop.
     pub fn calculator(&self) -> Calculator<'a> {
-        let (device, threads) = (&self.run.devices[0], self.run.settings.threads);
+        self.calculator_on(&self.run.devices[0])
+    }
+
+    pub fn calculator_on(&self, device: &Device) -> Calculator<'a> {
+        let threads = self.run.settings.threads;
         let device_memory = self.job.options.memory.filter(|_| matches!(device, Device::Gpu(_)));
         let options = bigint::Options {
             device: Some(device.clone()),

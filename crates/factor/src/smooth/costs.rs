@@ -9,6 +9,7 @@ use residuum_device::{Cpu, Device};
 use residuum_dwt::{Operands, Plan, RingOptions};
 use residuum_job::{Error, ErrorClass, Result};
 
+use super::polynomial::Room;
 use super::{Job, MAX_B1, MAX_B2, Method, ecm, pairing, pm1_probability, polynomial};
 
 /// A ring has about this many words in flight when it fills the largest card.
@@ -16,6 +17,8 @@ const FULL_CARD_WORDS: u64 = 1 << 23;
 const MOST_CURVES_AT_ONCE: u64 = 1024;
 /// A larger batch takes more memory and finds its first factor later, so it must gain this much.
 const LEAST_GAIN: f64 = 0.97;
+/// A run leaves others a fifth of the memory, but of a card no more than this.
+const MOST_LEFT_ON_CARD: u64 = 4 << 30;
 /// What a factor saves beside the tests themselves, in tests: their proofs and certification.
 const PROOF_WORK: f64 = 0.036;
 
@@ -32,6 +35,8 @@ pub struct Forecast {
     pub probability: Option<f64>,
     /// Whether P−1 should save more time, in tests that a factor makes needless, than it takes.
     pub is_worthwhile: bool,
+    /// Whether stage 2 is by polynomials, and not by pairing.
+    pub is_by_polynomials: bool,
 }
 
 /// A way to do stage 2.
@@ -47,26 +52,65 @@ pub(super) struct Costs<'a> {
     pub job: &'a Job,
     pub device: &'a Device,
     pub operands: Operands,
-    /// The bytes that may be taken on the device, and on the host.
+    /// The bytes that may be taken on the device.
     pub memory: u64,
-    pub host_memory: u64,
+    /// Whether stage 2 may be done by polynomials.
+    pub has_polynomials: bool,
+    /// The multiplier of any [primes that were skipped](super::state::Skipped).
+    pub multiplier: Option<u64>,
 }
 
 impl<'a> Costs<'a> {
     /// A GPU is taken to be idle, since asking it would load its driver.
     pub fn new(job: &'a Job, device: &'a Device) -> Self {
-        let capped = |free: u64| (free / 5 * 4).min(job.options.memory.unwrap_or(u64::MAX));
-        let host_memory = capped(Cpu::spare_memory_bytes());
-        let is_gpu = matches!(device, Device::Gpu(_));
-        let memory = if is_gpu { capped(device.memory_bytes()) } else { host_memory };
-        Self { job, device, operands: Operands::Random, memory, host_memory }
+        let free = match device {
+            Device::Cpu(_) => Cpu::spare_memory_bytes() / 5 * 4,
+            Device::Gpu(_) => {
+                device.memory_bytes() - MOST_LEFT_ON_CARD.min(device.memory_bytes() / 5)
+            }
+        };
+        let memory = free.min(job.options.memory.unwrap_or(u64::MAX));
+        let has_polynomials = job.method == Method::Pm1;
+        Self { job, device, operands: Operands::Random, memory, has_polynomials, multiplier: None }
+    }
+
+    /// Whether the host can take a gcd beside a stage, at no cost to that.
+    pub fn has_idle_host(&self) -> bool {
+        matches!(self.device, Device::Gpu(_))
+    }
+
+    fn options(&self) -> RingOptions {
+        RingOptions { engine: self.job.options.engine, ..self.operands.into() }
     }
 
     pub fn plan(&self, batch: usize) -> Result<Plan> {
-        let (Self { job, operands, .. }, is_ecm) = (*self, self.job.method != Method::Pm1);
-        let (engine, max_multiplier) = (job.options.engine, if is_ecm { 2 } else { 3 });
-        let options = RingOptions { engine, operands, batch, sums: is_ecm, max_multiplier };
-        Ok(Plan::choose(self.device, job.exponent, &options)?)
+        let is_ecm = self.job.method != Method::Pm1;
+        let max_multiplier = if is_ecm { 2 } else { 3 };
+        let options = RingOptions { batch, sums: is_ecm, max_multiplier, ..self.options() };
+        Ok(Plan::choose(self.device, self.job.exponent, &options)?)
+    }
+
+    /// The plans for polynomials over a range of up to so many `numbers`. A slower one must have
+    /// room for more entries.
+    fn rooms(&self, numbers: u64) -> Vec<Room> {
+        let of_length = |convolution| {
+            let options = RingOptions { convolution, ..self.options() };
+            let plans = Plan::candidates(self.device, self.job.exponent, &options).ok()?;
+            let rooms =
+                plans.into_iter().filter_map(|it| Room::new(it, convolution.into(), self.memory));
+            let mut most = 0;
+            let is_larger = |room: &Room| {
+                let before = most;
+                most = most.max(room.entries());
+                most > before
+            };
+            Some(Vec::from_iter(rooms.filter(is_larger))).filter(|rooms| !rooms.is_empty())
+        };
+        Room::lengths(numbers)
+            .filter(|_| self.has_polynomials)
+            .map_while(of_length)
+            .flatten()
+            .collect()
     }
 
     /// The plans for batches of up to `members`, from the smallest. There is at least one.
@@ -103,25 +147,39 @@ impl<'a> Costs<'a> {
     pub fn stage2(&self, members: u64, range: [u64; 2]) -> Result<(f64, (Plan, Layout))> {
         let plans = self.plans(members)?;
         let least = pairing::Layout::LEAST.memory_bytes(self.job.method, &plans[0]);
-        let laid_out = plans.into_iter().filter_map(|plan| {
-            self.layout(&plan, range).map(|(seconds, layout)| (seconds, (plan, layout)))
-        });
-        cheapest(laid_out).ok_or_else(|| self.too_large("stage 2", least))
+        let rooms = self.rooms(range[1] - range[0]);
+        let best = self.layout(&plans, &rooms, range);
+        let best = best.map(|(seconds, (plan, layout))| (seconds, (plan.clone(), layout)));
+        best.ok_or_else(|| self.too_large("stage 2", least))
     }
 
-    fn layout(&self, plan: &Plan, range: [u64; 2]) -> Option<(f64, Layout)> {
+    /// The fastest way through a `range`: by pairing on one of the `plans`, or in one of the `rooms`.
+    fn layout<'p>(
+        &self,
+        plans: &'p [Plan],
+        rooms: &'p [Room],
+        range: [u64; 2],
+    ) -> Option<(f64, (&'p Plan, Layout))> {
         let method = self.job.method;
-        let pairings = pairing::Layout::all()
-            .filter(|layout| layout.memory_bytes(method, plan) <= self.memory)
-            .map(|layout| (layout.seconds(method, plan, range), Layout::Pairing(layout)));
-        let polynomials = polynomial::Layout::all()
-            .filter(|layout| {
-                method == Method::Pm1 && layout.fits(plan, self.memory, self.host_memory)
-            })
-            .map(|layout| (layout.seconds(plan, range), Layout::Polynomial(layout)));
-        #[cfg(test)]
-        let polynomials = polynomials.map(super::tests::reprice_polynomials);
-        cheapest(pairings.chain(polynomials))
+        let pairings = plans.iter().filter_map(|plan| {
+            let fitting =
+                pairing::Layout::all().filter(|it| it.memory_bytes(method, plan) <= self.memory);
+            cheapest(
+                fitting.map(|it| (it.seconds(method, plan, range), (plan, Layout::Pairing(it)))),
+            )
+        });
+        // Pairing takes the numbers below D/2, and any that a faulty table leaves.
+        let pairing = cheapest(pairings)?;
+        let polynomials = rooms.iter().filter_map(|room| {
+            let (seconds, layout) = room.layout(range, self.multiplier)?;
+            #[cfg(test)]
+            let seconds = super::tests::reprice_polynomials(seconds)?;
+            Some((seconds, (&room.plan, Layout::Polynomial(layout))))
+        });
+        let polynomials = polynomials.min_by(|a, b| a.0.total_cmp(&b.0));
+        // After skipped primes, pairing would have to start again from those.
+        let pairing = Some(pairing).filter(|_| self.multiplier.is_none() || polynomials.is_none());
+        cheapest(pairing.into_iter().chain(polynomials))
     }
 
     fn too_large(&self, stage: &str, needed: u64) -> Error {
@@ -143,17 +201,24 @@ impl<'a> Costs<'a> {
         let per_bit = squarings_per_bit * squaring_seconds(&plan);
         let saving =
             (job.options.tests_saved.unwrap_or(1.0) + PROOF_WORK) * job.exponent as f64 * per_bit;
-        let forecast = |b1: u64, b2: u64, stage2: f64| {
-            let stages =
-                [LOG2_E * b1 as f64 * per_bit + gcd, if b2 > b1 { stage2 + gcd } else { 0.0 }];
+        let forecast = |b1: u64, b2: u64, (stage2, layout): (f64, Option<Layout>)| {
+            let is_by_polynomials = matches!(layout, Some(Layout::Polynomial(_)));
+            let is_beside = self.has_idle_host() && is_by_polynomials;
+            let first_gcd = if is_beside { (gcd - stage2).max(0.0) } else { gcd };
+            let stage1 = LOG2_E * b1 as f64 * per_bit + first_gcd;
+            let stages = [stage1, if b2 > b1 { stage2 + gcd } else { 0.0 }];
             let seconds = stages.map(|seconds| seconds * members as f64);
             let probability = (job.method == Method::Pm1)
                 .then(|| pm1_probability(job.exponent, job.bits_done(), b1, b2));
             let gain = probability.unwrap_or(0.0) * saving - seconds[0] - seconds[1];
-            (gain, Forecast { b1, b2, seconds, probability, is_worthwhile: gain > 0.0 })
+            let is_worthwhile = gain > 0.0;
+            (gain, Forecast { b1, b2, seconds, probability, is_worthwhile, is_by_polynomials })
         };
         if let (Some(b1), Some(b2)) = (b1, b2) {
-            let stage2 = if b2 > b1 { self.stage2(members, [b1, b2])?.0 } else { 0.0 };
+            let start = job.stage2_start(b1);
+            let stage2 = (b2 > start).then(|| self.stage2(members, [start, b2])).transpose()?;
+            let stage2 =
+                stage2.map_or((0.0, None), |(seconds, (_, layout))| (seconds, Some(layout)));
             return Ok(forecast(b1, b2, stage2).1);
         }
 
@@ -163,14 +228,18 @@ impl<'a> Costs<'a> {
         let some_b1 = |b1| round_numbers((most_b1 / 400).max(most_b1.min(100)), b1);
         let b1s =
             b1.map_or_else(|| Vec::from_iter(some_b1(most_b1).chain([most_b1])), |b1| vec![b1]);
+        let (plans, rooms) = (std::slice::from_ref(&plan), self.rooms(b2.unwrap_or(MAX_B2)));
         let forecasts = b1s.into_iter().flat_map(|b1| {
-            let chosen = round_numbers(2 * b1, MAX_B2.min(b1 * 100_000)).step_by(2);
+            let chosen = round_numbers(2 * b1, MAX_B2.min(b1 * 100_000));
             let b2s =
                 b2.map_or_else(|| Vec::from_iter([b1].into_iter().chain(chosen)), |b2| vec![b2]);
-            let seconds =
-                |b2| if b2 > b1 { Some(self.layout(&plan, [b1, b2])?.0) } else { Some(0.0) };
+            let start = job.stage2_start(b1);
+            let seconds = |b2| match b2 > start {
+                true => self.layout(plans, &rooms, [start, b2]).map(|it| (it.0, Some(it.1.1))),
+                false => Some((0.0, None)),
+            };
             let is_affordable =
-                |&(_, seconds): &(u64, f64)| b2.is_some() || seconds <= saving / 8.0;
+                |&(_, (seconds, _)): &(u64, (f64, _))| b2.is_some() || seconds <= saving / 8.0;
             let priced = b2s.into_iter().map_while(|b2| Some((b2, seconds(b2)?)));
             Vec::from_iter(
                 priced.take_while(is_affordable).map(|(b2, seconds)| forecast(b1, b2, seconds)),

@@ -10,7 +10,6 @@ use residuum_dwt::{Plan, Register, Sign};
 
 use super::context::{Checked, Context, require};
 use super::exponent::Exponent;
-use super::gcd::MOST_BITS_ALL_SMOOTH;
 use super::group::{CURVE_SCRATCH, Edwards, Group, Point, curves, write_signed};
 use super::machine::{Machine, RING_SLOTS};
 use super::state::{Member, Phase};
@@ -51,7 +50,7 @@ pub(super) fn run(context: &mut Context, plan: Plan, b1: u64, mut bits: u64) -> 
     require(bits < length && bits.is_multiple_of(WINDOW), "the check of stage 1's exponent")?;
 
     let members = context.state.members[..plan.batch()].to_vec();
-    let machine = &mut Machine::open(context, "stage 1", plan, SPARES)?;
+    let machine = &mut Machine::open(context, "stage 1", plan, SPARES, "")?;
     let (group, curves) = (Group::open(machine, &members, None)?, curves(&members));
     let point = group.point(machine)?;
     let multiples = (0..MULTIPLES).map(|_| group.point(machine)).collect::<Checked<Vec<_>>>()?;
@@ -84,8 +83,9 @@ pub(super) fn run(context: &mut Context, plan: Plan, b1: u64, mut bits: u64) -> 
             machine.context.advance(members.len(), phase);
         }
         if bits == length || machine.is_check_due() {
-            let checked =
-                machine.check(|machine| check(machine, group, &point, &members, &curves, phase))?;
+            let began = machine.begin_check()?;
+            let checked = check(machine, group, &point, &members, &curves, phase)?;
+            machine.end_check(began);
             exponent.check()?;
             machine.context.advance(members.len(), phase);
             machine.context.accept(checked)?;
@@ -126,12 +126,5 @@ fn check(
     machine.multiply(d, d, yy);
     let (left, right) = (machine.read_all(a)?, machine.read_all(d)?);
     require(left == right, "the check of the curve's equation")?;
-    // Zeroed memory satisfies the equation, but so does a curve that has found every factor.
-    let has_zero = left.iter().any(UBig::is_zero);
-    let may_be_right = machine.context.job.exponent <= MOST_BITS_ALL_SMOOTH;
-    require(!has_zero || may_be_right, "the check for a product of zero")?;
-    require(!has_zero || machine.context.failures > 0, ZERO_POINT).map(|()| members)
+    machine.context.require_nonzero(left.iter().any(UBig::is_zero)).map(|()| members)
 }
-
-/// The failure that is no error if it comes again.
-pub(super) const ZERO_POINT: &str = "the check for a point of zeros";

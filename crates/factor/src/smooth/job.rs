@@ -11,10 +11,10 @@ use residuum_job::{
 };
 use serde_json::{Value, json};
 
-use super::context::{Checked, Context, Halt, require};
+use super::context::{Checked, Context, Halt, ZEROS, require};
 use super::costs::{Costs, Layout};
 use super::request::LEAST_SIGMA;
-use super::state::{Find, Member, Phase, State, checksum};
+use super::state::{Find, Member, Phase, Skipped, State, checksum};
 use super::{
     Answer, Forecast, Job, Method, Options, ecm, expected_curves, gcd, kept, pairing, pm1,
 };
@@ -50,6 +50,7 @@ impl Job {
             members: Vec::new(),
             searched: 0,
             finds: Vec::new(),
+            skipped: None,
             words: 0,
             stage2: None,
             errors: 0,
@@ -97,11 +98,13 @@ impl job::Job for Job {
     fn name(&self) -> String {
         let (p, Options { b1, b2, known_factors, .. }) = (self.exponent, &self.options);
         let or_auto = |value: Option<u64>| value.map_or("auto".into(), |it| it.to_string());
+        let start = self.options.b2_start.map(|it| format!("-from-{it}")).unwrap_or_default();
         match self.method {
-            Method::Pm1 => format!("M{p}-pm1-{}", or_auto(*b1)),
+            Method::Pm1 => format!("M{p}-pm1-{}{start}", or_auto(*b1)),
             Method::Ecm { sigma, .. } => {
                 let known = checksum(known_factors.iter().map(UBig::as_words));
-                format!("M{p}-ecm-{}-{}-{}-{known:x}", or_auto(*b1), or_auto(*b2), or_auto(sigma))
+                let [b1, b2, sigma] = [*b1, *b2, sigma].map(or_auto);
+                format!("M{p}-ecm-{b1}-{b2}-{sigma}-{known:x}{start}")
             }
         }
     }
@@ -151,6 +154,10 @@ impl job::Job for Job {
             match step(&mut context, &costs) {
                 Ok(()) => {}
                 Err(Halt::Fault(check)) => recover(&mut context, &mut costs, check)?,
+                Err(Halt::NoTable(error)) => {
+                    costs.has_polynomials = false;
+                    context.run.reporter.watcher.warn(format_args!("{error}; going on by pairing"));
+                }
                 Err(Halt::Error(error)) => shrink(&mut context, &mut costs, error)?,
             }
         }
@@ -208,6 +215,9 @@ fn step(context: &mut Context, costs: &Costs) -> Checked {
     let (b1, b2, finished, settings) = (*b1, *b2, *finished, context.run.settings);
     let watcher = context.run.reporter.watcher;
     let count = (context.state.leading_members() as u64).min(job.method.members() - finished);
+    if let Some(skipped) = context.state.skipped.filter(|skipped| b2 < skipped.due) {
+        return context.move_to(skipped.from, None);
+    }
     match (context.state.members.first().map(|member| member.phase), job.method) {
         (None, Method::Pm1) => {
             let fresh = || pm1::start(UBig::from(pm1::BASE).into(), 0, b1);
@@ -232,28 +242,60 @@ fn step(context: &mut Context, costs: &Costs) -> Checked {
         (Some(Phase::Stage1 { b1, bits, .. }), _) => {
             ecm::run(context, costs.stage1(count)?, b1, bits)
         }
-        (Some(Phase::Powered { .. }), Method::Pm1) if job.options.keep_stage1 => {
+        (Some(Phase::Powered { .. }), Method::Pm1) => {
+            let next = context.state.members[0].at_stage2(job);
             let is_sound = context.state.members[0].is_sound();
             require(is_sound, "the checksum of the residues on the host")?;
-            kept::save(job, &context.state, settings, watcher)?;
-            gcd::take(context, 1)
+            if job.options.keep_stage1 {
+                kept::save(job, &context.state, settings, watcher)?;
+            }
+            context.accept(vec![next])
         }
         (Some(Phase::Stage2 { covered, .. }), _) if covered < b2 => {
-            let mut costs = *costs;
-            if let Device::Gpu(card) = costs.device {
-                costs.memory =
-                    costs.memory.min(Queue::open(&card.members()[0])?.free_bytes()? / 10 * 9);
-            }
-            match costs.stage2(count, [covered, b2])?.1 {
-                (plan, Layout::Pairing(layout)) => {
-                    pairing::run(context, plan, layout, [covered, b2])
-                }
-                (plan, Layout::Polynomial(layout)) => {
-                    polynomial::run(context, plan, layout, [covered, b2])
-                }
-            }
+            stage2(context, *costs, count, [covered, b2])
+        }
+        (Some(Phase::Stage2 { .. }), Method::Pm1) if context.state.searched == 0 => {
+            gcd::take_first(context)
         }
         _ => gcd::take(context, count as usize),
+    }
+}
+
+/// Takes the first members through a `range` of stage 2, or through what must come before that.
+fn stage2(context: &mut Context, mut costs: Costs, count: u64, range: [u64; 2]) -> Checked {
+    if let Device::Gpu(card) = costs.device {
+        let free = Queue::open(&card.members()[0])?.free_bytes()?;
+        costs.memory = costs.memory.min(free / 20 * 19);
+    }
+    let owes_gcd = context.job.method == Method::Pm1 && context.state.searched == 0;
+    let (skipped, [covered, b2]) = (context.state.skipped, range);
+    costs.multiplier = skipped.map(|skipped| skipped.multiplier);
+    let (plan, layout) = costs.stage2(count, range)?.1;
+    match (layout, skipped) {
+        (Layout::Pairing(_), Some(skipped)) => return context.move_to(skipped.from, None),
+        // The polynomial f has no factors for the numbers below D/2 that are not prime to D.
+        (Layout::Polynomial(layout), _) if covered < layout.step / 2 => {
+            let pairing = Costs { has_polynomials: false, ..costs };
+            return stage2(context, pairing, count, [covered, layout.step / 2]);
+        }
+        (Layout::Polynomial(layout), None) if covered < b2 / layout.multiplier() => {
+            let (multiplier, to) = (layout.multiplier(), b2 / layout.multiplier());
+            return context
+                .move_to(to, Some(Skipped { from: covered, multiplier, due: to * multiplier }));
+        }
+        _ => {}
+    }
+    match (plan, layout) {
+        (plan, Layout::Polynomial(layout)) if owes_gcd && costs.has_idle_host() => {
+            gcd::take_first_beside(context, |context, is_needless| {
+                polynomial::run(context, (plan, layout), range, is_needless)
+            })
+        }
+        _ if owes_gcd => gcd::take_first(context),
+        (plan, Layout::Polynomial(layout)) => {
+            polynomial::run(context, (plan, layout), range, &|| false)
+        }
+        (plan, Layout::Pairing(layout)) => pairing::run(context, plan, layout, range),
     }
 }
 
@@ -268,7 +310,7 @@ fn recover(context: &mut Context, costs: &mut Costs, check: &str) -> Result<()> 
             "{job}: {check} failed {ATTEMPTS} times in a row on {device}; its hardware or driver is faulty"
         );
         return Err(Error::new(ErrorClass::WrongResult, message));
-    } else if check == ecm::ZERO_POINT {
+    } else if check == ZEROS {
         return Ok(());
     }
     watcher.warn(format_args!("{check} failed; redoing the work since the last passed check"));
@@ -290,7 +332,7 @@ fn recover(context: &mut Context, costs: &mut Costs, check: &str) -> Result<()> 
 
 /// Readies another try with less memory, if that is what ran out and less will do.
 fn shrink(context: &mut Context, costs: &mut Costs, error: Error) -> Result<()> {
-    (costs.memory, costs.host_memory) = (costs.memory / 2, costs.host_memory / 2);
+    costs.memory = costs.memory / 4 * 3;
     let State { b1, b2, .. } = context.state;
     let is_in_stage2 =
         matches!(context.state.members.first().map(|it| it.phase), Some(Phase::Stage2 { .. }));
@@ -299,7 +341,7 @@ fn shrink(context: &mut Context, costs: &mut Costs, error: Error) -> Result<()> 
     if !(is_short && is_sized && costs.forecast(Some(b1), Some(b2)).is_ok() && costs.memory > 0) {
         return Err(error);
     }
-    context.run.reporter.watcher.warn(format_args!("{error}; trying with half the memory"));
+    context.run.reporter.watcher.warn(format_args!("{error}; trying with less memory"));
     Ok(())
 }
 

@@ -1,13 +1,17 @@
 //! Queues a ring's operations, and runs them in slices short enough to report between.
 
+use std::ops::ControlFlow;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use dashu_int::UBig;
-use residuum_dwt::{MersenneRing, Operand, Operation, Plan, Register};
-use residuum_job::{Load, RecentSpeed};
+use residuum_device::{Classify, Device};
+use residuum_dwt::{
+    self as dwt, Access, Convolution, MersenneRing, Operand, Operation, Plan, Register,
+};
+use residuum_job::{ErrorClass, Load, RecentSpeed};
 
-use super::context::{Checked, Context};
+use super::context::{Checked, Context, Halt};
 
 const SLICE_SECONDS: f64 = 0.2;
 /// Under a partial load the device should come free often enough for a desktop to feel it.
@@ -41,15 +45,17 @@ impl<'c, 'r, 'a> Machine<'c, 'r, 'a> {
         stage: &str,
         plan: Plan,
         spares: usize,
+        details: &str,
     ) -> Checked<Self> {
         let ring = MersenneRing::open(plan)?;
         let batch = Some(ring.plan().batch()).filter(|&batch| batch > 1);
         let curves = batch.map(|batch| format!("; {batch} curves at once")).unwrap_or_default();
-        let description = format!("{}: {}{curves}", ring.device(), ring.plan());
+        let description = format!("{}: {}{curves}{details}", ring.device(), ring.plan());
         if description != context.run.reporter.progress.plan {
             context.run.reporter.start_on(description);
         }
         context.begin(stage);
+        context.report();
         Ok(Self {
             context,
             ring,
@@ -65,6 +71,13 @@ impl<'c, 'r, 'a> Machine<'c, 'r, 'a> {
 
     pub fn batch(&self) -> usize {
         self.ring.plan().batch()
+    }
+
+    pub fn open_table(&mut self, entries: usize) -> Checked {
+        self.ring.open_table(entries).map_err(|error| match error.class() {
+            ErrorClass::OutOfMemory | ErrorClass::TooLarge => error.into(),
+            _ => Halt::NoTable(error.into()),
+        })
     }
 
     /// A new register, which holds zero.
@@ -96,6 +109,24 @@ impl<'c, 'r, 'a> Machine<'c, 'r, 'a> {
     /// Queues `to` ← `from`.
     pub fn set(&mut self, to: Register, from: impl Into<Operand<Register>>) {
         self.push(Operation::set(to, from));
+    }
+
+    /// Queues `entry` ← `from`.
+    pub fn store(&mut self, entry: usize, from: Register) {
+        self.push(Operation::Table(Access::Store { entry, from }));
+    }
+
+    /// Queues `to` ← `entry`, an output of a convolution.
+    pub fn load(&mut self, to: Register, entry: usize) {
+        self.push(Operation::Table(Access::Load { to, entry }));
+    }
+
+    /// Readies a register to be a factor, or a term of one, in several products. A GPU's lists do
+    /// that by themselves, and cannot add kept transforms.
+    pub fn share(&mut self, register: Register) {
+        if let Device::Cpu(_) = self.ring.device() {
+            self.push(Operation::Transform(register));
+        }
     }
 
     pub fn push(&mut self, operation: Operation) {
@@ -138,10 +169,13 @@ impl<'c, 'r, 'a> Machine<'c, 'r, 'a> {
         self.speed.seconds_per_unit().unwrap_or(10.0 * self.ring.plan().estimated_seconds())
     }
 
-    fn slice_length(&self) -> usize {
+    fn slice_seconds(&self) -> f64 {
         let is_full = self.context.run.settings.load == Load::FULL;
-        let seconds = if is_full { SLICE_SECONDS } else { SHARED_SLICE_SECONDS };
-        ((seconds / self.operation_seconds()) as usize).clamp(1, 4000)
+        if is_full { SLICE_SECONDS } else { SHARED_SLICE_SECONDS }
+    }
+
+    fn slice_length(&self) -> usize {
+        ((self.slice_seconds() / self.operation_seconds()) as usize).clamp(1, 4000)
     }
 
     /// Runs what is queued once that fills half a slice, and says whether it did.
@@ -163,34 +197,45 @@ impl<'c, 'r, 'a> Machine<'c, 'r, 'a> {
             let started = Instant::now();
             #[cfg(test)]
             let list = super::tests::tamper(self, list);
-            self.ring.run(list)?;
+            self.ring.run(list).map_err(|error| match error {
+                dwt::Error::Roundoff { .. } => Halt::Fault("the round-off check"),
+                error => error.into(),
+            })?;
             let time = started.elapsed();
             self.speed.record(list.len().max(1) as f64, time);
             for recovery in self.ring.take_recoveries() {
                 self.context.state.errors += u64::from(recovery.is_roundoff());
                 self.context.run.reporter.watcher.warn(recovery);
             }
-            let mut rest_owed = time.mul_f64(self.context.run.settings.load.rest());
-            while !rest_owed.is_zero() && !self.context.is_stopping {
-                let rest = rest_owed.min(Duration::from_secs_f64(SLICE_SECONDS));
-                thread::sleep(rest);
-                rest_owed -= rest;
-                self.context.report();
-            }
-            self.context.report();
+            rest_and_report(self.context, time);
         }
         Ok(())
+    }
+
+    /// Does a convolution in slices, after all that is queued.
+    pub fn convolve(&mut self, convolution: &Convolution) -> Checked {
+        self.flush()?;
+        // It takes about an operation for each of its length.
+        let parts = convolution.length().div_ceil(self.slice_length());
+        let (Self { context, ring, may_stop, .. }, mut started) = (self, Instant::now());
+        ring.convolve(convolution, parts, || {
+            rest_and_report(context, started.elapsed());
+            started = Instant::now();
+            if *may_stop && context.is_stopping {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
+        })?;
+        if *may_stop { context.stop_if_asked() } else { Ok(()) }
     }
 
     /// The first of the `operations`, as many as fit a slice and the spare slots.
     fn next_list<'o>(&self, operations: &'o [Operation]) -> &'o [Operation] {
         let mut written = Vec::new();
         let fits = |operation: &&Operation| {
-            if let Operation::Multiply { to, .. } | Operation::Set { to, .. } = operation
-                && !written.contains(to)
-            {
-                written.push(*to);
-            }
+            let to = operation.target().filter(|to| !written.contains(to));
+            written.extend(to);
             written.len() <= self.spares
         };
         &operations[..operations.iter().take(self.slice_length()).take_while(fits).count()]
@@ -204,12 +249,30 @@ impl<'c, 'r, 'a> Machine<'c, 'r, 'a> {
             || ended.elapsed() >= work.min(self.context.run.settings.save_every)
     }
 
-    /// Runs a check, whose time sets that of the next.
-    pub fn check<T>(&mut self, check: impl FnOnce(&mut Self) -> Checked<T>) -> Checked<T> {
-        self.flush()?;
-        let started = Instant::now();
-        let passed = check(self)?;
-        self.last_check = (Instant::now(), started.elapsed());
-        Ok(passed)
+    /// Lets the first check come no sooner than the later ones, which take about so many `seconds`.
+    pub fn expect_checks_of(&mut self, seconds: f64) {
+        self.last_check = (Instant::now(), Duration::from_secs_f64(seconds));
     }
+
+    /// Runs all that is queued, and gives the time for [`end_check`](Self::end_check).
+    pub fn begin_check(&mut self) -> Checked<Instant> {
+        self.flush().map(|()| Instant::now())
+    }
+
+    /// Ends a check, whose length sets the time of the next.
+    pub fn end_check(&mut self, began: Instant) {
+        self.last_check = (Instant::now(), began.elapsed());
+    }
+}
+
+/// Rests as long as the load asks after work of this `time`, and reports.
+fn rest_and_report(context: &mut Context, time: Duration) {
+    let mut owed = time.mul_f64(context.run.settings.load.rest());
+    while !owed.is_zero() && !context.is_stopping {
+        let rest = owed.min(Duration::from_secs_f64(SLICE_SECONDS));
+        thread::sleep(rest);
+        owed -= rest;
+        context.report();
+    }
+    context.report();
 }

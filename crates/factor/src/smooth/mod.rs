@@ -47,5 +47,6 @@ mod state;
 mod tests;
 
 pub use self::costs::Forecast;
+pub use self::gcd::GCD_ON_HOST;
 pub use self::model::{expected_curves, pm1_probability};
 pub use self::request::{Answer, Job, MAX_B1, MAX_B2, Method, Options, Stage2Shape};

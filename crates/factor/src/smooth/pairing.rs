@@ -24,7 +24,7 @@ use std::iter::Peekable;
 
 use dashu_int::UBig;
 use residuum_device::Device;
-use residuum_dwt::{Operation, Plan, Register, Sign};
+use residuum_dwt::{Plan, Register, Sign};
 use residuum_primes::Primes;
 
 use super::context::{Checked, Context, require};
@@ -36,12 +36,11 @@ use super::{Method, Stage2Shape};
 
 /// The steps D that leave the fewest numbers for their size, each with φ(D).
 #[rustfmt::skip]
-pub(super) const STEPS: [(u64, u64); 20] = [
+const STEPS: [(u64, u64); 16] = [
     (6, 2), (12, 4), (30, 8), (60, 16), (90, 24), (120, 32), (210, 48), (420, 96), (630, 144), (840, 192),
-    (1260, 288), (1680, 384), (2310, 480), (4620, 960), (6930, 1440), (9240, 1920), (13_860, 2880),
-    (18_480, 3840), (30_030, 5760), (60_060, 11_520),
+    (1260, 288), (1680, 384), (2310, 480), (4620, 960), (6930, 1440), (9240, 1920),
 ];
-const ODD_PRIMES: [u64; 5] = [3, 5, 7, 11, 13];
+const ODD_PRIMES: [u64; 4] = [3, 5, 7, 11];
 
 /// Whether an odd `offset` from a multiple of `step` can be a prime above `covered`.
 pub(super) fn is_baby(offset: u64, step: u64, covered: u64) -> bool {
@@ -54,7 +53,7 @@ pub(super) fn is_baby(offset: u64, step: u64, covered: u64) -> bool {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Layout {
     step: u64,
-    /// φ(D)/2. A B1 below 13 adds up to five, which the spare slots allow for.
+    /// φ(D)/2. A B1 below 11 adds up to four, which the spare slots allow for.
     babies: usize,
     /// The giants in a tile.
     giants: usize,
@@ -65,7 +64,7 @@ impl Layout {
 
     /// The layouts, roughly from the smallest.
     pub fn all() -> impl Iterator<Item = Self> {
-        STEPS.into_iter().filter(|&(step, _)| step <= 9240).flat_map(|(step, totient)| {
+        STEPS.into_iter().flat_map(|(step, totient)| {
             [1, 3, 8, 16, 32, 64].map(|giants| Self { step, babies: totient as usize / 2, giants })
         })
     }
@@ -188,8 +187,8 @@ pub(super) fn run(
     let odd = (1..=step / 2).step_by(2);
     let offsets = Vec::from_iter(odd.clone().filter(|&offset| is_baby(offset, step, covered)));
     let mut members = context.state.members[..plan.batch()].to_vec();
-    context.state.stage2 = Some(Stage2Shape { step, polynomials: None });
-    let machine = &mut Machine::open(context, "stage 2", plan, layout.spares(method))?;
+    context.state.stage2 = Some(Stage2Shape { step, polynomials: None, words: plan.words() });
+    let machine = &mut Machine::open(context, "stage 2", plan, layout.spares(method), "")?;
     machine.may_stop = true;
 
     let [zero, one, product, balance, baby_sum, baby, baby_weight] = machine.registers()?;
@@ -271,7 +270,9 @@ pub(super) fn run(
         // A stop gives up a tile only if no earlier one would be lost with it.
         machine.may_stop = covered == b2 || is_long || machine.is_check_due();
         if machine.may_stop {
-            members = machine.check(|machine| at.check(machine, &members, covered))?;
+            let began = machine.begin_check()?;
+            members = at.check(machine, &members, covered)?;
+            machine.end_check(began);
             machine.context.accept(members.clone())?;
         }
     }
@@ -300,19 +301,13 @@ impl Registers {
         let giants = Vec::from_iter(
             self.giants.iter().copied().zip(self.weights.iter().copied()).take(count),
         );
-        let keep = |machine: &mut Machine, register| {
-            // Only a CPU can add two kept transforms.
-            if let Device::Cpu(_) = machine.ring.device() {
-                machine.push(Operation::Transform(register));
-            }
-        };
         for &(giant, weight) in &giants {
             machine.set(weight, one);
-            keep(machine, giant);
+            machine.share(giant);
         }
         for (&offset, &entry) in self.offsets.iter().zip(&self.babies) {
             self.scale_baby(machine, walk, entry);
-            keep(machine, baby);
+            machine.share(baby);
             let mut so_far = one;
             for (_, &(giant, weight)) in
                 giants.iter().enumerate().filter(|it| is_paired(it.0, offset))

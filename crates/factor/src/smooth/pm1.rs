@@ -29,6 +29,8 @@ const WINDOW: usize = 4;
 pub(super) const EXTENSION_COST: f64 = 1.3;
 /// A stop waits for up to two blocks.
 const BLOCK_SECONDS: f64 = 0.5;
+/// The squarings that a check's reads and writes are worth.
+const CHECK_TRANSFERS: u64 = 100;
 
 /// The member that is about to take stage 1 `from` the bound of `base` to `b1`.
 pub(super) fn start(base: Arc<UBig>, from: u64, b1: u64) -> Member {
@@ -69,7 +71,9 @@ pub(super) fn run(context: &mut Context, plan: Plan, [from, b1, mut bits]: [u64;
     let block_length = block_length.min(4 * exponent.len().isqrt()).clamp(16, 1000);
 
     let mut member = context.state.members[0].clone();
-    let machine = &mut Machine::open(context, "stage 1", plan, 2)?;
+    let check_seconds = (block_length + CHECK_TRANSFERS) as f64 * plan.estimated_seconds();
+    let machine = &mut Machine::open(context, "stage 1", plan, 2, "")?;
+    machine.expect_checks_of(check_seconds);
     let ([x, product, right], base) = (machine.registers()?, member.residues[1].clone());
     let odd_powers = machine.table(if from == 0 { 0 } else { 1 << (WINDOW - 1) })?;
     if let Some(&first) = odd_powers.first() {
@@ -96,32 +100,31 @@ pub(super) fn run(context: &mut Context, plan: Plan, [from, b1, mut bits]: [u64;
             }
             machine.multiply(product, product, x);
         }
-        member = machine.check(|machine| {
-            let power = Arc::new(machine.read(x)?);
-            let next = match bits == exponent.len() {
-                true => Member::new(0, Phase::Powered { b1 }, vec![power]),
-                false => {
-                    Member::new(0, Phase::Stage1 { from, b1, bits }, vec![power, base.clone()])
-                }
-            };
-            // The base comes from the host again, so that a damaged table cannot agree with itself.
-            let check_base = if from == 0 { &[][..] } else { &[x] };
-            check_base.iter().try_for_each(|&register| machine.fill(register, &base))?;
-            let high = &sum >> length as usize;
-            machine.fill(right, &UBig::ONE)?;
-            raise(machine, right, check_base, &high, high.bit_len());
-            machine.multiply(right, right, product);
-            raise(machine, right, check_base, &sum, length as usize);
-            machine.fill(x, &member.residues[0])?;
-            machine.multiply(right, right, x);
-            // The host's copy is the one that gets saved, so it is the one to check.
-            machine.fill(x, &next.residues[0])?;
-            machine.multiply(product, product, x);
-            let left = machine.read(product)?;
-            // Zeroed memory satisfies the equation.
-            require(!left.is_zero() && left == machine.read(right)?, "the Gerbicz-Li check")?;
-            exponent.check().map(|()| next)
-        })?;
+        let began = machine.begin_check()?;
+        let power = Arc::new(machine.read(x)?);
+        let next = match bits == exponent.len() {
+            true => Member::new(0, Phase::Powered { b1 }, vec![power]),
+            false => Member::new(0, Phase::Stage1 { from, b1, bits }, vec![power, base.clone()]),
+        };
+        // The base comes from the host again, so that a damaged table cannot agree with itself.
+        let check_base = if from == 0 { &[][..] } else { &[x] };
+        check_base.iter().try_for_each(|&register| machine.fill(register, &base))?;
+        let high = &sum >> length as usize;
+        machine.fill(right, &UBig::ONE)?;
+        raise(machine, right, check_base, &high, high.bit_len());
+        machine.multiply(right, right, product);
+        raise(machine, right, check_base, &sum, length as usize);
+        machine.fill(x, &member.residues[0])?;
+        machine.multiply(right, right, x);
+        // The host's copy is the one that gets saved, so it is the one to check.
+        machine.fill(x, &next.residues[0])?;
+        machine.multiply(product, product, x);
+        let left = machine.read(product)?;
+        // Zeroed memory satisfies the equation.
+        require(!left.is_zero() && left == machine.read(right)?, "the Gerbicz-Li check")?;
+        exponent.check()?;
+        machine.end_check(began);
+        member = next;
         machine.context.advance(1, member.phase);
         machine.context.accept(vec![member.clone()])?;
     }

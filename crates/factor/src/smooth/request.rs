@@ -48,6 +48,8 @@ pub struct Options {
     pub b1: Option<u64>,
     /// Stage 2's bound, from B1 to [`MAX_B2`]. By default P−1 chooses it, and ECM takes 100·B1.
     pub b2: Option<u64>,
+    /// Where stage 2 begins, if an earlier run with this B1, and these curves, has covered the primes up to there.
+    pub b2_start: Option<u64>,
     /// Factors that are known, and are not to be reported again.
     pub known_factors: Vec<UBig>,
     /// How far trial factoring has gone; by default, as far as GIMPS goes at this exponent.
@@ -68,8 +70,6 @@ pub struct Job {
     pub(super) exponent: u64,
     pub(super) method: Method,
     pub(super) options: Options,
-    /// Where a benchmark has stage 2 begin, or 0.
-    pub(super) timed_from: u64,
 }
 
 impl Job {
@@ -84,16 +84,8 @@ impl Job {
         if method != Method::Pm1 {
             options.b2 = options.b2.or(options.b1.map(|b1| b1.saturating_mul(100)));
         }
-        let job = Self { exponent, method, options, timed_from: 0 };
+        let job = Self { exponent, method, options };
         job.objection().map_or(Ok(job), |objection| Err(Error::invalid(objection)))
-    }
-
-    /// The job with stage 2 skipping the primes up to `start`. It is for timing: its answer and
-    /// checkpoints claim a bound that was not covered.
-    #[doc(hidden)]
-    #[must_use]
-    pub fn timed_from(self, start: u64) -> Self {
-        Self { timed_from: start, ..self }
     }
 
     /// The p of 2^p − 1.
@@ -115,6 +107,9 @@ impl Job {
             }
             _ if b2.is_some_and(|b2| !(least_b2..=MAX_B2).contains(&b2)) => {
                 format!("B2 must be from B1 = {least_b2} to {MAX_B2}, not {}", (*b2)?)
+            }
+            _ if self.options.b2_start.is_some_and(|start| start > b2.unwrap_or(0)) => {
+                "the start of stage 2 needs a B2, and must not be above it".into()
             }
             _ if bits_done.is_some_and(|bits| !(0.0..=1000.0).contains(&bits)) => {
                 "the bits done by trial factoring must be from 0 to 1000".into()
@@ -150,6 +145,11 @@ impl Job {
         *number > UBig::ONE && power().is_one()
     }
 
+    /// The bound that stage 2 starts from, after this B1.
+    pub(super) fn stage2_start(&self, b1: u64) -> u64 {
+        b1.max(self.options.b2_start.unwrap_or(0))
+    }
+
     /// The product of the known factors.
     pub(super) fn known(&self) -> UBig {
         self.options.known_factors.iter().product()
@@ -180,6 +180,8 @@ pub struct Stage2Shape {
     pub step: u64,
     /// The coefficients of the two polynomials, or `None` for pairing.
     pub polynomials: Option<[u64; 2]>,
+    /// The length of its transform.
+    pub words: u64,
 }
 
 /// What a finished run found.
@@ -227,6 +229,8 @@ impl Answer {
             1 => format!("M{p} has the factor {factors}"),
             _ => format!("M{p} has the factors {factors}"),
         };
-        format!("{finding} ({method}, B1 = {b1}, B2 = {b2})")
+        let start = Some(job.stage2_start(*b1)).filter(|start| start > b1 && b2 > b1);
+        let start = start.map(|start| format!(" from {start}")).unwrap_or_default();
+        format!("{finding} ({method}, B1 = {b1}, B2 = {b2}{start})")
     }
 }

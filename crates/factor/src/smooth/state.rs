@@ -19,8 +19,8 @@ pub(super) enum Phase {
     Stage1 { from: u64, b1: u64, bits: u64 },
     /// Stage 1 is done, and its gcd is not. P−1 has the power x, and ECM has the point.
     Powered { b1: u64 },
-    /// Every prime up to `covered` has had its term. P−1 has x and 1/x, and ECM has the point. The
-    /// product of the terms follows.
+    /// Every prime up to `covered` has had its term. P−1 has x, and 1/x or 0 until stage 1 has had its
+    /// gcd. ECM has the point. The product of the terms follows.
     Stage2 { b1: u64, covered: u64 },
 }
 
@@ -66,6 +66,15 @@ impl Member {
         self.checksum == self.checksum()
     }
 
+    /// A member that has finished stage 1, at the start of stage 2.
+    pub fn at_stage2(&self, job: &Job) -> Self {
+        let (b1, inverse) =
+            (self.phase.bounds()[0], (job.method == Method::Pm1).then_some(UBig::ZERO));
+        let more = inverse.into_iter().chain([UBig::ONE]).map(Arc::new);
+        let residues = self.residues.iter().cloned().chain(more).collect();
+        Self::new(self.sigma, Phase::Stage2 { b1, covered: job.stage2_start(b1) }, residues)
+    }
+
     /// The member later in stage 2.
     pub fn with_product(&self, covered: u64, product: UBig) -> Self {
         let mut residues = self.residues.clone();
@@ -107,6 +116,17 @@ pub(super) struct Find {
     pub searched: u64,
 }
 
+/// Primes that stage 2 has passed over. Each has a multiple by a power of `multiplier` further on,
+/// whose term serves for it if the polynomials' step is prime to `multiplier`.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Skipped {
+    /// The primes lie above this.
+    pub from: u64,
+    pub multiplier: u64,
+    /// The polynomials must go on to this bound.
+    pub due: u64,
+}
+
 /// The state of P−1 or ECM. Without its residues it is a checkpoint's header.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct State {
@@ -124,6 +144,8 @@ pub struct State {
     /// The bound that the first member had reached at its last gcd, or 0.
     pub(super) searched: u64,
     pub(super) finds: Vec<Find>,
+    /// What P−1's member counts as covered, and is not yet.
+    pub(super) skipped: Option<Skipped>,
     pub(super) words: u64,
     pub(super) stage2: Option<Stage2Shape>,
     pub(super) errors: u64,
@@ -200,5 +222,8 @@ impl State {
         (2..=MAX_B1).contains(&self.b1)
             && (self.b1..=MAX_B2).contains(&self.b2)
             && self.members.iter().all(is_in_order)
+            && self
+                .skipped
+                .is_none_or(|it| (self.b1..=MAX_B2).contains(&it.from) && it.multiplier > 1)
     }
 }

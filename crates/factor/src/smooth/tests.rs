@@ -16,13 +16,12 @@ use residuum_dwt::Operation;
 use residuum_job::{Disk, ErrorClass, Progress, Result, Settings, Silent, Status, run};
 use residuum_word::{is_prime, prime_factors};
 
-use super::costs::Layout;
 use super::machine::Machine;
 use super::{Answer, Job, Method, Options, expected_curves, pm1_probability};
 
 #[derive(Clone, Copy)]
 enum Mishap {
-    /// Flips a bit of a register, both chosen by the seed.
+    /// Flips a bit of a register or of the table, as chosen by the seed.
     Flip(u64),
     /// Zeroes every register.
     Zero,
@@ -35,12 +34,12 @@ thread_local! {
     /// The operations run so far, and what is to happen after how many.
     static OPERATIONS: Cell<usize> = const { Cell::new(0) };
     static MISHAP: Cell<Option<(usize, Mishap)>> = const { Cell::new(None) };
-    /// What the time of a polynomial stage 2 is multiplied by, to force or forbid it.
+    /// What the time of a polynomial stage 2 is multiplied by, to force or avoid it. NaN forbids it.
     static POLYNOMIAL_PRICE: Cell<f64> = const { Cell::new(1e9) };
 }
 
-pub(super) fn reprice_polynomials((seconds, layout): (f64, Layout)) -> (f64, Layout) {
-    (seconds * POLYNOMIAL_PRICE.get(), layout)
+pub(super) fn reprice_polynomials(seconds: f64) -> Option<f64> {
+    Some(seconds * POLYNOMIAL_PRICE.get()).filter(|seconds| !seconds.is_nan())
 }
 
 /// Runs a list up to the mishap, if that falls in it, and gives the rest.
@@ -64,6 +63,7 @@ pub(super) fn tamper<'o>(machine: &mut Machine, list: &'o [Operation]) -> &'o [O
     let ((first, rest), ring) = (list.split_at(at - before), &mut machine.ring);
     ring.run(first).unwrap();
     match mishap {
+        Mishap::Flip(seed) if seed % 4 == 2 && ring.damage_table(Rng::with_seed(seed).u64(..)) => {}
         Mishap::Kill | Mishap::Lasting => resume_unwind(Box::new(())),
         Mishap::Zero => {
             machine.allocated.iter().for_each(|&it| ring.write(it, &UBig::ZERO).unwrap())
@@ -71,10 +71,8 @@ pub(super) fn tamper<'o>(machine: &mut Machine, list: &'o [Operation]) -> &'o [O
         Mishap::Flip(seed) => {
             let mut random = Rng::with_seed(seed);
             // Half the flips hit what was just computed, which is sure to matter.
-            let register = match first.last().filter(|_| random.bool()) {
-                Some(Operation::Multiply { to, .. } | Operation::Set { to, .. }) => *to,
-                _ => *random.choice(&machine.allocated).unwrap(),
-            };
+            let latest = first.last().and_then(|it| it.target()).filter(|_| random.bool());
+            let register = latest.unwrap_or_else(|| *random.choice(&machine.allocated).unwrap());
             let (member, bit) =
                 (random.usize(..ring.plan().batch()), random.u64(..ring.exponent()));
             let flipped = ring.read_member(register, member).unwrap() ^ (UBig::ONE << bit as usize);
@@ -211,6 +209,102 @@ fn stage_2_loses_no_prime_at_an_edge() {
                 );
             }
         }
+    }
+}
+
+/// M3203 has a factor for B1 = 61 and the prime 977, whatever the blocks are.
+#[test]
+fn polynomials_lose_no_prime_in_any_place_of_any_block() {
+    POLYNOMIAL_PRICE.set(1e-9);
+    let mut shapes = Vec::new();
+    for (memory, b2) in [(LITTLE_MEMORY, 3000), (2 * LITTLE_MEMORY, 20_000), (1 << 24, 70_000)] {
+        for start in (61..977).step_by(if b2 > 3000 { 457 } else { 29 }) {
+            let options = Options { memory: Some(memory), b2_start: Some(start), ..bounds(61, b2) };
+            let found = answer(&Job::pm1(3203, options).unwrap());
+            assert!(factors(&found).contains(&24_815_594_831), "{start}, {b2}");
+            shapes.extend(found.stage2.unwrap().polynomials);
+        }
+    }
+    shapes.dedup_by_key(|[degree, _]| *degree);
+    assert!(shapes.len() >= 3, "{shapes:?}");
+}
+
+/// The prime 977 is skipped for its multiples, which the later runs never reach by polynomials.
+#[test]
+fn skipped_primes_are_made_up_for_by_pairing_or_a_lower_b2() {
+    for (price, b2) in [(f64::NAN, 60_000), (1e-9, 1500)] {
+        let dir = tempfile::tempdir().unwrap();
+        let settings = Settings { save_every: Duration::ZERO, ..settings(dir.path()) };
+        let job = |b2| Job::pm1(3203, Options { b2_start: Some(900), ..bounds(61, b2) }).unwrap();
+        POLYNOMIAL_PRICE.set(1e-9);
+        let stop = |progress: Progress| match progress.stage.as_deref() {
+            Some("stage 2") => ControlFlow::Break(()),
+            _ => ControlFlow::Continue(()),
+        };
+        let small = Job {
+            options: Options { memory: Some(LITTLE_MEMORY), ..job(60_000).options },
+            ..job(60_000)
+        };
+        assert!(run(&small, &[Device::cpu(Some(1))], &settings, &stop).unwrap_err().is_stop());
+        POLYNOMIAL_PRICE.set(price);
+        let found = run_in(&job(b2), &settings).unwrap();
+        assert_eq!((factors(&found), found.b2), (vec![24_815_594_831], b2));
+        assert_eq!(found.stage2.unwrap().polynomials.is_none(), price.is_nan());
+    }
+}
+
+/// The rows of `shared/vectors` beside the checkout, if it is there, up to a limit on the exponent
+/// times B1 and a part of B2. `RESIDUUM_VECTOR_WORK` overrides the limit.
+#[test]
+fn the_published_factors_are_found_at_their_least_bounds() {
+    POLYNOMIAL_PRICE.set(1.0);
+    let most = std::env::var("RESIDUUM_VECTOR_WORK").map_or(5e8, |it| it.parse().unwrap());
+    for file in ["pm1.csv", "ecm.csv"] {
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/vectors").join(file);
+        for row in std::fs::read_to_string(path).unwrap_or_default().lines().skip(1) {
+            let fields = Vec::from_iter(row.split(','));
+            let number = |at: usize| fields[at].parse::<u64>().unwrap();
+            let (p, b1, b2, is_pm1) = (number(0), number(2), number(3), file == "pm1.csv");
+            let squarings = if is_pm1 { b1 + b2 / 100 } else { 20 * b1 + b2 / 8 };
+            if p as f64 * squarings as f64 <= most && p < 1 << 20 {
+                let (job, factor) = match is_pm1 {
+                    true => (Job::pm1(p, bounds(b1, b2)).unwrap(), fields[1]),
+                    false => (curves(p, number(1), 1, bounds(b1, b2)), fields[4]),
+                };
+                assert!(answer(&job).factors.contains(&factor.parse().unwrap()), "{row}");
+            }
+        }
+    }
+}
+
+#[test]
+fn stage_2_begins_at_its_start() {
+    let dir = tempfile::tempdir().unwrap();
+    let settings = Settings { save_every: Duration::ZERO, ..settings(dir.path()) };
+    let run = |b2_start| {
+        let job = Job::pm1(3203, Options { b2_start, ..bounds(61, 1500) }).unwrap();
+        factors(&run_in(&job, &settings).unwrap())
+    };
+    assert_eq!([Some(1200), Some(976), None].map(|start| run(start).len()), [0, 1, 1]);
+}
+
+/// The gcd of stage 1 runs beside the polynomials there.
+#[test]
+fn every_gpu_finds_factors_in_both_stages() {
+    POLYNOMIAL_PRICE.set(1e-12);
+    for gpu in residuum_device::testing::gpus() {
+        let run = |job: Job| {
+            let (dir, device) = (tempfile::tempdir().unwrap(), Device::Gpu(gpu.clone()));
+            let found = run(&job, &[device], &settings(dir.path()), &Silent).unwrap();
+            assert_eq!(found.errors, 0);
+            (factors(&found), found.stage(), found.stage2.map(|it| it.polynomials.is_some()))
+        };
+        let (engine, q) = (Some(residuum_dwt::Engine::Fft), vec![24_815_594_831]);
+        let pm1 = |b1, b2| Job::pm1(3203, Options { engine, ..bounds(b1, b2) }).unwrap();
+        assert_eq!(run(pm1(61, 1000)), (q.clone(), Some(2), Some(true)));
+        assert_eq!(run(pm1(977, 1900)), (q, Some(1), None));
+        let ecm = curves(2729, 955_433_894_828, 1, Options { engine, ..bounds(431, 24_919) });
+        assert_eq!(run(ecm), (vec![209_927_680_956_001], Some(2), Some(false)));
     }
 }
 
@@ -361,10 +455,13 @@ fn a_run_past_stage_1_still_keeps_it_and_knows_what_it_found() {
 #[test]
 fn a_stop_ends_the_making_of_a_long_exponent() {
     let dir = tempfile::tempdir().unwrap();
-    let limited = Settings { deadline: Some(Instant::now()), ..settings(dir.path()) };
     let job = Job::pm1(1277, bounds(20_000_000, 20_000_000)).unwrap();
     OPERATIONS.set(0);
-    assert!(run_in(&job, &limited).unwrap_err().is_stop());
+    // A time limit would wait for some work to be done.
+    let stop = |_: Progress| ControlFlow::Break(());
+    assert!(
+        run(&job, &[Device::cpu(Some(1))], &settings(dir.path()), &stop).unwrap_err().is_stop()
+    );
     assert_eq!(OPERATIONS.get(), 0);
 }
 
@@ -380,7 +477,7 @@ fn kills_lose_no_factor_when_the_memory_changes_too() {
             let found = loop {
                 let mut job = job.clone();
                 job.options.memory = random.bool().then_some(5 * LITTLE_MEMORY);
-                POLYNOMIAL_PRICE.set(if random.u8(..4) == 0 { 1e9 } else { price });
+                POLYNOMIAL_PRICE.set(if random.u8(..4) == 0 { f64::NAN } else { price });
                 OPERATIONS.set(0);
                 MISHAP.set(Some((random.usize(..operations * 2 / 3), Mishap::Kill)));
                 match catch_unwind(AssertUnwindSafe(|| run_in(&job, &saving(dir.path())))) {

@@ -146,6 +146,7 @@ fn serve(request: &Request, compute: Compute, messages: &Messages) -> Result<Sum
             slots,
             scope,
             completions: mpsc::channel(),
+            started: 0,
             results: 0,
             failed_jobs: Vec::new(),
         };
@@ -163,8 +164,9 @@ struct Scheduler<'a, 'env> {
     queue: Queue<'a>,
     slots: Vec<Slot<'a>>,
     scope: &'a Scope<'a, 'env>,
-    /// Carries the number of each slot whose job has ended.
+    /// Carries the number of each job that has ended. Jobs are numbered as they start.
     completions: (Sender<usize>, Receiver<usize>),
+    started: usize,
     results: u64,
     failed_jobs: Vec<Assignment>,
 }
@@ -185,7 +187,7 @@ impl Scheduler<'_, '_> {
     }
 
     fn is_busy(&self) -> bool {
-        self.slots.iter().any(|slot| slot.running.is_some())
+        self.slots.iter().flat_map(Slot::jobs).next().is_some()
     }
 
     /// The first free slot that has a job to take, and that job.
@@ -238,7 +240,8 @@ impl Scheduler<'_, '_> {
     }
 
     fn start(&mut self, index: usize, claim: Arc<Claim>) -> Result {
-        let completion = Completion(index, self.completions.0.clone());
+        self.started += 1;
+        let completion = Completion(self.started, self.completions.0.clone());
         let options = Options { other_jobs_on_disk: self.slots.len() - 1, ..self.request.options };
         let is_suspect = fault_policy::is_suspect(&self.slots, claim.job())
             || FailedRuns::load(&claim).count > 0;
@@ -284,7 +287,8 @@ impl Scheduler<'_, '_> {
     fn supervise_jobs(&mut self) -> Result {
         while self.vacancy().is_none() {
             let ended = self.completions.1.recv_timeout(TICK);
-            let concluded = ended.map(|index| self.conclude(index));
+            let concluded = ended.map(|number| self.conclude(number));
+            self.slots.iter_mut().for_each(Slot::free_device);
             self.take_in_edits();
             let turns = self.queue.turns(&self.slots);
             for (slot, is_in_turn) in self.slots.iter_mut().zip(turns) {
@@ -310,10 +314,12 @@ impl Scheduler<'_, '_> {
         }
     }
 
-    /// Deals with the job that has ended on a slot.
-    fn conclude(&mut self, index: usize) -> Result {
-        // A slot whose thread could not be started signals too, and has no job.
-        let Some(running) = self.slots[index].running.take() else { return Ok(()) };
+    /// Deals with a job that has ended.
+    fn conclude(&mut self, number: usize) -> Result {
+        let mut slots = self.slots.iter_mut().enumerate();
+        let found = slots.find_map(|(index, slot)| Some((index, slot.take(number)?)));
+        // A job whose thread could not be started signals too, and is in no slot.
+        let Some((index, running)) = found else { return Ok(()) };
         let (has_lost_its_turn, fraction) = (running.has_lost_its_turn, running.fraction());
         let (claim, ended) = running.join(self.messages);
         let job = claim.job();
@@ -347,7 +353,10 @@ impl Scheduler<'_, '_> {
             }
             Err(Setback::Folder(error)) => {
                 self.messages.wait_to_retry(error, self.waits)?;
-                self.start(index, claim)?;
+                // A job that had left its device waits for its turn again.
+                if self.slots[index].running.is_none() {
+                    self.start(index, claim)?;
+                }
             }
         }
         Ok(())
@@ -389,11 +398,11 @@ impl Scheduler<'_, '_> {
         self.waits = false;
         // A signal and the time limit reach the jobs by themselves.
         if !reason.is_stop() {
-            self.slots.iter().flat_map(|slot| &slot.running).for_each(Running::set_aside);
+            self.slots.iter().flat_map(Slot::jobs).for_each(Running::set_aside);
         }
         while self.is_busy() {
-            let index = self.completions.1.recv().expect("the scheduler holds a sender");
-            if let Err(mut other) = self.conclude(index) {
+            let number = self.completions.1.recv().expect("the scheduler holds a sender");
+            if let Err(mut other) = self.conclude(number) {
                 if reason.is_stop() {
                     std::mem::swap(&mut reason, &mut other);
                 }

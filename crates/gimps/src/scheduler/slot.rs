@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use residuum_device::Device;
+use residuum_factor::smooth::GCD_ON_HOST;
 use residuum_job::{Error, Progress, Result, Settings, Watcher, publishing_interval};
 use residuum_primality::Options;
 
@@ -46,6 +47,8 @@ pub struct Context {
     progress: Mutex<Option<Progress>>,
     /// Asks the job to save and stop, for another one's sake.
     is_set_aside: AtomicBool,
+    /// Whether the next job may have the device, and the screen.
+    has_left_device: AtomicBool,
 }
 
 impl Context {
@@ -62,6 +65,8 @@ pub struct Slot<'a> {
     /// With no device, each job takes the fastest.
     device: Option<Device>,
     pub running: Option<Running<'a>>,
+    /// The jobs that have finished with the device, and end on the host.
+    finishing: Vec<Running<'a>>,
     pub loss: Option<Loss>,
     /// Whether the device was put back in use, and has finished no job since.
     pub was_reinstated: bool,
@@ -88,6 +93,31 @@ impl<'a> Slot<'a> {
 
     pub fn is_free(&self) -> bool {
         self.running.is_none() && self.loss.is_none()
+    }
+
+    /// The job on the device, and those that end on the host.
+    pub fn jobs(&self) -> impl Iterator<Item = &Running<'a>> {
+        self.running.iter().chain(&self.finishing)
+    }
+
+    /// Frees the device if its job is a line of P−1 that has only its last gcd left. A test's P−1
+    /// keeps it, since the test would take it back at once.
+    pub fn free_device(&mut self) {
+        let has_left = |running: &mut Running| {
+            let stage = running.context.progress.lock().as_ref().and_then(|it| it.stage.clone());
+            stage.as_deref() == Some(GCD_ON_HOST) && !running.job().is_test()
+        };
+        if let Some(running) = self.running.take_if(has_left) {
+            running.context.has_left_device.store(true, Ordering::Relaxed);
+            self.finishing.push(running);
+        }
+    }
+
+    /// Takes away the job with this `number`, if it is here.
+    pub fn take(&mut self, number: usize) -> Option<Running<'a>> {
+        let finishing = self.finishing.iter().position(|it| it.number == number);
+        let finishing = finishing.map(|at| self.finishing.remove(at));
+        finishing.or_else(|| self.running.take_if(|it| it.number == number))
     }
 
     /// Whether the device is out of use for what may be this line's fault.
@@ -131,6 +161,7 @@ impl<'a> Slot<'a> {
         let inner = (messages.front_end.job_watcher)(claim.job(), has_company);
         let watcher =
             JobWatcher { claim: claim.clone(), context: context.clone(), inner, messages };
+        let number = completion.0;
         let builder = thread::Builder::new().name("job".into()).stack_size(JOB_STACK_BYTES);
         let thread = builder.spawn_scoped(scope, move || {
             let _signals_on_return_or_panic = completion;
@@ -141,6 +172,7 @@ impl<'a> Slot<'a> {
             thread.map_err(|error| Error::failed(format!("cannot start a thread: {error}")))?;
         let now = Instant::now();
         self.running = Some(Running {
+            number,
             failed_runs: FailedRuns::load(&claim),
             claim,
             context,
@@ -157,7 +189,7 @@ impl<'a> Slot<'a> {
     }
 }
 
-/// Tells the scheduler that a job has ended, by sending its slot's number when it is dropped.
+/// Tells the scheduler that a job has ended, by sending the job's number when it is dropped.
 pub struct Completion(pub usize, pub Sender<usize>);
 
 impl Drop for Completion {
@@ -167,6 +199,7 @@ impl Drop for Completion {
 }
 
 pub struct Running<'a> {
+    number: usize,
     claim: Arc<Claim>,
     context: Arc<Context>,
     thread: ScopedJoinHandle<'a, Result<Computed, Setback>>,
@@ -289,6 +322,8 @@ impl Watcher for JobWatcher<'_> {
         let gives_way = self.context.is_set_aside.load(Ordering::Relaxed) && !progress.is_finishing;
         if gives_way || (self.messages.front_end.is_stopping)() {
             return ControlFlow::Break(());
+        } else if self.context.has_left_device.load(Ordering::Relaxed) {
+            return ControlFlow::Continue(());
         }
         self.inner.progress(progress)
     }

@@ -1,8 +1,9 @@
-//! Whole runs in which one line keeps failing its checks, on devices that pass their device check.
+//! Whole runs in which one line keeps failing its checks, on devices that pass their device check, or
+//! has a long gcd.
 
 use std::fs;
 
-use residuum_job::{Silent, Watcher};
+use residuum_job::{Progress, Silent, Watcher};
 
 use super::*;
 
@@ -16,9 +17,13 @@ fn miscompute(claim: &Claim, context: &Context, watcher: &dyn Watcher) -> Result
 /// The end of the last of several runs over that line and a good one, with the log, the results and
 /// the lines left.
 fn run_on(devices: &str, runs: usize) -> (Result, [String; 3]) {
+    run_lines("PRP=44497\nTest=521\n", miscompute, devices, runs)
+}
+
+fn run_lines(lines: &str, compute: Compute, devices: &str, runs: usize) -> (Result, [String; 3]) {
     let dir = tempfile::tempdir().unwrap();
     let folder = Folder::new(dir.path(), None);
-    fs::write(folder.work_file(), "PRP=44497\nTest=521\n").unwrap();
+    fs::write(folder.work_file(), lines).unwrap();
     let work = || {
         let (settings, options) =
             (Settings { threads: Some(1), ..Settings::default() }, Options::default());
@@ -37,7 +42,7 @@ fn run_on(devices: &str, runs: usize) -> (Result, [String; 3]) {
             result: &|_, _| Ok(()),
             is_stopping: &|| false,
         };
-        serve(&request, miscompute, &Messages::new(&front_end, Log::new(folder.log_file()), None))
+        serve(&request, compute, &Messages::new(&front_end, Log::new(folder.log_file()), None))
     };
     (1..runs).for_each(|_| assert!(work().is_err()));
     let ended = work().and_then(|summary| summary.verdict);
@@ -67,4 +72,23 @@ fn a_line_that_goes_wrong_on_two_devices_is_held_back_and_they_go_on() {
     assert!(log.contains("two devices failed on it"), "{log}");
     assert_eq!(log.matches("cpu goes on with other work").count(), 2, "{log}");
     assert!(results.starts_with("{\"exponent\":521,") && lines == "PRP=44497\n", "{results}");
+}
+
+#[test]
+fn the_last_gcd_runs_beside_the_next_job() {
+    /// P−1's gcd lasts until the next line has its result.
+    fn compute(claim: &Claim, context: &Context, watcher: &dyn Watcher) -> Result<Computed> {
+        let computed = tasks::compute(claim, context, watcher);
+        let has_result = || fs::metadata(claim.folder.results_file()).is_ok_and(|it| it.len() > 0);
+        while !claim.job().is_test() && !has_result() {
+            let stage = Some(residuum_factor::smooth::GCD_ON_HOST.to_owned());
+            assert!(watcher.progress(Progress { stage, ..Progress::default() }).is_continue());
+            thread::sleep(Duration::from_millis(20));
+        }
+        computed
+    }
+    let (ended, [_, results, lines]) =
+        run_lines("Pminus1=1,2,3203,-1,61,977\nTest=521\n", compute, "cpu", 1);
+    let is_test = Vec::from_iter(results.lines().map(|it| it.starts_with("{\"exponent\":521,")));
+    assert!(ended.is_ok() && is_test == [true, false] && lines.is_empty(), "{results}");
 }

@@ -250,8 +250,8 @@ impl Session {
             bits_done,
             tests_saved,
             memory,
-            engine: None,
             keep_stage1,
+            ..Bounds::default()
         };
         self.0.run(py, |it| it.pm1(exponent, bounds)).map(|it| smooth::Found::new(exponent, it))
     }

@@ -42,6 +42,13 @@ pub trait Channel: Butterflies<Point = Pair<Self::Value>> {
     /// The product of the cyclic branch's leaf: a cyclic convolution, scaled as the other leaves
     /// are.
     fn multiply_cyclic_leaf(self, x: &mut [Pair<Self::Value>], y: Option<&[Pair<Self::Value>]>);
+
+    /// A node of one pair, in the basis that the inverse butterflies take. It is the first or
+    /// `second` child of a node with the twiddle `parent`.
+    fn dual(self, x: Pair<Self::Value>, parent: Self::Twiddle, second: bool) -> Pair<Self::Value>;
+    /// `x` over what so many `levels` of butterflies, [`dual`](Self::dual) and the inverse
+    /// butterflies multiply by. A prime must have roots of that order.
+    fn over_gain(self, x: Self::Value, levels: u32) -> Self::Value;
 }
 
 /// Evaluates `$body` through [`Lanes::precompiled`].

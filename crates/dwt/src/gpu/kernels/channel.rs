@@ -6,6 +6,7 @@ use residuum_passes::block_fft::{Action, BlockChannel, BlockFft, Frame, Group, S
 use residuum_passes::tile::{Stage, Tile};
 
 use super::halves::Halves;
+use super::table::Entry;
 use super::twiddles::{FloatTables, Floats, Twiddles};
 use crate::arithmetic::channel::format::{Native, Paired};
 use crate::arithmetic::channel::{Channel, Pair, stage};
@@ -29,11 +30,14 @@ pub struct Memory {
     /// The other factor's leaves. Without them, [`Action::Multiply`] squares.
     pub leaves: Option<(Global<u32>, Frame)>,
     pub target: Global<u32>,
+    /// The entry of a table that has the leaves in place of these: the other factor's, or those that
+    /// are loaded or stored as [`Storage::Coalesced`].
+    pub entry: Option<Entry>,
 }
 
 impl Memory {
     pub fn new(shared: Shared<u32>, [source, target]: [Global<u32>; 2]) -> Self {
-        Self { shared, in_halves: false, source, term: None, leaves: None, target }
+        Self { shared, in_halves: false, source, term: None, leaves: None, target, entry: None }
     }
 }
 
@@ -72,6 +76,9 @@ impl<T: Twiddles> TileChannel<T> {
         if let (Some(halves), Storage::Shared) = (&self.halves, from) {
             return halves.load(fft, stage, group);
         }
+        if let (Some(entry), Storage::Coalesced) = (self.memory.entry, from) {
+            return entry.load(group.node);
+        }
         let load = |at: Global<u32>| -> Pairs<T> {
             fft.load(shared.cast(), (at.cast(), fft.frames[0]), from, stage, group)
         };
@@ -101,7 +108,8 @@ impl<T: Twiddles> BlockChannel for TileChannel<T> {
     ) -> Box<dyn Fn(bool) + 'a> {
         let (Step { action, from, to, .. }, memory) = (step, self.memory);
         let (this, channel) = (fft.tile.stages[step.stage], self.twiddles.channel());
-        let has_leaves = matches!(action, Action::ToLeaves | Action::Multiply);
+        let has_leaves = matches!(action, Action::ToLeaves | Action::Multiply)
+            || memory.entry.is_some() && from == Storage::Coalesced;
         let leaf = if has_leaves { self.twiddles.leaf() } else { 1 };
         let values = |pairs: Pairs<T>| -> Vec<_> {
             pairs.into_iter().map(|pair| pair.map(T::value)).collect()
@@ -124,6 +132,7 @@ impl<T: Twiddles> BlockChannel for TileChannel<T> {
                             let (shared, at) = (memory.shared.cast(), (leaves.cast(), frame));
                             values(fft.load(shared, at, Storage::Coalesced, this, group))
                         });
+                        let other = other.or_else(|| Some(values(memory.entry?.load(group.node))));
                         stage::multiply_leaves(
                             channel,
                             &mut pairs,
@@ -139,8 +148,9 @@ impl<T: Twiddles> BlockChannel for TileChannel<T> {
                 }
             }
             let pairs: Vec<_> = pairs.into_iter().map(|pair| pair.map(T::element)).collect();
-            match &self.halves {
-                Some(halves) if to == Storage::Shared => halves.store(fft, this, group, &pairs),
+            match (to, &self.halves, memory.entry) {
+                (Storage::Shared, Some(halves), _) => halves.store(fft, this, group, &pairs),
+                (Storage::Coalesced, _, Some(entry)) => entry.store(group.node, &pairs),
                 _ => {
                     fft.store((memory.shared.cast(), memory.target.cast()), to, this, group, &pairs)
                 }

@@ -4,11 +4,13 @@ pub mod carry;
 pub mod channel;
 pub mod column_channels;
 pub mod columns;
+pub mod convolution;
 pub mod halves;
 pub mod handoff;
 pub mod limbs;
 pub mod rows;
 pub mod scan;
+pub mod table;
 pub mod twiddles;
 pub mod weights;
 

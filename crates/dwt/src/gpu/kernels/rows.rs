@@ -1,8 +1,8 @@
 //! The row pass, and the middle passes that come before and after it when rows are long.
 //!
 //! A block holds one channel, and each kind of channel has its own kernel. The kernels take the
-//! tables, the target matrix, the [factors](RowPass::factors), the
-//! slab's first row if the matrix is split, and the number of the launch's first block.
+//! tables, the target matrix, the [factors](RowPass::factors), a table's buffer and entry if it uses
+//! one, the slab's first row if the matrix is split, and the number of the launch's first block.
 
 use residuum_lanes::record::{Global, Gpu, Kernel, Val};
 use residuum_lanes::{Lanes, Number};
@@ -11,6 +11,7 @@ use residuum_passes::tile::{Axis, Tile};
 
 use super::KernelGenerator;
 use super::channel::{Memory, TileChannel, float_channel};
+use super::table::{Entry, TableBuffer};
 use super::twiddles::FloatTables;
 use crate::gpu::layout::matrix::{Kind, Side};
 use crate::gpu::layout::tables::Tables;
@@ -31,9 +32,18 @@ pub enum RowPass {
     MultiplyKept,
     MiddleForward,
     MiddleInverse,
+    /// Stores the leaves of the first factor in an entry of the table.
+    Store,
+    /// Multiplies the first factor by an entry.
+    MultiplyStored,
+    /// Takes an entry that holds products back from its leaves. It ignores its factor.
+    Load,
 }
 
 impl RowPass {
+    /// The passes that take an entry of a table.
+    pub const OF_TABLE: [Self; 3] = [Self::Store, Self::MultiplyStored, Self::Load];
+
     /// For each factor that the pass takes as a matrix, whether a second matrix and its
     /// [sign](super::channel::sign_word) follow.
     pub fn factors(self) -> &'static [bool] {
@@ -58,6 +68,9 @@ impl RowPass {
             Self::MultiplyKept => "rows_multiply_kept",
             Self::MiddleForward => "middle_forward",
             Self::MiddleInverse => "middle_inverse",
+            Self::Store => "rows_store",
+            Self::MultiplyStored => "rows_multiply_stored",
+            Self::Load => "rows_load",
         }
     }
 }
@@ -75,11 +88,11 @@ impl KernelGenerator<'_> {
             let (leads, follows) = (order + 1 < count, order > 0);
             let tiles = layout.row_tiles(kind);
             let tile = tiles.middle.as_ref().filter(|_| pass.is_middle()).unwrap_or(&tiles.row);
-            let suffix = if kind == Kind::Float { "float" } else { "primes" };
-            let name = format!("{}_{suffix}", pass.name());
+            let name = format!("{}_{}", pass.name(), kind.name());
             // With a squaring's registers, sixteen pairs of a prime and their kept leaves spill.
             let BlockShape { radix, mut resident, .. } = layout.tuning.rows(kind);
-            if pass == RowPass::MultiplyKept && kind == Kind::Primes && radix == 16 {
+            let takes_leaves = matches!(pass, RowPass::MultiplyKept | RowPass::MultiplyStored);
+            if takes_leaves && kind == Kind::Primes && radix == 16 {
                 resident -= resident / 3;
             }
             let kernel = Kernel::record(&name, tile.threads, resident, |gpu| {
@@ -111,8 +124,12 @@ impl KernelGenerator<'_> {
         let factors: Vec<_> = pass.factors().iter().map(factor).collect();
         let (first, second) = (factors[0], factors[factors.len() - 1]);
         let target = if pass == RowPass::Square && layout.is_in_place() { first.0 } else { target };
+        let table = RowPass::OF_TABLE
+            .contains(&pass)
+            .then(|| (TableBuffer::declare(layout.regions(kind)), Gpu.parameter()));
         let first_row = self.slab_start();
         let (member, block) = self.member(kind.channels(layout.engine) * each);
+        let entry = table.map(|(table, number)| Entry { table, region: block, number });
         let shared = Gpu.shared::<u32>(layout.row_bytes(kind, tile) / 4);
         let (fft, root) = self.row_fft(pass, tile, first_row, block % each);
 
@@ -129,6 +146,7 @@ impl KernelGenerator<'_> {
                     in_halves: layout.tuning.rows(kind).low_shared,
                     term: term.map(|(term, sign)| (sign, own(term))),
                     leaves: leaves.map(|(leaves, frame)| (own(leaves), frame)),
+                    entry,
                     ..Memory::new(shared, [source, target].map(own))
                 };
                 if kind == Kind::Primes {
@@ -140,16 +158,19 @@ impl KernelGenerator<'_> {
                 float_channel(layout.engine, FloatTables { tables, offsets, root }, tile, memory)
             };
         let (action, leaves) = match pass {
-            RowPass::Square | RowPass::SquareSum => (Action::Multiply, None),
+            RowPass::Square | RowPass::SquareSum | RowPass::MultiplyStored => {
+                (Action::Multiply, None)
+            }
             RowPass::Multiply => (Action::Multiply, Some((target, fft.frames[1]))),
             RowPass::MultiplyKept => (Action::Multiply, Some((second.0, fft.frames[0]))),
-            RowPass::Transform => (Action::ToLeaves, None),
+            RowPass::Transform | RowPass::Store => (Action::ToLeaves, None),
             RowPass::MiddleForward => (Action::Forward, None),
-            RowPass::MiddleInverse => (Action::Inverse, None),
+            RowPass::MiddleInverse | RowPass::Load => (Action::Inverse, None),
         };
         let record = |fft: BlockFft, action, factor, leaves| {
             let to = if action == Action::ToLeaves { Storage::Coalesced } else { Storage::Natural };
-            fft.record(&*channel(factor, leaves), action, Storage::Natural, to);
+            let from = if pass == RowPass::Load { Storage::Coalesced } else { Storage::Natural };
+            fft.record(&*channel(factor, leaves), action, from, to);
         };
         if pass == RowPass::Multiply {
             // Each thread reads back only the leaves that it wrote itself.
@@ -157,6 +178,11 @@ impl KernelGenerator<'_> {
             Gpu.barrier();
         }
         record(fft, action, if pass == RowPass::Multiply { second } else { first }, leaves);
+    }
+
+    /// The node at which a channel's block `number` of the row pass starts, if the matrix is whole.
+    pub(super) fn root_of_row(&self, number: Val<u32>) -> Val<u32> {
+        self.row_fft(RowPass::Store, &self.layout.float_rows.row, 0.into(), number).1
     }
 
     /// The tile of a channel's block `number`, and the node at which its sequences start.
@@ -182,7 +208,7 @@ impl KernelGenerator<'_> {
         let is_last = if layout.has_middle() {
             pass == RowPass::MiddleInverse
         } else {
-            pass != RowPass::Transform
+            !matches!(pass, RowPass::Transform | RowPass::Store)
         };
         let frames = [Side::Rows, if is_last { Side::Columns } else { Side::Rows }].map(|side| {
             let columns = layout.column_axis(side);

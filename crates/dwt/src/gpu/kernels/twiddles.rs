@@ -17,6 +17,8 @@ use crate::gpu::layout::tables::{FloatTwiddles, HEAP, first_children};
 /// so that they overlap the wait at a barrier.
 pub type Pending<C> = Box<dyn Fn(bool) -> [<C as Butterflies>::Twiddle; MAX_RADIX]>;
 
+pub type Twiddle<T> = <<T as Twiddles>::Channel as Butterflies>::Twiddle;
+
 /// A channel with its tables, for the sequences of one block.
 pub trait Twiddles {
     type Element: Element + Default;
@@ -24,6 +26,11 @@ pub trait Twiddles {
 
     fn value(element: Val<Self::Element>) -> <Self::Channel as Channel>::Value;
     fn element(value: <Self::Channel as Channel>::Value) -> Val<Self::Element>;
+
+    /// A twiddle from a table that holds it whole.
+    fn twiddle(elements: [Val<Self::Element>; 2]) -> Twiddle<Self>;
+    /// Off the cyclic branch, a second child's twiddle from the first's, if that is free.
+    fn sibling(first: Twiddle<Self>) -> Option<Twiddle<Self>>;
 
     fn channel(&self) -> Self::Channel;
     fn leaf(&self) -> usize;
@@ -57,6 +64,14 @@ impl<F: Format> Twiddles for Floats<'_, F> {
 
     fn element(value: F::Real<Gpu>) -> Val<i64> {
         F::bits(Gpu, value)
+    }
+
+    fn twiddle(bits: [Val<i64>; 2]) -> Twiddle<Self> {
+        bits.map(Self::value)
+    }
+
+    fn sibling([re, im]: Twiddle<Self>) -> Option<Twiddle<Self>> {
+        Some([-im, re])
     }
 
     fn channel(&self) -> Float<Gpu, F> {
@@ -151,6 +166,14 @@ impl Twiddles for Residues {
 
     fn element(value: Val<u32>) -> Val<u32> {
         value
+    }
+
+    fn twiddle([value, quotient]: [Val<u32>; 2]) -> Factor<Gpu> {
+        Factor { value, quotient }
+    }
+
+    fn sibling(_: Factor<Gpu>) -> Option<Factor<Gpu>> {
+        None
     }
 
     fn channel(&self) -> Prime<Gpu> {

@@ -49,6 +49,11 @@ impl Kind {
         }
     }
 
+    /// What its kernels' names end with.
+    pub fn name(self) -> &'static str {
+        if self == Self::Float { "float" } else { "primes" }
+    }
+
     /// The channels of this kind in an engine.
     pub fn channels(self, engine: Engine) -> u32 {
         match self {
@@ -94,7 +99,7 @@ pub struct GpuLayout {
     pub float_rows: RowTiles,
     pub prime_rows: RowTiles,
     /// The pairs in a leaf of the prime channels.
-    leaf: u32,
+    pub(super) leaf: u32,
     /// The estimated time of an iteration.
     seconds: f64,
 }

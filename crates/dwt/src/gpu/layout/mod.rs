@@ -2,6 +2,7 @@
 
 pub mod estimate;
 pub mod matrix;
+pub mod table;
 pub mod tables;
 pub mod tuning;
 pub mod variants;

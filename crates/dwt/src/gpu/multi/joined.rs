@@ -186,6 +186,7 @@ impl Backend for JoinedBackend {
                 }
                 // Joined cards have no room to keep a transform.
                 Instruction::Transform { .. } => {}
+                Instruction::Table(_) => unreachable!("a split plan has no table"),
             }
         }
         DevicePlan::end_list(&self.cards)

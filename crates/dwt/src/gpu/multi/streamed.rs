@@ -243,6 +243,7 @@ impl Backend for StreamedBackend {
                 }
                 Instruction::Copy { to, from } => self.slots[to] = self.slots[from].clone(),
                 Instruction::Transform { .. } => {}
+                Instruction::Table(_) => unreachable!("a split plan has no table"),
             }
         }
         DevicePlan::end_list(&self.workers.plans)

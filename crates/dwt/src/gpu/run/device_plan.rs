@@ -1,6 +1,8 @@
 //! A plan's kernels and buffers on one queue. Every GPU back end runs its passes through one or
 //! more of these, naming matrices and slots by number.
 
+use std::ops::Range;
+
 use residuum_device::{Arg, Buffer, GpuInfo, Launch, Program, Queue};
 
 use crate::arithmetic::carry::{decode_roundoff, encode_roundoff};
@@ -133,6 +135,15 @@ impl DevicePlan {
         std::mem::replace(&mut self.side, side) != side
     }
 
+    pub fn generator(&self) -> KernelGenerator<'_> {
+        let Side { encoding, offsets, .. } = &self.sides[self.side];
+        KernelGenerator { encoding, layout: &self.layout, tables: offsets }
+    }
+
+    pub fn tables(&self) -> &Buffer<u32> {
+        &self.sides[self.side].tables
+    }
+
     /// Compiles those of the `passes` that are new, side by side.
     pub fn compile(&mut self, passes: &[Pass]) -> Result<(), Error> {
         let (mut kernels, mut uses) = (Vec::new(), Vec::new());
@@ -181,15 +192,27 @@ impl DevicePlan {
     /// that the layout lacks has none.
     pub fn launches(&self, pass: Pass, args: &[Arg]) -> Vec<Launch> {
         let most = self.launch_blocks();
-        let mut launches = Vec::new();
-        for (_, program, blocks) in self.sides[self.side].programs.iter().filter(|it| it.0 == pass)
-        {
-            let each = blocks.div_ceil(blocks.div_ceil(most));
-            launches.extend((0..*blocks).step_by(each as usize).map(|first| {
-                Launch::new(program, each.min(blocks - first), &[args, &[first.into()]].concat())
-            }));
-        }
-        launches
+        let each = |(program, blocks)| Self::split(program, 0..blocks, most, args);
+        self.programs(pass).flat_map(each).collect()
+    }
+
+    /// The kernels of a pass that have been compiled, each with its blocks.
+    pub fn programs(&self, pass: Pass) -> impl Iterator<Item = (&Program, u32)> {
+        self.sides[self.side].programs.iter().filter(move |it| it.0 == pass).map(|it| (&it.1, it.2))
+    }
+
+    /// Even launches of up to `most` of the `blocks`, each taking `args` and its first block.
+    pub fn split(
+        program: &Program,
+        blocks: Range<u32>,
+        most: u32,
+        args: &[Arg],
+    ) -> impl Iterator<Item = Launch> {
+        let (count, end) = ((blocks.len() as u32).max(1), blocks.end);
+        let each = count.div_ceil(count.div_ceil(most));
+        blocks.step_by(each as usize).map(move |first| {
+            Launch::new(program, each.min(end - first), &[args, &[first.into()]].concat())
+        })
     }
 
     /// The launches of a pass that takes the tables before `args`, and its slab's `start` after them.

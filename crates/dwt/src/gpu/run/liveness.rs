@@ -39,6 +39,7 @@ pub fn analyse<'a>(list: &'a [Instruction], outputs: &[usize], slots: usize) -> 
             Instruction::Sum { a, b, .. } => (vec![a, b], vec![]),
             Instruction::Copy { from, .. } => (vec![from], vec![]),
             Instruction::Transform { slot } => (vec![], vec![slot]),
+            Instruction::Table(access) => (vec![], Vec::from_iter(access.source())),
         };
         digits.into_iter().for_each(|slot| uses[slot].as_digits = true);
         let is_last = |&slot: &usize| !std::mem::replace(&mut uses[slot].as_factor, true);

@@ -4,3 +4,4 @@ pub mod device_plan;
 pub mod integers;
 pub mod liveness;
 pub mod single;
+pub mod table;

@@ -8,6 +8,7 @@ use residuum_device::{Buffer, Classify, ErrorClass, GpuInfo, Launch, Sequence};
 
 use super::device_plan::{DevicePlan, LIMBS};
 use super::liveness::{Repeated, analyse};
+use super::table::TableBuffers;
 use crate::arithmetic::encoding::Encoding;
 use crate::backend::{Backend, DigitBackend, Instruction, MAX_LIST, Operand, Outcome, Product};
 use crate::error::Error;
@@ -16,6 +17,7 @@ use crate::gpu::kernels::rows::RowPass;
 use crate::gpu::kernels::{Pass, limbs};
 use crate::gpu::layout::matrix::GpuLayout;
 use crate::gpu::layout::tables::Tables;
+use crate::table::{Access, Convolution, Table};
 
 /// The words that one prepared sequence multiplies, so that it lasts a few milliseconds at most.
 const SEQUENCE_WORDS: usize = 1 << 27;
@@ -38,6 +40,9 @@ pub struct GpuBackend {
     stall_penalty: u64,
     /// The last step that was repeated often, with its launches prepared.
     sequence: Option<(Step, Sequence)>,
+    table: Option<TableBuffers>,
+    /// The entry that the list loaded last, and the matrix in which it still waits for a column pass.
+    loaded: Option<(usize, usize)>,
 }
 
 /// The passes of one product, by the matrices that they use.
@@ -70,6 +75,8 @@ impl GpuBackend {
             unfused_lists: if layout.tuning.spin_limit > 0 { 0 } else { u64::MAX },
             stall_penalty: FIRST_STALL_PENALTY,
             sequence: None,
+            table: None,
+            loaded: None,
             plan,
         })
     }
@@ -84,6 +91,7 @@ impl GpuBackend {
     ) -> Result<(), Error> {
         let analysed = analyse(list, outputs, self.plan.slots.len());
         self.ready.fill(None);
+        self.loaded = None;
         if fused {
             self.start_fused(&analysed)?;
         }
@@ -102,6 +110,11 @@ impl GpuBackend {
                         self.multiply(product, &Vec::from_iter(terms(product)), false)?;
                     }
                 }
+                Instruction::Table(access) => {
+                    let last_uses = if fused { last_uses } else { Vec::from_iter(access.source()) };
+                    self.access(access, &last_uses, fused && stays_transformed)?;
+                    continue;
+                }
                 Instruction::Sum { to, a, sign, b } => self.plan.sum(to, a, sign, b)?,
                 Instruction::Copy { to, from } => {
                     self.plan.queue.copy(&self.plan.slots[to], &self.plan.slots[from])?;
@@ -115,6 +128,7 @@ impl GpuBackend {
             }
             last.target().into_iter().for_each(|to| self.forget(to));
         }
+        self.loaded = None;
         Ok(())
     }
 
@@ -124,8 +138,13 @@ impl GpuBackend {
         let fused = analysed
             .iter()
             .flat_map(|it| it.earlier.iter().chain(it.stays_transformed.then_some(&it.last)));
-        let words = |product: &Product| subtrahend_words(&self.plan.layout, product.subtrahend);
-        let words: Vec<_> = fused.filter_map(as_product).flat_map(words).collect();
+        let subtrahends = fused.filter_map(|instruction| match instruction {
+            Instruction::Product(product) => Some(product.subtrahend),
+            Instruction::Table(_) => Some(None),
+            _ => None,
+        });
+        let words =
+            Vec::from_iter(subtrahends.flat_map(|it| subtrahend_words(&self.plan.layout, it)));
         if !words.is_empty() {
             self.plan.queue.write(&self.subtrahends, 0, &words)?;
             self.plan.queue.clear(&self.mailbox)?;
@@ -208,29 +227,68 @@ impl GpuBackend {
         if pass == RowPass::Multiply && rank(swapped) > rank(factors) {
             factors = swapped;
         }
-        let mut targets = [spent(factors).map_or_else(|| self.free_matrix(&busy), Ok)?; 2];
-        let keeps_factor = is_in_place && targets[0] != factors[0].slot;
+        let target = spent(factors).map_or_else(|| self.free_matrix(&busy), Ok)?;
+        let keeps_factor = is_in_place && target != factors[0].slot;
         if pass == RowPass::Square && (left.other.is_some() || keeps_factor) {
             pass = RowPass::SquareSum;
             self.plan.compile(&[Pass::Rows(pass)])?;
         }
-        if self.plan.layout.has_middle() {
-            targets[1] = self.matrix_after(targets[0])?;
-        }
-        if fused {
-            self.ready[to] = Some(self.matrix_after(targets[1])?);
-        }
+        let targets = self.place_result(to, target, fused)?;
         let fused = self.ready[to].map(|to| (to, multiplier));
         Ok(Step { pass, factors, targets, fused, launch_blocks: self.plan.launch_blocks() })
     }
 
-    fn launches(
-        &self,
-        Step { pass, factors, targets: [first, second], fused, .. }: Step,
-    ) -> Vec<Launch> {
+    /// Chooses the matrices after the row pass's `target`, and gives a step's targets.
+    fn place_result(&mut self, to: usize, target: usize, fused: bool) -> Result<[usize; 2], Error> {
+        let last = if self.plan.layout.has_middle() { self.matrix_after(target)? } else { target };
+        if fused {
+            self.ready[to] = Some(self.matrix_after(last)?);
+        }
+        Ok([target, last])
+    }
+
+    /// Enqueues an access to the table, as [`multiply`](Self::multiply) does a product.
+    fn access(&mut self, access: Access, last_uses: &[usize], fused: bool) -> Result<(), Error> {
+        access.source().map_or(Ok(()), |slot| self.make_ready(slot))?;
+        let source = access.source().and_then(|slot| self.ready[slot]);
+        last_uses.iter().for_each(|&slot| self.ready[slot] = None);
+        let rows = |backend: &Self, pass, target| {
+            let matrices = [target, source.unwrap_or(target)];
+            reserved(&backend.table).rows(&backend.plan, pass, matrices, access.entry())
+        };
+        let Some(to) = access.target() else {
+            return self.plan.run(&rows(self, RowPass::Store, 0));
+        };
+        self.forget(to);
+        // An entry that is loaded twice running needs only one row pass.
+        let waiting = self.loaded.take().filter(|it| source.is_none() && it.0 == access.entry());
+        let target = match (source, waiting) {
+            (Some(spent), _) if self.plan.layout.is_in_place() && self.is_free(spent) => spent,
+            (_, Some((_, matrix))) => matrix,
+            _ => self.free_matrix(source.as_slice())?,
+        };
+        let targets = self.place_result(to, target, fused)?;
+        let pass = if source.is_some() { RowPass::MultiplyStored } else { RowPass::Load };
+        let mut launches = if waiting.is_some() { Vec::new() } else { rows(self, pass, target) };
+        launches.extend(self.after_rows(targets, self.ready[to].map(|to| (to, 1))));
+        self.plan.run(&launches)?;
+        let layout = &self.plan.layout;
+        if fused && source.is_none() && !layout.is_in_place() && !layout.has_middle() {
+            self.loaded = Some((access.entry(), target));
+        }
+        if fused { Ok(()) } else { self.plan.inverse(targets[1], &Product::square(to, to)) }
+    }
+
+    fn launches(&self, Step { pass, factors, targets, fused, .. }: Step) -> Vec<Launch> {
+        let mut launches = self.plan.rows(pass, targets[0], factors);
+        launches.extend(self.after_rows(targets, fused));
+        launches
+    }
+
+    /// The launches of a [`Step`] that follow its row pass.
+    fn after_rows(&self, [first, second]: [usize; 2], fused: Option<(usize, u32)>) -> Vec<Launch> {
         let plan = &self.plan;
-        let mut launches = plan.rows(pass, first, factors);
-        launches.extend(plan.middle(RowPass::MiddleInverse, first, second));
+        let mut launches = plan.middle(RowPass::MiddleInverse, first, second);
         if let Some((to, multiplier)) = fused {
             launches.extend(plan.fused([second, to], multiplier, &self.mailbox, &self.subtrahends));
             launches.extend(plan.middle(RowPass::MiddleForward, to, to));
@@ -268,7 +326,9 @@ impl GpuBackend {
     }
 
     fn is_free(&self, matrix: usize) -> bool {
-        !self.ready.contains(&Some(matrix)) && !self.kept.contains(&Some(matrix))
+        self.loaded.is_none_or(|(_, waiting)| waiting != matrix)
+            && !self.ready.contains(&Some(matrix))
+            && !self.kept.contains(&Some(matrix))
     }
 
     /// The first matrix that holds no value and is not `busy`, allocated if need be.
@@ -290,6 +350,10 @@ impl GpuBackend {
         self.plan.matrices.truncate(needed.max(self.plan.layout.least_matrices()));
         self.sequence = None;
     }
+}
+
+fn reserved(table: &Option<TableBuffers>) -> &TableBuffers {
+    table.as_ref().expect("the table is reserved before its use")
 }
 
 fn as_product(instruction: &Instruction) -> Option<&Product> {
@@ -370,6 +434,31 @@ impl Backend for GpuBackend {
 
     fn kernels(&self) -> [Vec<String>; 2] {
         self.plan.kernels()
+    }
+
+    fn table(&mut self) -> Option<&mut dyn Table> {
+        Some(self)
+    }
+}
+
+impl Table for GpuBackend {
+    fn reserve(&mut self, entries: usize) -> Result<(), Error> {
+        self.table = None;
+        self.table = Some(TableBuffers::open(&mut self.plan, entries)?);
+        Ok(())
+    }
+
+    fn convolve(
+        &mut self,
+        sums: &Convolution,
+        length: usize,
+        part: [usize; 2],
+    ) -> Result<(), Error> {
+        reserved(&self.table).convolve(&self.plan, sums, length, part)
+    }
+
+    fn damage(&mut self, seed: u64) -> Result<(), Error> {
+        reserved(&self.table).damage(&self.plan, seed)
     }
 }
 

@@ -172,4 +172,14 @@ impl<L: Lanes, F: Format> Channel for Float<L, F> {
             x[k % 2][k / 2] = sum;
         }
     }
+
+    #[inline(always)]
+    fn dual(self, x: Complex<L, F>, _: Complex<L, F>, _: bool) -> Complex<L, F> {
+        x
+    }
+
+    #[inline(always)]
+    fn over_gain(self, x: F::Real<L>, levels: u32) -> F::Real<L> {
+        F::mul(self.0, x, F::constant(self.0, f64::from(1 << levels).recip()))
+    }
 }

@@ -139,7 +139,7 @@ impl<L: Lanes> Prime<L> {
 
     /// −`factor`. For 0 that has the value q, with which a product is still in [0, 2q).
     #[inline(always)]
-    fn negative(self, factor: Factor<L>) -> Factor<L> {
+    pub fn negative(self, factor: Factor<L>) -> Factor<L> {
         let quotient = factor.quotient ^ self.lanes.u32(u32::MAX);
         Factor { value: self.q.minus(factor.value), quotient }
     }
@@ -206,5 +206,23 @@ impl<L: Lanes> Channel for Prime<L> {
     #[inline(always)]
     fn multiply_cyclic_leaf(self, x: &mut [Pair<L::U32>], y: Option<&[Pair<L::U32>]>) {
         self.multiply_cyclically(x, y);
+    }
+
+    /// The traces of w and of 1 times a/w + b, where w + 1/w = t.
+    #[inline(always)]
+    fn dual(self, [a, b]: Pair<L::U32>, parent: Factor<L>, second: bool) -> Pair<L::U32> {
+        let t = if second { self.negative(parent) } else { parent };
+        [
+            self.lowered(self.mul_add(b, t, self.add(a, a))),
+            self.lowered(self.mul_add(a, t, self.add(b, b))),
+        ]
+    }
+
+    /// The gain 2^k divides q + 1, so its inverse is (q + 1)/2^k.
+    #[inline(always)]
+    fn over_gain(self, x: L::U32, levels: u32) -> L::U32 {
+        let (lanes, shift) = (self.lanes, self.lanes.u32(levels + 1));
+        let inverse = self.q.plus(lanes.u32(1)).shift_right(shift);
+        (x & lanes.u32((2 << levels) - 1)).times(inverse).plus(x.shift_right(shift))
     }
 }

@@ -1,0 +1,191 @@
+//! The sizes of a stage 2 by polynomials, and their time and memory.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use dashu_int::ops::Gcd;
+use residuum_device::Device;
+use residuum_dwt::Plan;
+
+use super::super::machine::RING_SLOTS;
+use super::{REGISTERS, SPARES};
+
+/// The degree of the least step, 30.
+const LEAST_DEGREE: usize = 4;
+/// The degree of the greatest step fills nearly half of the longest convolution.
+const GREATEST_STEP: u64 = 150_150;
+/// The primes that steps are made of.
+const PRIMES: [u64; 8] = [2, 3, 5, 7, 11, 13, 17, 19];
+/// The transforms that a ring keeps, or on a GPU has half made, beside its table.
+const TRANSFORMS: u64 = 4;
+
+/// The steps D for which no greater one has as low a degree, each with its degree φ(D)/2.
+static STEPS: LazyLock<Vec<(u64, usize)>> = LazyLock::new(|| {
+    let degree = |step: u64| {
+        let primes = PRIMES.into_iter().filter(|&it| step.is_multiple_of(it));
+        let (rest, totient) = primes.fold((step, step), |(mut rest, totient), prime| {
+            while rest.is_multiple_of(prime) {
+                rest /= prime;
+            }
+            (rest, totient / prime * (prime - 1))
+        });
+        (rest == 1).then_some((step, totient as usize / 2))
+    };
+    let (mut least, steps) = (usize::MAX, (5..=GREATEST_STEP / 6).rev().map(|sixth| 6 * sixth));
+    let is_record = |&(_, degree): &(u64, usize)| {
+        let before = least;
+        least = least.min(degree);
+        degree < before
+    };
+    steps.filter_map(degree).filter(is_record).collect()
+});
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(in crate::smooth) struct Layout {
+    /// D.
+    pub step: u64,
+    /// n.
+    pub degree: usize,
+    /// The terms in a block.
+    pub terms: usize,
+}
+
+/// The seconds of the steps on one plan.
+#[derive(Clone, Copy)]
+struct Prices {
+    squaring: f64,
+    /// In squarings: making a g, taking a term into both products, and one level of a convolution
+    /// for each of its length.
+    chirp: f64,
+    term: f64,
+    level: f64,
+    /// The squarings for clearing an entry, and the seconds for finding the kernels.
+    entry: f64,
+    opening: f64,
+}
+
+impl Prices {
+    /// A GPU's are counted from the times of its kernels on an H100, and a CPU's were timed on a Zen 5.
+    fn of(plan: &Plan) -> Self {
+        let squaring = plan.estimated_seconds();
+        match plan.device {
+            Device::Gpu(_) => {
+                Self { squaring, chirp: 2.7, term: 4.8, level: 0.07, entry: 0.2, opening: 0.5 }
+            }
+            Device::Cpu(_) => {
+                Self { squaring, chirp: 2.9, term: 5.0, level: 0.16, entry: 1.5, opening: 0.0 }
+            }
+        }
+    }
+}
+
+impl Layout {
+    /// The entries for g, which come first in the table.
+    pub fn window(self) -> usize {
+        2 * self.degree + self.terms
+    }
+
+    /// The entries for h.
+    pub fn kernel(self) -> Range<usize> {
+        self.window()..self.entries()
+    }
+
+    pub fn entries(self) -> usize {
+        self.window() + self.degree + 1
+    }
+
+    /// The least prime that does not divide D. Stage 2 can [skip](crate::smooth::state::Skipped) to
+    /// B2 over this.
+    pub fn multiplier(self) -> u64 {
+        multiplier(self.step)
+    }
+
+    /// For each j of f, the steps of 2 to it from the one before, or from 1.
+    pub fn gaps(self) -> impl Iterator<Item = u64> {
+        let offsets = (1..self.step / 2).step_by(2).filter(move |&it| it.gcd(self.step) == 1);
+        offsets.scan(1, |last, offset| Some((offset - std::mem::replace(last, offset)) / 2))
+    }
+
+    /// The seconds before the first block, of a block, and of a check.
+    pub fn parts(self, plan: &Plan) -> [f64; 3] {
+        self.priced(Prices::of(plan))
+    }
+
+    fn priced(self, prices: Prices) -> [f64; 3] {
+        let Prices { squaring, chirp, term, level, entry, opening } = prices;
+        let (walk, degree, terms) = (0.3 * self.step as f64, self.degree as f64, self.terms as f64);
+        let length = self.window().next_power_of_two();
+        let (length, levels) = (length as f64, f64::from(length.ilog2()));
+        let tree = degree * (levels - 1.0) * (3.5 + 1.5 * levels * level);
+        let first = walk + tree + degree * (10.0 + 2.0 * chirp) + self.entries() as f64 * entry;
+        let block = terms * (chirp + term) + length * levels * level;
+        [
+            opening + (first + 300.0) * squaring,
+            block * squaring,
+            (walk + 5.0 * degree + 300.0) * squaring,
+        ]
+    }
+}
+
+fn multiplier(step: u64) -> u64 {
+    PRIMES.into_iter().find(|&prime| !step.is_multiple_of(prime)).expect("no step has them all")
+}
+
+/// A plan for convolutions of one length, and the entries that fit the memory beside its ring.
+pub(in crate::smooth) struct Room {
+    pub plan: Plan,
+    length: usize,
+    entries: usize,
+    prices: Prices,
+}
+
+impl Room {
+    /// The lengths that may pay for a range of so many numbers.
+    pub fn lengths(range: u64) -> impl Iterator<Item = u16> {
+        (4..u16::BITS)
+            .take_while(move |&log| log == 4 || 1 << (2 * log) <= range)
+            .map(|log| 1 << log)
+    }
+
+    /// The room in so much `memory`, unless it has too few entries to need this `length`.
+    pub fn new(plan: Plan, length: usize, memory: u64) -> Option<Self> {
+        let ring = plan.memory_bytes(REGISTERS + SPARES + RING_SLOTS);
+        let free = memory.checked_sub(ring + TRANSFORMS * plan.transform_bytes())?;
+        // No layout has more entries than half as many again as its length.
+        let (mut entries, mut too_many) = (0, length / 2 * 3 + 1);
+        while too_many - entries > 1 {
+            let middle = entries.midpoint(too_many);
+            let fits = plan.table_bytes(middle).is_some_and(|bytes| bytes <= free);
+            *(if fits { &mut entries } else { &mut too_many }) = middle;
+        }
+        let prices = Prices::of(&plan);
+        let is_useful = entries > (length / 2).max(3 * LEAST_DEGREE + 1);
+        is_useful.then_some(Self { plan, length, entries, prices })
+    }
+
+    pub fn entries(&self) -> usize {
+        self.entries
+    }
+
+    /// The fastest layout for the numbers in a range, with its seconds. If primes have been skipped,
+    /// its step is prime to their multiplier, and it skips no more.
+    pub fn layout(&self, [from, to]: [u64; 2], skipped: Option<u64>) -> Option<(f64, Layout)> {
+        let steps = STEPS.iter().filter(|&&(step, _)| match skipped {
+            Some(multiplier) => step / 2 <= from && !step.is_multiple_of(multiplier),
+            None => step / 2 < to,
+        });
+        let layouts = steps.filter_map(|&(step, degree)| {
+            let most =
+                self.length.checked_sub(2 * degree)?.min(self.entries.checked_sub(3 * degree + 1)?);
+            let from = if skipped.is_some() { from } else { from.max(to / multiplier(step)) };
+            let terms = (to - from).div_ceil(step) + 1;
+            let blocks = terms.div_ceil(Some(most as u64).filter(|&most| most > 0)?);
+            let layout = Layout { step, degree, terms: terms.div_ceil(blocks) as usize };
+            let [start_up, block, check] = layout.priced(self.prices);
+            // Checks come at least every two minutes.
+            let all = blocks as f64 * block;
+            Some((start_up + all + (1.0 + all / 120.0) * check, layout))
+        });
+        layouts.min_by(|a, b| a.0.total_cmp(&b.0))
+    }
+}
