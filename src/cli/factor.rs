@@ -37,7 +37,7 @@ pub struct Args {
     #[command(flatten)]
     device: DeviceChoice,
 
-    /// auto, mixed, fp64, int32 or int24
+    /// auto, mixed, fp64, mixed32, int32 or int24
     #[arg(long, default_value = "auto", value_parser = kernel)]
     kernel: KernelChoice,
 

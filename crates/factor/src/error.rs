@@ -24,7 +24,7 @@ pub enum Error {
     MultiplierTooLarge { k: u128, limit: u128 },
     #[error("there is no share {index} of {count}: shares count from 0")]
     NoSuchShare { index: u32, count: u32 },
-    #[error("there is no kernel {0:?}; there are mixed, fp64, int32 and int24")]
+    #[error("there is no kernel {0:?}; there are mixed, fp64, mixed32, int32 and int24")]
     UnknownMethod(String),
     #[error("kernel {method} takes factors of {} to {} bits, not of {bits}", method.bits().start(), method.bits().end())]
     OutOfReach { method: Method, bits: u32 },

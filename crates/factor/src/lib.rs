@@ -22,7 +22,7 @@
 //! | `method` | The powers of two, written once for every back end |
 //! | `backend`, `cpu`, `gpu` | Sieving and testing one batch |
 //! | `audit`, `host` | Checking each batch, in arithmetic that no kernel shares |
-//! | `member`, `distrust` | Choosing each device's kernel; the kernels that have failed |
+//! | `member`, `timing`, `distrust` | Choosing each device's kernel; timing kernels; the kernels that have failed |
 //! | `workers`, `run`, `job` | Keeping the devices busy; the whole search; saving it |
 
 #![forbid(unsafe_code)]
@@ -46,6 +46,7 @@ pub mod smooth;
 mod tally;
 #[cfg(test)]
 mod tests;
+mod timing;
 mod workers;
 
 pub use audit::Fault;
@@ -56,6 +57,7 @@ pub use residuum_job::{Error as JobError, Shard as Share, Silent, Silent as Unwa
 pub use run::{Settings, run};
 pub use search::{EXPONENT_BITS, MAX_BITS, Search};
 pub use selftest::selftest;
+pub use sieve::SIEVE_BITS;
 pub use tally::Tally;
 
 type Result<T, E = Error> = std::result::Result<T, E>;

@@ -24,6 +24,9 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
 pub struct Settings {
     /// The only kernel to use; by default, the fastest at each bit level.
     pub method: Option<Method>,
+    /// Sieves by the primes below 2 to this power, which is brought into [`SIEVE_BITS`](crate::SIEVE_BITS),
+    /// or by fewer in a short level. By default the faster of two depths is found by timing.
+    pub sieve_bits: Option<u32>,
     /// How long the device rests for each second of work.
     pub rest: f64,
 }
@@ -65,8 +68,7 @@ pub(crate) fn search_on(
     }
     // The runner's clock starts here, so opening the devices counts.
     let runner = Runner::new(search, tally, settings, watcher, report);
-    let open =
-        |device| Member::new(device, member::open(device, settings.rest > 0.0)?, settings.method);
+    let open = |device| Member::new(device, member::open(device, settings.rest > 0.0)?, settings);
     runner.run(&mut in_parallel(devices, open).into_iter().collect::<Result<Vec<_>>>()?)
 }
 
@@ -217,12 +219,14 @@ impl<'a> Runner<'a> {
         loop {
             let trials = in_parallel(members.iter_mut(), |it| it.try_kernels(level, is_long));
             let take_in = |(member, trial): (&mut Member, Result<Trial>)| {
-                let Trial { ranking, failed } = trial?;
+                let Trial { kernel, failed, notes, .. } = trial?;
                 for (method, error) in failed {
                     self.drop_method(member, method, error);
                 }
-                self.tell_speeds(&ranking, level.bits, (!is_alone).then_some(member.device));
-                Ok(ranking.into_iter().next().map(|(kernel, _)| kernel))
+                let on =
+                    if is_alone { String::new() } else { format!("on {} ", member.device.label()) };
+                notes.iter().for_each(|note| self.watcher.note(format_args!("{on}{note}")));
+                Ok(kernel)
             };
             // Every failed audit is taken in, whatever has befallen another device.
             let chosen: Vec<Result<_>> = members.iter_mut().zip(trials).map(take_in).collect();
@@ -232,18 +236,6 @@ impl<'a> Runner<'a> {
                 None => {}
             }
         }
-    }
-
-    /// Reports a timing, if there was one. The device is given if it is one of several.
-    fn tell_speeds(&self, ranking: &[(LevelKernel, Option<f64>)], bits: u32, on: Option<&Device>) {
-        let [(fastest, Some(best)), others @ ..] = ranking else { return };
-        let mut line = on.map_or_else(String::new, |device| format!("on {} ", device.label()));
-        line += &format!("at {bits} bits, kernel {} is the fastest", fastest.method);
-        for (kernel, speed) in others {
-            let percent = 100.0 * speed.unwrap_or(0.0) / best;
-            line += &format!(", {} has {percent:.0}% of that", kernel.method);
-        }
-        self.watcher.note(line);
     }
 
     /// Drops the kernels that have failed in any search of this process, and takes back their work.

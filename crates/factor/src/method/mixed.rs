@@ -12,7 +12,7 @@ use std::ops::RangeInclusive;
 use residuum_lanes::{F64Lanes, I64Lanes, Lanes, Number, U32Lanes};
 
 use super::float::{ROUNDER, embed, power, two_to};
-use super::{Arithmetic, Candidate};
+use super::{Arithmetic, Candidate, join};
 
 /// The quotient overlooks l² ≤ 2^62, which must be at most q/8.
 pub(super) const BITS: RangeInclusive<u32> = 66..=80;
@@ -33,13 +33,6 @@ pub(crate) struct Modulus<L: Lanes> {
     inverse: L::F64,
     /// The two low words of −q.
     negative: [L::U32; 2],
-}
-
-impl<L: Lanes> Mixed<L> {
-    #[inline(always)]
-    fn join(self, high: L::U32, low: L::U32) -> L::I64 {
-        high.widen().shift_left(self.0.u32(32)) | low.widen()
-    }
 }
 
 impl<L: Lanes> Arithmetic<L> for Mixed<L> {
@@ -107,7 +100,7 @@ impl<L: Lanes> Arithmetic<L> for Mixed<L> {
         // So it is the last number up to `ceiling` that has the right second word.
         let ceiling = estimate.mul_add(lanes.f64(scale), lanes.f64(HIGH_ROUNDER + 3.0 * power(62)));
         let third = ceiling.bits().minus(second.widen()).high();
-        (self.join(third, second).as_float_bits(), low)
+        (join(lanes, third, second).as_float_bits(), low)
     }
 
     #[inline(always)]

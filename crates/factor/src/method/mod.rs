@@ -4,6 +4,7 @@ mod float;
 mod integer;
 mod ladder;
 mod mixed;
+mod mixed32;
 
 use std::fmt;
 use std::ops::RangeInclusive;
@@ -15,6 +16,7 @@ pub(crate) use self::float::Float;
 pub(crate) use self::integer::{Int24, Int32};
 pub(crate) use self::ladder::Ladder;
 pub(crate) use self::mixed::Mixed;
+pub(crate) use self::mixed32::Mixed32;
 use crate::level::Level;
 use crate::{Error, MAX_BITS};
 
@@ -32,16 +34,19 @@ pub enum Method {
     Int32,
     /// Montgomery products on 24-bit multipliers.
     Int24,
+    /// Single precision for the high bits, and integers for the low 64.
+    Mixed32,
 }
 
 impl Method {
     /// Every method.
-    pub const ALL: [Self; 4] = [Self::Mixed, Self::Fp64, Self::Int32, Self::Int24];
+    pub const ALL: [Self; 5] = [Self::Mixed, Self::Fp64, Self::Mixed32, Self::Int32, Self::Int24];
 
     /// The lengths of the factors that the method can find.
     pub fn bits(self) -> RangeInclusive<u32> {
         match self {
             Self::Mixed => mixed::BITS,
+            Self::Mixed32 => mixed32::BITS,
             Self::Fp64 => MIN_KERNEL_BITS..=float::MAX_BITS,
             Self::Int32 | Self::Int24 => MIN_KERNEL_BITS..=MAX_BITS,
         }
@@ -52,6 +57,7 @@ impl Method {
     pub(crate) fn radix(self, bits: u32) -> (u32, bool) {
         match self {
             Self::Mixed | Self::Fp64 => (0, true),
+            Self::Mixed32 => (mixed32::RADIX_BITS, true),
             Self::Int32 => integer::radix(&[64, 96], bits),
             Self::Int24 => integer::radix(&[48, 72, 96], bits),
         }
@@ -66,6 +72,7 @@ impl fmt::Display for Method {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Mixed => "mixed",
+            Self::Mixed32 => "mixed32",
             Self::Fp64 => "fp64",
             Self::Int32 => "int32",
             Self::Int24 => "int24",
@@ -85,9 +92,10 @@ impl FromStr for Method {
 /// Calls a function whose last type parameter is the [`Arithmetic`] of a method at a length.
 macro_rules! with_arithmetic {
     ($method:expr, $bits:expr, $lanes:ty, $function:ident$(::<$type:ty>)?($($argument:expr),*)) => {{
-        use $crate::method::{Float, Int24, Int32, Method, Mixed};
+        use $crate::method::{Float, Int24, Int32, Method, Mixed, Mixed32};
         let function = match ($method, $method.radix($bits)) {
             (Method::Mixed, _) => $function::<$($type,)? Mixed<$lanes>>,
+            (Method::Mixed32, _) => $function::<$($type,)? Mixed32<$lanes>>,
             (Method::Fp64, _) => $function::<$($type,)? Float<$lanes>>,
             (Method::Int32, (64, _)) => $function::<$($type,)? Int32<$lanes, 2, true>>,
             (Method::Int32, (_, true)) => $function::<$($type,)? Int32<$lanes, 3, true>>,
@@ -122,6 +130,11 @@ pub(crate) trait Arithmetic<L: Lanes>: Copy {
     /// After a step that did not double: the low 32 bits of the least residue r. If r ≥ q/4, they
     /// may be those of r − q.
     fn word(self, q: &Self::Modulus, x: Self::Residue) -> L::U32;
+}
+
+#[inline(always)]
+fn join<L: Lanes>(lanes: L, high: L::U32, low: L::U32) -> L::I64 {
+    high.widen().shift_left(lanes.u32(32)) | low.widen()
 }
 
 /// A number below 2^96.

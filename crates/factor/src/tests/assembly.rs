@@ -3,18 +3,27 @@
 use residuum_lanes::record::{Kernel, OpenClTarget, PtxTarget};
 use residuum_lanes::testing::{compile_for_amd, run};
 
-use crate::gpu::{BlockShape, KernelSpec, anchor_kernel};
+use crate::gpu::{BlockShape, KernelSpec, anchor_kernel, span_kernel};
 use crate::sieve::Sieve;
 use crate::{Method, Search};
 
-const H100: BlockShape =
-    BlockShape { threads: 512, blocks_per_unit: 2, segment_words: 28_416, depth: 8, queues: 1 };
+const H100: BlockShape = BlockShape {
+    threads: 512,
+    blocks_per_unit: 2,
+    segment_words: 28_416,
+    depth: 8,
+    region_segments: 83,
+    span_regions: 4,
+    queues: 1,
+};
 
 fn record(method: Method, shape: BlockShape, is_straight: bool) -> Kernel {
     let level = Search::bits(140_000_041, 75, 76).unwrap().levels().next().unwrap();
     let sieve = Sieve::for_level(&level, 256, &mut None);
-    let patterned = sieve.patterned();
-    KernelSpec { method, ladder: method.ladder(&level), is_straight, shape, patterned }.record()
+    // Deep kernels have all the code of the others.
+    let (patterned, is_deep) = (sieve.patterned(), is_straight);
+    KernelSpec { method, ladder: method.ladder(&level), is_straight, is_deep, shape, patterned }
+        .record()
 }
 
 #[test]
@@ -32,7 +41,7 @@ fn kernels_compile_for_amd() {
     let radeon = BlockShape { threads: 256, segment_words: 7680, ..H100 };
     for (chip, is_straight) in [("gfx906", false), ("gfx1100", true)] {
         let testers = Method::ALL.map(|method| record(method, radeon, is_straight));
-        for kernel in testers.into_iter().chain([anchor_kernel()]) {
+        for kernel in testers.into_iter().chain([anchor_kernel(), span_kernel(radeon)]) {
             compile_for_amd(&kernel.to_opencl(OpenClTarget { nvidia: false }), chip);
         }
     }

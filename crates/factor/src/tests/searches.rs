@@ -43,7 +43,7 @@ fn kernels_match_brute_force_and_keep_composite_divisors() {
         let search = Search::multipliers(exponent, first.into(), last.into()).unwrap();
         for device in devices() {
             let methods = open(device).methods;
-            for method in methods.into_iter().filter(|&method| method != Method::Mixed) {
+            for method in methods.into_iter().filter(|method| method.bits().contains(&40)) {
                 let tally = finish(&search, device, Some(method));
                 assert_eq!(tally.0.get().divisors, expected, "M{exponent} by {method} on {device}");
                 assert_eq!(tally.kernels(), [method.to_string()]);
@@ -117,7 +117,7 @@ fn a_search_that_keeps_stopping_and_changing_device_ends_right() {
     let search = Search::multipliers(exponent, k - 3_000_000, k + 3_000_000).unwrap();
     let mut tally = Tally::default();
     // So much rest that a run is asked to stop after its first batches.
-    let resting = Settings { rest: 1e6, method: Some(Method::Int32) };
+    let resting = Settings { rest: 1e6, method: Some(Method::Int32), sieve_bits: None };
     for device in devices().iter().cycle().take(3) {
         let before = tally.done();
         let ended = run(&search, &mut tally, device, &resting, &impatient);
