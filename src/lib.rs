@@ -47,6 +47,7 @@
 //! |---|---|---|
 //! | [`primality`], or `mersenne` | LL, PRP and Cert jobs, checkpoints and proofs | [`primality::run`] |
 //! | [`dwt`], or `transform` | Arithmetic modulo any odd number | [`dwt::ModularRing`] |
+//! | [`primality::number`] | The test of any number, and sieve files | [`Session::test_number`] |
 //! | [`factor`] | Trial factoring, P−1 and ECM | [`factor::Job`], [`factor::smooth`] |
 //! | [`bigint`] | Huge integers | [`Calculator`] |
 //! | [`ntt`] | Transforms for your own prime | [`Ntt`] |
@@ -98,3 +99,8 @@ struct Guide;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/ring.md")]
 struct RingGuide;
+
+/// Runs the Rust example of the page on testing any number.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/numbers.md")]
+struct NumbersGuide;

@@ -4,8 +4,8 @@ use residuum::primality::{Chains, Job, Options, Probe};
 
 use super::Result;
 use super::console::Console;
+use super::mersenne::TestArgs;
 use super::numbers;
-use super::test::TestArgs;
 
 #[derive(clap::Args)]
 pub struct Args {

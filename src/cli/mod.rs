@@ -19,16 +19,17 @@ mod selftest;
 mod smooth;
 mod status;
 mod stress;
+mod test;
 mod tune;
 mod verify;
 mod work;
 
 mod console;
 mod integers;
+mod mersenne;
 mod numbers;
 mod options;
 mod outlook;
-mod test;
 mod watcher;
 
 use clap::{Parser, Subcommand};
@@ -39,7 +40,7 @@ use self::console::Console;
 
 type Result<T = (), E = Error> = std::result::Result<T, E>;
 
-/// Tests Mersenne numbers 2^P - 1 for primality, on GPUs and CPUs
+/// Tests Mersenne numbers 2^P - 1, and any others, for primality, on GPUs and CPUs
 #[derive(Parser)]
 #[command(version, max_term_width = 100, after_help = AFTER_HELP)]
 struct Cli {
@@ -61,6 +62,8 @@ enum Command {
     Prp(prp::Args),
     /// Prove 2^P - 1 prime or composite by the Lucas-Lehmer test
     Ll(ll::Args),
+    /// Test any number or a sieve file, and prove a prime where its form allows
+    Test(test::Args),
     /// Search 2^P - 1 for small factors
     Factor(factor::Args),
     /// Search 2^P - 1 for factors by Pollard's P-1 method
@@ -113,6 +116,7 @@ pub fn main(arguments: Vec<std::ffi::OsString>) -> u8 {
     let run = || match &cli.command {
         Command::Prp(args) => prp::run(args, &console),
         Command::Ll(args) => ll::run(args, &console),
+        Command::Test(args) => test::run(args, &console),
         Command::Factor(args) => factor::run(args, &console),
         Command::Pm1(args) => smooth::pm1(args, &console),
         Command::Ecm(args) => smooth::ecm(args, &console),

@@ -5,8 +5,8 @@ use residuum::primality::{Job, MAX_PROOF_POWER, Options, Probe, ProofPower};
 
 use super::Result;
 use super::console::Console;
+use super::mersenne::TestArgs;
 use super::numbers;
-use super::test::TestArgs;
 
 #[derive(clap::Args)]
 pub struct Args {

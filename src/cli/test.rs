@@ -1,29 +1,50 @@
-//! What `prp` and `ll` share: their arguments, their running and their output.
+//! `residuum test`: any number, or a file of candidates.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use clap::ArgGroup;
+use clap::builder::RangedU64ValueParser;
 use residuum::Session;
-use residuum::job::{Settings, Speed};
-use residuum::primality::{Answer, Arithmetic, Job, Options, Outcome, Probe, TestError};
-use residuum::session::Outlook;
-use serde_json::{Value, json};
+use residuum::job::signals::StopSignal;
+use residuum::job::{RoughTime, Settings, Speed};
+use residuum::primality::number::{Candidates, Expression, List, Listed, Options, Residue};
+use serde_json::json;
 
 use super::console::{Console, joined};
-use super::options::{DeviceOptions, RunOptions};
-use super::{Result, numbers, outlook};
+use super::mersenne::arithmetic_fields;
+use super::options::{DeviceOptions, RunOptions, ShardOptions};
+use super::{Error, Result, numbers};
 
 #[derive(clap::Args)]
-pub struct TestArgs {
-    /// The exponent, such as 1257787, M1257787 or 1,257,787
-    #[arg(value_name = "P", value_parser = numbers::exponent, allow_negative_numbers = true)]
-    pub exponent: u64,
+#[command(group(ArgGroup::new("input").required(true)), after_help = AFTER_HELP)]
+pub struct Args {
+    /// An expression in quotes, or the name of a file that holds one number
+    #[arg(value_name = "N", group = "input", allow_negative_numbers = true)]
+    #[arg(conflicts_with_all = ["shard", "merge", "side_by_side"])]
+    number: Option<String>,
 
-    /// Only time the first N iterations and print their residue; nothing is saved
-    #[arg(long, value_name = "N", value_parser = numbers::count)]
-    pub iterations: Option<u64>,
+    /// Test each candidate of a NewPGen, ABC or ABCD file, or of a list; - for standard input
+    #[arg(long, value_name = "F", group = "input")]
+    file: Option<PathBuf>,
 
-    /// The folder for checkpoints, answers and proofs
+    /// Only time N squarings of 3 and print their residue; nothing is saved
+    #[arg(long, value_name = "N", value_parser = numbers::count, conflicts_with_all = ["file", "residue"])]
+    iterations: Option<u64>,
+
+    /// Print the residue that llr, prst or genefer prints, or Fermat's to a base; quick skips the
+    /// test of any number with a small divisor, and fermat never does
+    #[arg(long, value_name = "KIND", default_value = "auto")]
+    residue: Residue,
+
+    /// How many of a file's candidates each device tests at a time [default: as many as fill it]
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=4096))]
+    side_by_side: Option<usize>,
+
+    #[command(flatten)]
+    shards: ShardOptions,
+
+    /// The folder for checkpoints and results
     #[arg(long, default_value_os_t = Settings::default().dir)]
     dir: PathBuf,
 
@@ -34,129 +55,108 @@ pub struct TestArgs {
     running: RunOptions,
 }
 
-impl TestArgs {
+const AFTER_HELP: &str = "\
+Examples of N: \"3*2^20909+1\", \"(2^14479+1)/3\", \"1534^4096+1\", \"6380!+1\", \"23801#+1\", \
+\"Phi(3,3*2^2057)\", F14.";
+
+pub fn run(args: &Args, console: &Console) -> Result {
+    match (&args.number, &args.file) {
+        (Some(number), _) => args.test_number(&expression(number)?, console),
+        (_, Some(file)) => args.test_file(file, console),
+        (None, None) => unreachable!("clap requires an input"),
+    }
+}
+
+/// The expression in an argument, or else in the file that it names.
+fn expression(argument: &str) -> Result<Expression> {
+    let path = Path::new(argument);
+    match argument.parse() {
+        Err(_) if argument == "-" || path.exists() => Expression::read(path),
+        Err(error) if path.extension().is_some_and(is_word) => {
+            Err(Error::invalid(format!("there is no file {argument}, and {error}")))
+        }
+        parsed => Ok(parsed?),
+    }
+}
+
+fn is_word(text: &std::ffi::OsStr) -> bool {
+    text.as_encoded_bytes().iter().all(u8::is_ascii_alphabetic)
+}
+
+impl Args {
     fn open(&self, title: impl ToString, console: &Console) -> Result<Session> {
         console.stoppable_session(title, &self.running.options(&self.dir, self.device.options()))
     }
 
-    /// Runs the test, or answers without one if the exponent is not an odd prime.
-    pub fn whole(
-        &self,
-        job: Result<Job, TestError>,
-        options: Options,
-        console: &Console,
-    ) -> Result {
-        let job = match job {
-            Err(TestError::ExponentTwo) => return self.answer_at_once(None, console),
-            Err(TestError::CompositeExponent { divisor, .. }) => {
-                return self.answer_at_once(Some(divisor), console);
-            }
-            job => job?.with(options),
+    fn test_number(&self, expression: &Expression, console: &Console) -> Result {
+        // The title echoes the number as it was read, since a shell may have changed it.
+        let mut session = self.open(format_args!("test {expression}"), console)?;
+        let number = session.evaluate(expression)?;
+        let Some(iterations) = self.iterations else {
+            let verdict = session.test_number_with(number, self.residue)?;
+            return console.result(&verdict, &joined([arithmetic_fields(None), json!(verdict)]));
         };
-        let (outcome, proof) = self.open(&job, console)?.test(job)?;
-        print_outcome(&outcome, proof.as_deref(), console)
-    }
 
-    pub fn probe(
-        &self,
-        name: &str,
-        mut probe: Probe,
-        options: Options,
-        console: &Console,
-    ) -> Result {
-        probe.options = options;
-        let title = format!("{name} M{}", self.exponent);
-        let probed = self.open(&title, console)?.probe(&probe)?;
-
-        let (iterations, res64) = (probe.iterations(), probed.res64);
-        let seconds = probed.seconds_per_iteration;
-        let cost = probe.whole_test();
-        let whole = Outlook {
-            time: Duration::try_from_secs_f64(probe.whole_seconds(&probed)).ok(),
-            disk_bytes: cost.disk_bytes(),
-            ghz_days: cost.ghz_days(),
-            save: None,
-        };
-        let json = joined([
-            outlook::fields(&whole),
-            json!({
-                "exponent": self.exponent,
-                "iterations": iterations,
-                "res64": res64,
-                "us_per_iteration": seconds * 1e6,
-            }),
-            arithmetic_fields(Some(&probed.arithmetic)),
-        ]);
-        let manner = match cost.proof_power() {
-            0 if cost.squarings() > cost.iterations => " with two chains".into(),
-            0 => String::new(),
-            power => format!(" with a proof of power {power}"),
-        };
+        let bits = number.bits();
+        let probed = session.probe_number(number, iterations)?;
+        let (res64, seconds) = (probed.res64, probed.seconds_per_iteration);
+        let whole = seconds * bits as f64;
+        let fields = json!({
+            "number": expression.text(),
+            "bits": bits,
+            "iterations": iterations,
+            "res64": res64,
+            "us_per_iteration": seconds * 1e6,
+            "estimated_seconds": whole,
+        });
         let text = format!(
-            "{title} after {iterations} iterations: res64 {res64}, {}\nThe whole test{manner}: {}",
+            "{expression} after {iterations} iterations: res64 {res64}, {}\nThe whole test: about {}",
             Speed(seconds),
-            outlook::describe_with_end(&whole)
+            RoughTime(Duration::try_from_secs_f64(whole.ceil()).unwrap_or(Duration::MAX))
         );
-        console.result(text, &json)
+        console.result(text, &joined([fields, arithmetic_fields(Some(&probed.arithmetic))]))
     }
 
-    /// Prints the answer for P = 2, or for a P that has a `divisor`.
-    fn answer_at_once(&self, divisor: Option<u64>, console: &Console) -> Result {
-        // A device that is not there is an error even when it is not needed.
-        self.device.named()?;
-        let exponent = self.exponent;
-        let divisor = divisor.map(|divisor| format!("2^{divisor} - 1"));
-        let text = match &divisor {
-            Some(divisor) => format!("M{exponent} is composite: it is divisible by {divisor}"),
-            None => format!("M{exponent} is prime"),
+    fn test_file(&self, file: &Path, console: &Console) -> Result {
+        let candidates = Candidates::read(file)?;
+        if candidates.look_wrapped() {
+            let advice = "if they are the digits of one, leave out --file";
+            console.note(format_args!("each line is read as a number of its own; {advice}"));
+        }
+        let options = Options { residue: self.residue, ..Options::default() };
+        let mut list = List::new(candidates, options, self.shards.shard)?;
+        list.side_by_side = self.side_by_side;
+        let listed = match self.shards.merge {
+            true => list.merge(&self.dir, &console.watcher(&list, StopSignal::never())),
+            false => self.open(&list, console)?.test_list(list),
         };
-        let json = joined([
-            json!({ "exponent": exponent, "status": status(divisor.is_none()), "res64": null }),
-            json!({ "divisor": divisor }),
-            arithmetic_fields(None),
-        ]);
-        console.result(text, &json)
+        self.print_list(&listed?, console)
     }
-}
 
-fn print_outcome(outcome: &Outcome, proof_path: Option<&Path>, console: &Console) -> Result {
-    let (mut text, answer) = describe_answer(outcome.exponent, &outcome.answer);
-    let mut json = joined([
-        answer,
-        arithmetic_fields(Some(&outcome.arithmetic)),
-        json!({ "errors": outcome.errors, "seconds": outcome.elapsed.as_secs_f64() }),
-    ]);
-    if let Some(proof) = &outcome.proof {
-        let path = proof_path.map(|path| path.display().to_string());
-        text += &format!("\nproof of power {}, MD5 {}", proof.power, proof.md5);
-        text.extend(path.iter().map(|path| format!(": {path}")));
-        json["proof"] = json!({ "power": proof.power, "md5": proof.md5, "path": path });
+    /// A line for each candidate, and one for them all.
+    fn print_list(&self, Listed { verdicts, files }: &Listed, console: &Console) -> Result {
+        let primes = Vec::from_iter(verdicts.iter().filter(|it| it.is_prime).map(|it| &it.number));
+        let files = Vec::from_iter(files.iter().map(|file| file.display().to_string()));
+        let shard = self.shards.shard.map(|shard| shard.to_string());
+        let summary =
+            json!({ "tested": verdicts.len(), "primes": primes, "shard": shard, "files": files });
+        if let [verdict] = &verdicts[..] {
+            return console.result(verdict, &joined([json!(verdict), summary]));
+        }
+        let mut output = String::new();
+        for verdict in verdicts {
+            output += &if console.json { json!(verdict).to_string() } else { verdict.to_string() };
+            output.push('\n');
+        }
+        output += &match console.json {
+            true => summary.to_string(),
+            false => format!(
+                "{} tested, {} prime or probably prime; the results are in {}",
+                verdicts.len(),
+                primes.len(),
+                files.join(", ")
+            ),
+        };
+        console.print(output)
     }
-    console.result(text, &json)
-}
-
-/// An answer as a sentence and as JSON fields.
-pub fn describe_answer(exponent: u64, answer: &Answer) -> (String, Value) {
-    let is_prime = answer.is_prime() == Some(true);
-    let mut json =
-        json!({ "exponent": exponent, "status": status(is_prime), "res64": answer.res64() });
-    match answer {
-        Answer::Ll { shift, .. } => json["shift"] = json!(shift),
-        Answer::Prp { factors, .. } if !factors.is_empty() => json["factors"] = json!(factors),
-        _ => {}
-    }
-    (answer.describe(exponent), json)
-}
-
-fn status(is_prime: bool) -> &'static str {
-    if is_prime { "P" } else { "C" }
-}
-
-fn arithmetic_fields(arithmetic: Option<&Arithmetic>) -> Value {
-    json!({
-        "engine": arithmetic.map(|it| &it.engine),
-        "device": arithmetic.map(|it| &it.device),
-        "device_name": arithmetic.map(|it| &it.device_name),
-        "words": arithmetic.map(|it| it.words),
-    })
 }

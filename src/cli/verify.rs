@@ -7,8 +7,8 @@ use residuum::session::Options;
 use serde_json::json;
 
 use super::console::{Console, joined};
+use super::mersenne::describe_answer;
 use super::options::{DeviceOptions, LoadOption};
-use super::test::describe_answer;
 use super::{Error, Result};
 
 #[derive(clap::Args)]
@@ -34,7 +34,11 @@ pub fn run(args: &Args, console: &Console) -> Result {
     let answer = console.stoppable_session(proof.job(), &options)?.verify_proof(&proof);
     let answer = answer.map_err(|error| refuse(error, console))?;
 
-    let (text, json) = describe_answer(proof.job().exponent(), &answer);
+    let (mut text, mut json) = describe_answer(proof.job().exponent(), &answer);
+    if let Some(form) = proof.job().form() {
+        text = answer.describe_number(&form.number.to_string());
+        (json["number"], json["exponent"]) = (form.number.to_string().into(), form.number.n.into());
+    }
     let json = joined([json!({ "valid": true }), json, json!({ "power": proof.power() })]);
     console.result(format_args!("the proof is valid: {text}"), &json)
 }

@@ -18,6 +18,7 @@
 
 mod forecast;
 mod import;
+mod number;
 mod primality;
 mod ring;
 mod searches;
@@ -184,6 +185,8 @@ impl Session {
 /// The status of a job of any kind at the newest checkpoint in its folder. Nothing is locked or changed.
 pub fn saved_status(folder: &Path) -> Option<Status> {
     Status::of_saved::<crate::primality::Job>(folder)
+        .or_else(|| Status::of_saved::<crate::primality::number::Test>(folder))
+        .or_else(|| Status::of_saved::<crate::primality::number::List>(folder))
         .or_else(|| Status::of_saved::<crate::factor::Job>(folder))
         .or_else(|| Status::of_saved::<crate::factor::smooth::Job>(folder))
         .or_else(|| Status::of_saved::<crate::primes::Job>(folder))

@@ -79,10 +79,7 @@ impl Session {
         let finished = self.run(&job)?;
         let outcome = finished.outcome().clone();
         let proof = finished.release_proof(&self.settings.dir.join("proof")).map_err(|error| {
-            Error::new(
-                error.class(),
-                format!("{}, but {error}", outcome.answer.describe(outcome.exponent)),
-            )
+            Error::new(error.class(), format!("{}, but {error}", outcome.describe()))
         })?;
         finished.keep_answer().unwrap_or_else(|error| self.relay.tell(error, true));
         Ok((outcome, proof))
@@ -116,7 +113,8 @@ impl Session {
     /// What the proof in a file establishes of the cofactor that further known `factors` leave.
     pub fn verify_cofactor(&mut self, file: &Path, factors: &[UBig]) -> Result<Verdict> {
         let proof = Proof::read(file)?.with_factors(factors)?;
-        Ok(Verdict::of(proof.job().exponent(), &self.verify_proof(&proof)?, None))
+        let exponent = proof.job().form().map_or(proof.job().exponent(), |form| form.number.n);
+        Ok(Verdict::of(exponent, &self.verify_proof(&proof)?, None))
     }
 
     /// The answer that a proof establishes.

@@ -9,6 +9,7 @@ mod factor;
 mod integers;
 mod limits;
 mod ntt;
+mod numbers;
 mod primes;
 mod restarts;
 mod split;

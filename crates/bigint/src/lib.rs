@@ -19,6 +19,7 @@
 //! |---|---|
 //! | `calculator`, `task` | The public operations, and what each will cost |
 //! | `context`, `worker` | The calculator's devices and threads; what one thread computes with |
+//! | `form` | Numbers k·b^n + c as work files name them |
 //! | `product` | The choice among dashu, the CPU's transform and a GPU's; reused operands |
 //! | `divide`, `root`, `power`, `gcd`, `radix`, `pi` | The algorithms, written on `product` alone |
 //! | `prime`, `factorial`, `tree`, `polynomial` | Algorithms that are built on those |
@@ -29,6 +30,7 @@ mod context;
 mod divide;
 mod error;
 mod factorial;
+mod form;
 mod gcd;
 mod options;
 mod pi;
@@ -46,6 +48,7 @@ mod worker;
 pub use calculator::Calculator;
 pub use dashu_int::{IBig, Sign, UBig};
 pub use error::Error;
+pub use form::Form;
 pub use options::{Crossovers, Options};
 pub use radix::{Numeral, TextError, hex};
 pub use residuum_job::{Progress, Silent, Watcher};

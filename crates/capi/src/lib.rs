@@ -9,6 +9,7 @@
 mod integers;
 mod memory;
 mod ntt;
+mod number;
 mod number_theory;
 mod polynomials;
 mod primality;

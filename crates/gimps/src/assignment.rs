@@ -3,16 +3,19 @@
 use std::fmt;
 
 use dashu_int::UBig;
+use residuum_primality::{Form, FormPrp};
 
-/// One work line about 2^p − 1, with p prime.
+/// One work line about 2^p − 1, with p prime, or for a PRP test about k·b^n + c.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Assignment {
     /// The word before `=`.
     pub keyword: Keyword,
     /// PrimeNet's name for the assignment.
     pub aid: Option<Aid>,
-    /// p.
+    /// p, or n.
     pub exponent: u64,
+    /// The number, unless it is 2^p − 1.
+    pub form: Option<Form>,
     /// The computation.
     pub task: Task,
     /// What the line says of earlier and wanted factoring.
@@ -94,6 +97,13 @@ pub enum Task {
         /// The factors to divide out, in the line's order. Their product is a proper divisor of 2^p − 1.
         known_factors: Vec<UBig>,
     },
+    /// Prime95's probable-prime test of a number that is no Mersenne number.
+    FormPrp {
+        /// The number, the base and the residue type.
+        test: FormPrp,
+        /// The factors to divide out, in the line's order.
+        known_factors: Vec<UBig>,
+    },
     /// Repeated squaring of a start value that the server supplies.
     Cert {
         /// How many squarings.
@@ -144,10 +154,25 @@ impl Assignment {
     pub fn known_factors(&self) -> &[UBig] {
         match &self.task {
             Task::Prp { known_factors }
+            | Task::FormPrp { known_factors, .. }
             | Task::PMinus1 { known_factors }
             | Task::Ecm { known_factors, .. } => known_factors,
             Task::Ll | Task::Cert { .. } | Task::Factor { .. } => &[],
         }
+    }
+
+    /// The type of a PRP test's residue.
+    pub fn residue_type(&self) -> Option<u8> {
+        match &self.task {
+            Task::Prp { known_factors } => Some(if known_factors.is_empty() { 1 } else { 5 }),
+            Task::FormPrp { test, known_factors } => Some(test.residue_type_with(known_factors)),
+            _ => None,
+        }
+    }
+
+    /// About the bits of the number.
+    pub fn bits(&self) -> u64 {
+        self.form.map_or(self.exponent, |form| form.bits())
     }
 
     /// Whether the line repeats a test that has a result already, with which PrimeNet will compare it.
@@ -157,7 +182,7 @@ impl Assignment {
 
     /// Whether two lines ask for the same computation, however they are spelled.
     pub fn is_same_work(&self, other: &Self) -> bool {
-        self.exponent == other.exponent
+        (self.exponent, self.form) == (other.exponent, other.form)
             && match (&self.task, &other.task) {
                 // Each Cert assignment has a start value of its own.
                 (Task::Cert { .. }, _) if self.aid.zip(other.aid).is_some_and(|(a, b)| a != b) => {
@@ -166,14 +191,14 @@ impl Assignment {
                 (Task::Prp { .. }, Task::Prp { .. }) => {
                     self.sorted_factors() == other.sorted_factors()
                 }
-                (Task::PMinus1 { .. } | Task::Ecm { .. }, _) => {
+                (Task::FormPrp { .. } | Task::PMinus1 { .. } | Task::Ecm { .. }, _) => {
                     self.state_name() == other.state_name()
                 }
                 (ours, theirs) => ours == theirs,
             }
     }
 
-    /// Whether the line asks for a primality test.
+    /// Whether the line asks for a primality test of 2^p − 1 or its cofactor.
     pub fn is_test(&self) -> bool {
         matches!(self.task, Task::Ll | Task::Prp { .. })
     }
@@ -208,6 +233,9 @@ impl Assignment {
             Task::Ll => format!("ll-{p}"),
             Task::Prp { .. } if self.known_factors().is_empty() => format!("prp-{p}"),
             Task::Prp { .. } => format!("cofactor-{p}-{:08x}", factors()),
+            Task::FormPrp { test, .. } => {
+                format!("prp-{}-{:x}", test.file_name(self.known_factors()), factors())
+            }
             Task::Cert { squarings } => format!("cert-{p}-{squarings}"),
             Task::Factor { bits_done, bits_to } => format!("factor-{p}-{bits_done}-{bits_to}"),
             Task::PMinus1 { .. } => {
@@ -226,17 +254,17 @@ impl Assignment {
 
 impl fmt::Display for Assignment {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let p = self.exponent;
+        let number = self.form.map_or_else(|| format!("M{}", self.exponent), |it| it.to_string());
+        let cofactor = if self.known_factors().is_empty() { "" } else { " cofactor" };
         match &self.task {
-            Task::Ll => write!(f, "LL M{p}"),
-            Task::Prp { known_factors } if known_factors.is_empty() => write!(f, "PRP M{p}"),
-            Task::Prp { .. } => write!(f, "PRP M{p} cofactor"),
-            Task::Cert { .. } => write!(f, "Cert M{p}"),
+            Task::Ll => write!(f, "LL {number}"),
+            Task::Prp { .. } | Task::FormPrp { .. } => write!(f, "PRP {number}{cofactor}"),
+            Task::Cert { .. } => write!(f, "Cert {number}"),
             Task::Factor { bits_done, bits_to } => {
-                write!(f, "TF M{p} from 2^{bits_done} to 2^{bits_to}")
+                write!(f, "TF {number} from 2^{bits_done} to 2^{bits_to}")
             }
-            Task::PMinus1 { .. } => write!(f, "P-1 M{p}"),
-            Task::Ecm { .. } => write!(f, "ECM M{p}"),
+            Task::PMinus1 { .. } => write!(f, "P-1 {number}"),
+            Task::Ecm { .. } => write!(f, "ECM {number}"),
         }
     }
 }

@@ -27,6 +27,7 @@ mod encoding;
 mod error;
 mod fields;
 mod folder;
+mod form;
 mod journal;
 mod line;
 mod lock;

@@ -1,7 +1,10 @@
 //! Reading one line of a work file, in the forms of Prime95, PRPLL, Mlucas, mfaktc and AutoPrimeNet.
 
+use residuum_primality::{Form, FormPrp};
+
 use crate::assignment::{Assignment, Hints, Keyword, Task};
 use crate::fields::{self, Fields, decimal, excerpt, invalid, setting, whole};
+use crate::form;
 use crate::refusal::{Foreign, Mistake, Refusal};
 
 /// How a line is read.
@@ -9,7 +12,7 @@ use crate::refusal::{Foreign, Mistake, Refusal};
 pub enum Reading {
     /// A blank line, a comment or a `[Worker #1]` header.
     Note,
-    /// Work on a Mersenne number.
+    /// Work that Residuum does.
     Job(Box<Assignment>),
     /// Well-formed work for another program.
     Foreign(Foreign),
@@ -72,18 +75,19 @@ fn read_job(body: &str, text: &str) -> Result<Assignment, Refusal> {
         Keyword::Factor => fields::without_free_id(fields::without_remark(rest)),
         _ => rest,
     })?;
+    let mut form = None;
     let (exponent, task) = match keyword {
         Keyword::Test | Keyword::AdvancedTest | Keyword::DoubleCheck => {
             read_ll(&fields, &mut hints)
         }
-        Keyword::Prp | Keyword::PrpDc => read_prp(&fields, &mut hints),
+        Keyword::Prp | Keyword::PrpDc => read_prp(&fields, &mut hints, &mut form),
         Keyword::Cert => read_cert(&fields),
         Keyword::Factor => read_factor(&fields),
         Keyword::Pminus1 => read_pminus1(&fields, &mut hints),
         Keyword::Pfactor => read_pfactor(&fields, &mut hints),
         Keyword::Ecm | Keyword::Ecm2 => read_ecm(&fields, &mut hints),
     }?;
-    Ok(Assignment { keyword, aid: fields.aid, exponent, task, hints, text: text.to_owned() })
+    Ok(Assignment { keyword, aid: fields.aid, exponent, form, task, hints, text: text.to_owned() })
 }
 
 /// Takes off gpuowl's `B1=n[,B2=n];` or `B2=n;`.
@@ -130,28 +134,49 @@ fn read_ll(fields: &Fields, hints: &mut Hints) -> Result<(u64, Task), Refusal> {
     Ok((prime_exponent(Some(p))?, Task::Ll))
 }
 
-fn read_prp(fields: &Fields, hints: &mut Hints) -> Result<(u64, Task), Refusal> {
+fn read_prp(
+    fields: &Fields,
+    hints: &mut Hints,
+    form: &mut Option<Form>,
+) -> Result<(u64, Task), Refusal> {
     let (p, rest) = match fields.values[..] {
         [p] => (Some(fields::exponent(p)?), &[][..]),
         [k, b, n, c, ref rest @ ..] if matches!(rest.len(), 0 | 2 | 4) => {
             (fields::mersenne_exponent([k, b, n, c])?, rest)
         }
         _ => {
-            let shape = r#"PRP=[AID,]1,2,p,-1[,bits_done,tests_saved[,base,type]][,"factors"]"#;
+            let shape = r#"PRP=[AID,]k,b,n,c[,bits_done,tests_saved[,base,type]][,"factors"]"#;
             return Err(Mistake::Shape(shape).into());
         }
     };
     if let [bits_done, tests_saved, ..] = rest {
         read_effort(bits_done, tests_saved, hints)?;
     }
-    if let [_, _, base, residue_type] = rest {
-        match (whole(base, "the base")?, whole(residue_type, "the residue type")?) {
-            (_, 0 | 6..) => return Err(invalid("the residue type", residue_type, "1 to 5").into()),
-            (3, 1) if !fields.factors.is_empty() => return Err(Foreign::TypeOneWithFactors.into()),
-            (3, 1 | 5) => {}
-            (3, other) => return Err(Foreign::ResidueType(other).into()),
-            (other, _) => return Err(Foreign::Base(other).into()),
+    let manner: Option<(u64, u64)> = match rest {
+        [_, _, base, kind] => match (whole(base, "the base")?, whole(kind, "the residue type")?) {
+            (_, 0 | 6..) => return Err(invalid("the residue type", kind, "1 to 5").into()),
+            manner => Some(manner),
+        },
+        _ => None,
+    };
+    if let (None, &[k, b, n, c, ..]) = (p, &fields.values[..]) {
+        let (number, known_factors) = form::read([k, b, n, c], &fields.factors)?;
+        let mut test = FormPrp::new(*form.insert(number));
+        if let Some((base, residue_type)) = manner {
+            let too_large = |_| invalid("the base", &base.to_string(), "below 2^32");
+            (test.base, test.residue_type) =
+                (base.try_into().map_err(too_large)?, residue_type as u8);
         }
+        test.check(&known_factors).map_err(|error| Mistake::Form(error.to_string()))?;
+        return Ok((number.n, Task::FormPrp { test, known_factors }));
+    }
+    match manner {
+        Some((3, 1)) if !fields.factors.is_empty() => {
+            return Err(Foreign::TypeOneWithFactors.into());
+        }
+        Some((3, 1 | 5)) | None => {}
+        Some((3, other)) => return Err(Foreign::ResidueType(other).into()),
+        Some((other, _)) => return Err(Foreign::Base(other).into()),
     }
     let p = prime_exponent(p)?;
     Ok((p, Task::Prp { known_factors: fields::known_factors(&fields.factors, p)? }))

@@ -4,11 +4,11 @@
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[allow(missing_docs, reason = "each message documents its variant")]
 pub enum Foreign {
-    #[error("the number is not of the form 2^p-1")]
+    #[error("the number is not of the form 2^p-1, and only PRP= lines take others")]
     NotMersenne,
-    #[error("it asks for PRP base {0}, and only base 3 is supported")]
+    #[error("it asks for PRP base {0}, and Mersenne numbers are tested in base 3")]
     Base(u64),
-    #[error("it asks for residue type {0}, and only types 1 and 5 are supported")]
+    #[error("it asks for residue type {0}, and Mersenne numbers have types 1 and 5")]
     ResidueType(u64),
     #[error("it asks for residue type 1 with known factors, and cofactors are tested with type 5")]
     TypeOneWithFactors,
@@ -47,6 +47,8 @@ pub enum Mistake {
     NotAFactor { text: String, exponent: u64 },
     #[error("the product of the known factors is not a proper divisor of M{0}")]
     FactorProduct(u64),
+    #[error("{0}")]
+    Form(String),
 }
 
 /// Why a line is not a job. It lets `?` carry either kind of reason.

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use dashu_int::UBig;
 use residuum_factor::smooth;
-use residuum_primality::ErrorCounts;
+use residuum_primality::{ErrorCounts, Form};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::value::{RawValue, to_raw_value};
 
@@ -149,12 +149,16 @@ impl Outcome {
         let (version, architecture) = (env!("CARGO_PKG_VERSION"), std::env::consts::ARCH);
         let (exponent, timestamp) = (job.exponent, timestamp(time));
         let worktype = match self.answer {
-            Answer::Smooth(_) if job.is_test() => P_MINUS_1,
+            Answer::Smooth(_) if job.is_test() => P_MINUS_1.into(),
             _ => worktype(&job.task),
         };
         let (mut line, mut program, mut checksum) = (Object::default(), Object::default(), None);
         program.put("name", PROGRAM_NAME).put("version", version).put("port", port);
-        line.put("exponent", exponent).put("worktype", worktype);
+        match job.form {
+            Some(Form { k, b, n, c }) => line.put("k", k).put("b", b).put("n", n).put("c", c),
+            None => line.put("exponent", exponent),
+        }
+        .put("worktype", &worktype);
         self.put_answer(&mut line, job);
         if let Answer::Factor { factors, kernel, details } = &self.answer {
             program.put("kernel", kernel).put("details", details);
@@ -195,7 +199,7 @@ impl Outcome {
                 line.put("known-factors", decimals(job.known_factors()))
                     .put("status", primality(*is_probable_prime))
                     .put("res64", format!("{res64:016x}"))
-                    .put("residue-type", if job.known_factors().is_empty() { 1 } else { 5 })
+                    .put("residue-type", job.residue_type())
                     .put("res2048", res2048)
                     .put("errors", Object::default().put("gerbicz", gerbicz));
                 if let Some(Proof { power, md5, .. }) = proof {
@@ -254,15 +258,17 @@ fn bit_range(job: &Assignment) -> (u32, u32) {
 
 const P_MINUS_1: &str = "P-1";
 
-fn worktype(task: &Task) -> &'static str {
-    match task {
+fn worktype(task: &Task) -> String {
+    let name = match task {
+        Task::FormPrp { test, .. } => return format!("PRP-{}", test.base),
         Task::Ll => "LL",
         Task::Prp { .. } => "PRP-3",
         Task::Cert { .. } => "Cert",
         Task::Factor { .. } => "TF",
         Task::PMinus1 { .. } => P_MINUS_1,
         Task::Ecm { .. } => "ECM",
-    }
+    };
+    name.to_owned()
 }
 
 /// Whether `line` is our own result for the assignment `job`. A job with no AID has none: a user who
@@ -276,7 +282,12 @@ pub(crate) fn answers_assignment(line: &[u8], job: &Assignment) -> bool {
     #[serde(rename_all = "kebab-case")]
     struct Identity {
         aid: String,
+        #[serde(alias = "n")]
         exponent: u64,
+        k: Option<u64>,
+        b: Option<u64>,
+        c: Option<i64>,
+        residue_type: Option<u8>,
         worktype: String,
         #[serde(default)]
         known_factors: Vec<String>,
@@ -293,6 +304,10 @@ pub(crate) fn answers_assignment(line: &[u8], job: &Assignment) -> bool {
     result.known_factors.sort();
     let is_same_task = match job.task {
         Task::Ll | Task::Prp { .. } => result.known_factors == job.sorted_factors(),
+        Task::FormPrp { .. } => {
+            (result.known_factors, result.residue_type)
+                == (job.sorted_factors(), job.residue_type())
+        }
         Task::Cert { squarings } => result.squarings == Some(squarings),
         // One factoring assignment can have many results, each for a range of its own.
         Task::Factor { bits_done, bits_to } => {
@@ -307,6 +322,7 @@ pub(crate) fn answers_assignment(line: &[u8], job: &Assignment) -> bool {
     is_same_task
         && result.program.name == PROGRAM_NAME
         && result.exponent == job.exponent
+        && result.k.zip(result.b).zip(result.c) == job.form.map(|it| ((it.k, it.b), it.c))
         && (is_factored || result.worktype == worktype(&job.task))
         && result.aid == aid.to_string()
 }

@@ -133,7 +133,6 @@ fn notes() {
 #[test]
 fn foreign_lines_say_why() {
     for (line, reason) in [
-        ("PRP=1,3,521,-1", Foreign::NotMersenne),
         ("Cert=1,2,521,1,9", Foreign::NotMersenne),
         ("Pminus1=123456789012345678901234567890123,2,10,-1,5,9", Foreign::NotMersenne),
         ("PRP=1,2,521,-1,70,0,2,1", Foreign::Base(2)),
@@ -246,7 +245,9 @@ fn columns(reading: &Reading) -> String {
         Task::Factor { bits_done: from, bits_to: to } => {
             (bits_done, bits_to) = (Some(from.into()), Some(to))
         }
-        Task::Prp { .. } => prp = if job.known_factors().is_empty() { "3,1" } else { "3,5" },
+        Task::Prp { .. } | Task::FormPrp { .. } => {
+            prp = if job.known_factors().is_empty() { "3,1" } else { "3,5" }
+        }
         Task::Cert { squarings } => count = Some(squarings),
         _ => {}
     }
@@ -283,9 +284,11 @@ fn volunteers_files_read_the_same_however_they_are_saved() {
         },
     ];
     for row in expected.lines().skip(1) {
-        // The vectors still have ECM as another program's work.
-        let row =
-            row.replace("foreign,,,,,,,,,,,,,accepts,ECM", "job,ecm2,,1277,,,,,,,250000,25000000,");
+        // The vectors still have ECM and other numbers as another program's work.
+        let row = row
+            .replace("foreign,,,,,,,,,,,,,accepts,ECM", "job,ecm2,,1277,,,,,,,250000,25000000,")
+            .replace("foreign,,,,,,,,,,,,,accepts,Fermat", "job,prp,,65536,,,,3,1,,,,,")
+            .replace("foreign,,,,,,,,,,,,,accepts,k is", "job,prp,,1000003,,,,3,1,,,,,");
         let row: Vec<_> = row.split(',').collect();
         let text = std::fs::read_to_string(dir.join(row[0])).unwrap();
         for (variant, respell) in respellings.iter().enumerate() {

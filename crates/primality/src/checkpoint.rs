@@ -7,12 +7,15 @@ use residuum_job::{Iterations, Progress};
 use serde::{Deserialize, Serialize};
 
 use crate::chain::{Origin, State, chains_agree};
+use crate::number::Step;
 use crate::{ErrorCounts, Job, Kind, MAX_PROOF_POWER, residue};
 
 /// A state of a test, with what its result will say of the way there.
 #[derive(Clone, Debug, Default)]
 pub struct Checkpoint {
     pub(crate) state: Arc<State>,
+    /// Whose state it is, in a test of any number, which may have several chains.
+    pub(crate) step: Option<Step>,
     pub(crate) proof_power: u32,
     pub(crate) elapsed: Duration,
     pub(crate) errors: ErrorCounts,
@@ -23,6 +26,9 @@ pub struct Checkpoint {
 pub struct Header {
     pub(crate) kind: Kind,
     pub(crate) exponent: u64,
+    /// The number, unless it is 2^`exponent` − 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) number: Option<String>,
     iterations: u64,
     iteration: u64,
     /// The Gerbicz check holds at the end of every block, so it cannot see a wrong `iteration`.
@@ -47,6 +53,7 @@ impl Header {
         Self {
             kind: job.kind(),
             exponent: job.exponent(),
+            number: job.form().map(|form| form.number.to_string()),
             iterations: job.iterations(),
             iteration,
             iterations_left: job.iterations().checked_sub(iteration),
@@ -64,12 +71,15 @@ impl Header {
     /// How far the test had come, with its speed over all its runs.
     pub(crate) fn progress(&self) -> Progress {
         let Self { iteration: done, iterations: total, block_length, .. } = *self;
-        Progress {
-            iterations: Some(Iterations { done, total, res64: 0, block_length }),
-            errors: self.errors.total(),
-            ..Progress::steady(done as f64 / total as f64, Duration::from_millis(self.elapsed_ms))
-        }
+        let iterations = Iterations { done, total, res64: 0, block_length };
+        steady_progress(iterations, Duration::from_millis(self.elapsed_ms), self.errors)
     }
+}
+
+/// The progress of a chain that has come so far at an even speed.
+pub(crate) fn steady_progress(at: Iterations, elapsed: Duration, errors: ErrorCounts) -> Progress {
+    let progress = Progress::steady(at.done as f64 / at.total.max(1) as f64, elapsed);
+    Progress { iterations: Some(at), errors: errors.total(), ..progress }
 }
 
 impl Checkpoint {
@@ -131,6 +141,7 @@ impl Checkpoint {
         }
         Ok(Self {
             state: Arc::new(state),
+            step: None,
             proof_power: header.proof_power,
             elapsed: Duration::from_millis(header.elapsed_ms),
             errors: header.errors,

@@ -44,7 +44,7 @@ impl residuum_job::Job for Job {
     }
 
     fn subject(&self) -> Value {
-        subject(self.kind(), self.exponent())
+        subject(self.kind(), self.exponent(), self.form().map(|form| form.number.to_string()))
     }
 
     fn needs_folder(&self) -> bool {
@@ -54,10 +54,10 @@ impl residuum_job::Job for Job {
     fn estimate(&self, devices: &[Device]) -> Result<f64> {
         chain::of(self)?;
         if let ProofPower::Exactly(power) = self.proof_power() {
-            ProofResidues::check_power(self.exponent(), power)?;
+            ProofResidues::check_power(self.extent(), power)?;
         }
         let seconds = self.workload().estimate(devices)?;
-        if !self.factors().is_empty() || self.needs_folder() {
+        if self.needs_proved_plan() || self.needs_folder() {
             // A proof or a cofactor needs a proved plan: better to learn now than at the end.
             Workload { operands: Operands::Any, ..self.workload() }.estimate(devices)?;
         }
@@ -112,25 +112,27 @@ impl residuum_job::Job for Job {
 
     fn describe(header: Header) -> Option<Status> {
         let Header { kind, exponent, .. } = header;
-        let (title, subject) = (format!("{kind} M{exponent}"), subject(kind, exponent));
+        let number = header.number.clone().unwrap_or_else(|| format!("M{exponent}"));
+        let (title, subject) =
+            (format!("{kind} {number}"), subject(kind, exponent, header.number.clone()));
         Some(Status { title, subject, progress: header.progress(), time: SystemTime::now() })
     }
 }
 
-fn subject(kind: Kind, exponent: u64) -> Value {
-    json!({ "kind": kind, "exponent": exponent })
+fn subject(kind: Kind, exponent: u64, number: Option<String>) -> Value {
+    match number {
+        Some(number) => json!({ "kind": kind, "number": number }),
+        None => json!({ "kind": kind, "exponent": exponent }),
+    }
 }
 
 /// From the verified last state to the recorded answer.
-fn finish(job: &Job, mut executor: Executor, saver: &mut Saver) -> Result<Finished> {
+fn finish(job: &Job, mut executor: Executor, saver: &mut Saver<Job>) -> Result<Finished> {
     let has_saved = saver.checkpointer.has_saved();
-    if has_saved {
-        saver.checkpointer.save();
-        saver.checkpointer.settle();
-    }
+    saver.save_last();
     // The result describes the test, not the making of its proof.
     let (arithmetic, errors) = (executor.ring.describe(), executor.errors);
-    if saver.proof.power() > 0 || !job.factors().is_empty() {
+    if saver.proof.power() > 0 || job.needs_proved_plan() {
         executor = executor.into_proved()?;
     }
 
@@ -139,8 +141,9 @@ fn finish(job: &Job, mut executor: Executor, saver: &mut Saver) -> Result<Finish
     let proof = stage_proof(job, &last, &mut executor, &mut saver.proof, &folder)?;
     executor.reporter.restart_at(1.0);
     let (exponent, elapsed) = (job.exponent(), executor.reporter.progress.elapsed);
-    let finished_at = SystemTime::now();
-    let outcome = Outcome { exponent, answer, arithmetic, errors, proof, elapsed, finished_at };
+    let (finished_at, number) = (SystemTime::now(), job.form().map(|form| form.number.to_string()));
+    let outcome =
+        Outcome { exponent, number, answer, arithmetic, errors, proof, elapsed, finished_at };
     Ok(match has_saved {
         true => Finished::record(job, outcome, folder, executor.reporter.watcher),
         false => Finished::unrecorded(outcome, folder),

@@ -30,7 +30,7 @@ impl Cost {
         // A Cert starts from a stranger's number, which need not look random.
         let operands = if self.kind == Kind::Cert { Operands::Any } else { Operands::Random };
         let (iterations, engine) = (self.squarings(), self.options.engine);
-        Workload { exponent: self.exponent, iterations, operands, engine }
+        Workload::mersenne(self.exponent, iterations, operands, engine)
     }
 
     /// The power of the proof if the disk has room for it, or 0.

@@ -22,6 +22,8 @@ pub enum TestError {
     CompositeExponent { exponent: u64, divisor: u64 },
     #[error("the known factors do not suit M{exponent}: {reason}")]
     BadFactors { exponent: u64, reason: String },
+    #[error("{number} cannot be tested: {reason}")]
+    BadForm { number: String, reason: String },
     #[error("the Cert start value for M{exponent} {reason}")]
     BadCertStart { exponent: u64, reason: String },
     #[error("the number of squarings must be at least 1")]

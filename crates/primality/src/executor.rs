@@ -1,6 +1,7 @@
 //! Runs arithmetic in slices short enough to stop between, and rests the device as asked.
 
 use std::fmt::Display;
+use std::ops::Range;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -9,6 +10,7 @@ use dashu_int::ops::BitTest;
 use residuum_dwt::Recovery;
 use residuum_job::{RecentSpeed, Reporter};
 
+use crate::power::bits_of;
 use crate::ring::{Ring, Slot};
 use crate::{Error, ErrorCounts, Fault, Load, Result, TestError};
 
@@ -132,6 +134,21 @@ impl<'r, 'a> Executor<'r, 'a> {
                 self.pause()?;
             }
             left -= self.slice(left, |ring, count| ring.square(x, count))?;
+        }
+        Ok(())
+    }
+
+    /// Takes `x` through these `bits` of an exponent of the ring's base, pausing between slices.
+    pub(crate) fn raise(&mut self, x: Slot, exponent: &UBig, bits: Range<usize>) -> Result<()> {
+        let mut top = bits.end;
+        while top > bits.start {
+            if top < bits.end {
+                self.pause()?;
+            }
+            let step = |ring: &mut dyn Ring, count| {
+                ring.raise(x, &bits_of(exponent, top - count as usize..top))
+            };
+            top -= self.slice((top - bits.start) as u64, step)? as usize;
         }
         Ok(())
     }

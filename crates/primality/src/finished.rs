@@ -9,6 +9,7 @@ use md5::{Digest, Md5};
 use residuum_job::{Folder, Format, Retention, StoreError, Watcher, files};
 use serde::{Deserialize, Serialize};
 
+use crate::number::{Verdict, file_name};
 use crate::proof::ProofResidues;
 use crate::{Answer, Job, Kind, Outcome, ProofPower, Result, TestError};
 
@@ -37,20 +38,77 @@ struct Record {
 /// [`keep_answer`](Self::keep_answer).
 #[derive(Debug)]
 #[must_use = "the job's files stay until `discard` or `keep_answer` is called"]
-pub struct Finished {
-    outcome: Outcome,
+pub struct Finished<T = Outcome> {
+    outcome: T,
     folder: Arc<Folder>,
     /// The checkpoints are the only record of the answer, or belong to a repeat of the test.
     keeps_state: bool,
 }
 
-impl Finished {
+impl<T> Finished<T> {
     /// The end of a run so short that it keeps no answer.
-    pub(crate) fn unrecorded(outcome: Outcome, folder: Arc<Folder>) -> Self {
+    pub(crate) fn unrecorded(outcome: T, folder: Arc<Folder>) -> Self {
         Self { outcome, folder, keeps_state: false }
     }
 
-    /// Syncs the answer to the folder. A failure is reported, and does not hold the answer back.
+    /// A failure to have `saved` the answer is reported, and does not hold the answer back.
+    fn recorded(outcome: T, saved: Result<()>, folder: Arc<Folder>, watcher: &dyn Watcher) -> Self {
+        let saved =
+            saved.map_err(|error| watcher.warn(format_args!("the answer is not saved: {error}")));
+        Self { outcome, folder, keeps_state: saved.is_err() }
+    }
+
+    /// What the job found.
+    pub fn outcome(&self) -> &T {
+        &self.outcome
+    }
+
+    /// Deletes the job's state and its answer. Files that were found damaged stay.
+    pub fn discard(self) -> Result<()> {
+        if self.folder.is_claimed() {
+            // The answer goes last, so that a crash here never has the test done again.
+            self.folder.remove_where(|name| is_state(name) || name == STAGED_PROOF)?;
+            self.folder.remove_where(|name| name == ANSWER)?;
+        }
+        Ok(())
+    }
+
+    /// Deletes the job's state. If the run had saved, its answer stays, and running the job again
+    /// returns that at once.
+    pub fn keep_answer(self) -> Result<()> {
+        let has_state = self.folder.is_claimed() && !self.keeps_state;
+        if has_state { self.folder.remove_where(is_state) } else { Ok(()) }
+    }
+}
+
+impl Finished<Verdict> {
+    /// Syncs the verdict to the folder.
+    pub(crate) fn record_verdict(
+        verdict: Verdict,
+        folder: Arc<Folder>,
+        watcher: &dyn Watcher,
+    ) -> Self {
+        let saved = FORMAT.save(&folder, ANSWER, &verdict, &[]);
+        Self::recorded(verdict, saved, folder, watcher)
+    }
+
+    /// The verdict on a `number` as recorded in the folder.
+    pub(crate) fn recall_verdict(
+        number: &str,
+        folder: &Arc<Folder>,
+        watcher: &dyn Watcher,
+    ) -> Result<Option<Self>> {
+        let ours = |verdict: Verdict, _: &[u8]| {
+            (verdict.number == number).then_some(verdict).ok_or("it belongs to another job")
+        };
+        let verdict = FORMAT.load(folder, ANSWER, watcher, ours)?;
+        let verdict = verdict.inspect(|_| note_recall(folder, watcher));
+        Ok(verdict.map(|verdict| Self::unrecorded(verdict, Arc::clone(folder))))
+    }
+}
+
+impl Finished {
+    /// Syncs the answer to the folder.
     pub(crate) fn record(
         job: &Job,
         outcome: Outcome,
@@ -64,9 +122,7 @@ impl Finished {
             two_chains: job.has_two_chains(),
         };
         let saved = FORMAT.save(&folder, ANSWER, &record, &[]);
-        let saved =
-            saved.map_err(|error| watcher.warn(format_args!("the answer is not saved: {error}")));
-        Self { outcome: record.outcome, folder, keeps_state: saved.is_err() }
+        Self::recorded(record.outcome, saved, folder, watcher)
     }
 
     /// The job's answer as recorded in the folder, unless it lacks the proof that is now asked for.
@@ -100,11 +156,7 @@ impl Finished {
             }
             staged => {
                 staged?;
-                let path = folder.file(ANSWER);
-                watcher.note(format_args!(
-                    "finished earlier; to test again, delete {}",
-                    path.display()
-                ));
+                note_recall(folder, watcher);
                 if job.has_two_chains() && !two_chains {
                     watcher.note(
                         "that answer came from one chain, whose check misses half of all errors",
@@ -115,18 +167,15 @@ impl Finished {
         }
     }
 
-    /// What the job found.
-    pub fn outcome(&self) -> &Outcome {
-        &self.outcome
-    }
-
-    /// Moves the proof, if there is one, to `<exponent>-<power>.proof` in `proof_dir`. Returns where
+    /// Moves the proof, if there is one, to `<exponent or number>-<power>.proof` in `proof_dir`. Returns where
     /// the proof is, unless it was released before and has since been taken away.
     ///
     /// A different file of that name is left alone, and the proof gets a longer name.
     pub fn release_proof(&self, proof_dir: &Path) -> Result<Option<PathBuf>> {
         let Some(proof) = &self.outcome.proof else { return Ok(None) };
-        let stem = format!("{}-{}", self.outcome.exponent, proof.power);
+        let Outcome { exponent, number, .. } = &self.outcome;
+        let number = number.as_deref().map_or_else(|| exponent.to_string(), file_name);
+        let stem = format!("{number}-{}", proof.power);
         let mut path = proof_dir.join(format!("{stem}.proof"));
         if md5_of(&path)?.is_some_and(|md5| md5 != proof.md5) {
             path = proof_dir.join(format!("{stem}-{}.proof", proof.md5));
@@ -140,23 +189,6 @@ impl Finished {
         Ok(path.exists().then_some(path))
     }
 
-    /// Deletes the job's state and its answer. Files that were found damaged stay.
-    pub fn discard(self) -> Result<()> {
-        if self.folder.is_claimed() {
-            // The answer goes last, so that a crash here never has the test done again.
-            self.folder.remove_where(|name| is_state(name) || name == STAGED_PROOF)?;
-            self.folder.remove_where(|name| name == ANSWER)?;
-        }
-        Ok(())
-    }
-
-    /// Deletes the job's state. If the run had saved, its answer stays, and running the job again
-    /// returns that at once.
-    pub fn keep_answer(self) -> Result<()> {
-        let has_state = self.folder.is_claimed() && !self.keeps_state;
-        if has_state { self.folder.remove_where(is_state) } else { Ok(()) }
-    }
-
     /// The proof, if it still waits in the folder. It must be the very file that was verified.
     fn staged_proof(&self) -> Result<Option<PathBuf>> {
         let Some(proof) = &self.outcome.proof else { return Ok(None) };
@@ -166,6 +198,11 @@ impl Finished {
             found => Ok(found.map(|_| path)),
         }
     }
+}
+
+fn note_recall(folder: &Folder, watcher: &dyn Watcher) {
+    let path = folder.file(ANSWER);
+    watcher.note(format_args!("finished earlier; to test again, delete {}", path.display()));
 }
 
 /// Whether an outcome is this job's. An answer from release 0.1 has only its contents to show that.

@@ -6,13 +6,14 @@ use std::sync::Arc;
 use dashu_int::UBig;
 use dashu_int::fast_div::ConstDivisor;
 use dashu_int::ops::BitTest;
-use residuum_device::Device;
-use residuum_dwt::{Engine, MAX_EXPONENT, Operands, Plan, RingOptions};
-use residuum_job::Trial;
+use residuum_dwt::MAX_EXPONENT;
 use serde::{Deserialize, Serialize};
 use sha3::{Digest, Sha3_256};
 
-use crate::{Chains, Cost, Options, ProofPower, TestError, residue};
+use crate::form_prp::FormTest;
+use crate::power::Power;
+use crate::proof::Extent;
+use crate::{Chains, Cost, FormPrp, Options, ProofPower, TestError, Workload, residue};
 
 type Result<T, E = TestError> = std::result::Result<T, E>;
 
@@ -38,45 +39,7 @@ impl fmt::Display for Kind {
     }
 }
 
-/// The arithmetic that a piece of work needs: enough to choose a device and a plan for it.
-#[derive(Clone, Copy, Debug)]
-pub struct Workload {
-    pub(crate) exponent: u64,
-    pub(crate) iterations: u64,
-    pub(crate) operands: Operands,
-    pub(crate) engine: Option<Engine>,
-}
-
-impl Workload {
-    /// About how many seconds the work takes on these devices, joined if they are several, or why
-    /// they cannot do it. Opens and allocates nothing.
-    pub fn estimate(&self, devices: &[Device]) -> crate::Result<f64> {
-        Ok(self.plan(devices)?.estimated_seconds() * self.iterations as f64)
-    }
-
-    /// A few squarings, which stand for those of any exponent of as many bits.
-    pub fn trial(self) -> Trial<'static> {
-        let engine = self.engine.map_or_else(String::new, |engine| format!(" by {engine}"));
-        let kind = if self.operands == Operands::Any { "proved " } else { "" };
-        let name =
-            format!("{kind}squarings{engine} for exponents from 2^{}", self.exponent.ilog2());
-        Trial::new(name, move |device| {
-            let plan = self.plan(std::slice::from_ref(device))?;
-            Ok(plan.measured_seconds()? / plan.estimated_seconds())
-        })
-    }
-
-    /// The plan for the work on these devices.
-    pub fn plan(&self, devices: &[Device]) -> crate::Result<Plan> {
-        let device = Device::joined(devices.to_vec())?;
-        let device = device.ok_or_else(|| crate::Error::invalid("a test needs a device"))?;
-        let options =
-            RingOptions { engine: self.engine, operands: self.operands, ..RingOptions::default() };
-        Ok(Plan::choose(&device, self.exponent, &options)?)
-    }
-}
-
-/// A test of one Mersenne number, or a Cert.
+/// A test of one Mersenne number, a Cert, or Prime95's test of another form.
 #[derive(Clone, Debug)]
 pub struct Job {
     kind: Kind,
@@ -85,6 +48,10 @@ pub struct Job {
     /// The residue at iteration 0.
     pub(crate) start: Arc<UBig>,
     factors: Vec<UBig>,
+    /// What the chain computes, unless the modulus is a Mersenne number.
+    pub(crate) power: Option<Arc<Power>>,
+    /// How the answer follows from that power.
+    pub(crate) form: Option<Arc<FormTest>>,
     /// The name of its folder, which holds its state and no other job's.
     pub(crate) name: String,
     /// How the test is done.
@@ -104,14 +71,24 @@ impl Job {
         require_odd_prime(exponent)?;
         factors.sort();
         require_proper_divisor(exponent, &factors)?;
-        let name = match factors.as_slice() {
-            [] => "prp".to_owned(),
-            _ => {
-                let listed: Vec<_> = factors.iter().map(UBig::to_string).collect();
-                format!("cofactor-{}", fingerprint(listed.join(",").as_bytes()))
-            }
-        };
+        let name = prp_name(&factors);
         Ok(Self { factors, ..Self::new(Kind::Prp, exponent, exponent, UBig::from(3u8), &name) })
+    }
+
+    /// Prime95's PRP test of k·b^n + c divided by the known `factors`, if any. This computes the
+    /// number, which [`FormPrp::check`] does not.
+    pub fn prp_of_form(form: FormPrp, mut factors: Vec<UBig>) -> crate::Result<Self> {
+        factors.sort();
+        let (test, power) = FormTest::new(form, &factors)?;
+        let name = format!("{}-{}", form.file_name(&factors), prp_name(&factors));
+        Ok(Self { factors, form: Some(test.into()), name, ..Self::of_power(power) })
+    }
+
+    /// The chain of a power alone. It has no folder and no answer of its own.
+    pub(crate) fn of_power(power: Power) -> Self {
+        let (bits, iterations) = (power.modulus.bits(), power.iterations());
+        let chain = Self::new(Kind::Prp, bits, iterations, power.base.element(bits), "");
+        Self { power: Some(power.into()), ..chain }
     }
 
     /// `squarings` squarings of the residue in `start`, which holds the bytes of a `.cert` file.
@@ -134,7 +111,8 @@ impl Job {
 
     fn new(kind: Kind, exponent: u64, iterations: u64, start: UBig, name: &str) -> Self {
         let (name, options) = (format!("M{exponent}-{name}"), Options::default());
-        Self { kind, exponent, iterations, start: start.into(), factors: Vec::new(), name, options }
+        let (start, factors) = (start.into(), Vec::new());
+        Self { kind, exponent, iterations, start, factors, power: None, form: None, name, options }
     }
 
     /// This job with other options.
@@ -148,9 +126,19 @@ impl Job {
         self.kind
     }
 
-    /// The p of 2^p − 1.
+    /// The p of 2^p − 1, or the bits of another number.
     pub fn exponent(&self) -> u64 {
         self.exponent
+    }
+
+    /// The number's form, unless it is a Mersenne number.
+    pub fn form(&self) -> Option<FormPrp> {
+        self.form.as_ref().map(|test| test.form)
+    }
+
+    /// The number without its known factors, such as `M521` or `3*2^1030+1`.
+    pub fn number(&self) -> String {
+        self.form().map_or_else(|| format!("M{}", self.exponent), |form| form.number.to_string())
     }
 
     /// How many iterations the whole job has.
@@ -171,22 +159,47 @@ impl Job {
         self.kind == Kind::Ll && self.chains() == Chains::Two
     }
 
-    /// The proof that is asked for. Only a PRP test has one.
+    /// The proof that is asked for. Only a PRP test that ends in plain squarings has one.
     pub(crate) fn proof_power(&self) -> ProofPower {
-        if self.kind == Kind::Prp { self.options.proof } else { ProofPower::Exactly(0) }
+        let is_provable = self.form().is_none_or(|form| form.has_proof(&self.factors));
+        if self.kind == Kind::Prp && is_provable {
+            self.options.proof
+        } else {
+            ProofPower::Exactly(0)
+        }
+    }
+
+    /// Whether its verdict takes products of numbers that need not look random.
+    pub(crate) fn needs_proved_plan(&self) -> bool {
+        !self.factors.is_empty()
+    }
+
+    /// The squarings that a proof of this job covers.
+    pub(crate) fn extent(&self) -> Extent {
+        let squarings =
+            self.form().map_or(self.iterations, |form| form.number.n.min(self.iterations));
+        Extent { first: self.iterations - squarings, squarings, bits: self.exponent }
+    }
+
+    /// The width of a residue in a proof file.
+    pub(crate) fn proof_bits(&self) -> u64 {
+        self.form().map_or(self.exponent, |form| form.proof_bits())
     }
 
     /// The arithmetic that the job needs.
     pub(crate) fn workload(&self) -> Workload {
         let Self { kind, exponent, iterations, options, .. } = *self;
-        Cost { kind, exponent, iterations, options }.workload()
+        match &self.power {
+            Some(power) => power.workload(options.engine),
+            None => Cost { kind, exponent, iterations, options }.workload(),
+        }
     }
 }
 
 impl fmt::Display for Job {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let cofactor = if self.factors.is_empty() { "" } else { " cofactor" };
-        write!(f, "{} M{}{cofactor}", self.kind, self.exponent)
+        write!(f, "{} {}{cofactor}", self.kind, self.number())
     }
 }
 
@@ -227,7 +240,15 @@ fn require_proper_divisor(exponent: u64, factors: &[UBig]) -> Result<()> {
     Ok(())
 }
 
+fn prp_name(factors: &[UBig]) -> String {
+    let listed = Vec::from_iter(factors.iter().map(UBig::to_string)).join(",");
+    match factors {
+        [] => "prp".to_owned(),
+        _ => format!("cofactor-{}", fingerprint(listed.as_bytes())),
+    }
+}
+
 /// Tells apart, in a folder's name, jobs that differ in something too long to spell out.
-fn fingerprint(bytes: &[u8]) -> String {
+pub(crate) fn fingerprint(bytes: &[u8]) -> String {
     hex::encode(&Sha3_256::digest(bytes)[..8])
 }

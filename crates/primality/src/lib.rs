@@ -1,5 +1,5 @@
 //! Tests of Mersenne numbers M = 2^p − 1 that can be left running for months: Lucas-Lehmer, PRP,
-//! cofactor and Cert jobs, with error checks, checkpoints and proofs.
+//! cofactor and Cert jobs, with error checks, checkpoints and proofs. [`number`] tests any other number.
 //!
 //! ```
 //! use residuum_device::Device;
@@ -14,7 +14,9 @@
 //!
 //! | Module | Holds |
 //! |---|---|
-//! | `job`, `options` | What to test, and how |
+//! | `job`, `options`, `workload` | What to test, how, and the arithmetic that it needs |
+//! | [`number`] | Expressions, the test of any number with its proofs, and files of candidates |
+//! | `form_prp` | Prime95's PRP test of k·b^n + c |
 //! | `compute`, `probe` | A test as a job of `residuum-job`; a timed run that saves nothing |
 //! | `test_loop` | The loop: advance, check, roll back |
 //! | `chain`, `jacobi` | The two sequences with their checks; the Jacobi check of a single LL chain |
@@ -22,7 +24,7 @@
 //! | `proof` | Building, reading and verifying PRP proofs |
 //! | [`import`] | Taking over other programs' unfinished tests |
 //! | `cost`, `stress` | What a test will take and earn; the torture test |
-//! | `executor`, `ring` | Arithmetic in slices short enough to stop between |
+//! | `executor`, `ring`, `power` | Arithmetic in slices short enough to stop between |
 #![forbid(unsafe_code)]
 
 mod chain;
@@ -32,11 +34,14 @@ mod cost;
 mod error;
 mod executor;
 mod finished;
+mod form_prp;
 pub mod import;
 mod jacobi;
 mod job;
+pub mod number;
 mod options;
 mod outcome;
+mod power;
 mod probe;
 mod proof;
 mod residue;
@@ -47,16 +52,20 @@ mod test_loop;
 #[cfg(test)]
 mod tests;
 mod verdict;
+mod workload;
 
 pub use compute::run;
 pub use cost::Cost;
 pub use error::{Fault, TestError};
 pub use finished::Finished;
-pub use job::{Job, Kind, Workload, smallest_divisor};
+pub use form_prp::FormPrp;
+pub use job::{Job, Kind, smallest_divisor};
 pub use options::{Chains, Options, ProofPower};
 pub use outcome::{Answer, Arithmetic, ErrorCounts, Outcome, ProofSummary, Res64};
 pub use probe::{Probe, Probed};
 pub use proof::{Flaw, MAX_PROOF_POWER, Proof};
+pub use residuum_bigint::Form;
 use residuum_job::Result;
 pub use residuum_job::{Error, Load, Settings, Silent};
 pub use stress::{Stress, Stressed};
+pub use workload::Workload;

@@ -11,8 +11,11 @@ use crate::Fault;
 /// What a finished job found, and how.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Outcome {
-    /// The p of 2^p − 1.
+    /// The p of 2^p − 1, or the bits of another number.
     pub exponent: u64,
+    /// The number without its known factors, unless it is a Mersenne number.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub number: Option<String>,
     /// The result itself.
     pub answer: Answer,
     /// What computed the last iterations.
@@ -25,6 +28,16 @@ pub struct Outcome {
     pub elapsed: Duration,
     /// When the answer was found.
     pub finished_at: SystemTime,
+}
+
+impl Outcome {
+    /// The answer as a sentence.
+    pub fn describe(&self) -> String {
+        match &self.number {
+            Some(number) => self.answer.describe_number(number),
+            None => self.answer.describe(self.exponent),
+        }
+    }
 }
 
 /// The result of a job.
@@ -40,7 +53,8 @@ pub enum Answer {
         /// The shift after the last iteration.
         shift: u64,
     },
-    /// The result of a PRP test: residue type 1, or 5 if there are factors.
+    /// The result of a PRP test: residue type 1, or 5 if there are factors, unless a
+    /// [`FormPrp`](crate::FormPrp) asks for another.
     Prp {
         /// Whether M, divided by the known factors, is a probable prime.
         probable_prime: bool,
@@ -71,9 +85,14 @@ impl Answer {
 
     /// The answer as a sentence about 2^`exponent` − 1.
     pub fn describe(&self, exponent: u64) -> String {
+        self.describe_number(&format!("M{exponent}"))
+    }
+
+    /// The answer as a sentence about a `number` such as `M521` or `3*2^1030+1`.
+    pub fn describe_number(&self, number: &str) -> String {
         let (verdict, res64, factors) = match self {
             Self::Cert { sha3_hash, .. } => {
-                return format!("Cert M{exponent} has the hash {sha3_hash}");
+                return format!("Cert {number} has the hash {sha3_hash}");
             }
             Self::Ll { prime, res64, .. } => (prime.then_some("prime"), res64, &[][..]),
             Self::Prp { probable_prime, res64, factors, .. } => {
@@ -81,7 +100,9 @@ impl Answer {
             }
         };
         let divisors = String::from_iter(factors.iter().map(|factor| format!(" / {factor}")));
-        format!("M{exponent}{divisors} is {} (res64 {res64})", verdict.unwrap_or("composite"))
+        let is_sum = number.contains(['+', '-']) && !factors.is_empty();
+        let number = if is_sum { format!("({number})") } else { number.to_owned() };
+        format!("{number}{divisors} is {} (res64 {res64})", verdict.unwrap_or("composite"))
     }
 
     /// The low bits of the final residue. A Cert has none.

@@ -7,11 +7,12 @@ use residuum_device::Device;
 use residuum_dwt::Operands;
 use residuum_job::{Reporter, Watcher};
 
-use crate::chain::{Chain, Gerbicz, Lucas};
+use crate::chain::{Chain, Gerbicz, Lucas, State};
 use crate::executor::Executor;
+use crate::ring::{self, Ring};
 use crate::{
     Arithmetic, Chains, Cost, Fault, Kind, Options, ProofPower, Res64, Result, Settings, TestError,
-    Workload, ring, smallest_divisor,
+    Workload, smallest_divisor,
 };
 
 /// The first iterations of a test, for any exponent from 3 up, prime or not.
@@ -66,12 +67,7 @@ impl Probe {
     /// The arithmetic of the whole test, since that is what a probe is there to time.
     pub fn workload(&self) -> Workload {
         let iterations = self.iterations.max(self.exponent);
-        Workload {
-            exponent: self.exponent,
-            iterations,
-            operands: Operands::Random,
-            engine: self.options.engine,
-        }
+        Workload::mersenne(self.exponent, iterations, Operands::Random, self.options.engine)
     }
 
     /// The size of the whole test that the probe samples, with a proof if it is a PRP test.
@@ -102,7 +98,7 @@ impl Probe {
         watcher: &dyn Watcher,
     ) -> Result<Probed> {
         let Self { exponent, iterations, options, .. } = *self;
-        let mut chain: Box<dyn Chain> = match self.is_ll {
+        let chain: Box<dyn Chain> = match self.is_ll {
             true => Box::new(Lucas::new(
                 exponent,
                 options.shift,
@@ -110,28 +106,41 @@ impl Probe {
             )?),
             false => Box::new(Gerbicz::new(Arc::new(UBig::from(3u8)), iterations)),
         };
-        let ring = ring::open(std::slice::from_ref(device), &self.workload())?;
-        let reporter = &mut Reporter::new(watcher, settings.deadline);
-        let executor = &mut Executor::new(ring, reporter, settings.load);
-
-        chain.load(executor.ring.as_mut(), &chain.start())?;
-        executor.restart_at(0, iterations);
-        let mut iteration = 0;
-        while iteration < iterations {
-            executor.pause()?;
-            iteration += chain.advance(executor, iteration, iterations)?;
-            executor.advance_to(iteration, iterations);
-        }
-        let seconds_per_iteration = executor.busy.as_secs_f64() / iterations as f64;
-
-        let state = chain.read(executor.ring.as_mut(), iterations)?;
         // Outside a real test, LL's sequence may rightly reach its fixed point.
         let is_within_test = self.exponent_is_prime && iterations <= exponent - 2;
         let is_fault = |fault: &Fault| is_within_test || !matches!(fault, Fault::Zeroed { .. });
-        if let Some(fault) = chain.check(executor, &state)?.map(|it| it.fault).filter(is_fault) {
-            return Err(executor.unreliable(fault));
-        }
-        let res64 = Res64::of(&state.unshifted(exponent));
-        Ok(Probed { res64, seconds_per_iteration, arithmetic: executor.ring.describe() })
+        let res64 = |state: State| Ok(Res64::of(&state.unshifted(exponent)));
+        let ring = ring::open(std::slice::from_ref(device), &self.workload())?;
+        time_chain(chain, iterations, ring, settings, watcher, &is_fault, &res64)
     }
+}
+
+/// Takes a chain from its start to `iterations`, and checks it there.
+pub(crate) fn time_chain(
+    mut chain: Box<dyn Chain>,
+    iterations: u64,
+    ring: Box<dyn Ring>,
+    settings: &Settings,
+    watcher: &dyn Watcher,
+    is_fault: &dyn Fn(&Fault) -> bool,
+    res64: &dyn Fn(State) -> Result<Res64>,
+) -> Result<Probed> {
+    let reporter = &mut Reporter::new(watcher, settings.deadline);
+    let executor = &mut Executor::new(ring, reporter, settings.load);
+
+    chain.load(executor.ring.as_mut(), &chain.start())?;
+    executor.restart_at(0, iterations);
+    let mut iteration = 0;
+    while iteration < iterations {
+        executor.pause()?;
+        iteration += chain.advance(executor, iteration, iterations)?;
+        executor.advance_to(iteration, iterations);
+    }
+    let seconds_per_iteration = executor.busy.as_secs_f64() / iterations as f64;
+
+    let state = chain.read(executor.ring.as_mut(), iterations)?;
+    if let Some(fault) = chain.check(executor, &state)?.map(|it| it.fault).filter(is_fault) {
+        return Err(executor.unreliable(fault));
+    }
+    Ok(Probed { res64: res64(state)?, seconds_per_iteration, arithmetic: executor.ring.describe() })
 }

@@ -4,19 +4,22 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use dashu_int::UBig;
-use residuum_job::{Background, Checkpointer, Watcher};
+use residuum_job::{Background, Checkpointer, Job, Watcher};
 
-use crate::Job;
+use crate::Result;
 use crate::chain::State;
 use crate::checkpoint::Checkpoint;
 use crate::executor::Executor;
+use crate::number::Step;
 use crate::proof::ProofResidues;
 
 /// Proof residues that the disk refuses wait in memory, up to this many.
 const MOST_UNWRITTEN: usize = 8;
 
-pub(crate) struct Saver<'r, 'a> {
-    pub(crate) checkpointer: &'r mut Checkpointer<'a, Job>,
+pub(crate) struct Saver<'r, 'a, J: Job> {
+    pub(crate) checkpointer: &'r mut Checkpointer<'a, J>,
+    /// The step whose chain is running, in a test that has steps.
+    step: Option<Step>,
     pub(crate) proof: ProofResidues,
     watcher: &'a dyn Watcher,
     /// Gives back a proof residue that it could not write, with its iteration.
@@ -24,13 +27,14 @@ pub(crate) struct Saver<'r, 'a> {
     unwritten: BTreeMap<u64, UBig>,
 }
 
-impl<'r, 'a> Saver<'r, 'a> {
+impl<'r, 'a, J: Job<State = Checkpoint>> Saver<'r, 'a, J> {
     pub(crate) fn new(
-        checkpointer: &'r mut Checkpointer<'a, Job>,
+        checkpointer: &'r mut Checkpointer<'a, J>,
         proof: ProofResidues,
         watcher: &'a dyn Watcher,
     ) -> Self {
         Self {
+            step: checkpointer.verified().step,
             checkpointer,
             proof,
             watcher,
@@ -44,15 +48,47 @@ impl<'r, 'a> Saver<'r, 'a> {
         Arc::clone(&self.checkpointer.verified().state)
     }
 
+    /// Takes a state that has passed its check as the one to save and to fall back on.
+    pub(crate) fn accept(&mut self, state: Arc<State>) {
+        self.checkpointer.accept(self.checkpoint(state));
+    }
+
+    /// Moves on to the `start` of another step's chain.
+    pub(crate) fn begin(&mut self, step: Step, start: State) {
+        self.step = Some(step);
+        self.accept(Arc::new(start));
+    }
+
+    /// Gives up the verified state for the one before it in this chain, or else for its `start`.
+    pub(crate) fn fall_back(&mut self, reason: &str, start: State) -> Result<()> {
+        let start = Arc::new(start);
+        self.checkpointer.fall_back(reason, self.checkpoint(Arc::clone(&start)))?;
+        if self.checkpointer.verified().step != self.step {
+            self.accept(start);
+        }
+        Ok(())
+    }
+
+    fn checkpoint(&self, state: Arc<State>) -> Checkpoint {
+        Checkpoint { state, step: self.step, ..Checkpoint::default() }
+    }
+
     /// Whether it is time for a checkpoint. A slow disk delays it, and not the computation.
     pub(crate) fn is_due(&mut self) -> bool {
         !self.writer.is_busy() && self.checkpointer.is_due()
     }
 
+    /// Puts the state at the chain's end on disk, unless the run has been too short to save.
+    pub(crate) fn save_last(&mut self) {
+        if self.checkpointer.has_saved() {
+            self.checkpointer.save();
+            self.checkpointer.settle();
+        }
+    }
+
     /// Has the next save include `state`, whose check is still ahead.
     pub(crate) fn set_pending(&mut self, state: Option<Arc<State>>) {
-        *self.checkpointer.pending() =
-            state.map(|state| Checkpoint { state, ..Default::default() });
+        *self.checkpointer.pending() = state.map(|state| self.checkpoint(state));
     }
 
     /// Makes ready for a save: waits until the proof residues so far are on disk, and brings the
@@ -71,7 +107,7 @@ impl<'r, 'a> Saver<'r, 'a> {
         self.settle_residues(MOST_UNWRITTEN);
         // After a rollback, the residue that waits for this iteration may be wrong.
         self.unwritten.remove(&iteration);
-        let (folder, exponent) = (Arc::clone(self.checkpointer.folder()), self.proof.exponent);
+        let (folder, exponent) = (Arc::clone(self.checkpointer.folder()), self.proof.extent.bits);
         self.writer.start(move || {
             ProofResidues::save(&folder, exponent, iteration, &residue)
                 .err()

@@ -21,11 +21,12 @@ const JACOBI_WAIT: Duration = Duration::from_millis(200);
 /// A test that is over sooner than this tells only of its last check.
 const QUIET_TIME: Duration = Duration::from_secs(1);
 
-pub(crate) struct TestLoop<'l, 'r, 'a> {
+/// `J` is the job that is saved: `job` itself, or a test of which `job` is one chain.
+pub(crate) struct TestLoop<'l, 'e, 'r, 'a, J: residuum_job::Job> {
     job: &'l Job,
     chain: Box<dyn Chain>,
-    executor: &'l mut Executor<'r, 'a>,
-    saver: &'l mut Saver<'r, 'a>,
+    executor: &'l mut Executor<'e, 'a>,
+    saver: &'l mut Saver<'r, 'a, J>,
     iteration: u64,
     next_check: u64,
     /// Blocks between checks.
@@ -42,14 +43,14 @@ pub(crate) struct TestLoop<'l, 'r, 'a> {
     missed_jacobi_checks: u32,
 }
 
-impl<'l, 'r, 'a> TestLoop<'l, 'r, 'a> {
+impl<'l, 'e, 'r, 'a, J: residuum_job::Job<State = Checkpoint>> TestLoop<'l, 'e, 'r, 'a, J> {
     /// Takes the chain from the `newest` state to its last iteration, where it is `saver.verified()`.
     /// If it is stopped, it leaves the state reached with the saver.
     pub(crate) fn run(
         job: &'l Job,
         newest: Arc<State>,
-        executor: &'l mut Executor<'r, 'a>,
-        saver: &'l mut Saver<'r, 'a>,
+        executor: &'l mut Executor<'e, 'a>,
+        saver: &'l mut Saver<'r, 'a, J>,
     ) -> Result<()> {
         let verified = saver.verified();
         let mut this = Self {
@@ -240,7 +241,7 @@ impl<'l, 'r, 'a> TestLoop<'l, 'r, 'a> {
         if self.chain.has_full_check() || state.iteration >= self.failed_at {
             self.failures = 0;
         }
-        self.saver.checkpointer.accept(Checkpoint { state, ..Checkpoint::default() });
+        self.saver.accept(state);
     }
 
     fn fail(&mut self, fault: Fault) -> Result<()> {
@@ -311,8 +312,7 @@ impl<'l, 'r, 'a> TestLoop<'l, 'r, 'a> {
     /// Falls back on the verified state before the present one. The device is not at fault.
     fn discard_verified(&mut self, reason: &str) -> Result<()> {
         self.failures = 0;
-        let start = Checkpoint { state: Arc::new(self.chain.start()), ..Checkpoint::default() };
-        self.saver.checkpointer.fall_back(reason, start)
+        self.saver.fall_back(reason, self.chain.start())
     }
 
     fn go_to(&mut self, state: Arc<State>) -> Result<()> {

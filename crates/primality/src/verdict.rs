@@ -25,12 +25,18 @@ pub(crate) fn answer(job: &Job, last: &State, executor: &mut Executor) -> Result
     })
 }
 
-/// The answer of a PRP test, given `last` = 3^(2^p) = 3^(M+1).
+/// The answer of a PRP test, given the `last` residue of its chain: for 2^p − 1, 3^(M+1).
 pub(crate) fn prp(job: &Job, last: &UBig, executor: &mut Executor) -> Result<Answer> {
-    let fermat = residue::divide_by_nine(last, job.exponent());
-    let probable_prime = match job.factors() {
-        [] => fermat.is_one(),
-        _ => cofactor_is_probable_prime(job, &fermat, executor)?,
+    let (fermat, probable_prime) = match &job.form {
+        Some(test) => test.residue_and_verdict(last, executor)?,
+        None => {
+            let fermat = residue::divide_by_nine(last, job.exponent());
+            let probable_prime = match job.factors() {
+                [] => fermat.is_one(),
+                _ => cofactor_is_probable_prime(job, &fermat, executor)?,
+            };
+            (fermat, probable_prime)
+        }
     };
     let low_bits = &fermat & UBig::ones(2048);
     Ok(Answer::Prp {

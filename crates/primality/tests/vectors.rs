@@ -8,6 +8,7 @@ use std::path::Path;
 use residuum_device::Device;
 use residuum_device::testing::gpus;
 use residuum_dwt::Engine;
+use residuum_primality::number::{self, Expression, Number, Test};
 use residuum_primality::{Job, Options, Probe, Settings, Silent, run};
 
 /// Limits that keep each test to seconds where the GPU is only a driver on the CPU.
@@ -24,9 +25,12 @@ fn rows(file: &str) -> Vec<Vec<String>> {
     text.lines().skip(1).map(|row| row.split(',').map(str::to_lowercase).collect()).collect()
 }
 
+fn most_work(default_work: f64) -> f64 {
+    std::env::var("RESIDUUM_VECTOR_WORK").map_or(default_work, |it| it.parse().unwrap())
+}
+
 fn check_rows(device: &Device, default_work: f64) {
-    let most_work =
-        std::env::var("RESIDUUM_VECTOR_WORK").map_or(default_work, |it| it.parse().unwrap());
+    let most_work = most_work(default_work);
     let number = |text: &String| text.parse::<u64>().unwrap();
 
     let (interim, whole) = (rows("residues.csv"), rows("final-residues.csv"));
@@ -73,6 +77,44 @@ fn check_rows(device: &Device, default_work: f64) {
     }
     assert!(checked > 0 || whole.is_empty());
     let _ = writeln!(std::io::stderr(), "{device}: {checked} runs gave the published residue");
+}
+
+/// The rows for other numbers, on the planner's engine.
+fn check_forms(device: &Device, default_work: f64) {
+    let (dir, devices) = (tempfile::tempdir().unwrap(), std::slice::from_ref(device));
+    let settings = Settings { dir: dir.path().to_owned(), ..Settings::default() };
+    let small = |text: &str, iterations: Option<u64>| {
+        let bits = text.parse::<Expression>().unwrap().bits();
+        let work = bits as f64 * iterations.unwrap_or(bits) as f64;
+        (work <= most_work(default_work)).then(|| text.parse::<Number>().unwrap())
+    };
+    for row in rows("forms.csv") {
+        let Some(number) = small(&row[0], None) else { continue };
+        let test = Test::new(number, Default::default()).unwrap();
+        let finished = residuum_job::run(&test, devices, &settings, &Silent).unwrap();
+        let verdict = finished.outcome();
+        let found = (verdict.is_prime, verdict.res64.map(String::from), verdict.errors.total());
+        assert_eq!(found, (row[1] == "p", Some(row[2].clone()), 0), "{device}: {row:?}");
+    }
+    for row in rows("forms-interim.csv") {
+        let iterations = row[1].parse().unwrap();
+        let Some(number) = small(&row[0], Some(iterations)) else { continue };
+        let probe = number::Probe::new(number, iterations, None).unwrap();
+        let probed = probe.run(devices, &settings, &Silent).unwrap();
+        assert_eq!(probed.res64.to_string(), row[2], "{device}: {row:?}");
+    }
+}
+
+#[test]
+fn published_forms_on_the_cpu() {
+    check_forms(&Device::cpu(None), 4.0 * CPU_WORK);
+}
+
+#[test]
+fn published_forms_on_each_gpu() {
+    for gpu in gpus() {
+        check_forms(&Device::Gpu(gpu), GPU_WORK);
+    }
 }
 
 #[test]

@@ -56,7 +56,7 @@ mod _native {
     #[pymodule_export]
     use crate::ring::Ring;
     #[pymodule_export]
-    use crate::session::{Session, Verdict};
+    use crate::session::{NumberVerdict, Session, Verdict};
     #[pymodule_export]
     use crate::{command, devices};
 }

@@ -59,7 +59,10 @@ fn job_fields(job: &Assignment) -> Value {
     let factors: Vec<_> = job.known_factors().iter().map(ToString::to_string).collect();
     let task = match job.task {
         Task::Prp { .. } => {
-            json!({ "base": 3, "residue_type": if factors.is_empty() { 1 } else { 5 } })
+            json!({ "base": 3, "residue_type": job.residue_type() })
+        }
+        Task::FormPrp { test, .. } => {
+            json!({ "base": test.base, "residue_type": job.residue_type() })
         }
         Task::Cert { squarings } => json!({ "squarings": exact(squarings) }),
         Task::Factor { bits_done, bits_to } => {
@@ -73,6 +76,7 @@ fn job_fields(job: &Assignment) -> Value {
     let common = json!({
         "kind": job.keyword.name(),
         "exponent": exact(job.exponent),
+        "number": job.form.map(|form| form.to_string()),
         "aid": job.aid.map(|aid| aid.to_string()),
         "bits_done": job.hints.bits_done.map(as_written),
         "tests_saved": job.hints.tests_saved.map(as_written),

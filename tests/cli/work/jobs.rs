@@ -11,7 +11,7 @@ use super::scene::{AID, Scene};
 #[test]
 fn every_kind_of_job_runs_and_every_other_line_stays() {
     let others = "; mine\r\nTest=2\r\nTest=4294967311\r\nFactor=521,1,97\r\nPminus1=1,2,521,-1,1,70\r\n\
-                  Cert=1,2,607,-1,9\r\nCert=1,2,13,-1,9\r\nPRP=3,2,521,-1\r\nTest=15\r\n";
+                  Cert=1,2,607,-1,9\r\nCert=1,2,13,-1,9\r\nCert=3,2,521,-1,9\r\nTest=15\r\n";
     let jobs = format!(
         "DoubleCheck={AID},523,60,1\r\nPRP=1009\r\nPRP=1,2,2699,-1,\"307687,5399\"\r\nCert=1,2,1009,-1,500"
     );
@@ -151,9 +151,11 @@ fn a_dry_run_reads_volunteers_files_as_expected() {
     let Ok(expected) = fs::read_to_string(dir.join("expected.csv")) else {
         return eprintln!("skipped: {} is not there", dir.display());
     };
-    // The vectors still have ECM as another program's work.
+    // The vectors still have ECM and other numbers as another program's work.
     let expected = expected
-        .replace("foreign,,,,,,,,,,,,,accepts,ECM", "job,ecm2,,1277,,,,,,,250000,25000000,");
+        .replace("foreign,,,,,,,,,,,,,accepts,ECM", "job,ecm2,,1277,,,,,,,250000,25000000,")
+        .replace("foreign,,,,,,,,,,,,,accepts,Fermat", "job,prp,,65536,,,,3,1,,,,,")
+        .replace("foreign,,,,,,,,,,,,,accepts,k is", "job,prp,,1000003,,,,3,1,,,,,");
     fn cell(value: &Value) -> String {
         match value {
             Value::Null => String::new(),
@@ -175,7 +177,7 @@ fn a_dry_run_reads_volunteers_files_as_expected() {
 
 #[test]
 fn lines_that_are_passed_over_hide_no_job_above_between_or_below_them() {
-    let (foreign, too_deep) = ("PRP=3,2,521,-1\n", "Factor=101,90,97\n");
+    let (foreign, too_deep) = ("Cert=3,2,521,-1,9\n", "Factor=101,90,97\n");
     let scene = Scene::new(&format!(
         "Test=107\n{foreign}{too_deep}Test=127\n{too_deep}Test=521\nTest=607\n"
     ));

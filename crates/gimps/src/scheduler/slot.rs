@@ -294,7 +294,7 @@ impl Running<'_> {
 /// A stop writes up to two checkpoints of two residues each, and a few small files.
 fn bytes_to_save(job: &Assignment) -> u64 {
     let residues = if matches!(job.task, Task::Factor { .. }) { 0 } else { 4 };
-    residues * job.exponent.div_ceil(8) + 100_000
+    residues * job.bits().div_ceil(8) + 100_000
 }
 
 /// Work on a proof has no iterations to publish, so the test's last figures stay.

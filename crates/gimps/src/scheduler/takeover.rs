@@ -17,7 +17,7 @@ pub fn take_over(
     settings: &Settings,
     watcher: &dyn Watcher,
 ) -> Result<()> {
-    if job.kind() == Kind::Cert {
+    if job.kind() == Kind::Cert || job.form().is_some() {
         return Ok(());
     }
     for dir in [folder.dir(), &folder.state_dir()] {

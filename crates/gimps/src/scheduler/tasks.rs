@@ -6,7 +6,9 @@ use std::{io, slice};
 use residuum_device::Device;
 use residuum_factor::{self as factor, Search, Tally, smooth};
 use residuum_job::{self as job, Job, Result, Settings, Silent, Watcher, files};
-use residuum_primality::{self as primality, Chains, Cost, Kind, Options, Probe, TestError};
+use residuum_primality::{
+    self as primality, Chains, Cost, Kind, Options, Probe, ProofPower, TestError,
+};
 
 use super::slot::Context;
 use super::takeover::take_over;
@@ -26,6 +28,8 @@ pub fn obstacle(folder: &Folder, line: &Assignment) -> Option<String> {
     let unsuitable = || if is_in_range { None } else { refusal() };
     match line.task {
         Task::Ll | Task::Prp { .. } => unsuitable(),
+        // Reading the line has checked it.
+        Task::FormPrp { .. } => None,
         Task::Cert { .. } => {
             unsuitable().or_else(|| Some(folder.check_cert_file(line.exponent).err()?.to_string()))
         }
@@ -44,6 +48,9 @@ pub fn compute(claim: &Claim, context: &Context, watcher: &dyn Watcher) -> Resul
     let test = match line.task {
         Task::Ll => primality::Job::ll(exponent),
         Task::Prp { .. } => primality::Job::prp(exponent, line.known_factors().to_vec()),
+        Task::FormPrp { test, .. } => {
+            Ok(primality::Job::prp_of_form(test, line.known_factors().to_vec())?)
+        }
         Task::Cert { squarings } => primality::Job::cert(exponent, &cert_start(claim)?, squarings),
         Task::Factor { bits_done, bits_to } => {
             let job = factor::Job::whole(Search::bits(exponent, bits_done, bits_to)?);
@@ -68,7 +75,7 @@ pub fn compute(claim: &Claim, context: &Context, watcher: &dyn Watcher) -> Resul
         return compute_smooth(claim, context, watcher);
     }
     let (finished, _) = run(&test, claim, context, watcher)?;
-    let sentence = finished.outcome().answer.describe(exponent);
+    let sentence = finished.outcome().describe();
     Ok(Computed { outcome: test_outcome(&finished, claim)?, sentence })
 }
 
@@ -77,10 +84,17 @@ pub fn test_cost(line: &Assignment, options: Options) -> Option<Cost> {
     let (kind, iterations) = match line.task {
         Task::Ll => (Kind::Ll, line.exponent - 2),
         Task::Prp { .. } => (Kind::Prp, line.exponent),
+        // A Mersenne number of as many bits stands in for it.
+        Task::FormPrp { .. } => (Kind::Prp, line.bits() - 1),
         Task::Cert { squarings } => (Kind::Cert, squarings),
         _ => return None,
     };
-    Some(Cost { kind, exponent: line.exponent, iterations, options: test_options(line, options) })
+    let mut options = test_options(line, options);
+    if matches!(&line.task, Task::FormPrp { test, known_factors } if !test.has_proof(known_factors))
+    {
+        options.proof = ProofPower::Exactly(0);
+    }
+    Some(Cost { kind, exponent: line.bits(), iterations, options })
 }
 
 /// A double check is itself the second chain.

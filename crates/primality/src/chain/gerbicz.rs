@@ -1,4 +1,4 @@
-//! Repeated squaring of a start value a, under the Gerbicz-Li check.
+//! Powers of a start value a, under the Gerbicz-Li check.
 //!
 //! Blocks of L squarings are counted back from the end, so that the last ends on the final
 //! iteration and only the first is short: it has r squarings, 1 ≤ r ≤ L. Let u(i) be the residue
@@ -11,13 +11,19 @@
 //! D is never reset, so a check covers every squaring since iteration 0, and a state carries its
 //! own pending check wherever it is saved. For an imported test, a is the imported residue, and the
 //! first block starts at its iteration.
+//!
+//! For an exponent that is no power of two, a squaring is followed by a product with a wherever the
+//! exponent has a one. If block i holds the bits e(i), the right side is a^S · D^(2^L) with
+//! S = 2^r + e(1) + … + e(t), which has only a few bits more than a block.
 
 use std::sync::Arc;
 
 use dashu_int::UBig;
+use dashu_int::ops::BitTest;
 
 use super::{Chain, Failure, Origin, RESIDUE, State};
 use crate::executor::Executor;
+use crate::power::{Power, bits_of};
 use crate::ring::{Ring, Slot};
 use crate::{Fault, Result};
 
@@ -36,11 +42,19 @@ pub(crate) struct Gerbicz {
     iterations: u64,
     block_length: u64,
     origin: Option<Origin>,
+    /// Without it, the exponent is 2^`iterations`.
+    power: Option<Arc<Power>>,
 }
 
 impl Gerbicz {
     pub(crate) fn new(start: Arc<UBig>, iterations: u64) -> Self {
-        Self { start, iterations, block_length: block_length(iterations), origin: None }
+        let block_length = block_length(iterations);
+        Self { start, iterations, block_length, origin: None, power: None }
+    }
+
+    /// This chain with the exponent of `power`, whose base is the start value.
+    pub(crate) fn with(self, power: Option<Arc<Power>>) -> Self {
+        Self { power, ..self }
     }
 
     /// The iteration at which the first block starts, and the residue a there.
@@ -58,11 +72,21 @@ impl Gerbicz {
     fn check_ring(&self, executor: &mut Executor, iteration: u64) -> Result<Option<Failure>> {
         let (origin, start) = self.first();
         let first_block = self.block_end(0) - origin;
-        executor.ring.copy(RIGHT, PRODUCT)?;
-        executor.square(RIGHT, self.block_length - first_block)?;
-        executor.ring.write(LEFT, start)?;
-        executor.ring.multiply(RIGHT, LEFT)?;
-        executor.square(RIGHT, first_block)?;
+        if let Some(power) = &self.power {
+            let sum = power.sum_of_blocks(iteration, self.block_length)
+                + (UBig::ONE << first_block as usize);
+            let length = self.block_length as usize;
+            executor.ring.write(RIGHT, &UBig::ONE)?;
+            executor.raise(RIGHT, &sum, length..sum.bit_len().max(length))?;
+            executor.ring.multiply(RIGHT, PRODUCT)?;
+            executor.raise(RIGHT, &sum, 0..length)?;
+        } else {
+            executor.ring.copy(RIGHT, PRODUCT)?;
+            executor.square(RIGHT, self.block_length - first_block)?;
+            executor.ring.write(LEFT, start)?;
+            executor.ring.multiply(RIGHT, LEFT)?;
+            executor.square(RIGHT, first_block)?;
+        }
 
         executor.ring.copy(LEFT, PRODUCT)?;
         executor.ring.multiply(LEFT, RESIDUE)?;
@@ -95,7 +119,9 @@ impl Chain for Gerbicz {
             if leaves_block {
                 ring.multiply(PRODUCT, RESIDUE)?;
             }
-            ring.square(RESIDUE, count)
+            let Some(power) = &self.power else { return ring.square(RESIDUE, count) };
+            let left = (self.iterations - iteration) as usize;
+            ring.raise(RESIDUE, &bits_of(&power.exponent, left - count as usize..left))
         })
     }
 

@@ -70,7 +70,9 @@ impl Failure {
 pub(crate) fn of(job: &Job) -> Result<Box<dyn Chain>> {
     Ok(match job.kind() {
         Kind::Ll => Box::new(Lucas::new(job.exponent(), job.options.shift, job.chains())?),
-        Kind::Prp | Kind::Cert => Box::new(Gerbicz::new(job.start.clone(), job.iterations())),
+        Kind::Prp | Kind::Cert => {
+            Box::new(Gerbicz::new(job.start.clone(), job.iterations()).with(job.power.clone()))
+        }
     })
 }
 

@@ -149,7 +149,7 @@ impl Save {
 
     /// Whether this is a save of that job's sequence, which is the same for any known factors.
     pub fn is_of(&self, job: &Job) -> bool {
-        (self.kind, self.exponent) == (job.kind(), job.exponent())
+        job.form().is_none() && (self.kind, self.exponent) == (job.kind(), job.exponent())
     }
 
     fn read(&self) -> Result<Contents, Reason> {
@@ -271,7 +271,8 @@ fn store(
         let seconds = job.estimate(devices)? * save.iteration as f64 / job.iterations() as f64;
         elapsed = Duration::try_from_secs_f64(seconds).unwrap_or_default();
     }
-    let checkpoint = Checkpoint { state: Arc::new(state), proof_power, elapsed, errors };
+    let checkpoint =
+        Checkpoint { state: Arc::new(state), step: None, proof_power, elapsed, errors };
     residuum_job::save_verified(job, folder, &checkpoint)?;
     Ok(Taken::Imported { save, proof_power })
 }

@@ -23,7 +23,7 @@ pub(crate) fn build_verified(
 ) -> Result<Option<Proof>> {
     let mut has_failed = false;
     while residues.power() > 0 {
-        let spans = spans(job.exponent()).take(residues.power() as usize).collect();
+        let spans = spans(job.extent().squarings).take(residues.power() as usize).collect();
         let builder =
             Builder { residues, folder, executor, spans, challenges: Vec::new(), loaded: 0 };
         let Some(proof) = builder.build(job, last)? else { return Ok(None) };
@@ -55,18 +55,18 @@ impl Builder<'_, '_, '_> {
     /// A proof of lower power is a prefix of this one, so a lost residue only ends it early.
     fn build(mut self, job: &Job, last: &UBig) -> Result<Option<Proof>> {
         self.executor.reporter.begin_finishing("building the proof");
-        let mut body = residue::to_bytes(last, job.exponent());
+        let mut body = residue::to_bytes(last, job.proof_bits());
         let mut hashes = Challenges::new(&body);
         for level in 0..self.spans.len() {
-            if !self.fold(0, self.spans[level], &STACK)? {
+            if !self.fold(0, job.extent().first + self.spans[level], &STACK)? {
                 break;
             }
-            let middle = residue::to_bytes(&self.executor.ring.read(STACK[0])?, job.exponent());
+            let middle = residue::to_bytes(&self.executor.ring.read(STACK[0])?, job.proof_bits());
             self.challenges.push(hashes.next(&middle));
             body.extend(middle);
         }
         let power = self.residues.power();
-        body.truncate((power as usize + 1) * residue::byte_length(job.exponent()));
+        body.truncate((power as usize + 1) * residue::byte_length(job.proof_bits()));
         Ok((power > 0).then(|| Proof::new(job.clone(), power, body)))
     }
 

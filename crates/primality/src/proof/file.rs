@@ -9,7 +9,7 @@ use dashu_int::UBig;
 use md5::{Digest, Md5};
 
 use super::MAX_PROOF_POWER;
-use crate::{Job, ProofSummary, Result, TestError, residue};
+use crate::{Form, FormPrp, Job, ProofSummary, Result, TestError, residue};
 
 /// Only a list of factors can be long, and the longest known is far below this.
 const LONGEST_LINE: u64 = 1 << 16;
@@ -53,14 +53,15 @@ impl Proof {
         let unusable = |reason: String| TestError::NotAProof { path: path.to_owned(), reason };
         let unreadable = |error: io::Error| unusable(error.to_string());
         let mut file = BufReader::new(File::open(path).map_err(unreadable)?);
-        let Header { power, exponent, factors } = Header::read(&mut file).map_err(unusable)?;
+        let Header { power, exponent, form, factors } =
+            Header::read(&mut file).map_err(unusable)?;
 
         let invalid = |flaw| TestError::InvalidProof { exponent, flaw };
-        let job = Job::prp(exponent, factors).map_err(|error| match error {
+        let job = job_of(exponent, form, factors).map_err(|error| match error {
             TestError::ExponentOutOfRange(_) => unusable(error.to_string()),
             _ => invalid(Flaw::Number(error.to_string())),
         })?;
-        let expected = u64::from(power + 1) * exponent.div_ceil(8);
+        let expected = u64::from(power + 1) * job.proof_bits().div_ceil(8);
         // A file's length is known before it is read. A pipe's is not.
         let about = file.get_ref().metadata().map_err(unreadable)?;
         if about.is_file() {
@@ -85,7 +86,8 @@ impl Proof {
     /// factors, so verifying it settles that cofactor without a new test.
     pub fn with_factors(self, factors: &[UBig]) -> Result<Self, TestError> {
         let earlier = self.job.factors().iter().filter(|factor| !factors.contains(factor));
-        let job = Job::prp(self.job.exponent(), earlier.chain(factors).cloned().collect())?;
+        let factors = earlier.chain(factors).cloned().collect();
+        let job = job_of(self.job.exponent(), self.job.form(), factors)?;
         Ok(Self { job, ..self })
     }
 
@@ -101,14 +103,18 @@ impl Proof {
 
     /// The bytes of the last residue, and then of each middle.
     pub(super) fn residues(&self) -> impl Iterator<Item = &[u8]> {
-        self.body.chunks(residue::byte_length(self.job.exponent()))
+        self.body.chunks(residue::byte_length(self.job.proof_bits()))
     }
 
     /// Gives the file, in parts, to `write`.
     pub(crate) fn write(&self, write: impl FnOnce(&[&[u8]]) -> Result<()>) -> Result<ProofSummary> {
-        let (power, exponent) = (self.power, self.job.exponent());
-        let mut head =
-            format!("PRP PROOF\nVERSION=2\nHASHSIZE=64\nPOWER={power}\nNUMBER=M{exponent}");
+        let (power, job) = (self.power, &self.job);
+        let mut head = format!("PRP PROOF\nVERSION=2\nHASHSIZE=64\nPOWER={power}\n");
+        head.extend(job.form().filter(|it| it.base != 3).map(|it| format!("BASE={}\n", it.base)));
+        head += &match job.form().is_some() && !job.factors().is_empty() {
+            true => format!("NUMBER=({})", job.number()),
+            false => format!("NUMBER={}", job.number()),
+        };
         for factor in self.job.factors() {
             write!(head, "/{factor}").expect("writing to a string cannot fail");
         }
@@ -119,9 +125,21 @@ impl Proof {
     }
 }
 
+fn job_of(exponent: u64, form: Option<FormPrp>, factors: Vec<UBig>) -> Result<Job, TestError> {
+    let Some(form) = form else { return Job::prp(exponent, factors) };
+    let form = FormPrp { residue_type: 5, ..form };
+    form.check(&factors)?;
+    if !form.has_proof(&factors) {
+        return Err(form.refusal("only k*2^n+c has proofs, in a base that is prime to it"));
+    }
+    Job::prp_of_form(form, factors).map_err(|error| form.refusal(error))
+}
+
 struct Header {
     power: u32,
+    /// The p of 2^p − 1, or the n of another `form`.
     exponent: u64,
+    form: Option<FormPrp>,
     factors: Vec<UBig>,
 }
 
@@ -156,13 +174,25 @@ impl Header {
                 refuse(&found, &format!("POWER= and one number up to {MAX_PROOF_POWER}"))
             })?;
 
-        let found = line()?;
-        let number = || {
-            let mut parts = found.strip_prefix("NUMBER=M")?.split('/');
-            let exponent = decimal(parts.next()?)?;
-            Some(Self { power, exponent, factors: parts.map(decimal).collect::<Option<_>>()? })
+        let first = line()?;
+        let base = first.strip_prefix("BASE=").and_then(decimal);
+        let found = if base.is_some() { line()? } else { first.clone() };
+        let header = || {
+            let mut parts = found.strip_prefix("NUMBER=")?.split('/');
+            let number = parts.next()?;
+            let factors = parts.map(decimal).collect::<Option<_>>()?;
+            if let Some(exponent) = number.strip_prefix('M') {
+                let exponent = decimal(exponent).filter(|_| base.is_none())?;
+                return Some(Self { power, exponent, form: None, factors });
+            }
+            let inner = number.strip_prefix('(').and_then(|it| it.strip_suffix(')'));
+            let number = Form::named(inner.unwrap_or(number))?;
+            let form = FormPrp { base: base.unwrap_or(3), ..FormPrp::new(number) };
+            Some(Self { power, exponent: form.number.n, form: Some(form), factors })
         };
-        number().ok_or_else(|| refuse(&found, "NUMBER=M, the exponent and any factors"))
+        header().ok_or_else(|| {
+            refuse(&first, "NUMBER=, then M and the exponent or k*2^n+c, and any factors")
+        })
     }
 }
 

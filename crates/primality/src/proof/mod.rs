@@ -1,7 +1,8 @@
 //! PRP proofs in the GIMPS format (Pietrzak, "Simple Verifiable Delay Functions", 2018).
 //!
 //! A proof shows that B = 3^(2^p). Each of its middle residues halves that claim, so that with
-//! power n a verifier needs only p / 2^n squarings.
+//! power n a verifier needs only p / 2^n squarings. For k·2^n + c in base a, it shows that
+//! B = (a^k)^(2^n), as Prime95's does.
 
 mod build;
 mod file;
@@ -16,6 +17,15 @@ use sha3::{Digest, Sha3_256};
 
 /// The highest power that PrimeNet's clients upload.
 pub const MAX_PROOF_POWER: u32 = 15;
+
+/// The part of a chain that a proof covers: its last `squarings`, from iteration `first` on.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Extent {
+    pub(crate) first: u64,
+    pub(crate) squarings: u64,
+    /// The width of the chain's residues.
+    pub(crate) bits: u64,
+}
 
 /// The lengths s(0), s(1), … of the claim after each halving.
 pub(crate) fn spans(exponent: u64) -> impl Iterator<Item = u64> {

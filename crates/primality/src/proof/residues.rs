@@ -8,7 +8,7 @@ use dashu_int::UBig;
 use residuum_job::{ErrorClass, Folder, Format, Reporter, Watcher};
 use serde::{Deserialize, Serialize};
 
-use super::{MAX_PROOF_POWER, spans};
+use super::{Extent, MAX_PROOF_POWER, spans};
 use crate::checkpoint::Checkpoint;
 use crate::import::PeerResidues;
 use crate::{Job, ProofPower, Result, TestError, residue};
@@ -24,25 +24,26 @@ struct Header {
 }
 
 /// The iterations at which a proof of some power needs the residue.
+#[derive(Default)]
 pub(crate) struct ProofResidues {
-    pub(crate) exponent: u64,
+    pub(crate) extent: Extent,
     power: u32,
     points: BTreeSet<u64>,
 }
 
 impl ProofResidues {
     /// Every non-empty sum of distinct spans. The points of a lower power are among them.
-    pub(crate) fn new(exponent: u64, power: u32) -> Self {
-        let mut sums = vec![0];
-        for span in spans(exponent).take(power as usize) {
+    pub(crate) fn new(extent: Extent, power: u32) -> Self {
+        let mut sums = vec![extent.first];
+        for span in spans(extent.squarings).take(power as usize) {
             sums = sums.into_iter().flat_map(|sum| [sum, sum + span]).collect();
         }
-        Self { exponent, power, points: sums.into_iter().skip(1).collect() }
+        Self { extent, power, points: sums.into_iter().skip(1).collect() }
     }
 
     /// Refuses a power so high that its points would pass the end of the test.
-    pub(crate) fn check_power(exponent: u64, power: u32) -> Result<()> {
-        let most = highest_power(exponent);
+    pub(crate) fn check_power(extent: Extent, power: u32) -> Result<()> {
+        let (exponent, most) = (extent.squarings, highest_power(extent.squarings));
         if power > most {
             Err(TestError::BadProofPower { exponent, power, most }.into())
         } else {
@@ -57,14 +58,15 @@ impl ProofResidues {
         folder: &Folder,
         watcher: &dyn Watcher,
     ) -> Result<Self> {
-        let (exponent, jobs) = (job.exponent(), job.options.other_jobs_on_disk as u64 + 1);
-        let begun = resumed.map_or(0, |it| it.proof_power.min(highest_power(exponent)));
+        let (extent, jobs) = (job.extent(), job.options.other_jobs_on_disk as u64 + 1);
+        let exponent = extent.bits;
+        let begun = resumed.map_or(0, |it| it.proof_power.min(highest_power(extent.squarings)));
         let power = match job.proof_power() {
             ProofPower::Exactly(power) => power,
-            ProofPower::Auto if begun == 0 => affordable_power(exponent, jobs, folder, watcher)?,
+            ProofPower::Auto if begun == 0 => affordable_power(extent, jobs, folder, watcher)?,
             ProofPower::Auto | ProofPower::AsBegun => begun,
         };
-        let mut residues = Self::new(exponent, power);
+        let mut residues = Self::new(extent, power);
 
         if let Some(checkpoint) = resumed {
             residues.fall_to_saved(checkpoint.state.iteration, folder, watcher)?;
@@ -104,7 +106,7 @@ impl ProofResidues {
         };
         let has_all = |it: &Self| it.points.range(..=iteration).all(|&at| theirs.has(at));
         let powers = (1..=wished.min(highest_power(exponent))).rev();
-        let Some(mut residues) = powers.map(|power| Self::new(exponent, power)).find(has_all)
+        let Some(mut residues) = powers.map(|power| Self::new(job.extent(), power)).find(has_all)
         else {
             warn_of_lowering(1, 0, &"the other program has not kept its residues", watcher);
             return Ok(0);
@@ -151,7 +153,7 @@ impl ProofResidues {
         folder: &Folder,
         watcher: &dyn Watcher,
     ) -> Result<Option<UBig>> {
-        let exponent = self.exponent;
+        let exponent = self.extent.bits;
         let value = FORMAT.load(folder, &name(iteration), watcher, |header: Header, body| {
             if header != (Header { exponent, iteration }) {
                 return Err("it belongs to another test or iteration");
@@ -191,7 +193,7 @@ impl ProofResidues {
             if !self.needs(iteration) {
                 return Ok(());
             }
-            match Self::save(folder, self.exponent, iteration, value) {
+            match Self::save(folder, self.extent.bits, iteration, value) {
                 Err(error) if error.class() == ErrorClass::DiskFull => self.lower(&error, watcher),
                 saved => return saved,
             }
@@ -231,7 +233,7 @@ impl ProofResidues {
     ) {
         let from = self.power;
         while self.power > 0 && !will_do(self) {
-            *self = Self::new(self.exponent, self.power - 1);
+            *self = Self::new(self.extent, self.power - 1);
         }
         if self.power < from {
             warn_of_lowering(from, self.power, reason, watcher);
@@ -270,12 +272,12 @@ pub(crate) fn ideal_power(exponent: u64) -> u32 {
 
 /// The ideal power, or a lower one with which so many `jobs` leave half of the free disk to others.
 fn affordable_power(
-    exponent: u64,
+    Extent { squarings, bits: exponent, .. }: Extent,
     jobs: u64,
     folder: &Folder,
     watcher: &dyn Watcher,
 ) -> Result<u32> {
-    let (ideal, budget) = (ideal_power(exponent), folder.available_bytes()? / 2 / jobs);
+    let (ideal, budget) = (ideal_power(squarings), folder.available_bytes()? / 2 / jobs);
     let power = (1..=ideal).rfind(|&power| disk_needed(exponent, power) <= budget).unwrap_or(0);
     if power < ideal {
         let wanted =
@@ -304,7 +306,8 @@ mod tests {
     #[test]
     fn no_point_reaches_the_end_of_the_test() {
         for exponent in 3..600 {
-            let residues = ProofResidues::new(exponent, highest_power(exponent));
+            let extent = Extent { first: 0, squarings: exponent, bits: exponent };
+            let residues = ProofResidues::new(extent, highest_power(exponent));
             assert!(residues.points.last().is_some_and(|&last| last < exponent), "{exponent}");
         }
     }

@@ -19,10 +19,10 @@ const SCRATCH: Slot = Slot::D;
 impl Proof {
     /// The arithmetic that verifying needs.
     pub fn workload(&self, engine: Option<Engine>) -> Workload {
-        let exponent = self.job.exponent();
+        let squarings = self.job.extent().squarings;
         // Each middle costs two powers to 64-bit exponents.
-        let iterations = (exponent >> self.power()) + 256 * u64::from(self.power());
-        Workload { exponent, iterations, operands: Operands::Any, engine }
+        let iterations = (squarings >> self.power()) + 256 * u64::from(self.power());
+        Workload { iterations, operands: Operands::Any, engine, ..self.job.workload() }
     }
 
     /// The answer that the proof establishes, or [`TestError::InvalidProof`].
@@ -52,9 +52,12 @@ impl Proof {
     }
 
     fn both_sides(&self, executor: &mut Executor) -> Result<(UBig, UBig)> {
-        let mut squarings = self.job.exponent();
+        let mut squarings = self.job.extent().squarings;
         executor.reporter.begin_finishing("verifying the proof");
         executor.ring.write(FIRST, &self.job.start)?;
+        if let Some(form) = self.job.form() {
+            executor.power(FIRST, &form.number.k.into(), SCRATCH)?;
+        }
         executor.ring.write(LAST, &self.residue(0)?)?;
 
         let mut residues = self.residues();
@@ -86,8 +89,9 @@ impl Proof {
     fn residue(&self, index: usize) -> Result<UBig> {
         self.residues()
             .nth(index)
-            .and_then(|bytes| residue::from_bytes(bytes, self.job.exponent()))
+            .and_then(|bytes| residue::from_bytes(bytes, self.job.proof_bits()))
             .filter(|value| !value.is_zero())
+            .filter(|value| self.job.form.as_ref().is_none_or(|test| *value < test.whole))
             .ok_or_else(|| self.invalid(Flaw::Residue { index }))
     }
 

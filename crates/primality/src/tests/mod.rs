@@ -1,10 +1,12 @@
 //! Whole jobs on hardware that misbehaves. `RESIDUUM_TRIALS` sets the number of random trials.
 
+mod expressions;
 mod faults;
 mod full_disk;
 mod import;
 mod jacobi;
 mod lucas;
+mod numbers;
 pub(crate) mod rig;
 mod stored_state;
 

@@ -45,6 +45,22 @@ pub(crate) fn jacobi_check() -> JacobiCheck {
     FAULTS.with_borrow(Clone::clone).map_or(Arc::new(jacobi::passes), |faults| faults.2)
 }
 
+/// What `work` gives when its rings have this `fault`, and the calls that it made to them.
+pub(super) fn under_fault<T>(
+    fault: impl FnMut(Call) -> Result<()> + 'static,
+    work: impl FnOnce() -> T,
+) -> (T, u64) {
+    under_faults(Rc::new(RefCell::new(fault)), Arc::new(jacobi::passes), work)
+}
+
+fn under_faults<T>(fault: Fault, jacobi: JacobiCheck, work: impl FnOnce() -> T) -> (T, u64) {
+    let calls = Rc::new(Cell::new(0));
+    FAULTS.set(Some((fault, calls.clone(), jacobi)));
+    let ended = work();
+    FAULTS.set(None);
+    (ended, calls.get())
+}
+
 /// A call to the ring, as seen by a fault.
 pub(super) struct Call<'a> {
     /// Counts the calls of one run, from 0.
@@ -112,6 +128,10 @@ impl Ring for FaultyRing {
         self.ring.square(x, count).and_then(|()| self.after(x, None))
     }
 
+    fn raise(&mut self, x: Slot, bits: &[bool]) -> Result<()> {
+        self.ring.raise(x, bits).and_then(|()| self.after(x, None))
+    }
+
     fn lucas(&mut self, x: Slot, count: u64, shift: u64) -> Result<u64> {
         let shift = self.ring.lucas(x, count, shift)?;
         self.after(x, None).map(|()| shift)
@@ -176,12 +196,10 @@ impl Rig {
     }
 
     pub fn run(&mut self) -> Result<Finished> {
-        let calls = Rc::new(Cell::new(0));
         let log = Log { warnings: Mutex::default(), stop_at: self.stop_at };
-        FAULTS.set(Some((self.fault.clone(), calls.clone(), self.jacobi.clone())));
-        let ended = run(&self.job, &Device::cpu(Some(1)), &self.settings, &log);
-        FAULTS.set(None);
-        self.calls = calls.get();
+        let work = || run(&self.job, &Device::cpu(Some(1)), &self.settings, &log);
+        let (ended, calls) = under_faults(self.fault.clone(), self.jacobi.clone(), work);
+        self.calls = calls;
         self.warnings.extend(log.warnings.into_inner());
         ended
     }

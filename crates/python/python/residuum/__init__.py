@@ -15,6 +15,7 @@ from ._native import (
     InvalidProofError,
     Ntt,
     NttPrime,
+    NumberVerdict,
     Primes,
     Resident,
     Ring,
@@ -28,6 +29,8 @@ _session = Session()
 
 ll = _session.ll
 prp = _session.prp
+test = _session.test
+test_file = _session.test_file
 verify = _session.verify
 probe = _session.probe
 cert = _session.cert
@@ -75,6 +78,7 @@ __all__ = [
     "InvalidProofError",
     "Ntt",
     "NttPrime",
+    "NumberVerdict",
     "Primes",
     "Resident",
     "Ring",
@@ -119,6 +123,8 @@ __all__ = [
     "ring_modulo",
     "sqrt_rem",
     "square",
+    "test",
+    "test_file",
     "to_text",
     "verify",
     "words_divide",

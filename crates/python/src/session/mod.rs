@@ -3,6 +3,7 @@
 mod arguments;
 mod integers;
 mod lists;
+mod number;
 mod pool;
 mod smooth;
 mod verdict;
@@ -18,9 +19,12 @@ use residuum::dwt::{Operands, RingOptions};
 use residuum::factor::smooth::Options as Bounds;
 use residuum::ntt::{NttOptions, Order, PrimeSearch, Sign, Wrap};
 use residuum::primality::Probe;
+use residuum::primality::number::{Candidates, List, Options as Manner};
 use residuum::session::{Modular, Options, Width, engine as engine_named};
 
 use self::integers::{is_brief, is_brief_power};
+pub use self::number::NumberVerdict;
+use self::number::Written;
 use self::pool::Pool;
 pub use self::verdict::{Verdict, or_none};
 use crate::call::{exception, remade_by};
@@ -110,6 +114,32 @@ impl Session {
         let (factors, proof) = (smooth::known(factors)?, arguments::proof(proof_power)?);
         self.0.run(py, |it| {
             it.prp_with(exponent, factors.clone(), proof).map(|it| Verdict::of(it, &factors))
+        })
+    }
+
+    /// Tests any `number`, an int or an expression such as "3*2^20909+1", and proves it prime if its
+    /// form allows. An expression shows more forms than an int. `residue` is as on the command line.
+    #[pyo3(signature = (number, *, residue = "auto"))]
+    fn test(&self, py: Python<'_>, number: Written, residue: &str) -> PyResult<NumberVerdict> {
+        self.0.run(py, |it| {
+            let (residue, number) = (residue.parse()?, number.evaluate(it)?);
+            it.test_number_with(number, residue).map(NumberVerdict::from)
+        })
+    }
+
+    /// Tests the candidates of a NewPGen, ABC or ABCD file, or of a list, side by side. The results
+    /// are kept in the session's `dir`, and no number is tested twice.
+    #[pyo3(signature = (path, *, residue = "auto"))]
+    fn test_file(
+        &self,
+        py: Python<'_>,
+        path: PathBuf,
+        residue: &str,
+    ) -> PyResult<Vec<NumberVerdict>> {
+        self.0.run(py, |it| {
+            let options = Manner { residue: residue.parse()?, engine: None };
+            let listed = it.test_list(List::new(Candidates::read(&path)?, options, None)?)?;
+            Ok(listed.verdicts.into_iter().map(NumberVerdict::from).collect())
         })
     }
 

@@ -1,10 +1,14 @@
 //! The arithmetic that the tests need, behind a trait so that this crate's own tests can put
 //! faults into it.
 
+mod quadratic;
+
 use dashu_int::UBig;
 use residuum_device::{Device, check_room};
-use residuum_dwt::{MersenneRing, Operands, Recovery, Register};
+use residuum_dwt::{MersenneRing, Operands, Operation, Recovery, Register};
 
+use self::quadratic::QuadraticRing;
+use crate::power::Base;
 use crate::{Arithmetic, Result, Workload};
 
 /// Names a residue held on the device. Every plan has room for these four.
@@ -16,7 +20,7 @@ pub(crate) enum Slot {
     D,
 }
 
-/// Arithmetic modulo 2^p − 1. The methods are those of [`MersenneRing`].
+/// Arithmetic modulo a workload's modulus. Most methods are those of [`MersenneRing`].
 pub(crate) trait Ring {
     fn describe(&self) -> Arithmetic;
     fn estimated_seconds(&self) -> f64;
@@ -24,6 +28,8 @@ pub(crate) trait Ring {
     fn read(&mut self, x: Slot) -> Result<UBig>;
     fn copy(&mut self, to: Slot, from: Slot) -> Result<()>;
     fn square(&mut self, x: Slot, count: u64) -> Result<()>;
+    /// Squares `x` for each of the `bits`, and multiplies it by the workload's base at each one.
+    fn raise(&mut self, x: Slot, bits: &[bool]) -> Result<()>;
     fn lucas(&mut self, x: Slot, count: u64, shift: u64) -> Result<u64>;
     fn multiply(&mut self, x: Slot, by: Slot) -> Result<()>;
     fn take_recoveries(&mut self) -> Vec<Recovery>;
@@ -49,27 +55,35 @@ struct DeviceRing {
     ring: MersenneRing,
     workload: Workload,
     /// Allocated on first use: a single LL chain needs only one.
-    registers: [Option<Register>; 4],
+    registers: [Option<Register>; quadratic::REGISTERS],
 }
 
 impl DeviceRing {
     fn open(devices: &[Device], workload: &Workload) -> Result<Box<dyn Ring>> {
         let plan = workload.plan(devices)?;
+        // A list needs a spare for each register that it writes.
+        let is_quadratic = matches!(workload.base, Base::Lucas(_));
+        let (registers, width) = if is_quadratic { (quadratic::REGISTERS + 6, 2) } else { (4, 1) };
         let on_host = match plan.device {
-            Device::Cpu(_) => plan.memory_bytes(4),
+            Device::Cpu(_) => plan.memory_bytes(registers),
             Device::Gpu(_) => 0,
         };
-        check_room((on_host + host_copy_bytes(plan.modulus().bits())) as usize)?;
-        let ring = MersenneRing::open(plan)?;
-        Ok(Box::new(Self { ring, workload: *workload, registers: [None; 4] }))
+        check_room((on_host + width * host_copy_bytes(workload.modulus.bits())) as usize)?;
+        let (ring, workload) = (MersenneRing::open(plan)?, workload.clone());
+        let ring = Self { ring, workload, registers: Default::default() };
+        Ok(if is_quadratic { Box::new(QuadraticRing(ring)) } else { Box::new(ring) })
     }
 
     fn register(&mut self, slot: Slot) -> Result<Register> {
-        if let Some(register) = self.registers[slot as usize] {
+        self.numbered(slot as usize)
+    }
+
+    fn numbered(&mut self, index: usize) -> Result<Register> {
+        if let Some(register) = self.registers[index] {
             return Ok(register);
         }
         let register = self.ring.register()?;
-        Ok(*self.registers[slot as usize].insert(register))
+        Ok(*self.registers[index].insert(register))
     }
 }
 
@@ -109,6 +123,15 @@ impl Ring for DeviceRing {
         Ok(self.ring.square(x, count)?)
     }
 
+    fn raise(&mut self, x: Slot, bits: &[bool]) -> Result<()> {
+        if !bits.contains(&true) {
+            return self.square(x, bits.len() as u64);
+        }
+        let (x, base) = (self.register(x)?, self.workload.base.parameter());
+        let steps = bits.iter().map(|&bit| Operation::square(x, x, if bit { base } else { 1 }));
+        Ok(self.ring.run(&Vec::from_iter(steps))?)
+    }
+
     fn lucas(&mut self, x: Slot, count: u64, shift: u64) -> Result<u64> {
         let x = self.register(x)?;
         Ok(self.ring.lucas(x, count, shift)?)
@@ -136,7 +159,7 @@ impl Ring for DeviceRing {
             return Ok(self);
         }
         let device = self.ring.device().clone();
-        let workload = Workload { operands: Operands::Any, ..self.workload };
+        let workload = Workload { operands: Operands::Any, ..self.workload.clone() };
         // The device may not have room for both.
         drop(self);
         Self::open(&[device], &workload)
