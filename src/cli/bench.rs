@@ -56,6 +56,16 @@ enum Suite {
         #[command(flatten)]
         curve: Curve,
     },
+    /// Time a squaring modulo each of a list of numbers, beside a Mersenne number of its size
+    Forms {
+        /// The numbers, as for test [default: one or more of each form, from 4 million bits]
+        #[arg(value_name = "N")]
+        numbers: Vec<String>,
+        #[command(flatten)]
+        beside: Beside,
+        #[command(flatten)]
+        device: DeviceOptions,
+    },
     /// Time start-up and each operation modulo 2^P - 1
     Ring {
         /// The exponent
@@ -248,8 +258,8 @@ struct Budget {
 struct Beside {
     #[command(flatten)]
     budget: Budget,
-    /// Also run this program: prpll or mlucas for mersenne and sweep; mfaktc for factor;
-    /// primecount, primesieve or cudasieve for primes; flint or gmp for integers
+    /// Also run this program: prpll or mlucas for mersenne and sweep; proth20 or genefer for
+    /// forms; mfaktc for factor; primecount, primesieve or cudasieve for primes; flint or gmp for integers
     #[arg(long, value_name = "NAME=PATH", value_parser = program)]
     peer: Vec<(String, PathBuf)>,
     /// More arguments for a peer, such as its tuned settings; with @P, for that exponent only
@@ -303,6 +313,10 @@ pub fn run(args: &Args, console: &Console) -> Result {
         Some(Suite::Sweep { ref range, points, seed, edges, ref curve }) => {
             let sweep = mersenne::Sweep { range: range.clone(), points, seed, edges };
             (mersenne::sweep(&for_curve(curve)?, curve.device.engine, &sweep)?, curve.chart.clone())
+        }
+        Some(Suite::Forms { ref numbers, beside: ref peers, ref device }) => {
+            let settings = beside(device.named()?, device.choice.threads, peers);
+            (mersenne::forms(&settings, device.engine, numbers)?, None)
         }
         Some(Suite::Ring { exponent, batch, ref budget, ref device }) => {
             let settings = alone(device.named()?, device.choice.threads, budget);

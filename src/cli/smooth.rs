@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use residuum::UBig;
-use residuum::factor::smooth::{Job, Method, Options};
+use residuum::factor::smooth::{Form, Job, Method, Options};
 use residuum::job::Settings;
 use serde_json::json;
 
@@ -25,7 +25,7 @@ pub struct Pm1Args {
     #[arg(long, value_name = "B", value_parser = numbers::count, requires_all = ["b1", "b2"])]
     b2_start: Option<u64>,
 
-    /// There is no factor below 2^N [default: as far as GIMPS factors this exponent]
+    /// There is no factor below 2^N [default: as far as is usual for the number]
     #[arg(long, value_name = "N")]
     bits_done: Option<f64>,
 
@@ -65,9 +65,9 @@ pub struct EcmArgs {
 
 #[derive(clap::Args)]
 struct Shared {
-    /// The exponent, an odd prime
-    #[arg(value_name = "P", value_parser = numbers::exponent, allow_negative_numbers = true)]
-    exponent: u64,
+    /// The exponent, an odd prime; or another number, such as F12, "3*2^1030+1" or "2^1000-1"
+    #[arg(value_name = "P", value_parser = number, allow_negative_numbers = true)]
+    number: Number,
 
     /// Known factors, which are not reported again
     #[arg(long, value_name = "F,...", value_delimiter = ',', value_parser = numbers::integer)]
@@ -88,6 +88,24 @@ struct Shared {
     running: RunOptions,
 }
 
+#[derive(Clone, Copy)]
+enum Number {
+    Exponent(u64),
+    Form(Form),
+}
+
+fn number(text: &str) -> Result<Number, String> {
+    let name = text.replace(' ', "");
+    match numbers::exponent(text) {
+        Err(error) if name.contains('^') || name.starts_with(['F', 'f']) => {
+            Form::named(&name).map(Number::Form).ok_or_else(|| {
+                format!("it is not k*b^n+c in plain digits, and as an exponent, {error}")
+            })
+        }
+        exponent => exponent.map(Number::Exponent),
+    }
+}
+
 pub fn pm1(args: &Pm1Args, console: &Console) -> Result {
     let Pm1Args { b1, b2, b2_start, bits_done, tests_saved, keep_stage1, .. } = *args;
     let options =
@@ -105,12 +123,16 @@ impl Shared {
     fn run(&self, method: Method, options: Options, console: &Console) -> Result {
         let (known_factors, memory, engine) =
             (self.factors.clone(), self.memory, self.device.engine);
-        let job =
-            Job::new(self.exponent, method, Options { known_factors, memory, engine, ..options })?;
+        let options = Options { known_factors, memory, engine, ..options };
+        let job = match self.number {
+            Number::Exponent(exponent) => Job::new(exponent, method, options),
+            Number::Form(form) => Job::of_form(form, method, options),
+        }?;
         let session = self.running.options(&self.dir, self.device.options());
         let answer = console.stoppable_session(&job, &session)?.run(&job)?;
         let both = json!({
-            "exponent": self.exponent,
+            "exponent": job.form().mersenne_exponent(),
+            "number": job.form().to_string(),
             "factors": Vec::from_iter(answer.factors.iter().map(UBig::to_string)),
             "stage": answer.stage(),
             "b1": answer.b1,

@@ -30,9 +30,21 @@ impl Form {
     /// The most bits of a form that is tested or factored. F30 fits, with its 2^30 + 1.
     pub const MAX_BITS: u64 = 1_200_000_000;
 
-    /// Reads `F11`, `2^1009+1` or `3*2^1030+1`.
+    /// 2^`exponent` − 1.
+    pub const fn mersenne(exponent: u64) -> Self {
+        Self { k: 1, b: 2, n: exponent, c: -1 }
+    }
+
+    /// The n of 2^n − 1, if it is such a number.
+    pub fn mersenne_exponent(&self) -> Option<u64> {
+        (*self == Self::mersenne(self.n)).then_some(self.n)
+    }
+
+    /// Reads `M521`, `F11`, `2^1009+1` or `3*2^1030+1`.
     pub fn named(name: &str) -> Option<Self> {
-        if let Some(index) = name.strip_prefix(['F', 'f']) {
+        if let Some(exponent) = name.strip_prefix(['M', 'm']) {
+            return exponent.parse().ok().map(Self::mersenne);
+        } else if let Some(index) = name.strip_prefix(['F', 'f']) {
             return Some(Self { k: 1, b: 2, n: 1u64.checked_shl(index.parse().ok()?)?, c: 1 });
         }
         let (k, rest) = name.split_once('*').unwrap_or(("1", name));
@@ -98,7 +110,7 @@ impl Form {
         } else {
             Modulus::of_form(k.into(), b.into(), n, c.into())
         };
-        Ok(modulus?)
+        Ok(modulus?.with_inverter(crate::invert))
     }
 }
 
@@ -106,6 +118,7 @@ impl fmt::Display for Form {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self { k: 1, b: 2, n, c: 1 } if n.is_power_of_two() => write!(f, "F{}", n.ilog2()),
+            Self { k: 1, b: 2, n, c: -1 } => write!(f, "M{n}"),
             Self { k: 1, b, n, c } => write!(f, "{b}^{n}{c:+}"),
             Self { k, b, n, c } => write!(f, "{k}*{b}^{n}{c:+}"),
         }

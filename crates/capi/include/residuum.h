@@ -58,8 +58,8 @@ typedef struct residuum_primes residuum_primes;
 // time, as one of its operands.
 typedef struct residuum_resident residuum_resident;
 
-// Arithmetic modulo 2^p - 1 on registers that stay on the device. By default it is right for any
-// operands.
+// Arithmetic modulo 2^p - 1 or any other odd number, on registers that stay on the device. By
+// default it is right for any operands.
 typedef struct residuum_ring residuum_ring;
 
 // Devices and settings. It keeps threads and plans between calls, so reuse one.
@@ -98,6 +98,21 @@ typedef struct {
     // A root of 2 of that order, or 0 if there is none.
     residuum_u128 root_of_two;
 } residuum_ntt_prime;
+
+// What the test of any number says of it.
+typedef struct {
+    // Prime, or a probable prime if that is not proved.
+    bool is_prime;
+    bool is_proved;
+    // False for a long number with a small divisor, which needs no test.
+    bool has_res64;
+    // The low bits of 3^(N - 1) mod N, or of the residue that was asked for.
+    uint64_t res64;
+    // A small prime that divides the number, or 0.
+    uint64_t divisor;
+    // What settled it, as text: "divisor", "fermat", "proth", "n+1" and so on.
+    char evidence[32];
+} residuum_number_verdict;
 
 // An integer in a list.
 typedef struct {
@@ -345,6 +360,20 @@ residuum_status residuum_ntt_primes(const residuum_session *session,
                                     bool minus_one,
                                     bool needs_root_of_two);
 
+// Tests the number of an expression such as "3*2^20909+1", and proves it prime if its form allows.
+// `residue` is NULL, or as `--residue` on the command line.
+residuum_status residuum_test(const residuum_session *session,
+                              residuum_number_verdict *verdict,
+                              const char *expression,
+                              const char *residue);
+
+// As residuum_test(), for a number in limbs. Of forms it sees only k*2^n + 1 and k*2^n - 1.
+residuum_status residuum_test_limbs(const residuum_session *session,
+                                    residuum_number_verdict *verdict,
+                                    const uint64_t *number,
+                                    size_t count,
+                                    const char *residue);
+
 // power = base^-exponent mod modulus: a power of the inverse. It is invalid if there is none.
 residuum_status residuum_pow_mod_negative(const residuum_session *session,
                                           uint64_t *power,
@@ -534,7 +563,7 @@ residuum_status residuum_resident_lift(const residuum_ntt *ntt,
                                        const residuum_resident *values,
                                        const residuum_resident *digits);
 
-// Makes a ring whose `registers` are numbered from 0 and hold zero.
+// Makes a ring modulo 2^exponent - 1, whose `registers` are numbered from 0 and hold zero.
 residuum_status residuum_ring_new(const residuum_session *session,
                                   residuum_ring **ring,
                                   uint64_t exponent,
@@ -547,6 +576,25 @@ residuum_status residuum_ring_new_with(const residuum_session *session,
                                        size_t registers,
                                        const residuum_ring_options *options);
 
+// Makes a ring modulo any odd number from 3 up. The options may be NULL.
+residuum_status residuum_ring_new_modulo(const residuum_session *session,
+                                         residuum_ring **ring,
+                                         const uint64_t *modulus,
+                                         size_t limbs,
+                                         size_t registers,
+                                         const residuum_ring_options *options);
+
+// Makes a ring modulo k * b^n + c, which must be odd. If b is no power of two, it is faster than
+// one from residuum_ring_new_modulo(). The options may be NULL.
+residuum_status residuum_ring_new_form(const residuum_session *session,
+                                       residuum_ring **ring,
+                                       uint64_t k,
+                                       uint64_t b,
+                                       uint64_t n,
+                                       int64_t c,
+                                       size_t registers,
+                                       const residuum_ring_options *options);
+
 // Frees a ring. It takes NULL.
 void residuum_ring_free(residuum_ring *ring);
 
@@ -556,7 +604,7 @@ residuum_status residuum_ring_write(const residuum_ring *ring,
                                     const uint64_t *value,
                                     size_t limbs);
 
-// The value of register x, from 0 to 2^p - 2, in the first member of the batch.
+// The value of register x, below the modulus, in the first member of the batch.
 residuum_status residuum_ring_read(const residuum_ring *ring,
                                    size_t x,
                                    uint64_t *value,

@@ -5,7 +5,7 @@ use std::fmt;
 use dashu_int::UBig;
 use residuum_primality::{Form, FormPrp};
 
-/// One work line about 2^p − 1, with p prime, or for a PRP test about k·b^n + c.
+/// One work line about 2^p − 1, or for a PRP test, P−1 or ECM about k·b^n + c.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Assignment {
     /// The word before `=`.
@@ -170,6 +170,11 @@ impl Assignment {
         }
     }
 
+    /// The number, of either kind.
+    pub fn number(&self) -> Form {
+        self.form.unwrap_or(Form::mersenne(self.exponent))
+    }
+
     /// About the bits of the number.
     pub fn bits(&self) -> u64 {
         self.form.map_or(self.exponent, |form| form.bits())
@@ -226,7 +231,7 @@ impl Assignment {
 
     /// The name of the folder for the job's checkpoints. Lines with the same work get the same name.
     pub(crate) fn state_name(&self) -> String {
-        let p = self.exponent;
+        let p = self.form.map_or_else(|| self.exponent.to_string(), |form| form.file_name());
         let factors = || crc32fast::hash(self.sorted_factors().join(",").as_bytes());
         let [b1, b2] = [self.hints.b1, self.hints.b2].map(Option::unwrap_or_default);
         match self.task {
@@ -254,7 +259,7 @@ impl Assignment {
 
 impl fmt::Display for Assignment {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let number = self.form.map_or_else(|| format!("M{}", self.exponent), |it| it.to_string());
+        let number = self.number();
         let cofactor = if self.known_factors().is_empty() { "" } else { " cofactor" };
         match &self.task {
             Task::Ll => write!(f, "LL {number}"),

@@ -1,5 +1,6 @@
 //! Reading one line of a work file, in the forms of Prime95, PRPLL, Mlucas, mfaktc and AutoPrimeNet.
 
+use dashu_int::UBig;
 use residuum_primality::{Form, FormPrp};
 
 use crate::assignment::{Assignment, Hints, Keyword, Task};
@@ -83,9 +84,9 @@ fn read_job(body: &str, text: &str) -> Result<Assignment, Refusal> {
         Keyword::Prp | Keyword::PrpDc => read_prp(&fields, &mut hints, &mut form),
         Keyword::Cert => read_cert(&fields),
         Keyword::Factor => read_factor(&fields),
-        Keyword::Pminus1 => read_pminus1(&fields, &mut hints),
-        Keyword::Pfactor => read_pfactor(&fields, &mut hints),
-        Keyword::Ecm | Keyword::Ecm2 => read_ecm(&fields, &mut hints),
+        Keyword::Pminus1 => read_pminus1(&fields, &mut hints, &mut form),
+        Keyword::Pfactor => read_pfactor(&fields, &mut hints, &mut form),
+        Keyword::Ecm | Keyword::Ecm2 => read_ecm(&fields, &mut hints, &mut form),
     }?;
     Ok(Assignment { keyword, aid: fields.aid, exponent, form, task, hints, text: text.to_owned() })
 }
@@ -211,53 +212,75 @@ fn read_factor(fields: &Fields) -> Result<(u64, Task), Refusal> {
     Ok((prime_exponent(Some(p))?, Task::Factor { bits_done, bits_to }))
 }
 
-fn read_pminus1(fields: &Fields, hints: &mut Hints) -> Result<(u64, Task), Refusal> {
+fn read_pminus1(
+    fields: &Fields,
+    hints: &mut Hints,
+    form: &mut Option<Form>,
+) -> Result<(u64, Task), Refusal> {
     let (&[k, b, n, c, b1, b2, ref rest @ ..], ..=8) = (&fields.values[..], fields.values.len())
     else {
-        let shape = r#"Pminus1=[AID,]1,2,p,-1,B1,B2[,bits_done[,B2_start]][,"factors"]"#;
+        let shape = r#"Pminus1=[AID,]k,b,n,c,B1,B2[,bits_done[,B2_start]][,"factors"]"#;
         return Err(Mistake::Shape(shape).into());
     };
     (hints.b1, hints.b2) = (Some(whole(b1, "B1")?), Some(whole(b2, "B2")?));
     hints.bits_done = rest.first().copied().map(fields::bits_done).transpose()?;
     hints.b2_start = rest.get(1).map(|start| whole(start, "B2_start")).transpose()?;
-    p_minus_1_task(fields::mersenne_exponent([k, b, n, c])?, fields)
+    let (n, known_factors) = read_number([k, b, n, c], fields, form)?;
+    Ok((n, Task::PMinus1 { known_factors }))
 }
 
-fn read_pfactor(fields: &Fields, hints: &mut Hints) -> Result<(u64, Task), Refusal> {
-    let exponent = match fields.values[..] {
+fn read_pfactor(
+    fields: &Fields,
+    hints: &mut Hints,
+    form: &mut Option<Form>,
+) -> Result<(u64, Task), Refusal> {
+    let number = match fields.values[..] {
         // gpuowl's short form.
-        [p] => Some(fields::exponent(p)?),
+        [p] => ["1", "2", p, "-1"],
         [k, b, n, c, bits_done, tests_saved] => {
             read_effort(bits_done, tests_saved, hints)?;
-            fields::mersenne_exponent([k, b, n, c])?
+            [k, b, n, c]
         }
         _ => {
-            let shape = r#"Pfactor=[AID,]1,2,p,-1,bits_done,tests_saved[,"factors"]"#;
+            let shape = r#"Pfactor=[AID,]k,b,n,c,bits_done,tests_saved[,"factors"]"#;
             return Err(Mistake::Shape(shape).into());
         }
     };
-    p_minus_1_task(exponent, fields)
+    // The line is there to save a test, and no test is made of a composite exponent.
+    fields::mersenne_exponent(number)?.map(|p| prime_exponent(Some(p))).transpose()?;
+    let (n, known_factors) = read_number(number, fields, form)?;
+    Ok((n, Task::PMinus1 { known_factors }))
 }
 
-fn p_minus_1_task(exponent: Option<u64>, fields: &Fields) -> Result<(u64, Task), Refusal> {
-    let p = prime_exponent(exponent)?;
-    Ok((p, Task::PMinus1 { known_factors: fields::known_factors(&fields.factors, p)? }))
+/// The n and the known factors of a number to be factored. Unless it is 2^n − 1, it sets the `form`.
+fn read_number(
+    number: [&str; 4],
+    fields: &Fields,
+    form: &mut Option<Form>,
+) -> Result<(u64, Vec<UBig>), Mistake> {
+    if let Some(n) = fields::mersenne_exponent(number)? {
+        return Ok((n, fields::known_factors(&fields.factors, n)?));
+    }
+    let (number, known_factors) = form::read(number, &fields.factors)?;
+    Ok((form.insert(number).n, known_factors))
 }
 
-fn read_ecm(fields: &Fields, hints: &mut Hints) -> Result<(u64, Task), Refusal> {
+fn read_ecm(
+    fields: &Fields,
+    hints: &mut Hints,
+    form: &mut Option<Form>,
+) -> Result<(u64, Task), Refusal> {
     /// Prime95's default. A sigma names one curve, whatever the count says.
     const CURVES: u64 = 100;
 
     let (&[k, b, n, c, b1, ref rest @ ..], ..=8) = (&fields.values[..], fields.values.len()) else {
-        let shape = r#"ECM2=[AID,]1,2,p,-1,B1[,B2[,curves[,sigma]]][,"factors"]"#;
+        let shape = r#"ECM2=[AID,]k,b,n,c,B1[,B2[,curves[,sigma]]][,"factors"]"#;
         return Err(Mistake::Shape(shape).into());
     };
-    let exponent = fields::mersenne_exponent([k, b, n, c])?;
     let optional = |index: usize, name| rest.get(index).map(|field| whole(field, name)).transpose();
     (hints.b1, hints.b2) = (Some(whole(b1, "B1")?), optional(0, "B2")?);
     let (curves, sigma) = (optional(1, "curves")?.unwrap_or(CURVES), optional(2, "sigma")?);
-    let p = prime_exponent(exponent)?;
-    let (sigma, known_factors) =
-        (sigma.filter(|&it| it > 0), fields::known_factors(&fields.factors, p)?);
-    Ok((p, Task::Ecm { curves: if sigma.is_some() { 1 } else { curves }, sigma, known_factors }))
+    let (n, known_factors) = read_number([k, b, n, c], fields, form)?;
+    let sigma = sigma.filter(|&it| it > 0);
+    Ok((n, Task::Ecm { curves: if sigma.is_some() { 1 } else { curves }, sigma, known_factors }))
 }

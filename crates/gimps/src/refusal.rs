@@ -4,7 +4,7 @@
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[allow(missing_docs, reason = "each message documents its variant")]
 pub enum Foreign {
-    #[error("the number is not of the form 2^p-1, and only PRP= lines take others")]
+    #[error("the number is not of the form 2^p-1, as a Cert needs")]
     NotMersenne,
     #[error("it asks for PRP base {0}, and Mersenne numbers are tested in base 3")]
     Base(u64),

@@ -29,13 +29,14 @@ impl Assignment {
         };
         // To Prime95 a B2 of 0 is the default, and any other up to B1 means no stage 2.
         let b2 = self.hints.b2.filter(|&b2| b2 > 0).map(|b2| b2.max(b1.unwrap_or(0)));
-        let b2_start = self.hints.b2_start.min(b2).filter(|&start| Some(start) > b1);
+        // A start means nothing beside bounds that are left to us.
+        let b2_start = self.hints.b2_start.filter(|&it| b1.zip(b2).is_some_and(|(b1, _)| it > b1));
         let of_ll =
             (self.task == Task::Ll).then(|| TESTS_SAVED[usize::from(self.is_double_check())]);
         let (bits_done, tests_saved) = (self.hints.bits_done, self.hints.tests_saved.or(of_ll));
         let known_factors = self.known_factors().to_vec();
-        Job::new(
-            self.exponent,
+        Job::of_form(
+            self.number(),
             method,
             Options { b1, b2, b2_start, known_factors, bits_done, tests_saved, ..limits },
         )

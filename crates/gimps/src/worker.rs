@@ -289,7 +289,7 @@ impl<'a> Worker<'a> {
 
     /// The queued tests, other than `job`, that its `factors` settle. They finish with no result.
     fn needless_tests(&self, job: &Assignment, factors: &[UBig]) -> Vec<Finished> {
-        if factors.is_empty() {
+        if factors.is_empty() || job.form.is_some() {
             return Vec::new();
         }
         let own = self.work().find(job).map(|line| line.number);

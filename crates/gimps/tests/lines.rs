@@ -134,11 +134,9 @@ fn notes() {
 fn foreign_lines_say_why() {
     for (line, reason) in [
         ("Cert=1,2,521,1,9", Foreign::NotMersenne),
-        ("Pminus1=123456789012345678901234567890123,2,10,-1,5,9", Foreign::NotMersenne),
         ("PRP=1,2,521,-1,70,0,2,1", Foreign::Base(2)),
         ("PRP=1,2,521,-1,70,0,3,4", Foreign::ResidueType(4)),
         (r#"PRP=1,2,11,-1,70,0,3,1,"23""#, Foreign::TypeOneWithFactors),
-        (r#"ECM=1,2,16,1,50000,"23""#, Foreign::NotMersenne),
     ] {
         assert_eq!(read_line(line), Reading::Foreign(reason), "{line}");
     }
@@ -148,6 +146,8 @@ fn foreign_lines_say_why() {
 fn bad_lines_name_the_cause() {
     for (line, cause) in [
         ("521 607", "has no '='"),
+        ("Pminus1=123456789012345678901234567890123,2,10,-1,5,9", "k is"),
+        (r#"ECM=1,2,16,1,50000,"23""#, "F4: 23 is not a factor"),
         ("Factor=67,1,4O", "bits_to is \"4O\""),
         ("Factor=67,1,4 O", "bits_to is \"4 O\""),
         ("Factor=67,1,4oo", "bits_to is \"4oo\""),

@@ -171,7 +171,8 @@ impl Job {
 
     /// Whether its verdict takes products of numbers that need not look random.
     pub(crate) fn needs_proved_plan(&self) -> bool {
-        !self.factors.is_empty()
+        // A negative c takes the inverse of the base, whose digits are periodic.
+        !self.factors.is_empty() || self.form().is_some_and(|form| form.number.c < 0)
     }
 
     /// The squarings that a proof of this job covers.

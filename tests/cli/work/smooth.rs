@@ -53,6 +53,26 @@ fn lines_get_prime95_s_fields() {
 }
 
 #[test]
+fn other_numbers_are_factored_and_settle_no_mersenne_test() {
+    let scene = Scene::new(
+        "Pminus1=1,2,4096,1,7,7\nPminus1=1,2,521,1,3,3\nTest=521\nECM=1,2,1001,-1,50,50,1,6\n",
+    );
+    scene.run("work --once --device cpu", 0);
+    let expected = [
+        json!({"k": 1, "b": 2, "n": 4096, "c": 1, "exponent": null, "factors": ["114689"]}),
+        json!({"n": 521, "worktype": "P-1", "status": "F"}),
+        json!({"exponent": 521, "worktype": "LL", "status": "P"}),
+        json!({"exponent": 1001, "worktype": "ECM", "status": "F"}),
+    ];
+    let results = scene.results_in("results.txt");
+    assert_eq!(results.len(), expected.len());
+    results.iter().zip(&expected).for_each(|(result, fields)| assert_has(result, fields));
+    let found =
+        scene.run("pm1 F12 --b1 397 --b2 397 --factors 114689 --device cpu --json", 0).json();
+    assert_has(&found, &json!({"number": "F12", "factors": ["26017793", "63766529"]}));
+}
+
+#[test]
 fn a_line_can_start_stage_2_late_and_polynomials_give_their_sizes() {
     let scene =
         Scene::new("Pminus1=1,2,3203,-1,61,1500,0,1300\nPminus1=1,2,3203,-1,61,3000000,0,900\n");
@@ -62,6 +82,11 @@ fn a_line_can_start_stage_2_late_and_polynomials_give_their_sizes() {
     assert_has(&results[1], &json!({"status": "F", "b2": 3_000_000}));
     let sizes = ["d", "poly1-size", "poly2-size", "stage2-fft-length"];
     assert!(sizes.iter().all(|name| results[1][name].as_u64() > Some(1)), "{}", results[1]);
+
+    let scene = Scene::new("Pminus1=1,2,3203,-1,61,1000,0,2000\n");
+    let ended = scene.run("work --once --device cpu", 0);
+    assert!(ended.err.contains("start of stage 2"), "{}", ended.err);
+    assert_eq!(scene.read("worktodo.txt").lines().count(), 1);
 }
 
 #[test]

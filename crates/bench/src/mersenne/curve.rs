@@ -18,7 +18,7 @@ const CPU_EXPONENTS: &[u64] = &[1_257_787, 6_972_593, 20_996_011, 57_885_161, RE
 const GPU_EXPONENTS: &[u64] =
     &[1_257_787, 6_972_593, 20_996_011, 57_885_161, 82_589_933, RECORD_EXPONENT, 332_220_523];
 
-const MICROSECONDS: Unit = Unit {
+pub(super) const MICROSECONDS: Unit = Unit {
     field: "us_per_iteration",
     figure: |seconds| seconds * 1e6,
     text: |seconds| format!("{} µs", microseconds(seconds)),

@@ -1,6 +1,7 @@
-//! Arithmetic modulo 2^p − 1, on the plan that a PRP test would get.
+//! Arithmetic modulo 2^p − 1, or another number beside it, on the plan that a test would get.
 
 mod curve;
+mod forms;
 mod ring;
 mod squaring;
 mod sweep;
@@ -10,6 +11,7 @@ use residuum_dwt::{Engine, Plan};
 use residuum_primality::{Probe, Workload};
 
 pub use self::curve::iterations;
+pub use self::forms::forms;
 pub use self::ring::ring;
 pub use self::sweep::{Sweep, sweep};
 use crate::{Bench, Result, Settings};

@@ -41,15 +41,20 @@ pub struct Measured {
 
 impl<'a> Squarings<'a> {
     pub fn open(setup: &'a Setup, exponent: u64) -> Result<Self> {
-        let (bench, stopwatch) = (&setup.bench, &setup.bench.stopwatch);
-        let (plan, planning) = stopwatch.time(|| setup.plan(exponent))?;
+        Self::on_plan(&setup.bench, || setup.plan(exponent))
+    }
+
+    /// Squarings modulo any number, on the plan that `choose` gives.
+    pub fn on_plan(bench: &'a Bench, choose: impl FnOnce() -> Result<Plan>) -> Result<Self> {
+        let stopwatch = &bench.stopwatch;
+        let (plan, planning) = stopwatch.time(choose)?;
         let (mut ring, start_up) = stopwatch.time(|| Ok(MersenneRing::open(plan.clone())?))?;
         let (residue, product, first) = (ring.register()?, ring.register()?, ring.register()?);
 
         ring.write(residue, &UBig::from(PRP_BASE))?;
         ring.write(product, &UBig::ONE)?;
         // Until the residue has filled its words, it is easier work than a test's.
-        ring.square(residue, exponent.ilog2().into())?;
+        ring.square(residue, ring.plan().modulus().bits().ilog2().into())?;
         let timing = stopwatch.size_batch(&mut |count| Ok(ring.square(residue, count)?))?;
         ring.copy(first, residue)?;
         let figures = Measured { plan, planning, start_up, timing, memory_bytes: 0 };
@@ -103,12 +108,13 @@ impl<'a> Squarings<'a> {
 
 /// Fails unless the timed `operations` were right, and warns of what the ring had to redo.
 pub fn accept(bench: &Bench, ring: &mut MersenneRing, operations: &str, is_right: bool) -> Result {
-    let exponent = ring.exponent();
+    let modulus = ring.plan().modulus().clone();
+    let name = modulus.mersenne_exponent().map_or_else(|| modulus.to_string(), |p| format!("M{p}"));
     for recovery in ring.take_recoveries() {
-        bench.settings.watcher.warn(format_args!("M{exponent}: {recovery}"));
+        bench.settings.watcher.warn(format_args!("{name}: {recovery}"));
     }
     let (device, plan) = (ring.device(), ring.plan());
-    require_right(is_right, format_args!("M{exponent}: {operations} on {device}, with {plan},"))
+    require_right(is_right, format_args!("{name}: {operations} on {device}, with {plan},"))
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 mod contest;
 pub mod counter;
+pub mod form_tester;
 pub mod mfaktc;
 mod mlucas;
 mod process;

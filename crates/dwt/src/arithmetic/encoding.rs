@@ -194,10 +194,16 @@ impl Encoding {
             .wrapping_sub((self.modulus.digits() as u32).wrapping_mul(word))
     }
 
-    /// The word that holds `bit`, and the bit's value there. The top word also holds those above.
+    /// The word that holds `bit`. The top word also holds those above.
+    fn word_of(&self, bit: u64) -> u32 {
+        // The search for a length's capacity tries exponents far past 2^32.
+        let word = u128::from(bit) * u128::from(self.words) / u128::from(self.modulus.digits());
+        word.min(u128::from(self.words - 1)) as u32
+    }
+
+    /// The word that holds `bit`, and the bit's value there.
     pub fn locate(&self, bit: u64) -> (u32, i64) {
-        let word =
-            ((bit * u64::from(self.words) / self.modulus.digits()) as u32).min(self.words - 1);
+        let word = self.word_of(bit);
         (word, self.modulus.radix.pow((bit - self.start(word)) as u32).cast_signed())
     }
 
@@ -240,7 +246,7 @@ impl Encoding {
         };
         // The carry has already lost one word's bits, and the run's last word takes none from it.
         let (scaled, bits) = (coefficient * f64::from(growth.multiplier), self.short_bits());
-        let top_words = self.words - self.locate(self.modulus.n).0;
+        let top_words = self.words - self.word_of(self.modulus.n);
         (((scaled.log2() + 4.0 - bits) / bits).ceil() as u32).max(2).max(top_words)
     }
 

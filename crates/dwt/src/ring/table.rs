@@ -139,6 +139,8 @@ impl ModularRing {
         [2, 0].into_iter().for_each(|entry| self.slots.entries[entry] = Form::Output);
         // The outputs are a² + b² and ab.
         self.run(&[
+            // A second load takes a shorter way than the first.
+            Operation::Table(Access::Load { to: y, entry: 2 }),
             Operation::Table(Access::Load { to: x, entry: 2 }),
             Operation::square(y, a, 1),
             Operation::set(x, x - y),

@@ -119,7 +119,7 @@ fn long_convolutions_are_right_on_proved_and_short_plans() {
 /// The plan for k·b^n + c that the planner takes for short convolutions.
 fn of_form(device: &Device, engine: Engine, (k, b, n, c): (u8, u8, u64, i8)) -> Plan {
     let modulus = Modulus::of_form(k.into(), b.into(), n, c.into()).unwrap();
-    let options = RingOptions { engine: Some(engine), convolution: 8, ..Operands::Random.into() };
+    let options = RingOptions { engine: Some(engine), convolution: 32, ..Operands::Random.into() };
     Plan::for_modulus(device, &modulus, &options).unwrap()
 }
 
@@ -249,6 +249,14 @@ fn both_kinds_convolve_between_two_copies_in_several_buffers() {
     check_gpus((Engine::Hybrid, 3 << 10, 1024), [256, 1, 4], &shapes, |tuning, gpu| {
         (tuning.spin_limit, tuning.bands, tuning.float_rows.radix) = (1 << 30, [1, 2], 16);
         (tuning.prime_rows.radix, gpu.max_buffer_bytes) = (16, 12 << 20);
+    });
+}
+
+#[test]
+#[ignore = "PoCL takes a minute to compile it"]
+fn an_entry_loads_twice_through_low_shared_columns() {
+    check_gpus((Engine::Ntt, 1 << 11, 32), [64, 1, 4], &SHAPES, |tuning, _| {
+        (tuning.spin_limit, tuning.bands, tuning.columns.low_shared) = (1 << 30, [1, 2], true);
     });
 }
 

@@ -83,7 +83,7 @@ impl<'a> Context<'_, 'a> {
     /// Fails if a result `is_zero`. Zeroed memory passes the other checks, but so does a member of
     /// a small number that has found every factor. So that is believed the second time.
     pub fn require_nonzero(&self, is_zero: bool) -> Checked {
-        let may_be_right = self.job.exponent <= MOST_BITS_ALL_SMOOTH;
+        let may_be_right = self.job.number.bits() <= MOST_BITS_ALL_SMOOTH;
         require(!is_zero || may_be_right, "the check for a product of zero")?;
         require(!is_zero || self.failures > 0, ZEROS)
     }

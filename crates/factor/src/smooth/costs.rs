@@ -10,7 +10,8 @@ use residuum_dwt::{Operands, Plan, RingOptions};
 use residuum_job::{Error, ErrorClass, Result};
 
 use super::polynomial::Room;
-use super::{Job, MAX_B1, MAX_B2, Method, ecm, pairing, pm1_probability, polynomial};
+use super::state::Skipped;
+use super::{Job, MAX_B1, MAX_B2, Method, ecm, pairing, polynomial};
 
 /// A ring has about this many words in flight when it fills the largest card.
 const FULL_CARD_WORDS: u64 = 1 << 23;
@@ -56,8 +57,8 @@ pub(super) struct Costs<'a> {
     pub memory: u64,
     /// Whether stage 2 may be done by polynomials.
     pub has_polynomials: bool,
-    /// The multiplier of any [primes that were skipped](super::state::Skipped).
-    pub multiplier: Option<u64>,
+    /// The primes that stage 2 has passed over, if there are any.
+    pub skipped: Option<Skipped>,
 }
 
 impl<'a> Costs<'a> {
@@ -71,7 +72,7 @@ impl<'a> Costs<'a> {
         };
         let memory = free.min(job.options.memory.unwrap_or(u64::MAX));
         let has_polynomials = job.method == Method::Pm1;
-        Self { job, device, operands: Operands::Random, memory, has_polynomials, multiplier: None }
+        Self { job, device, operands: Operands::Random, memory, has_polynomials, skipped: None }
     }
 
     /// Whether the host can take a gcd beside a stage, at no cost to that.
@@ -85,9 +86,9 @@ impl<'a> Costs<'a> {
 
     pub fn plan(&self, batch: usize) -> Result<Plan> {
         let is_ecm = self.job.method != Method::Pm1;
-        let max_multiplier = if is_ecm { 2 } else { 3 };
+        let max_multiplier = if is_ecm { 2 } else { self.job.number.base() };
         let options = RingOptions { batch, sums: is_ecm, max_multiplier, ..self.options() };
-        Ok(Plan::choose(self.device, self.job.exponent, &options)?)
+        Ok(Plan::for_modulus(self.device, self.job.number.modulus()?, &options)?)
     }
 
     /// The plans for polynomials over a range of up to so many `numbers`. A slower one must have
@@ -95,7 +96,9 @@ impl<'a> Costs<'a> {
     fn rooms(&self, numbers: u64) -> Vec<Room> {
         let of_length = |convolution| {
             let options = RingOptions { convolution, ..self.options() };
-            let plans = Plan::candidates(self.device, self.job.exponent, &options).ok()?;
+            let plans =
+                Plan::candidates_for(self.device, self.job.number.modulus().ok()?, &options)
+                    .ok()?;
             let rooms =
                 plans.into_iter().filter_map(|it| Room::new(it, convolution.into(), self.memory));
             let mut most = 0;
@@ -171,14 +174,14 @@ impl<'a> Costs<'a> {
         // Pairing takes the numbers below D/2, and any that a faulty table leaves.
         let pairing = cheapest(pairings)?;
         let polynomials = rooms.iter().filter_map(|room| {
-            let (seconds, layout) = room.layout(range, self.multiplier)?;
+            let (seconds, layout) = room.layout(range, self.skipped)?;
             #[cfg(test)]
             let seconds = super::tests::reprice_polynomials(seconds)?;
             Some((seconds, (&room.plan, Layout::Polynomial(layout))))
         });
         let polynomials = polynomials.min_by(|a, b| a.0.total_cmp(&b.0));
         // After skipped primes, pairing would have to start again from those.
-        let pairing = Some(pairing).filter(|_| self.multiplier.is_none() || polynomials.is_none());
+        let pairing = Some(pairing).filter(|_| self.skipped.is_none() || polynomials.is_none());
         cheapest(pairing.into_iter().chain(polynomials))
     }
 
@@ -195,12 +198,13 @@ impl<'a> Costs<'a> {
     pub fn forecast(&self, b1: Option<u64>, b2: Option<u64>) -> Result<Forecast> {
         let (job, members) = (self.job, self.job.method.members());
         let plan = self.stage1(members)?;
-        let gcd = gcd_seconds(job.exponent, self.device) / plan.batch() as f64;
+        let gcd = gcd_seconds(job.number.bits(), self.device) / plan.batch() as f64;
         let squarings_per_bit =
             if job.method == Method::Pm1 { 1.0 } else { ecm::SQUARINGS_PER_BIT };
         let per_bit = squarings_per_bit * squaring_seconds(&plan);
-        let saving =
-            (job.options.tests_saved.unwrap_or(1.0) + PROOF_WORK) * job.exponent as f64 * per_bit;
+        let saving = (job.options.tests_saved.unwrap_or(1.0) + PROOF_WORK)
+            * job.number.bits() as f64
+            * per_bit;
         let forecast = |b1: u64, b2: u64, (stage2, layout): (f64, Option<Layout>)| {
             let is_by_polynomials = matches!(layout, Some(Layout::Polynomial(_)));
             let is_beside = self.has_idle_host() && is_by_polynomials;
@@ -208,8 +212,7 @@ impl<'a> Costs<'a> {
             let stage1 = LOG2_E * b1 as f64 * per_bit + first_gcd;
             let stages = [stage1, if b2 > b1 { stage2 + gcd } else { 0.0 }];
             let seconds = stages.map(|seconds| seconds * members as f64);
-            let probability = (job.method == Method::Pm1)
-                .then(|| pm1_probability(job.exponent, job.bits_done(), b1, b2));
+            let probability = job.probability(b1, b2);
             let gain = probability.unwrap_or(0.0) * saving - seconds[0] - seconds[1];
             let is_worthwhile = gain > 0.0;
             (gain, Forecast { b1, b2, seconds, probability, is_worthwhile, is_by_polynomials })
@@ -270,9 +273,9 @@ pub(super) fn squaring_seconds(plan: &Plan) -> f64 {
 
 /// About the time of a gcd with its cofactor: 40 s for 136 million bits with an H100, which takes
 /// over only the longest products.
-fn gcd_seconds(exponent: u64, device: &Device) -> f64 {
+fn gcd_seconds(bits: u64, device: &Device) -> f64 {
     let (bits, threads) =
-        (exponent as f64, if let Device::Cpu(cpu) = device { cpu.threads } else { 16 });
+        (bits as f64, if let Device::Cpu(cpu) = device { cpu.threads } else { 16 });
     let levels = (bits / 4096.0).log2().max(1.0);
     bits * (1e-7 + 5e-8 * levels / (threads as f64).sqrt())
 }

@@ -20,7 +20,7 @@ use super::context::{Checked, Context, require};
 use super::state::{Find, Member, Phase};
 use super::{Job, Method};
 
-/// No larger Mersenne number is known to have only factors within any method's reach.
+/// No larger number of these forms is known to have only factors within any method's reach.
 pub(super) const MOST_BITS_ALL_SMOOTH: u64 = 4096;
 
 /// The [stage](Progress::stage) of P−1's last gcd after work on a GPU, which is then free for the
@@ -36,12 +36,12 @@ struct Host<'a> {
 }
 
 impl<'a> Host<'a> {
-    fn new(job: &Job, calculator: Calculator<'a>) -> Self {
-        Self { calculator, modulus: Modulus::mersenne(job.exponent) }
+    fn new(job: &Job, calculator: Calculator<'a>) -> Checked<Self> {
+        Ok(Self { calculator, modulus: job.number.modulus()?.clone() })
     }
 
     /// Begins a gcd that nothing else runs beside.
-    fn begin(context: &mut Context<'_, 'a>) -> Self {
+    fn begin(context: &mut Context<'_, 'a>) -> Checked<Self> {
         let (job, state) = (context.job, &context.state);
         let is_last = job.method == Method::Pm1 && state.members[0].phase.bounds()[1] >= state.b2;
         // A GPU could take only the few longest products.
@@ -58,7 +58,11 @@ impl<'a> Host<'a> {
     }
 
     fn multiply(&mut self, a: &UBig, b: &UBig) -> Checked<UBig> {
-        Ok(self.modulus.reduce(self.calculator.multiply(a, b)?))
+        let product = self.calculator.multiply(a, b)?;
+        Ok(match self.modulus.mersenne_exponent() {
+            Some(_) => self.modulus.reduce(product),
+            None => self.calculator.div_rem(&product, &self.modulus.value())?.1,
+        })
     }
 
     fn product(&mut self, values: &[UBig]) -> Checked<UBig> {
@@ -70,10 +74,10 @@ impl<'a> Host<'a> {
     fn gcd(&mut self, job: &Job, values: impl Fn() -> Vec<UBig>) -> Checked<(UBig, UBig)> {
         let product = self.product(&values())?;
         require(
-            !product.is_zero() || job.exponent <= MOST_BITS_ALL_SMOOTH,
+            !product.is_zero() || job.number.bits() <= MOST_BITS_ALL_SMOOTH,
             "the check for a product of zero",
         )?;
-        let (gcd, cofactor) = self.calculator.gcd_with_cofactor(&product, &job.modulus())?;
+        let (gcd, cofactor) = self.calculator.gcd_with_cofactor(&product, &self.modulus.value())?;
         let product = self.product(&values())?;
         let is_common = gcd.is_one() || job.is_divisor(&gcd) && (&product % &gcd).is_zero();
         let is_greatest = self.multiply(&cofactor, &product)? == self.modulus.reduce(gcd.clone());
@@ -102,7 +106,7 @@ pub(super) fn new_part(job: &Job, divisor: &UBig) -> UBig {
 /// Takes the gcd of P−1's stage 1, whose member is in stage 2.
 pub(super) fn take_first(context: &mut Context) -> Checked {
     let (job, x) = (context.job, context.state.members[0].residues[0].clone());
-    let found = Host::begin(context).first_gcd(job, &x)?;
+    let found = Host::begin(context)?.first_gcd(job, &x)?;
     accept_first(context, found)
 }
 
@@ -123,7 +127,7 @@ pub(super) fn take_first_beside(
             true => ControlFlow::Break(()),
             false => ControlFlow::Continue(()),
         });
-        let found = Host::new(job, calculator).first_gcd(job, &x)?;
+        let found = Host::new(job, calculator)?.first_gcd(job, &x)?;
         has_factor.store(!new_part(job, &found.0).is_one(), Ordering::Relaxed);
         Checked::Ok(found)
     };
@@ -173,7 +177,7 @@ pub(super) fn take(context: &mut Context, count: usize) -> Checked {
         true => UBig::clone(&member.residues[0]),
         false => member.product().clone(),
     };
-    let mut host = Host::begin(context);
+    let mut host = Host::begin(context)?;
     let (gcd, _) = host.gcd(job, || members.iter().map(value).collect())?;
 
     let [b1, searched] = phase.bounds();
@@ -196,7 +200,8 @@ pub(super) fn take(context: &mut Context, count: usize) -> Checked {
         searched,
     }));
     require(sought.is_one() == finds.is_empty(), "the proof of the gcd")?;
-    let next = Vec::from_iter(members.iter().filter(|_| is_powered).map(|it| it.at_stage2(job)));
+    let next = members.iter().filter(|_| is_powered).map(|it| it.at_stage2(job));
+    let next = next.collect::<Result<Vec<_>, _>>()?;
     require(members.iter().all(Member::is_sound), "the checksum of the residues on the host")?;
 
     let state = &mut context.state;

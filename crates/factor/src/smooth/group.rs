@@ -53,7 +53,7 @@ pub(super) fn write_signed<'v>(
     register: Register,
     values: impl Iterator<Item = &'v IBig>,
 ) -> Checked {
-    let modulus = IBig::from(machine.context.job.modulus());
+    let modulus = IBig::from(machine.context.job.number.modulus()?.value());
     let residues = Vec::from_iter(values.map(|value| -> UBig { value.rem_euclid(&modulus) }));
     machine.write(register, &residues)
 }

@@ -13,17 +13,20 @@ use serde_json::{Value, json};
 
 use super::context::{Checked, Context, Halt, ZEROS, require};
 use super::costs::{Costs, Layout};
+use super::number::Number;
 use super::request::LEAST_SIGMA;
 use super::state::{Find, Member, Phase, Skipped, State, checksum};
 use super::{
     Answer, Forecast, Job, Method, Options, ecm, expected_curves, gcd, kept, pairing, pm1,
 };
-use super::{pm1_probability, polynomial, split};
+use super::{Form, polynomial, split};
 
 /// How many checks may fail in a row before the hardware is blamed.
 const ATTEMPTS: u32 = 4;
 /// Devices are timed on a batch of up to this many curves.
 const TRIAL_CURVES: u64 = 256;
+/// A chosen B2 stands while the rest of its stage 2 takes at most so many times a fresh choice's.
+const MOST_SLOWDOWN: f64 = 3.0;
 /// Prime95 draws σ below this, and other programs read that much exactly.
 const RANDOM_SIGMA_END: u64 = 1 << 53;
 
@@ -41,7 +44,7 @@ impl Job {
     fn fresh_state(&self, forecast: &Forecast) -> State {
         let Forecast { b1, b2, seconds: [stage1, stage2], .. } = *forecast;
         State {
-            exponent: self.exponent,
+            number: self.form().to_string(),
             method: self.method,
             b1,
             b2,
@@ -96,21 +99,23 @@ impl job::Job for Job {
     /// A run of P−1 with another B2 or other known factors goes on from the same state, and so
     /// does ECM with more curves.
     fn name(&self) -> String {
-        let (p, Options { b1, b2, known_factors, .. }) = (self.exponent, &self.options);
+        let (number, Options { b1, b2, known_factors, .. }) =
+            (self.form().file_name(), &self.options);
         let or_auto = |value: Option<u64>| value.map_or("auto".into(), |it| it.to_string());
         let start = self.options.b2_start.map(|it| format!("-from-{it}")).unwrap_or_default();
         match self.method {
-            Method::Pm1 => format!("M{p}-pm1-{}{start}", or_auto(*b1)),
+            Method::Pm1 => format!("{number}-pm1-{}{start}", or_auto(*b1)),
             Method::Ecm { sigma, .. } => {
                 let known = checksum(known_factors.iter().map(UBig::as_words));
                 let [b1, b2, sigma] = [*b1, *b2, sigma].map(or_auto);
-                format!("M{p}-ecm-{b1}-{b2}-{sigma}-{known:x}{start}")
+                format!("{number}-ecm-{b1}-{b2}-{sigma}-{known:x}{start}")
             }
         }
     }
 
     fn subject(&self) -> Value {
-        json!({ "kind": if self.method == Method::Pm1 { "pm1" } else { "ecm" }, "exponent": self.exponent })
+        let (kind, form) = (if self.method == Method::Pm1 { "pm1" } else { "ecm" }, self.form());
+        json!({ "kind": kind, "exponent": form.mersenne_exponent(), "number": form.to_string() })
     }
 
     fn estimate(&self, devices: &[Device]) -> Result<f64> {
@@ -120,7 +125,8 @@ impl job::Job for Job {
     fn trial(&self) -> Option<Trial<'_>> {
         let method = if self.method == Method::Pm1 { "P-1" } else { "ECM" };
         let engine = self.options.engine.map_or_else(String::new, |it| format!(" by {it}"));
-        let name = format!("{method}{engine} for exponents from 2^{}", self.exponent.ilog2());
+        let name =
+            format!("{method}{engine} for numbers with bits from 2^{}", self.number.bits().ilog2());
         Some(Trial::new(name, |device| {
             let plan = Costs::new(self, device).stage1(TRIAL_CURVES)?;
             Ok(plan.measured_seconds()? / plan.estimated_seconds())
@@ -147,8 +153,7 @@ impl job::Job for Job {
             let folder = folder.path().display();
             watcher.note(format_args!("finished earlier; to start afresh, delete {folder}"));
         } else {
-            let forecast = costs.forecast(Some(context.state.b1), Some(context.state.b2))?;
-            context.run.reporter.watcher.note(self.outlook(forecast));
+            show_outlook(&mut context, &costs)?;
         }
         while !is_finished(&context) {
             match step(&mut context, &costs) {
@@ -157,6 +162,7 @@ impl job::Job for Job {
                 Err(Halt::NoTable(error)) => {
                     costs.has_polynomials = false;
                     context.run.reporter.watcher.warn(format_args!("{error}; going on by pairing"));
+                    show_outlook(&mut context, &costs)?;
                 }
                 Err(Halt::Error(error)) => shrink(&mut context, &mut costs, error)?,
             }
@@ -186,11 +192,36 @@ impl job::Job for Job {
 
     fn describe(header: State) -> Option<Status> {
         let options = Options { b1: Some(header.b1), b2: Some(header.b2), ..Options::default() };
-        let job = Self::new(header.exponent, header.method, options)
-            .ok()
-            .filter(|_| header.is_in_range())?;
+        let job = Self {
+            number: Number::new(Form::named(&header.number)?),
+            method: header.method,
+            options,
+        };
+        header.is_in_range().then_some(())?;
         Some(Status::new(&job, job.progress(&header)))
     }
+}
+
+/// Says what is about to be done. A B2 that was chosen for a far faster stage 2 is chosen again.
+fn show_outlook(context: &mut Context, costs: &Costs) -> Result<()> {
+    let Context { job, state, run, .. } = context;
+    let covered = state.members.first().map_or(state.b1, |it| it.phase.bounds()[1]);
+    if job.options.b2.is_none() && covered < state.b2 {
+        let fresh = costs.forecast(Some(state.b1), None)?;
+        let with_skipped = Costs { skipped: state.skipped, ..*costs };
+        let left = match with_skipped.stage2(1, [covered, state.b2]) {
+            Ok((seconds, (_, Layout::Polynomial(_)))) => seconds,
+            _ => {
+                let from = state.skipped.map_or(covered, |skipped| skipped.from);
+                costs.stage2(1, [from, state.b2]).map_or(f64::INFINITY, |it| it.0)
+            }
+        };
+        if left > MOST_SLOWDOWN * fresh.seconds[1] {
+            state.b2 = state.b2.min(fresh.b2);
+        }
+    }
+    run.reporter.watcher.note(job.outlook(costs.forecast(Some(state.b1), Some(state.b2))?));
+    Ok(())
 }
 
 /// The finds that hold more than known factors, each with its new part.
@@ -220,7 +251,7 @@ fn step(context: &mut Context, costs: &Costs) -> Checked {
     }
     match (context.state.members.first().map(|member| member.phase), job.method) {
         (None, Method::Pm1) => {
-            let fresh = || pm1::start(UBig::from(pm1::BASE).into(), 0, b1);
+            let fresh = || pm1::start(UBig::from(job.number.base()).into(), 0, b1);
             context
                 .state
                 .members
@@ -243,7 +274,7 @@ fn step(context: &mut Context, costs: &Costs) -> Checked {
             ecm::run(context, costs.stage1(count)?, b1, bits)
         }
         (Some(Phase::Powered { .. }), Method::Pm1) => {
-            let next = context.state.members[0].at_stage2(job);
+            let next = context.state.members[0].at_stage2(job)?;
             let is_sound = context.state.members[0].is_sound();
             require(is_sound, "the checksum of the residues on the host")?;
             if job.options.keep_stage1 {
@@ -269,7 +300,7 @@ fn stage2(context: &mut Context, mut costs: Costs, count: u64, range: [u64; 2]) 
     }
     let owes_gcd = context.job.method == Method::Pm1 && context.state.searched == 0;
     let (skipped, [covered, b2]) = (context.state.skipped, range);
-    costs.multiplier = skipped.map(|skipped| skipped.multiplier);
+    costs.skipped = skipped;
     let (plan, layout) = costs.stage2(count, range)?.1;
     match (layout, skipped) {
         (Layout::Pairing(_), Some(skipped)) => return context.move_to(skipped.from, None),
@@ -360,14 +391,18 @@ fn answer(context: &mut Context) -> Result<Answer> {
             .fold(divisor.clone(), |it, q| if (&it % q).is_zero() { it / q } else { it });
         factors.extend(split::primes_of(
             rest,
-            job.exponent,
+            &job.number,
             state.members[find.member].sigma,
             &mut carry_on,
         )?);
     }
     // A prime M or cofactor is its own gcd if its group's order is smooth.
-    factors.retain(|factor| factor * job.known() != job.modulus());
+    let known = job.known();
+    let (odd_known, modulus) =
+        (&known >> known.trailing_zeros().unwrap_or(0), job.number.modulus()?);
+    factors.retain(|factor| factor * &odd_known != modulus.value());
     factors.sort();
+    factors.dedup();
     if let Some(factor) = factors.iter().find(|factor| !job.is_divisor(factor)) {
         return Err(Error::new(
             ErrorClass::WrongResult,
@@ -385,7 +420,7 @@ fn answer(context: &mut Context) -> Result<Answer> {
         b2,
         curves: tried,
         sigma: lucky.map(|member| state.members[member].sigma).filter(|_| !is_pm1),
-        probability: is_pm1.then(|| pm1_probability(job.exponent, job.bits_done(), state.b1, b2)),
+        probability: job.probability(state.b1, b2),
         words: state.words,
         stage2: state.stage2.filter(|_| b2 > state.b1),
         errors: state.errors,

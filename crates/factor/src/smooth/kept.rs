@@ -1,6 +1,6 @@
 //! Finished stages 1 of P−1, kept for later runs to start from.
 //!
-//! They lie in one folder for each exponent, each in a file that is named by its B1.
+//! They lie in one folder for each number, each in a file that is named by its B1.
 
 use residuum_job::{Folder, Job as _, Result, Settings, Watcher};
 
@@ -8,7 +8,7 @@ use super::state::{Member, Phase, State};
 use super::{Job, pm1};
 
 fn folder(job: &Job, settings: &Settings) -> Folder {
-    Folder::new(format!("M{}-pm1-kept", job.exponent), settings)
+    Folder::new(format!("{}-pm1-kept", job.form().file_name()), settings)
 }
 
 /// Keeps a state whose member has finished stage 1, as it was at the end of that stage.

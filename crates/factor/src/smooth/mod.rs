@@ -1,5 +1,5 @@
-//! P−1 and ECM: the methods that find a factor q of M = 2^p − 1 when a group modulo q has a smooth
-//! order.
+//! P−1 and ECM: the methods that find a factor q of M = 2^p − 1, or of k·b^n + c, when a group
+//! modulo q has a smooth order.
 //!
 //! ```
 //! use residuum_device::Device;
@@ -19,6 +19,7 @@
 //! | Module | Holds |
 //! |---|---|
 //! | `request`, `job` | What is asked for and answered; both methods as one job |
+//! | `number` | M, and what its form tells of its factors |
 //! | `model`, `costs` | The chance of a factor; the time and memory of each stage, and the best bounds |
 //! | `state`, `kept` | Checkpoints; a finished stage 1 that a later run extends |
 //! | `context`, `machine` | A run's verified state and reports; the ring, in slices |
@@ -37,6 +38,7 @@ mod job;
 mod kept;
 mod machine;
 mod model;
+mod number;
 mod pairing;
 mod pm1;
 mod polynomial;
@@ -45,6 +47,8 @@ mod split;
 mod state;
 #[cfg(test)]
 mod tests;
+
+pub use residuum_bigint::Form;
 
 pub use self::costs::Forecast;
 pub use self::gcd::GCD_ON_HOST;

@@ -45,9 +45,14 @@ fn semismooth(log: f64, b1: u64, b2: u64) -> f64 {
 ///
 /// A Mersenne number has about 1/b factors 2kp + 1 of b bits, and only k need be smooth.
 pub fn pm1_probability(exponent: u64, bits_done: f64, b1: u64, b2: u64) -> f64 {
-    let least = (2.0 * exponent as f64).log2();
+    pm1_chance(exponent.saturating_mul(2), [bits_done, exponent as f64], b1, b2)
+}
+
+/// The same for a number of so many `bits`, whose factors are 1 modulo `known_order`.
+pub(super) fn pm1_chance(known_order: u64, [bits_done, bits]: [f64; 2], b1: u64, b2: u64) -> f64 {
+    let least = (known_order as f64).log2();
     let from = bits_done.max(least);
-    let to = (from + (b2 as f64).log2() + 4.0 * (b1 as f64).log2()).min(exponent as f64);
+    let to = (from + (b2 as f64).log2() + 4.0 * (b1 as f64).log2()).min(bits);
     let found = |bits: f64| semismooth((bits - least) * 2f64.ln(), b1, b2) / bits;
     1.0 - (-integral(from, to, 80, found)).exp()
 }

@@ -21,8 +21,6 @@ use super::exponent::Exponent;
 use super::machine::Machine;
 use super::state::{Member, Phase};
 
-/// The base of a fresh stage 1. The ring multiplies by it at no cost.
-pub(super) const BASE: u8 = 3;
 /// A kept stage 1 is a large base, which takes a product for each window of so many bits.
 const WINDOW: usize = 4;
 /// The squarings that a bit is worth with a large base.
@@ -37,7 +35,8 @@ pub(super) fn start(base: Arc<UBig>, from: u64, b1: u64) -> Member {
     Member::new(0, Phase::Stage1 { from, b1, bits: 0 }, vec![UBig::ONE.into(), base])
 }
 
-/// Queues `x` ← `x`^(2^`length`)·a^`bits`. `odd_powers` holds a, a³, a⁵…, or nothing if a is 3.
+/// Queues `x` ← `x`^(2^`length`)·a^`bits`. `odd_powers` holds a, a³, a⁵…, or nothing if a is the
+/// number's own small base, by which the ring multiplies at no cost.
 pub(super) fn raise(
     machine: &mut Machine,
     x: Register,
@@ -45,9 +44,10 @@ pub(super) fn raise(
     bits: &UBig,
     mut length: usize,
 ) {
+    let base = machine.context.job.number.base();
     while length > 0 {
         length -= 1;
-        let multiplier = if odd_powers.is_empty() && bits.bit(length) { BASE } else { 1 };
+        let multiplier = if odd_powers.is_empty() && bits.bit(length) { base } else { 1 };
         machine.push(Operation::square(x, x, multiplier.into()));
         if odd_powers.is_empty() || !bits.bit(length) {
             continue;
@@ -64,7 +64,7 @@ pub(super) fn raise(
 
 /// Takes the member to the end of stage 1.
 pub(super) fn run(context: &mut Context, plan: Plan, [from, b1, mut bits]: [u64; 3]) -> Checked {
-    let lead = if from == 0 { 2 * context.job.exponent } else { 1 };
+    let lead = if from == 0 { context.job.number.known_order() } else { 1 };
     let exponent = Exponent::new(lead, from, b1, context)?;
     require(bits < exponent.len(), "the check of stage 1's exponent")?;
     let block_length = (BLOCK_SECONDS / plan.estimated_seconds()) as u64;

@@ -4,11 +4,14 @@ use std::fmt;
 use std::time::Duration;
 
 use dashu_int::UBig;
-use dashu_int::fast_div::ConstDivisor;
 use dashu_int::ops::BitTest;
+use residuum_bigint::Form;
 use residuum_dwt::{Engine, MAX_EXPONENT};
 use residuum_job::{Error, Result};
 use serde::{Deserialize, Serialize};
+
+use super::model::pm1_chance;
+use super::number::Number;
 
 /// The greatest B1. E is held whole, in 1.44·B1 bits.
 pub const MAX_B1: u64 = 4_000_000_000;
@@ -21,7 +24,7 @@ pub(super) const LEAST_SIGMA: u64 = 6;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Method {
-    /// Pollard's P−1, in the powers of 3.
+    /// Pollard's P−1.
     Pm1,
     /// Lenstra's ECM, on Suyama's curves.
     Ecm {
@@ -48,11 +51,12 @@ pub struct Options {
     pub b1: Option<u64>,
     /// Stage 2's bound, from B1 to [`MAX_B2`]. By default P−1 chooses it, and ECM takes 100·B1.
     pub b2: Option<u64>,
-    /// Where stage 2 begins, if an earlier run with this B1, and these curves, has covered the primes up to there.
+    /// Where stage 2 begins, if an earlier run with this B1, and these curves, has covered the
+    /// primes up to there.
     pub b2_start: Option<u64>,
     /// Factors that are known, and are not to be reported again.
     pub known_factors: Vec<UBig>,
-    /// How far trial factoring has gone; by default, as far as GIMPS goes at this exponent.
+    /// How far trial factoring has gone; by default, as far as is usual for the number.
     pub bits_done: Option<f64>,
     /// How many primality tests a factor would save; by default 1.
     pub tests_saved: Option<f64>,
@@ -64,10 +68,10 @@ pub struct Options {
     pub keep_stage1: bool,
 }
 
-/// A run of P−1 or ECM on one Mersenne number. A `Job` that exists is a valid one.
+/// A run of P−1 or ECM on one number. A `Job` that exists is a valid one.
 #[derive(Clone, Debug)]
 pub struct Job {
-    pub(super) exponent: u64,
+    pub(super) number: Number,
     pub(super) method: Method,
     pub(super) options: Options,
 }
@@ -79,29 +83,33 @@ impl Job {
     }
 
     /// Either method on 2^`exponent` − 1, for an odd prime exponent.
-    pub fn new(exponent: u64, method: Method, mut options: Options) -> Result<Self> {
+    pub fn new(exponent: u64, method: Method, options: Options) -> Result<Self> {
+        if exponent <= MAX_EXPONENT && (exponent == 2 || !residuum_word::is_prime(exponent.into()))
+        {
+            return Err(Error::invalid(format!("the exponent {exponent} is not an odd prime")));
+        }
+        Self::of_form(Form::mersenne(exponent), method, options)
+    }
+
+    /// Either method on k·b^n + c. What its known factors leave must be odd.
+    pub fn of_form(form: Form, method: Method, mut options: Options) -> Result<Self> {
         options.known_factors.sort();
         if method != Method::Pm1 {
             options.b2 = options.b2.or(options.b1.map(|b1| b1.saturating_mul(100)));
         }
-        let job = Self { exponent, method, options };
+        let job = Self { number: Number::new(form), method, options };
         job.objection().map_or(Ok(job), |objection| Err(Error::invalid(objection)))
     }
 
-    /// The p of 2^p − 1.
-    pub fn exponent(&self) -> u64 {
-        self.exponent
+    /// The number that is searched.
+    pub fn form(&self) -> Form {
+        self.number.form
     }
 
     fn objection(&self) -> Option<String> {
-        let (p, Options { b1, b2, bits_done, tests_saved, .. }) = (self.exponent, &self.options);
+        let Options { b1, b2, bits_done, tests_saved, .. } = &self.options;
         let least_b2 = b1.unwrap_or(2);
-        let is_odd_prime = p > 2 && residuum_word::is_prime(p.into());
         Some(match self.method {
-            _ if p > MAX_EXPONENT => {
-                format!("the exponent {p} is past the limit of {MAX_EXPONENT}")
-            }
-            _ if !is_odd_prime => format!("the exponent {p} is not an odd prime"),
             _ if b1.is_some_and(|b1| !(2..=MAX_B1).contains(&b1)) => {
                 format!("B1 must be from 2 to {MAX_B1}, not {least_b2}")
             }
@@ -124,12 +132,20 @@ impl Job {
             {
                 format!("each curve's sigma must be from {LEAST_SIGMA} to 2^64 - 1")
             }
-            _ => return self.objection_to_factors(),
+            _ => return self.objection_to_number(),
         })
     }
 
-    fn objection_to_factors(&self) -> Option<String> {
-        let (p, factors, product) = (self.exponent, &self.options.known_factors, self.known());
+    fn objection_to_number(&self) -> Option<String> {
+        let (form, factors, product) = (self.form(), &self.options.known_factors, self.known());
+        let Some(p) = form.mersenne_exponent() else {
+            let is_even = || self.is_divisor(&(product << 1));
+            let even = || is_even().then(|| "it is even; list its twos as known factors".into());
+            return form.objection(factors).or_else(even).map(|why| format!("{form}: {why}"));
+        };
+        if !(3..=MAX_EXPONENT).contains(&p) {
+            return Some(format!("the exponent {p} is not from 3 to the limit of {MAX_EXPONENT}"));
+        }
         if let Some(factor) = factors.iter().find(|factor| !self.is_divisor(factor)) {
             return Some(format!("{factor} is not a factor of M{p}"));
         }
@@ -140,9 +156,7 @@ impl Job {
 
     /// Whether a number above 1 divides M, by arithmetic that shares nothing with the ring's.
     pub(super) fn is_divisor(&self, number: &UBig) -> bool {
-        let power =
-            || ConstDivisor::new(number.clone()).reduce(2u8).pow(&self.exponent.into()).residue();
-        *number > UBig::ONE && power().is_one()
+        self.form().has_divisor(number)
     }
 
     /// The bound that stage 2 starts from, after this B1.
@@ -155,21 +169,22 @@ impl Job {
         self.options.known_factors.iter().product()
     }
 
-    /// M.
-    pub(super) fn modulus(&self) -> UBig {
-        UBig::ones(self.exponent as usize)
+    /// The chance that P−1 with these bounds finds a factor. ECM has none.
+    pub(super) fn probability(&self, b1: u64, b2: u64) -> Option<f64> {
+        let (order, bits) = (self.number.known_order(), self.number.bits());
+        (self.method == Method::Pm1)
+            .then(|| pm1_chance(order, [self.bits_done(), bits as f64], b1, b2))
     }
 
-    /// GIMPS factors to about 77 bits at p = 140 million, and 3 bits further for each doubling.
     pub(super) fn bits_done(&self) -> f64 {
-        self.options.bits_done.unwrap_or((3.0 * (self.exponent as f64).log2() - 4.2).round())
+        self.options.bits_done.unwrap_or_else(|| self.number.usual_bits_done())
     }
 }
 
 impl fmt::Display for Job {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let method = if self.method == Method::Pm1 { "P-1" } else { "ECM" };
-        write!(f, "{method} M{}", self.exponent)
+        write!(f, "{method} {}", self.form())
     }
 }
 
@@ -217,7 +232,7 @@ impl Answer {
 
     /// The answer as a sentence.
     pub fn describe(&self, job: &Job) -> String {
-        let (p, Self { b1, b2, curves, .. }) = (job.exponent, self);
+        let (number, Self { b1, b2, curves, .. }) = (job.form(), self);
         let method = match (job.method, self.sigma) {
             (Method::Pm1, _) => "P-1".to_owned(),
             (_, Some(sigma)) => format!("ECM, curve {curves}, sigma {sigma}"),
@@ -225,9 +240,9 @@ impl Answer {
         };
         let factors = Vec::from_iter(self.factors.iter().map(UBig::to_string)).join(", ");
         let finding = match self.factors.len() {
-            0 => format!("no factor of M{p} was found"),
-            1 => format!("M{p} has the factor {factors}"),
-            _ => format!("M{p} has the factors {factors}"),
+            0 => format!("no factor of {number} was found"),
+            1 => format!("{number} has the factor {factors}"),
+            _ => format!("{number} has the factors {factors}"),
         };
         let start = Some(job.stage2_start(*b1)).filter(|start| start > b1 && b2 > b1);
         let start = start.map(|start| format!(" from {start}")).unwrap_or_default();

@@ -6,13 +6,14 @@
 
 use dashu_int::fast_div::ConstDivisor;
 use dashu_int::modular::Reduced;
-use dashu_int::ops::Gcd;
+use dashu_int::ops::{Gcd, SquareRoot};
 use dashu_int::{IBig, UBig};
 use residuum_job::Result;
 use residuum_primes::Primes;
 
 use super::exponent::greatest_power;
 use super::group::Suyama;
+use super::number::Number;
 use super::pairing::is_baby;
 use super::request::LEAST_SIGMA;
 
@@ -20,16 +21,17 @@ const MILLER_RABIN_BASES: usize = 32;
 const RANDOM_CURVES_PER_ROUND: u64 = 6;
 const STEP: u64 = 210;
 
-/// The distinct primes of `divisor`, which the curve of `sigma` found, or P−1 if that is 0.
+/// The distinct primes of a `divisor` of the `whole`, which the curve of `sigma` found, or P−1 if that is 0.
 /// `carry_on` is called often, and its error ends the work.
 pub(super) fn primes_of(
     divisor: UBig,
-    exponent: u64,
+    whole: &Number,
     sigma: u64,
     carry_on: &mut dyn FnMut() -> Result<()>,
 ) -> Result<Vec<UBig>> {
-    // The singular curve with A = −2 is the group of units, and its point x = 4 is the unit 3.
-    let pm1 = || Suyama { a24: [IBig::ZERO, IBig::ONE], x: [4.into(), IBig::ONE] };
+    // The singular curve with A = −2 is the group of units. The unit a has x = (a + 1)²/(a − 1)².
+    let (order, x) = (whole.known_order(), [1, -1].map(|it| (i32::from(whole.base()) + it).pow(2)));
+    let pm1 = || Suyama { a24: [IBig::ZERO, IBig::ONE], x: x.map(IBig::from) };
     let own = if sigma == 0 { pm1() } else { Suyama::new(sigma) };
     let (mut primes, mut left) = (Vec::new(), vec![divisor]);
     while let Some(number) = left.pop() {
@@ -39,9 +41,11 @@ pub(super) fn primes_of(
             primes.push(number);
             continue;
         }
-        // Curves find a tiny number's factors all at once.
-        let candidates = (1..5000).map(|k| 2 * k * exponent + 1);
-        let mut part = candidates.map(UBig::from).find(|q| *q < number && (&number % q).is_zero());
+        // Curves find a tiny number's factors all at once, and likewise those of a prime's square.
+        let candidates =
+            [2, order].into_iter().flat_map(|step| (1..5000).map(move |k| k * step + 1));
+        let candidates = candidates.map(UBig::from).chain([number.sqrt()]);
+        let mut part = candidates.filter(|q| *q < number).find(|q| (&number % q).is_zero());
         let ring = ConstDivisor::new(number.clone());
         for attempt in 0.. {
             let (round, is_own) = (
@@ -53,16 +57,14 @@ pub(super) fn primes_of(
             }
             let other = Suyama::new(LEAST_SIGMA + attempt);
             let curve = Curve::new(if is_own { &own } else { &other }, &ring, &number);
-            part = curve
-                .search(2 * exponent, 50 << round.min(30), carry_on)?
-                .filter(|it| *it != number);
+            part = curve.search(order, 50 << round.min(30), carry_on)?.filter(|it| *it != number);
         }
         left.extend(part.into_iter().flat_map(|part| [&number / &part, part]));
     }
     Ok(primes)
 }
 
-/// The Miller-Rabin test, to odd prime bases: every divisor of M passes it to base 2.
+/// The Miller-Rabin test, to odd prime bases: every divisor of 2^p − 1 passes it to base 2.
 fn is_probable_prime(number: &UBig) -> bool {
     let (ring, even) = (ConstDivisor::new(number.clone()), number - 1u8);
     let twos = even.trailing_zeros().unwrap_or(0);

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use dashu_int::UBig;
 use dashu_int::ops::BitTest;
+use residuum_job::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Job, MAX_B1, MAX_B2, Method, Stage2Shape};
@@ -67,12 +68,13 @@ impl Member {
     }
 
     /// A member that has finished stage 1, at the start of stage 2.
-    pub fn at_stage2(&self, job: &Job) -> Self {
-        let (b1, inverse) =
-            (self.phase.bounds()[0], (job.method == Method::Pm1).then_some(UBig::ZERO));
-        let more = inverse.into_iter().chain([UBig::ONE]).map(Arc::new);
-        let residues = self.residues.iter().cloned().chain(more).collect();
-        Self::new(self.sigma, Phase::Stage2 { b1, covered: job.stage2_start(b1) }, residues)
+    pub fn at_stage2(&self, job: &Job) -> Result<Self> {
+        let (b1, mut residues) = (self.phase.bounds()[0], self.residues.clone());
+        if job.method == Method::Pm1 {
+            residues = vec![job.number.as_unit(&residues[0])?.into(), UBig::ZERO.into()];
+        }
+        residues.push(UBig::ONE.into());
+        Ok(Self::new(self.sigma, Phase::Stage2 { b1, covered: job.stage2_start(b1) }, residues))
     }
 
     /// The member later in stage 2.
@@ -130,7 +132,8 @@ pub(super) struct Skipped {
 /// The state of P−1 or ECM. Without its residues it is a checkpoint's header.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct State {
-    pub(super) exponent: u64,
+    /// The name of its [`Form`](super::Form).
+    pub(super) number: String,
     pub(super) method: Method,
     /// The bounds that were given or chosen.
     pub(super) b1: u64,
@@ -157,7 +160,7 @@ impl State {
     pub(super) fn fraction(&self, count: usize, phase: Option<Phase>) -> f64 {
         let part = |phase| match phase {
             Phase::Stage1 { from, b1, bits } => {
-                // E has a little more or less than 1.44·B1 bits, and 2p adds up to 33.
+                // E has a little more or less than 1.44·B1 bits, and the known order adds up to 33.
                 let all = LOG2_E * (b1 - from) as f64 + 4.0 * (b1 as f64).sqrt() + 40.0;
                 self.stage1_part * (bits as f64 / all).min(1.0)
             }
@@ -196,7 +199,7 @@ impl State {
             for _ in 0..member.residue_count(job.method) {
                 let length = u64::from_le_bytes(body.split_off(..8)?.try_into().ok()?);
                 let residue = UBig::from_le_bytes(body.split_off(..length.try_into().ok()?)?);
-                (residue.bit_len() as u64 <= job.exponent).then_some(())?;
+                (residue.bit_len() as u64 <= job.number.bits() + 1).then_some(())?;
                 member.residues.push(residue.into());
             }
         }
@@ -204,7 +207,7 @@ impl State {
             find.member < self.members.len()
                 && find.divisor.parse().is_ok_and(|it| job.is_divisor(&it))
         };
-        let is_sound = self.exponent == job.exponent
+        let is_sound = self.number == job.form().to_string()
             && (self.method == Method::Pm1) == (job.method == Method::Pm1)
             && body.is_empty()
             && self.is_in_range()

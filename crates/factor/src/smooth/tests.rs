@@ -17,7 +17,7 @@ use residuum_job::{Disk, ErrorClass, Progress, Result, Settings, Silent, Status,
 use residuum_word::{is_prime, prime_factors};
 
 use super::machine::Machine;
-use super::{Answer, Job, Method, Options, expected_curves, pm1_probability};
+use super::{Answer, Form, Job, Method, Options, expected_curves, pm1_probability};
 
 #[derive(Clone, Copy)]
 enum Mishap {
@@ -195,6 +195,67 @@ fn published_factors_are_found_at_their_bounds_and_not_below() {
     assert_eq!((factors(&found), found.stage()), (vec![209_927_680_956_001], Some(2)));
 }
 
+/// Each method of the ring, with factors from a search by trial whose q − 1 is within reach.
+#[test]
+fn other_forms_give_up_their_smooth_factors() {
+    let names =
+        ["2^5003+1", "3*2^5011+1", "1566^512+1", "7*3^3301-2", "3^3301-1", "M5005", "5*2^901+3"];
+    for (name, price) in names.into_iter().flat_map(|name| [(name, 1e9), (name, 1e-9)]) {
+        POLYNOMIAL_PRICE.set(price);
+        let form = Form::named(name).unwrap();
+        let remainder = |q: u64| {
+            let c = form.c.rem_euclid(q as i64) as u64;
+            form.b.powm(form.n, &q).mulm(form.k, &q).addm(c, &q)
+        };
+        let small = residuum_primes::Primes::new(2..=300_000).filter(|&q| remainder(q) == 0);
+        let expected = Vec::from_iter(
+            small.filter(|&q| q == 2 || matches!(least_bounds(q - 1), (..=64, ..=9000))),
+        );
+        assert!(expected.iter().any(|&q| q > 2), "{name}");
+        let mut options = bounds(64, 9000);
+        options.known_factors.extend(expected.contains(&2).then(|| 2u8.into()));
+        loop {
+            let found = answer(&Job::of_form(form, Method::Pm1, options.clone()).unwrap());
+            if found.factors.is_empty() {
+                assert_eq!(found.b2, 9000, "{name}");
+                break;
+            }
+            options.known_factors.extend(found.factors);
+        }
+        assert!(expected.iter().all(|&q| options.known_factors.contains(&q.into())), "{name}");
+    }
+}
+
+/// Published factors of F12: 7·2^14 + 1, 397·2^16 + 1, 973·2^16 + 1 and 11613415·2^14 + 1.
+#[test]
+fn both_methods_find_factors_of_a_fermat_number() {
+    let (f12, known) = (Form::named("F12").unwrap(), [114_689u32, 26_017_793, 63_766_529]);
+    let job = |method, options| Job::of_form(f12, method, options).unwrap();
+    assert_eq!(factors(&answer(&job(Method::Pm1, bounds(7, 7)))), [114_689]);
+    for price in [1e9, 1e-9] {
+        POLYNOMIAL_PRICE.set(price);
+        // 11613415 = 5·11·211153.
+        let options =
+            |b2| Options { known_factors: known.map(UBig::from).into(), ..bounds(11, b2) };
+        assert_eq!(factors(&answer(&job(Method::Pm1, options(211_153)))), [190_274_191_361]);
+        assert_eq!(factors(&answer(&job(Method::Pm1, options(2000)))), []);
+    }
+    let (sigma, q) = (6, known[0].into());
+    let (b1, b2) = least_bounds(suyama_order(sigma, q).unwrap());
+    let found = answer(&job(Method::Ecm { curves: 1, sigma: Some(sigma) }, bounds(b1, b2)));
+    assert!(factors(&found).contains(&q.into()));
+}
+
+#[test]
+fn an_even_number_needs_its_twos_as_known_factors() {
+    let job = |twos: u8| {
+        let options = Options { known_factors: vec![twos.into()], ..bounds(10, 10) };
+        Job::of_form(Form::named("3^1001+1").unwrap(), Method::Pm1, options)
+    };
+    assert!(job(2).unwrap_err().to_string().contains("it is even"));
+    assert!(job(4).is_ok());
+}
+
 /// A prime is at each place in a tile, a block and a resumed run in turn, as the start moves.
 #[test]
 fn stage_2_loses_no_prime_at_an_edge() {
@@ -253,12 +314,30 @@ fn skipped_primes_are_made_up_for_by_pairing_or_a_lower_b2() {
     }
 }
 
+#[test]
+fn a_chosen_b2_is_lowered_when_polynomials_are_lost() {
+    let dir = tempfile::tempdir().unwrap();
+    let settings = Settings { save_every: Duration::ZERO, ..settings(dir.path()) };
+    let job = Job::pm1(1277, Options { b1: Some(200), ..Options::default() }).unwrap();
+    let (devices, chosen) = ([Device::cpu(Some(1))], |devices| job.forecast(devices).unwrap().b2);
+    POLYNOMIAL_PRICE.set(1e-9);
+    let far = chosen(&devices);
+    let stop = |progress: Progress| match progress.stage.as_deref() {
+        Some("stage 2") => ControlFlow::Break(()),
+        _ => ControlFlow::Continue(()),
+    };
+    assert!(run(&job, &devices, &settings, &stop).unwrap_err().is_stop());
+    POLYNOMIAL_PRICE.set(f64::NAN);
+    assert!(100 * chosen(&devices) < far);
+    assert!(100 * run_in(&job, &settings).unwrap().b2 < far);
+}
+
 /// The rows of `shared/vectors` beside the checkout, if it is there, up to a limit on the exponent
 /// times B1 and a part of B2. `RESIDUUM_VECTOR_WORK` overrides the limit.
 #[test]
 fn the_published_factors_are_found_at_their_least_bounds() {
     POLYNOMIAL_PRICE.set(1.0);
-    let most = std::env::var("RESIDUUM_VECTOR_WORK").map_or(5e8, |it| it.parse().unwrap());
+    let given = std::env::var("RESIDUUM_VECTOR_WORK").ok().map(|it| it.parse().unwrap());
     for file in ["pm1.csv", "ecm.csv"] {
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/vectors").join(file);
         for row in std::fs::read_to_string(path).unwrap_or_default().lines().skip(1) {
@@ -266,7 +345,7 @@ fn the_published_factors_are_found_at_their_least_bounds() {
             let number = |at: usize| fields[at].parse::<u64>().unwrap();
             let (p, b1, b2, is_pm1) = (number(0), number(2), number(3), file == "pm1.csv");
             let squarings = if is_pm1 { b1 + b2 / 100 } else { 20 * b1 + b2 / 8 };
-            if p as f64 * squarings as f64 <= most && p < 1 << 20 {
+            if p as f64 * squarings as f64 <= given.unwrap_or(if p < 1 << 20 { 5e8 } else { 0.0 }) {
                 let (job, factor) = match is_pm1 {
                     true => (Job::pm1(p, bounds(b1, b2)).unwrap(), fields[1]),
                     false => (curves(p, number(1), 1, bounds(b1, b2)), fields[4]),

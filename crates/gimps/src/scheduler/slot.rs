@@ -65,8 +65,8 @@ pub struct Slot<'a> {
     /// With no device, each job takes the fastest.
     device: Option<Device>,
     pub running: Option<Running<'a>>,
-    /// The jobs that have finished with the device, and end on the host.
-    finishing: Vec<Running<'a>>,
+    /// The job that has finished with the device, and ends on the host.
+    finishing: Option<Running<'a>>,
     pub loss: Option<Loss>,
     /// Whether the device was put back in use, and has finished no job since.
     pub was_reinstated: bool,
@@ -95,28 +95,30 @@ impl<'a> Slot<'a> {
         self.running.is_none() && self.loss.is_none()
     }
 
-    /// The job on the device, and those that end on the host.
+    /// The job on the device, and the one that ends on the host.
     pub fn jobs(&self) -> impl Iterator<Item = &Running<'a>> {
         self.running.iter().chain(&self.finishing)
     }
 
     /// Frees the device if its job is a line of P−1 that has only its last gcd left. A test's P−1
-    /// keeps it, since the test would take it back at once.
+    /// keeps it, since the test would take it back at once. So does any while an earlier gcd runs,
+    /// or they could pile up.
     pub fn free_device(&mut self) {
         let has_left = |running: &mut Running| {
             let stage = running.context.progress.lock().as_ref().and_then(|it| it.stage.clone());
             stage.as_deref() == Some(GCD_ON_HOST) && !running.job().is_test()
         };
-        if let Some(running) = self.running.take_if(has_left) {
+        if self.finishing.is_none()
+            && let Some(running) = self.running.take_if(has_left)
+        {
             running.context.has_left_device.store(true, Ordering::Relaxed);
-            self.finishing.push(running);
+            self.finishing = Some(running);
         }
     }
 
     /// Takes away the job with this `number`, if it is here.
     pub fn take(&mut self, number: usize) -> Option<Running<'a>> {
-        let finishing = self.finishing.iter().position(|it| it.number == number);
-        let finishing = finishing.map(|at| self.finishing.remove(at));
+        let finishing = self.finishing.take_if(|it| it.number == number);
         finishing.or_else(|| self.running.take_if(|it| it.number == number))
     }
 

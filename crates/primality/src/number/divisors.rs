@@ -127,5 +127,6 @@ pub(super) fn proof_primes(
             break;
         }
     }
-    Ok(is_enough(log, number.bits()).then_some(primes))
+    // The proof counts only whole bits.
+    Ok(is_enough(log.floor(), number.bits()).then_some(primes))
 }

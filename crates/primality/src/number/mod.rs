@@ -90,7 +90,7 @@ impl Number {
     pub fn new(value: UBig, calculator: &mut Calculator) -> Result<Self> {
         let text = match value.bit_len() as u64 {
             ..2 => return Err(ExpressionError::BelowTwo.into()),
-            ..=MAX_BITS => calculator.decimal(&value)?,
+            2..=MAX_BITS => calculator.decimal(&value)?,
             _ => return Err(ExpressionError::TooLarge.into()),
         };
         Ok(Self { text, value, form: None, literals: Vec::new(), reach: 0 })
@@ -119,7 +119,7 @@ impl Number {
             Some(Form { k, b, n, c, .. }) => Modulus::of_form(k, b, n, c)?,
             None => Modulus::new(self.value.clone())?,
         };
-        Ok(modulus)
+        Ok(modulus.with_inverter(residuum_bigint::invert))
     }
 
     /// The b of a number that is k·b^n + `c` itself.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use dashu_int::ops::BitTest;
 use residuum_device::Device;
 use residuum_dwt::Engine;
 use residuum_job::Watcher;
@@ -25,6 +26,10 @@ impl Probe {
     pub fn new(number: Number, iterations: u64, engine: Option<Engine>) -> Result<Self> {
         if iterations == 0 {
             return Err(TestError::NoIterations.into());
+        } else if !number.value.bit(0) {
+            return Err(Error::invalid(format!(
+                "{number} is even, and only an odd number is timed"
+            )));
         }
         let modulus = number.modulus()?;
         if divides_a_power(&number.value, 3, &mut host_calculator(Some(1)))? {

@@ -11,6 +11,9 @@ use residuum_bigint::Calculator;
 use super::{Expression, host_calculator};
 use crate::{Error, Result};
 
+/// Rows are computed in advance for about a second, and after that only the small ones.
+const MOST_BITS_COMPUTED: u64 = 1 << 26;
+const SMALL_BITS: u64 = 1 << 12;
 /// A file, and all its candidates written out, may have so many bytes. Ten million fit.
 const MOST_BYTES: usize = 256 << 20;
 /// Programs wrap the digits of a long number at this width or more.
@@ -53,7 +56,8 @@ enum Layout {
 struct Template(String);
 
 impl Candidates {
-    /// Reads a file, or for `-` standard input. Any row that is no whole number above 1 is an error.
+    /// Reads a file, or for `-` standard input. A row that is no whole number above 1 is an error,
+    /// unless it is among so many large quotients that only its test computes it.
     pub fn read(path: &Path) -> Result<Self> {
         let name = path.file_name().filter(|&name| name != "-").unwrap_or("input".as_ref());
         Self::parse(&name.to_string_lossy(), &read_text(path)?)
@@ -63,10 +67,12 @@ impl Candidates {
     pub fn parse(name: &str, text: &str) -> Result<Self> {
         let (mut layout, calculator) = (Layout::List, &mut host_calculator(None));
         let (mut entries, mut seen, mut bytes) = (Vec::new(), HashSet::new(), 0);
+        let mut bits_left = MOST_BITS_COMPUTED;
         for (line, row) in rows(text) {
             let refuse = |error| Error::invalid(format!("{name}, line {line}: {error}"));
             let Some(text) = layout.read(&row).map_err(refuse)? else { continue };
-            let entry = Entry::new(&text, calculator).map_err(|error| refuse(error.to_string()))?;
+            let entry = Entry::new(&text, calculator, &mut bits_left)
+                .map_err(|error| refuse(error.to_string()))?;
             bytes += text.len();
             if bytes > MOST_BYTES {
                 return Err(refuse(format!(
@@ -98,11 +104,15 @@ impl Candidates {
 }
 
 impl Entry {
-    fn new(text: &str, calculator: &mut Calculator) -> Result<Self> {
+    /// Computes what may be no whole number above 1, if it is small or has some of the `bits_left`.
+    fn new(text: &str, calculator: &mut Calculator, bits_left: &mut u64) -> Result<Self> {
         let expressions =
             text.split('&').map(str::parse).collect::<Result<Vec<Expression>, _>>()?;
         for expression in expressions.iter().filter(|expression| expression.may_fail()) {
-            expression.evaluate(calculator)?;
+            if expression.bits() <= SMALL_BITS || *bits_left > 0 {
+                *bits_left = bits_left.saturating_sub(expression.bits());
+                expression.evaluate(calculator)?;
+            }
         }
         let text = Vec::from_iter(expressions.iter().map(Expression::text)).join("&");
         Ok(Self { text, bits: expressions[0].bits() })

@@ -8,6 +8,7 @@ use dashu_int::UBig;
 use dashu_int::ops::BitTest;
 use residuum_bigint::Calculator;
 use residuum_device::Device;
+use residuum_dwt::Operands;
 use residuum_job::{Folder, Format, Progress, Reporter, Retention, Run, Status, Trial, Watcher};
 use serde_json::{Value, json};
 
@@ -23,7 +24,7 @@ use crate::power::Base;
 use crate::proof::ProofResidues;
 use crate::saver::Saver;
 use crate::test_loop::TestLoop;
-use crate::{Error, Finished, Job, Res64, Result, chain, ring};
+use crate::{Error, Finished, Job, Res64, Result, Workload, chain, ring};
 
 /// Up to so many bits a test takes seconds, and is run for its residue despite a small divisor.
 const SHORT_BITS: u64 = 1 << 18;
@@ -243,7 +244,13 @@ impl residuum_job::Job for Test {
     }
 
     fn estimate(&self, devices: &[Device]) -> Result<f64> {
-        self.first.as_ref().map_or(Ok(0.0), |first| first.job.workload().estimate(devices))
+        let Some(first) = &self.first else { return Ok(0.0) };
+        let workload = first.job.workload();
+        if first.job.exponent() > self.number.bits() || first.exponents.primes.len() > 1 {
+            // The step ends on a proved plan: better to learn now that none fits.
+            Workload { operands: Operands::Any, ..workload.clone() }.estimate(devices)?;
+        }
+        workload.estimate(devices)
     }
 
     fn trial(&self) -> Option<Trial<'_>> {

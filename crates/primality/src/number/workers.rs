@@ -1,5 +1,6 @@
 //! Tests a list's candidates side by side, each on a thread and a ring of its own.
 
+use std::collections::HashSet;
 use std::fmt::Display;
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -42,6 +43,7 @@ impl List {
             settings: Settings { dir, threads: Some(1), ..run.settings.clone() },
             queue: Mutex::new(left.iter()),
             results,
+            under_test: Mutex::default(),
             weight_done: Mutex::new(done),
             is_stopping: AtomicBool::new(false),
         };
@@ -116,6 +118,8 @@ struct Shared<'s> {
     settings: Settings,
     queue: Mutex<slice::Iter<'s, &'s Entry>>,
     results: &'s Mutex<Results>,
+    /// One number may be in several rows, and only one worker may have its folder.
+    under_test: Mutex<HashSet<&'s str>>,
     /// The [`weight`] of the finished entries, and of what is done of the running ones.
     weight_done: Mutex<f64>,
     is_stopping: AtomicBool,
@@ -155,7 +159,15 @@ impl Worker<'_, '_> {
             *self.current.lock() = Current { weight: weight(entry), ..Current::default() };
             let next = || next_untested(entry, &shared.results.lock().verdicts);
             while let Some(number) = next() {
-                self.test(number, device).inspect_err(|error| {
+                if !shared.under_test.lock().insert(number) {
+                    thread::sleep(REPORT_INTERVAL);
+                    continue;
+                }
+                // Another worker may have just finished it.
+                let tested =
+                    if next() == Some(number) { self.test(number, device) } else { Ok(()) };
+                shared.under_test.lock().remove(number);
+                tested.inspect_err(|error| {
                     shared.is_stopping.fetch_or(!error.is_stop(), Ordering::Relaxed);
                 })?;
             }

@@ -42,7 +42,7 @@ fn fermat(n: &BigUint, base: u32) -> BigUint {
 /// Miller and Rabin's test, to bases that no test here is built to fool.
 fn is_prime(n: &BigUint) -> bool {
     let (minus_one, twos) = (n - 1u8, (n - 1u8).trailing_zeros().unwrap());
-    (1_000_003..1_000_013u32).all(|base| {
+    (1_000_003..1_000_013u32).filter(|&base| base % n != BigUint::ZERO).all(|base| {
         let power = BigUint::from(base).modpow(&(&minus_one >> twos), n);
         let mut squares = std::iter::successors(Some(power.clone()), |x| Some(x * x % n));
         power == 1u8.into() || squares.by_ref().take(twos as usize).any(|x| x == minus_one)
@@ -60,6 +60,20 @@ fn checked(text: &str) -> Verdict {
     );
     assert_eq!(verdict.errors.total(), 0, "{text}");
     verdict
+}
+
+#[test]
+fn a_factored_part_just_short_of_a_proof_is_not_tried_forty_times() {
+    let last_step = parking_lot::Mutex::new(None);
+    let watcher = |progress: residuum_job::Progress| {
+        *last_step.lock() = progress.stage;
+        std::ops::ControlFlow::Continue(())
+    };
+    let (test, dir) = (test_of("(2^198+1090)*3^63+1", Residue::Auto), tempfile::tempdir().unwrap());
+    let settings = residuum_job::Settings { dir: dir.path().into(), ..Default::default() };
+    let finished = residuum_job::run(&test, &[Device::cpu(Some(1))], &settings, &watcher).unwrap();
+    assert_eq!(finished.outcome().evidence, Evidence::FermatAndLucas);
+    assert!(last_step.into_inner().unwrap().starts_with("step 2,"));
 }
 
 #[test]

@@ -27,6 +27,9 @@ use crate::gpu::layout::matrix::Kind;
 use crate::gpu::layout::table::{Regions, convolution_bytes};
 use crate::table::Convolution;
 
+/// Gives one point of one of a tile's sequences.
+type Source<'a, T> = dyn Fn(Val<u32>, Val<u32>) -> Elements<T> + 'a;
+
 /// What a thread needs for eight points and their twiddles.
 const REGISTERS: u32 = 80;
 const MAX_BLOCKS_PER_UNIT: u32 = 8;
@@ -241,7 +244,7 @@ impl Block<'_> {
     fn each_group<T: Twiddles>(
         &self,
         stage: Stage,
-        source: Option<&dyn Fn(Val<u32>, Val<u32>) -> Elements<T>>,
+        source: Option<&Source<T>>,
         work: &dyn Fn(Group<T>),
     ) {
         self.each(self.tile.groups(stage), &|item| {

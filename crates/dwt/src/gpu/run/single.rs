@@ -273,7 +273,10 @@ impl GpuBackend {
         launches.extend(self.after_rows(targets, self.ready[to].map(|to| (to, 1))));
         self.plan.run(&launches)?;
         let layout = &self.plan.layout;
-        if fused && source.is_none() && !layout.is_in_place() && !layout.has_middle() {
+        // A low-shared column pass parks values in the matrix that it reads.
+        let is_spoilt =
+            layout.is_in_place() || layout.has_middle() || layout.tuning.columns.low_shared;
+        if fused && source.is_none() && !is_spoilt {
             self.loaded = Some((access.entry(), target));
         }
         if fused { Ok(()) } else { self.plan.inverse(targets[1], &Product::square(to, to)) }

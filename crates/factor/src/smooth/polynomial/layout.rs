@@ -9,6 +9,7 @@ use residuum_dwt::Plan;
 
 use super::super::machine::RING_SLOTS;
 use super::{REGISTERS, SPARES};
+use crate::smooth::state::Skipped;
 
 /// The degree of the least step, 30.
 const LEAST_DEGREE: usize = 4;
@@ -168,10 +169,10 @@ impl Room {
     }
 
     /// The fastest layout for the numbers in a range, with its seconds. If primes have been skipped,
-    /// its step is prime to their multiplier, and it skips no more.
-    pub fn layout(&self, [from, to]: [u64; 2], skipped: Option<u64>) -> Option<(f64, Layout)> {
+    /// its step is prime to them and to their multiplier, and it skips no more.
+    pub fn layout(&self, [from, to]: [u64; 2], skipped: Option<Skipped>) -> Option<(f64, Layout)> {
         let steps = STEPS.iter().filter(|&&(step, _)| match skipped {
-            Some(multiplier) => step / 2 <= from && !step.is_multiple_of(multiplier),
+            Some(it) => step / 2 <= it.from && !step.is_multiple_of(it.multiplier),
             None => step / 2 < to,
         });
         let layouts = steps.filter_map(|&(step, degree)| {

@@ -73,6 +73,7 @@ pub(super) fn run(
     machine.context.state.stage2 = Some(Stage2Shape { step, polynomials, words });
     let [g, ratio, second_ratio, first, second, spare] = machine.registers::<REGISTERS>()?;
     let (chirp, products) = ([g, ratio, second_ratio], [first, second]);
+    let start = member.phase;
     let mut stage = Stage { machine, layout, member, chirp, products, spare };
 
     stage.machine.may_stop = start_up + block + check > STOP_SECONDS;
@@ -102,7 +103,9 @@ pub(super) fn run(
 
         (next, made) = (next + outputs as u64, wanted);
         let covered = b2.min(next * step - step / 2);
-        let is_due = next == end || stage.machine.is_check_due();
+        // The first block is checked at once, so that a run with a short time limit gets somewhere.
+        let is_first = stage.member.phase == start;
+        let is_due = next == end || is_first || stage.machine.is_check_due();
         if is_due {
             let began = stage.machine.begin_check()?;
             stage.member = stage.check(covered, next - 1, convolution.entry(outputs - 1))?;
