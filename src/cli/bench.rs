@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use clap::value_parser;
 use residuum::Device;
+use residuum::factor::MAX_BITS;
 use residuum::factor::smooth::{Method, Options};
-use residuum::factor::{MAX_BITS, SIEVE_BITS};
 use residuum::job::signals::StopSignal;
 use residuum::ntt::{MAX_LENGTH, NttOptions, Order, Wrap, check_length};
 use residuum_bench::mersenne::{self, RECORD_EXPONENT};
@@ -140,10 +140,6 @@ enum Suite {
         /// auto, mixed, fp64, mixed32, int32 or int24
         #[arg(long, default_value = "auto", value_parser = kernel)]
         kernel: KernelChoice,
-        /// Sieve by the primes below 2^N [default: chosen by timing]
-        #[arg(long, value_name = "N")]
-        #[arg(value_parser = value_parser!(u32).range(i64::from(*SIEVE_BITS.start())..=i64::from(*SIEVE_BITS.end())))]
-        sieve_bits: Option<u32>,
         #[command(flatten)]
         beside: Beside,
         #[command(flatten)]
@@ -343,17 +339,9 @@ pub fn run(args: &Args, console: &Console) -> Result {
             let request = ntt::Request { lengths, primes, options, batch, only };
             (ntt::run(&alone(device.named()?, device.threads, budget), &request)?, None)
         }
-        Some(Suite::Factor {
-            exponent,
-            ref levels,
-            kernel,
-            sieve_bits,
-            beside: ref peers,
-            ref device,
-        }) => {
+        Some(Suite::Factor { exponent, ref levels, kernel, beside: ref peers, ref device }) => {
             let settings = beside(device.named()?, device.threads, peers);
-            let choices = residuum::factor::Settings { method: kernel, sieve_bits, rest: 0.0 };
-            (factor::run(&settings, exponent, levels, &choices)?, None)
+            (factor::run(&settings, exponent, levels, kernel)?, None)
         }
         Some(Suite::Pm1(ref it)) => (stages(Method::Pm1, it)?, None),
         Some(Suite::Ecm { curves, stages: ref it }) => {

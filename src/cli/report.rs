@@ -146,7 +146,7 @@ impl Section<'_> {
         if asked.is_none() {
             self.add(
                 "trial factoring",
-                factor::run(&settings, FACTOR_EXPONENT, &[FACTOR_LEVEL], &Default::default()),
+                factor::run(&settings, FACTOR_EXPONENT, &[FACTOR_LEVEL], None),
             );
         }
     }

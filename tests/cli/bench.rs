@@ -80,7 +80,6 @@ fn bad_input_is_refused_before_anything_is_timed() {
         ("--peer prpll=file --peer-args prpll='", "quote"),
         ("factor --levels 96", "96"),
         ("factor --levels 72,3", "no candidates"),
-        ("factor --sieve-bits 29", "8..=28"),
         ("factor --exponent 1000", "not prime"),
         ("factor --peer prpll=file", "are mfaktc"),
         ("primes --counts 1e28", "limit"),

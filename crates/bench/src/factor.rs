@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::time::Instant;
 
 use parking_lot::Mutex;
-use residuum_factor::{self as factor, Search, Tally};
+use residuum_factor::{self as factor, Method, Search, Tally};
 use residuum_job::{Error, Progress};
 use serde_json::json;
 
@@ -27,13 +27,13 @@ struct Figure {
     kernel: String,
 }
 
-/// Times the search of 2^`exponent` − 1 from each of `levels` bits to the next. What `choices`
-/// leave open is found by timing.
+/// Times the search of 2^`exponent` − 1 from each of `levels` bits to the next. With no `method`,
+/// the fastest kernel is found by timing.
 pub fn run(
     settings: &Settings,
     exponent: u64,
     levels: &[u32],
-    choices: &factor::Settings,
+    method: Option<Method>,
 ) -> Result<Report> {
     settings.peers.check(&["mfaktc"], &[exponent])?;
     let level = |&from: &u32| match Search::bits(exponent, from, from.saturating_add(1))? {
@@ -48,9 +48,9 @@ pub fn run(
     let (mut report, mut table) = (Report::new("factor", &bench.device), Table::default());
     for (&from, search) in levels.iter().zip(&searches) {
         let mut contest = Contest::new(Peer::all(&bench));
-        let mut ours = measure(&bench, search, choices)?;
+        let mut ours = measure(&bench, search, method)?;
         while contest.next_round(&mut |peer| Ok(mfaktc::search(peer, exponent, from)))? {
-            let again = measure(&bench, search, choices)?;
+            let again = measure(&bench, search, method)?;
             ours = if again.seconds < ours.seconds { again } else { ours };
         }
         let Figure { seconds, start_up, kernel } = ours;
@@ -79,7 +79,7 @@ pub fn run(
 }
 
 /// Runs the start of a search, or all of one that is shorter than the budget.
-fn measure(bench: &Bench, search: &Search, settings: &factor::Settings) -> Result<Figure> {
+fn measure(bench: &Bench, search: &Search, method: Option<Method>) -> Result<Figure> {
     // The time of the last report, with the kernel's seconds and GHz-days a day until then.
     let (mut tally, latest) = (Tally::default(), Mutex::new(None));
     let timer = |progress: Progress| {
@@ -92,8 +92,8 @@ fn measure(bench: &Bench, search: &Search, settings: &factor::Settings) -> Resul
         }
         bench.stopwatch.poll()
     };
-    let started = Instant::now();
-    match factor::run(search, &mut tally, &bench.device, settings, &timer) {
+    let (settings, started) = (factor::Settings { method, ..Default::default() }, Instant::now());
+    match factor::run(search, &mut tally, &bench.device, &settings, &timer) {
         Ok(()) | Err(factor::Error::Stopped) => bench.stopwatch.go_on()?,
         Err(error) => return Err(error.into()),
     }

@@ -1,6 +1,5 @@
 //! What the CPU and GPU back ends have in common.
 
-use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use residuum_device::{Device, Fp64, parallel_map};
@@ -17,23 +16,12 @@ pub(crate) struct Backend {
     pub workers: usize,
     /// The methods that the device can run, with the likely fastest first.
     pub methods: Vec<Method>,
-    /// The bounds at which a sieve that is deeper than the usual one may be faster.
-    pub deep_bounds: Option<RangeInclusive<u32>>,
     pub load: Box<Load>,
 }
 
 /// Gives a kernel for each of the methods, which must reach the level, or why the device's compiler
-/// refused it.
-type Load = dyn FnMut(&Level, &[Method], Build) -> Result<Vec<Result<LevelKernel>>> + Send;
-
-/// How kernels are to be made.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Build {
-    /// Whether the level is long enough to repay code that is made for it alone.
-    pub is_long: bool,
-    /// The wanted bound on the sieving primes, if not the device's usual one.
-    pub sieve_bound: Option<u32>,
-}
+/// refused it. The flag marks a long level, which repays code that is made for it alone.
+type Load = dyn FnMut(&Level, &[Method], bool) -> Result<Vec<Result<LevelKernel>>> + Send;
 
 /// A sieve and a kernel, ready for the batches of one level.
 pub(crate) struct LevelKernel {

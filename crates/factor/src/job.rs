@@ -184,8 +184,7 @@ impl job::Job for Job {
             let devices = Vec::from_iter(run.devices.iter().flat_map(Device::members));
             let watcher = run.reporter.watcher;
             run.reporter.start_on(Vec::from_iter(devices.iter().map(Device::to_string)).join(", "));
-            let settings =
-                Settings { method: self.method, sieve_bits: None, rest: run.settings.load.rest() };
+            let settings = Settings { method: self.method, rest: run.settings.load.rest() };
             let report = &mut |tally: &Tally, now| match run.update(now, || tally.clone()) {
                 Ok(()) => ControlFlow::Continue(()),
                 Err(_) => ControlFlow::Break(()),

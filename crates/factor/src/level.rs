@@ -111,7 +111,7 @@ pub(crate) struct Batch {
 
 impl Batch {
     /// Leaves room below 2^32 for any sieving prime and a segment.
-    pub const MAX_LEN: u32 = 0xee00_0000;
+    pub const MAX_LEN: u32 = 0xfe00_0000;
     /// The length that a kernel starts with, until its speed is known.
     pub const FIRST_LEN: u32 = 1 << 16;
 

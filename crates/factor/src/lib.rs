@@ -57,7 +57,6 @@ pub use residuum_job::{Error as JobError, Shard as Share, Silent, Silent as Unwa
 pub use run::{Settings, run};
 pub use search::{EXPONENT_BITS, MAX_BITS, Search};
 pub use selftest::selftest;
-pub use sieve::SIEVE_BITS;
 pub use tally::Tally;
 
 type Result<T, E = Error> = std::result::Result<T, E>;

@@ -24,9 +24,6 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
 pub struct Settings {
     /// The only kernel to use; by default, the fastest at each bit level.
     pub method: Option<Method>,
-    /// Sieves by the primes below 2 to this power, which is brought into [`SIEVE_BITS`](crate::SIEVE_BITS),
-    /// or by fewer in a short level. By default the faster of two depths is found by timing.
-    pub sieve_bits: Option<u32>,
     /// How long the device rests for each second of work.
     pub rest: f64,
 }
@@ -68,7 +65,8 @@ pub(crate) fn search_on(
     }
     // The runner's clock starts here, so opening the devices counts.
     let runner = Runner::new(search, tally, settings, watcher, report);
-    let open = |device| Member::new(device, member::open(device, settings.rest > 0.0)?, settings);
+    let open =
+        |device| Member::new(device, member::open(device, settings.rest > 0.0)?, settings.method);
     runner.run(&mut in_parallel(devices, open).into_iter().collect::<Result<Vec<_>>>()?)
 }
 
@@ -219,13 +217,13 @@ impl<'a> Runner<'a> {
         loop {
             let trials = in_parallel(members.iter_mut(), |it| it.try_kernels(level, is_long));
             let take_in = |(member, trial): (&mut Member, Result<Trial>)| {
-                let Trial { kernel, failed, notes, .. } = trial?;
+                let Trial { kernel, failed, note } = trial?;
                 for (method, error) in failed {
                     self.drop_method(member, method, error);
                 }
                 let on =
                     if is_alone { String::new() } else { format!("on {} ", member.device.label()) };
-                notes.iter().for_each(|note| self.watcher.note(format_args!("{on}{note}")));
+                note.iter().for_each(|note| self.watcher.note(format_args!("{on}{note}")));
                 Ok(kernel)
             };
             // Every failed audit is taken in, whatever has befallen another device.

@@ -3,7 +3,6 @@
 use fastrand::Rng;
 use residuum_device::Device;
 
-use crate::backend::Build;
 use crate::level::{Batch, CLASSES, Level};
 use crate::{Error, Fault, Method, Result, Search, distrust, member};
 
@@ -26,9 +25,7 @@ pub fn selftest(device: &Device, mut report: impl FnMut(Method, u32, Result<()>)
         let (level, batch) = around(exponent, q, 1 << 16);
         let mut methods = backend.methods.clone();
         methods.retain(|method| method.bits().contains(&level.bits));
-        for (&method, loaded) in
-            methods.iter().zip((backend.load)(&level, &methods, Build::default())?)
-        {
+        for (&method, loaded) in methods.iter().zip((backend.load)(&level, &methods, false)?) {
             let missed = Error::Audit { method, fault: Fault::MissedPlant { q } };
             let found = loaded.and_then(|kernel| kernel.search(0, &batch, &mut Rng::new()));
             let outcome = found.and_then(|found| found.contains(&q).then_some(()).ok_or(missed));

@@ -1,21 +1,14 @@
 //! The primes that strike candidates out.
 
-use std::ops::RangeInclusive;
 use std::sync::Arc;
-use std::thread;
 
 use num_modular::ModularUnaryOps;
-use residuum_device::parallel_map;
 use residuum_lanes::{Lanes, Number};
 use residuum_primes::Primes;
 
 use crate::host;
 use crate::level::{CLASS_PRIMES, Level};
 
-/// A sieve strikes with the primes below 2^n, for an n in this range.
-pub const SIEVE_BITS: RangeInclusive<u32> = 8..=28;
-/// One thread prepares the primes in a range of this length.
-const PIECE: u32 = 1 << 21;
 /// Primes below this strike most words, so they are laid down as patterns and not bit by bit.
 const PATTERN_BOUND: u32 = 64;
 
@@ -33,21 +26,18 @@ pub(crate) struct Sieve {
 }
 
 impl Sieve {
-    const MIN_BOUND: u32 = 1 << *SIEVE_BITS.start();
-    const MAX_BOUND: u32 = 1 << *SIEVE_BITS.end();
+    /// A remainder times a byte must fit 32 bits.
+    pub const MAX_BOUND: u32 = 1 << 24;
+    const MIN_BOUND: u32 = 1 << 8;
 
-    /// The bound on a level's sieving primes: `wanted`, if the level is long enough to repay that.
-    pub fn bound_for(level: &Level, wanted: u32) -> u32 {
-        // Up to q^(2/5) the density is within 1.1% of its product formula (Buchstab's function is
-        // that close to its limit from 2.5 on), and no candidate is a sieving prime.
-        let root = 1 << ((level.bits - 1) * 2 / 5).min(*SIEVE_BITS.end());
-        let repaid = 1 << level.class_length().ilog2().saturating_sub(5).min(31);
-        wanted.min(root).min(repaid).clamp(Self::MIN_BOUND, Self::MAX_BOUND)
-    }
-
-    /// The sieve for a level, up to [`Self::bound_for`] it. `last` is reused if it is the same.
+    /// The sieve for a level, as deep as `wanted` if the level is long enough to repay that.
+    /// `last` is reused if it is the same.
     pub fn for_level(level: &Level, wanted: u32, last: &mut Option<Arc<Self>>) -> Arc<Self> {
-        let bound = Self::bound_for(level, wanted);
+        // Below the cube root of q the density is within 1% of its product formula (Buchstab's
+        // function is that close to its limit from 3 on), and no candidate is a sieving prime.
+        let cube_root = 1u32 << ((level.bits - 1) / 3);
+        let repaid = 1 << level.class_length().min(u128::from(u32::MAX)).ilog2().saturating_sub(5);
+        let bound = wanted.min(cube_root).min(repaid).clamp(Self::MIN_BOUND, Self::MAX_BOUND);
         last.take_if(|sieve| (sieve.exponent, sieve.bound) != (level.exponent, bound));
         last.get_or_insert_with(|| Arc::new(Self::new(level, bound))).clone()
     }
@@ -56,16 +46,11 @@ impl Sieve {
         let (exponent, step) = (level.exponent, level.step());
         // A prime that divides 2^p − 1 must strike nothing, or composite divisors would be lost.
         let is_divisor = |r: u64| r % exponent == 1 && host::divides(r.into(), exponent);
-        let piece = |from: u32| -> Vec<_> {
-            Primes::new(from.into()..=(bound.min(from + PIECE) - 1).into())
-                .filter(|&r| r > CLASS_PRIMES[3].into() && !is_divisor(r))
-                // Only p itself has no inverse, and it divides no candidate.
-                .filter_map(|r| Some((r as u32, r as u32 - ((step % r) as u32).invm(&(r as u32))?)))
-                .collect()
-        };
-        let threads = thread::available_parallelism().map_or(1, usize::from);
-        let pieces = parallel_map((0..bound).step_by(PIECE as usize), threads, None, piece);
-        let (primes, multipliers): (Vec<_>, Vec<_>) = pieces.into_iter().flatten().unzip();
+        let (primes, multipliers): (Vec<_>, Vec<_>) = Primes::new(0..=bound.into())
+            .filter(|&r| r > CLASS_PRIMES[3].into() && r < bound.into() && !is_divisor(r))
+            // Only p itself has no inverse, and it divides no candidate.
+            .filter_map(|r| Some((r as u32, r as u32 - ((step % r) as u32).invm(&(r as u32))?)))
+            .unzip();
         let density = primes.iter().map(|&r| 1.0 - 1.0 / f64::from(r)).product();
         Self { primes, multipliers, density, exponent, bound }
     }

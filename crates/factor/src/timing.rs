@@ -27,8 +27,6 @@ impl Turns {
     pub const PROCESSOR: Self = Self { length: Duration::from_millis(2), count: 24 };
     /// Long enough to fill a GPU, and to hide the launch and the audit.
     pub const STEADY: Self = Self { length: Duration::from_millis(10), count: 5 };
-    /// A deep sieve has a cost for each batch, so it needs batches that are near those of a search.
-    pub const DEEP_SIEVE: Self = Self { length: Duration::from_millis(70), count: 3 };
 
     /// The best candidates a second of each of `kernels`. `time` runs the kernel with this number on
     /// so many candidates, which are at most `longest`.

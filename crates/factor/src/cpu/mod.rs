@@ -8,7 +8,7 @@ use residuum_lanes::{Scalar, simd};
 pub(crate) use self::powers::Powers;
 use self::segments::{Next, SEGMENT_LENGTH, Segments};
 use crate::Method;
-use crate::backend::{Backend, Build, Findings, LevelKernel, Probe};
+use crate::backend::{Backend, Findings, LevelKernel, Probe};
 use crate::level::{Batch, Level};
 use crate::method::Ladder;
 use crate::sieve::Sieve;
@@ -24,9 +24,8 @@ pub(crate) fn open(threads: usize, simd: simd::Level) -> Backend {
         _ => vec![Fp64, Mixed, Int32, Mixed32, Int24],
     };
     let mut last_sieve = None;
-    let load = move |level: &Level, methods: &[Method], build: Build| {
-        let sieve =
-            Sieve::for_level(level, build.sieve_bound.unwrap_or(SIEVE_BOUND), &mut last_sieve);
+    let load = move |level: &Level, methods: &[Method], _| {
+        let sieve = Sieve::for_level(level, SIEVE_BOUND, &mut last_sieve);
         let load = |&method: &Method| {
             let (ladder, own) = (method.ladder(level), sieve.clone());
             let sift = Box::new(move |_, batch: &_, probe: &_| {
@@ -36,7 +35,7 @@ pub(crate) fn open(threads: usize, simd: simd::Level) -> Backend {
         };
         Ok(methods.iter().map(load).collect())
     };
-    Backend { workers: threads, methods, deep_bounds: None, load: Box::new(load) }
+    Backend { workers: threads, methods, load: Box::new(load) }
 }
 
 fn sift(

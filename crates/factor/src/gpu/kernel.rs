@@ -7,7 +7,7 @@ use residuum_lanes::record::{Global, Gpu, Kernel, Val, ValueType};
 use residuum_lanes::{Lanes, Number, U32Lanes};
 
 use super::BlockShape;
-use super::sieve::{Segment, Span, Tables};
+use super::sieve::{Segment, Tables};
 use crate::Method;
 use crate::backend::{Findings, Probe};
 use crate::method::{Arithmetic, Candidate, Ladder, with_arithmetic};
@@ -25,9 +25,6 @@ pub(crate) struct KernelSpec<'a> {
     /// Whether the ladder is unrolled. Otherwise it is read from the arguments, and one compiled
     /// kernel serves every exponent.
     pub is_straight: bool,
-    /// Whether the largest primes strike in global memory. A launch then tests one span, and strikes
-    /// the next: the atomics wait on the cache while other threads compute.
-    pub is_deep: bool,
     pub shape: BlockShape,
     pub patterned: &'a [u32],
 }
@@ -42,45 +39,38 @@ impl KernelSpec<'_> {
 }
 
 fn sift(gpu: Gpu, spec: &KernelSpec) {
-    let (tables, next_span) = (Tables::declare(gpu), Span::declare(gpu));
-    let [span_struck, output] = [(); 2].map(|()| gpu.buffer::<u32>());
-    let [first_segment, batch_length, mask, window] = [(); 4].map(|()| gpu.parameter::<u32>());
+    let tables = Tables::declare(gpu);
+    let output = gpu.buffer::<u32>();
+    let [segment_words, batch_length, mask, window] = [(); 4].map(|()| gpu.parameter::<u32>());
     let targets = [(); 2].map(|()| gpu.parameter::<u32>());
     let first = Candidate::<Gpu> { low: gpu.parameter(), high: gpu.parameter() };
     let step = gpu.parameter::<i64>();
     let exponentiate =
         with_arithmetic!(spec.method, spec.ladder.bits, Gpu, declare_ladder(gpu, spec));
 
-    let (place, segment_words) = (first_segment + gpu.block(), next_span.segment_words);
-    let start = place * segment_words * 32;
+    let start = gpu.block() * segment_words * 32;
     let length = (batch_length - start).min(segment_words * 32);
     let segment = Segment {
         gpu,
-        thread: gpu.thread(),
         threads: spec.shape.threads,
         struck: gpu.shared(spec.shape.segment_words + 1),
         start,
         length,
+        words: (length + 31) / 32,
     };
-    let words = segment.words();
     let next_word = gpu.shared::<u32>(1);
     gpu.when(gpu.thread().equals(0.into()), || {
         next_word.store(0, [0.into()]);
         // What a thread reads when no word is left.
-        segment.struck.offset(words).store(0, [0.into()]);
+        segment.struck.offset(segment.words).store(0, [0.into()]);
     });
-    let deep = spec.is_deep.then(|| span_struck.offset(gpu.block() * segment_words));
-    segment.sieve(tables, spec.patterned, deep);
+    segment.sieve(tables, spec.patterned);
 
-    let counts = output.offset(place * 2 + COUNTS);
+    let counts = output.offset(gpu.block() * 2 + COUNTS);
     counts.atomic_add(count_survivors(segment));
     gpu.when(gpu.thread().equals(0.into()) & (window - start).less(length), || {
         output.store(WINDOW, segment.struck.offset((window - start) / 32).load::<1>(0));
     });
-
-    if spec.is_deep {
-        next_span.strike(gpu, tables, spec.shape);
-    }
 
     // A thread that runs out of survivors takes the next word, so a warp stays full to the end with
     // no list and no barrier. The rare empty word costs it an idle round: a loop to skip that would
@@ -88,10 +78,10 @@ fn sift(gpu: Gpu, spec: &KernelSpec) {
     let [word, left, tested] = [(); 3].map(|()| gpu.variable(gpu.u32(0)));
     let has_work = || {
         gpu.when(left.get().equals(0.into()), || {
-            word.set(next_word.atomic_add(1.into()).min(words));
+            word.set(next_word.atomic_add(1.into()).min(segment.words));
             left.set(segment.struck.offset(word.get()).load::<1>(0)[0] ^ u32::MAX);
         });
-        word.get().less(words)
+        word.get().less(segment.words)
     };
     gpu.repeat_while(has_work, || {
         let is_idle = left.get().equals(0.into());
@@ -110,7 +100,7 @@ fn sift(gpu: Gpu, spec: &KernelSpec) {
 fn count_survivors(segment: Segment) -> Val<u32> {
     let gpu = segment.gpu;
     let count = gpu.variable(gpu.u32(0));
-    gpu.repeat(gpu.thread(), segment.words(), segment.threads, |word| {
+    gpu.repeat(gpu.thread(), segment.words, segment.threads, |word| {
         let [struck] = segment.struck.offset(word).load(0);
         count.set(count.get() + (struck ^ u32::MAX).count_ones());
     });

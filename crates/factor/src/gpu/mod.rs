@@ -13,9 +13,9 @@ use residuum_lanes::record::Kernel;
 pub(crate) use self::kernel::KernelSpec;
 use self::kernel::{COUNTS, REPORT_COUNT, REPORTS, WINDOW};
 pub(crate) use self::shape::BlockShape;
-use self::sieve::{ANCHOR_THREADS, QUAD, ROW};
-pub(crate) use self::sieve::{anchor_kernel, span_kernel};
-use crate::backend::{Backend, Build, Findings, LevelKernel, Probe, in_parallel};
+pub(crate) use self::sieve::anchor_kernel;
+use self::sieve::{ANCHOR_THREADS, QUAD};
+use crate::backend::{Backend, Findings, LevelKernel, Probe, in_parallel};
 use crate::level::{Batch, Level};
 use crate::method::Ladder;
 use crate::sieve::Sieve;
@@ -36,18 +36,14 @@ pub(crate) fn open(gpu: &GpuInfo, shape: BlockShape) -> Result<Backend> {
     // Looped kernels serve every level, so they are kept, and a short level compiles nothing.
     let (mut looped, mut last_sieve) = (Vec::<(Kernel, Program)>::new(), None);
 
-    let load = move |level: &Level, methods: &[Method], build: Build| {
+    let load = move |level: &Level, methods: &[Method], is_straight| {
         let words = shape.words_for(level.class_length(), queues[0].info().compute_units);
-        let bound = build.sieve_bound.unwrap_or(shape.depth * 32 * words);
-        let sieve = Sieve::for_level(level, bound, &mut last_sieve);
-        let buffers = LevelBuffers::new(&queues, &anchor_program, level, &sieve, shape, words)?;
-        let (is_straight, is_deep) = (build.is_long, buffers.deep.is_some());
-        let buffers = Arc::new(buffers);
+        let sieve = Sieve::for_level(level, shape.depth * 32 * words, &mut last_sieve);
+        let buffers = Arc::new(LevelBuffers::new(&queues, &anchor_program, level, &sieve, words)?);
         // Each kernel is compiled apart, so that a refusal costs only that kernel.
         let compiled = in_parallel(methods, |&method| {
             let (ladder, patterned) = (method.ladder(level), sieve.patterned());
-            let kernel =
-                KernelSpec { method, ladder, is_straight, is_deep, shape, patterned }.record();
+            let kernel = KernelSpec { method, ladder, is_straight, shape, patterned }.record();
             let known = looped.iter().find(|known| known.0 == kernel).map(|it| vec![it.1.clone()]);
             let program = known.map_or_else(|| queues[0].compile(slice::from_ref(&kernel)), Ok);
             (method, ladder, kernel, program)
@@ -64,12 +60,7 @@ pub(crate) fn open(gpu: &GpuInfo, shape: BlockShape) -> Result<Backend> {
         };
         Ok(compiled.into_iter().map(load).collect())
     };
-    Ok(Backend {
-        workers: shape.queues,
-        methods,
-        deep_bounds: shape.deep_bounds(gpu),
-        load: Box::new(load),
-    })
+    Ok(Backend { workers: shape.queues, methods, load: Box::new(load) })
 }
 
 /// The tables and buffers that serve all the kernels of one level.
@@ -80,16 +71,9 @@ struct LevelBuffers {
     primes: Buffer<u32>,
     multipliers: Buffer<u32>,
     reciprocals: Buffer<u32>,
-    ends: [u32; 4],
-    deep: Option<DeepSieve>,
-    /// For each queue: the anchors, the output, and the bitmaps of the even and the odd spans.
-    buffers: Vec<[Buffer<u32>; 4]>,
-}
-
-struct DeepSieve {
-    span_program: Program,
-    region_segments: u32,
-    span_segments: u32,
+    ends: [u32; 3],
+    /// The anchors and the output of each queue.
+    buffers: Vec<[Buffer<u32>; 2]>,
 }
 
 impl LevelBuffers {
@@ -98,41 +82,21 @@ impl LevelBuffers {
         anchor_program: &Program,
         level: &Level,
         sieve: &Sieve,
-        shape: BlockShape,
         segment_words: u32,
     ) -> Result<Self> {
         let queue = &queues[0];
         // The last prime fills out the tables: striking twice does no harm.
-        let count = sieve.primes.len().next_multiple_of(ROW);
+        let count = sieve.primes.len().next_multiple_of(ANCHOR_THREADS as usize);
         let padded =
             |table: &[u32]| Vec::from_iter((0..count).map(|at| table[at.min(table.len() - 1)]));
         let primes = padded(&sieve.primes);
         let reciprocals = Vec::from_iter(primes.iter().map(|prime| u32::MAX / prime));
         let end_below = |bound| sieve.count_below(bound).next_multiple_of(QUAD) as u32;
         let segment_length = 32 * segment_words;
-        let is_deep = sieve.count_below(2 * shape.depth * segment_length) < sieve.primes.len();
-        let shared_end = match is_deep {
-            true => {
-                sieve.count_below(shape.depth.div_ceil(2) * segment_length).next_multiple_of(ROW)
-            }
-            false => count,
-        };
-        let deep = || -> Result<_> {
-            Ok(DeepSieve {
-                span_program: queue.compile(&[span_kernel(shape)])?.remove(0),
-                region_segments: shape.region_segments,
-                span_segments: shape.region_segments * shape.span_regions,
-            })
-        };
-        let deep = is_deep.then(deep).transpose()?;
-
         let longest_batch = level.class_length().min(Batch::MAX_LEN.into()) as u32;
         let output_words = COUNTS + 2 * longest_batch.div_ceil(segment_length);
-        let span_words = deep.as_ref().map_or(1, |deep| deep.span_segments * segment_words);
         let buffers = |queue: &Queue| -> Result<_> {
-            let allocate = |words: u32| queue.allocate(words as usize);
-            let (anchors, output) = (queue.allocate(count)?, allocate(output_words)?);
-            Ok([anchors, output, allocate(span_words)?, allocate(span_words)?])
+            Ok([queue.allocate(count)?, queue.allocate(output_words as usize)?])
         };
         let made = Self {
             queues: queues.clone(),
@@ -144,10 +108,8 @@ impl LevelBuffers {
             ends: [
                 end_below(segment_words / TEAM_STRIKES),
                 end_below(segment_length),
-                shared_end as u32,
                 count as u32,
             ],
-            deep,
             buffers: queues.iter().map(buffers).collect::<Result<_>>()?,
         };
         // The other queues read these tables too.
@@ -162,8 +124,7 @@ impl LevelBuffers {
         batch: &Batch,
         probe: &Probe,
     ) -> Result<Findings> {
-        let (queue, [anchors, output, bitmaps @ ..]) =
-            (&self.queues[worker], &self.buffers[worker]);
+        let (queue, [anchors, output]) = (&self.queues[worker], &self.buffers[worker]);
         let segment_length = 32 * self.segment_words;
         let segments = batch.len.div_ceil(segment_length);
         let used = (COUNTS + 2 * segments) as usize;
@@ -171,38 +132,18 @@ impl LevelBuffers {
 
         let mut args = [&self.primes, &self.multipliers, anchors].map(Arg::from).to_vec();
         args.extend([0, 32, 64].map(|at| Arg::from((batch.first >> at) as u32)));
-        let mut launches =
-            vec![Launch::new(&self.anchor_program, self.ends[3] / ANCHOR_THREADS, &args)];
+        let anchoring = Launch::new(&self.anchor_program, self.ends[2] / ANCHOR_THREADS, &args);
 
-        // A sieve that is not deep takes the whole batch as one span.
-        let span = self.deep.as_ref().map_or(segments, |deep| deep.span_segments.min(segments));
-        let start_of = |turn: u32| (turn * span).saturating_mul(segment_length).min(batch.len);
-        let striking = |turn: u32| {
-            let (start, end) = (start_of(turn), start_of(turn + 1));
-            let mut args = [&self.primes, &self.reciprocals, anchors].map(Arg::from).to_vec();
-            args.extend(self.ends.map(Arg::from));
-            args.push((&bitmaps[turn as usize % 2]).into());
-            args.extend([start, end - start, self.segment_words].map(Arg::from));
-            args
-        };
-        if let Some(deep) = &self.deep {
-            // The kernel leaves them clear, but one stray bit could hide a factor.
-            bitmaps.iter().try_for_each(|bitmap| queue.clear(bitmap))?;
-            let blocks = span.next_multiple_of(deep.region_segments);
-            launches.push(Launch::new(&deep.span_program, blocks, &striking(0)));
-        }
-        for turn in 0..segments.div_ceil(span) {
-            let (mut args, first) = (striking(turn + 1), turn * span);
-            args.extend([&bitmaps[turn as usize % 2], output].map(Arg::from));
-            args.extend([first, batch.len, probe.mask, probe.window].map(Arg::from));
-            args.extend([probe.targets[0], probe.targets[1], batch.first as u32].map(Arg::from));
-            args.extend([(batch.first >> 32) as i64, batch.step as i64].map(Arg::from));
-            args.extend(kernel::ladder_arguments(ladder).map(Arg::from));
-            launches.push(Launch::new(program, span.min(segments - first), &args));
-        }
+        let mut args = [&self.primes, &self.reciprocals, anchors].map(Arg::from).to_vec();
+        args.extend(self.ends.map(Arg::from));
+        args.push(output.into());
+        args.extend([self.segment_words, batch.len, probe.mask, probe.window].map(Arg::from));
+        args.extend([probe.targets[0], probe.targets[1], batch.first as u32].map(Arg::from));
+        args.extend([(batch.first >> 32) as i64, batch.step as i64].map(Arg::from));
+        args.extend(kernel::ladder_arguments(ladder).map(Arg::from));
 
         queue.clear(output)?;
-        queue.run(&launches)?;
+        queue.run(&[anchoring, Launch::new(program, segments, &args)])?;
         let mut words = vec![0; used];
         queue.read(output, 0, &mut words)?;
         let pairs = |from: u32| words[from as usize..].as_chunks().0;

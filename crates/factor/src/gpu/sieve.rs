@@ -1,26 +1,17 @@
 //! The sieve on a GPU: a kernel that finds where each prime strikes, and a block's striking.
 //!
-//! A block pays for each prime whether it strikes or not, which limits a sieve in shared memory to a
-//! few times a segment's length. A *deep* sieve has larger primes too. They strike a bitmap in global
-//! memory, a region of many segments at a time, and a block starts from its part of that bitmap.
-//!
 //! Each inner loop runs equally often in all 32 threads of a team. NVIDIA's compiler takes a loop
 //! with an atomic for a possible lock, and lets threads that leave it early run on alone.
 
-use residuum_lanes::record::{Global, Gpu, InShared, Kernel, Pointer, Val};
+use residuum_lanes::record::{Global, Gpu, Kernel, Shared, Val};
 use residuum_lanes::{I64Lanes, Lanes, Number, U32Lanes};
-use residuum_word::{Montgomery, Wide};
 
-use super::BlockShape;
 use crate::sieve::{advance, pattern};
 
 /// Large primes are loaded in fours, so each table's parts begin and end at multiples of this.
 pub(super) const QUAD: usize = 4;
 /// The threads that strike for one middling prime. Each takes every 32nd strike, so it keeps one mask.
 const TEAM: u32 = 32;
-/// The primes that a team loads at once. The largest primes come in whole rows, so that no team
-/// falls apart before it goes on to test.
-pub(super) const ROW: usize = QUAD * TEAM as usize;
 pub(super) const ANCHOR_THREADS: u32 = 32;
 
 /// Writes each prime's anchor: the greatest index below 2^32 at which it divides a candidate.
@@ -33,22 +24,12 @@ pub(crate) fn anchor_kernel() -> Kernel {
         let [multiplier] = gpu.input::<u32>().offset(at).load(0);
         let anchor = gpu.buffer::<u32>().offset(at);
         let first = [(); 3].map(|()| gpu.parameter::<u32>());
-        let number = |word| Wide::<_, 1>::new(gpu, [word]);
-        let modulo = Montgomery::new(number(prime));
-        let multiplier = modulo.to_form(number(multiplier));
-        // Horner's rule on the words of q. A number's form is that number times 2^32.
-        let terms = first.into_iter().rev().map(|word| modulo.mul(multiplier, number(word)));
-        let root = terms.reduce(|root, term| modulo.to_form(root).add_mod(term, modulo.modulus));
-        let [root] = root.expect("q has words").limbs;
+        // Horner's rule on the bytes of q, as a prime has at most 24 bits.
+        let bytes = first.iter().rev().flat_map(|&word| [24, 16, 8, 0].map(|at| word >> at & 0xff));
+        let root = bytes.fold(gpu.u32(0), |root, byte| {
+            (root * 256 % prime + byte * multiplier % prime) % prime
+        });
         anchor.store(0, [root + (gpu.u32(u32::MAX) - root) / prime * prime]);
-    })
-}
-
-/// Does [`Span::strike`] alone, for the first span of a batch.
-pub(crate) fn span_kernel(shape: BlockShape) -> Kernel {
-    Kernel::record("strike_span", shape.span_threads(), 0, |gpu| {
-        let (tables, span) = (Tables::declare(gpu), Span::declare(gpu));
-        span.strike(gpu, tables, shape);
     })
 }
 
@@ -59,15 +40,14 @@ pub(super) struct Tables {
     /// ⌊2^32 / prime⌋.
     reciprocals: Global<u32>,
     anchors: Global<u32>,
-    /// Where the primes end that a team takes, that may strike a segment twice, that strike in shared
-    /// memory; and where all end.
-    ends: [Val<u32>; 4],
+    /// Where the primes end that a team takes, those that may strike a segment twice, and all.
+    ends: [Val<u32>; 3],
 }
 
 impl Tables {
     pub fn declare(gpu: Gpu) -> Self {
         let [primes, reciprocals, anchors] = [(); 3].map(|()| gpu.input());
-        Self { primes, reciprocals, anchors, ends: [(); 4].map(|()| gpu.parameter()) }
+        Self { primes, reciprocals, anchors, ends: [(); 3].map(|()| gpu.parameter()) }
     }
 
     /// `N` primes from `at` on, each with its first strike from the index `start` on.
@@ -83,71 +63,24 @@ impl Tables {
     }
 }
 
-/// The part of a batch that the largest primes strike during one launch, for the next to test.
+/// One block's part of a batch.
 #[derive(Clone, Copy)]
-pub(super) struct Span {
-    /// All zeros at first.
-    struck: Global<u32>,
-    start: Val<u32>,
-    length: Val<u32>,
-    /// The words of each of its segments.
-    pub segment_words: Val<u32>,
-}
-
-impl Span {
-    pub fn declare(gpu: Gpu) -> Self {
-        let struck = gpu.buffer();
-        let [start, length, segment_words] = [(); 3].map(|()| gpu.parameter());
-        Self { struck, start, length, segment_words }
-    }
-
-    /// Each region takes as many blocks as a whole one has segments, and they share out the primes.
-    /// Blocks start roughly in order, so few regions are in the cache at a time.
-    pub fn strike(self, gpu: Gpu, tables: Tables, shape: BlockShape) {
-        let (threads, region_segments) = (shape.span_threads(), shape.region_segments);
-        let region_length = self.segment_words * (32 * region_segments);
-        let offset = gpu.block() / region_segments * region_length;
-        gpu.when(offset.less(self.length) & gpu.thread().less(threads.into()), || {
-            let region = Stretch {
-                gpu,
-                thread: gpu.block() % region_segments * threads + gpu.thread(),
-                threads: region_segments * threads,
-                struck: self.struck.offset(offset / 32),
-                start: self.start + offset,
-                length: (self.length - offset).min(region_length),
-            };
-            region.strike_repeatedly(tables, tables.ends[2], tables.ends[3]);
-        });
-    }
-}
-
-/// Consecutive candidates of a batch, and the threads that strike them out.
-#[derive(Clone, Copy)]
-pub(super) struct Stretch<Space> {
+pub(super) struct Segment {
     pub gpu: Gpu,
-    /// This thread's place among `threads`.
-    pub thread: Val<u32>,
     pub threads: u32,
     /// A set bit for each candidate that is struck out.
-    pub struck: Pointer<u32, Space>,
-    /// The index of the first candidate.
+    pub struck: Shared<u32>,
+    /// The index of the segment's first candidate.
     pub start: Val<u32>,
     pub length: Val<u32>,
+    pub words: Val<u32>,
 }
 
-/// One block's part of a batch.
-pub(super) type Segment = Stretch<InShared>;
-
 impl Segment {
-    pub fn words(self) -> Val<u32> {
-        (self.length + 31) / 32
-    }
-
-    /// Sieves. The tables begin with the `patterned` primes. `deep` has what the largest primes have
-    /// struck in this segment, and is left all zeros.
-    pub fn sieve(self, tables: Tables, patterned: &[u32], deep: Option<Global<u32>>) {
-        let [teams_end, repeaters_end, end, _] = tables.ends;
-        self.lay_patterns(tables, patterned, deep);
+    /// Sieves. The tables begin with the `patterned` primes.
+    pub fn sieve(self, tables: Tables, patterned: &[u32]) {
+        let [teams_end, repeaters_end, end] = tables.ends;
+        self.lay_patterns(tables, patterned);
         self.gpu.barrier();
         self.strike_in_teams(tables, patterned.len() as u32, teams_end);
         self.strike_repeatedly(tables, teams_end, repeaters_end);
@@ -157,18 +90,14 @@ impl Segment {
         self.gpu.barrier();
     }
 
-    fn lay_patterns(self, tables: Tables, primes: &[u32], deep: Option<Global<u32>>) {
+    fn lay_patterns(self, tables: Tables, primes: &[u32]) {
         let Self { gpu, threads, .. } = self;
         let own_start = self.start + gpu.thread() * 32;
         let first = |(at, &prime)| (tables.anchors.load::<1>(at)[0] - own_start) % prime;
         let offsets: Vec<_> = (0..).zip(primes).map(|it| gpu.variable(first(it))).collect();
-        gpu.repeat(gpu.thread(), self.words(), threads, |word| {
+        gpu.repeat(gpu.thread(), self.words, threads, |word| {
             let past_the_end = gpu.i64(-1).shift_left((self.length - word * 32).min(32.into()));
             let mut bits = past_the_end.low();
-            if let Some(deep) = deep.map(|deep| deep.offset(word)) {
-                bits = bits | deep.load::<1>(0)[0];
-                deep.store(0, [0.into()]);
-            }
             for (&prime, offset) in primes.iter().zip(&offsets) {
                 bits = bits | gpu.i64(pattern(prime) as i64).shift_left(offset.get()).low();
                 let distance = 32 * threads % prime;
@@ -179,25 +108,23 @@ impl Segment {
     }
 
     fn strike_in_teams(self, tables: Tables, from: u32, to: Val<u32>) {
-        let (gpu, words) = (self.gpu, self.words());
+        let gpu = self.gpu;
         gpu.repeat(gpu.thread() / TEAM + from, to, self.threads / TEAM, |at| {
             let [[prime, first]] = tables.load(at, self.start);
             let bit = first + gpu.thread() % TEAM * prime;
             let (word, mask) = (gpu.variable(bit / 32), gpu.u32(1) << (bit % 32));
             // Every thread starts below word `prime`, so all have ⌊words / prime⌋ strikes in hand.
-            let end = bit / 32 + words;
+            let end = bit / 32 + self.words;
             let strike_and_step = || {
                 self.struck.offset(word.get()).atomic_or(mask);
                 word.set(word.get() + prime);
                 word.get().less(end - prime + 1)
             };
-            gpu.when(prime.less(words + 1), || gpu.repeat_while(strike_and_step, || {}));
+            gpu.when(prime.less(self.words + 1), || gpu.repeat_while(strike_and_step, || {}));
             self.strike(word.get() * 32 + bit % 32);
         });
     }
-}
 
-impl<Space: Copy> Stretch<Space> {
     fn strike_repeatedly(self, tables: Tables, from: Val<u32>, to: Val<u32>) {
         let gpu = self.gpu;
         self.for_each_quad(from, to, |at| {
@@ -221,10 +148,10 @@ impl<Space: Copy> Stretch<Space> {
     /// Deals out the primes in fours, and calls `visit` with the place of each four.
     fn for_each_quad(self, from: Val<u32>, to: Val<u32>, visit: impl FnOnce(Val<u32>)) {
         let quad = QUAD as u32;
-        self.gpu.repeat(self.thread * quad + from, to, self.threads * quad, visit);
+        self.gpu.repeat(self.gpu.thread() * quad + from, to, self.threads * quad, visit);
     }
 
-    /// Strikes a candidate out, if it is in the stretch.
+    /// Strikes a candidate out, if it is in the segment.
     fn strike(self, bit: Val<u32>) {
         let (word, mask) = (self.struck.offset(bit / 32), self.gpu.u32(1) << (bit % 32));
         self.gpu.when(bit.less(self.length), || {

@@ -96,9 +96,9 @@ impl<L: Lanes> Arithmetic<L> for Mixed32<L> {
         for _ in 0..Single::STEPS {
             inverse = inverse.mul_add((-nearest).mul_add(inverse, one), inverse);
         }
-        // q is odd, so no carry leaves its low word.
+        // Shifting the negated word would be plainer, but ptxas 13.0 miscompiles that.
         let minus_low = lanes.u32(0).minus(q.low);
-        let minus_high = minus_low.shift_right(lanes.u32(31)).plus(limbs[1] ^ lanes.u32(u32::MAX));
+        let minus_high = lanes.u32(0).minus(limbs[1]).minus(q.low.shift_right(lanes.u32(31)));
         Modulus {
             limbs,
             negated_inverse,

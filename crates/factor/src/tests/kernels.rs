@@ -8,9 +8,9 @@ use fastrand::Rng;
 use residuum_device::Device;
 use residuum_lanes::simd;
 
-use super::{KNOWN, around, audit, devices, load, load_as, open, oracle};
+use super::{KNOWN, around, audit, devices, load, open, oracle};
 use crate::audit::is_word_of;
-use crate::backend::{Build, Findings, Probe};
+use crate::backend::{Findings, Probe};
 use crate::cpu::Powers;
 use crate::gpu::{self, BlockShape};
 use crate::level::Batch;
@@ -59,9 +59,9 @@ fn find_each(rows: &[(u64, u128)], is_long: bool) {
             let (level, batch) = around(exponent, q, 400);
             let mut methods = backend.methods.clone();
             methods.retain(|method| method.bits().contains(&level.bits));
-            for (&method, kernel) in methods.iter().zip(
-                (backend.load)(&level, &methods, Build { is_long, sieve_bound: None }).unwrap(),
-            ) {
+            for (&method, kernel) in
+                methods.iter().zip((backend.load)(&level, &methods, is_long).unwrap())
+            {
                 let kernel = kernel.unwrap();
                 // Asked directly, since the audit leaves a short batch to the host.
                 let target = kernel.ladder.target;
@@ -113,29 +113,22 @@ fn every_shared_divisor_is_found() {
 #[test]
 fn sieves_leave_just_what_trial_division_leaves() {
     // 223 divides 2^37 − 1, so the sieve must spare it, and 37 itself.
-    for (exponent, q, reach, sieve_bound) in [
-        (KNOWN[3].0, KNOWN[3].1, 1 << 20, None),
-        (KNOWN[3].0, KNOWN[3].1, 1 << 21, Some(1 << 16)),
-        (37, 616_318_177 + 74 * 4620 * 250_000, 40_000, None),
-    ] {
+    for (exponent, q, reach) in
+        [(KNOWN[3].0, KNOWN[3].1, 1 << 20), (37, 616_318_177 + 74 * 4620 * 250_000, 40_000)]
+    {
         let (level, batch) = around(exponent, q, reach);
         let batch = Batch { len: batch.len.min(300_001), ..batch };
         for device in devices() {
-            // Segments so short that primes of every kind strike them. A deep sieve has several
-            // spans, and ends within a region.
+            // Segments so short that primes of every kind strike them.
             let mut backend = match device {
                 Device::Gpu(card) => {
                     let usual = BlockShape::of(card).unwrap();
-                    let small = BlockShape { segment_words: 300, depth: 2, ..usual };
-                    gpu::open(card, BlockShape { region_segments: 3, span_regions: 2, ..small })
-                        .unwrap()
+                    gpu::open(card, BlockShape { segment_words: 300, depth: 2, ..usual }).unwrap()
                 }
                 Device::Cpu(_) => open(device),
             };
-            let kernel =
-                load_as(&mut backend, &level, Method::Int32, Build { is_long: false, sieve_bound });
+            let kernel = load(&mut backend, &level, Method::Int32);
             let primes = &kernel.sieve.primes;
-            assert!(sieve_bound.is_none() || primes.last() == Some(&65_521));
             assert_eq!([37, 223].map(|prime| primes.contains(&prime)), [exponent != 37; 2]);
 
             let mut survives = vec![true; batch.len as usize];
@@ -165,24 +158,6 @@ fn sieves_leave_just_what_trial_division_leaves() {
             );
         }
     }
-}
-
-#[test]
-fn deep_sieves_agree_on_primes_past_24_bits() {
-    let (exponent, q) = KNOWN[3];
-    let (level, class) = around(exponent, q, 1 << 30);
-    let batch = Batch { first: q - 500_000 * u128::from(class.step), len: 1_000_000, ..class };
-    let survivors = devices().iter().map(|device| {
-        let build = Build { is_long: false, sieve_bound: Some(1 << 25) };
-        let kernel = load_as(&mut open(device), &level, Method::Mixed32, build);
-        // π(2^25), less the primes up to 11.
-        assert_eq!(kernel.sieve.primes.len(), 2_063_689 - 5);
-        assert_eq!(audit(&kernel, &batch).unwrap(), [q], "{device}");
-        let probe = Probe { targets: [0; 2], mask: u32::MAX, window: 0 };
-        (kernel.sift)(0, &batch, &probe).unwrap().counts.iter().map(|it| it[0]).sum()
-    });
-    let survivors: Vec<u32> = survivors.collect();
-    assert!(survivors.iter().all(|&count| count == survivors[0]), "{survivors:?}");
 }
 
 #[test]

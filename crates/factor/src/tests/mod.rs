@@ -10,7 +10,7 @@ use std::sync::OnceLock;
 use fastrand::Rng;
 use residuum_device::{Device, testing};
 
-use crate::backend::{Backend, Build, LevelKernel};
+use crate::backend::{Backend, LevelKernel};
 use crate::level::{Batch, Level};
 use crate::selftest::{KNOWN, around};
 use crate::{Method, Result, member};
@@ -44,11 +44,7 @@ fn open(device: &Device) -> Backend {
 }
 
 fn load(backend: &mut Backend, level: &Level, method: Method) -> LevelKernel {
-    load_as(backend, level, method, Build::default())
-}
-
-fn load_as(backend: &mut Backend, level: &Level, method: Method, build: Build) -> LevelKernel {
-    (backend.load)(level, &[method], build).unwrap().remove(0).unwrap()
+    (backend.load)(level, &[method], false).unwrap().remove(0).unwrap()
 }
 
 fn audit(kernel: &LevelKernel, batch: &Batch) -> Result<Vec<u128>> {

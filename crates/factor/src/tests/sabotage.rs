@@ -8,7 +8,7 @@ use residuum_device::{Cpu, Device};
 use residuum_job::{Progress, Watcher};
 
 use super::{KNOWN, around, audit, devices, load, open};
-use crate::backend::{Backend, Build, Findings, LevelKernel, Probe, Sift};
+use crate::backend::{Backend, Findings, LevelKernel, Probe, Sift};
 use crate::level::{Batch, Level};
 use crate::member::Member;
 use crate::run::Runner;
@@ -104,51 +104,12 @@ fn arithmetic_past_its_range_is_caught() {
 /// A device with two kernels, of which those for `methods` are flawed.
 fn failing(device: &Device, methods: Vec<Method>, flaw: Flaw) -> Backend {
     let Backend { workers, mut load, .. } = open(device);
-    let load = move |level: &Level, wanted: &[Method], build| {
+    let load = move |level: &Level, wanted: &[Method], is_long| {
         let spoil =
             |it: LevelKernel| if methods.contains(&it.method) { flawed(it, &flaw) } else { it };
-        Ok(load(level, wanted, build)?.into_iter().map(|loaded| loaded.map(spoil)).collect())
+        Ok(load(level, wanted, is_long)?.into_iter().map(|loaded| loaded.map(spoil)).collect())
     };
-    Backend {
-        workers,
-        methods: vec![Method::Fp64, Method::Int32],
-        deep_bounds: None,
-        load: Box::new(load),
-    }
-}
-
-#[test]
-fn a_deep_sieve_that_fails_gives_way_to_the_usual_one() {
-    let (level, _) = around(P, Q, 1 << 24);
-    for has_memory in [false, true] {
-        let (device, blind) = (own_processor(), spoil(|found| found.reports.clear()));
-        let Backend { mut load, .. } = open(&device);
-        let load = Box::new(move |level: &Level, methods: &[Method], build: Build| {
-            let kernels = load(level, methods, build)?.into_iter();
-            match build.sieve_bound {
-                None => Ok(kernels.collect()),
-                Some(_) if has_memory => Ok(kernels.map(|it| Ok(flawed(it?, &blind))).collect()),
-                Some(_) => Err(Error::Thread(std::io::ErrorKind::OutOfMemory.into())),
-            }
-        });
-        let (methods, deep_bounds) = (vec![Method::Int32], Some(1 << 18..=1 << 18));
-        let backend = Backend { workers: 2, methods, deep_bounds, load };
-        let mut member = Member::new(&device, backend, &Settings::default()).unwrap();
-
-        let mut trial = member.try_kernels(&level, true).unwrap();
-        assert!(trial.kernel.is_none());
-        // A failed audit costs the method too, since either may be at fault.
-        assert_eq!(
-            (trial.failed.len(), trial.notes.len()),
-            if has_memory { (1, 0) } else { (0, 1) }
-        );
-        if let Some((method, error)) = trial.failed.pop() {
-            member.drop_method(method, error);
-            member.backend.methods.push(Method::Int24);
-        }
-        let kernel = member.try_kernels(&level, true).unwrap().kernel.unwrap();
-        assert_eq!(kernel.sieve.primes.last(), Some(&131_071));
-    }
+    Backend { workers, methods: vec![Method::Fp64, Method::Int32], load: Box::new(load) }
 }
 
 #[derive(Default)]
@@ -190,10 +151,9 @@ fn run_failing(
         Ok(findings)
     });
     let failing = failing(&device, flawed.to_vec(), flaw);
-    let mut members = vec![Member::new(&device, failing, &settings).unwrap()];
+    let mut members = vec![Member::new(&device, failing, None).unwrap()];
     if has_partner {
-        let partner = Settings { method: Some(Method::Int24), ..Settings::default() };
-        members.insert(0, Member::new(&device, open(&device), &partner).unwrap());
+        members.insert(0, Member::new(&device, open(&device), Some(Method::Int24)).unwrap());
     }
     let k = Q / (2 * u128::from(P));
     let search = Search::multipliers(P, k - 1_000_000, k + 1_000_000).unwrap();

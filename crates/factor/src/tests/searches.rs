@@ -117,7 +117,7 @@ fn a_search_that_keeps_stopping_and_changing_device_ends_right() {
     let search = Search::multipliers(exponent, k - 3_000_000, k + 3_000_000).unwrap();
     let mut tally = Tally::default();
     // So much rest that a run is asked to stop after its first batches.
-    let resting = Settings { rest: 1e6, method: Some(Method::Int32), sieve_bits: None };
+    let resting = Settings { rest: 1e6, method: Some(Method::Int32) };
     for device in devices().iter().cycle().take(3) {
         let before = tally.done();
         let ended = run(&search, &mut tally, device, &resting, &impatient);
