@@ -22,12 +22,10 @@ const MULTIPLES: usize = 1 << (WINDOW - 2);
 pub(super) const SQUARINGS_PER_BIT: f64 = 20.0;
 const SPARES: usize = CURVE_SCRATCH + 4;
 
-/// A GPU keeps a register half transformed while a list reads it, and so may need that for each.
+/// Each register may have a transform: a kept one on a CPU, and on a GPU one that is half done.
 pub(super) fn memory_bytes(plan: &Plan) -> u64 {
     let registers = 4 * (MULTIPLES + 1) + CURVE_SCRATCH + 1;
-    let on_gpu = matches!(plan.device, residuum_device::Device::Gpu(_));
-    let transforms = if on_gpu { registers as u64 } else { 1 };
-    plan.memory_bytes(registers + SPARES + RING_SLOTS) + transforms * plan.transform_bytes()
+    plan.memory_bytes(registers + SPARES + RING_SLOTS) + registers as u64 * plan.transform_bytes()
 }
 
 /// The member for a curve that has not begun: its point is the identity.

@@ -110,6 +110,7 @@ impl Group {
         else {
             return point.iter().for_each(|&it| machine.multiply(it, it, it));
         };
+        machine.share([x, y]);
         machine.push(Operation::Multiply {
             to: xy,
             left: x.into(),
@@ -121,6 +122,7 @@ impl Group {
         machine.multiply(yy, y, y);
         machine.push(Operation::square(h, z, 2));
         machine.set(f, e + yy);
+        machine.share([f, h].into_iter().chain([xy, e, yy].into_iter().filter(|_| needs_t)));
         machine.multiply(x, xy, f - h);
         machine.multiply(y, f, e - yy);
         machine.multiply(z, f, f - h);
@@ -146,6 +148,7 @@ impl Group {
         else {
             return point.iter().zip(other).for_each(|(&it, &by)| machine.multiply(it, it, by));
         };
+        machine.share([x, y, x2, y2, z2, t2]);
         for (to, left, right) in
             [(yy, y, y2), (zt, z, t2), (tz, t, z2), (xy, x, y2), (yx, y, x2), (xx, x, x2)]
         {
@@ -155,6 +158,7 @@ impl Group {
         let opposite = if sign == Sign::Plus { Sign::Minus } else { Sign::Plus };
         let [e, f, g, h] = [(tz, sign, zt), (xy, opposite, yx), (yy, sign, xx), (tz, opposite, zt)]
             .map(|(slot, sign, other)| Operand { slot, other: Some((sign, other)) });
+        machine.share([tz, zt, xy, yx, yy, xx]);
         machine.multiply(x, e, f);
         machine.multiply(y, g, h);
         machine.multiply(z, f, g);

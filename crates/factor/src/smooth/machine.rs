@@ -121,11 +121,11 @@ impl<'c, 'r, 'a> Machine<'c, 'r, 'a> {
         self.push(Operation::Table(Access::Load { to, entry }));
     }
 
-    /// Readies a register to be a factor, or a term of one, in several products. A GPU's lists do
+    /// Readies registers to be factors, or terms of one, in several products. A GPU's lists do
     /// that by themselves, and cannot add kept transforms.
-    pub fn share(&mut self, register: Register) {
+    pub fn share(&mut self, registers: impl IntoIterator<Item = Register>) {
         if let Device::Cpu(_) = self.ring.device() {
-            self.push(Operation::Transform(register));
+            self.queued.extend(registers.into_iter().map(Operation::Transform));
         }
     }
 

@@ -78,7 +78,7 @@ impl Layout {
         let Self { babies, giants, .. } = self;
         let (registers, transforms) = match method {
             Method::Pm1 => (babies + 2 * giants + 15, giants + 4),
-            Method::Ecm { .. } => (babies + giants + babies.max(giants) + 39, giants + 16),
+            Method::Ecm { .. } => (babies + giants + babies.max(giants) + 39, giants + 32),
         };
         let slots = registers + self.spares(method) + RING_SLOTS + ODD_PRIMES.len().min(babies);
         plan.memory_bytes(slots) + transforms as u64 * plan.transform_bytes()
@@ -303,11 +303,11 @@ impl Registers {
         );
         for &(giant, weight) in &giants {
             machine.set(weight, one);
-            machine.share(giant);
+            machine.share([giant]);
         }
         for (&offset, &entry) in self.offsets.iter().zip(&self.babies) {
             self.scale_baby(machine, walk, entry);
-            machine.share(baby);
+            machine.share([baby]);
             let mut so_far = one;
             for (_, &(giant, weight)) in
                 giants.iter().enumerate().filter(|it| is_paired(it.0, offset))

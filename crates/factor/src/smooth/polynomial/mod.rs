@@ -160,7 +160,7 @@ impl Stage<'_, '_, '_, '_> {
             }
             let entry = window.entry(k);
             self.machine.store(entry, g);
-            self.machine.share(ratio);
+            self.machine.share([ratio]);
             self.machine.push(Operation::Table(Access::Multiply { to: g, from: ratio, entry }));
             self.machine.multiply(ratio, ratio, second_ratio);
             self.machine.pump()?;
