@@ -77,7 +77,7 @@ impl Session {
             return Err(Error::invalid(message));
         }
         let options = RingOptions { engine: options.engine.or(self.options.engine), ..*options };
-        let modulus = modulus.clone().with_inverter(crate::bigint::invert);
+        let modulus = modulus.clone().with_arithmetic(crate::bigint::arithmetic_for_rings);
         let plan_on = |device: &Device| {
             let plan = Plan::for_modulus(device, &modulus, &options)?;
             plan.check_room(plan.memory_bytes(registers + 1)).map(|()| plan)

@@ -110,7 +110,7 @@ impl Form {
         } else {
             Modulus::of_form(k.into(), b.into(), n, c.into())
         };
-        Ok(modulus?.with_inverter(crate::invert))
+        Ok(modulus?.with_arithmetic(crate::arithmetic_for_rings))
     }
 }
 

@@ -19,7 +19,7 @@
 //! |---|---|
 //! | `calculator`, `task` | The public operations, and what each will cost |
 //! | `context`, `worker` | The calculator's devices and threads; what one thread computes with |
-//! | `form` | Numbers k·b^n + c as work files name them |
+//! | `form`, `for_rings` | Numbers k·b^n + c as work files name them; the host's share of a ring's work |
 //! | `product` | The choice among dashu, the CPU's transform and a GPU's; reused operands |
 //! | `divide`, `root`, `power`, `gcd`, `radix`, `pi` | The algorithms, written on `product` alone |
 //! | `prime`, `factorial`, `tree`, `polynomial` | Algorithms that are built on those |
@@ -30,6 +30,7 @@ mod context;
 mod divide;
 mod error;
 mod factorial;
+mod for_rings;
 mod form;
 mod gcd;
 mod options;
@@ -48,6 +49,7 @@ mod worker;
 pub use calculator::Calculator;
 pub use dashu_int::{IBig, Sign, UBig};
 pub use error::Error;
+pub use for_rings::arithmetic_for_rings;
 pub use form::Form;
 pub use options::{Crossovers, Options};
 pub use radix::{Numeral, TextError, hex};
@@ -56,14 +58,6 @@ pub use residuum_ntt::Coefficients;
 pub use task::Task;
 
 type Result<T, E = Error> = std::result::Result<T, E>;
-
-/// [`Calculator::gcd_with_cofactor`] on the CPU, for
-/// [`Modulus::with_inverter`](residuum_dwt::Modulus::with_inverter).
-pub fn invert(a: &UBig, modulus: &UBig) -> Option<(UBig, UBig)> {
-    let options =
-        Options { device: Some(residuum_device::Device::cpu(None)), ..Options::default() };
-    Calculator::new(&options).gcd_with_cofactor(a, modulus).ok()
-}
 
 const LIMB_BITS: usize = 64;
 

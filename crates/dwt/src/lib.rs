@@ -36,7 +36,8 @@ pub use arithmetic::engine::Engine;
 pub use backend::{Operand, Sign};
 pub use dashu_int::UBig;
 pub use error::{Error, MAX_BATCH};
-pub use modulus::{Inverter, MAX_EXPONENT, Modulus, reduce};
+pub use method::host::{FastArithmetic, OpenArithmetic};
+pub use modulus::{MAX_EXPONENT, Modulus, reduce};
 #[doc(inline)]
 pub use plan::{Operands, Plan, RingOptions};
 #[doc(inline)]

@@ -9,13 +9,11 @@ use dashu_int::{IBig, UBig};
 
 use crate::arithmetic::form::Form;
 use crate::error::Error;
+use crate::method::host::OpenArithmetic;
 use crate::method::montgomery::Reduction;
 
 /// The greatest exponent that a ring takes, and the most bits of any modulus.
 pub const MAX_EXPONENT: u64 = u32::MAX as u64;
-
-/// Takes a and m, and gives their gcd g with an s below m for which s·a ≡ g, or `None` if it fails.
-pub type Inverter = fn(&UBig, &UBig) -> Option<(UBig, UBig)>;
 
 /// What a ring's residues are taken modulo: an odd number from 3 up. Clones share their digits.
 ///
@@ -35,7 +33,7 @@ pub struct Modulus(Kind);
 #[derive(Clone)]
 enum Kind {
     Mersenne(u64),
-    Other(Arc<Number>, Option<Inverter>),
+    Other(Arc<Number>, Option<OpenArithmetic>),
 }
 
 struct Number {
@@ -103,15 +101,19 @@ impl Modulus {
         })
     }
 
-    /// Gives the modulus a faster way to the one inverse that a number of no special form needs,
-    /// when it is first planned. By default that takes quadratic time, which shows past a million
-    /// bits. `residuum_bigint::invert` is such a way.
+    /// Gives its rings faster arithmetic on the host, such as `residuum_bigint::arithmetic_for_rings`.
+    /// Past a million bits that speeds up reading and writing outside base 2, and the one inverse
+    /// that a number of no special form needs, which otherwise takes quadratic time.
     #[must_use]
-    pub fn with_inverter(self, inverter: Inverter) -> Self {
+    pub fn with_arithmetic(self, open: OpenArithmetic) -> Self {
         match self.0 {
-            Kind::Other(number, _) => Self(Kind::Other(number, Some(inverter))),
+            Kind::Other(number, _) => Self(Kind::Other(number, Some(open))),
             Kind::Mersenne(_) => self,
         }
+    }
+
+    pub(crate) fn arithmetic(&self) -> Option<OpenArithmetic> {
+        if let Kind::Other(_, open) = self.0 { open } else { None }
     }
 
     /// Its length in bits: the p of 2^p − 1.
@@ -154,8 +156,8 @@ impl Modulus {
 
     /// The constants of Montgomery's method, which are made once. A Mersenne number needs none.
     pub(crate) fn reduction(&self) -> Option<&Arc<Reduction>> {
-        let Kind::Other(number, inverter) = &self.0 else { return None };
-        Some(number.reduction.get_or_init(|| Arc::new(Reduction::new(&number.value, *inverter))))
+        let Kind::Other(number, open) = &self.0 else { return None };
+        Some(number.reduction.get_or_init(|| Arc::new(Reduction::new(&number.value, *open))))
     }
 
     /// The exponent of the [reduction](Self::reduction). Until that is made, it is the likely one.

@@ -42,7 +42,7 @@ fn plan(worker: &mut Worker, exponent: &UBig, modulus: &UBig) -> Result<Option<P
     let Some(modulus) = Modulus::new(modulus.clone()).ok().filter(|it| it.form().is_some()) else {
         return Ok(None);
     };
-    let modulus = modulus.with_inverter(crate::invert);
+    let modulus = modulus.with_arithmetic(crate::arithmetic_for_rings);
     let on_gpu = worker.gpu_shape(2 * bits)?.is_some();
     let multiplier = match &mut worker.gpu {
         Some(_) if on_gpu && exponent.bit_len() < LEAST_EXPONENT_BITS[1] => return Ok(None),

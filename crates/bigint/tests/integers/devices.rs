@@ -1,5 +1,6 @@
 use residuum_bigint::{Calculator, Crossovers, Options, UBig};
 use residuum_device::{Classify, Cpu, Device, testing};
+use residuum_dwt::{ModularRing, Modulus, Plan};
 
 use super::{LOW, Numbers, assert_same, calculator, oracle};
 
@@ -36,4 +37,20 @@ fn products_past_the_longest_transform_are_split() {
     let square = calculator.square(&a).unwrap();
     assert_same(&square, &oracle(&a).pow(2), &[&a]);
     assert!(calculator.div_rem(&square, &a).unwrap() == (a, UBig::ZERO));
+}
+
+#[test]
+fn a_ring_converts_long_numbers_with_the_calculator() {
+    let numbers = &mut Numbers::new(6, 0);
+    let general = Modulus::new(numbers.uniform(100_000) | UBig::ONE);
+    for modulus in [Modulus::of_form(2u8.into(), 3u8.into(), 100_001, 1.into()), general] {
+        let modulus = modulus.unwrap().with_arithmetic(residuum_bigint::arithmetic_for_rings);
+        let plan = Plan::for_modulus(&Device::cpu(Some(1)), &modulus, &Default::default());
+        let (mut ring, x) = (ModularRing::open(plan.unwrap()).unwrap(), numbers.uniform(99_000));
+        let register = ring.register().unwrap();
+        ring.write(register, &x).unwrap();
+        ring.square(register, 2).unwrap();
+        let power = oracle(&x).modpow(&4u8.into(), &oracle(&modulus.value()));
+        assert_same(&ring.read(register).unwrap(), &power, &[&x]);
+    }
 }

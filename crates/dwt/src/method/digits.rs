@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use dashu_int::ops::{BitTest, DivRem, DivRemAssign};
+use dashu_int::ops::{BitTest, DivRemAssign};
 use dashu_int::{IBig, Sign, UBig};
 use residuum_lanes::Scalar;
 
+use super::host::{Host, OpenArithmetic};
 use crate::arithmetic::digits::{Packer, Widths, spill};
 use crate::arithmetic::encoding::Encoding;
 use crate::arithmetic::wrap::ripple_to_top;
@@ -17,13 +18,14 @@ const LEAF_WORDS: u32 = 32;
 
 pub struct Converter {
     encoding: Encoding,
+    open: Option<OpenArithmetic>,
     /// The powers at which words have been cut, by exponent: two at most for each depth.
     powers: HashMap<u64, UBig>,
 }
 
 impl Converter {
-    pub fn new(encoding: &Encoding) -> Self {
-        Self { encoding: encoding.clone(), powers: HashMap::new() }
+    pub fn new(encoding: &Encoding, open: Option<OpenArithmetic>) -> Self {
+        Self { encoding: encoding.clone(), open, powers: HashMap::new() }
     }
 
     /// The digits of `value` + `high`·b^n, which is about as large as the modulus at most. All but
@@ -33,7 +35,7 @@ impl Converter {
         let mut digits = vec![0; words as usize];
         match self.encoding.modulus.radix {
             2 => self.unpack(&size, &mut digits),
-            _ => self.split(size, 0..words, &mut digits),
+            _ => self.split(&mut Host::new(self.open), size, 0..words, &mut digits),
         }
         if sign == Sign::Negative {
             digits.iter_mut().for_each(|digit| *digit = -*digit);
@@ -52,7 +54,7 @@ impl Converter {
     pub fn value(&mut self, digits: &[i64]) -> IBig {
         match self.encoding.modulus.radix {
             2 => self.pack(digits),
-            _ => self.join(0..self.encoding.words, digits),
+            _ => self.join(&mut Host::new(self.open), 0..self.encoding.words, digits),
         }
     }
 
@@ -86,7 +88,7 @@ impl Converter {
     }
 
     /// The last word takes all that is left.
-    fn split(&mut self, mut value: UBig, words: Range<u32>, digits: &mut [i64]) {
+    fn split(&mut self, host: &mut Host, mut value: UBig, words: Range<u32>, digits: &mut [i64]) {
         if words.len() <= LEAF_WORDS as usize {
             for word in words.start..words.end - 1 {
                 let base = self.encoding.base(word).cast_unsigned();
@@ -98,22 +100,30 @@ impl Converter {
         let (middle, exponent) = self.cut(&words);
         let least_bits = exponent as f64 * self.encoding.modulus.digit_bits() - 1.0;
         if (value.bit_len() as f64) < least_bits {
-            return self.split(value, words.start..middle, digits);
+            return self.split(host, value, words.start..middle, digits);
         }
-        let (high, low) = value.div_rem(self.power(exponent));
-        self.split(low, words.start..middle, digits);
-        self.split(high, middle..words.end, digits);
+        let power = self.power(host, exponent);
+        let (high, low) = host.div_rem(&value, power);
+        drop(value);
+        self.split(host, low, words.start..middle, digits);
+        self.split(host, high, middle..words.end, digits);
     }
 
-    fn join(&mut self, words: Range<u32>, digits: &[i64]) -> IBig {
+    fn join(&mut self, host: &mut Host, words: Range<u32>, digits: &[i64]) -> IBig {
         if words.len() <= LEAF_WORDS as usize {
             let step = |sum: IBig, word| sum * self.encoding.base(word) + digits[word as usize];
             return words.rev().fold(IBig::ZERO, step);
         }
         let (middle, exponent) = self.cut(&words);
-        let (low, high) =
-            (self.join(words.start..middle, digits), self.join(middle..words.end, digits));
-        if high.is_zero() { low } else { low + high * self.power(exponent) }
+        let (low, high) = (
+            self.join(host, words.start..middle, digits),
+            self.join(host, middle..words.end, digits),
+        );
+        if high.is_zero() {
+            return low;
+        }
+        let ((sign, high), power) = (high.into_parts(), self.power(host, exponent));
+        low + IBig::from_parts(sign, host.multiply(&high, power))
     }
 
     /// The middle word, and the radix's digits below it.
@@ -122,8 +132,18 @@ impl Converter {
         (middle, self.encoding.start(middle) - self.encoding.start(words.start))
     }
 
-    fn power(&mut self, exponent: u64) -> &UBig {
-        self.powers.entry(exponent).or_insert_with(|| self.encoding.modulus.power(exponent))
+    fn power(&mut self, host: &mut Host, exponent: u64) -> &UBig {
+        if !self.powers.contains_key(&exponent) {
+            let form = self.encoding.modulus;
+            let power = if exponent <= LEAF_WORDS.into() {
+                form.power(exponent)
+            } else {
+                let root = self.power(host, exponent / 2);
+                host.multiply(root, root) * form.power(exponent % 2)
+            };
+            self.powers.insert(exponent, power);
+        }
+        &self.powers[&exponent]
     }
 }
 

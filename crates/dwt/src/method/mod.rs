@@ -4,6 +4,7 @@
 //! the host, stays in here.
 
 mod digits;
+pub mod host;
 pub mod montgomery;
 pub mod weighted;
 

@@ -9,18 +9,18 @@
 
 use std::sync::Arc;
 
-use dashu_int::ops::{BitTest, ExtendedGcd, RemEuclid};
+use dashu_int::ops::{BitTest, RemEuclid};
 use dashu_int::{IBig, UBig};
 use residuum_word::is_prime;
 
 use super::digits::{Converter, centred};
+use super::host::{Host, OpenArithmetic};
 use crate::arithmetic::encoding::{Encoding, MIN_BITS};
 use crate::arithmetic::form::Form;
 use crate::backend::{
     Backend, DigitBackend, Instruction, MAX_LIST, Operand, Outcome, Product, Sign,
 };
 use crate::error::Error;
-use crate::modulus::Inverter;
 
 /// The bits of R beyond M's. A product is below 2M in size, so a factor of two sums of
 /// [`MOST_TERMS`] is below 2^12·M, and with a multiplier of 32 bits a·b/R is below M/2^7.
@@ -53,22 +53,22 @@ pub struct Reduction {
     pub modulus: UBig,
     /// −1/M modulo R.
     inverse: UBig,
+    open: Option<OpenArithmetic>,
 }
 
 impl Reduction {
-    pub fn new(value: &UBig, inverter: Option<Inverter>) -> Self {
+    pub fn new(value: &UBig, open: Option<OpenArithmetic>) -> Self {
         let bits = value.bit_len() as u64;
         // 3 divides no R, and has less than 8/5 bits.
         let threes = (LEAST_EXPONENT - SPARE_BITS).saturating_sub(bits) * 5 / 8;
         let modulus = value * UBig::from(3_u8).pow(threes as usize);
         let made = Self::exponents(bits).find_map(|exponent| {
             let radix = UBig::ones(exponent as usize);
-            let quickly = inverter.and_then(|invert| invert(&modulus, &radix));
-            let (gcd, inverse) = quickly.unwrap_or_else(|| invert(&modulus, &radix));
+            let (gcd, inverse) = Host::new(open).gcd_with_cofactor(&modulus, &radix);
             gcd.is_one().then(|| (exponent, radix - inverse))
         });
         let (exponent, inverse) = made.expect("no two R have a common factor, so M meets only few");
-        Self { exponent, modulus, inverse }
+        Self { exponent, modulus, inverse, open }
     }
 
     /// The p to try for a modulus of so many `bits`. They are primes, so that R has no small factor.
@@ -78,7 +78,8 @@ impl Reduction {
 
     /// The residue that a slot holds for `value`.
     fn held(&self, value: UBig) -> IBig {
-        let twice = centred((&value << self.exponent as usize) - value, &self.modulus);
+        let scaled = (&value << self.exponent as usize) - value;
+        let twice = centred(Host::new(self.open).div_rem(&scaled, &self.modulus).1, &self.modulus);
         -(if twice.bit(0) { twice + &self.modulus } else { twice } >> 1)
     }
 
@@ -89,15 +90,12 @@ impl Reduction {
         if held.is_zero() {
             return held;
         }
-        let multiple = radix.reduce(&held * &self.inverse) * &self.modulus + held;
+        let host = &mut Host::new(self.open);
+        let quotient = radix.reduce(host.multiply(&held, &self.inverse));
+        let multiple = host.multiply(&quotient, &self.modulus) + held;
         let over_radix = (multiple >> self.exponent as usize) + 1_u8;
         (IBig::from(over_radix) * -2_i8).rem_euclid(self.modulus.as_ibig())
     }
-}
-
-fn invert(value: &UBig, modulus: &UBig) -> (UBig, UBig) {
-    let (gcd, inverse, _) = value.gcd_ext(modulus);
-    (gcd, inverse.rem_euclid(modulus.as_ibig()))
 }
 
 pub struct Montgomery {
@@ -122,7 +120,7 @@ impl Montgomery {
         batch: usize,
     ) -> Result<Self, Error> {
         (0..2 * OWN_PAIRS).try_for_each(|_| inner.add_slot())?;
-        let mut converter = Converter::new(encoding);
+        let mut converter = Converter::new(encoding, reduction.open);
         let radix = UBig::ones(reduction.exponent as usize);
         for (slots, value) in [
             (&[MODULUS][..], reduction.modulus.clone().into()),

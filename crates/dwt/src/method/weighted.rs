@@ -5,6 +5,7 @@ use dashu_int::{IBig, UBig};
 use num_modular::{ModularCoreOps, ModularUnaryOps};
 
 use super::digits::{Converter, centred};
+use super::host::OpenArithmetic;
 use crate::arithmetic::encoding::Encoding;
 use crate::arithmetic::form::Form;
 use crate::backend::{Backend, DigitBackend, Instruction, Outcome};
@@ -20,8 +21,13 @@ pub struct Weighted {
 
 impl Weighted {
     /// `modulus` is the value of the encoding's form.
-    pub fn new(inner: Box<dyn DigitBackend>, encoding: &Encoding, modulus: UBig) -> Self {
-        Self { inner, converter: Converter::new(encoding), form: encoding.modulus, modulus }
+    pub fn new(
+        inner: Box<dyn DigitBackend>,
+        encoding: &Encoding,
+        modulus: UBig,
+        open: Option<OpenArithmetic>,
+    ) -> Self {
+        Self { inner, converter: Converter::new(encoding, open), form: encoding.modulus, modulus }
     }
 
     /// The j nearest zero for which k divides `value` + j·c.

@@ -77,7 +77,12 @@ impl Plan {
             Some(reduction) => {
                 Box::new(Montgomery::open(inner, encoding, reduction, self.batch())?)
             }
-            None => Box::new(Weighted::new(inner, encoding, self.working_modulus().value())),
+            None => Box::new(Weighted::new(
+                inner,
+                encoding,
+                self.working_modulus().value(),
+                self.modulus.arithmetic(),
+            )),
         })
     }
 }

@@ -119,7 +119,7 @@ impl Number {
             Some(Form { k, b, n, c, .. }) => Modulus::of_form(k, b, n, c)?,
             None => Modulus::new(self.value.clone())?,
         };
-        Ok(modulus.with_inverter(residuum_bigint::invert))
+        Ok(modulus.with_arithmetic(residuum_bigint::arithmetic_for_rings))
     }
 
     /// The b of a number that is k·b^n + `c` itself.
