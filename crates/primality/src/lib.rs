@@ -23,7 +23,7 @@
 //! | `checkpoint`, `saver`, `finished` | What a test stores while it runs, and at its end |
 //! | `proof` | Building, reading and verifying PRP proofs |
 //! | [`import`] | Taking over other programs' unfinished tests |
-//! | `cost`, `stress` | What a test will take and earn; the torture test |
+//! | `cost`, `side_by_side`, `stress` | What a test will take and earn; how many fill a card; the torture test |
 //! | `executor`, `ring`, `power` | Arithmetic in slices short enough to stop between |
 #![forbid(unsafe_code)]
 
@@ -47,6 +47,7 @@ mod proof;
 mod residue;
 mod ring;
 mod saver;
+mod side_by_side;
 mod stress;
 mod test_loop;
 #[cfg(test)]
@@ -67,5 +68,6 @@ pub use proof::{Flaw, MAX_PROOF_POWER, Proof};
 pub use residuum_bigint::Form;
 use residuum_job::Result;
 pub use residuum_job::{Error, Load, Settings, Silent};
+pub use side_by_side::{MOST_SIDE_BY_SIDE, side_by_side};
 pub use stress::{Stress, Stressed};
 pub use workload::Workload;

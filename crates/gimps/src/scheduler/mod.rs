@@ -3,7 +3,7 @@
 //!
 //! | Module | Holds |
 //! |---|---|
-//! | `queue`, `slot` | Which line is next; each device and its running job |
+//! | `queue`, `slot` | Which line is next; each device and its running jobs |
 //! | `tasks` | The job that each kind of line asks for |
 //! | `takeover` | Continuing a test that another program or command began |
 //! | `setback`, `diagnosis`, `fault_policy`, `failed_runs` | Whether the line or the device caused a failure, and what follows |
@@ -30,7 +30,7 @@ use std::time::Duration;
 
 use residuum_device::Selector;
 use residuum_job::{Classify, Error, ErrorClass, Settings};
-use residuum_primality::Options;
+use residuum_primality::{MOST_SIDE_BY_SIDE, Options};
 
 use self::failed_runs::FailedRuns;
 use self::log::Log;
@@ -39,7 +39,7 @@ use self::messages::Messages;
 use self::queue::Queue;
 pub use self::queue::objection;
 use self::setback::{Blame, Setback};
-use self::slot::{Completion, Compute, Context, REFUSAL_LASTS, Running, Slot};
+use self::slot::{Completion, Compute, Context, REFUSAL_LASTS, Running, Slot, bits_of_test};
 use self::tasks::Computed;
 pub use self::tasks::{obstacle, test_cost};
 use crate::{Assignment, Claim, Folder, Notice, Volunteer, Worker};
@@ -190,10 +190,17 @@ impl Scheduler<'_, '_> {
         self.slots.iter().flat_map(Slot::jobs).next().is_some()
     }
 
-    /// The first free slot that has a job to take, and that job.
+    /// A slot that has room for its next job, and that job. Idle devices come first.
     fn vacancy(&self) -> Option<(usize, &Assignment)> {
-        let mut free = self.slots.iter().enumerate().filter(|(_, slot)| slot.is_free());
-        free.find_map(|(index, slot)| Some((index, self.queue.next(slot)?)))
+        // Finding the next job takes a look at the disk, so a full slot is ruled out before.
+        let open = self.slots.iter().enumerate().filter(|(_, slot)| slot.has_room(Some(0)));
+        let vacancies = open.filter_map(|(index, slot)| {
+            self.queue
+                .next(slot)
+                .filter(|job| slot.has_room(bits_of_test(job)))
+                .map(|job| (index, job))
+        });
+        vacancies.min_by_key(|&(index, _)| self.slots[index].running.len())
     }
 
     /// Starts a job on each free slot. Says `false` if the folder must first be read again.
@@ -242,7 +249,9 @@ impl Scheduler<'_, '_> {
     fn start(&mut self, index: usize, claim: Arc<Claim>) -> Result {
         self.started += 1;
         let completion = Completion(self.started, self.completions.0.clone());
-        let options = Options { other_jobs_on_disk: self.slots.len() - 1, ..self.request.options };
+        let on_each = if self.slots[index].running.is_empty() { 1 } else { MOST_SIDE_BY_SIDE };
+        let other_jobs_on_disk = self.slots.len() * on_each - 1;
+        let options = Options { other_jobs_on_disk, ..self.request.options };
         let is_suspect = fault_policy::is_suspect(&self.slots, claim.job())
             || FailedRuns::load(&claim).count > 0;
         let mut job = (claim, Context::new(self.request.settings.clone(), options, is_suspect));
@@ -291,9 +300,9 @@ impl Scheduler<'_, '_> {
             self.slots.iter_mut().for_each(Slot::free_device);
             self.take_in_edits();
             let turns = self.queue.turns(&self.slots);
-            for (slot, is_in_turn) in self.slots.iter_mut().zip(turns) {
+            for (slot, turns) in self.slots.iter_mut().zip(turns) {
                 slot.forget_old_refusals();
-                if let Some(running) = &mut slot.running {
+                for (running, is_in_turn) in slot.running.iter_mut().zip(turns) {
                     running.report(self.messages);
                     running.keep_to_turn(is_in_turn, self.messages);
                 }
@@ -354,7 +363,7 @@ impl Scheduler<'_, '_> {
             Err(Setback::Folder(error)) => {
                 self.messages.wait_to_retry(error, self.waits)?;
                 // A job that had left its device waits for its turn again.
-                if self.slots[index].running.is_none() {
+                if self.slots[index].has_room(bits_of_test(job)) {
                     self.start(index, claim)?;
                 }
             }

@@ -74,24 +74,22 @@ impl<'a> Queue<'a> {
         self.worker.queue().filter(|job| obstacle(self.folder, job).is_none())
     }
 
-    /// The job that a slot should be running: the first that is its own or nobody's.
+    /// The first job that a slot accepts, and that nobody is running.
     pub fn next(&self, slot: &Slot) -> Option<&Assignment> {
-        self.runnable().filter(|job| slot.accepts(job)).find(|job| {
-            slot.running.as_ref().is_some_and(|ours| ours.job().is_same_work(job))
-                || !self.folder.is_claimed(job)
-        })
+        self.runnable().find(|job| slot.accepts(job) && !self.folder.is_claimed(job))
     }
 
-    /// Whether each slot's job may go on. Only the last in the queue gives way to an earlier one.
-    pub fn turns(&self, slots: &[Slot]) -> Vec<bool> {
+    /// Whether each job of each slot may go on. Only the last in the queue gives way to an earlier one.
+    pub fn turns(&self, slots: &[Slot]) -> Vec<Vec<bool>> {
         let place_of = |job: &Assignment| self.runnable().position(|other| other.is_same_work(job));
-        let places = slots.iter().map(|slot| place_of(slot.running.as_ref()?.job()));
-        let places: Vec<_> = places.collect();
-        let last = places.iter().copied().max().flatten();
-        let is_in_turn = |(slot, &place): (&Slot, &Option<usize>)| {
-            place.is_some() && (place != last || self.next(slot).and_then(place_of) == place)
+        let places = |slot: &Slot| Vec::from_iter(slot.running.iter().map(|it| place_of(it.job())));
+        let places = Vec::from_iter(slots.iter().map(places));
+        let last = places.iter().flatten().copied().max().flatten();
+        let turns_of = |(slot, places): (&Slot, Vec<Option<usize>>)| {
+            let is_first = || self.next(slot).is_none_or(|next| place_of(next) > last);
+            places.into_iter().map(|it| it.is_some() && (it != last || is_first())).collect()
         };
-        slots.iter().zip(&places).map(is_in_turn).collect()
+        slots.iter().zip(places).map(turns_of).collect()
     }
 
     pub fn has(&self, job: &Assignment) -> bool {

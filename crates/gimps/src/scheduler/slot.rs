@@ -1,4 +1,4 @@
-//! One device's slot in the scheduler, and the job that it is running.
+//! One device's slot in the scheduler, and the jobs that it is running.
 
 use std::collections::HashMap;
 use std::fmt::Display;
@@ -13,8 +13,8 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use residuum_device::Device;
 use residuum_factor::smooth::GCD_ON_HOST;
-use residuum_job::{Error, Progress, Result, Settings, Watcher, publishing_interval};
-use residuum_primality::Options;
+use residuum_job::{Error, Load, Progress, Result, Settings, Watcher, publishing_interval};
+use residuum_primality::{Options, side_by_side};
 
 use super::diagnosis;
 use super::failed_runs::FailedRuns;
@@ -30,6 +30,8 @@ const TIME_BEFORE_SETTING_ASIDE: Duration = Duration::from_millis(1500);
 /// The watchdog ends the process when a driver hangs, so a job that has stood still for this long
 /// counts as having ended the run, until it moves again. A card's shortest deadline is twice as long.
 const STALL: Duration = Duration::from_secs(30);
+/// A shorter test ends within a second.
+const LEAST_SHARING_BITS: u64 = 100_000;
 const LOGGING_INTERVAL: Duration = Duration::from_secs(10 * 60);
 /// What a main thread has on Linux, since a driver compiles kernels on the thread that calls it.
 const JOB_STACK_BYTES: usize = 8 << 20;
@@ -64,7 +66,8 @@ pub type Compute = fn(&Claim, &Context, &dyn Watcher) -> Result<Computed>;
 pub struct Slot<'a> {
     /// With no device, each job takes the fastest.
     device: Option<Device>,
-    pub running: Option<Running<'a>>,
+    /// One job, or several small tests on a card.
+    pub running: Vec<Running<'a>>,
     /// The job that has finished with the device, and ends on the host.
     finishing: Option<Running<'a>>,
     pub loss: Option<Loss>,
@@ -91,11 +94,20 @@ impl<'a> Slot<'a> {
         self.device.as_ref().map_or_else(|| "auto".to_owned(), Device::label)
     }
 
-    pub fn is_free(&self) -> bool {
-        self.running.is_none() && self.loss.is_none()
+    /// Whether a job may start now that is a test of so many `bits`, or else any job.
+    pub fn has_room(&self, bits: Option<u64>) -> bool {
+        let beside = |first: &Running| {
+            let Device::Gpu(card) = first.context.device.get()? else { return None };
+            let most_bits = self.running.iter().try_fold(bits?, |most, it| {
+                let is_plain = !it.context.is_suspect && it.context.settings.load == Load::FULL;
+                bits_of_test(it.job()).filter(|_| is_plain).map(|bits| bits.max(most))
+            });
+            Some(self.running.len() < side_by_side(card, most_bits?))
+        };
+        self.loss.is_none() && self.running.first().is_none_or(|first| beside(first) == Some(true))
     }
 
-    /// The job on the device, and the one that ends on the host.
+    /// The jobs on the device, and the one that ends on the host.
     pub fn jobs(&self) -> impl Iterator<Item = &Running<'a>> {
         self.running.iter().chain(&self.finishing)
     }
@@ -109,7 +121,7 @@ impl<'a> Slot<'a> {
             stage.as_deref() == Some(GCD_ON_HOST) && !running.job().is_test()
         };
         if self.finishing.is_none()
-            && let Some(running) = self.running.take_if(has_left)
+            && let Some(running) = self.running.pop_if(has_left)
         {
             running.context.has_left_device.store(true, Ordering::Relaxed);
             self.finishing = Some(running);
@@ -119,7 +131,7 @@ impl<'a> Slot<'a> {
     /// Takes away the job with this `number`, if it is here.
     pub fn take(&mut self, number: usize) -> Option<Running<'a>> {
         let finishing = self.finishing.take_if(|it| it.number == number);
-        finishing.or_else(|| self.running.take_if(|it| it.number == number))
+        finishing.or_else(|| self.running.extract_if(.., |it| it.number == number).next())
     }
 
     /// Whether the device is out of use for what may be this line's fault.
@@ -135,7 +147,7 @@ impl<'a> Slot<'a> {
     /// Ends the refusals whose time is over, but not while a job runs, which a hopeless line
     /// would otherwise interrupt again and again.
     pub fn forget_old_refusals(&mut self) {
-        if self.running.is_none() {
+        if self.running.is_empty() {
             self.refused.retain(|_, jobs| {
                 jobs.retain(|(_, when, time)| when.elapsed() < *time);
                 !jobs.is_empty()
@@ -157,7 +169,8 @@ impl<'a> Slot<'a> {
         scope: &'a Scope<'a, '_>,
         completion: Completion,
     ) -> Result<()> {
-        self.device.iter().for_each(|device| drop(context.device.set(device.clone())));
+        let device = self.device.as_ref().or_else(|| self.running.first()?.context.device.get());
+        device.into_iter().for_each(|device| drop(context.device.set(device.clone())));
         let context = Arc::new(context);
         let has_company = context.options.other_jobs_on_disk > 0;
         let inner = (messages.front_end.job_watcher)(claim.job(), has_company);
@@ -173,7 +186,7 @@ impl<'a> Slot<'a> {
         let thread =
             thread.map_err(|error| Error::failed(format!("cannot start a thread: {error}")))?;
         let now = Instant::now();
-        self.running = Some(Running {
+        self.running.push(Running {
             number,
             failed_runs: FailedRuns::load(&claim),
             claim,
@@ -189,6 +202,14 @@ impl<'a> Slot<'a> {
         });
         Ok(())
     }
+}
+
+/// The bits of a line's test, if it can share a card. P−1 would size itself to the free memory.
+pub fn bits_of_test(job: &Assignment) -> Option<u64> {
+    let is_test = job.is_test() || matches!(job.task, Task::FormPrp { .. });
+    (is_test && !job.wants_p_minus_1_first())
+        .then(|| job.bits())
+        .filter(|&it| it >= LEAST_SHARING_BITS)
 }
 
 /// Tells the scheduler that a job has ended, by sending the job's number when it is dropped.

@@ -1,11 +1,15 @@
 //! Whole runs in which one line keeps failing its checks, on devices that pass their device check, or
-//! has a long gcd.
+//! in which jobs overlap.
 
 use std::fs;
 
+use parking_lot::Mutex;
+use residuum_device::Device;
+use residuum_device::testing::cards;
 use residuum_job::{Progress, Silent, Watcher};
 
 use super::*;
+use crate::{Answer, Outcome};
 
 fn miscompute(claim: &Claim, context: &Context, watcher: &dyn Watcher) -> Result<Computed> {
     match claim.job().exponent {
@@ -91,4 +95,30 @@ fn the_last_gcd_runs_beside_the_next_job() {
         run_lines("Pminus1=1,2,3203,-1,61,977\nTest=521\n", compute, "cpu", 1);
     let is_test = Vec::from_iter(results.lines().map(|it| it.starts_with("{\"exponent\":521,")));
     assert!(ended.is_ok() && is_test == [true, false] && lines.is_empty(), "{results}");
+}
+
+#[test]
+fn small_tests_share_a_card_and_a_large_one_waits_for_them() {
+    static RUNNING: Mutex<Vec<u64>> = Mutex::new(Vec::new());
+    static MET: Mutex<Vec<Vec<u64>>> = Mutex::new(Vec::new());
+    /// Stands in for a test on an H100. The first three wait for each other.
+    fn compute(claim: &Claim, context: &Context, _: &dyn Watcher) -> Result<Computed> {
+        context.device.get_or_init(|| Device::Gpu(cards::data_centre()));
+        let exponent = claim.job().exponent;
+        RUNNING.lock().push(exponent);
+        MET.lock().push(RUNNING.lock().clone());
+        while MET.lock().len() < 3 {
+            thread::sleep(Duration::from_millis(10));
+        }
+        thread::sleep(Duration::from_millis(50));
+        RUNNING.lock().retain(|&it| it != exponent);
+        let answer = Answer::Ll { is_prime: true, res64: 0 };
+        let outcome = Outcome { answer, fft_length: 0, shift: 0, errors: Default::default() };
+        Ok(Computed { outcome, sentence: String::new() })
+    }
+    let lines = "Test=1257787\nTest=6972593\nTest=2976221\nTest=57885161\nTest=859433\n";
+    let (ended, [_, results, lines]) = run_lines(lines, compute, "auto", 1);
+    assert!(ended.is_ok() && results.lines().count() == 5 && lines.is_empty(), "{results}");
+    let met = MET.lock();
+    assert_eq!((met[2].len(), &met[3..]), (3, &[vec![57_885_161], vec![859_433]][..]));
 }

@@ -16,12 +16,9 @@ use super::list::{next_untested, weight};
 use super::results::Results;
 use super::sieve_file::Entry;
 use super::{Expression, List, Options, Test, host_calculator};
-use crate::{Error, Result, Settings};
+use crate::{Error, Result, Settings, side_by_side};
 
-/// A card is full with this many bits in flight, or with the most streams that pay.
-const BITS_ON_A_CARD: u64 = 1 << 24;
-const MOST_ON_A_CARD: usize = 8;
-const MOST_SIDE_BY_SIDE: usize = 4096;
+const MOST_WORKERS: usize = 4096;
 const REPORT_INTERVAL: Duration = Duration::from_millis(100);
 /// A candidate's notes are passed on only if its test takes this long.
 const TALKATIVE_SECONDS: f64 = 60.0;
@@ -96,9 +93,9 @@ impl List {
         let workers_on = |device: &Device| {
             let filling = match device {
                 Device::Cpu(cpu) => cpu.threads,
-                Device::Gpu(_) => ((BITS_ON_A_CARD / bits) as usize).min(MOST_ON_A_CARD),
+                Device::Gpu(card) => side_by_side(card, bits),
             };
-            let most = left.len().div_ceil(devices.len()).min(MOST_SIDE_BY_SIDE);
+            let most = left.len().div_ceil(devices.len()).min(MOST_WORKERS);
             let count = self.side_by_side.unwrap_or(filling).max(1).min(most);
             let worker = |_| match device {
                 Device::Cpu(cpu) => {
