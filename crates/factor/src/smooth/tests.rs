@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use dashu_int::UBig;
+use dashu_int::ops::Gcd;
 use fastrand::Rng;
 use num_modular::{ModularCoreOps, ModularPow};
 use residuum_device::Device;
@@ -198,9 +199,16 @@ fn published_factors_are_found_at_their_bounds_and_not_below() {
 /// Each method of the ring, with factors from a search by trial whose q − 1 is within reach.
 #[test]
 fn other_forms_give_up_their_smooth_factors() {
-    let names =
-        ["2^5003+1", "3*2^5011+1", "1566^512+1", "7*3^3301-2", "3^3301-1", "M5005", "5*2^901+3"];
-    for (name, price) in names.into_iter().flat_map(|name| [(name, 1e9), (name, 1e-9)]) {
+    let numbers = [
+        ("2^5003+1", 10_006),
+        ("3*2^5011+1", 2),
+        ("1566^512+1", 1024),
+        ("7*3^3302-2", 2),
+        ("3^3303-1", 6606),
+        ("M5005", 10_010),
+        ("5*2^902+3", 2),
+    ];
+    for ((name, order), price) in numbers.into_iter().flat_map(|it| [(it, 1e9), (it, 1e-9)]) {
         POLYNOMIAL_PRICE.set(price);
         let form = Form::named(name).unwrap();
         let remainder = |q: u64| {
@@ -208,9 +216,9 @@ fn other_forms_give_up_their_smooth_factors() {
             form.b.powm(form.n, &q).mulm(form.k, &q).addm(c, &q)
         };
         let small = residuum_primes::Primes::new(2..=300_000).filter(|&q| remainder(q) == 0);
-        let expected = Vec::from_iter(
-            small.filter(|&q| q == 2 || matches!(least_bounds(q - 1), (..=64, ..=9000))),
-        );
+        let expected = Vec::from_iter(small.filter(|&q| {
+            q == 2 || matches!(least_bounds((q - 1) / (q - 1).gcd(order)), (..=64, ..=9000))
+        }));
         assert!(expected.iter().any(|&q| q > 2), "{name}");
         let mut options = bounds(64, 9000);
         options.known_factors.extend(expected.contains(&2).then(|| 2u8.into()));
