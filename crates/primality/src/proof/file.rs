@@ -186,7 +186,9 @@ impl Header {
                 return Some(Self { power, exponent, form: None, factors });
             }
             let inner = number.strip_prefix('(').and_then(|it| it.strip_suffix(')'));
-            let number = Form::named(inner.unwrap_or(number))?;
+            // A program wrote the header, so any other spelling of the number is damage.
+            let text = inner.unwrap_or(number);
+            let number = Form::named(text).filter(|form| form.to_string() == text)?;
             let form = FormPrp { base: base.unwrap_or(3), ..FormPrp::new(number) };
             Some(Self { power, exponent: form.number.n, form: Some(form), factors })
         };
