@@ -28,7 +28,7 @@ fn fail(changes: Range<usize>) {
 }
 
 const STATE: [&str; 5] = ["finishing", "jobs", "jobs.lock", "unsent", "worker.lock"];
-const KEPT: &str = "# keep me\r\nECM2=1,2,1024,1,250000\r\n";
+const KEPT: &str = "# keep me\r\nPplus1=1,2,1024,1,250000\r\n";
 
 /// Equal lines without AIDs are the hard case: only the journal can tell their results apart.
 fn prepare(dir: &Path) {
