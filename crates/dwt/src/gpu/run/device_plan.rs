@@ -2,6 +2,7 @@
 //! more of these, naming matrices and slots by number.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use residuum_device::{Arg, Buffer, GpuInfo, Launch, Program, Queue};
 
@@ -28,7 +29,7 @@ const BLOCKS_PER_UNIT: u32 = 40;
 pub const LIMBS: usize = 1;
 
 pub struct DevicePlan {
-    pub queue: Queue,
+    pub queue: Arc<Queue>,
     pub encoding: Encoding,
     pub layout: GpuLayout,
     /// Residues between two passes.
@@ -84,7 +85,7 @@ impl DevicePlan {
         tables: &(Tables, Vec<u32>),
         roundoff_floor: f64,
     ) -> Result<Self, Error> {
-        let queue = Queue::open(gpu)?;
+        let queue = Arc::new(Queue::open(gpu)?);
         let mut plan = Self {
             encoding: encoding.clone(),
             layout: layout.clone(),
@@ -107,7 +108,7 @@ impl DevicePlan {
     /// Another plan on the same card, which shares the kernels and the tables.
     pub fn twin(&self) -> Result<Self, Error> {
         self.queue.finish()?;
-        let queue = Queue::open(self.queue.info())?;
+        let queue = Arc::new(Queue::open(self.queue.info())?);
         let mut twin = Self {
             encoding: self.encoding.clone(),
             layout: self.layout.clone(),
