@@ -166,19 +166,6 @@ impl Instruction {
             Self::Table(access) => access.target(),
         }
     }
-
-    /// Which of a [paired](DigitBackend) back end's transforms does it.
-    pub fn side(self) -> usize {
-        let (Self::Product(Product { to: slot, .. })
-        | Self::Sum { a: slot, .. }
-        | Self::Copy { from: slot, .. }
-        | Self::Transform { slot }) = self
-        else {
-            // A paired back end has no table.
-            return 0;
-        };
-        slot % 2
-    }
 }
 
 /// Numbered slots on a device, and the arithmetic between them. Each slot holds one residue for
@@ -204,11 +191,11 @@ pub trait Backend: Send {
 /// A back end whose slots the host can reach as digits, for the forms that
 /// [`write`](Backend::write) and [`read`](Backend::read) do not take: all but 2^p − 1.
 ///
-/// It may be *paired* with a second encoding of the same words, which then serves the odd slots.
-/// Only copies and the results of sums may go from one side to the other.
+/// It may be *paired*: it then has the transforms modulo 2^p + 1 and 2^p − 1, and each of its
+/// products is [Montgomery's](crate::method::montgomery).
 pub trait DigitBackend: Backend {
-    /// The slots that it has.
-    fn slots(&self) -> usize;
+    /// Transforms a paired back end's constants, once they are in their slots.
+    fn keep_constants(&mut self) -> Result<(), Error>;
     /// Takes a balanced digit for each word.
     fn write_digits(&mut self, slot: usize, member: usize, digits: &[i64]) -> Result<(), Error>;
     /// A digit for each word, which need not be balanced.

@@ -76,6 +76,11 @@ impl Growth {
         Self { terms, variance: terms + shared * shared, multiplier, convolution: 0 }
     }
 
+    /// The growth once an unrelated product is added, as in Montgomery's reduction.
+    pub const fn plus_product(self) -> Self {
+        Self { terms: self.terms + 1, variance: self.variance + 1, ..self }
+    }
+
     /// The growth of a convolution of this `length`, which is at least 8, and so beyond any other.
     ///
     /// An output sums up to so many products. The transform along the entries adds its levels to the

@@ -32,6 +32,8 @@ pub(super) struct CarryState<'a, S: Simd> {
 pub(super) struct Tile<'a, S: Simd> {
     pub index: usize,
     pub channels: Channels<'a, S>,
+    /// As in its [task](super::passes::ColumnTask::crossing).
+    pub crossing: Option<Channels<'a, S>>,
     pub prefetcher: &'a mut Prefetcher<S>,
 }
 

@@ -71,6 +71,28 @@ pub(super) fn gather<S: Simd, T: Tables<S>>(
     );
 }
 
+/// Adds to each node of one unit the same node of `addend`.
+#[inline(never)]
+pub(super) fn add<S: Simd, T: Tables<S>>(
+    simd: S,
+    tables: &T,
+    [line, addend]: [&mut Line<Unit<S>>; 2],
+    nodes: &Nodes,
+) {
+    simd.vectorize(
+        #[inline(always)]
+        move || {
+            let channel = tables.channel();
+            for index in nodes.start..nodes.start + nodes.count {
+                let terms = addend.item(index).as_flattened();
+                for (sum, term) in line.item(index).as_flattened_mut().iter_mut().zip(terms) {
+                    *sum = T::stored(simd, channel.add(T::load(simd, sum), T::load(simd, term)));
+                }
+            }
+        },
+    );
+}
+
 /// Takes each node of one unit of floats to its leaves, or back.
 #[inline(never)]
 pub(super) fn within_units<S: Simd, T: Tables<S>, const FORWARD: bool, const CYCLIC: bool>(

@@ -4,6 +4,7 @@
 //! tile lacks a carry. That one waits as digits until the thread to the left has finished.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use residuum_lanes::simd::{Grid, Pages, Simd};
 use residuum_passes::walk::{BLOCK_BYTES, Way};
@@ -15,7 +16,7 @@ use super::prefetch::Prefetcher;
 use super::tables::{FloatTables, PrimeTables};
 use super::tiling::{Tiling, Unit};
 use super::top::Top;
-use super::walk::{ChannelPasses, ChannelWalks};
+use super::walk::{ChannelPasses, ChannelWalks, Sum};
 use crate::arithmetic::carry::with_carrier;
 use crate::arithmetic::channel::format::{Native, Paired};
 use crate::arithmetic::constants::carry_step;
@@ -40,6 +41,8 @@ pub enum RowPass<'a> {
     Inverse,
     /// Multiplies it by a second factor. A kept first factor takes the residue's place.
     Multiply(Option<KeptTerms<'a>>, SecondFactor<'a>),
+    /// Adds another product to that: of a residue in the last of the other buffers, by a kept transform.
+    MultiplyAndAdd(Option<KeptTerms<'a>>, SecondFactor<'a>, &'a [Pages]),
 }
 
 #[derive(Clone, Copy)]
@@ -69,7 +72,9 @@ pub(super) struct Passes<S: Simd> {
     pub simd: S,
     pub tiling: Tiling,
     pub converter: Converter<S>,
-    pub channels: Vec<Box<dyn ChannelPasses<S>>>,
+    pub channels: Vec<Arc<dyn ChannelPasses<S>>>,
+    /// The channels of the other transform, if it is paired.
+    pub paired: Vec<Arc<dyn ChannelPasses<S>>>,
     carry: Box<dyn CarryStep<S>>,
     top: Option<Top>,
 }
@@ -78,6 +83,9 @@ pub(super) struct Passes<S: Simd> {
 pub(super) struct ColumnTask<'a, S: Simd> {
     pub tiles: Range<usize>,
     pub channels: Channels<'a, S>,
+    /// If present, the channels go on in the paired transform. Unless these are empty, a copy in them
+    /// goes on in this one.
+    pub crossing: Option<Channels<'a, S>>,
     pub state: CarryState<'a, S>,
 }
 
@@ -86,24 +94,24 @@ pub(super) struct RowTask<'a, S: Simd> {
     pub rows: Range<usize>,
     /// For each channel, the positions from the first row on.
     pub grids: Vec<Grid<'a, Unit<S>>>,
-    /// The second factor's grids, if it has any.
+    /// The grids of the other factors, if they have any.
     pub others: Vec<Grid<'a, Unit<S>>>,
 }
 
 impl<S: Simd> Passes<S> {
     pub fn new(simd: S, encoding: &Encoding, tiling: Tiling) -> Self {
-        let mut channels: Vec<Box<dyn ChannelPasses<S>>> = Vec::new();
+        let mut channels: Vec<Arc<dyn ChannelPasses<S>>> = Vec::new();
         let tree @ Tree { is_cyclic, .. } = encoding.tree();
         if encoding.engine == Engine::FftDs {
             let tables = FloatTables::<S, Paired>::new(simd, &tiling, tree);
-            channels.push(Box::new(ChannelWalks { simd, tiling, tables, is_cyclic }));
+            channels.push(Arc::new(ChannelWalks { simd, tiling, tables, is_cyclic }));
         } else if encoding.engine.has_float() {
             let tables = FloatTables::<S, Native>::new(simd, &tiling, tree);
-            channels.push(Box::new(ChannelWalks { simd, tiling, tables, is_cyclic }));
+            channels.push(Arc::new(ChannelWalks { simd, tiling, tables, is_cyclic }));
         }
         for &field in &encoding.fields {
             let tables = PrimeTables::new(simd, &tiling, tree, field);
-            channels.push(Box::new(ChannelWalks { simd, tiling, tables, is_cyclic }));
+            channels.push(Arc::new(ChannelWalks { simd, tiling, tables, is_cyclic }));
         }
         let tables = WeightTables::new(simd, tiling, encoding);
         let carry: Box<dyn CarryStep<S>> = with_carrier!(encoding, K => {
@@ -112,7 +120,7 @@ impl<S: Simd> Passes<S> {
         });
         let (converter, top) =
             (Converter::new(simd, tiling, encoding), Top::new(encoding, &tiling));
-        Self { simd, tiling, converter, channels, carry, top }
+        Self { simd, tiling, converter, channels, paired: Vec::new(), carry, top }
     }
 
     /// From `digits` to rows.
@@ -139,37 +147,58 @@ impl<S: Simd> Passes<S> {
 
     pub fn transform_lines<'a>(&self, pass: RowPass<'a>, task: &mut RowTask<S>) {
         let tiling = &self.tiling;
+        let added = if let RowPass::MultiplyAndAdd(..) = pass { self.channels.len() } else { 0 };
+        let first_addend = task.others.len() - added;
+        let (others, addends) = task.others.split_at_mut(first_addend);
         for (index, (channel, grid)) in self.channels.iter().zip(&mut task.grids).enumerate() {
             let place = |row| tiling.span(&(task.rows.start..row));
             let mut prefetcher = Prefetcher::of_lines(tiling);
             for row in task.rows.clone() {
+                let lines = |terms: KeptTerms<'a>| {
+                    terms.map(|kept| &kept[index].view()[tiling.position(row)..])
+                };
+                let kept_line =
+                    |kept: &'a [Pages]| Transformed::Kept(lines(kept.into()).slot, tiling.pitch());
+                let mut addend = addends.get_mut(index);
+                if let (RowPass::MultiplyAndAdd(.., kept), Some(addend)) = (pass, &mut addend) {
+                    prefetcher.aim(&grid.tile(0)[place(row)]);
+                    let (line, kept) = (addend.line(place(row)), Some(kept_line(kept)));
+                    channel.row(Way::RoundTrip, row, line, kept, Some(Sum::Begin), &mut prefetcher);
+                }
                 if row + 1 < task.rows.end {
-                    prefetcher.aim(&grid.tile(0)[place(row + 1)]);
+                    let next = addend.as_deref_mut().unwrap_or(grid);
+                    prefetcher.aim(&next.tile(0)[place(row + 1)]);
                 } else {
                     prefetcher.rest(&grid.tile(0)[place(row)]);
                 }
                 let mut line = grid.line(place(row));
-                let RowPass::Multiply(first, second) = pass else {
+                let (RowPass::Multiply(first, second) | RowPass::MultiplyAndAdd(first, second, _)) =
+                    pass
+                else {
                     let way = if let RowPass::Forward = pass { Way::Forward } else { Way::Inverse };
-                    channel.row(way, row, line, Some(Transformed::Included), &mut prefetcher);
+                    channel.row(way, row, line, Some(Transformed::Included), None, &mut prefetcher);
                     continue;
-                };
-                let lines = |terms: KeptTerms<'a>| {
-                    terms.map(|kept| &kept[index].view()[tiling.position(row)..])
                 };
                 let other = match second {
                     SecondFactor::Same => None,
                     SecondFactor::AfterColumns => {
-                        let mut line = task.others[index].line(place(row));
-                        channel.row(Way::Forward, row, line.reborrow(), None, &mut prefetcher);
+                        let mut line = others[index].line(place(row));
+                        channel.row(
+                            Way::Forward,
+                            row,
+                            line.reborrow(),
+                            None,
+                            None,
+                            &mut prefetcher,
+                        );
                         Some(Transformed::Line(line))
                     }
                     SecondFactor::Kept(terms) if terms.other.is_none() => {
-                        Some(Transformed::Kept(lines(terms).slot, tiling.pitch()))
+                        Some(kept_line(terms.slot))
                     }
                     SecondFactor::Kept(terms) => {
                         // One line serves every row, and so stays in the cache.
-                        let mut line = task.others[index].line(0);
+                        let mut line = others[index].line(0);
                         channel.gather(&mut line, lines(terms));
                         Some(Transformed::Line(line))
                     }
@@ -178,7 +207,8 @@ impl<S: Simd> Passes<S> {
                     channel.gather(&mut line, lines(terms));
                 }
                 let way = if first.is_some() { Way::Inverse } else { Way::RoundTrip };
-                channel.row(way, row, line, other, &mut prefetcher);
+                let sum = addend.map(|addend| Sum::End(addend.line(place(row))));
+                channel.row(way, row, line, other, sum, &mut prefetcher);
             }
         }
     }
@@ -261,16 +291,16 @@ impl<S: Simd> Passes<S> {
     ) -> (Tile<'a, S>, &'a mut CarryState<'b, S>) {
         let pitch = self.tiling.pitch();
         let start = (index - task.tiles.start) * pitch;
-        let channels = task
-            .channels
-            .each_mut()
-            .map(|units| units.get_mut(start..start + pitch).unwrap_or_default());
+        let own = |channels: &'a mut Channels<'b, S>| {
+            channels.each_mut().map(|units| units.get_mut(start..start + pitch).unwrap_or_default())
+        };
+        let (channels, crossing) = (own(&mut task.channels), task.crossing.as_mut().map(own));
         if index + 1 < task.tiles.end {
             prefetcher.aim(channels[0].as_ptr_range().end);
         } else {
             prefetcher.rest(channels[0].as_ptr());
         }
-        (Tile { index, channels, prefetcher }, &mut task.state)
+        (Tile { index, channels, crossing, prefetcher }, &mut task.state)
     }
 
     /// From digits to rows.
@@ -293,14 +323,38 @@ impl<S: Simd> Passes<S> {
     }
 
     fn odd_stage(&self, way: Way, tile: &mut Tile<S>, rows: &Range<usize>) {
-        for (channel, units) in self.channels.iter().zip(&mut tile.channels) {
-            channel.odd_stage(way, units, rows.clone(), tile.prefetcher);
+        let copies = tile.crossing.iter_mut().flatten().filter(|_| way == Way::Forward);
+        for (copy, units) in copies.zip(&tile.channels).filter(|it| !it.0.is_empty()) {
+            for first in (0..self.tiling.odd).map(|top| top * self.tiling.node_pitch()) {
+                let range = first + rows.start..first + rows.end;
+                copy[range.clone()].copy_from_slice(&units[range]);
+            }
         }
+        self.for_channels(way, tile, |channel, units, prefetcher| {
+            channel.odd_stage(way, units, rows.clone(), prefetcher);
+        });
     }
 
     fn columns(&self, way: Way, tile: &mut Tile<S>) {
-        for (channel, units) in self.channels.iter().zip(&mut tile.channels) {
-            channel.columns(way, units, tile.prefetcher);
+        self.for_channels(way, tile, |channel, units, prefetcher| {
+            channel.columns(way, units, prefetcher);
+        });
+    }
+
+    /// Does `work` on each part of a tile that goes this `way`, with the channel that it goes in.
+    fn for_channels(
+        &self,
+        way: Way,
+        tile: &mut Tile<S>,
+        work: impl Fn(&dyn ChannelPasses<S>, &mut [Unit<S>], &mut Prefetcher<S>),
+    ) {
+        let copies = tile.crossing.as_mut().filter(|_| way == Way::Forward);
+        let channels = if copies.is_some() { &self.paired } else { &self.channels };
+        let copies = self.channels.iter().zip(copies.into_iter().flatten());
+        for (channel, units) in channels.iter().zip(&mut tile.channels).chain(copies) {
+            if !units.is_empty() {
+                work(&**channel, units, tile.prefetcher);
+            }
         }
     }
 }

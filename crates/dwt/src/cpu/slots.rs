@@ -12,16 +12,17 @@ use super::balance::Partition;
 use super::layout::CpuLayout;
 use super::passes::{Digits, Finish, KeptTerms, RowPass, SecondFactor};
 use super::table::Pieces;
-use super::threads::{Threads, Transform, allocate, transform};
+use super::threads::{Threads, Transform, allocate, transforms};
 use crate::arithmetic::encoding::Encoding;
 use crate::backend::{Backend, DigitBackend, Instruction, Operand, Outcome, Product};
 use crate::error::Error;
+use crate::method::montgomery::{CYCLIC, INVERSE, MODULUS, NEGACYCLIC};
 use crate::table::{Access, Convolution, Table};
 
 pub struct CpuBackend {
     layout: CpuLayout,
-    /// For the even slots and the odd ones, which differ only if it is paired.
-    transforms: [Arc<dyn Transform>; 2],
+    /// One, or two if it is paired.
+    transforms: Vec<Arc<dyn Transform>>,
     team: Team,
     shards: Vec<Shard>,
     longest_convolution: usize,
@@ -38,7 +39,7 @@ struct Shard {
 struct Slot {
     /// Absent while it serves as the first channel of the product that it will hold.
     digits: Option<Pages>,
-    /// Every channel of its kept transform, or none.
+    /// Every channel of its kept transform, or none. If there are two, the cyclic one comes first.
     kept: Vec<Pages>,
 }
 
@@ -58,6 +59,8 @@ struct Workspace {
     /// The channels of a product after the first, and every channel of a second factor.
     work: Vec<Pages>,
     second: Vec<Pages>,
+    /// If it is paired, every channel of both factors in the negacyclic transform.
+    negacyclic: [Vec<Pages>; 2],
     /// The buffers of transforms that are no longer kept.
     unused: Vec<Pages>,
     table: Option<Pieces>,
@@ -69,30 +72,35 @@ fn buffers(layout: &CpuLayout, count: usize) -> Result<Vec<Pages>, Error> {
 
 impl CpuBackend {
     pub fn open(encoding: &Encoding, layout: &CpuLayout) -> Result<Self, Error> {
+        Self::with_sides(&[encoding], layout)
+    }
+
+    /// Opens a [paired](DigitBackend) back end on its two `encodings`.
+    pub fn paired(encodings: [&Encoding; 2], layout: &CpuLayout) -> Result<Self, Error> {
+        Self::with_sides(&encodings, layout)
+    }
+
+    fn with_sides(encodings: &[&Encoding], layout: &CpuLayout) -> Result<Self, Error> {
         let shard = |first| {
             let (channels, mut threads) = (layout.engine.channels(), Threads::default());
             threads.prepare(layout)?;
             let (work, second) = (buffers(layout, channels - 1)?, buffers(layout, channels)?);
+            let factor = || buffers(layout, channels * (encodings.len() - 1));
+            let negacyclic = [factor()?, factor()?];
             let (partitions, unused, table) = Default::default();
-            let workspace = Workspace { threads, partitions, work, second, unused, table };
+            let workspace =
+                Workspace { threads, partitions, work, second, negacyclic, unused, table };
             let members =
                 (first..layout.batch).step_by(layout.shards).map(|_| Vec::new()).collect();
             Ok(Shard { members, workspace, roundoff: 0.0 })
         };
-        let transform = transform(encoding, layout)?;
         Ok(Self {
             layout: layout.clone(),
-            transforms: [Arc::clone(&transform), transform],
+            transforms: transforms(encodings, layout)?,
             team: Team::new(layout.shards),
             shards: (0..layout.shards).map(shard).collect::<Result<_, Error>>()?,
-            longest_convolution: encoding.headroom.convolution as usize,
+            longest_convolution: encodings[0].headroom.convolution as usize,
         })
-    }
-
-    /// Gives the odd slots another [encoding](DigitBackend).
-    pub fn pair_with(&mut self, encoding: &Encoding) -> Result<(), Error> {
-        self.transforms[1] = transform(encoding, &self.layout)?;
-        Ok(())
     }
 
     fn locate(
@@ -102,7 +110,7 @@ impl CpuBackend {
     ) -> (&dyn Transform, &mut Workspace, &mut Slot) {
         let shard = &mut self.shards[member % self.layout.shards];
         (
-            &*self.transforms[slot % 2],
+            &*self.transforms[0],
             &mut shard.workspace,
             &mut shard.members[member / self.layout.shards][slot],
         )
@@ -193,8 +201,19 @@ impl Table for CpuBackend {
 }
 
 impl DigitBackend for CpuBackend {
-    fn slots(&self) -> usize {
-        self.shards[0].members[0].len()
+    fn keep_constants(&mut self) -> Result<(), Error> {
+        for Shard { members, workspace, .. } in &mut self.shards {
+            for slots in members {
+                for (slot, side) in [(MODULUS, NEGACYCLIC), (INVERSE, CYCLIC)] {
+                    workspace.keep(
+                        &self.layout,
+                        &self.transforms[side..=side],
+                        &mut slots[slot],
+                    )?;
+                }
+            }
+        }
+        Ok(())
     }
 
     fn write_digits(&mut self, slot: usize, member: usize, digits: &[i64]) -> Result<(), Error> {
@@ -219,21 +238,26 @@ impl Workspace {
     fn run(
         &mut self,
         layout: &CpuLayout,
-        transforms: &[Arc<dyn Transform>; 2],
+        transforms: &[Arc<dyn Transform>],
         slots: &mut [Slot],
         list: &[Instruction],
     ) -> f64 {
-        let (mut roundoff, mut onward) = (0.0_f64, false);
+        let (mut roundoff, mut onward, transform) = (0.0_f64, false, &*transforms[0]);
         for (index, &instruction) in list.iter().enumerate() {
             if index == self.partitions.len() {
                 self.partitions.push(self.threads.partition_tiles());
             }
-            let transform = &*transforms[instruction.side()];
             // What is left to do for a result that is in `work`.
             let mut finish = None;
             match instruction {
                 Instruction::Product(product @ Product { multiplier, subtrahend, .. }) => {
-                    self.multiply(transform, slots, product, onward);
+                    let product = ordered(slots, product);
+                    if transforms.len() == 1 {
+                        self.multiply(transform, slots, product, onward);
+                    } else {
+                        roundoff =
+                            roundoff.max(self.reduce(transforms, slots, product, onward, index));
+                    }
                     finish = Some(Finish { multiplier, subtrahend, onward: false });
                 }
                 Instruction::Table(access) => {
@@ -255,18 +279,20 @@ impl Workspace {
                     let [to, from] = slots.get_disjoint_mut([to, from]).expect("the slots differ");
                     to.digits().view_mut::<i64>().copy_from_slice(from.digits().view());
                 }
-                Instruction::Transform { slot } => self.keep(layout, transform, &mut slots[slot]),
+                // It is only a hint, so a lack of memory is no error.
+                Instruction::Transform { slot } => {
+                    drop(self.keep(layout, transforms, &mut slots[slot]))
+                }
             }
             let Some(to) = instruction.target() else { continue };
             if let Some(finish) = finish {
                 onward = matches!(list.get(index + 1), Some(Instruction::Product(next)) if continues(next, to));
                 let (finish, tiles) = (Finish { onward, ..finish }, &self.partitions[index]);
-                roundoff = roundoff.max(transform.finish(
-                    &mut self.threads,
-                    &mut self.work,
-                    tiles,
-                    finish,
-                ));
+                let Self { threads, work, negacyclic: [copy, _], .. } = self;
+                roundoff = roundoff.max(match onward && transforms.len() > 1 {
+                    true => transform.cross(threads, [work, copy], tiles, finish.multiplier),
+                    false => transform.finish(threads, work, tiles, finish),
+                });
                 slots[to].digits = Some(self.work.remove(0));
             }
             self.unused.append(&mut slots[to].kept);
@@ -284,14 +310,7 @@ impl Workspace {
         product: Product,
         has_begun: bool,
     ) {
-        let Product { to, mut left, mut right, .. } = product;
-        // The left factor is worked in place, and the right one is only read.
-        if let Some(right) = &mut right
-            && kept(slots, *right).is_none()
-            && (*right == to.into() || kept(slots, left).is_some())
-        {
-            std::mem::swap(&mut left, right);
-        }
+        let Product { to, left, right, .. } = product;
         let Self { threads, work, second, .. } = self;
         if let Some(right) = right.filter(|&right| kept(slots, right).is_none()) {
             transform.begin(threads, second, digits(slots, right));
@@ -309,6 +328,44 @@ impl Workspace {
             ),
         };
         transform.rows(threads, work, buffers, RowPass::Multiply(first, factor));
+    }
+
+    /// [`multiply`](Self::multiply) for [Montgomery's product](crate::method::montgomery), which is
+    /// the instruction at `index`. Gives the round-off so far. A factor that `has_begun` is in both
+    /// transforms.
+    fn reduce(
+        &mut self,
+        transforms: &[Arc<dyn Transform>],
+        slots: &mut [Slot],
+        product: Product,
+        has_begun: bool,
+        index: usize,
+    ) -> f64 {
+        let (negacyclic, cyclic) = (&*transforms[NEGACYCLIC], &*transforms[CYCLIC]);
+        let factors = [Some(product.left).filter(|_| !has_begun), product.right];
+        for (factor, buffers) in factors.into_iter().zip(&mut self.negacyclic) {
+            if let Some(factor) = factor.filter(|&it| kept(slots, it).is_none()) {
+                negacyclic.begin(&mut self.threads, buffers, digits(slots, factor));
+            }
+        }
+        self.multiply(cyclic, slots, product, has_begun);
+        let Self { threads, work, negacyclic: [left, right], partitions, .. } = self;
+        let (tiles, channels) = (&partitions[index], work.len());
+        let first = cyclic.finish(threads, work, tiles, Finish { onward: true, ..Finish::PLAIN });
+        let inverse = SecondFactor::Kept((&slots[INVERSE].kept[..]).into());
+        cyclic.rows(threads, work, &mut [], RowPass::Multiply(None, inverse));
+        let second = cyclic.cross(threads, [work, &mut []], tiles, 1);
+
+        // The sum replaces the left factor, whose buffers then change places with m's.
+        let kept = |factor| kept(slots, factor).map(|terms| terms.map(|it| &it[channels..]));
+        let other = |right| kept(right).map_or(SecondFactor::AfterColumns, SecondFactor::Kept);
+        let other = product.right.map_or(SecondFactor::Same, other);
+        right.append(work);
+        let pass = RowPass::MultiplyAndAdd(kept(product.left), other, &slots[MODULUS].kept);
+        negacyclic.rows(threads, left, right, pass);
+        work.append(left);
+        left.extend(right.drain(channels..));
+        first.max(second)
     }
 
     /// Does a store, or takes another access as far as [`multiply`](Self::multiply) takes a product.
@@ -339,18 +396,37 @@ impl Workspace {
         }
     }
 
-    /// Keeps a slot's transform, unless the system has no memory for it.
-    fn keep(&mut self, layout: &CpuLayout, transform: &dyn Transform, slot: &mut Slot) {
+    /// Keeps a slot's `transforms`, the last one first.
+    fn keep(
+        &mut self,
+        layout: &CpuLayout,
+        transforms: &[Arc<dyn Transform>],
+        slot: &mut Slot,
+    ) -> Result<(), Error> {
         let channels = layout.engine.channels();
-        if slot.kept.is_empty()
-            && let Ok(mut more) = buffers(layout, channels.saturating_sub(self.unused.len()))
-        {
-            self.unused.append(&mut more);
-            slot.kept = self.unused.split_off(self.unused.len() - channels);
-            transform.begin(&mut self.threads, &mut slot.kept, slot.digits.as_ref().into());
-            transform.rows(&mut self.threads, &mut slot.kept, &mut [], RowPass::Forward);
+        if slot.kept.is_empty() {
+            let count = channels * transforms.len();
+            self.unused.append(&mut buffers(layout, count.saturating_sub(self.unused.len()))?);
+            slot.kept = self.unused.split_off(self.unused.len() - count);
+            for (transform, kept) in transforms.iter().rev().zip(slot.kept.chunks_mut(channels)) {
+                transform.begin(&mut self.threads, kept, slot.digits.as_ref().into());
+                transform.rows(&mut self.threads, kept, &mut [], RowPass::Forward);
+            }
         }
+        Ok(())
     }
+}
+
+/// A product with its factors in the best order: the left is worked in place, and the right only read.
+fn ordered(slots: &[Slot], mut product: Product) -> Product {
+    let Product { to, left, right, .. } = &mut product;
+    if let Some(right) = right
+        && kept(slots, *right).is_none()
+        && (*right == (*to).into() || kept(slots, *left).is_some())
+    {
+        std::mem::swap(left, right);
+    }
+    product
 }
 
 /// Whether a product replaces `slot` and needs it only as one whole factor, and so never as digits.

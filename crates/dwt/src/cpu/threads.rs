@@ -9,7 +9,7 @@ use residuum_lanes::U32Lanes;
 use residuum_lanes::simd::{Grid, Level, Pages, Simd, WithSimd};
 
 use super::balance::{Balance, Partition};
-use super::carries::CarryState;
+use super::carries::{CarryState, Channels};
 use super::layout::CpuLayout;
 use super::limbs::{Output, Rows};
 use super::passes::{ColumnTask, Digits, Finish, Passes, RowPass, RowTask};
@@ -43,22 +43,44 @@ pub trait Transform: Send + Sync {
         tiles: &Partition,
         finish: Finish,
     ) -> f64;
+    /// [`finish`](Self::finish) that goes on in the paired transform. A copy goes on in this one, if it
+    /// is given buffers.
+    fn cross(
+        &self,
+        threads: &mut Threads,
+        work_and_copy: [&mut [Pages]; 2],
+        tiles: &Partition,
+        multiplier: u32,
+    ) -> f64;
     /// One thread's part of a convolution in a table.
     fn convolve(&self, channel: usize, task: &mut ConvolutionTask);
 }
 
 /// Makes the tables of a plan.
 pub fn transform(encoding: &Encoding, layout: &CpuLayout) -> Result<Arc<dyn Transform>, Error> {
-    struct Open<'a>(&'a Encoding, &'a CpuLayout);
+    Ok(transforms(&[encoding], layout)?.remove(0))
+}
+
+/// Makes the tables of one encoding, or of two that are [paired](crate::backend::DigitBackend).
+pub fn transforms(
+    encodings: &[&Encoding],
+    layout: &CpuLayout,
+) -> Result<Vec<Arc<dyn Transform>>, Error> {
+    struct Open<'a>(&'a [&'a Encoding], &'a CpuLayout);
     impl WithSimd for Open<'_> {
-        type Output = Arc<dyn Transform>;
+        type Output = Vec<Arc<dyn Transform>>;
         fn with<S: Simd>(self, simd: S) -> Self::Output {
-            Arc::new(Passes::new(simd, self.0, self.1.tiling))
+            let mut sides =
+                Vec::from_iter(self.0.iter().map(|it| Passes::new(simd, it, self.1.tiling)));
+            if let [first, second] = &mut sides[..] {
+                (first.paired, second.paired) = (second.channels.clone(), first.channels.clone());
+            }
+            sides.into_iter().map(|passes| Arc::new(passes) as _).collect()
         }
     }
     // A layout cannot report a misspelt cap on the instruction set, so that is done here.
     Level::chosen()?;
-    Ok(layout.level.dispatch(Open(encoding, layout)))
+    Ok(layout.level.dispatch(Open(encodings, layout)))
 }
 
 pub fn allocate(bytes: usize) -> Result<Pages, Error> {
@@ -170,7 +192,39 @@ impl<S: Simd> Transform for Passes<S> {
         tiles: &Partition,
         finish: Finish,
     ) -> f64 {
+        self.carry_tiles(threads, work, None, tiles, finish)
+    }
+
+    fn cross(
+        &self,
+        threads: &mut Threads,
+        [work, copy]: [&mut [Pages]; 2],
+        tiles: &Partition,
+        multiplier: u32,
+    ) -> f64 {
+        let finish = Finish { multiplier, subtrahend: None, onward: true };
+        self.carry_tiles(threads, work, Some(copy), tiles, finish)
+    }
+
+    fn convolve(&self, channel: usize, task: &mut ConvolutionTask) {
+        self.channels[channel].convolve(task);
+    }
+}
+
+impl<S: Simd> Passes<S> {
+    fn carry_tiles(
+        &self,
+        threads: &mut Threads,
+        work: &mut [Pages],
+        crossing: Option<&mut [Pages]>,
+        tiles: &Partition,
+        finish: Finish,
+    ) -> f64 {
         let mut tasks = self.column_tasks(&mut threads.carries, work, tiles);
+        if let Some(copy) = crossing {
+            let parts = self.divided(copy, tiles);
+            tasks.iter_mut().zip(parts).for_each(|(task, part)| task.crossing = Some(part));
+        }
         let times = timed(&mut threads.team, &mut tasks, |task| self.carry(task, finish));
         threads.tile_speeds.record(tiles, &times);
         let lanes = tasks.iter().map(|task| self.simd.slots(task.state.roundoff.widen()));
@@ -181,33 +235,33 @@ impl<S: Simd> Transform for Passes<S> {
         decode_roundoff(self.converter.encoding.engine, roundoff.unwrap_or(0) as u32)
     }
 
-    fn convolve(&self, channel: usize, task: &mut ConvolutionTask) {
-        self.channels[channel].convolve(task);
-    }
-}
-
-impl<S: Simd> Passes<S> {
     fn column_tasks<'a>(
         &self,
         carries: &'a mut [Pages],
         work: &'a mut [Pages],
         tiles: &Partition,
     ) -> Vec<ColumnTask<'a, S>> {
-        let mut work = work.iter_mut();
-        let mut rest =
-            std::array::from_fn(|_| work.next().map(Pages::view_mut).unwrap_or_default());
-        let task = |(tiles, carries): (Range<usize>, &'a mut Pages)| {
-            let units = ..tiles.len() * self.tiling.pitch();
-            let channels =
-                rest.each_mut().map(|rest| rest.split_off_mut(units).unwrap_or_default());
+        let task = |((tiles, channels), carries): (_, &'a mut Pages)| {
             let carries = &mut carries.view_mut()[..2 * self.tiling.rows()];
-            ColumnTask {
-                tiles,
-                channels,
-                state: CarryState { carries, roundoff: self.simd.u32(0), multiplier: 1 },
-            }
+            let state = CarryState { carries, roundoff: self.simd.u32(0), multiplier: 1 };
+            ColumnTask { tiles, channels, crossing: None, state }
         };
-        tiles.iter().cloned().zip(carries).map(task).collect()
+        tiles.iter().cloned().zip(self.divided(work, tiles)).zip(carries).map(task).collect()
+    }
+
+    /// Each thread's `tiles` of the `buffers`.
+    fn divided<'a>(
+        &self,
+        buffers: &'a mut [Pages],
+        tiles: &Partition,
+    ) -> impl Iterator<Item = Channels<'a, S>> {
+        let mut buffers = buffers.iter_mut();
+        let mut rest =
+            std::array::from_fn(|_| buffers.next().map(Pages::view_mut).unwrap_or_default());
+        tiles.iter().map(move |tiles| {
+            let units = ..tiles.len() * self.tiling.pitch();
+            rest.each_mut().map(|rest| rest.split_off_mut(units).unwrap_or_default())
+        })
     }
 
     /// Gives each task's carries to the task on its right, which finishes its first tile.

@@ -35,9 +35,18 @@ pub(super) trait ChannelPasses<S: Simd>: Send + Sync {
         row: usize,
         line: Line<'a, Unit<S>>,
         other: Option<Transformed<'a, S>>,
+        sum: Option<Sum<'a, S>>,
         prefetcher: &'a mut Prefetcher<S>,
     );
     fn convolve(&self, task: &mut ConvolutionTask);
+}
+
+/// A line's part in a sum of two products.
+pub(super) enum Sum<'a, S: Simd> {
+    /// It is the first term, and stops once its leaves are multiplied.
+    Begin,
+    /// It adds the first term at that point.
+    End(Line<'a, Unit<S>>),
 }
 
 pub(super) struct ChannelWalks<S, T> {
@@ -75,8 +84,8 @@ impl<S: Simd, T: Tables<S>> ChannelPasses<S> for ChannelWalks<S, T> {
     }
 
     fn columns(&self, way: Way, tile: &mut [Unit<S>], prefetcher: &mut Prefetcher<S>) {
-        let mut walk =
-            Walk::<S, T, false> { channel: self, way, line: tile.into(), other: None, prefetcher };
+        let (line, other, sum) = (tile.into(), None, None);
+        let mut walk = Walk::<S, T, false> { channel: self, way, line, other, sum, prefetcher };
         for top in 0..self.tiling.odd {
             let (start, units) = (top * self.tiling.node_pitch(), self.tiling.node_rows);
             walk.visit(Nodes { group: 0, depth: 0, first: top, count: 1, start, units });
@@ -93,11 +102,12 @@ impl<S: Simd, T: Tables<S>> ChannelPasses<S> for ChannelWalks<S, T> {
         row: usize,
         line: Line<'a, Unit<S>>,
         other: Option<Transformed<'a, S>>,
+        sum: Option<Sum<'a, S>>,
         prefetcher: &'a mut Prefetcher<S>,
     ) {
         let (group, depth, first) = (row / S::WIDTH, S::WIDTH.ilog2(), row % S::WIDTH);
         let node = Nodes { group, depth, first, count: 1, start: 0, units: self.tiling.tiles };
-        Walk::<S, T, true> { channel: self, way, line, other, prefetcher }.visit(node);
+        Walk::<S, T, true> { channel: self, way, line, other, sum, prefetcher }.visit(node);
     }
 
     fn convolve(&self, task: &mut ConvolutionTask) {
@@ -111,6 +121,7 @@ struct Walk<'a, S: Simd, T, const ROWS: bool> {
     way: Way,
     line: Line<'a, Unit<S>>,
     other: Option<Transformed<'a, S>>,
+    sum: Option<Sum<'a, S>>,
     prefetcher: &'a mut Prefetcher<S>,
 }
 
@@ -143,7 +154,8 @@ impl<S: Simd, T: Tables<S>, const ROWS: bool> Codelets for Walk<'_, S, T, ROWS> 
 
 impl<S: Simd, T: Tables<S>, const ROWS: bool> Walk<'_, S, T, ROWS> {
     fn visit(&mut self, nodes: Nodes) {
-        walk(self, self.way, nodes);
+        let way = if let Some(Sum::Begin) = self.sum { Way::Forward } else { self.way };
+        walk(self, way, nodes);
     }
 
     /// Takes away the first nodes that share their [levels](Tables::row_level).
@@ -160,6 +172,10 @@ impl<S: Simd, T: Tables<S>, const ROWS: bool> Walk<'_, S, T, ROWS> {
     fn bottom_of<const CYCLIC: bool>(&mut self, nodes: &Nodes) {
         if ROWS {
             self.leaves::<CYCLIC>(nodes);
+            if let Some(Sum::End(addend)) = &mut self.sum {
+                let lines = [&mut self.line, addend];
+                leaves::add(self.channel.simd, &self.channel.tables, lines, nodes);
+            }
         } else if const { S::WIDTH == 8 } {
             self.across_lanes::<CYCLIC, 8>(nodes);
         } else if const { S::WIDTH == 4 } {

@@ -8,6 +8,8 @@ pub mod host;
 pub mod montgomery;
 pub mod weighted;
 
+use crate::arithmetic::encoding::Growth;
+
 /// How a plan reduces its products.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
@@ -16,4 +18,11 @@ pub enum Method {
     Weighted,
     /// [Montgomery's](montgomery), for any odd number.
     Montgomery,
+}
+
+impl Method {
+    /// What the words must hold for a product of this `growth`.
+    pub fn growth(self, growth: Growth) -> Growth {
+        if self == Self::Montgomery { growth.plus_product() } else { growth }
+    }
 }

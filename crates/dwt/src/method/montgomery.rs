@@ -1,11 +1,16 @@
 //! A ring modulo any odd M, by Montgomery's reduction with R = 2^p − 1 (McLaughlin, 2004).
 //!
 //! With m = −a·b/M modulo R, the sum a·b + m·M is R·t for a t ≡ a·b/R that is about as large as M.
-//! Modulo 2^p + 1 that sum is −2t, which is small enough to be its own balanced digits. So a product
-//! takes two cyclic and two negacyclic ones of M's own length, and a slot holds x·(−R/2) for x.
+//! Modulo 2^p + 1 that sum is −2t, which is small enough to be its own balanced digits. So a slot
+//! holds x·(−R/2) for x, and a product takes three steps of M's own length:
 //!
-//! The two transforms cut a number into the same words. Each residue lies in a slot of both, and
-//! goes from one to the other as a copy of its digits.
+//! 1. a·b, cyclic;
+//! 2. m from that and the kept transform of −1/M, cyclic;
+//! 3. a·b + m·M, negacyclic, with M's transform kept and the sum taken before the inverse one.
+//!
+//! A squaring is thus seven transforms, where a Mersenne number's is two. Both kinds cut a number into
+//! the same words with the same weights, so a carry step can end one kind and begin the other.
+//! [Paired](DigitBackend) back ends take these steps; this module converts, and bounds the numbers.
 
 use std::sync::Arc;
 
@@ -17,33 +22,37 @@ use super::digits::{Converter, centred};
 use super::host::{Host, OpenArithmetic};
 use crate::arithmetic::encoding::{Encoding, MIN_BITS};
 use crate::arithmetic::form::Form;
-use crate::backend::{
-    Backend, DigitBackend, Instruction, MAX_LIST, Operand, Outcome, Product, Sign,
-};
+use crate::backend::{Backend, DigitBackend, Instruction, Outcome, Product};
 use crate::error::Error;
 
-/// The bits of R beyond M's. A product is below 2M in size, so a factor of two sums of
-/// [`MOST_TERMS`] is below 2^12·M, and with a multiplier of 32 bits a·b/R is below M/2^7.
+/// The bits of R beyond M's. A product is below 2M in size, times its multiplier of up to 32 bits.
+/// A number beyond [`MOST_TERMS`] times 2M is reduced at once. So a factor of two terms is below
+/// 2^26·M, and a·b/R below M/2^12.
 const SPARE_BITS: u64 = 64;
-const MOST_TERMS: u32 = 1 << 10;
+const MOST_TERMS: u64 = 1 << 24;
 
 /// The least p that fills a length which every device has. A smaller M is replaced by a multiple.
 const LEAST_EXPONENT: u64 = MIN_BITS << 10;
 
 /// The time of a squaring, in those of the negacyclic transform.
-pub const SQUARINGS: f64 = 4.8;
+pub const SQUARINGS: f64 = 3.8;
 
-/// The pairs of inner slots before the caller's: the constants, m, and the residue of 1.
-pub const OWN_PAIRS: usize = 3;
-const NEGACYCLIC: usize = 0;
-const CYCLIC: usize = 1;
-const MODULUS: usize = NEGACYCLIC;
-const INVERSE: usize = CYCLIC;
-const QUOTIENT: usize = 2;
-const ONE: usize = 4;
+/// The slots before the caller's: M, −1/M, m, and the residue of 1.
+pub const OWN_SLOTS: usize = 4;
+pub const MODULUS: usize = 0;
+pub const INVERSE: usize = 1;
+pub const QUOTIENT: usize = 2;
+const ONE: usize = 3;
+
+/// The transforms that a paired back end holds beyond another's: the constants' and the factors'.
+pub const TRANSFORMS: u64 = 4;
+
+/// The places of a paired back end's two transforms.
+pub const NEGACYCLIC: usize = 0;
+pub const CYCLIC: usize = 1;
 
 /// The most inner instructions for one of the caller's.
-const EXPANSION: usize = 16;
+pub const EXPANSION: usize = 2;
 
 /// The constants of one modulus.
 pub struct Reduction {
@@ -99,142 +108,96 @@ impl Reduction {
 }
 
 pub struct Montgomery {
-    /// Its even slots are modulo 2^p + 1, and its odd ones modulo 2^p − 1.
     inner: Box<dyn DigitBackend>,
     converter: Converter,
     reduction: Arc<Reduction>,
-    /// For each of the caller's slots, how many products or written values its number is a sum of.
-    terms: Vec<u32>,
-}
-
-/// The first of the two inner slots of a caller's.
-fn pair(slot: usize) -> usize {
-    2 * (OWN_PAIRS + slot)
+    /// For each inner slot, how many products or written values its number is a sum of.
+    terms: Vec<u64>,
 }
 
 impl Montgomery {
+    /// `inner` is paired, and has no slots yet.
     pub fn open(
         mut inner: Box<dyn DigitBackend>,
         encoding: &Encoding,
         reduction: &Arc<Reduction>,
         batch: usize,
     ) -> Result<Self, Error> {
-        (0..2 * OWN_PAIRS).try_for_each(|_| inner.add_slot())?;
+        (0..OWN_SLOTS).try_for_each(|_| inner.add_slot())?;
         let mut converter = Converter::new(encoding, reduction.open);
         let radix = UBig::ones(reduction.exponent as usize);
-        for (slots, value) in [
-            (&[MODULUS][..], reduction.modulus.clone().into()),
-            (&[INVERSE], centred(reduction.inverse.clone(), &radix)),
-            (&[ONE + NEGACYCLIC, ONE + CYCLIC], reduction.held(UBig::ONE)),
+        for (slot, value) in [
+            (MODULUS, reduction.modulus.clone().into()),
+            (INVERSE, centred(reduction.inverse.clone(), &radix)),
+            (ONE, reduction.held(UBig::ONE)),
         ] {
             let digits = converter.digits(value, 0);
-            for &slot in slots {
-                (0..batch).try_for_each(|member| inner.write_digits(slot, member, &digits))?;
-            }
+            (0..batch).try_for_each(|member| inner.write_digits(slot, member, &digits))?;
         }
-        Ok(Self { inner, converter, reduction: Arc::clone(reduction), terms: Vec::new() })
+        inner.keep_constants()?;
+        Ok(Self { inner, converter, reduction: Arc::clone(reduction), terms: vec![1; OWN_SLOTS] })
     }
 
-    /// Adds the inner instructions of one of the caller's.
-    fn expand(&mut self, instruction: Instruction, list: &mut Vec<Instruction>) {
-        match instruction {
-            Instruction::Product(product @ Product { to, left, right, .. }) => {
-                let (left, right) = (left.map(pair), right.map(|right| right.map(pair)));
-                multiply(Product { to: pair(to), left, right, ..product }, list);
-                self.terms[to] = 1;
-            }
-            Instruction::Sum { to, a, sign, b } => {
-                add(pair(to), pair(a), sign, pair(b), list);
-                self.terms[to] = self.terms[a] + self.terms[b];
-                if self.terms[to] > MOST_TERMS {
-                    let square = Product::square(pair(to), pair(to));
-                    multiply(Product { right: Some(ONE.into()), ..square }, list);
-                    self.terms[to] = 1;
-                }
-            }
-            Instruction::Copy { to, from } => {
-                let copy =
-                    |side| Instruction::Copy { to: pair(to) + side, from: pair(from) + side };
-                list.extend([NEGACYCLIC, CYCLIC].map(copy));
-                self.terms[to] = self.terms[from];
-            }
-            Instruction::Transform { slot } => {
-                list.extend(
-                    [NEGACYCLIC, CYCLIC]
-                        .map(|side| Instruction::Transform { slot: pair(slot) + side }),
-                );
-            }
-            Instruction::Table(_) => unreachable!("Montgomery's method has no table"),
+    /// Adds an instruction on inner slots, and a product by 1 if its result could be too large.
+    fn push(&mut self, instruction: Instruction, list: &mut Vec<Instruction>) {
+        list.push(instruction);
+        let (to, terms) = match instruction {
+            Instruction::Product(Product { to, multiplier, .. }) => (to, multiplier.into()),
+            Instruction::Sum { to, a, b, .. } => (to, self.terms[a] + self.terms[b]),
+            Instruction::Copy { to, from } => (to, self.terms[from]),
+            Instruction::Transform { .. } | Instruction::Table(_) => return,
+        };
+        self.terms[to] = terms;
+        if terms > MOST_TERMS {
+            let product = Product { right: Some(ONE.into()), ..Product::square(to, to) };
+            self.push(Instruction::Product(product), list);
         }
     }
 }
 
-/// Adds the instructions of a product on pairs of slots.
-fn multiply(product: Product, list: &mut Vec<Instruction>) {
-    let on = |side, to| {
-        let own = |factor: Operand| factor.map(|slot| slot + side);
-        let (left, right) = (own(product.left), product.right.map(own));
-        Instruction::Product(Product { to: to + side, left, right, ..product })
-    };
-    let times = |side, constant: usize| {
-        let square = Product::square(QUOTIENT + side, QUOTIENT + side);
-        Instruction::Product(Product { right: Some(constant.into()), ..square })
-    };
-    list.extend([
-        on(CYCLIC, QUOTIENT),
-        times(CYCLIC, INVERSE),
-        Instruction::Copy { to: QUOTIENT + NEGACYCLIC, from: QUOTIENT + CYCLIC },
-        times(NEGACYCLIC, MODULUS),
-        on(NEGACYCLIC, product.to),
-    ]);
-    add(product.to, product.to, Sign::Plus, QUOTIENT, list);
+/// The inner slot of a caller's.
+fn inner(slot: usize) -> usize {
+    OWN_SLOTS + slot
 }
 
-/// Adds the instructions of a sum of the negacyclic slots of two pairs.
-fn add(to: usize, a: usize, sign: Sign, b: usize, list: &mut Vec<Instruction>) {
-    list.extend([
-        Instruction::Sum { to: to + CYCLIC, a, sign, b },
-        Instruction::Copy { to: to + NEGACYCLIC, from: to + CYCLIC },
-    ]);
+/// A caller's instruction, on the inner slots.
+fn moved(instruction: Instruction) -> Instruction {
+    match instruction {
+        Instruction::Product(product @ Product { to, left, right, .. }) => {
+            let (left, right) = (left.map(inner), right.map(|right| right.map(inner)));
+            Instruction::Product(Product { to: inner(to), left, right, ..product })
+        }
+        Instruction::Sum { to, a, sign, b } => {
+            Instruction::Sum { to: inner(to), a: inner(a), sign, b: inner(b) }
+        }
+        Instruction::Copy { to, from } => Instruction::Copy { to: inner(to), from: inner(from) },
+        Instruction::Transform { slot } => Instruction::Transform { slot: inner(slot) },
+        Instruction::Table(_) => unreachable!("Montgomery's method has no table"),
+    }
 }
 
 impl Backend for Montgomery {
     fn add_slot(&mut self) -> Result<(), Error> {
-        // If only one of a pair finds memory, the next call goes on from there.
-        while self.inner.slots() < pair(self.terms.len() + 1) {
-            self.inner.add_slot()?;
-        }
+        self.inner.add_slot()?;
         self.terms.push(1);
         Ok(())
     }
 
     fn write(&mut self, slot: usize, member: usize, limbs: &[u64]) -> Result<(), Error> {
         let digits = self.converter.digits(self.reduction.held(UBig::from_words(limbs)), 0);
-        let mut sides = [NEGACYCLIC, CYCLIC].into_iter();
-        sides.try_for_each(|side| self.inner.write_digits(pair(slot) + side, member, &digits))
+        self.inner.write_digits(inner(slot), member, &digits)
     }
 
     fn read(&mut self, slot: usize, member: usize, limbs: &mut Vec<u64>) -> Result<(), Error> {
-        let held = self.converter.value(&self.inner.read_digits(pair(slot), member)?);
+        let held = self.converter.value(&self.inner.read_digits(inner(slot), member)?);
         self.reduction.value(held).as_words().clone_into(limbs);
         Ok(())
     }
 
-    fn run(&mut self, list: &[Instruction], _: &[usize]) -> Result<Outcome, Error> {
-        let mut greatest = 0.0_f64;
-        for part in list.chunks(MAX_LIST / EXPANSION) {
-            let mut inner =
-                Vec::from([MODULUS, INVERSE].map(|slot| Instruction::Transform { slot }));
-            part.iter().for_each(|&instruction| self.expand(instruction, &mut inner));
-            // Every result comes from a sum or a copy, and so is digits unasked.
-            match self.inner.run(&inner, &[])? {
-                outcome @ Outcome::Done { roundoff } if outcome.passed() => {
-                    greatest = greatest.max(roundoff)
-                }
-                failed => return Ok(failed),
-            }
-        }
-        Ok(Outcome::Done { roundoff: greatest })
+    fn run(&mut self, list: &[Instruction], outputs: &[usize]) -> Result<Outcome, Error> {
+        let mut expanded = Vec::with_capacity(list.len());
+        list.iter().for_each(|&instruction| self.push(moved(instruction), &mut expanded));
+        self.inner.run(&expanded, &Vec::from_iter(outputs.iter().copied().map(inner)))
     }
 
     /// A squaring runs them all.

@@ -23,7 +23,7 @@ pub(super) fn forms(modulus: &Modulus) -> impl Iterator<Item = (Method, Form)> +
 
 impl Plan {
     /// Whether it reduces by Montgomery's method, as a modulus of no special form must. A squaring
-    /// then takes four products.
+    /// then takes three to four times as long.
     pub fn is_montgomery(&self) -> bool {
         self.method == Method::Montgomery
     }
@@ -61,16 +61,16 @@ impl Plan {
         let cyclic = reduction
             .map(|it| Encoding { modulus: Form::mersenne(it.exponent), ..encoding.clone() });
         let inner: Box<dyn DigitBackend> = match (&self.layout, &self.device) {
-            (Layout::Cpu(layout), _) => {
-                let mut backend = CpuBackend::open(encoding, layout)?;
-                cyclic.iter().try_for_each(|cyclic| backend.pair_with(cyclic))?;
-                Box::new(backend)
-            }
-            (Layout::Gpu(layout), Device::Gpu(card)) => {
-                let mut backend = GpuBackend::open(encoding, layout, card, roundoff_floor)?;
-                cyclic.iter().try_for_each(|cyclic| backend.plan.pair_with(cyclic))?;
-                Box::new(backend)
-            }
+            (Layout::Cpu(layout), _) => Box::new(match &cyclic {
+                Some(cyclic) => CpuBackend::paired([encoding, cyclic], layout)?,
+                None => CpuBackend::open(encoding, layout)?,
+            }),
+            (Layout::Gpu(layout), Device::Gpu(card)) => Box::new(match &cyclic {
+                Some(cyclic) => {
+                    GpuBackend::paired([encoding, cyclic], layout, card, roundoff_floor)?
+                }
+                None => GpuBackend::open(encoding, layout, card, roundoff_floor)?,
+            }),
             _ => unreachable!("only a plan modulo 2^p − 1 is split"),
         };
         Ok(match reduction {

@@ -267,7 +267,8 @@ impl Plan {
         // Proved words of float pairs would be too narrow for their carries to die out.
         let lacks_pairs = proved || !form.is_mersenne();
         let engine = if lacks_pairs && engine == Engine::FftDs { Engine::Ntt } else { engine };
-        let fit = |leaf| Encoding::fit(engine, form, words, leaf, proved, options.headroom());
+        let headroom = method.growth(options.headroom());
+        let fit = |leaf| Encoding::fit(engine, form, words, leaf, proved, headroom);
         let (encoding, layout) = match device {
             Device::Cpu(processor) => {
                 let encoding = fit(cpu::LEAF)?;
@@ -403,7 +404,8 @@ impl Plan {
         // Several cards have no buffers for a factor's second term.
         let fuses_sums = matches!(self.layout, Layout::Cpu(_) | Layout::Gpu(_));
         let is_plain = growth.terms == 1 && growth.multiplier == 1;
-        is_plain || (fuses_sums || growth.terms == 1) && self.encoding.holds(growth)
+        let has_room = self.encoding.holds(self.method.growth(growth));
+        is_plain || (fuses_sums || growth.terms == 1) && has_room
     }
 
     /// The engine.
@@ -428,9 +430,10 @@ impl Plan {
         // A product goes to a spare slot, so that it can be redone.
         let (slots, constants) = match self.method {
             Method::Weighted => (registers + 1, 0),
-            Method::Montgomery => {
-                (2 * (montgomery::OWN_PAIRS + registers + 1), self.transform_bytes())
-            }
+            Method::Montgomery => (
+                montgomery::OWN_SLOTS + registers + 1,
+                montgomery::TRANSFORMS * self.matrix_bytes(),
+            ),
         };
         constants
             + match &self.layout {
@@ -443,13 +446,17 @@ impl Plan {
 
     /// The further memory of each register that is [kept transformed](crate::Operation::Transform).
     pub fn transform_bytes(&self) -> u64 {
-        let sides = if self.is_montgomery() { 2 } else { 1 };
-        sides
-            * match &self.layout {
-                Layout::Cpu(layout) => layout.transform_bytes(),
-                Layout::Gpu(layout) => 8 * layout.batched(layout.matrix_len()) as u64,
-                _ => self.words() * u64::from(self.engine().word_bytes()) * self.batch() as u64,
-            }
+        let keeps_both = self.is_montgomery() && matches!(self.layout, Layout::Cpu(_));
+        self.matrix_bytes() << u32::from(keeps_both)
+    }
+
+    /// The memory of one transform of the batch.
+    fn matrix_bytes(&self) -> u64 {
+        match &self.layout {
+            Layout::Cpu(layout) => layout.transform_bytes(),
+            Layout::Gpu(layout) => 8 * layout.batched(layout.matrix_len()) as u64,
+            _ => self.words() * u64::from(self.engine().word_bytes()) * self.batch() as u64,
+        }
     }
 
     /// The estimated time of one squaring of the whole batch, comparable between devices.

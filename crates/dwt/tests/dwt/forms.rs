@@ -82,6 +82,14 @@ impl Case {
         Self { plan: plan(quarter).unwrap(), oracle: oracle(family(quarter), words.into()) }
     }
 
+    /// A random odd number of so many `bits`.
+    fn formless(device: &Device, bits: u64, engine: Engine, batch: usize) -> Self {
+        let value = Oracle::new(bits).random() | BigUint::from(1_u8);
+        let options = RingOptions { engine: Some(engine), batch, ..Operands::Random.into() };
+        let plan = Plan::for_modulus(device, &Modulus::new(ours(&value)).unwrap(), &options);
+        Self { plan: plan.unwrap(), oracle: Oracle::modulo(value) }
+    }
+
     /// Residues that a slot holds with every digit at an end of its range, and the residues nearest
     /// 0 and half the modulus.
     fn hostile(&self) -> Vec<BigUint> {
@@ -112,6 +120,10 @@ impl Case {
         hostile.iter().for_each(|x| self.oracle.check(&mut ring, x, x));
         if list > 0 {
             self.oracle.check_random_list(&mut ring, list);
+            // A power, as a Fermat test takes it.
+            let power = (0..2 * list).map(|bit| Operation::square(0, 0, [3, 1, 1, 3, 3][bit % 5]));
+            let values = vec![vec![self.oracle.random()]; ring.plan().batch()];
+            self.oracle.check_list(&mut ring, values, &Vec::from_iter(power));
         }
         self.oracle.check_random(&mut ring);
     }
@@ -249,6 +261,17 @@ fn any_odd_number_is_right() {
 }
 
 #[test]
+fn montgomerys_method_is_right_on_any_number_of_threads() {
+    for (engine, bits) in [(Engine::Fft, 72_000), (Engine::Hybrid, 200_000)] {
+        let mut case = Case::formless(&cpu(1), bits, engine, 1);
+        let layout =
+            CpuLayout::all(&case.plan.encoding, Level::widest(), 2).find(|it| it.threads == 2);
+        case.plan.layout = Layout::Cpu(layout.unwrap());
+        case.check(12);
+    }
+}
+
+#[test]
 fn montgomerys_method_takes_endless_sums_and_shuns_a_common_factor() {
     // It has 5105 bits, so the first R to be tried is 2^5171 − 1, a multiple of 10343.
     let value = BigUint::from(3_u8).pow(3212) * 10343_u32;
@@ -329,20 +352,21 @@ fn a_modulus_finds_its_plainest_form_or_names_its_fault() {
 }
 
 /// The case in a layout with rows of 64 pairs, whose column pass is fused even on a processor.
-fn fused(mut case: Case, gpu: &GpuInfo) -> Case {
+fn laid_out(mut case: Case, gpu: &GpuInfo, change: fn(&mut Tuning)) -> Case {
     let (encoding, batch) = (&case.plan.encoding, case.plan.batch() as u32);
     let width = encoding.carry_run().next_power_of_two().max(4);
-    let tuning = Tuning {
+    let mut tuning = Tuning {
         spin_limit: 1 << 30,
         ..Tuning::first_guess(encoding, gpu, batch, [16 * width, 1, width])
     };
+    change(&mut tuning);
     case.plan.layout = Layout::Gpu(Box::new(GpuLayout::with(encoding, gpu, tuning).unwrap()));
     case
 }
 
 fn check_on_gpus(list: usize, case: impl Fn(&Device) -> Case) {
     for gpu in gpus().into_iter().take(1) {
-        fused(case(&Device::Gpu(gpu.clone())), &gpu).check(list);
+        laid_out(case(&Device::Gpu(gpu.clone())), &gpu, |_| ()).check(list);
     }
 }
 
@@ -360,13 +384,28 @@ fn kernels_divide_by_a_base() {
 }
 
 #[test]
-fn kernels_share_slots_for_montgomerys_method() {
-    check_on_gpus(10, |gpu| {
-        let value = Oracle::new(8000).random() | BigUint::from(1_u8);
-        let options = RingOptions { engine: Some(Engine::Fft), ..Operands::Random.into() };
-        let plan = Plan::for_modulus(gpu, &Modulus::new(ours(&value)).unwrap(), &options);
-        Case { plan: plan.unwrap(), oracle: Oracle::modulo(value) }
-    });
+fn kernels_cross_between_transforms_for_montgomerys_method() {
+    check_on_gpus(10, |gpu| Case::formless(gpu, 8000, Engine::Fft, 1));
+}
+
+#[test]
+#[ignore = "compiles hundreds of kernels; run it on a real card"]
+fn montgomerys_kernels_take_every_engine_and_layout() {
+    let changes: [fn(&mut Tuning); 5] = [
+        |tuning| tuning.bands = [1, 8],
+        |tuning| tuning.columns.low_shared = true,
+        |tuning| (tuning.columns.low_shared, tuning.bands) = (true, [1, 8]),
+        |tuning| (tuning.middle_length, tuning.bands) = (4, [1, 8]),
+        |tuning| tuning.spin_limit = 0,
+    ];
+    let engines = [Engine::Hybrid, Engine::Ntt, Engine::Hybrid, Engine::Fft, Engine::Ntt];
+    for gpu in gpus().into_iter().take(1) {
+        for ((change, engine), batch) in changes.iter().zip(engines).zip([1, 2].into_iter().cycle())
+        {
+            let case = Case::formless(&Device::Gpu(gpu.clone()), 100_000, engine, batch);
+            laid_out(case, &gpu, *change).check(40);
+        }
+    }
 }
 
 #[test]

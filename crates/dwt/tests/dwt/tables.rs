@@ -286,8 +286,12 @@ fn record_kernels(card: &GpuInfo, engine: Engine, length: u16) -> Vec<Kernel> {
     let plan = Plan::choose(&Device::Gpu(card.clone()), 136_279_841, &options).unwrap();
     let (Layout::Gpu(layout), encoding) = (&plan.layout, &plan.encoding) else { panic!("{plan}") };
     assert!(plan.table_bytes(200).is_some());
-    let generator =
-        KernelGenerator { encoding, layout, tables: &Tables::build(encoding, layout).0 };
+    let generator = KernelGenerator {
+        encoding,
+        layout,
+        tables: &Tables::build(encoding, layout).0,
+        paired: None,
+    };
     let rows = RowPass::OF_TABLE.into_iter().flat_map(|pass| generator.kernels(Pass::Rows(pass)));
     let convolution = |kind| generator.convolution_kernel(kind, length.into(), card);
     let kernels = Vec::from_iter(Kind::all_of(engine).map(convolution).chain(rows).map(|it| it.0));

@@ -13,7 +13,7 @@ use crate::arithmetic::carry::{BitOffset, Carrier, Weight};
 use crate::arithmetic::channel::Pair;
 use crate::arithmetic::weights::Direction;
 use crate::arithmetic::wrap::{Remainder, Wrap};
-use crate::backend::Subtrahend;
+use crate::backend::{Product, Subtrahend};
 use crate::gpu::layout::matrix::GpuLayout;
 
 pub struct TileCarry<'a, C> {
@@ -24,6 +24,8 @@ pub struct TileCarry<'a, C> {
     /// The tile's number in the matrix, and in its slab.
     tile: Val<u32>,
     held_tile: Val<u32>,
+    /// Where the block leaves each digit that it weights, if it is to [weight it again](Self::refill).
+    pub copies: Option<Global<i64>>,
 }
 
 /// The bit offsets of a row's first columns, in both runs.
@@ -41,6 +43,14 @@ pub fn subtrahend_words(layout: &GpuLayout, subtrahend: Option<Subtrahend>) -> [
     })
 }
 
+/// The words that tell a fused column pass its step: the subtrahend's, the multiplier, and padding.
+pub const STEP_WORDS: usize = 8;
+
+pub fn step_words(layout: &GpuLayout, product: &Product) -> [u32; STEP_WORDS] {
+    let [tile, row, place, bit] = subtrahend_words(layout, product.subtrahend);
+    [tile, row, place, bit, product.multiplier, 0, 0, 0]
+}
+
 impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> TileCarry<'a, C> {
     pub fn new(
         generator: &'a KernelGenerator<'a>,
@@ -49,7 +59,7 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> TileCarry<'a, C> {
         [tile, held_tile]: [Val<u32>; 2],
     ) -> Self {
         let weights = TileWeights::new(generator, tables, tile);
-        Self { layout: generator.layout, carrier, wrap, weights, tile, held_tile }
+        Self { layout: generator.layout, carrier, wrap, weights, tile, held_tile, copies: None }
     }
 
     /// Fills the tile from a slot.
@@ -62,6 +72,23 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> TileCarry<'a, C> {
             let weight = self.weights.row(row, Direction::Forward);
             self.apply_weights(channels, row, &weight, &offsets, 0, &digits);
         });
+    }
+
+    /// Fills the tile again, from the [copies](Self::copies) that each thread made itself.
+    pub fn refill(&mut self, channels: &ColumnChannels) {
+        let (copies, width) = (self.copies.take().expect("they were made"), self.layout.width());
+        channels.barrier();
+        self.for_rows(|row| {
+            let offsets = self.weights.offsets(self.weights.phase(row), width - 1);
+            let load = |column| self.copy_of(copies, row, column).load(0);
+            let weight = self.weights.row(row, Direction::Forward);
+            let digits = Vec::from_iter((0..width).map(load));
+            self.apply_weights(channels, row, &weight, &offsets, 0, &digits);
+        });
+    }
+
+    fn copy_of(&self, copies: Global<i64>, row: Val<u32>, column: u32) -> Global<D> {
+        copies.offset(row * 2).offset((2 * column * self.layout.rows).into()).cast()
     }
 
     /// Empties the tile into a slot, and returns the thread's round-off.
@@ -105,11 +132,12 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> TileCarry<'a, C> {
     }
 
     /// Carries the tile in place, trading carries with its neighbours, and returns the thread's round-off.
-    /// `open` gives the mailbox, once the block's threads have met.
+    /// It comes in `channels` and goes `onward`. `open` gives the mailbox, once the block's threads
+    /// have met.
     pub fn carry_through(
         &self,
-        channels: &ColumnChannels,
-        multiplier: Option<Val<u32>>,
+        [channels, onward]: [&ColumnChannels; 2],
+        is_scaled: bool,
         steps: Global<u32>,
         open: impl FnOnce() -> Mailbox,
     ) -> Val<u32> {
@@ -119,7 +147,8 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> TileCarry<'a, C> {
         let first = of_row(thread_item(0, threads, rows), Direction::Inverse);
         self.barrier(channels);
         let (mailbox, roundoff) = (open(), Gpu.variable(Gpu.u32(0)));
-        let subtrahend = steps.offset(mailbox.step * 4).load(0);
+        let step = steps.offset(mailbox.step * STEP_WORDS as u32);
+        let (subtrahend, multiplier) = (step.load(0), is_scaled.then(|| step.load::<1>(4)[0]));
 
         // The digits that an incoming carry will reach wait in the tile; the rest are weighted at once.
         let outgoing = mailbox.words.offset(mailbox.number * (2 * rows));
@@ -141,7 +170,7 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> TileCarry<'a, C> {
             let digits = self.subtract(subtrahend, row, phase, digits);
             let (reached, rest) = digits.split_at(layout.run as usize);
             (0..).zip(reached).for_each(|(column, &digits)| channels.park(row, column, digits));
-            self.apply_weights(channels, row, &forward, &offsets, layout.run, rest);
+            self.apply_weights(onward, row, &forward, &offsets, layout.run, rest);
         });
 
         // The first block's result is not used, so it takes its own carries and need not wait.
@@ -166,7 +195,7 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> TileCarry<'a, C> {
                 let carries =
                     self.digits_of([carries[2 * round], carries[2 * round + 1]], offsets[0]);
                 self.carry_in(&offsets, &mut digits, carries);
-                self.apply_weights(channels, row, weight, &offsets, 0, &digits);
+                self.apply_weights(onward, row, weight, &offsets, 0, &digits);
             });
         }
         roundoff.get()
@@ -379,6 +408,7 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> TileCarry<'a, C> {
                 self.carrier.apply_weights(digits[half], [weight, &factors[half]], start[half])
             });
             channels.store(row, column, values);
+            self.copies.iter().for_each(|&it| self.copy_of(it, row, column).store(0, *digits));
         }
     }
 }

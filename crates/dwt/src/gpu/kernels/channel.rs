@@ -29,6 +29,10 @@ pub struct Memory {
     pub term: Option<(Val<u32>, Global<u32>)>,
     /// The other factor's leaves. Without them, [`Action::Multiply`] squares.
     pub leaves: Option<(Global<u32>, Frame)>,
+    /// Whether [`Action::ToLeaves`] multiplies them too.
+    pub stores_products: bool,
+    /// Leaves that are added to the products.
+    pub addend: Option<(Global<u32>, Frame)>,
     pub target: Global<u32>,
     /// The entry of a table that has the leaves in place of these: the other factor's, or those that
     /// are loaded or stored as [`Storage::Coalesced`].
@@ -37,7 +41,8 @@ pub struct Memory {
 
 impl Memory {
     pub fn new(shared: Shared<u32>, [source, target]: [Global<u32>; 2]) -> Self {
-        Self { shared, in_halves: false, source, term: None, leaves: None, target, entry: None }
+        let (in_halves, term, leaves, stores_products, addend, entry) = Default::default();
+        Self { shared, in_halves, source, term, leaves, stores_products, addend, target, entry }
     }
 }
 
@@ -127,11 +132,12 @@ impl<T: Twiddles> BlockChannel for TileChannel<T> {
                     if action != Action::Inverse {
                         stage::forward(channel, &mut pairs, &twiddles, leaf, cyclic);
                     }
-                    if action == Action::Multiply {
-                        let other = memory.leaves.map(|(leaves, frame)| {
+                    if action == Action::Multiply || has_leaves && memory.stores_products {
+                        let stored = |(leaves, frame): (Global<u32>, Frame)| {
                             let (shared, at) = (memory.shared.cast(), (leaves.cast(), frame));
                             values(fft.load(shared, at, Storage::Coalesced, this, group))
-                        });
+                        };
+                        let other = memory.leaves.map(stored);
                         let other = other.or_else(|| Some(values(memory.entry?.load(group.node))));
                         stage::multiply_leaves(
                             channel,
@@ -141,6 +147,10 @@ impl<T: Twiddles> BlockChannel for TileChannel<T> {
                             leaf,
                             cyclic,
                         );
+                        let terms = memory.addend.into_iter().flat_map(stored).flatten();
+                        for (value, term) in pairs.as_flattened_mut().iter_mut().zip(terms) {
+                            *value = channel.add(*value, term);
+                        }
                     }
                     if matches!(action, Action::Inverse | Action::Multiply) {
                         stage::inverse(channel, &mut pairs, &twiddles, leaf, cyclic);

@@ -85,6 +85,17 @@ impl<'a> ColumnChannels<'a> {
         Self { generator, fft, tables, matrices, shared, waiting }
     }
 
+    /// The same tile in the transform of a paired `generator`, on its way to `target`.
+    pub fn paired(
+        &self,
+        generator: &'a KernelGenerator<'a>,
+        tables: Global<u32>,
+        target: Global<u32>,
+    ) -> Self {
+        let fft = BlockFft { is_cyclic: generator.encoding.tree().is_cyclic.into(), ..self.fft };
+        Self { generator, fft, tables, matrices: [self.matrices[0], target], ..*self }
+    }
+
     pub fn inverse(&self) {
         let fft = self.fft;
         self.for_primes(Side::Columns, |prime, _| match self.waiting {
@@ -100,10 +111,10 @@ impl<'a> ColumnChannels<'a> {
         }
     }
 
-    pub fn forward(&self) {
+    /// If the kernel `ends` with this, the last channel lets the next kernel start.
+    pub fn forward(&self, ends: bool) {
         let (fft, primes) = (self.fft, self.generator.encoding.fields.len() as u32);
-        // The last channel lets the next kernel start.
-        let dependent_launch = self.generator.layout.tuning.dependent_launch;
+        let dependent_launch = ends && self.generator.layout.tuning.dependent_launch;
         if let Some(floats) = self.floats() {
             let fft = BlockFft { dependent_launch: dependent_launch && primes == 0, ..fft };
             fft.record(&*floats, Action::Forward, Storage::Shared, Storage::Coalesced);

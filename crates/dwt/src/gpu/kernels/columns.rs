@@ -27,11 +27,16 @@ pub enum ColumnPass {
     /// Takes the source matrix twice, the slot, the control words, the round-off floor, the
     /// multiplier and the [subtrahend](super::carry::subtrahend_words).
     Inverse,
-    /// Takes the source and target matrices, the mailbox, the control words, the round-off floor, a
-    /// multiplier that it ignores, and the subtrahends of the list's fused steps.
+    /// Takes the source and target matrices, the mailbox, the control words, the round-off floor, and
+    /// the [words](super::carry::step_words) of the list's fused steps.
     Fused,
-    /// `Fused` with its multiplier, which plain squarings should not pay for.
+    /// `Fused` with each step's multiplier, which plain squarings should not pay for.
     FusedScaled,
+    /// `Fused`, but it goes on in the paired transform, whose tables follow.
+    Crossing,
+    /// `FusedScaled` that goes on in the paired transform too. That one's tables and target follow, and
+    /// a matrix for scratch.
+    Forking,
     /// Carries a sum of slots, with no FFT. It takes the target, the two terms, and 1 to subtract.
     Sum,
 }
@@ -44,6 +49,8 @@ impl KernelGenerator<'_> {
             ColumnPass::Inverse => ("columns_inverse", 0),
             ColumnPass::Fused => ("columns_fused", 1),
             ColumnPass::FusedScaled => ("columns_fused_scaled", 1),
+            ColumnPass::Crossing => ("columns_crossing", 1),
+            ColumnPass::Forking => ("columns_forking", 1),
             ColumnPass::Sum => ("columns_sum", 0),
         };
         let (tuning, blocks) = (&self.layout.tuning, self.layout.held_tiles() + halo);
@@ -64,10 +71,16 @@ impl KernelGenerator<'_> {
         let (layout, tiles) = (self.layout, self.layout.held_tiles());
         let (tables, matrices) = (Gpu.input::<u32>(), [(); 2].map(|()| Gpu.buffer::<u32>()));
         let words = Gpu.buffer::<i64>();
-        let carrying = (pass != ColumnPass::Forward)
-            .then(|| (Control(Gpu.buffer()), Gpu.parameter(), Gpu.parameter()));
-        let subtrahend = (pass == ColumnPass::Inverse).then(|| [(); 4].map(|()| Gpu.parameter()));
+        let carrying =
+            (pass != ColumnPass::Forward).then(|| (Control(Gpu.buffer()), Gpu.parameter()));
+        let only_step = (pass == ColumnPass::Inverse)
+            .then(|| (Gpu.parameter(), [(); 4].map(|()| Gpu.parameter())));
         let steps = (blocks > tiles).then(|| Gpu.input::<u32>());
+        let crosses = matches!(pass, ColumnPass::Crossing | ColumnPass::Forking);
+        let paired = self.paired.filter(|_| crosses).map(|(encoding, tables)| {
+            (KernelGenerator { encoding, tables, layout, paired: None }, Gpu.input::<u32>())
+        });
+        let fork = (pass == ColumnPass::Forking).then(|| (Gpu.buffer::<u32>(), Gpu.buffer()));
         let fused = steps.zip(carrying).map(|(steps, (control, ..))| {
             (steps, control.take_ticket(blocks * layout.tuning.batch))
         });
@@ -86,33 +99,45 @@ impl KernelGenerator<'_> {
         // Through one pointer, loads and stores share their addresses.
         let matrices = if layout.is_in_place() { [matrices[0]; 2] } else { matrices };
         let channels = ColumnChannels::new(self, tables, matrices, stored_tile);
-        let carry = TileCarry::new(self, step, tables, [tile + first_tile, tile]);
+        let crossed = paired.as_ref().map(|(generator, tables)| {
+            let target = fork.map_or(matrices[1], |it| member.of(it.0, layout.matrix_len()));
+            channels.paired(generator, *tables, target)
+        });
+        let onward = crossed.as_ref().unwrap_or(&channels);
+        let mut carry = TileCarry::new(self, step, tables, [tile + first_tile, tile]);
+        carry.copies = fork.map(|(_, scratch)| {
+            let tile_words = 2 * layout.rows * layout.width();
+            member.of(scratch, layout.matrix_len()).offset(number * tile_words)
+        });
         Gpu.await_predecessor();
 
-        if let Some((control, floor, multiplier)) = carrying {
+        if let Some((control, floor)) = carrying {
             channels.inverse();
-            let multiplier = Some(multiplier).filter(|_| pass != ColumnPass::Fused);
+            let is_scaled = matches!(pass, ColumnPass::FusedScaled | ColumnPass::Forking);
             let roundoff = match fused {
                 Some((steps, broadcast)) => {
                     let ticket = broadcast();
-                    carry.carry_through(&channels, multiplier, steps, || {
+                    carry.carry_through([&channels, onward], is_scaled, steps, || {
                         let ([step], spin_limit) = (ticket.load(0), layout.tuning.spin_limit);
                         Mailbox { words, control, step, number, spin_limit }
                     })
                 }
-                None => carry.carry_and_store(
-                    &channels,
-                    multiplier,
-                    subtrahend.expect("it was declared"),
-                    words,
-                ),
+                None => {
+                    let (multiplier, subtrahend) = only_step.expect("it was declared");
+                    carry.carry_and_store(&channels, Some(multiplier), subtrahend, words)
+                }
             };
             control.report_roundoff(roundoff, floor);
         } else {
             carry.load_and_apply_weights(&channels, words);
         }
         if pass != ColumnPass::Inverse {
-            channels.forward();
+            onward.forward(fork.is_none());
+        }
+        // This one comes last, since it may overwrite the source, in which primes wait.
+        if fork.is_some() {
+            carry.refill(&channels);
+            channels.forward(true);
         }
     }
 

@@ -61,6 +61,8 @@ pub struct KernelGenerator<'a> {
     pub encoding: &'a Encoding,
     pub layout: &'a GpuLayout,
     pub tables: &'a Tables,
+    /// The encoding and tables of the other transform, if the plan is paired.
+    pub paired: Option<(&'a Encoding, &'a Tables)>,
 }
 
 impl KernelGenerator<'_> {

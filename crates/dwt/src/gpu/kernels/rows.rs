@@ -30,6 +30,10 @@ pub enum RowPass {
     Transform,
     /// Multiplies the first factor by leaves that `Transform` stored.
     MultiplyKept,
+    /// `SquareSum` plus a `MultiplyKept` of two more factors. The square's leaves wait in the target.
+    SquareAndAdd,
+    /// `Multiply` plus a `MultiplyKept` of two more factors.
+    MultiplyAndAdd,
     MiddleForward,
     MiddleInverse,
     /// Stores the leaves of the first factor in an entry of the table.
@@ -51,8 +55,14 @@ impl RowPass {
             Self::SquareSum => &[true],
             Self::Multiply => &[true, true],
             Self::MultiplyKept => &[true, false],
+            Self::SquareAndAdd => &[true, false, false],
+            Self::MultiplyAndAdd => &[true, true, false, false],
             _ => &[false],
         }
+    }
+
+    fn adds(self) -> bool {
+        matches!(self, Self::SquareAndAdd | Self::MultiplyAndAdd)
     }
 
     fn is_middle(self) -> bool {
@@ -66,6 +76,8 @@ impl RowPass {
             Self::Multiply => "rows_multiply",
             Self::Transform => "rows_transform",
             Self::MultiplyKept => "rows_multiply_kept",
+            Self::SquareAndAdd => "rows_square_and_add",
+            Self::MultiplyAndAdd => "rows_multiply_and_add",
             Self::MiddleForward => "middle_forward",
             Self::MiddleInverse => "middle_inverse",
             Self::Store => "rows_store",
@@ -92,7 +104,7 @@ impl KernelGenerator<'_> {
             // With a squaring's registers, sixteen pairs of a prime and their kept leaves spill.
             let BlockShape { radix, mut resident, .. } = layout.tuning.rows(kind);
             let takes_leaves = matches!(pass, RowPass::MultiplyKept | RowPass::MultiplyStored);
-            if takes_leaves && kind == Kind::Primes && radix == 16 {
+            if (takes_leaves || pass.adds()) && kind == Kind::Primes && radix == 16 {
                 resident -= resident / 3;
             }
             let kernel = Kernel::record(&name, tile.threads, resident, |gpu| {
@@ -122,7 +134,7 @@ impl KernelGenerator<'_> {
         let factor =
             |&is_sum: &bool| (Gpu.buffer(), is_sum.then(|| (Gpu.buffer(), Gpu.parameter())));
         let factors: Vec<_> = pass.factors().iter().map(factor).collect();
-        let (first, second) = (factors[0], factors[factors.len() - 1]);
+        let (first, last) = (factors[0], factors[factors.len() - 1]);
         let target = if pass == RowPass::Square && layout.is_in_place() { first.0 } else { target };
         let table = RowPass::OF_TABLE
             .contains(&pass)
@@ -140,44 +152,51 @@ impl KernelGenerator<'_> {
                 Kind::Primes => self.stored_prime(layout.row_slab(), matrix, block / each),
             }
         };
-        let channel =
-            |(source, term): (_, Option<_>), leaves: Option<(_, Frame)>| -> Box<dyn BlockChannel> {
-                let memory = Memory {
-                    in_halves: layout.tuning.rows(kind).low_shared,
-                    term: term.map(|(term, sign)| (sign, own(term))),
-                    leaves: leaves.map(|(leaves, frame)| (own(leaves), frame)),
-                    entry,
-                    ..Memory::new(shared, [source, target].map(own))
-                };
-                if kind == Kind::Primes {
-                    let twiddles = self.residues(tables, block / each, root);
-                    return Box::new(TileChannel::new(twiddles, tile, memory));
-                }
+        let memory = |(source, term): (_, Option<_>), leaves| Memory {
+            in_halves: layout.tuning.rows(kind).low_shared,
+            term: term.map(|(term, sign)| (sign, own(term))),
+            leaves,
+            entry,
+            ..Memory::new(shared, [source, target].map(own))
+        };
+        let record = |fft: BlockFft, action, memory| {
+            let channel: Box<dyn BlockChannel> = if kind == Kind::Primes {
+                Box::new(TileChannel::new(self.residues(tables, block / each, root), tile, memory))
+            } else {
                 let Tables { middle_twiddles, row_twiddles, .. } = self.tables;
                 let offsets = if pass.is_middle() { middle_twiddles } else { row_twiddles };
                 float_channel(layout.engine, FloatTables { tables, offsets, root }, tile, memory)
             };
-        let (action, leaves) = match pass {
-            RowPass::Square | RowPass::SquareSum | RowPass::MultiplyStored => {
-                (Action::Multiply, None)
-            }
-            RowPass::Multiply => (Action::Multiply, Some((target, fft.frames[1]))),
-            RowPass::MultiplyKept => (Action::Multiply, Some((second.0, fft.frames[0]))),
-            RowPass::Transform | RowPass::Store => (Action::ToLeaves, None),
-            RowPass::MiddleForward => (Action::Forward, None),
-            RowPass::MiddleInverse | RowPass::Load => (Action::Inverse, None),
-        };
-        let record = |fft: BlockFft, action, factor, leaves| {
             let to = if action == Action::ToLeaves { Storage::Coalesced } else { Storage::Natural };
             let from = if pass == RowPass::Load { Storage::Coalesced } else { Storage::Natural };
-            fft.record(&*channel(factor, leaves), action, from, to);
+            fft.record(&*channel, action, from, to);
         };
-        if pass == RowPass::Multiply {
-            // Each thread reads back only the leaves that it wrote itself.
-            record(BlockFft { dependent_launch: false, ..fft }, Action::ToLeaves, first, None);
+        // Each thread reads back only the leaves that it wrote itself.
+        let leave_in_target = |memory| {
+            record(BlockFft { dependent_launch: false, ..fft }, Action::ToLeaves, memory);
             Gpu.barrier();
+            Some((own(target), fft.frames[1]))
+        };
+        let by_kept = || memory(factors[factors.len() - 2], Some((own(last.0), fft.frames[0])));
+        let product = || match pass {
+            RowPass::Multiply | RowPass::MultiplyAndAdd => {
+                memory(factors[1], leave_in_target(memory(first, None)))
+            }
+            _ => memory(first, None),
+        };
+        match pass {
+            RowPass::Square | RowPass::SquareSum | RowPass::Multiply | RowPass::MultiplyStored => {
+                record(fft, Action::Multiply, product());
+            }
+            RowPass::MultiplyKept => record(fft, Action::Multiply, by_kept()),
+            RowPass::SquareAndAdd | RowPass::MultiplyAndAdd => {
+                let addend = leave_in_target(Memory { stores_products: true, ..product() });
+                record(fft, Action::Multiply, Memory { addend, ..by_kept() });
+            }
+            RowPass::Transform | RowPass::Store => record(fft, Action::ToLeaves, product()),
+            RowPass::MiddleForward => record(fft, Action::Forward, product()),
+            RowPass::MiddleInverse | RowPass::Load => record(fft, Action::Inverse, product()),
         }
-        record(fft, action, if pass == RowPass::Multiply { second } else { first }, leaves);
     }
 
     /// The node at which a channel's block `number` of the row pass starts, if the matrix is whole.

@@ -41,10 +41,10 @@ pub struct DevicePlan {
     pub first_column: u32,
     /// A slot for a sum that replaces one of its terms, once there has been such a sum.
     spare: Option<Buffer<i64>>,
-    /// What serves the even slots, and if it is [paired](crate::backend::DigitBackend) the odd ones.
+    /// One transform, or two if it is [paired](crate::backend::DigitBackend).
     sides: Vec<Side>,
     /// The side that the next launches are for.
-    side: usize,
+    pub side: usize,
     control: Buffer<u32>,
     roundoff_floor: u32,
 }
@@ -85,7 +85,18 @@ impl DevicePlan {
         tables: &(Tables, Vec<u32>),
         roundoff_floor: f64,
     ) -> Result<Self, Error> {
-        let queue = Arc::new(Queue::open(gpu)?);
+        Self::with_sides(&[(encoding, tables, layout.plain_passes())], layout, gpu, roundoff_floor)
+    }
+
+    /// A plan with a side for each encoding of the same words, and with these passes compiled for it.
+    pub fn with_sides(
+        sides: &[(&Encoding, &(Tables, Vec<u32>), Vec<Pass>)],
+        layout: &GpuLayout,
+        gpu: &GpuInfo,
+        roundoff_floor: f64,
+    ) -> Result<Self, Error> {
+        let (queue, encoding) = (Arc::new(Queue::open(gpu)?), sides[0].0);
+        let each = sides.iter().map(|(encoding, tables, _)| Side::new(&queue, encoding, tables));
         let mut plan = Self {
             encoding: encoding.clone(),
             layout: layout.clone(),
@@ -94,13 +105,13 @@ impl DevicePlan {
             first_row: 0,
             first_column: 0,
             spare: None,
-            sides: vec![Side::new(&queue, encoding, tables)?],
+            sides: each.collect::<Result<_, _>>()?,
             side: 0,
             control: queue.allocate(Control::WORDS)?,
             roundoff_floor: encode_roundoff(encoding.engine, roundoff_floor),
             queue,
         };
-        plan.compile(&layout.plain_passes())?;
+        plan.compile_on(sides.iter().map(|it| &it.2[..]).enumerate())?;
         plan.reserve_matrices(layout.least_matrices())?;
         Ok(plan)
     }
@@ -124,21 +135,18 @@ impl DevicePlan {
         Ok(twin)
     }
 
-    /// Gives the odd slots another encoding of the same words.
-    pub fn pair_with(&mut self, encoding: &Encoding) -> Result<(), Error> {
-        self.sides.push(Side::new(&self.queue, encoding, &Tables::build(encoding, &self.layout))?);
-        self.compile(&self.layout.plain_passes())
-    }
-
-    /// Makes the next launches those of a `side`, and tells whether that changes them.
-    pub fn turn_to(&mut self, side: usize) -> bool {
-        let side = side % self.sides.len();
-        std::mem::replace(&mut self.side, side) != side
+    pub fn is_paired(&self) -> bool {
+        self.sides.len() > 1
     }
 
     pub fn generator(&self) -> KernelGenerator<'_> {
-        let Side { encoding, offsets, .. } = &self.sides[self.side];
-        KernelGenerator { encoding, layout: &self.layout, tables: offsets }
+        self.generator_of(self.side)
+    }
+
+    fn generator_of(&self, side: usize) -> KernelGenerator<'_> {
+        let Side { encoding, offsets, .. } = &self.sides[side];
+        let paired = self.sides.get(side ^ 1).map(|other| (&other.encoding, &other.offsets));
+        KernelGenerator { encoding, layout: &self.layout, tables: offsets, paired }
     }
 
     pub fn tables(&self) -> &Buffer<u32> {
@@ -147,9 +155,16 @@ impl DevicePlan {
 
     /// Compiles those of the `passes` that are new, side by side.
     pub fn compile(&mut self, passes: &[Pass]) -> Result<(), Error> {
+        self.compile_on([(self.side, passes)].into_iter())
+    }
+
+    fn compile_on<'a>(
+        &mut self,
+        sides: impl Iterator<Item = (usize, &'a [Pass])>,
+    ) -> Result<(), Error> {
         let (mut kernels, mut uses) = (Vec::new(), Vec::new());
-        for (side, Side { encoding, offsets, programs, .. }) in self.sides.iter().enumerate() {
-            let generator = KernelGenerator { encoding, layout: &self.layout, tables: offsets };
+        for (side, passes) in sides {
+            let (generator, programs) = (self.generator_of(side), &self.sides[side].programs);
             for &pass in passes.iter().filter(|&&pass| programs.iter().all(|it| it.0 != pass)) {
                 for (kernel, blocks) in generator.kernels(pass) {
                     kernels.push(kernel);
@@ -251,22 +266,24 @@ impl DevicePlan {
         self.run(&self.columns(ColumnPass::Inverse, buffers, &args))
     }
 
-    /// The fused column pass from one matrix to another.
+    /// A fused column pass on its `matrices`: the source, the target, and any others that it takes.
     pub fn fused(
         &self,
-        [from, to]: [usize; 2],
-        multiplier: u32,
+        pass: ColumnPass,
+        matrices: &[usize],
         mailbox: &Buffer<i64>,
-        subtrahends: &Buffer<u32>,
+        steps: &Buffer<u32>,
     ) -> Vec<Launch> {
-        let pass = if multiplier == 1 { ColumnPass::Fused } else { ColumnPass::FusedScaled };
-        let args = [
-            (&self.control).into(),
-            self.roundoff_floor.into(),
-            multiplier.into(),
-            subtrahends.into(),
-        ];
-        self.columns(pass, [&self.matrices[from], &self.matrices[to], mailbox], &args)
+        let mut args = vec![(&self.control).into(), self.roundoff_floor.into(), steps.into()];
+        if matches!(pass, ColumnPass::Crossing | ColumnPass::Forking) {
+            args.push((&self.sides[self.side ^ 1].tables).into());
+        }
+        args.extend(matrices[2..].iter().map(|&it| Arg::from(&self.matrices[it])));
+        self.columns(
+            pass,
+            [&self.matrices[matrices[0]], &self.matrices[matrices[1]], mailbox],
+            &args,
+        )
     }
 
     /// Sets the slot `to` to `a` ± `b`, carried.
@@ -290,10 +307,10 @@ impl DevicePlan {
     }
 
     /// A pass between the column passes, on factors that name matrices.
-    pub fn rows(&self, pass: RowPass, to: usize, factors: [Operand; 2]) -> Vec<Launch> {
+    pub fn rows(&self, pass: RowPass, to: usize, factors: &[Operand]) -> Vec<Launch> {
         let matrix = |index: usize| Arg::from(&self.matrices[index]);
         let mut args = vec![matrix(to)];
-        for (Operand { slot, other }, &is_sum) in factors.into_iter().zip(pass.factors()) {
+        for (&Operand { slot, other }, &is_sum) in factors.iter().zip(pass.factors()) {
             let (sign, term) = other.unzip();
             args.push(matrix(slot));
             if is_sum {
@@ -305,7 +322,7 @@ impl DevicePlan {
 
     /// A middle pass from one matrix to another, if the layout has such passes.
     pub fn middle(&self, pass: RowPass, from: usize, to: usize) -> Vec<Launch> {
-        self.rows(pass, to, [from.into(); 2])
+        self.rows(pass, to, &[from.into()])
     }
 
     /// All the passes between two column passes, for a row slab: squares matrix 0, or multiplies it
@@ -313,7 +330,7 @@ impl DevicePlan {
     pub fn multiply_rows(&self, squares: bool) -> Result<(), Error> {
         let (pass, factors) = if squares { (RowPass::Square, 1) } else { (RowPass::Multiply, 2) };
         (0..factors).try_for_each(|at| self.run(&self.middle(RowPass::MiddleForward, at, at)))?;
-        self.run(&self.rows(pass, 0, [0.into(), 1.into()]))?;
+        self.run(&self.rows(pass, 0, &[0.into(), 1.into()]))?;
         self.run(&self.middle(RowPass::MiddleInverse, 0, 0))
     }
 
@@ -383,8 +400,8 @@ impl DevicePlan {
         let plain = self.layout.plain_passes();
         let squares = |pass| plain.contains(&pass) && pass != Pass::Rows(RowPass::Multiply);
         [true, false].map(|wanted| {
-            let programs =
-                self.sides[self.side].programs.iter().filter(|it| squares(it.0) == wanted);
+            let programs = self.sides.iter().flat_map(|side| &side.programs);
+            let programs = programs.filter(|it| squares(it.0) == wanted);
             programs.map(|(_, program, _)| program.name().to_owned()).collect()
         })
     }

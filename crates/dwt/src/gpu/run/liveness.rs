@@ -2,7 +2,7 @@
 
 use crate::backend::{Instruction, Product};
 
-/// One instruction, or several products in a row that differ only in their subtrahends.
+/// One instruction, or several products in a row that differ only in their subtrahends and multipliers.
 pub struct Repeated<'a> {
     pub earlier: &'a [Instruction],
     pub last: Instruction,
@@ -25,7 +25,7 @@ pub fn analyse<'a>(list: &'a [Instruction], outputs: &[usize], slots: usize) -> 
     outputs.iter().for_each(|&slot| uses[slot].as_digits = true);
     let repeats = |a: &Instruction, b: &Instruction| match (*a, *b) {
         (Instruction::Product(a), Instruction::Product(b)) => {
-            a == Product { subtrahend: a.subtrahend, ..b }
+            a == Product { subtrahend: a.subtrahend, multiplier: a.multiplier, ..b }
         }
         _ => false,
     };

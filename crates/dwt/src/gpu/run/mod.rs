@@ -3,5 +3,6 @@
 pub mod device_plan;
 pub mod integers;
 pub mod liveness;
+mod montgomery;
 pub mod single;
 pub mod table;

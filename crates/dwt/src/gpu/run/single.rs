@@ -4,58 +4,68 @@
 //! the column pass is the fused one, and the result stays a matrix that their row passes read. So
 //! digits are stored only where a list ends, or where a copy or a carried sum needs them.
 
+use std::iter::repeat_n;
+
 use residuum_device::{Buffer, Classify, ErrorClass, GpuInfo, Launch, Sequence};
 
 use super::device_plan::{DevicePlan, LIMBS};
 use super::liveness::{Repeated, analyse};
+use super::montgomery::STEPS;
 use super::table::TableBuffers;
 use crate::arithmetic::encoding::Encoding;
 use crate::backend::{Backend, DigitBackend, Instruction, MAX_LIST, Operand, Outcome, Product};
 use crate::error::Error;
-use crate::gpu::kernels::carry::subtrahend_words;
+use crate::gpu::kernels::carry::{STEP_WORDS, step_words};
+use crate::gpu::kernels::columns::ColumnPass;
 use crate::gpu::kernels::rows::RowPass;
 use crate::gpu::kernels::{Pass, limbs};
 use crate::gpu::layout::matrix::GpuLayout;
 use crate::gpu::layout::tables::Tables;
+use crate::method::montgomery::{CYCLIC, EXPANSION, INVERSE, MODULUS, NEGACYCLIC};
 use crate::table::{Access, Convolution, Table};
 
 /// The words that one prepared sequence multiplies, so that it lasts a few milliseconds at most.
 const SEQUENCE_WORDS: usize = 1 << 27;
 const MAX_SEQUENCE_STEPS: usize = 64;
 
+const KEPT_SEQUENCES: usize = 2;
+
 const FIRST_STALL_PENALTY: u64 = 32;
 
 pub struct GpuBackend {
     pub plan: DevicePlan,
     mailbox: Buffer<i64>,
-    /// The subtrahend of each fused column pass in the list.
-    subtrahends: Buffer<u32>,
-    /// By slot: the matrix that has its value ready for the row pass, while the list has a use for it.
-    ready: Vec<Option<usize>>,
-    /// By slot: the matrix that keeps its leaves.
-    kept: Vec<Option<usize>>,
+    /// The subtrahend and the multiplier of each fused column pass in the list.
+    steps: Buffer<u32>,
+    /// By slot, then side: the matrix that has its value ready for the row pass, while the list has a
+    /// use for it.
+    pub(super) ready: Vec<[Option<usize>; 2]>,
+    /// By slot: the matrix that keeps its leaves. If the plan is paired, they are the cyclic ones.
+    pub(super) kept: Vec<Option<usize>>,
     /// The lists still to be run with the column kernels that never wait, and how many the next
     /// stall will cost. One stall may be chance, but a card that keeps stalling soon stays unfused.
     unfused_lists: u64,
     stall_penalty: u64,
-    /// The last step that was repeated often, with its launches prepared.
-    sequence: Option<(Step, Sequence)>,
+    /// The last products that were repeated often, with their launches prepared. A test's lists take
+    /// turns at two: with multipliers and without.
+    sequences: Vec<(Vec<Step>, Sequence)>,
     table: Option<TableBuffers>,
     /// The entry that the list loaded last, and the matrix in which it still waits for a column pass.
     loaded: Option<(usize, usize)>,
 }
 
-/// The passes of one product, by the matrices that they use.
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct Step {
-    pass: RowPass,
-    factors: [Operand; 2],
+/// A row pass and the passes after it, by the matrices that they use.
+#[derive(Clone, PartialEq, Eq)]
+pub(super) struct Step {
+    pub side: usize,
+    pub pass: RowPass,
+    pub factors: Vec<Operand>,
     /// Where the row pass writes, and the inverse middle pass.
-    targets: [usize; 2],
-    /// Where the fused column pass writes, if that follows, and its multiplier.
-    fused: Option<(usize, u32)>,
+    pub targets: [usize; 2],
+    /// The fused column pass, if one follows, and the matrices that it writes.
+    pub fused: Option<(ColumnPass, Vec<usize>)>,
     /// The most blocks of a launch.
-    launch_blocks: u32,
+    pub launch_blocks: u32,
 }
 
 impl GpuBackend {
@@ -66,15 +76,23 @@ impl GpuBackend {
         roundoff_floor: f64,
     ) -> Result<Self, Error> {
         let tables = Tables::build(encoding, layout);
-        let plan = DevicePlan::open(encoding, layout, gpu, &tables, roundoff_floor)?;
+        Self::on(DevicePlan::open(encoding, layout, gpu, &tables, roundoff_floor)?)
+    }
+
+    pub(super) fn on(plan: DevicePlan) -> Result<Self, Error> {
+        let (queue, layout) = (&plan.queue, &plan.layout);
+        let steps = MAX_LIST * if plan.is_paired() { EXPANSION * STEPS } else { 1 };
+        // A list's tickets are counted in 32 bits.
+        let tickets = layout.batched(layout.tiles() as usize + 1) as u64 * steps as u64;
+        let fuses = layout.tuning.spin_limit > 0 && tickets <= u32::MAX.into();
         Ok(Self {
-            mailbox: plan.queue.allocate(layout.batched(layout.mailbox_len()))?,
-            subtrahends: plan.queue.allocate(4 * MAX_LIST)?,
+            mailbox: queue.allocate(layout.batched(layout.mailbox_len()))?,
+            steps: queue.allocate(STEP_WORDS * steps)?,
             ready: Vec::new(),
             kept: Vec::new(),
-            unfused_lists: if layout.tuning.spin_limit > 0 { 0 } else { u64::MAX },
+            unfused_lists: if fuses { 0 } else { u64::MAX },
             stall_penalty: FIRST_STALL_PENALTY,
-            sequence: None,
+            sequences: Vec::new(),
             table: None,
             loaded: None,
             plan,
@@ -90,24 +108,28 @@ impl GpuBackend {
         fused: bool,
     ) -> Result<(), Error> {
         let analysed = analyse(list, outputs, self.plan.slots.len());
-        self.ready.fill(None);
+        self.ready.fill([None; 2]);
         self.loaded = None;
         if fused {
             self.start_fused(&analysed)?;
         }
         for Repeated { earlier, last, stays_transformed, last_uses } in analysed {
-            if self.plan.turn_to(last.side()) {
-                self.sequence = None;
-            }
             match last {
                 Instruction::Product(product) if fused => {
-                    self.repeat(&product, earlier.len())?;
-                    self.multiply(&product, &last_uses, stays_transformed)?;
+                    let mut multipliers =
+                        earlier.iter().filter_map(as_product).map(|it| it.multiplier);
+                    let multiplier = multipliers.find(|&it| it != 1).unwrap_or(1);
+                    self.repeat(&Product { multiplier, ..product }, earlier.len())?;
+                    let steps = self.place_fused(&product, &last_uses, stays_transformed)?;
+                    self.launch(&steps, &product)?;
                     continue;
                 }
                 Instruction::Product(_) => {
                     for product in earlier.iter().chain([&last]).filter_map(as_product) {
-                        self.multiply(product, &Vec::from_iter(terms(product)), false)?;
+                        match self.plan.is_paired() {
+                            true => self.multiply_paired(product)?,
+                            false => self.multiply(product)?,
+                        }
                     }
                 }
                 Instruction::Table(access) => {
@@ -115,14 +137,17 @@ impl GpuBackend {
                     self.access(access, &last_uses, fused && stays_transformed)?;
                     continue;
                 }
-                Instruction::Sum { to, a, sign, b } => self.plan.sum(to, a, sign, b)?,
+                Instruction::Sum { to, a, sign, b } => {
+                    self.plan.side = NEGACYCLIC;
+                    self.plan.sum(to, a, sign, b)?;
+                }
                 Instruction::Copy { to, from } => {
                     self.plan.queue.copy(&self.plan.slots[to], &self.plan.slots[from])?;
                 }
                 Instruction::Transform { slot } => {
-                    self.keep(slot)?;
+                    self.keep(slot, if self.plan.is_paired() { CYCLIC } else { 0 })?;
                     if !fused || last_uses.contains(&slot) {
-                        self.ready[slot] = None;
+                        self.ready[slot] = [None; 2];
                     }
                 }
             }
@@ -132,66 +157,87 @@ impl GpuBackend {
         Ok(())
     }
 
-    /// Readies the mailbox and the subtrahends for a list's fused column passes. Each pass learns
-    /// its place in the list from its tickets, so they all launch alike.
+    /// Readies the mailbox and the steps for a list's fused column passes. Each pass learns its place
+    /// in the list from its tickets, so they all launch alike.
     fn start_fused(&self, analysed: &[Repeated]) -> Result<(), Error> {
-        let fused = analysed
-            .iter()
-            .flat_map(|it| it.earlier.iter().chain(it.stays_transformed.then_some(&it.last)));
-        let subtrahends = fused.filter_map(|instruction| match instruction {
-            Instruction::Product(product) => Some(product.subtrahend),
-            Instruction::Table(_) => Some(None),
-            _ => None,
-        });
-        let words =
-            Vec::from_iter(subtrahends.flat_map(|it| subtrahend_words(&self.plan.layout, it)));
+        let (plain, mut words) = (Product::square(0, 0), Vec::new());
+        let inner_steps = if self.plan.is_paired() { STEPS - 1 } else { 0 };
+        for Repeated { earlier, last, stays_transformed, .. } in analysed {
+            let each = earlier.iter().map(|it| (it, true)).chain([(last, *stays_transformed)]);
+            for (instruction, is_fused) in each {
+                let product = match instruction {
+                    Instruction::Product(product) => product,
+                    Instruction::Table(_) => &plain,
+                    _ => continue,
+                };
+                let steps = repeat_n(&plain, inner_steps).chain(is_fused.then_some(product));
+                words.extend(steps.flat_map(|it| step_words(&self.plan.layout, it)));
+            }
+        }
         if !words.is_empty() {
-            self.plan.queue.write(&self.subtrahends, 0, &words)?;
+            self.plan.queue.write(&self.steps, 0, &words)?;
             self.plan.queue.clear(&self.mailbox)?;
         }
         Ok(())
     }
 
-    /// Enqueues a product, after which the `last_uses` are no longer wanted as factors.
-    fn multiply(
-        &mut self,
-        product: &Product,
-        last_uses: &[usize],
-        fused: bool,
-    ) -> Result<(), Error> {
-        let step = self.place(product, last_uses, fused)?;
-        self.plan.run(&self.launches(step))?;
-        if fused { Ok(()) } else { self.plan.inverse(step.targets[1], product) }
+    /// Enqueues a product from digits to digits.
+    pub(super) fn multiply(&mut self, product: &Product) -> Result<(), Error> {
+        let step = self.place(product, &Vec::from_iter(terms(product)), false)?;
+        self.launch(&[step], product)
+    }
+
+    /// Enqueues the `steps` of a product, and stores its digits unless the last is fused.
+    pub(super) fn launch(&mut self, steps: &[Step], product: &Product) -> Result<(), Error> {
+        let launches = self.launches(steps);
+        self.plan.run(&launches)?;
+        let unfused = steps.last().filter(|step| step.fused.is_none());
+        unfused.map_or(Ok(()), |step| self.plan.inverse(step.targets[1], product))
     }
 
     /// Enqueues a product `count` times with the fused column pass. Once it leaves every value in
     /// the matrix where it found it, the launches are all alike, and are replayed.
     fn repeat(&mut self, product: &Product, count: usize) -> Result<(), Error> {
-        let layout = &self.plan.layout;
-        let words = layout.batched(layout.words() as usize);
-        let length = (SEQUENCE_WORDS / words).clamp(1, MAX_SEQUENCE_STEPS);
+        let words = self.plan.layout.batched(self.plan.layout.words() as usize);
         for left in (1..=count).rev() {
             let before = (self.ready.clone(), self.kept[product.to]);
-            let step = self.place(product, &[], true)?;
-            let launches = self.launches(step);
+            let steps = self.place_fused(product, &[], true)?;
+            let launches = self.launches(&steps);
             if before.0 != self.ready || before.1.is_some() {
                 self.plan.run(&launches)?;
                 continue;
             }
+            let length = ((SEQUENCE_WORDS / words).min(MAX_SEQUENCE_STEPS) / steps.len()).max(1);
             let (queue, times) = (&self.plan.queue, |count| vec![launches.clone(); count].concat());
             if left >= length {
-                let prepared = self.sequence.take().filter(|it| it.0 == step);
-                let prepare = || queue.prepare(&times(length)).map(|sequence| (step, sequence));
-                let (_, sequence) = self.sequence.insert(prepared.map_or_else(prepare, Ok)?);
-                (0..left / length).try_for_each(|_| queue.replay(sequence))?;
+                match self.sequences.iter().position(|it| it.0 == steps) {
+                    Some(at) => self.sequences[..=at].rotate_right(1),
+                    None => self.sequences.insert(0, (steps, queue.prepare(&times(length))?)),
+                }
+                self.sequences.truncate(KEPT_SEQUENCES);
+                (0..left / length).try_for_each(|_| queue.replay(&self.sequences[0].1))?;
             }
             return self.plan.run(&times(left % length));
         }
         Ok(())
     }
 
-    /// Chooses the matrices of a product, and enqueues the forward passes of factors that are only digits.
-    fn place(
+    /// The steps of a product in a fused list, whose result perhaps `stays` transformed.
+    fn place_fused(
+        &mut self,
+        product: &Product,
+        last_uses: &[usize],
+        stays: bool,
+    ) -> Result<Vec<Step>, Error> {
+        match self.plan.is_paired() {
+            true => self.place_paired(product, last_uses, stays),
+            false => Ok(vec![self.place(product, last_uses, stays)?]),
+        }
+    }
+
+    /// Chooses the matrices of a product, after which the `last_uses` are no longer wanted as factors.
+    /// Enqueues the forward passes of factors that are only digits.
+    pub(super) fn place(
         &mut self,
         product: &Product,
         last_uses: &[usize],
@@ -207,51 +253,60 @@ impl GpuBackend {
             None => (RowPass::Square, [left; 2]),
         };
         for factor in &mut factors[..if pass == RowPass::MultiplyKept { 1 } else { 2 }] {
-            factor.slots().try_for_each(|slot| self.make_ready(slot))?;
-            *factor = factor.map(|slot| self.ready[slot].expect("it was made ready"));
+            *factor = self.ready_factor(*factor)?;
         }
-        let busy: Vec<_> = factors.iter().flat_map(|factor| factor.slots()).collect();
-        last_uses.iter().for_each(|&slot| self.ready[slot] = None);
+        self.release(last_uses);
         self.forget(to);
-
-        // In place, the row pass overwrites a term of its first factor if nothing reads that later.
-        let is_in_place = self.plan.layout.is_in_place();
-        let spent = |[first, second]: [Operand; 2]| {
-            let is_reread =
-                |matrix| pass == RowPass::Multiply && second.slots().any(|it| it == matrix);
-            first.slots().find(|&matrix| is_in_place && self.is_free(matrix) && !is_reread(matrix))
-        };
-        // The factors are ordered to allow that, and else with a sum first, which is 3% faster.
-        let swapped = [factors[1], factors[0]];
-        let rank = |factors: [Operand; 2]| (spent(factors).is_some(), factors[0].other.is_some());
-        if pass == RowPass::Multiply && rank(swapped) > rank(factors) {
-            factors = swapped;
-        }
-        let target = spent(factors).map_or_else(|| self.free_matrix(&busy), Ok)?;
-        let keeps_factor = is_in_place && target != factors[0].slot;
+        let target = self.place_rows(&mut factors, pass == RowPass::Multiply, &[])?;
+        let keeps_factor = self.plan.layout.is_in_place() && target != factors[0].slot;
         if pass == RowPass::Square && (left.other.is_some() || keeps_factor) {
             pass = RowPass::SquareSum;
             self.plan.compile(&[Pass::Rows(pass)])?;
         }
         let targets = self.place_result(to, target, fused)?;
-        let fused = self.ready[to].map(|to| (to, multiplier));
-        Ok(Step { pass, factors, targets, fused, launch_blocks: self.plan.launch_blocks() })
+        let columns = if multiplier == 1 { ColumnPass::Fused } else { ColumnPass::FusedScaled };
+        let (side, launch_blocks) = (self.plan.side, self.plan.launch_blocks());
+        let fused = self.ready[to][side].map(|to| (columns, vec![to]));
+        Ok(Step { side, pass, factors: factors.into(), targets, fused, launch_blocks })
+    }
+
+    /// Chooses where a row pass writes, which is not where it reads `others`. If it `transforms_both`
+    /// factors, this may swap them.
+    pub(super) fn place_rows(
+        &mut self,
+        factors: &mut [Operand; 2],
+        transforms_both: bool,
+        others: &[usize],
+    ) -> Result<usize, Error> {
+        // In place, the row pass overwrites a term of its first factor if nothing reads that later.
+        let is_in_place = self.plan.layout.is_in_place();
+        let spent = |[first, second]: [Operand; 2]| {
+            let is_reread = |matrix| transforms_both && second.slots().any(|it| it == matrix);
+            first.slots().find(|&matrix| is_in_place && self.is_free(matrix) && !is_reread(matrix))
+        };
+        // The factors are ordered to allow that, and else with a sum first, which is 3% faster.
+        let swapped = [factors[1], factors[0]];
+        let rank = |factors: [Operand; 2]| (spent(factors).is_some(), factors[0].other.is_some());
+        if transforms_both && rank(swapped) > rank(*factors) {
+            *factors = swapped;
+        }
+        let busy = factors.iter().flat_map(|factor| factor.slots()).chain(others.iter().copied());
+        spent(*factors).map_or_else(|| self.free_matrix(&Vec::from_iter(busy)), Ok)
     }
 
     /// Chooses the matrices after the row pass's `target`, and gives a step's targets.
     fn place_result(&mut self, to: usize, target: usize, fused: bool) -> Result<[usize; 2], Error> {
         let last = if self.plan.layout.has_middle() { self.matrix_after(target)? } else { target };
         if fused {
-            self.ready[to] = Some(self.matrix_after(last)?);
+            self.ready[to][self.plan.side] = Some(self.matrix_after(last)?);
         }
         Ok([target, last])
     }
 
-    /// Enqueues an access to the table, as [`multiply`](Self::multiply) does a product.
+    /// Enqueues an access to the table, which only a plan with one side has.
     fn access(&mut self, access: Access, last_uses: &[usize], fused: bool) -> Result<(), Error> {
-        access.source().map_or(Ok(()), |slot| self.make_ready(slot))?;
-        let source = access.source().and_then(|slot| self.ready[slot]);
-        last_uses.iter().for_each(|&slot| self.ready[slot] = None);
+        let source = access.source().map(|slot| self.make_ready(slot)).transpose()?;
+        self.release(last_uses);
         let rows = |backend: &Self, pass, target| {
             let matrices = [target, source.unwrap_or(target)];
             reserved(&backend.table).rows(&backend.plan, pass, matrices, access.entry())
@@ -270,7 +325,8 @@ impl GpuBackend {
         let targets = self.place_result(to, target, fused)?;
         let pass = if source.is_some() { RowPass::MultiplyStored } else { RowPass::Load };
         let mut launches = if waiting.is_some() { Vec::new() } else { rows(self, pass, target) };
-        launches.extend(self.after_rows(targets, self.ready[to].map(|to| (to, 1))));
+        let columns = self.ready[to][0].map(|to| (ColumnPass::Fused, vec![to]));
+        launches.extend(self.after_rows(targets, &columns));
         self.plan.run(&launches)?;
         let layout = &self.plan.layout;
         // A low-shared column pass parks values in the matrix that it reads.
@@ -282,60 +338,87 @@ impl GpuBackend {
         if fused { Ok(()) } else { self.plan.inverse(targets[1], &Product::square(to, to)) }
     }
 
-    fn launches(&self, Step { pass, factors, targets, fused, .. }: Step) -> Vec<Launch> {
-        let mut launches = self.plan.rows(pass, targets[0], factors);
-        launches.extend(self.after_rows(targets, fused));
+    /// The launches of `steps`. The plan is left on the last one's side, unless that is fused.
+    fn launches(&mut self, steps: &[Step]) -> Vec<Launch> {
+        let mut launches = Vec::new();
+        for Step { side, pass, factors, targets, fused, .. } in steps {
+            self.plan.side = *side;
+            launches.extend(self.plan.rows(*pass, targets[0], factors));
+            launches.extend(self.after_rows(*targets, fused));
+        }
         launches
     }
 
     /// The launches of a [`Step`] that follow its row pass.
-    fn after_rows(&self, [first, second]: [usize; 2], fused: Option<(usize, u32)>) -> Vec<Launch> {
-        let plan = &self.plan;
+    fn after_rows(
+        &mut self,
+        [first, second]: [usize; 2],
+        fused: &Option<(ColumnPass, Vec<usize>)>,
+    ) -> Vec<Launch> {
+        let plan = &mut self.plan;
         let mut launches = plan.middle(RowPass::MiddleInverse, first, second);
-        if let Some((to, multiplier)) = fused {
-            launches.extend(plan.fused([second, to], multiplier, &self.mailbox, &self.subtrahends));
-            launches.extend(plan.middle(RowPass::MiddleForward, to, to));
+        if let Some((pass, targets)) = fused {
+            let matrices = [&[second], &targets[..]].concat();
+            launches.extend(plan.fused(*pass, &matrices, &self.mailbox, &self.steps));
+            let own = plan.side ^ usize::from(*pass == ColumnPass::Crossing);
+            for (side, &to) in [own, own ^ 1].into_iter().zip(targets) {
+                plan.side = side;
+                launches.extend(plan.middle(RowPass::MiddleForward, to, to));
+            }
         }
         launches
     }
 
-    /// Takes a slot's digits as far as the row pass, unless a matrix has them so.
-    fn make_ready(&mut self, slot: usize) -> Result<(), Error> {
-        if self.ready[slot].is_none() {
-            let to = self.free_matrix(&[])?;
-            let scratch = self.matrix_after(to)?;
-            self.plan.forward(slot, scratch, to)?;
-            self.plan.run(&self.plan.middle(RowPass::MiddleForward, to, to))?;
-            self.ready[slot] = Some(to);
+    /// The matrix that has a slot's value ready for the row pass. Its digits are taken there if none has.
+    pub(super) fn make_ready(&mut self, slot: usize) -> Result<usize, Error> {
+        if let Some(matrix) = self.ready[slot][self.plan.side] {
+            return Ok(matrix);
         }
-        Ok(())
+        let to = self.free_matrix(&[])?;
+        let scratch = self.matrix_after(to)?;
+        self.plan.forward(slot, scratch, to)?;
+        self.plan.run(&self.plan.middle(RowPass::MiddleForward, to, to))?;
+        Ok(*self.ready[slot][self.plan.side].insert(to))
     }
 
-    /// Keeps a slot's leaves, in a matrix that plain products and limbs never need.
-    fn keep(&mut self, slot: usize) -> Result<(), Error> {
+    /// A factor with the matrices that have its terms ready in place of their slots.
+    pub(super) fn ready_factor(&mut self, factor: Operand) -> Result<Operand, Error> {
+        let slot = self.make_ready(factor.slot)?;
+        let other =
+            factor.other.map(|(sign, other)| Ok::<_, Error>((sign, self.make_ready(other)?)));
+        Ok(Operand { slot, other: other.transpose()? })
+    }
+
+    /// Keeps a slot's leaves on one `side`, in a matrix that plain products and limbs never need.
+    fn keep(&mut self, slot: usize, side: usize) -> Result<(), Error> {
         if self.kept[slot].is_none() {
-            self.make_ready(slot)?;
-            let from = self.ready[slot].expect("it was made ready");
+            self.plan.side = side;
+            let from = self.make_ready(slot)?;
             let to = self.free_matrix(&Vec::from_iter(0..self.plan.layout.least_matrices()))?;
-            self.plan.run(&self.plan.rows(RowPass::Transform, to, [from.into(); 2]))?;
+            self.plan.run(&self.plan.rows(RowPass::Transform, to, &[from.into()]))?;
             self.kept[slot] = Some(to);
         }
         Ok(())
     }
 
+    /// Frees the matrices that have these `slots` ready on this side.
+    pub(super) fn release(&mut self, slots: &[usize]) {
+        slots.iter().for_each(|&slot| self.ready[slot][self.plan.side] = None);
+    }
+
     /// Frees the matrices of a slot that is overwritten.
-    fn forget(&mut self, slot: usize) {
-        (self.ready[slot], self.kept[slot]) = (None, None);
+    pub(super) fn forget(&mut self, slot: usize) {
+        (self.ready[slot], self.kept[slot]) = ([None; 2], None);
     }
 
     fn is_free(&self, matrix: usize) -> bool {
         self.loaded.is_none_or(|(_, waiting)| waiting != matrix)
-            && !self.ready.contains(&Some(matrix))
+            && !self.ready.as_flattened().contains(&Some(matrix))
             && !self.kept.contains(&Some(matrix))
     }
 
     /// The first matrix that holds no value and is not `busy`, allocated if need be.
-    fn free_matrix(&mut self, busy: &[usize]) -> Result<usize, Error> {
+    pub(super) fn free_matrix(&mut self, busy: &[usize]) -> Result<usize, Error> {
         let free =
             (0..).find(|it| self.is_free(*it) && !busy.contains(it)).expect("the range is endless");
         self.plan.reserve_matrices(free + 1)?;
@@ -351,7 +434,7 @@ impl GpuBackend {
     fn shrink(&mut self) {
         let needed = self.kept.iter().flatten().map(|matrix| matrix + 1).max().unwrap_or(0);
         self.plan.matrices.truncate(needed.max(self.plan.layout.least_matrices()));
-        self.sequence = None;
+        self.sequences.clear();
     }
 }
 
@@ -364,7 +447,7 @@ fn as_product(instruction: &Instruction) -> Option<&Product> {
 }
 
 /// The slots that a product reads.
-fn terms(product: &Product) -> impl Iterator<Item = usize> {
+pub(super) fn terms(product: &Product) -> impl Iterator<Item = usize> {
     product.left.slots().chain(product.right.into_iter().flat_map(Operand::slots))
 }
 
@@ -380,7 +463,7 @@ impl Backend for GpuBackend {
     fn add_slot(&mut self) -> Result<(), Error> {
         self.shrink();
         self.plan.slots.push(self.plan.new_slot()?);
-        self.ready.push(None);
+        self.ready.push([None; 2]);
         self.kept.push(None);
         Ok(())
     }
@@ -407,7 +490,7 @@ impl Backend for GpuBackend {
     }
 
     fn run(&mut self, list: &[Instruction], outputs: &[usize]) -> Result<Outcome, Error> {
-        if !list.iter().all(is_plain) {
+        if !self.plan.is_paired() && !list.iter().all(is_plain) {
             self.plan.compile(&self.plan.layout.ring_passes())?;
         }
         let fused = self.unfused_lists == 0;
@@ -466,8 +549,12 @@ impl Table for GpuBackend {
 }
 
 impl DigitBackend for GpuBackend {
-    fn slots(&self) -> usize {
-        self.plan.slots.len()
+    fn keep_constants(&mut self) -> Result<(), Error> {
+        for (slot, side) in [(MODULUS, NEGACYCLIC), (INVERSE, CYCLIC)] {
+            self.keep(slot, side)?;
+            self.release(&[slot]);
+        }
+        Ok(())
     }
 
     fn write_digits(&mut self, slot: usize, member: usize, digits: &[i64]) -> Result<(), Error> {

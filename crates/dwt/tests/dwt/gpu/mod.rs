@@ -13,7 +13,11 @@ use residuum_lanes::record::Kernel;
 
 /// The kernels of some of a plan's passes.
 fn kernels_of(encoding: &Encoding, layout: &GpuLayout, passes: &[Pass]) -> Vec<Kernel> {
-    let generator =
-        KernelGenerator { encoding, layout, tables: &Tables::build(encoding, layout).0 };
+    let generator = KernelGenerator {
+        encoding,
+        layout,
+        tables: &Tables::build(encoding, layout).0,
+        paired: None,
+    };
     passes.iter().flat_map(|&pass| generator.kernels(pass)).map(|(kernel, _)| kernel).collect()
 }
