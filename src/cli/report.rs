@@ -134,9 +134,11 @@ impl Section<'_> {
                     continue;
                 }
             };
-            let others = [Engine::Fft, Engine::Ntt, Engine::Hybrid].into_iter();
+            let others = Engine::ALL.into_iter().filter(|&engine| engine != Engine::FftDs);
             let others = others.filter(|&engine| asked.is_none() && engine != chosen.engine());
-            let others = Vec::from_iter(others.filter_map(|engine| plan(Some(engine)).ok()));
+            // Where an engine does not run, its plan is another's.
+            let own = |engine| plan(Some(engine)).ok().filter(|it| it.engine() == engine);
+            let others = Vec::from_iter(others.filter_map(own));
             for (index, plan) in [chosen].into_iter().chain(others).enumerate() {
                 let role = if index == 0 { "the planner's choice" } else { "another engine" };
                 let title = format!("{role}: {plan:#}");

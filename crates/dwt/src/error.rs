@@ -27,10 +27,12 @@ pub enum Error {
     BatchOnJoined { device: String },
     #[error("there is no member {member}: the members of the batch are numbered 0 to {}", batch - 1)]
     Member { member: usize, batch: usize },
-    #[error("there is no engine `{0}`; the engines are fft, ntt, hybrid and fft-ds")]
+    #[error(
+        "there is no engine `{0}`; the engines are fft, ntt, hybrid, hybrid32, hybrid32-wide, hybrid32-narrow and fft-ds"
+    )]
     UnknownEngine(String),
     #[error(
-        "{device} has no double precision, which the {engine} engine needs; ntt and fft-ds run there"
+        "{device} has no double precision, which the {engine} engine needs; ntt, hybrid32 and fft-ds run there"
     )]
     NeedsDoublePrecision { device: String, engine: Engine },
     #[error("no plan for {subject} fits the blocks and buffers of {device}")]

@@ -43,7 +43,9 @@ pub fn selftest(
     engine: Option<Engine>,
     mut report: impl FnMut(KernelCheck) -> ControlFlow<()>,
 ) {
-    let engines = Engine::ALL.into_iter().filter(|&each| engine.is_none_or(|asked| asked == each));
+    let runs = |each: Engine| !each.needs_gpu() || matches!(device, Device::Gpu(_));
+    let is_wanted = |&each: &Engine| engine.map_or(runs(each), |asked| asked == each);
+    let (engines, is_whole) = (Engine::ALL.into_iter().filter(is_wanted), engine.is_none());
     let mut plans = engines.flat_map(|engine| {
         let options = RingOptions {
             engine: Some(engine),
@@ -53,7 +55,10 @@ pub fn selftest(
         let sizes = EXPONENTS
             .into_iter()
             .filter_map(move |exponent| Plan::choose(device, exponent, &options).ok());
-        let odd_factors = Plan::shortest(device, &ODD_FACTORS_MODULUS, engine, options, 0);
+        // With any number of primes, FP32 has the same odd-radix stages.
+        let is_covered = is_whole && engine.needs_gpu() && engine != Engine::Hybrid32;
+        let odd_factors = Plan::shortest(device, &ODD_FACTORS_MODULUS, engine, options, 0)
+            .take_while(move |_| !is_covered);
         let streamed = match device {
             Device::Gpu(card) if engine == Engine::Ntt && card.partners.is_empty() => {
                 Plan::streamed(card, STREAMED_MODULUS, STREAMED_WORDS, card.memory_bytes)

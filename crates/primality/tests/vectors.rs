@@ -37,7 +37,7 @@ fn check_rows(device: &Device, default_work: f64) {
     let dir = tempfile::tempdir().unwrap();
     let mut checked = 0;
 
-    for engine in Engine::ALL {
+    for engine in Engine::ON_CPU {
         // Float pairs take about ten times as long.
         let most_work = if engine == Engine::FftDs { most_work / 10.0 } else { most_work };
         let is_small = |exponent: u64, iterations: u64| {

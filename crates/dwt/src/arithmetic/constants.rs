@@ -50,6 +50,6 @@ pub fn on_host(encoding: &Encoding) -> (Vec<i64>, Option<Wrap<Scalar>>) {
         value
     };
     let wrap =
-        with_carrier!(encoding, C => carry_step::<_, C<Scalar>>(Scalar, encoding, &mut list).1);
+        with_carrier!(any encoding, C => carry_step::<_, C<Scalar>>(Scalar, encoding, &mut list).1);
     (values, wrap)
 }

@@ -6,8 +6,9 @@
 //!
 //! Other [forms](crate::arithmetic::form) share their digits among the words in the same way.
 
+use crate::arithmetic::carry::hybrid32;
 use crate::arithmetic::channel::prime::MAX_LEAF;
-use crate::arithmetic::engine::Engine;
+use crate::arithmetic::engine::{Engine, Precision};
 use crate::arithmetic::field::Field;
 use crate::arithmetic::form::Form;
 use crate::arithmetic::tree::Tree;
@@ -34,12 +35,18 @@ const EVEN_WORDS_MARGIN: f64 = 1.2;
 const PAIRED_ROUND_OFF: f64 = 56.0;
 const PAIRED_ROUNDING: f64 = 40.0 * 32.0;
 
+/// FP32's unit of rounding over FP64's. It takes the same operations, and so has the same model.
+const SINGLE_ROUNDING: f64 = (1 << (f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS)) as f64;
+
 /// The fewest bits in a word. With fewer, carries would not die out.
 pub const MIN_BITS: u64 = 5;
 /// The fewest where a [`Divisor`](super::divisor::Divisor) balances digits, which leaves up to 40 over.
 const MIN_DIVIDED_BITS: f64 = 12.0;
+/// The most bits in a word, and in one of `hybrid32-wide`.
+const MAX_BITS: f64 = 45.0;
+const MAX_WIDE_BITS: f64 = 51.0;
 /// No engine holds this many bits a word.
-pub const BITS_OUT_OF_REACH: u64 = 45;
+pub const BITS_OUT_OF_REACH: u64 = 52;
 
 /// The bits that a digit or a carry may reach once it is multiplied: a float's rounder takes 51, and
 /// the carries that a GPU's blocks trade have 61.
@@ -127,7 +134,8 @@ impl Encoding {
         let is_divided = engine == Engine::Ntt && modulus.radix != 2;
         let least = if is_divided { MIN_DIVIDED_BITS } else { MIN_BITS as f64 };
         let longest = bare.short_bits() + if bare.is_uneven() { modulus.digit_bits() } else { 0.0 };
-        if bare.short_bits() < least || longest > BITS_OUT_OF_REACH as f64 {
+        let most = if engine == Engine::Hybrid32Wide { MAX_WIDE_BITS } else { MAX_BITS };
+        if bare.short_bits() < least || longest > most {
             return None;
         }
         // Larger leaves need roots of a lower order, which more primes have.
@@ -226,7 +234,7 @@ impl Encoding {
         let carry_bits = match self.engine {
             Engine::Hybrid if radix != 2 => ROUNDED_CARRY_BITS,
             Engine::Fft | Engine::Hybrid => FLOAT_CARRY_BITS,
-            Engine::Ntt | Engine::FftDs => INTEGER_CARRY_BITS,
+            _ => INTEGER_CARRY_BITS,
         };
         let is_plain =
             growth.multiplier <= 1 && growth.convolution == 0 && self.modulus.is_mersenne();
@@ -305,16 +313,23 @@ impl Encoding {
     }
 
     /// The part of a coefficient that the primes must settle: the float channel's error, given in
-    /// units of 2^−53, or all of it.
+    /// units of 2^−53 as FP64 would make it, or all of it. With FP32 it is at least what the
+    /// coefficient's size counts as.
     fn relative(&self, float_error: f64) -> f64 {
-        if self.engine.has_float() { float_error * f64::EPSILON / 2.0 } else { 1.0 }
+        let error = float_error * f64::EPSILON / 2.0;
+        match self.engine.precision() {
+            None => 1.0,
+            Some(Precision::Double | Precision::Paired) => error,
+            Some(Precision::Single) => (error * SINGLE_ROUNDING)
+                .max(hybrid32::size_roundoff(self.engine.primes(), self.bits_per_word())),
+        }
     }
 
     fn base_squared(&self) -> f64 {
         (2.0 * self.bits_per_word()).exp2()
     }
 
-    fn prime_product(&self) -> f64 {
+    pub fn prime_product(&self) -> f64 {
         self.fields.iter().map(|field| f64::from(field.prime)).product()
     }
 }

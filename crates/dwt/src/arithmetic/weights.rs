@@ -7,8 +7,10 @@
 
 use residuum_lanes::Number;
 
+use crate::arithmetic::carry::hybrid32;
 use crate::arithmetic::channel::float;
 use crate::arithmetic::encoding::{Encoding, MAX_PRIMES};
+use crate::arithmetic::engine::Precision;
 use crate::arithmetic::precise::{Precise, logarithm, scaled_root};
 
 /// What [`crate::arithmetic::carry::Weight`] holds in lanes. Channels that the engine lacks have
@@ -49,9 +51,9 @@ impl<'a> Weights<'a> {
             });
             let inverse_factor =
                 field.mul(field.reduce(u64::from(form.k) << 32), field.inverse(gain));
-            // Digits come doubled, and lose 2^32 as well unless floats reduce them.
+            // Digits come doubled, and lose 2^32 as well unless FP64 reduces them.
             let factor =
-                if encoding.engine.has_float() { field.inverse(2) } else { field.pow(2, 31) };
+                if encoding.engine.needs_fp64() { field.inverse(2) } else { field.pow(2, 31) };
             [[root, ratio, factor], [field.inverse(root), field.inverse(ratio), inverse_factor]]
         });
         let [radix, scale, c, k] =
@@ -98,7 +100,11 @@ impl<'a> Weights<'a> {
             let [radix, ratio] = self.logarithms;
             let exponent = radix.times_float(phase.into()).plus(ratio.times_float(word.into()));
             let exponent = if is_inverse { -exponent } else { exponent };
-            factor.float = engine.encode(scaled_root(exponent, words, scale));
+            let mut root = scaled_root(exponent, words, scale);
+            if is_column && engine.precision() == Some(Precision::Single) {
+                root *= hybrid32::column_scale(self.encoding, direction);
+            }
+            factor.float = engine.encode(root);
         }
         for ((entry, field), constants) in factor.primes.iter_mut().zip(fields).zip(&self.primes) {
             let [root, ratio, constant] = constants[direction as usize];

@@ -123,7 +123,7 @@ impl Plan {
             return Err(Error::NeedsDoublePrecision { device: device.label(), engine });
         }
         let mut plans: Vec<Self> = options
-            .engines()
+            .engines(device, modulus)
             .flat_map(|engine| Self::shortest(device, modulus, engine, *options, 0))
             .map(|plan| plan.shrunk_for(ADMITTED_REGISTERS))
             .collect();
@@ -196,7 +196,10 @@ impl Plan {
             Self::shortest(&self.device, &self.modulus, engine, options, above)
         };
         let may_change = self.modulus.mersenne_exponent().is_none() && !self.is_proved();
-        let others = self.options.engines().filter(|&it| may_change && it != self.engine());
+        let others = self
+            .options
+            .engines(&self.device, &self.modulus)
+            .filter(|&it| may_change && it != self.engine());
         let plans = of(self.engine(), operands, self.encoding.words)
             .chain(others.flat_map(|engine| of(engine, Operands::Any, 0)))
             .map(|plan| plan.shrunk_for(registers));
@@ -264,9 +267,7 @@ impl Plan {
             return None;
         }
         let proved = options.operands == Operands::Any;
-        // Proved words of float pairs would be too narrow for their carries to die out.
-        let lacks_pairs = proved || !form.is_mersenne();
-        let engine = if lacks_pairs && engine == Engine::FftDs { Engine::Ntt } else { engine };
+        let engine = if options.serves(engine, device, form) { engine } else { Engine::Ntt };
         let headroom = method.growth(options.headroom());
         let fit = |leaf| Encoding::fit(engine, form, words, leaf, proved, headroom);
         let (encoding, layout) = match device {

@@ -1,7 +1,11 @@
 //! What a caller asks of a plan.
 
+use residuum_device::Device;
+
 use crate::arithmetic::encoding::Growth;
-use crate::arithmetic::engine::Engine;
+use crate::arithmetic::engine::{Engine, Precision};
+use crate::arithmetic::form::Form;
+use crate::modulus::Modulus;
 use crate::table::LEAST_LENGTH;
 
 /// What a ring may assume of the values that it multiplies.
@@ -52,10 +56,35 @@ impl From<Operands> for RingOptions {
 
 impl RingOptions {
     /// The engines that a planner may take.
-    pub(super) fn engines(self) -> impl Iterator<Item = Engine> {
+    pub(super) fn engines(
+        self,
+        device: &Device,
+        modulus: &Modulus,
+    ) -> impl Iterator<Item = Engine> {
+        // Montgomery's method works modulo 2^p + 1.
+        let form = modulus.form().unwrap_or(Form::fermat(modulus.bits()));
+        let is_own = move |it: Engine| {
+            it != Engine::FftDs && !it.needs_gpu() && self.serves(it, device, form)
+        };
         let allows =
-            move |&it: &Engine| self.engine.map_or(it != Engine::FftDs, |asked| asked == it);
+            move |&it: &Engine| self.engine.map_or_else(|| is_own(it), |asked| asked == it);
         Engine::ALL.into_iter().filter(allows)
+    }
+
+    /// Whether an engine has plans of its own for this work. Otherwise `ntt` takes its place.
+    ///
+    /// Proved words of float pairs would be too narrow for their carries to die out, and a proof
+    /// leaves FP32 only a third of its bits.
+    pub(super) fn serves(self, engine: Engine, device: &Device, form: Form) -> bool {
+        let is_statistical = self.operands == Operands::Random;
+        match engine.precision() {
+            None | Some(Precision::Double) => true,
+            Some(Precision::Paired) => is_statistical && form.is_mersenne(),
+            Some(Precision::Single) => {
+                let is_gpu = matches!(device, Device::Gpu(_));
+                is_statistical && is_gpu && form.radix == 2 && self.convolution == 0
+            }
+        }
     }
 
     pub(super) fn headroom(self) -> Growth {

@@ -30,7 +30,7 @@ fn full(engine: Engine, words: u32) -> Encoding {
     let bits = match engine {
         Engine::Fft => 18.6,
         Engine::FftDs => 16.0,
-        Engine::Ntt | Engine::Hybrid => 33.3,
+        _ => 33.3,
     };
     encoding(engine, words, bits)
 }
@@ -100,7 +100,7 @@ fn check(encoding: &Encoding, layouts: impl IntoIterator<Item = CpuLayout>) {
 
 #[test]
 fn every_odd_factor_on_every_level() {
-    for engine in Engine::ALL {
+    for engine in Engine::ON_CPU {
         for odd in (1..=engine.max_odd() as u32).step_by(2) {
             let encoding = full(engine, odd << 10);
             let narrowest = |level| CpuLayout::all(&encoding, level, 1).next().unwrap();
@@ -136,7 +136,7 @@ fn any_number_of_threads() {
 
 #[test]
 fn overflow_shows_as_roundoff() {
-    for engine in Engine::ALL {
+    for engine in Engine::ON_CPU {
         let mut encoding = full(engine, 1 << 12);
         encoding.modulus = Form::mersenne(encoding.modulus.bits() + (10 << 12));
         let layout = CpuLayout::all(&encoding, Level::widest(), 2).last().unwrap();

@@ -379,6 +379,14 @@ fn kernels_wrap_round_with_a_k() {
 }
 
 #[test]
+fn kernels_with_single_floats_wrap_round_with_a_k() {
+    let options = Operands::Random.into();
+    check_on_gpus(0, |gpu| {
+        Case::fullest(gpu, (10223, 2, 1), Engine::Hybrid32, options, 1 << 9).unwrap()
+    });
+}
+
+#[test]
 fn kernels_divide_by_a_base() {
     check_on_gpus(0, |gpu| Case::widest(gpu, Engine::Ntt, Operands::Any.into(), 1 << 9));
 }

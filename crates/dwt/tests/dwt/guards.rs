@@ -18,19 +18,24 @@ fn open(plan: &Plan) -> Box<dyn Backend> {
 /// The greatest round-off among `total` words of the fullest plan of this length, in the model's deviations.
 fn worst_roundoff(device: &Device, engine: Engine, words: u32, total: u32) -> (f64, Plan) {
     let plan = fullest(device, engine, Operands::Random, words).unwrap();
-    let (mut backend, start) = (open(&plan), Oracle::new(plan.modulus().bits()).random());
+    (worst_roundoff_of(&plan, total), plan)
+}
+
+pub fn worst_roundoff_of(plan: &Plan, total: u32) -> f64 {
+    let (mut backend, start) = (open(plan), Oracle::new(plan.modulus().bits()).random());
     backend.write(0, 0, &start.to_u64_digits()).unwrap();
-    let list = vec![Instruction::Product(Product::square(0, 0)); (total / words) as usize];
+    let list =
+        vec![Instruction::Product(Product::square(0, 0)); (total / plan.encoding.words) as usize];
     let outcome = backend.run(&list, &[0]).unwrap();
     let Outcome::Done { roundoff } = outcome else { panic!("{outcome:?}") };
-    (roundoff / plan.encoding.roundoff_deviation(), plan)
+    roundoff / plan.encoding.roundoff_deviation()
 }
 
 /// The greatest of a million normal errors is about 4.5 deviations, when only the words with the
 /// least weight come near the model's.
 #[test]
 fn the_worst_roundoff_is_what_the_model_says() {
-    for engine in Engine::ALL {
+    for engine in Engine::ON_CPU {
         // A bias in the squares would add up in one word, and outgrow the model at the last length.
         for words in [1 << 13, (engine.max_odd() as u32) << 12, 1 << 20] {
             let (deviations, plan) = worst_roundoff(&Device::cpu(Some(2)), engine, words, 1 << 20);

@@ -42,7 +42,7 @@ fn a_sum_of_copies_needs_no_more_room_than_any_other() {
 #[test]
 fn random_lists_are_right_at_the_first_try_with_and_without_room() {
     for (engine, operands) in
-        Engine::ALL.into_iter().flat_map(|it| [(it, Operands::Any), (it, Operands::Random)])
+        Engine::ON_CPU.into_iter().flat_map(|it| [(it, Operands::Any), (it, Operands::Random)])
     {
         for (options, words) in [(operands.into(), 1 << 11), (roomy(operands), 3 << 10)] {
             let plan = fullest_with(&cpu(1), engine, options, words);

@@ -15,7 +15,7 @@ fn cpu() -> Device {
 #[test]
 fn each_length_is_right_at_its_least_and_greatest_exponent() {
     let lengths = (6..=10).flat_map(|log| (8..16).map(move |eighths| eighths << log));
-    for engine in Engine::ALL {
+    for engine in Engine::ON_CPU {
         for operands in [Operands::Random, Operands::Any] {
             let mut least = 2;
             for full in lengths.clone().filter_map(|words| fullest(&cpu(), engine, operands, words))
@@ -35,7 +35,7 @@ fn each_length_is_right_at_its_least_and_greatest_exponent() {
 #[test]
 fn hostile_operands_give_the_right_product() {
     for (engine, words) in
-        Engine::ALL.into_iter().flat_map(|engine| [(engine, 1 << 12), (engine, 5 << 10)])
+        Engine::ON_CPU.into_iter().flat_map(|engine| [(engine, 1 << 12), (engine, 5 << 10)])
     {
         for operands in [Operands::Any, Operands::Random] {
             let plan = fullest(&cpu(), engine, operands, words).unwrap();
@@ -89,7 +89,7 @@ proptest! {
     #[test]
     fn any_exponent_is_right(
         exponent in prop_oneof![2..70_u64, 70..5000_u64, 5000..200_000_u64],
-        engine in prop::sample::select(&Engine::ALL[..]),
+        engine in prop::sample::select(&Engine::ON_CPU[..]),
         operands in prop::sample::select(&[Operands::Any, Operands::Random][..]),
     ) {
         let mut ring = MersenneRing::new(&cpu(), exponent, &RingOptions { engine: Some(engine), operands, ..RingOptions::default() }).unwrap();

@@ -99,7 +99,7 @@ const SHAPES: [[usize; 3]; 5] = [[32, 10, 11], [17, 1, 8], [8, 8, 3], [3, 3, 1],
 
 #[test]
 fn convolutions_are_right_on_every_instruction_set() {
-    for engine in Engine::ALL {
+    for engine in Engine::ON_CPU {
         for (level, words) in Level::all().into_iter().zip([3 << 11, 1 << 11].into_iter().cycle()) {
             let mut plan = fullest(&Device::cpu(Some(1)), engine, Operands::Random, words, 32);
             let layouts = CpuLayout::all(&plan.encoding, level, 2);

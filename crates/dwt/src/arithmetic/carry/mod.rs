@@ -5,13 +5,16 @@
 //! as if none came in, and the carry out goes to the next run. [`Carrier::carry_in`] then ripples
 //! that one in; the run's last digit keeps what is left of it, which the plan makes small.
 
+mod crt;
 mod fft;
 mod floats;
 mod hybrid;
+pub mod hybrid32;
 mod integers;
 mod ntt;
 mod paired;
 mod radix;
+mod singles;
 
 pub use fft::Fft;
 pub use floats::MAX_RUN_BITS;
@@ -25,7 +28,7 @@ use self::floats::Rounder;
 use crate::arithmetic::channel::prime::Factor;
 use crate::arithmetic::constants::Constants;
 use crate::arithmetic::encoding::{Encoding, MAX_PRIMES};
-use crate::arithmetic::engine::Engine;
+use crate::arithmetic::engine::{Engine, Precision};
 
 /// One word in every channel. Channels that the engine lacks hold zeros, which nothing reads.
 #[derive(Clone, Copy)]
@@ -143,9 +146,18 @@ pub trait Carrier<L: Lanes>: Copy {
     fn digit_of(self, integer: L::I64, start: BitOffset<L>) -> Self::Digit;
 }
 
-/// Runs `$body` with `$carrier` naming the [`Carrier`] type of `$encoding`.
+/// Runs `$body` with `$carrier` naming the [`Carrier`] type of `$encoding`. Without the word `any`
+/// the engine must be one that runs on a CPU, and the others are not compiled.
 #[macro_export]
 macro_rules! with_carrier {
+    (any $encoding:expr, $carrier:ident => $body:expr) => {
+        if $encoding.engine.needs_gpu() {
+            type $carrier<L> = $crate::arithmetic::carry::hybrid32::Hybrid32<L>;
+            $body
+        } else {
+            $crate::with_carrier!($encoding, $carrier => $body)
+        }
+    };
     ($encoding:expr, $carrier:ident => $body:expr) => {{
         use $crate::arithmetic::carry::{Fft, FftDs, Hybrid, InRadix, Ntt};
         use $crate::arithmetic::engine::Engine;
@@ -163,6 +175,7 @@ macro_rules! with_carrier {
             (Engine::Fft, _) => with!(InRadix<L, Fft<L>>),
             (Engine::Ntt, _) => with!(InRadix<L, Ntt<L>>),
             (Engine::Hybrid, _) => with!(InRadix<L, Hybrid<L>>),
+            (engine, _) => unreachable!("{engine} has no plan on a CPU"),
         }
     }};
 }
@@ -171,19 +184,19 @@ pub use with_carrier;
 /// The round-off in a word that [`Carrier::carry_out`] left. A word is wrong past one half. It is
 /// the rounding error of a float, or a coefficient over the product of the primes.
 pub fn decode_roundoff(engine: Engine, roundoff: u32) -> f64 {
-    let fraction = match engine {
-        Engine::Fft | Engine::Hybrid => floats::decode(roundoff),
-        Engine::FftDs => f32::from_bits(roundoff).into(),
-        Engine::Ntt => f64::from(roundoff) / f64::from(1 << ntt::FRACTION_BITS),
+    let fraction = match engine.precision() {
+        Some(Precision::Double) => floats::decode(roundoff),
+        Some(Precision::Paired | Precision::Single) => f32::from_bits(roundoff).into(),
+        None => f64::from(roundoff) / f64::from(1 << ntt::FRACTION_BITS),
     };
     if fraction.is_nan() { f64::INFINITY } else { fraction }
 }
 
 /// The inverse of [`decode_roundoff`].
 pub fn encode_roundoff(engine: Engine, fraction: f64) -> u32 {
-    match engine {
-        Engine::Fft | Engine::Hybrid => floats::encode(fraction),
-        Engine::FftDs => (fraction as f32).to_bits(),
-        Engine::Ntt => (fraction * f64::from(1 << ntt::FRACTION_BITS)) as u32,
+    match engine.precision() {
+        Some(Precision::Double) => floats::encode(fraction),
+        Some(Precision::Paired | Precision::Single) => (fraction as f32).to_bits(),
+        None => (fraction * f64::from(1 << ntt::FRACTION_BITS)) as u32,
     }
 }

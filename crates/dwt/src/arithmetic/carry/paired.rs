@@ -4,19 +4,14 @@ use residuum_lanes::{F32Lanes, I64Lanes, Lanes, Number, U32Lanes};
 use residuum_word::{Pair, Single};
 
 use super::integers::{balance, integer_digits};
+use super::singles::{PIECE, ROUNDER, raise_roundoff};
 use super::{BitOffset, Carrier, Values, Weight};
 use crate::arithmetic::channel::format::{Format, Paired};
 use crate::arithmetic::constants::Constants;
 use crate::arithmetic::encoding::Encoding;
 use crate::arithmetic::engine::Engine;
 
-/// The bits of a float's fraction. A coefficient is rounded in pieces of this size.
-const PIECE: u32 = f32::MANTISSA_DIGITS - 1;
-
-/// Adding this rounds a float up to 2^22 to an integer, and leaves that in the low bits.
-const ROUNDER: f32 = (3 << (PIECE - 1)) as f32;
-
-/// The pieces reach 2^45. A coefficient times this counts as a round-off, which passes the limit
+/// Two pieces reach 2^45. A coefficient times this counts as a round-off, which passes the limit
 /// before that.
 const SIZE_ROUNDOFF: f32 = 1.0 / (1_u64 << (2 * PIECE)) as f32;
 
@@ -61,7 +56,6 @@ impl<L: Lanes> Carrier<L> for FftDs<L> {
         Self { lanes: constants.lanes }
     }
 
-    /// The round-off is a float's bits without its sign.
     #[inline(always)]
     fn carry_out(
         self,
@@ -77,9 +71,8 @@ impl<L: Lanes> Carrier<L> for FftDs<L> {
         let (top, rest) = self.round(coefficient.high, PIECE);
         let (middle, rest) = self.round(rest, 0);
         let (bottom, error) = self.round(rest.plus(coefficient.low), 0);
-        let (size, unsigned) =
-            (coefficient.high.times(lanes.f32(SIZE_ROUNDOFF)), lanes.u32(u32::MAX >> 1));
-        *roundoff = roundoff.max(error.bits() & unsigned).max(size.bits() & unsigned);
+        raise_roundoff(lanes, roundoff, error);
+        raise_roundoff(lanes, roundoff, coefficient.high.times(lanes.f32(SIZE_ROUNDOFF)));
         balance(lanes, top.plus(middle).plus(bottom), offsets, carry)
     }
 

@@ -245,7 +245,7 @@ impl<L: Lanes> Divides<L> for Ntt<L> {
         carry: &mut L::I64,
         roundoff: &mut L::U32,
     ) -> L::I64 {
-        let (lanes, cut) = (self.lanes, self.lanes.u32(super::ntt::LIMB_BITS));
+        let (lanes, cut) = (self.lanes, self.lanes.u32(super::crt::LIMB_BITS));
         let [low, high] = self.coefficient(values, weights, BitOffset::zero(lanes), roundoff);
         let top = high.plus(low.shift_right(cut)).shift_right(lanes.u32(59).minus(cut)).low();
         let [quotient, rest] = base.divide_wide(lanes, top, low.plus(high.shift_left(cut)));

@@ -1,9 +1,9 @@
-//! The two kinds of number that the float channel can run in. Each takes 64 bits.
+//! The kinds of number that the float channel can run in. Each fits 64 bits, from the lowest.
 
 use std::ops::Neg;
 
 use residuum_lanes::{F32Lanes, F64Lanes, I64Lanes, Lanes, Number, Scalar, U32Lanes};
-use residuum_word::{Pair, Single};
+use residuum_word::Pair;
 
 use super::precompiled;
 
@@ -51,12 +51,48 @@ pub struct Native;
 #[derive(Clone, Copy, Default)]
 pub struct Paired;
 
+/// FP32.
+#[derive(Clone, Copy, Default)]
+pub struct Single;
+
+/// The operations of a [`Format`] whose numbers are the lanes' own.
+macro_rules! lane_operations {
+    () => {
+        const MAX_ODD: usize = super::odd::MAX_ODD;
+        const MAX_RADIX: usize = super::stage::MAX_RADIX;
+        const HAS_NEGACYCLIC: bool = true;
+
+        #[inline(always)]
+        fn add<L: Lanes>(_: L, a: Self::Real<L>, b: Self::Real<L>) -> Self::Real<L> {
+            a.plus(b)
+        }
+
+        #[inline(always)]
+        fn sub<L: Lanes>(_: L, a: Self::Real<L>, b: Self::Real<L>) -> Self::Real<L> {
+            a.minus(b)
+        }
+
+        #[inline(always)]
+        fn mul<L: Lanes>(_: L, a: Self::Real<L>, b: Self::Real<L>) -> Self::Real<L> {
+            a.times(b)
+        }
+
+        #[inline(always)]
+        fn mul_add<L: Lanes>(
+            _: L,
+            a: Self::Real<L>,
+            b: Self::Real<L>,
+            c: Self::Real<L>,
+        ) -> Self::Real<L> {
+            a.mul_add(b, c)
+        }
+    };
+}
+
 impl Format for Native {
     type Real<L: Lanes> = L::F64;
 
-    const MAX_ODD: usize = super::odd::MAX_ODD;
-    const MAX_RADIX: usize = super::stage::MAX_RADIX;
-    const HAS_NEGACYCLIC: bool = true;
+    lane_operations!();
 
     #[inline(always)]
     fn constant<L: Lanes>(lanes: L, value: f64) -> L::F64 {
@@ -72,30 +108,31 @@ impl Format for Native {
     fn bits<L: Lanes>(_: L, real: L::F64) -> L::I64 {
         real.bits()
     }
+}
+
+impl Format for Single {
+    type Real<L: Lanes> = L::F32;
+
+    lane_operations!();
 
     #[inline(always)]
-    fn add<L: Lanes>(_: L, a: L::F64, b: L::F64) -> L::F64 {
-        a.plus(b)
+    fn constant<L: Lanes>(lanes: L, value: f64) -> L::F32 {
+        lanes.f32(value as f32)
     }
 
     #[inline(always)]
-    fn sub<L: Lanes>(_: L, a: L::F64, b: L::F64) -> L::F64 {
-        a.minus(b)
+    fn from_bits<L: Lanes>(_: L, bits: L::I64) -> L::F32 {
+        bits.low().as_float_bits()
     }
 
     #[inline(always)]
-    fn mul<L: Lanes>(_: L, a: L::F64, b: L::F64) -> L::F64 {
-        a.times(b)
-    }
-
-    #[inline(always)]
-    fn mul_add<L: Lanes>(_: L, a: L::F64, b: L::F64, c: L::F64) -> L::F64 {
-        a.mul_add(b, c)
+    fn bits<L: Lanes>(_: L, real: L::F32) -> L::I64 {
+        real.bits().widen()
     }
 }
 
 impl Format for Paired {
-    type Real<L: Lanes> = Pair<L, Single>;
+    type Real<L: Lanes> = Pair<L, residuum_word::Single>;
 
     const MAX_ODD: usize = 5;
     const MAX_RADIX: usize = 4;

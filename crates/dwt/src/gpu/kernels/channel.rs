@@ -8,9 +8,9 @@ use residuum_passes::tile::{Stage, Tile};
 use super::halves::Halves;
 use super::table::Entry;
 use super::twiddles::{FloatTables, Floats, Twiddles};
-use crate::arithmetic::channel::format::{Native, Paired};
+use crate::arithmetic::channel::format::{Native, Paired, Single};
 use crate::arithmetic::channel::{Channel, Pair, stage};
-use crate::arithmetic::engine::Engine;
+use crate::arithmetic::engine::{Engine, Precision};
 use crate::backend::Sign;
 
 /// What a kernel takes for the sign of a factor's second term, or for the lack of one.
@@ -62,8 +62,9 @@ pub fn float_channel<'a>(
     tile: &Tile,
     memory: Memory,
 ) -> Box<dyn BlockChannel + 'a> {
-    match engine {
-        Engine::FftDs => Box::new(TileChannel::new(Floats(tables, Paired), tile, memory)),
+    match engine.precision() {
+        Some(Precision::Single) => Box::new(TileChannel::new(Floats(tables, Single), tile, memory)),
+        Some(Precision::Paired) => Box::new(TileChannel::new(Floats(tables, Paired), tile, memory)),
         _ => Box::new(TileChannel::new(Floats(tables, Native), tile, memory)),
     }
 }

@@ -6,7 +6,7 @@
 //! source matrix, which has just been read and so is likely to be in the cache.
 
 use residuum_lanes::record::{Element, Global, Gpu, Shared, Val};
-use residuum_lanes::{Lanes, Number};
+use residuum_lanes::{I64Lanes, Lanes, Number, U32Lanes};
 use residuum_passes::block_fft::{Action, BlockChannel, BlockFft, Frame, Storage, in_shared};
 use residuum_passes::tile::Axis;
 
@@ -145,7 +145,11 @@ impl<'a> ColumnChannels<'a> {
     pub fn load(&self, row: Val<u32>, column: u32) -> Pair<Values<Gpu>> {
         let (mut values, (float, primes)) = ([Values::zero(Gpu); 2], self.places(row, column));
         if let Some(place) = float {
-            [values[0].float, values[1].float] = place.load();
+            [values[0].float, values[1].float] = if self.has_singles() {
+                place.load::<u32, 2>().map(U32Lanes::widen)
+            } else {
+                place.load()
+            };
         }
         for (index, place) in primes.into_iter().enumerate() {
             [values[0].residues[index], values[1].residues[index]] =
@@ -156,8 +160,10 @@ impl<'a> ColumnChannels<'a> {
 
     pub fn store(&self, row: Val<u32>, column: u32, values: Pair<Values<Gpu>>) {
         let (float, primes) = self.places(row, column);
-        if let Some(place) = float {
-            place.store(values.map(|values| values.float));
+        match float {
+            Some(place) if self.has_singles() => place.store(values.map(|it| it.float.low())),
+            Some(place) => place.store(values.map(|it| it.float)),
+            None => {}
         }
         for (index, place) in primes.into_iter().enumerate() {
             place.store(self.at_root::<true>(index, values.map(|values| values.residues[index])));
@@ -175,25 +181,41 @@ impl<'a> ColumnChannels<'a> {
         pairs[0]
     }
 
-    /// Lets a column's two digits wait in its float pair, or in the pairs of two primes.
+    /// Lets a column's two digits wait in its float pair, or in the pairs of two channels of 32 bits.
     pub fn park<D: Element>(&self, row: Val<u32>, column: u32, digits: Pair<Val<D>>) {
         match self.places(row, column) {
-            (Some(both), _) => both.store(digits),
-            (None, primes) => (0..2).for_each(|half| primes[half].store([digits[half]])),
+            (Some(both), _) if !self.has_singles() => both.store(digits),
+            (float, primes) => {
+                float.into_iter().chain(primes).zip(digits).for_each(|(at, it)| at.store([it]))
+            }
         }
     }
 
     pub fn unpark<D: Element>(&self, row: Val<u32>, column: u32) -> Pair<Val<D>> {
         match self.places(row, column) {
-            (Some(both), _) => both.load(),
-            (None, primes) => [0, 1].map(|half| primes[half].load::<D, 1>()[0]),
+            (Some(both), _) if !self.has_singles() => both.load(),
+            (float, primes) => {
+                let places = Vec::from_iter(float.into_iter().chain(primes));
+                [0, 1].map(|half| places[half].load::<D, 1>()[0])
+            }
         }
+    }
+
+    fn has_singles(&self) -> bool {
+        self.generator.encoding.engine.float_bytes() == 4
     }
 
     /// The places of a pair of floats, and of each prime's pair.
     fn places(&self, row: Val<u32>, column: u32) -> (Option<Place>, Vec<Place>) {
         let (engine, tile) = (self.generator.encoding.engine, self.fft.tile);
+        let narrow = |shared| {
+            let (first, offset) = in_shared::<u32, 2>(shared, tile, row, Gpu.u32(0));
+            Place::Shared(first.offset(offset(0, column).into()))
+        };
         let float = engine.has_float().then(|| {
+            if self.has_singles() {
+                return narrow(self.shared);
+            }
             let (first, offset) = in_shared::<i64, 2>(self.shared.cast(), tile, row, Gpu.u32(0));
             Place::Shared(first.offset(offset(0, column).into()).cast())
         });
@@ -204,11 +226,7 @@ impl<'a> ColumnChannels<'a> {
                     .offset((origin + positions.at(row)) * 2);
                 Place::Global(first.offset((2 * sequences.of(column)).into()))
             }
-            None => {
-                let (first, offset) =
-                    in_shared::<_, 2>(self.shared_prime(index.into()), tile, row, Gpu.u32(0));
-                Place::Shared(first.offset(offset(0, column).into()))
-            }
+            None => narrow(self.shared_prime(index.into())),
         };
         (float, (0..engine.primes() as u32).map(prime).collect())
     }

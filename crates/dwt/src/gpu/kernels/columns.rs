@@ -55,7 +55,7 @@ impl KernelGenerator<'_> {
         };
         let (tuning, blocks) = (&self.layout.tuning, self.layout.held_tiles() + halo);
         let kernel = Kernel::record(name, tuning.columns.threads, tuning.columns.resident, |_| {
-            with_carrier!(self.encoding, C => match pass {
+            with_carrier!(any self.encoding, C => match pass {
                 ColumnPass::Sum => self.record_sum::<C<Gpu>, _>(),
                 _ => self.record_columns::<C<Gpu>, _>(pass, blocks),
             });

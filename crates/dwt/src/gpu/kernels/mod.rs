@@ -107,7 +107,7 @@ impl KernelGenerator<'_> {
     /// The pairs of the prime `index` in a matrix, where the floats come first.
     fn stored_prime(&self, slab: Extent, matrix: Global<u32>, index: Val<u32>) -> Global<u32> {
         let (pairs, step) = (self.layout.stored_pairs(slab), self.layout.prime_step(slab));
-        let floats = if self.encoding.engine.has_float() { 2 * pairs } else { 0 };
+        let floats = self.encoding.engine.float_bytes() / 4 * pairs;
         matrix.cast::<i64>().offset(self.prime_index(index) * step + floats).cast()
     }
 

@@ -1,11 +1,11 @@
 //! The twiddles of a thread's stage, in each channel.
 
 use residuum_lanes::record::{Element, Global, Gpu, Val};
-use residuum_lanes::{Lanes, Number};
+use residuum_lanes::{F32Lanes, Lanes, Number, U32Lanes};
 use residuum_passes::tile::Tile;
 
 use crate::arithmetic::channel::float::{self, Float};
-use crate::arithmetic::channel::format::Format;
+use crate::arithmetic::channel::format::{Format, Native, Paired, Single};
 use crate::arithmetic::channel::odd::{MAX_ODD, OddStage};
 use crate::arithmetic::channel::prime::{Factor, Prime, odd_constant_angles};
 use crate::arithmetic::channel::stage::MAX_RADIX;
@@ -54,19 +54,56 @@ pub struct FloatTables<'a> {
 
 pub struct Floats<'a, F>(pub FloatTables<'a>, pub F);
 
-impl<F: Format> Twiddles for Floats<'_, F> {
-    type Element = i64;
+/// A format whose numbers each take one element of memory.
+pub trait Stored: Format {
+    type Element: Element + Default;
+
+    fn value(element: Val<Self::Element>) -> Self::Real<Gpu>;
+    fn element(value: Self::Real<Gpu>) -> Val<Self::Element>;
+}
+
+macro_rules! stored_in_64_bits {
+    ($($format:ty),*) => {$(
+        impl Stored for $format {
+            type Element = i64;
+
+            fn value(bits: Val<i64>) -> Self::Real<Gpu> {
+                Self::from_bits(Gpu, bits)
+            }
+
+            fn element(value: Self::Real<Gpu>) -> Val<i64> {
+                Self::bits(Gpu, value)
+            }
+        }
+    )*};
+}
+stored_in_64_bits!(Native, Paired);
+
+impl Stored for Single {
+    type Element = u32;
+
+    fn value(bits: Val<u32>) -> Val<f32> {
+        bits.as_float_bits()
+    }
+
+    fn element(value: Val<f32>) -> Val<u32> {
+        value.bits()
+    }
+}
+
+impl<F: Stored> Twiddles for Floats<'_, F> {
+    type Element = F::Element;
     type Channel = Float<Gpu, F>;
 
-    fn value(bits: Val<i64>) -> F::Real<Gpu> {
-        F::from_bits(Gpu, bits)
+    fn value(bits: Val<F::Element>) -> F::Real<Gpu> {
+        F::value(bits)
     }
 
-    fn element(value: F::Real<Gpu>) -> Val<i64> {
-        F::bits(Gpu, value)
+    fn element(value: F::Real<Gpu>) -> Val<F::Element> {
+        F::element(value)
     }
 
-    fn twiddle(bits: [Val<i64>; 2]) -> Twiddle<Self> {
+    fn twiddle(bits: [Val<F::Element>; 2]) -> Twiddle<Self> {
         bits.map(Self::value)
     }
 
@@ -111,7 +148,7 @@ impl<F: Format> Twiddles for Floats<'_, F> {
         node: Val<u32>,
     ) -> Pending<Float<Gpu, F>> {
         let FloatTables { tables, offsets, root } = self.0;
-        let table = |start: u32| tables.offset(start.into()).cast::<i64>();
+        let table = |start: u32| tables.offset(start.into()).cast::<F::Element>();
         let [paths, roots] = [&offsets.paths, &offsets.roots].map(|starts| table(starts[stage]));
         let stage = tile.stages[stage];
         let others = Gpu.u32(stage.nodes * stage.radix.ilog2());

@@ -7,7 +7,7 @@ use residuum_device::{Api, Architecture, GpuInfo};
 
 use super::matrix::{GpuLayout, Kind};
 use super::tuning::{BlockShape, Tuning};
-use crate::arithmetic::engine::Engine;
+use crate::arithmetic::engine::{Engine, Precision};
 
 /// The latency of one pass, however short, and what each prime adds to it.
 const PASS_SECONDS: f64 = 2.2e-6;
@@ -20,6 +20,8 @@ const OPENCL_LAUNCH_SECONDS: f64 = 2.5e-6;
 /// The cycles of the float channel, and its operations in double precision.
 const FLOAT_CYCLES: f64 = 3.02;
 const FP64_OPERATIONS: f64 = 84.0;
+/// The cycles of the float channel in single precision.
+const SINGLE_CYCLES: f64 = 1.4;
 
 /// The part of an iteration in which an H100 was seen to keep its memory busy. Traffic that takes
 /// longer than this adds its time.
@@ -52,6 +54,9 @@ impl GpuLayout {
             Engine::Ntt => 8.6,
             // Counted, not timed: some 1,200 operations a word, at 100 a cycle.
             Engine::FftDs => 12.0,
+            Engine::Hybrid32Narrow => 4.4,
+            Engine::Hybrid32 => 7.1,
+            Engine::Hybrid32Wide => 9.9,
         };
         // The odd-radix stage is dense, which costs a prime far more than it does a float. Up to 7 the
         // levels that it replaces make up for that.
@@ -99,7 +104,11 @@ impl GpuLayout {
     fn slow_operation_cycles(&self, cycles: f64, architecture: Architecture) -> f64 {
         let mut added = 0.0;
         if self.engine.primes() > 0 {
-            let floats = if self.engine.has_float() { FLOAT_CYCLES } else { 0.0 };
+            let floats = match self.engine.precision() {
+                None => 0.0,
+                Some(Precision::Single) => SINGLE_CYCLES,
+                Some(_) => FLOAT_CYCLES,
+            };
             added += (cycles - floats) * (architecture.integer_slowdown() - 1.0);
         }
         if self.engine.needs_fp64() {
@@ -120,7 +129,7 @@ impl GpuLayout {
     /// middle pass does.
     fn waiting_byte_cycles(&self, gpu: &GpuInfo) -> f64 {
         let each = Kind::Primes.channels(self.engine)
-            * Kind::Primes.pair_bytes()
+            * Kind::Primes.pair_bytes(self.engine)
             * self.rows
             * self.width();
         let all = f64::from(each) * f64::from(gpu.compute_units * self.tuning.columns.resident);

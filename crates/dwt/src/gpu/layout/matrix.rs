@@ -42,10 +42,10 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub fn pair_bytes(self) -> u32 {
+    pub fn pair_bytes(self, engine: Engine) -> u32 {
         match self {
-            Self::Float => 16,
-            Self::Primes => 8,
+            Self::Float if engine.float_bytes() == 8 => 16,
+            _ => 8,
         }
     }
 
@@ -229,7 +229,9 @@ impl GpuLayout {
 
     /// The shared memory of a block between the column passes.
     pub fn row_bytes(&self, kind: Kind, tile: &Tile) -> u32 {
-        tile.shared_bytes(kind.pair_bytes() >> u32::from(self.tuning.rows(kind).low_shared))
+        tile.shared_bytes(
+            kind.pair_bytes(self.engine) >> u32::from(self.tuning.rows(kind).low_shared),
+        )
     }
 
     /// The shared memory of a column tile: for every channel at once, or for each in turn.
@@ -243,7 +245,7 @@ impl GpuLayout {
 
     /// The shared memory of one channel of a column tile.
     pub fn channel_bytes(&self, kind: Kind) -> u32 {
-        self.column_tile.shared_bytes(kind.pair_bytes())
+        self.column_tile.shared_bytes(kind.pair_bytes(self.engine))
     }
 
     /// All the shared memory of a block of the column pass.

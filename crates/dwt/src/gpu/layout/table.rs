@@ -74,7 +74,7 @@ impl GpuLayout {
         Regions {
             each: self.rows * self.tuning.middle_length,
             channels: kind.channels(self.engine),
-            leaf_words: leaf * kind.pair_bytes() / 8,
+            leaf_words: leaf * kind.pair_bytes(self.engine) / 8,
             leaf,
             groups,
             group_leaves: radix / leaf,

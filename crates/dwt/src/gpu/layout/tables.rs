@@ -82,8 +82,11 @@ impl Packer {
         start as u32
     }
 
-    fn floats(&mut self, floats: impl IntoIterator<Item = i64>) -> u32 {
-        self.words(floats.into_iter().flat_map(halves))
+    /// Appends a table of floats that each take so many `bytes`.
+    fn floats(&mut self, bytes: u32, floats: impl IntoIterator<Item = i64>) -> u32 {
+        self.words(
+            floats.into_iter().flat_map(|it| halves(it).into_iter().take(bytes as usize / 4)),
+        )
     }
 
     /// Appends a prime's tables. Says where they start, and where its odd constants lie in them.
@@ -128,7 +131,9 @@ impl Packer {
             let paths = ends()
                 .filter(|_| tile.roots > 1)
                 .map(|(nodes, node)| path_angle(nodes.ilog2(), node));
-            twiddles.paths.push(self.floats(cyclic.chain(paths).flat_map(root)));
+            twiddles
+                .paths
+                .push(self.floats(engine.float_bytes(), cyclic.chain(paths).flat_map(root)));
 
             let factors = (0..tile.roots).filter(|_| tile.roots > 1).flat_map(|root| {
                 children().map(move |(level, child)| match (root, stage.nodes << level) {
@@ -136,7 +141,7 @@ impl Packer {
                     (_, nodes) => angle(nodes, root * nodes + child),
                 })
             });
-            twiddles.roots.push(self.floats(factors.flat_map(root)));
+            twiddles.roots.push(self.floats(engine.float_bytes(), factors.flat_map(root)));
         }
         twiddles
     }
@@ -175,7 +180,7 @@ impl Tables {
         });
         self.row_phases =
             packer.words((0..layout.rows).map(|row| encoding.phase(row * layout.columns)));
-        self.row_floats = packer.floats(rows.iter().flatten().map(|factor| factor.float));
+        self.row_floats = packer.floats(8, rows.iter().flatten().map(|factor| factor.float));
         self.row_factors = packer.words(rows.iter().flat_map(|rows| {
             (0..primes).flat_map(|prime| rows.iter().flat_map(move |factor| factor.primes[prime]))
         }));

@@ -152,9 +152,13 @@ impl Tuning {
         let tiles = (row_length * middle_length / width).saturating_mul(batch);
         // Wider stages of floats take over the 128 registers that leave AMD's GCN two waves.
         let is_amds = gpu.vendor == Vendor::Amd;
+        let is_single = engine.float_bytes() == 4;
         // Each choice is a radix, and the registers that a thread then needs.
         let floats = |block: u32| match load {
             _ if engine == Engine::FftDs => (Paired::MAX_RADIX as u32, 96),
+            ..500 if is_single => (4, 64),
+            4800.. if is_single && (batch == 1 || block >= WIDE_STAGE_PAIRS) => (16, 64),
+            _ if is_single => (8, 64),
             ..500 => (4, 96),
             4800.. if !is_amds && (batch == 1 || block >= WIDE_STAGE_PAIRS) => (16, 128),
             _ => (8, 96),
@@ -175,7 +179,7 @@ impl Tuning {
             _ => (8, least.max(72)),
         };
         let row_blocks = |kind: Kind, (radix, registers)| {
-            let bytes = [kind.pair_bytes(), kind.pair_bytes() / 2];
+            let bytes = [kind.pair_bytes(engine), kind.pair_bytes(engine) / 2];
             BlockShape::fitting(gpu, row_length, bytes, radix, registers)
         };
         // Where shared memory leaves radix 16 few threads, radix 8 has more. With a middle pass,
@@ -187,7 +191,7 @@ impl Tuning {
         let is_sparse = (middle_length == 1 || gpu.vendor != Vendor::Nvidia)
             && on_unit(wide_rows) <= gpu.architecture.busy_threads
             && on_unit(wide_rows) < on_unit(narrow_rows);
-        let largest = Kind::all_of(engine).map(Kind::pair_bytes).max().unwrap_or(0);
+        let largest = Kind::all_of(engine).map(|it| it.pair_bytes(engine)).max().unwrap_or(0);
         let column_blocks = |radix, registers| {
             let bytes = [2 * engine.word_bytes(), largest];
             BlockShape::fitting(gpu, rows * width, bytes, radix, registers)

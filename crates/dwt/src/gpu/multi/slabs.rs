@@ -79,7 +79,7 @@ impl Slabs {
             (height, all_columns, [0, columns.start as usize]),
         ];
         Kind::all_of(layout.engine).scan(0, move |before, kind| {
-            let size = kind.pair_bytes() as usize / 8;
+            let size = kind.pair_bytes(layout.engine) as usize / 8;
             let channels = kind.channels(layout.engine) as usize;
             let regions = slabs.map(|(rows, columns, [row, column])| Region {
                 start: *before * rows * columns + (row * channels * columns + column * band) * size,

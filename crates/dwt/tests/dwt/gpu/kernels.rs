@@ -14,11 +14,12 @@ use residuum_dwt::gpu::layout::tuning::Tuning;
 use residuum_dwt::gpu::run::liveness::analyse;
 use residuum_dwt::plan::Layout;
 use residuum_dwt::{
-    Engine, MersenneRing, Modulus, Operand, Operands, Operation, Plan, RingOptions,
+    Engine, MersenneRing, Modulus, Operand, Operands, Operation, Plan, Recovery, RingOptions,
 };
 use residuum_lanes::testing::is_installed;
 
 use crate::cards;
+use crate::guards::worst_roundoff_of;
 use crate::oracle::{Oracle, fullest};
 
 /// Enough for a processor's threads to take turns.
@@ -149,6 +150,36 @@ fn low_shared_blocks_of_primes_in_place() {
 #[test]
 fn float_pairs_with_a_fused_carry_and_an_odd_factor() {
     check(Engine::FftDs, 3 << 9, 1, [64, 1, 4], Some(1), |tuning| tuning.spin_limit = LONG_SPIN);
+}
+
+#[test]
+fn single_floats_and_three_primes_with_little_shared_memory() {
+    check(Engine::Hybrid32Wide, 1 << 10, 1, [64, 1, 4], None, |tuning| {
+        (tuning.spin_limit, tuning.bands, tuning.prime_rows.radix) = (LONG_SPIN, [1, 2], 4);
+        (tuning.columns.low_shared, tuning.float_rows.low_shared) = (true, true);
+    });
+}
+
+/// One plan serves all three checks, since compiling it takes longer than they do.
+#[test]
+fn single_floats_keep_to_their_model_and_recover_from_hostile_operands() {
+    for gpu in gpus() {
+        let plan = tuned(&gpu, (Engine::Hybrid32, 3 << 9, 1), [64, 1, 4], 1, |tuning| {
+            tuning.prime_rows.radix = 4;
+        });
+        let deviations = worst_roundoff_of(&plan, 1 << 20);
+        assert!((2.5..5.3).contains(&deviations), "{deviations} deviations with {plan}");
+
+        let mut oracle = Oracle::new(plan.modulus().bits());
+        let mut ring = MersenneRing::with_plan(plan.clone()).unwrap();
+        oracle.check_random(&mut ring);
+        for x in oracle.hostile(&plan) {
+            oracle.check(&mut ring, &x, &x);
+        }
+        let recoveries = ring.take_recoveries();
+        assert!(matches!(recoveries[..], [Recovery::Replanned { .. }]), "{recoveries:?}");
+        assert!(ring.plan().is_proved());
+    }
 }
 
 #[test]
