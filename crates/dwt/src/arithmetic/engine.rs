@@ -127,6 +127,12 @@ impl Engine {
         self.has_float() as usize + self.primes()
     }
 
+    /// The channels whose words take 64 bits, and those whose words take 32.
+    pub const fn channels_by_size(self) -> [u32; 2] {
+        let wide = self.float_bytes() / 8;
+        [wide, self.channels() as u32 - wide]
+    }
+
     /// The bytes that a word takes in all channels together.
     pub const fn word_bytes(self) -> u32 {
         self.float_bytes() + 4 * self.primes() as u32

@@ -107,7 +107,11 @@ impl KernelGenerator<'_> {
     /// The pairs of the prime `index` in a matrix, where the floats come first.
     fn stored_prime(&self, slab: Extent, matrix: Global<u32>, index: Val<u32>) -> Global<u32> {
         let (pairs, step) = (self.layout.stored_pairs(slab), self.layout.prime_step(slab));
-        let floats = self.encoding.engine.float_bytes() / 4 * pairs;
+        let floats = match self.encoding.engine.float_bytes() {
+            8 => 2 * pairs,
+            4 => step,
+            _ => 0,
+        };
         matrix.cast::<i64>().offset(self.prime_index(index) * step + floats).cast()
     }
 

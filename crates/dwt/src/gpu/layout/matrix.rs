@@ -6,7 +6,7 @@
 //! needs, for the halo, a copy of its first: see [`crate::gpu::kernels::columns`].
 //!
 //! A [split](crate::gpu::multi::slabs) matrix is stored in slabs, each laid out as a matrix of
-//! its own but without the halo. There the primes take turns band by band, so that one transfer moves them all.
+//! its own but without the halo. There the channels of 32 bits take turns band by band, so that one transfer moves them all.
 
 use std::fmt;
 
@@ -279,13 +279,14 @@ impl GpuLayout {
         match self.band(side) {
             band if band == self.rows => Axis::evenly(self.width()),
             band => {
-                let turns = if self.is_split() { self.engine.primes().max(1) as u32 } else { 1 };
+                let turns =
+                    if self.is_split() { self.engine.channels_by_size()[1].max(1) } else { 1 };
                 Axis { run: band, inner: self.width(), outer: turns * band * self.pitch(slab) }
             }
         }
     }
 
-    /// The offset, in pairs, of each prime from the one before.
+    /// The offset, in pairs, of each channel of 32 bits from the one before.
     pub fn prime_step(&self, slab: Extent) -> u32 {
         if self.is_split() { self.band(Side::Rows) * slab.columns } else { self.stored_pairs(slab) }
     }

@@ -21,7 +21,7 @@ use residuum_device::{GpuInfo, Region};
 
 use crate::arithmetic::encoding::Encoding;
 use crate::gpu::kernels::limbs::LEAST_COLUMNS;
-use crate::gpu::layout::matrix::{Extent, GpuLayout, Kind, Side};
+use crate::gpu::layout::matrix::{Extent, GpuLayout, Side};
 use crate::gpu::layout::tuning::Tuning;
 
 /// The bands that a row slab should have at least, so that unequal slabs differ little.
@@ -66,7 +66,7 @@ impl Slabs {
         own
     }
 
-    /// For each kind of channel, where the piece of a row slab and a column slab lies: in the column slab,
+    /// For each size of word, where the piece of a row slab and a column slab lies: in the column slab,
     /// which has it in one stretch, and in the row slab. The regions are of 64-bit words.
     pub fn pieces(&self, row: usize, column: usize) -> impl Iterator<Item = [Region; 2]> {
         let (layout, rows, columns) = (&self.layout, &self.rows[row], &self.columns[column]);
@@ -78,9 +78,8 @@ impl Slabs {
             (all_rows, width, [rows.start as usize, 0]),
             (height, all_columns, [0, columns.start as usize]),
         ];
-        Kind::all_of(layout.engine).scan(0, move |before, kind| {
-            let size = kind.pair_bytes(layout.engine) as usize / 8;
-            let channels = kind.channels(layout.engine) as usize;
+        let sizes = [2, 1].into_iter().zip(layout.engine.channels_by_size().map(|it| it as usize));
+        sizes.filter(|&(_, channels)| channels > 0).scan(0, move |before, (size, channels)| {
             let regions = slabs.map(|(rows, columns, [row, column])| Region {
                 start: *before * rows * columns + (row * channels * columns + column * band) * size,
                 run: band * width * size,

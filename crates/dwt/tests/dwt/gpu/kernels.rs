@@ -152,14 +152,6 @@ fn float_pairs_with_a_fused_carry_and_an_odd_factor() {
     check(Engine::FftDs, 3 << 9, 1, [64, 1, 4], Some(1), |tuning| tuning.spin_limit = LONG_SPIN);
 }
 
-#[test]
-fn single_floats_and_three_primes_with_little_shared_memory() {
-    check(Engine::Hybrid32Wide, 1 << 10, 1, [64, 1, 4], None, |tuning| {
-        (tuning.spin_limit, tuning.bands, tuning.prime_rows.radix) = (LONG_SPIN, [1, 2], 4);
-        (tuning.columns.low_shared, tuning.float_rows.low_shared) = (true, true);
-    });
-}
-
 /// One plan serves all three checks, since compiling it takes longer than they do.
 #[test]
 fn single_floats_keep_to_their_model_and_recover_from_hostile_operands() {

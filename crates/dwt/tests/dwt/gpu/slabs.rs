@@ -39,12 +39,17 @@ fn check(plan: Plan) {
     }
 }
 
+/// Any operands, unless the engine leaves those to another.
+fn operands_of(engine: Engine) -> Operands {
+    if engine.needs_gpu() { Operands::Random } else { Operands::Any }
+}
+
 /// The plan for `device` with the shape `[row_length, middle_length, width]` and bands of two rows.
 /// The primes wait outside the column blocks.
 fn shaped(device: &Device, engine: Engine, words: u32, shape: [u32; 3]) -> Plan {
     let Device::Gpu(gpus) = device else { panic!("{device}") };
     let (gpu, count) = (gpus.weakest(), gpus.members().len() as u32);
-    let mut plan = fullest(&Device::Gpu(gpu.clone()), engine, Operands::Any, words).unwrap();
+    let mut plan = fullest(&Device::Gpu(gpu.clone()), engine, operands_of(engine), words).unwrap();
     let mut guess = Tuning::first_guess(&plan.encoding, &gpu, 1, shape);
     guess.columns.low_shared = engine.primes() > 0;
     let layout =
@@ -71,6 +76,13 @@ fn direct_copies_of_floats_and_a_prime_with_a_middle_pass() {
 }
 
 #[test]
+fn single_floats_take_turns_with_three_primes() {
+    for gpu in gpus() {
+        check(shaped(&joined(&gpu, 2), Engine::Hybrid32Wide, 1 << 12, [128, 1, 4]));
+    }
+}
+
+#[test]
 #[ignore = "compiles for minutes on a processor; run it on a real card"]
 fn every_engine_as_the_planner_splits_it() {
     for (gpu, engine) in
@@ -79,7 +91,7 @@ fn every_engine_as_the_planner_splits_it() {
         for (count, exponent) in [(2, 1_257_787), (3, 216_091)] {
             let options = RingOptions {
                 engine: Some(engine),
-                operands: Operands::Any,
+                operands: operands_of(engine),
                 ..RingOptions::default()
             };
             check(Plan::choose(&joined(gpu, count), exponent, &options).unwrap());
