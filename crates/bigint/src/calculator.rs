@@ -4,17 +4,18 @@ use std::borrow::Cow;
 
 use dashu_int::ops::{BitTest, UnsignedAbs};
 use dashu_int::{IBig, Sign, UBig};
-use residuum_device::Device;
+use residuum_device::{Classify, Device, ErrorClass};
 
 use crate::context::Context;
 use crate::progress::{Meter, Reporter};
-use crate::task::LEAST_COUNTED_BITS;
+use crate::task::{Cost, LEAST_COUNTED_BITS};
 use crate::worker::Worker;
-use crate::{Error, LIMB_BITS, Numeral, Options, Result, Silent, Task, Watcher};
+use crate::{Error, LIMB_BITS, Natural, Numeral, Options, Result, Silent, Task, Watcher};
 use crate::{divide, gcd, pi, power, product, radix, root};
 
 mod number_theory;
 mod polynomials;
+mod resident;
 #[cfg(test)]
 mod tests;
 
@@ -123,12 +124,15 @@ impl<'o> Calculator<'o> {
             return Err(Error::DivisionByZero);
         }
         let task = Task::Division { dividend: bits(dividend), divisor: bits(divisor) };
-        self.run(task, |worker| divide::div_rem(worker, dividend, divisor))
+        self.run_on_card(task, |worker| divide::div_rem(worker, dividend, divisor))
     }
 
     /// The square root, rounded down, and what `a` has more than its square.
     pub fn sqrt_rem(&mut self, a: &UBig) -> Result<(UBig, UBig)> {
-        self.run(Task::SquareRoot(bits(a)), |worker| root::sqrt_rem(worker, a))
+        self.run_on_card(Task::SquareRoot(bits(a)), |worker| {
+            let (root, remainder) = root::sqrt_rem(worker, &a.into())?;
+            Ok((root.into_ubig()?, remainder.into_ubig()?))
+        })
     }
 
     /// `base`^`exponent` modulo `modulus`, with 0^0 = 1. The time taken shows the exponent's
@@ -172,7 +176,7 @@ impl<'o> Calculator<'o> {
             return Err(Error::DivisionByZero);
         }
         self.check(Task::Division { dividend: bits(a), divisor: bits(modulus) })?;
-        self.run(Task::Gcd(bits(modulus)), |worker| gcd::extended(worker, a, modulus))
+        self.run_on_card(Task::Gcd(bits(modulus)), |worker| gcd::extended(worker, a, modulus))
     }
 
     /// The gcd g, and the s and t with s·a + t·b = g that GMP gives: |s| ≤ |b|/2g and |t| ≤ |a|/2g,
@@ -211,7 +215,7 @@ impl<'o> Calculator<'o> {
 
     /// `a` in decimal. [`hex`](crate::hex) needs no calculator.
     pub fn decimal(&mut self, a: &UBig) -> Result<String> {
-        self.run(Task::Print(bits(a)), |worker| radix::decimal(worker, a))
+        self.run_on_card(Task::Print(bits(a)), |worker| radix::decimal(worker, &a.into()))
     }
 
     /// The number that a text stands for.
@@ -225,19 +229,19 @@ impl<'o> Calculator<'o> {
     /// ```
     pub fn value(&mut self, numeral: &Numeral) -> Result<IBig> {
         let task = if numeral.is_hex() { Task::Copy } else { Task::Read }(numeral.bits());
-        self.run(task, |worker| radix::value(worker, numeral))
+        self.run_on_card(task, |worker| radix::value(worker, numeral))
     }
 
     /// `3.` and the first `decimals` of π, cut and not rounded.
     pub fn pi(&mut self, decimals: u64) -> Result<String> {
-        self.run(Task::Pi(decimals), |worker| pi::text(worker, decimals as usize))
+        self.run_on_card(Task::Pi(decimals), |worker| pi::text(worker, decimals as usize))
     }
 
     /// `3.` and the first `digits` of π in lower-case hex, cut and not rounded.
     pub fn pi_hex(&mut self, digits: u64) -> Result<String> {
         // A hex digit is worth 1.204 decimals.
         let task = Task::Pi(digits.saturating_add(digits / 5));
-        self.run(task, |worker| pi::hex(worker, digits as usize))
+        self.run_on_card(task, |worker| pi::hex(worker, digits as usize))
     }
 
     /// A product that takes microseconds, and needs no check of memory.
@@ -273,23 +277,76 @@ impl<'o> Calculator<'o> {
     }
 
     fn long_euclid(&mut self, a: &UBig, b: &UBig) -> Result<(UBig, i8)> {
-        let (longer, shorter) = (bits(a).max(bits(b)), bits(a).min(bits(b)));
-        self.check(Task::Division { dividend: longer, divisor: shorter })?;
-        self.run(Task::Gcd(shorter), |worker| gcd::euclid(worker, a, b))
+        let task = self.gcd_task([bits(a), bits(b)])?;
+        self.run_on_card(task, |worker| {
+            let (gcd, symbol) = gcd::euclid(worker, [a, b].map(Natural::from))?;
+            Ok((gcd.into_ubig()?, symbol))
+        })
+    }
+
+    /// The gcd of numbers of these lengths, unless its first division is too large.
+    fn gcd_task(&mut self, [a, b]: [u64; 2]) -> Result<Task> {
+        self.check(Task::Division { dividend: a.max(b), divisor: a.min(b) })?;
+        Ok(Task::Gcd(a.min(b)))
     }
 
     fn run<T>(&mut self, task: Task, work: impl FnOnce(&mut Worker) -> Result<T>) -> Result<T> {
+        let meter = self.begin(&task.cost())?;
+        self.with_worker(&meter, false, work)
+    }
+
+    /// Keeps the large numbers of `work` on the GPU if it has room. If that runs out, or a check
+    /// fails, the work begins again with each product sent, checked and if need be redone by itself.
+    fn run_on_card<T>(&mut self, task: Task, work: impl Fn(&mut Worker) -> Result<T>) -> Result<T> {
         let cost = task.cost();
-        self.context.admit(&cost, self.reporter.watcher.as_ref())?;
-        let meter = Meter::new(cost.work_from(LEAST_COUNTED_BITS));
+        let meter = self.begin(&cost)?;
+        if self.context.expect(&cost) {
+            let ended = self.with_worker(&meter, true, &work);
+            let gpu = self.context.gpu.as_mut();
+            match (ended, gpu) {
+                (Err(Error::Product(error)), Some(gpu)) if is_worth_redoing(&error) => {
+                    gpu.multiplier.leave_card();
+                    let reason = match error.class() {
+                        ErrorClass::WrongResult => "failed a check",
+                        _ => "do not fit",
+                    };
+                    let line =
+                        format_args!("numbers kept on {} {reason}; starting again", gpu.device);
+                    self.reporter.watcher.message(&line, false);
+                }
+                (ended, gpu) => {
+                    gpu.into_iter().for_each(|gpu| gpu.multiplier.finish_opening());
+                    return ended;
+                }
+            }
+        }
+        self.with_worker(&meter, false, work)
+    }
+
+    fn begin(&mut self, cost: &Cost) -> Result<Meter> {
+        self.context.admit(cost, self.reporter.watcher.as_ref())?;
         self.reporter.began = None;
-        let mut worker = Worker::new(&mut self.context, &meter, &mut self.reporter);
+        Ok(Meter::new(cost.work_from(LEAST_COUNTED_BITS)))
+    }
+
+    fn with_worker<T>(
+        &mut self,
+        meter: &Meter,
+        keeps_numbers: bool,
+        work: impl FnOnce(&mut Worker) -> Result<T>,
+    ) -> Result<T> {
+        let mut worker = Worker::new(&mut self.context, meter, &mut self.reporter, keeps_numbers);
         let ended = work(&mut worker);
         if worker.gpu.is_none() {
             self.context.release_gpu();
         }
         ended
     }
+}
+
+fn is_worth_redoing(error: &residuum_dwt::Error) -> bool {
+    use ErrorClass::{OutOfMemory, TooLarge, WrongResult};
+    matches!(error.class(), OutOfMemory | TooLarge | WrongResult)
 }
 
 fn bits(a: &UBig) -> u64 {

@@ -1,11 +1,11 @@
 //! A calculator's devices and threads, each opened when an operation first needs it.
 
 use residuum_device::{CopyThreads, Cpu, Device, GPU_START_SECONDS, Team, fastest};
-use residuum_dwt::{Multiplier, ProductOptions};
+use residuum_dwt::{Multiplier, ProductOptions, Shape};
 use residuum_ntt::PolynomialMultiplier;
 
 use crate::task::Cost;
-use crate::{Crossovers, Error, Options, Result, Watcher};
+use crate::{Crossovers, Error, Options, Result, Watcher, pi};
 
 /// A product on the CPU has two buffers of 8 bytes for about 16 bits, and its limbs.
 const CPU_BYTES_PER_BIT: f64 = 1.125;
@@ -40,6 +40,12 @@ pub(crate) struct Gpu {
     /// A GPU that was asked for takes every large product, even where the CPU should be faster.
     pub(crate) is_named: bool,
     is_announced: bool,
+}
+
+impl Gpu {
+    pub(crate) fn is_one_card(&self) -> bool {
+        matches!(&self.device, Device::Gpu(gpu) if gpu.partners.is_empty())
+    }
 }
 
 impl Context {
@@ -83,6 +89,18 @@ impl Context {
             }
         }
         Ok(())
+    }
+
+    /// Whether an operation's large numbers should stay on the GPU. If so, that begins to get ready.
+    pub(crate) fn expect(&mut self, cost: &Cost) -> bool {
+        let (longest, least) = (cost.longest as u64, self.crossovers.gpu);
+        let Some(gpu) = self.gpu.as_mut().filter(|_| cost.work_from(least) > 0.0) else {
+            return false;
+        };
+        let seconds = |it: &mut Multiplier| it.shape(longest).map_or(f64::INFINITY, Shape::seconds);
+        let batched = cost.has_batches.then(|| pi::least_batched_bits(self.crossovers) as u64);
+        (gpu.is_named || seconds(&mut gpu.multiplier) < seconds(&mut self.cpu))
+            && gpu.multiplier.expect(cost.held as u64, longest, batched)
     }
 
     pub(crate) fn host_memory(&self) -> u64 {

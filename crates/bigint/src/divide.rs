@@ -1,103 +1,132 @@
 //! Division by a reciprocal from Newton's iteration, a block of the quotient at a time (Barrett).
 
-use std::borrow::Cow;
+use dashu_int::ops::DivRem;
+use dashu_int::{Sign, UBig};
 
-use dashu_int::ops::{BitTest, DivRem};
-use dashu_int::{IBig, Sign, UBig};
-
+use crate::natural::{FEW_PARTS, Natural, Owned, one};
 use crate::options::are_past;
-use crate::product::{Factor, limbs_between};
+use crate::product::Factor;
 use crate::worker::Worker;
 use crate::{LIMB_BITS, Result};
 
 /// Bits kept beyond those that a result needs, so that truncation moves it by far less than 1.
-const GUARD: usize = 16;
+pub(crate) const GUARD: usize = 16;
+
+/// [`divide`], for numbers on the host.
+pub(crate) fn div_rem(worker: &mut Worker, a: &UBig, d: &UBig) -> Result<(UBig, UBig)> {
+    let (quotient, remainder) = divide(worker, &a.into(), &d.into())?;
+    Ok((quotient.into_ubig()?, remainder.into_ubig()?))
+}
 
 /// The quotient and remainder of `a` by `d`, which is not zero.
-pub(crate) fn div_rem(worker: &mut Worker, a: &UBig, d: &UBig) -> Result<(UBig, UBig)> {
-    let quotient_bits = (a.bit_len() + 1).saturating_sub(d.bit_len());
-    if !are_past(worker.crossovers.reciprocal, quotient_bits, d.bit_len()) {
-        return Ok(a.div_rem(d));
+pub(crate) fn divide(worker: &mut Worker, a: &Natural, d: &Natural) -> Result<(Owned, Owned)> {
+    let divisor_bits = d.bit_len()?;
+    let quotient_bits = (a.bit_len()? + 1).saturating_sub(divisor_bits);
+    let is_on_card = d.is_on_gpu() && worker.is_for_card(divisor_bits);
+    if !is_on_card && !are_past(worker.crossovers.reciprocal, quotient_bits, divisor_bits) {
+        let (quotient, remainder) = a.host()?.as_ref().div_rem(d.host()?.as_ref());
+        return Ok((quotient.into(), remainder.into()));
     }
     // A second block halves the reciprocal, and costs one more product with the divisor.
-    let fewest_blocks = if 3 * quotient_bits > d.bit_len() { 2 } else { 1 };
-    let blocks = quotient_bits.div_ceil(d.bit_len()).max(fewest_blocks);
-    let block_limbs = quotient_bits.div_ceil(blocks * LIMB_BITS);
-    let divisor = Divisor::new(worker, d, block_limbs * LIMB_BITS)?;
+    let fewest_blocks = if 3 * quotient_bits > divisor_bits { 2 } else { 1 };
+    let blocks = quotient_bits.div_ceil(divisor_bits).max(fewest_blocks);
+    let block_limbs = quotient_bits.div_ceil(blocks * LIMB_BITS).max(1);
+    let block_bits = block_limbs * LIMB_BITS;
+    let divisor = Divisor::new(worker, d, block_bits)?;
 
-    let mut quotient = vec![0; blocks * block_limbs];
-    let mut remainder = a >> (quotient.len() * LIMB_BITS);
-    for (index, block) in quotient.chunks_mut(block_limbs).enumerate().rev() {
-        let next = limbs_between(a, index * block_limbs, (index + 1) * block_limbs);
-        let dividend = (remainder << (block_limbs * LIMB_BITS)) | UBig::from_words(next);
+    // A card reads all of a number to check a part of it.
+    let a = worker.place(a, if blocks <= FEW_PARTS { divisor_bits } else { 0 })?;
+    let (mut parts, mut remainder) = (Vec::with_capacity(blocks), a.shr(blocks * block_bits)?);
+    for start in (0..blocks).rev().map(|block| block * block_bits) {
+        let dividend = remainder.shl(block_bits)?.add(&a.bits(start..start + block_bits)?)?;
+        drop(remainder);
         let part;
         (part, remainder) = divisor.div_rem(worker, dividend)?;
-        block[..part.as_words().len()].copy_from_slice(part.as_words());
+        parts.push(part);
     }
-    Ok((UBig::from_words(&quotient), remainder))
+    Ok((Natural::from_parts(parts, block_limbs)?, remainder))
+}
+
+/// a·2^`shift`/d to within 2, for a quotient about as long as d. It saves the last remainder.
+pub(crate) fn ratio(worker: &mut Worker, a: &Natural, shift: usize, d: &Natural) -> Result<Owned> {
+    let quotient_bits = (a.bit_len()? + shift + 1).saturating_sub(d.bit_len()?);
+    let low_bits = (quotient_bits / 2).min(shift);
+    let divisor = Divisor::new(worker, d, quotient_bits - low_bits)?;
+    let (high, remainder) = divisor.div_rem(worker, a.shl(shift - low_bits)?)?;
+    let low = divisor.estimate(worker, &remainder, low_bits)?;
+    high.shl(low_bits)?.add(&low)
 }
 
 /// A divisor and its reciprocal, both ready for many products.
 pub(crate) struct Divisor<'d> {
-    value: &'d UBig,
+    value: Natural<'d>,
+    bits: usize,
     factor: Factor<'d>,
-    /// Within 2 of 2^(the divisor's bits + `precision`) over the divisor.
+    /// Within 2 of 2^(`bits` + `precision`) over the divisor.
     reciprocal: Factor<'static>,
     precision: usize,
 }
 
 impl<'d> Divisor<'d> {
     /// Prepares `value` for dividends with at most `extra_bits` more than it has.
-    pub(crate) fn new(worker: &mut Worker, value: &'d UBig, extra_bits: usize) -> Result<Self> {
-        let precision = extra_bits + GUARD;
-        let reciprocal = reciprocal(worker, value, precision)?;
-        let reciprocal = worker.exact_factor(Cow::Owned(reciprocal), precision)?;
-        let factor = worker.factor(Cow::Borrowed(value), extra_bits, value.bit_len() + 3)?;
-        Ok(Self { value, factor, reciprocal, precision })
+    pub(crate) fn new(
+        worker: &mut Worker,
+        value: impl Into<Natural<'d>>,
+        extra_bits: usize,
+    ) -> Result<Self> {
+        let (value, precision) = (value.into(), extra_bits + GUARD);
+        let bits = value.bit_len()?;
+        let value = worker.place(value, bits + 3)?;
+        let reciprocal = reciprocal(worker, &value, precision)?;
+        let reciprocal = worker.exact_factor(reciprocal, precision)?;
+        let factor = worker.factor(value.clone(), extra_bits, bits + 3)?;
+        Ok(Self { value, bits, factor, reciprocal, precision })
     }
 
     /// The quotient of a·2^`shift`, or a neighbour of it.
-    pub(crate) fn estimate(&self, worker: &mut Worker, a: &UBig, shift: usize) -> Result<UBig> {
-        let dropped = self.value.bit_len().saturating_sub(GUARD + shift);
-        let product = worker.times(&(a >> dropped), &self.reciprocal)?;
-        Ok(product >> (self.value.bit_len() + self.precision - shift - dropped))
+    pub(crate) fn estimate(&self, worker: &mut Worker, a: &Natural, shift: usize) -> Result<Owned> {
+        let dropped = self.bits.saturating_sub(GUARD + shift);
+        let product = worker.times(&a.shr(dropped)?, &self.reciprocal)?;
+        product.shr(self.bits + self.precision - shift - dropped)
     }
 
-    pub(crate) fn div_rem(&self, worker: &mut Worker, a: UBig) -> Result<(UBig, UBig)> {
-        let mut quotient = self.estimate(worker, &a, 0)?;
-        let (sign, size) = worker.shortfall(a, &quotient, &self.factor)?.into_parts();
-        let remainder = if sign == Sign::Negative {
-            quotient -= 1u8;
-            self.value - size
-        } else if size >= *self.value {
-            quotient += 1u8;
-            size - self.value
-        } else {
-            size
+    pub(crate) fn div_rem(&self, worker: &mut Worker, a: Natural) -> Result<(Owned, Owned)> {
+        let quotient = self.estimate(worker, &a, 0)?;
+        let (quotient, remainder) = match worker.shortfall(a, &quotient, &self.factor)? {
+            (Sign::Negative, size) => (quotient.sub(&one())?, self.value.view().sub(&size)?),
+            (_, size) if size.compare(&self.value)?.is_lt() => return Ok((quotient, size)),
+            (_, size) => (quotient.add(&one())?, size.sub(&self.value)?),
         };
-        assert!(remainder < *self.value, "an estimated quotient is off by at most 1");
+        assert!(remainder.compare(&self.value)?.is_lt(), "an estimate is off by at most 1");
         Ok((quotient, remainder))
+    }
+
+    pub(crate) fn remainder(&self, worker: &mut Worker, a: Natural) -> Result<UBig> {
+        self.div_rem(worker, a)?.1.into_ubig()
     }
 }
 
+/// The precision below which dashu's methods replace a step of Newton's iteration.
+pub(crate) fn least_newton_bits(worker: &Worker) -> usize {
+    (worker.crossovers.reciprocal / 2).max(4 * GUARD)
+}
+
 /// A number within 2 of 2^(b + `precision`)/d, where d has b bits.
-pub(crate) fn reciprocal(worker: &mut Worker, d: &UBig, precision: usize) -> Result<UBig> {
-    let d = d >> d.bit_len().saturating_sub(precision + GUARD);
-    let bits = d.bit_len();
-    if precision < (worker.crossovers.reciprocal / 2).max(4 * GUARD) {
-        return Ok((UBig::ONE << (bits + precision)) / d);
+pub(crate) fn reciprocal(worker: &mut Worker, d: &Natural, precision: usize) -> Result<Owned> {
+    let (d, wrap) = (d.shr(d.bit_len()?.saturating_sub(precision + GUARD))?, precision + 2 * GUARD);
+    let (bits, d) = (d.bit_len()?, worker.place(d, wrap)?);
+    if precision < least_newton_bits(worker) {
+        return Ok(((UBig::ONE << (bits + precision)) / d.into_ubig()?).into());
     }
     // With x = (1 − ε)/d, the step x + x·ε leaves an error of ε², far below the last bit.
     let half = precision / 2 + GUARD;
     let x = reciprocal(worker, &d, half)?;
+    let x = worker.place(x, wrap)?;
     // 2^(bits + half)·ε is below 2^(bits + 2), so its top limbs can wrap around.
-    let factor = worker.factor(Cow::Borrowed(&x), half, precision + 2 * GUARD)?;
-    let error = worker.shortfall(UBig::ONE << (bits + half), &d, &factor)?;
+    let factor = worker.factor(&x, half, wrap)?;
+    let (sign, error) = worker.shortfall(d.power_of_two_beside(bits + half)?, &d, &factor)?;
 
     let dropped = (bits + half).saturating_sub(precision + GUARD);
-    let (sign, size) = error.into_parts();
-    let step =
-        worker.times(&(size >> dropped), &factor)? >> (bits + 2 * half - precision - dropped);
-    let sum = IBig::from(&x << (precision - half)) + IBig::from_parts(sign, step);
-    Ok(sum.into_parts().1)
+    let step = worker.times(&error.shr(dropped)?, &factor)?;
+    x.shl(precision - half)?.add_signed(sign, &step.shr(bits + 2 * half - precision - dropped)?)
 }

@@ -21,8 +21,9 @@
 //! | `context`, `worker` | The calculator's devices and threads; what one thread computes with |
 //! | `form`, `for_rings` | Numbers k·b^n + c as work files name them; the host's share of a ring's work |
 //! | `product` | The choice among dashu, the CPU's transform and a GPU's; reused operands |
-//! | `divide`, `root`, `power`, `gcd`, `radix`, `pi` | The algorithms, written on `product` alone |
-//! | `prime`, `factorial`, `tree`, `polynomial` | Algorithms that are built on those |
+//! | `natural`, `placement` | A number on the host or on a GPU; which of them it is on, and its products |
+//! | `divide`, `root`, `gcd`, `radix`, `pi` | The algorithms, written once for numbers in either place |
+//! | `power`, `prime`, `factorial`, `tree`, `polynomial` | Algorithms that are built on those |
 #![forbid(unsafe_code)]
 
 mod calculator;
@@ -33,8 +34,10 @@ mod factorial;
 mod for_rings;
 mod form;
 mod gcd;
+mod natural;
 mod options;
 mod pi;
+mod placement;
 mod polynomial;
 mod power;
 mod prime;
@@ -51,6 +54,7 @@ pub use dashu_int::{IBig, Sign, UBig};
 pub use error::Error;
 pub use for_rings::arithmetic_for_rings;
 pub use form::Form;
+pub use natural::Natural;
 pub use options::{Crossovers, Options};
 pub use radix::{Numeral, TextError, hex};
 pub use residuum_job::{Progress, Silent, Watcher};

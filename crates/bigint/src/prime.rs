@@ -120,11 +120,11 @@ fn finish<R: Ring>(
         return Ok(false);
     }
     // Only a square has no such P.
-    if sqrt_rem(worker, n)?.1.is_zero() {
+    if sqrt_rem(worker, &n.into())?.1.is_zero()? {
         return Ok(false);
     }
     let mut p = 3u64;
-    while gcd::euclid(worker, &(p * p - 4).into(), n)?.1 != -1 {
+    while gcd::euclid(worker, [UBig::from(p * p - 4).into(), n.into()])?.1 != -1 {
         p += 1;
     }
     let (p, even) = (ring.residue(p.into()), n + 1u8);
@@ -211,6 +211,6 @@ impl Ring for &Barrett<'_> {
 
     fn product_less(self, worker: &mut Worker, a: &UBig, b: &UBig, c: &UBig) -> Result<UBig> {
         let product = worker.multiply(a, b)?;
-        Ok(self.divisor.div_rem(worker, product + self.n - c)?.1)
+        self.divisor.remainder(worker, (product + self.n - c).into())
     }
 }

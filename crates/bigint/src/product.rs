@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 
+use dashu_int::UBig;
 use dashu_int::ops::BitTest;
-use dashu_int::{IBig, UBig};
 use residuum_device::Error::OutOfMemory;
 use residuum_dwt::Error::{Device, ProductNeedsMemory, ProductTooLarge};
-use residuum_dwt::{Error, Multiplier, Prepared, Shape, reduce};
+use residuum_dwt::{Error, Multiplier, Prepared, Resident, Shape, reduce};
 
 use crate::options::are_past;
 use crate::worker::Worker;
@@ -28,6 +28,10 @@ pub(crate) enum Factor<'v> {
         prepared: Prepared,
         on_gpu: bool,
     },
+    OnCard {
+        value: Resident,
+        wrap: usize,
+    },
 }
 
 impl Worker<'_, '_> {
@@ -45,17 +49,6 @@ impl Worker<'_, '_> {
         }
         self.count(2 * a.bit_len())?;
         Ok(a.sqr())
-    }
-
-    /// Products of about one size, in parallel if that is faster.
-    pub(crate) fn products<const N: usize>(
-        &mut self,
-        factors: [(&UBig, &UBig); N],
-    ) -> Result<[UBig; N]> {
-        let bits = factors[0].0.bit_len() + factors[0].1.bit_len();
-        let mut products =
-            self.map(factors.to_vec(), bits, |worker, (a, b)| worker.multiply(a, b))?;
-        Ok(std::array::from_fn(|index| std::mem::take(&mut products[index])))
     }
 
     /// Lends the limbs of a·b to `take`, with no zeros on top.
@@ -86,67 +79,53 @@ impl Worker<'_, '_> {
         Ok(take(product.as_words()))
     }
 
-    /// Readies `value` for products with numbers of up to `other_bits`. They will be right modulo
-    /// 2^w − 1, for some w of at least `wrap`.
-    pub(crate) fn factor<'v>(
+    /// The host's side of [`factor`](Self::factor).
+    pub(crate) fn host_factor<'v>(
         &mut self,
         value: Cow<'v, UBig>,
         other_bits: usize,
         wrap: usize,
     ) -> Result<Factor<'v>> {
-        let bits = value.bit_len();
-        let shorter = bits.min(other_bits);
-        if shorter < self.crossovers.reused_transform || wrap >= 2 * UNBALANCED * shorter {
+        if !self.is_worth_wrapping(value.bit_len().min(other_bits), wrap) {
             return Ok(Factor::Plain(value));
         }
         Ok(self.transformed(value.as_words(), wrap)?.unwrap_or(Factor::Plain(value)))
     }
 
-    /// Readies `value` for whole products with numbers of up to `other_bits`.
-    pub(crate) fn exact_factor<'v>(
+    pub(crate) fn times_prepared(
         &mut self,
-        value: Cow<'v, UBig>,
-        other_bits: usize,
-    ) -> Result<Factor<'v>> {
-        let wrap = value.bit_len() + other_bits;
-        self.factor(value, other_bits, wrap)
+        a: &[u64],
+        prepared: &Prepared,
+        on_gpu: bool,
+    ) -> Result<UBig> {
+        let (b, wrap) = (prepared.limbs(), prepared.shape().bits());
+        let Some(product) = self.attempt(on_gpu, |it| it.times(a, prepared))? else {
+            // The CPU may have no room for the GPU's shape, and keeps no plan for it.
+            return Ok(reduce(&self.multiply_limbs(a, b, UBig::from_words)?, wrap));
+        };
+        self.count((a.len() + b.len()) * LIMB_BITS)?;
+        Ok(product)
     }
 
-    pub(crate) fn times(&mut self, a: &UBig, factor: &Factor) -> Result<UBig> {
-        match factor {
-            Factor::Plain(b) => self.multiply(a, b),
-            Factor::Transformed { .. } => self.limbs_times(a.as_words(), factor),
-        }
-    }
-
-    pub(crate) fn limbs_times(&mut self, a: &[u64], factor: &Factor) -> Result<UBig> {
-        match *factor {
-            Factor::Plain(ref b) => self.multiply_limbs(a, b.as_words(), UBig::from_words),
-            Factor::Transformed { ref prepared, on_gpu } => {
-                let (b, wrap) = (prepared.limbs(), prepared.shape().bits());
-                let Some(product) = self.attempt(on_gpu, |it| it.times(a, prepared))? else {
-                    // The CPU may have no room for the GPU's shape, and keeps no plan for it.
-                    return Ok(reduce(&self.multiply_limbs(a, b, UBig::from_words)?, wrap));
-                };
-                self.count((a.len() + b.len()) * LIMB_BITS)?;
-                Ok(product)
+    /// a·b modulo 2^w − 1 for a w of at least `wrap`, and that w; unless the whole product is as quick.
+    pub(crate) fn wrapped(
+        &mut self,
+        a: &UBig,
+        b: &UBig,
+        wrap: usize,
+    ) -> Result<Option<(UBig, u64)>> {
+        while self.is_worth_wrapping(a.bit_len().min(b.bit_len()), wrap)
+            && let Some((shape, on_gpu)) = self.shape(wrap)?
+        {
+            self.count(wrap)?;
+            let (a, b) = (a.as_words(), b.as_words());
+            let product =
+                self.attempt(on_gpu, |it| it.wrapped_limbs(shape, a, b).map(UBig::from_words))?;
+            if let Some(product) = product {
+                return Ok(Some((product, shape.bits())));
             }
         }
-    }
-
-    /// `near` − a·factor, which must be within 2^(wrap − 2) of zero for the factor's `wrap`.
-    pub(crate) fn shortfall(&mut self, near: UBig, a: &UBig, factor: &Factor) -> Result<IBig> {
-        let product = self.times(a, factor)?;
-        let Factor::Transformed { prepared, .. } = factor else {
-            return Ok(IBig::from(near) - product);
-        };
-        let wrap = prepared.shape().bits() as usize;
-        let difference = IBig::from(reduce(&near, wrap as u64)) - product;
-        let (sign, size) = difference.into_parts();
-        Ok(match size.bit_len() < wrap {
-            true => IBig::from_parts(sign, size),
-            false => IBig::from_parts(-sign, UBig::ones(wrap) - size),
-        })
+        Ok(None)
     }
 
     /// The GPU's transform for a product of `bits`, if it should go there.
@@ -204,6 +183,10 @@ impl Worker<'_, '_> {
         }
     }
 
+    fn is_worth_wrapping(&self, shorter_bits: usize, wrap: usize) -> bool {
+        shorter_bits >= self.crossovers.reused_transform && wrap < 2 * UNBALANCED * shorter_bits
+    }
+
     fn is_for_transform(&self, a: &[u64], b: &[u64]) -> bool {
         are_past(self.crossovers.transform, a.len() * LIMB_BITS, b.len() * LIMB_BITS)
     }
@@ -234,12 +217,13 @@ impl Worker<'_, '_> {
         let pieces = long.len().div_ceil((PIECE_RATIO - 1) * short.len());
         let piece_limbs = long.len().div_ceil(pieces);
         let bits = (piece_limbs + short.len()) * LIMB_BITS;
-        let prepare = |worker: &mut Worker| {
-            let plain = || Factor::Plain(Cow::Owned(UBig::from_words(short)));
-            Ok(worker.transformed(short, bits)?.unwrap_or_else(plain))
+        let prepare = |worker: &mut Worker| worker.transformed(short, bits);
+        let multiply = |worker: &mut Worker, ready: &Option<Factor>, piece| match ready {
+            Some(Factor::Transformed { prepared, on_gpu }) => {
+                worker.times_prepared(piece, prepared, *on_gpu)
+            }
+            _ => worker.multiply_limbs(piece, short, UBig::from_words),
         };
-        let multiply =
-            |worker: &mut Worker, short: &Factor, piece| worker.limbs_times(piece, short);
         let products =
             self.map_init(long.chunks(piece_limbs).collect(), bits, prepare, multiply)?;
 

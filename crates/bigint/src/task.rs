@@ -46,6 +46,8 @@ pub(crate) struct Cost {
     pub(crate) held: f64,
     /// How many times the longest product's memory a CPU's transforms take together.
     pub(crate) transforms: f64,
+    /// Whether a GPU takes the short products too, in batches.
+    pub(crate) has_batches: bool,
 }
 
 impl Task {
@@ -56,6 +58,7 @@ impl Task {
             per_level: bits * per_level,
             held: bits * held,
             transforms,
+            has_batches: matches!(self, Self::Pi(_)),
         };
         match self {
             Self::Copy(bits) => scaled(bits as f64, [0.0, 0.0, 0.0, 5.0, 0.0]),
@@ -65,7 +68,7 @@ impl Task {
                 let longest =
                     (quotient as f64).clamp(divisor as f64, 2.0 * divisor as f64).min(dividend);
                 let at_top = 4.0 * quotient as f64 + longest;
-                Cost { longest, at_top, per_level: 0.0, held: 4.0 * dividend, transforms: 2.5 }
+                Cost { longest, at_top, ..scaled(dividend, [0.0, 0.0, 0.0, 4.0, 2.5]) }
             }
             Self::SquareRoot(bits) => scaled(bits as f64, [0.5, 4.0, 0.0, 4.0, 1.5]),
             Self::Power { modulus, exponent } => {

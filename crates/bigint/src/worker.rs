@@ -20,6 +20,9 @@ const BATCHES_PER_THREAD: usize = 16;
 const LEAST_PARALLEL_BITS: usize = 1 << 15;
 /// From this length, the threads do better on one product together than on a few apart.
 const THREADED_PRODUCT_BITS: usize = 1 << 21;
+/// A card takes a level's products one after another. So for every this many threads that could share
+/// them, they must be longer by the GPU's crossover.
+const THREADS_PER_CROSSOVER: usize = 4;
 
 /// What the algorithms compute with. The calling thread's worker has every device, and a worker
 /// inside [`map`](Self::map) has one thread of the CPU.
@@ -27,6 +30,8 @@ pub(crate) struct Worker<'a, 'o> {
     pub(crate) crossovers: Crossovers,
     pub(crate) cpu: &'a mut Multiplier,
     pub(crate) gpu: Option<&'a mut Gpu>,
+    /// Whether large numbers stay on the GPU. Otherwise each product goes there and comes back.
+    pub(crate) keeps_numbers: bool,
     team: Option<(&'a mut Team, &'a mut [Multiplier])>,
     meter: &'a Meter,
     reporter: Option<&'a mut Reporter<'o>>,
@@ -37,10 +42,19 @@ impl<'a, 'o> Worker<'a, 'o> {
         context: &'a mut Context,
         meter: &'a Meter,
         reporter: &'a mut Reporter<'o>,
+        keeps_numbers: bool,
     ) -> Self {
         let Context { crossovers, cpu, gpu, team, team_multipliers, .. } = context;
         let (gpu, team) = (gpu.as_mut(), Some((team, &mut team_multipliers[..])));
-        Self { crossovers: *crossovers, cpu, gpu, team, meter, reporter: Some(reporter) }
+        Self {
+            crossovers: *crossovers,
+            cpu,
+            gpu,
+            keeps_numbers,
+            team,
+            meter,
+            reporter: Some(reporter),
+        }
     }
 
     /// Counts work as that of a product of `bits`, and fails if it is time to stop.
@@ -87,7 +101,12 @@ impl<'a, 'o> Worker<'a, 'o> {
             && count > 1
             && count * bits >= LEAST_PARALLEL_BITS
             && (count >= ITEMS_PER_THREAD * threads || bits < THREADED_PRODUCT_BITS)
-            && self.gpu_shape(bits)?.is_none();
+            && match self.keeps_numbers {
+                true => {
+                    !self.is_for_card(bits / (count.min(threads) / THREADS_PER_CROSSOVER).max(1))
+                }
+                false => self.gpu_shape(bits)?.is_none(),
+            };
         let Some((team, multipliers)) = self.team.as_mut().filter(|_| is_parallel) else {
             let prepared = prepare(self)?;
             return items.into_iter().map(|item| work(self, &prepared, item)).collect();
@@ -114,7 +133,15 @@ impl<'a, 'o> Worker<'a, 'o> {
             multipliers.iter_mut().take(count).map(|cpu| (cpu, reporter.take(), None)).collect();
         team.run(&mut tasks, |(cpu, reporter, error)| {
             let reporter = reporter.as_deref_mut();
-            let mut worker = Worker { crossovers, cpu, gpu: None, team: None, meter, reporter };
+            let mut worker = Worker {
+                crossovers,
+                cpu,
+                gpu: None,
+                keeps_numbers: false,
+                team: None,
+                meter,
+                reporter,
+            };
             *error = serve(&mut worker).inspect_err(|_| meter.stop()).err();
         });
         // One thread's failure stops the others.

@@ -31,6 +31,11 @@ impl<T> Buffer<T> {
         self.len == 0
     }
 
+    /// Whether one is a clone of the other.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.memory, &other.memory)
+    }
+
     /// The size of all the elements.
     pub fn bytes(&self) -> usize {
         self.len * size_of::<T>()

@@ -41,7 +41,7 @@ pub use modulus::{MAX_EXPONENT, Modulus, reduce};
 #[doc(inline)]
 pub use plan::{Operands, Plan, RingOptions};
 #[doc(inline)]
-pub use product::{ChainModulus, Multiplier, Prepared, ProductOptions, Shape};
+pub use product::{Card, ChainModulus, Multiplier, Prepared, ProductOptions, Resident, Shape};
 #[doc(inline)]
 pub use ring::{MersenneRing, ModularRing, Operation, Recovery, Register};
 pub use selftest::{KernelCheck, selftest};

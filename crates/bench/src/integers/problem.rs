@@ -7,7 +7,7 @@ use std::fmt;
 use clap::ValueEnum;
 use dashu_int::UBig;
 use dashu_int::fast_div::ConstDivisor;
-use residuum_bigint::{Calculator, Coefficients, Error, Numeral, Task};
+use residuum_bigint::{Calculator, Coefficients, Error, Natural, Numeral, Task};
 
 /// Results are checked modulo 2^61 − 31. A Mersenne prime would miss a number that is rotated.
 const PRIME: u64 = (1 << 61) - 31;
@@ -31,6 +31,12 @@ pub enum Operation {
     Div,
     /// The square root of twice SIZE bits, with the remainder
     Sqrt,
+    /// As mul, with the operands and the result kept on the device
+    MulKept,
+    /// As div, with the operands and the results kept on the device
+    DivKept,
+    /// As sqrt, with the operand and the results kept on the device
+    SqrtKept,
     /// A power modulo SIZE bits, with an exponent of 256 bits
     PowMod,
     /// The gcd of two numbers of SIZE bits; the Jacobi symbol takes as long
@@ -47,9 +53,9 @@ pub enum Operation {
     PolyMod,
 }
 
-/// Numbers, and for some operations a text.
+/// Numbers, and for some operations a text or numbers that are kept on a device.
 #[derive(Default)]
-pub struct Values(Vec<UBig>, String);
+pub struct Values(Vec<UBig>, String, Vec<Natural<'static>>);
 
 pub struct Problem {
     pub operation: Operation,
@@ -58,6 +64,8 @@ pub struct Problem {
     numeral: Option<Numeral>,
     /// Where `MulInto` and the polynomials put their product.
     limbs: RefCell<Vec<u64>>,
+    /// The given numbers on the device of the last run.
+    kept: RefCell<Vec<Natural<'static>>>,
 }
 
 impl fmt::Display for Operation {
@@ -78,9 +86,9 @@ impl Operation {
     pub(super) fn task(self, size: u64) -> Task {
         let double = size.saturating_mul(2);
         match self {
-            Self::Mul | Self::MulInto | Self::Square => Task::Product(double),
-            Self::Div => Task::Division { dividend: double, divisor: size },
-            Self::Sqrt => Task::SquareRoot(double),
+            Self::Mul | Self::MulInto | Self::Square | Self::MulKept => Task::Product(double),
+            Self::Div | Self::DivKept => Task::Division { dividend: double, divisor: size },
+            Self::Sqrt | Self::SqrtKept => Task::SquareRoot(double),
             Self::PowMod => Task::Power { modulus: size, exponent: EXPONENT_BITS },
             Self::Gcd => Task::Gcd(size),
             Self::Digits => Task::Print(size),
@@ -108,10 +116,12 @@ impl Problem {
         };
         let mut given = Values::default();
         match operation {
-            Operation::Mul | Operation::MulInto => given.0 = vec![random(size), random(size)],
+            Operation::Mul | Operation::MulInto | Operation::MulKept => {
+                given.0 = vec![random(size), random(size)]
+            }
             Operation::Square => given.0 = vec![random(size)],
-            Operation::Div => given.0 = vec![random(2 * size), random(size)],
-            Operation::Sqrt => given.0 = vec![random(2 * size)],
+            Operation::Div | Operation::DivKept => given.0 = vec![random(2 * size), random(size)],
+            Operation::Sqrt | Operation::SqrtKept => given.0 = vec![random(2 * size)],
             Operation::PowMod => {
                 let modulus = (random(size.saturating_sub(61)) | 1u8) * PRIME;
                 given.0 = vec![random(size), random(EXPONENT_BITS), modulus];
@@ -134,7 +144,14 @@ impl Problem {
             Operation::Pi => given.1 = calculator.pi(size + size / 64 + 100)?,
         }
         let numeral = (operation == Operation::Read).then(|| given.1.parse().expect("digits"));
-        Ok(Self { operation, size, given, numeral, limbs: RefCell::default() })
+        Ok(Self {
+            operation,
+            size,
+            given,
+            numeral,
+            limbs: RefCell::default(),
+            kept: RefCell::default(),
+        })
     }
 
     pub fn solve(&self, calculator: &mut Calculator) -> Result<Values, Error> {
@@ -164,6 +181,9 @@ impl Problem {
                 found.0.extend(<[_; 2]>::from(calculator.div_rem(&given[0], &given[1])?))
             }
             Operation::Sqrt => found.0.extend(<[_; 2]>::from(calculator.sqrt_rem(&given[0])?)),
+            Operation::MulKept | Operation::DivKept | Operation::SqrtKept => {
+                found.2 = self.solve_kept(calculator)?;
+            }
             Operation::PowMod => found.0.push(calculator.pow_mod(&given[0], &given[1], &given[2])?),
             Operation::Gcd => found.0.push(calculator.gcd(&given[0], &given[1])?),
             Operation::Digits => found.1 = calculator.decimal(&given[0])?,
@@ -176,12 +196,31 @@ impl Problem {
         Ok(found)
     }
 
-    pub fn is_solved_by(&self, Values(found, text): &Values) -> bool {
-        let Values(given, given_text) = &self.given;
+    /// Only the first run on a device sends the operands.
+    fn solve_kept(&self, calculator: &mut Calculator) -> Result<Vec<Natural<'static>>, Error> {
+        let mut kept = self.kept.borrow_mut();
+        if kept.first().map(Natural::is_on_gpu) != Some(calculator.gpu().is_some()) {
+            *kept = self.given.0.iter().map(|it| calculator.keep(it)).collect::<Result<_, _>>()?;
+        }
+        let found = match self.operation {
+            Operation::MulKept => vec![kept[0].multiply(&kept[1], calculator)?],
+            Operation::DivKept => <[_; 2]>::from(kept[0].div_rem(&kept[1], calculator)?).into(),
+            _ => <[_; 2]>::from(kept[0].sqrt_rem(calculator)?).into(),
+        };
+        // A length waits for the card, and checks the number.
+        found.iter().try_for_each(|number| number.bit_len().map(drop))?;
+        Ok(found)
+    }
+
+    pub fn is_solved_by(&self, Values(found, text, kept): &Values) -> bool {
+        let Values(given, given_text, _) = &self.given;
+        let fetched = kept.iter().map(|number| number.clone().into_ubig());
+        let Ok(fetched) = fetched.collect::<Result<Vec<_>, _>>() else { return false };
+        let found = if kept.is_empty() { found } else { &fetched };
         let [x, y] = [given, found].map(|numbers| Vec::from_iter(numbers.iter().map(residue)));
         let agree = |a: u128, b: u128| a % u128::from(PRIME) == b % u128::from(PRIME);
         match self.operation {
-            Operation::Mul => agree(x[0] * x[1], y[0]),
+            Operation::Mul | Operation::MulKept => agree(x[0] * x[1], y[0]),
             Operation::MulInto => {
                 let product = residue(&UBig::from_words(&self.limbs.borrow()));
                 // No later run may pass on this one's result.
@@ -199,8 +238,12 @@ impl Problem {
                 a * b % prime == product
             }
             Operation::Square => agree(x[0] * x[0], y[0]),
-            Operation::Div => agree(x[0], y[0] * x[1] + y[1]) && found[1] < given[1],
-            Operation::Sqrt => agree(x[0], y[0] * y[0] + y[1]) && found[1] <= &found[0] << 1,
+            Operation::Div | Operation::DivKept => {
+                agree(x[0], y[0] * x[1] + y[1]) && found[1] < given[1]
+            }
+            Operation::Sqrt | Operation::SqrtKept => {
+                agree(x[0], y[0] * y[0] + y[1]) && found[1] <= &found[0] << 1
+            }
             Operation::PowMod => agree(power(x[0], &given[1]), y[0]),
             Operation::Gcd => {
                 y[0] == 0
@@ -252,6 +295,7 @@ mod tests {
             assert!(problem.is_solved_by(&found));
             found.0.iter_mut().for_each(|number| *number += 1u8);
             found.1.push('1');
+            found.2 = found.2.into_iter().map(|it| it.add(&UBig::ONE.into()).unwrap()).collect();
             assert!(!problem.is_solved_by(&found));
         }
     }

@@ -66,6 +66,27 @@ fn the_cpu_takes_over_from_a_full_card_unless_that_was_named() {
 }
 
 #[test]
+fn work_begins_again_when_the_cards_numbers_fail_a_check_or_do_not_fit() {
+    let a = random(3008);
+    for gpu in gpus() {
+        let (device, device_memory) = (Some(Device::Gpu(gpu)), Some(1 << 24));
+        let crossovers = Crossovers { gpu: 3000, ..Crossovers::default() };
+        let options = Options { device, device_memory, crossovers, ..Options::default() };
+        let (mut calculator, (log, lines)) = (Calculator::new(&options), channel());
+        calculator.set_observer(Log(log));
+        for (reason, shift) in [("failed a check", 1), ("do not fit", 1 << 26)] {
+            let square = calculator.run_on_card(Task::Product(6016), |worker| {
+                let x = worker.place(ours(&a), 6016)?;
+                x.resident().map(|it| it.damage(1234)).transpose()?;
+                worker.mul(&x, &x)?.shl(shift)?.shr(shift)?.into_ubig()
+            });
+            assert!(square.unwrap() == ours(&(&a * &a)));
+            assert!(lines.try_iter().last().unwrap().contains(reason));
+        }
+    }
+}
+
+#[test]
 fn the_cpu_takes_over_a_factor_that_the_card_held_without_room_for_its_shape() {
     let (a, b, long) = (random(3008), random(1504), random(40_000));
     for gpu in gpus().into_iter().map(|gpu| GpuInfo { context: 101, ..gpu }) {
@@ -75,14 +96,17 @@ fn the_cpu_takes_over_a_factor_that_the_card_held_without_room_for_its_shape() {
         let mut calculator = Calculator::new(&Options { device, crossovers, ..Options::default() });
         calculator.context.adopt(Device::Gpu(gpu.clone()), true);
         let ended = calculator.run(Task::Product(0), |worker| {
-            let factor = worker.exact_factor(Cow::Owned(ours(&b)), 3008)?;
+            let factor = worker.exact_factor(ours(&b), 3008)?;
             let Factor::Transformed { prepared, on_gpu: true } = &factor else { panic!() };
             let modulus = (BigUint::from(1u8) << prepared.shape().bits()) - 1u8;
             assert!(&long * &b > modulus);
             worker.gpu.as_mut().unwrap().is_named = false;
             exhaust(&gpu);
-            assert!(worker.times(&ours(&a), &factor)? == ours(&(&a * &b)));
-            assert!(worker.times(&ours(&long), &factor)? == ours(&(&long * &b % modulus)));
+            assert!(worker.times(&ours(&a).into(), &factor)?.into_ubig()? == ours(&(&a * &b)));
+            assert!(
+                worker.times(&ours(&long).into(), &factor)?.into_ubig()?
+                    == ours(&(&long * &b % modulus))
+            );
             Ok(())
         });
         ended.unwrap();

@@ -4,25 +4,25 @@
 
 use dashu_int::UBig;
 
-use super::half::{Matrix, Pair};
 use super::symbol::Symbol;
 use crate::{LIMB_BITS, from_limbs};
 
+type Pair = [UBig; 2];
 /// A matrix as in `half`, with entries below 2^63.
 type Small = [[u64; 2]; 2];
 
 const IDENTITY: Small = [[1, 0], [0, 1]];
 
-/// Reduces `pair` towards 2^`floor` for as long as its top limbs show how. Returns the steps'
-/// matrix, which is left as the identity unless `is_wanted`, or `None` if there were no steps.
+/// Reduces `pair` towards 2^`floor` for as long as its top limbs show how. Returns the new pair
+/// and the steps' matrix, which is left as the identity unless `is_wanted`, or `None` if there were no steps.
 pub(super) fn reduce(
-    pair: &mut Pair,
+    pair: [&UBig; 2],
     floor: usize,
     is_wanted: bool,
     symbol: &mut Symbol,
-) -> Option<Matrix> {
+) -> Option<(Pair, [Pair; 2])> {
     let length = pair[0].as_words().len().max(pair[1].as_words().len()).max(2);
-    let [mut a, mut b] = pair.each_ref().map(|number| {
+    let [mut a, mut b] = pair.map(|number| {
         let mut limbs = number.as_words().to_vec();
         limbs.resize(length, 0);
         limbs
@@ -33,8 +33,8 @@ pub(super) fn reduce(
             rows.iter_mut().for_each(|row| multiply_row(row, steps));
         }
     };
-    *pair = take_steps([&mut a, &mut b], 2, floor, symbol, follow)?;
-    Some(rows.map(|row| row.map(|entry| UBig::from_words(&entry))))
+    let pair = take_steps([&mut a, &mut b], 2, floor, symbol, follow)?;
+    Some((pair, rows.map(|row| row.map(|entry| UBig::from_words(&entry)))))
 }
 
 /// Takes `pair` towards two limbs for as long as its top limbs show how. Returns `None` if there were

@@ -10,8 +10,10 @@ use dashu_int::UBig;
 use dashu_int::ops::BitTest;
 
 pub(crate) use self::extended::extended;
+use self::half::{Matrix, Pair};
 use self::symbol::Symbol;
-use crate::divide::div_rem;
+use crate::divide::divide;
+use crate::natural::{Natural, Owned};
 use crate::worker::Worker;
 use crate::{Crossovers, LIMB_BITS, Result};
 
@@ -32,19 +34,37 @@ fn symbol_of(a: &UBig, b: &UBig) -> Symbol {
     Symbol::new(x, y)
 }
 
-/// The gcd of `a` and `b`, and (a | b), which has meaning only for an odd `b`.
-pub(crate) fn euclid(worker: &mut Worker, a: &UBig, b: &UBig) -> Result<(UBig, i8)> {
-    let mut symbol = symbol_of(a, b);
-    let mut pair = [a.clone(), b.clone()];
-    while half::bits(&pair) > short_bits(worker.crossovers) && !pair.iter().any(UBig::is_zero) {
-        let side = usize::from(pair[0] < pair[1]);
-        let (quotient, remainder) = div_rem(worker, &pair[side], &pair[1 - side])?;
-        pair[side] = remainder;
-        symbol.step(side, &quotient & 3u64);
-
-        let bits = half::bits(&pair);
-        let floor = if bits < worker.crossovers.half_gcd { 0 } else { bits / 2 };
-        half::reduce(worker, &mut pair, floor.max(LIMB_BITS), false, &mut symbol)?;
+/// The gcd of a pair (a, b), and (a | b), which has meaning only for an odd b.
+pub(crate) fn euclid(worker: &mut Worker, [a, b]: [Natural; 2]) -> Result<(Owned, i8)> {
+    let mut symbol = Symbol::new(a.limb_at(0)? as u8, b.limb_at(0)? as u8);
+    let mut pair = owned(worker, [a, b])?;
+    while half::bits(&pair)? > short_bits(worker.crossovers) && half::least_bits(&pair)? > 0 {
+        halve(worker, &mut pair, false, &mut symbol)?;
     }
-    Ok(short::euclid(pair.each_ref(), symbol))
+    let (gcd, symbol) = short::euclid([pair[0].host()?.as_ref(), pair[1].host()?.as_ref()], symbol);
+    Ok((gcd.into(), symbol))
+}
+
+/// Copies of both numbers, where the first steps will want them.
+fn owned(worker: &mut Worker, [a, b]: [Natural; 2]) -> Result<Pair> {
+    let bits = a.most_bits().min(b.most_bits()) / 4 * 3;
+    Ok([worker.place(a, bits)?.into_owned(), worker.place(b, bits)?.into_owned()])
+}
+
+/// One division, and then a half-gcd. Gives the matrices of both, with meaning only if they `are_wanted`.
+fn halve(
+    worker: &mut Worker,
+    pair: &mut Pair,
+    are_wanted: bool,
+    symbol: &mut Symbol,
+) -> Result<[Option<Matrix>; 2]> {
+    let side = half::greater(pair)?;
+    let (quotient, remainder) = divide(worker, &pair[side], &pair[1 - side])?;
+    pair[side] = remainder;
+    symbol.step(side, quotient.limb_at(0)?);
+
+    let bits = half::bits(pair)?;
+    let floor = if bits < worker.crossovers.half_gcd { 0 } else { bits / 2 };
+    let steps = half::reduce(worker, pair, floor.max(LIMB_BITS), are_wanted, symbol)?;
+    Ok([Some(half::step(side, quotient)), steps])
 }

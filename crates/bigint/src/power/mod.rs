@@ -185,7 +185,7 @@ impl<'w, 'a, 'o> BarrettRing<'w, 'a, 'o> {
             (worker.gpu_shape(ChainModulus::product_bits(modulus) as usize)?, None);
         if let Some(shape) = shape.filter(|shape| shape.takes_chains()) {
             let precision = ChainModulus::reciprocal_scale(modulus) - modulus.bit_len();
-            let reciprocal = reciprocal(worker, modulus, precision)?;
+            let reciprocal = reciprocal(worker, &modulus.into(), precision)?.into_ubig()?;
             on_gpu = worker.attempt(true, |gpu| gpu.modulus(shape, modulus, &reciprocal))?;
         }
         Ok(Self { worker, modulus, on_gpu, divisor: None })
@@ -196,7 +196,7 @@ impl<'w, 'a, 'o> BarrettRing<'w, 'a, 'o> {
         let prepared = factors.iter().map(|factor| match factor {
             None => Some(None),
             Some(Factor::Transformed { prepared, .. }) => Some(Some(prepared)),
-            Some(Factor::Plain(_)) => None,
+            Some(_) => None,
         });
         let Some(modulus) = &self.on_gpu else { return Ok(None) };
         let Some(factors) = prepared.collect::<Option<Vec<_>>>() else { return Ok(None) };
@@ -213,10 +213,10 @@ impl<'w, 'a, 'o> BarrettRing<'w, 'a, 'o> {
             none => none.insert(Divisor::new(self.worker, self.modulus, self.modulus.bit_len())?),
         };
         let product = match factor {
-            Some(factor) => self.worker.times(x, factor)?,
-            None => self.worker.square(x)?,
+            Some(factor) => self.worker.times(&x.into(), factor)?,
+            None => self.worker.square(x)?.into(),
         };
-        Ok(divisor.div_rem(self.worker, product)?.1)
+        divisor.remainder(self.worker, product)
     }
 }
 
@@ -227,7 +227,7 @@ impl Ring for BarrettRing<'_, '_, '_> {
 
     fn ready(&mut self, x: UBig) -> Result<Self::Ready> {
         if self.on_gpu.is_none() {
-            return self.worker.exact_factor(Cow::Owned(x), self.modulus.bit_len());
+            return self.worker.exact_factor(x, self.modulus.bit_len());
         }
         // Even a short factor is transformed, or the chain would have to leave the GPU for it.
         let bits = ChainModulus::product_bits(self.modulus) as usize;
@@ -319,7 +319,7 @@ mod tests {
             let (mut context, meter, mut reporter) =
                 (Context::new(&options), Meter::new(1.0), Reporter::new(Silent));
             let (mut worker, value) =
-                (Worker::new(&mut context, &meter, &mut reporter), ours(&modulus));
+                (Worker::new(&mut context, &meter, &mut reporter, false), ours(&modulus));
             let mut ring = BarrettRing::new(&mut worker, &value).unwrap();
             let check = |ring: &mut BarrettRing, base: &BigUint, exponent: &BigUint| {
                 let found = power(ring, ours(base), &ours(exponent)).unwrap();
@@ -348,7 +348,7 @@ mod tests {
             let (mut context, meter, mut reporter) =
                 (Context::new(&options), Meter::new(1.0), Reporter::new(Silent));
             context.adopt(Device::Gpu(gpu), false);
-            let mut worker = Worker::new(&mut context, &meter, &mut reporter);
+            let mut worker = Worker::new(&mut context, &meter, &mut reporter, false);
             let modulus = UBig::from(3u8).pow(1_400_000);
             let ring = BarrettRing::new(&mut worker, &modulus).unwrap();
             assert!(ring.worker.gpu.is_none() && ring.on_gpu.is_none());

@@ -109,7 +109,7 @@ mod tests {
         let options = Options { threads: Some(1), ..Options::default() };
         let (mut context, meter, mut reporter) =
             (Context::new(&options), Meter::new(1.0), Reporter::new(Silent));
-        let worker = &mut Worker::new(&mut context, &meter, &mut reporter);
+        let worker = &mut Worker::new(&mut context, &meter, &mut reporter, false);
         let oracle = |x: &UBig| BigUint::from_bytes_le(&x.to_le_bytes());
         let (power, exponent) = (UBig::ONE << 9000, UBig::from(7u8).pow(110));
         for modulus in [&power - 1u8, &power + 1u8, &power * 1155u16 - 1u8, &power * 3u8 + 7u8] {

@@ -15,6 +15,7 @@ pub use self::numeral::{Numeral, TextError};
 pub use self::print::hex;
 pub(crate) use self::print::{decimal, fraction_limbs, text, write_fraction};
 pub(crate) use self::read::value;
+use crate::natural::Owned;
 use crate::worker::Worker;
 use crate::{LIMB_BITS, Result};
 
@@ -24,7 +25,7 @@ const LIMB_DIGITS: usize = 19;
 /// A size of part, with 5 to that power.
 struct Level {
     digits: usize,
-    power: UBig,
+    power: Owned,
 }
 
 /// The digits of a leaf in the tree for a number of `digits`, which halves about evenly.
@@ -39,8 +40,8 @@ fn levels(worker: &mut Worker, digits: usize) -> Result<Vec<Level>> {
     let (mut levels, mut part) = (Vec::<Level>::new(), leaf_digits(worker, digits));
     while part < digits {
         let power = match levels.last() {
-            Some(below) => worker.square(&below.power)?,
-            None => UBig::from(5u8).pow(part),
+            Some(below) => worker.mul(&below.power, &below.power)?,
+            None => UBig::from(5u8).pow(part).into(),
         };
         levels.push(Level { digits: part, power });
         part *= 2;

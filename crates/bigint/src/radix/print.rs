@@ -5,15 +5,14 @@
 //! the same fraction cut short. The low part tells the high one's δ, which is moved back to 1/2.
 //! So rounding never reaches a digit, and no part has to be put right afterwards.
 
-use std::borrow::Cow;
 use std::f64::consts::{LOG2_10, LOG10_2};
 
-use dashu_int::ops::BitTest;
-use dashu_int::{IBig, UBig};
+use dashu_int::{IBig, Sign, UBig};
 
 use super::{LIMB_DIGITS, Level, levels, multiply_add};
 use crate::divide::Divisor;
-use crate::product::{Factor, limbs_between};
+use crate::natural::{Natural, Owned, one};
+use crate::product::Factor;
 use crate::worker::Worker;
 use crate::{LIMB_BITS, Result};
 
@@ -21,7 +20,7 @@ use crate::{LIMB_BITS, Result};
 const GUARD: usize = 32;
 
 /// A fraction of `fraction_limbs`, and the place for its digits.
-type Part<'t> = (UBig, &'t mut [u8]);
+type Part<'t> = (Owned, &'t mut [u8]);
 
 /// `value` in lower-case hex, with no prefix.
 pub fn hex(value: &UBig) -> String {
@@ -33,22 +32,26 @@ pub fn hex(value: &UBig) -> String {
     without_leading_zeros(digits)
 }
 
-pub(crate) fn decimal(worker: &mut Worker, value: &UBig) -> Result<String> {
+pub(crate) fn decimal(worker: &mut Worker, value: &Natural) -> Result<String> {
+    let bits = value.bit_len()?;
     // Never too few, however the product is rounded.
-    let count = (value.bit_len() as f64 * LOG10_2) as usize + 2;
-    let is_long = value.bit_len() / 2 >= worker.crossovers.reciprocal;
+    let count = (bits as f64 * LOG10_2) as usize + 2;
+    let is_long = bits / 2 >= worker.crossovers.reciprocal;
     let mut levels = if is_long { levels(worker, count)? } else { Vec::new() };
-    let Some(Level { digits: half, power }) = levels.pop() else { return Ok(value.to_string()) };
+    let Some(Level { digits: half, power }) = levels.pop() else {
+        return Ok(value.host()?.to_string());
+    };
 
     // One true division lets a reciprocal of half the length scale both halves.
     let divisor = Divisor::new(worker, &power, fraction_limbs(half) * LIMB_BITS)?;
-    let (lowest, upper) = value.clone().split_bits(half);
-    let (high, middle) = divisor.div_rem(worker, upper)?;
-    let mut scale = |part: UBig| {
+    let value = worker.place(value, bits)?;
+    let (high, middle) = divisor.div_rem(worker, value.shr(half)?)?;
+    let mut scale = |part: Owned| {
         let shift = fraction_limbs(half) * LIMB_BITS - half - 1;
-        divisor.estimate(worker, &((part << 1) + 1u8), shift)
+        divisor.estimate(worker, &part.shl(1)?.add(&one())?, shift)
     };
-    let fractions = [scale(high)?, scale(middle << half | lowest)?];
+    let fractions = [scale(high)?, scale(middle.shl(half)?.add(&value.low(half)?)?)?];
+    drop(middle);
     drop(divisor);
 
     let mut digits = vec![0; 2 * half];
@@ -62,7 +65,7 @@ pub(crate) fn fraction_limbs(digits: usize) -> usize {
 }
 
 /// Writes the first decimals of a number that is far less than a last digit from `fraction`.
-pub(crate) fn write_fraction(worker: &mut Worker, fraction: UBig, to: &mut [u8]) -> Result<()> {
+pub(crate) fn write_fraction(worker: &mut Worker, fraction: Owned, to: &mut [u8]) -> Result<()> {
     let levels = levels(worker, to.len())?;
     write_parts(worker, vec![(fraction, to)], levels)
 }
@@ -82,51 +85,59 @@ fn write_parts(worker: &mut Worker, mut parts: Vec<Part>, levels: Vec<Level>) ->
         let limbs = fraction_limbs(2 * level.digits) - level.digits / LIMB_BITS;
         // With three limbs more, what wraps around stays below the limbs of the low part.
         let wrap = (limbs + 3) * LIMB_BITS;
-        let prepare = |worker: &mut Worker| worker.factor(Cow::Borrowed(&level.power), wrap, wrap);
+        let last_digit = last_digit(&level)?;
+        let prepare = |worker: &mut Worker| worker.factor(&level.power, wrap, wrap);
         let halves = worker.map_init(parts, wrap, prepare, |worker, power, part| {
-            split(worker, &level, power, part)
+            split(worker, level.digits, power, last_digit, part)
         })?;
         parts = halves.into_iter().flatten().flatten().collect();
     }
     let leaf_bits = 4 * parts[0].1.len();
-    worker
-        .map(parts, leaf_bits, |worker, part| worker.count(leaf_bits).map(|()| write_leaf(part)))?;
+    worker.map(parts, leaf_bits, |worker, (fraction, to)| {
+        worker.count(leaf_bits)?;
+        fraction.into_ubig().map(|fraction| write_leaf(&fraction, to))
+    })?;
     Ok(())
 }
 
+/// Cuts a part after its first `digits`, for which `power` is 5 to that many.
 fn split<'t>(
     worker: &mut Worker,
-    level: &Level,
+    digits: usize,
     power: &Factor,
+    last_digit: f64,
     (fraction, to): Part<'t>,
 ) -> Result<[Option<Part<'t>>; 2]> {
-    if to.len() <= level.digits {
+    if to.len() <= digits {
         return Ok([Some((fraction, to)), None]);
     }
-    let limbs = fraction_limbs(to.len());
-    let (high_digits, low_digits) = to.split_at_mut(level.digits);
-    let [high_limbs, low_limbs] = [high_digits.len(), low_digits.len()].map(fraction_limbs);
+    let bits = fraction_limbs(to.len()) * LIMB_BITS;
+    let (high_digits, low_digits) = to.split_at_mut(digits);
+    let [high_bits, low_bits] =
+        [high_digits.len(), low_digits.len()].map(|digits| fraction_limbs(digits) * LIMB_BITS);
 
     // The factor 2^digits only turns the top limbs into whole numbers.
-    let point = limbs - level.digits / LIMB_BITS;
-    let product = worker.limbs_times(limbs_between(&fraction, 0, point), power)?;
-    let low = UBig::from_words(limbs_between(&product, point - low_limbs, point));
+    let (fraction, point) = (worker.place(fraction, bits)?, bits - digits);
+    let high = fraction.shr(bits - high_bits)?;
+    let low = worker.times(&fraction.low(point)?, power)?.bits(point - low_bits..point)?;
 
-    let top_limb = product.as_words().get(point - 1).copied().unwrap_or(0);
-    let delta = top_limb as f64 / (1u128 << LIMB_BITS) as f64;
-    let correction = ((0.5 - delta) * last_digit(level, high_limbs)) as i128;
-    let high = IBig::from(fraction >> ((limbs - high_limbs) * LIMB_BITS)) + correction;
-    Ok([Some((high.into_parts().1, high_digits)), Some((low, low_digits))])
+    let delta = low.limb_at(low_bits - LIMB_BITS)? as f64 / (1u128 << LIMB_BITS) as f64;
+    let (sign, size) = IBig::from(((0.5 - delta) * last_digit) as i128).into_parts();
+    let high = match sign {
+        Sign::Positive => high.add(&size.into())?,
+        Sign::Negative => high.difference(&size.into())?.1,
+    };
+    Ok([Some((high, high_digits)), Some((low, low_digits))])
 }
 
-/// 10^−digits in a fraction of `limbs`: from 2^GUARD to 2^(GUARD + 65).
-fn last_digit(level: &Level, limbs: usize) -> f64 {
-    let dropped = level.power.bit_len() - LIMB_BITS;
-    let leading = (&level.power >> dropped) & u64::MAX;
-    2f64.powi((limbs * LIMB_BITS - level.digits - dropped) as i32) / leading as f64
+/// 10^−digits in the fraction of a level's part: from 2^GUARD to 2^(GUARD + 65).
+fn last_digit(Level { digits, power }: &Level) -> Result<f64> {
+    let dropped = power.bit_len()? - LIMB_BITS;
+    let scale = fraction_limbs(*digits) * LIMB_BITS - digits - dropped;
+    Ok(2f64.powi(scale as i32) / power.limb_at(dropped)? as f64)
 }
 
-fn write_leaf((fraction, to): Part) {
+fn write_leaf(fraction: &UBig, to: &mut [u8]) {
     let mut limbs = fraction.as_words().to_vec();
     let (length, mut left) = (fraction_limbs(to.len()), to.len());
     limbs.resize(length, 0);

@@ -1,11 +1,9 @@
 //! From digits to a number.
 
-use std::borrow::Cow;
-
-use dashu_int::ops::BitTest;
 use dashu_int::{IBig, UBig};
 
 use super::{LIMB_DIGITS, Level, Numeral, leaf_digits, levels, multiply_add};
+use crate::natural::Owned;
 use crate::product::Factor;
 use crate::worker::Worker;
 use crate::{LIMB_BITS, Result};
@@ -26,19 +24,19 @@ fn from_hex(digits: &[u8]) -> UBig {
 fn from_decimal(worker: &mut Worker, digits: &[u8]) -> Result<UBig> {
     let leaf = leaf_digits(worker, digits.len());
     let leaves = digits.rchunks(leaf).collect();
-    let mut parts = worker.map(leaves, 4 * leaf, |_, digits| Ok(from_leaf(digits)))?;
+    let mut parts = worker.map(leaves, 4 * leaf, |_, digits| Ok(Owned::from(from_leaf(digits))))?;
     for Level { digits, power } in levels(worker, digits.len())? {
-        let part_bits = power.bit_len() + digits;
+        let part_bits = power.most_bits() + digits;
         let mut lowest_first = parts.into_iter();
         let pairs = std::iter::from_fn(|| Some((lowest_first.next()?, lowest_first.next())));
-        let prepare = |worker: &mut Worker| worker.exact_factor(Cow::Borrowed(&power), part_bits);
-        let join = |worker: &mut Worker, power: &Factor, (low, high): (UBig, Option<UBig>)| {
+        let prepare = |worker: &mut Worker| worker.exact_factor(&power, part_bits);
+        let join = |worker: &mut Worker, power: &Factor, (low, high): (Owned, Option<Owned>)| {
             let Some(high) = high else { return Ok(low) };
-            Ok((worker.times(&high, power)? << digits) + low)
+            worker.times(&high, power)?.shl(digits)?.add(&low)
         };
-        parts = worker.map_init(pairs.collect(), part_bits + power.bit_len(), prepare, join)?;
+        parts = worker.map_init(pairs.collect(), part_bits + power.most_bits(), prepare, join)?;
     }
-    Ok(parts.pop().unwrap_or_default())
+    parts.pop().unwrap_or_default().into_ubig()
 }
 
 fn from_leaf(digits: &[u8]) -> UBig {

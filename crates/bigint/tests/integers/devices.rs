@@ -1,4 +1,8 @@
-use residuum_bigint::{Calculator, Crossovers, Options, UBig};
+use std::fmt::Display;
+use std::ops::ControlFlow;
+
+use num_integer::Integer;
+use residuum_bigint::{Calculator, Crossovers, IBig, Options, Progress, Sign, UBig, Watcher};
 use residuum_device::{Classify, Cpu, Device, testing};
 use residuum_dwt::{ModularRing, Modulus, Plan};
 
@@ -25,6 +29,62 @@ fn a_named_gpu_takes_the_large_products() {
         let mut starved = Calculator::new(&Options { device_memory: Some(1), ..options });
         assert!(starved.multiply(&b, &exponent).is_ok());
         assert!(starved.multiply(&a, &b).unwrap_err().is_bad_request());
+    }
+}
+
+/// The card's numbers fit its shortest transform too.
+#[test]
+fn whole_computations_stay_on_a_gpu() {
+    for gpu in testing::gpus() {
+        let crossovers = Crossovers { gpu: 3000, ..LOW };
+        let options = Options { device: Some(Device::Gpu(gpu)), crossovers, ..Options::default() };
+        let (ours, mut on_cpu) = (&mut Calculator::new(&options), calculator(LOW, 1));
+        ours.set_observer(NoRestart);
+        assert_eq!(ours.pi(4000).unwrap(), on_cpu.pi(4000).unwrap());
+        assert_eq!(ours.pi_hex(3000).unwrap(), on_cpu.pi_hex(3000).unwrap());
+        for seed in 0..20 {
+            let numbers = &mut Numbers::new(seed, 15_000);
+            let (a, b, common) = (numbers.any(), numbers.positive(), numbers.patterned(3000));
+            let (a, b) = if seed % 2 == 0 { (a * &common, b * (common + 1u8)) } else { (a, b) };
+            let ([x, y], operands) = ([&a, &b].map(|it| ours.keep(it).unwrap()), [&a, &b]);
+            assert!(x.is_on_gpu() && x.compare(&y).unwrap() == a.cmp(&b));
+            let (big_a, big_b) = (oracle(&a), oracle(&b));
+            let (quotient, remainder) = x.div_rem(&y, ours).unwrap();
+            let (root, excess) = x.sqrt_rem(ours).unwrap();
+            let (sign, distance) = x.clone().difference(&y).unwrap();
+            assert_eq!(sign == Sign::Negative, a < b);
+            for (found, expected) in [
+                (x.multiply(&y, ours).unwrap(), &big_a * &big_b),
+                (distance, big_a.clone().max(big_b.clone()) - big_a.clone().min(big_b.clone())),
+                (quotient, &big_a / &big_b),
+                (remainder, &big_a % &big_b),
+                (root, big_a.sqrt()),
+                (excess, &big_a - big_a.sqrt().pow(2)),
+                (x.gcd(&y, ours).unwrap(), big_a.gcd(&big_b)),
+            ] {
+                assert_same(&found.into_ubig().unwrap(), &expected, &operands);
+            }
+            let text = x.decimal(ours).unwrap();
+            assert!(text == big_a.to_string());
+            let (a, odd) = (IBig::from(a), b | 1u8);
+            assert!(ours.value(&text.parse().unwrap()).unwrap() == a);
+            assert_eq!(ours.jacobi(&a, &odd).unwrap(), on_cpu.jacobi(&a, &odd).unwrap());
+            let odd = odd.into();
+            assert!(ours.extended_gcd(&a, &odd).unwrap() == on_cpu.extended_gcd(&a, &odd).unwrap());
+        }
+    }
+}
+
+/// Work that begins again without the card's numbers would hide their faults.
+struct NoRestart;
+
+impl Watcher for NoRestart {
+    fn progress(&self, _: Progress) -> ControlFlow<()> {
+        ControlFlow::Continue(())
+    }
+
+    fn message(&self, line: &dyn Display, _: bool) {
+        assert!(line.to_string().starts_with("large products run on"), "{line}");
     }
 }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use residuum_lanes::simd::Pages;
 
+use super::slots::SlotProducts;
 use crate::backend::Outcome;
 use crate::error::Error;
 use crate::plan::Plan;
@@ -55,5 +56,9 @@ pub trait Products: Send {
         _result: &mut Vec<u64>,
     ) -> Result<bool, Error> {
         Ok(false)
+    }
+    /// A GPU's plans, for numbers that stay there.
+    fn slots(&mut self) -> Option<&mut SlotProducts> {
+        None
     }
 }

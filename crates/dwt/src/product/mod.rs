@@ -5,9 +5,10 @@ mod checksum;
 pub mod cpu;
 pub mod device;
 pub mod oversize;
+mod resident;
 pub mod shape;
 pub mod shapes;
-mod slots;
+pub mod slots;
 
 use std::borrow::Cow;
 use std::cell::LazyCell;
@@ -21,6 +22,7 @@ pub use self::chain::ChainModulus;
 use self::checksum::{Checksum, Residues};
 use self::cpu::CpuProducts;
 use self::device::{Kept, Products, Second};
+pub use self::resident::{Card, Resident};
 pub use self::shape::Shape;
 use self::shape::device_bytes;
 use self::shapes::Shapes;
@@ -88,6 +90,7 @@ pub struct Multiplier {
     pub shapes: Shapes,
     #[doc(hidden)]
     pub products: Option<Box<dyn Products>>,
+    card: Option<Card>,
     copy_threads: CopyThreads,
     /// The last product.
     limbs: Vec<u64>,
@@ -99,7 +102,7 @@ impl Multiplier {
     pub fn new(device: &Device, options: &ProductOptions) -> Self {
         let (shapes, copy_threads) =
             (Shapes::new(device, options.device_memory), CopyThreads::default());
-        Self { shapes, products: None, copy_threads, limbs: Vec::new(), redone: 0 }
+        Self { shapes, products: None, card: None, copy_threads, limbs: Vec::new(), redone: 0 }
     }
 
     /// Gives the multiplier threads for its checks, and for its copies to and from a GPU.

@@ -12,9 +12,9 @@ use super::shape::{SLOTS, Shape, device_bytes, modulus_within, shape_of};
 use crate::arithmetic::engine::Engine;
 use crate::error::Error;
 use crate::modulus::Modulus;
-use crate::plan::{MAX_WORDS, Operands, Plan};
+use crate::plan::{MAX_WORDS, Operands, Plan, RingOptions};
 
-const MIN_WORDS: u64 = 1 << 8;
+pub(super) const MIN_WORDS: u64 = 1 << 8;
 
 /// Below this a GPU takes only powers of two: its time goes to the copies, which padding does not
 /// lengthen, and every length costs a second to compile.
@@ -25,6 +25,8 @@ pub struct Shapes {
     /// What a plan may take of the device's memory.
     pub memory_bytes: u64,
     by_words: HashMap<u32, Option<(Shape, Arc<Plan>)>>,
+    /// By words and members.
+    batched: HashMap<[u32; 2], Option<Arc<Plan>>>,
 }
 
 impl Shapes {
@@ -34,7 +36,12 @@ impl Shapes {
             // The driver and the display need some of a card.
             Device::Gpu(_) => (device.memory_bytes() / 8 * 7).min(cap.unwrap_or(u64::MAX)),
         };
-        Self { device: device.clone(), memory_bytes, by_words: HashMap::new() }
+        Self {
+            device: device.clone(),
+            memory_bytes,
+            by_words: HashMap::new(),
+            batched: HashMap::new(),
+        }
     }
 
     pub fn device(&self) -> &Device {
@@ -84,6 +91,22 @@ impl Shapes {
             Some((_, plan)) => Ok(Arc::clone(plan)),
             None => self.proved(shape.bits()).map(Arc::new),
         }
+    }
+
+    /// The plan of this length for so many members, if the device holds it and it has at least `bits`.
+    pub fn whole(&mut self, words: u32, members: u32, bits: u64) -> Option<Arc<Plan>> {
+        let (engine, operands, out_of_reach) = self.arithmetic();
+        if u64::from(words) * out_of_reach < bits {
+            return None;
+        }
+        let (_, plan) = self.of_length(words).filter(|(shape, _)| shape.bits() >= bits)?.clone();
+        if members == 1 {
+            return Some(plan);
+        }
+        let options = RingOptions { batch: members as usize, ..operands.into() };
+        let batched =
+            || Plan::of_length(&self.device, plan.modulus().clone(), engine, options, words);
+        self.batched.entry([words, members]).or_insert_with(|| batched().map(Arc::new)).clone()
     }
 
     /// The fastest plan for this very modulus that is right for any operands.

@@ -1,6 +1,8 @@
 //! Integer products through the slots of any [`Backend`], which is how a GPU does them.
 
+use std::panic::resume_unwind;
 use std::sync::{Arc, Weak};
+use std::thread::{self, JoinHandle};
 
 use residuum_device::{CopyThreads, Device};
 
@@ -12,11 +14,20 @@ use crate::gpu::IntegerBackend;
 use crate::plan::{Layout, Plan};
 
 /// Keeps plans open while they fit the device, since opening one takes longer than its products.
-pub(super) struct SlotProducts {
+pub struct SlotProducts {
     memory_bytes: u64,
+    /// The part of that memory which is set aside for numbers that stay on the card.
+    pub(super) number_bytes: u64,
     copy_threads: CopyThreads,
     /// The one used last comes last.
     open: Vec<Open>,
+    opening: Vec<Opening>,
+}
+
+/// A plan that a thread of its own opens.
+struct Opening {
+    plan: Plan,
+    cards: JoinHandle<Result<Cards, Error>>,
 }
 
 struct Open {
@@ -63,15 +74,63 @@ impl Open {
     }
 }
 
+impl Opening {
+    /// An error is left for the first product to meet again.
+    fn finish(self) -> Option<Open> {
+        let cards = self.cards.join().unwrap_or_else(|panic| resume_unwind(panic));
+        Some(Open { plan: self.plan, cards: cards.ok()?, kept: Vec::new() })
+    }
+}
+
+fn is_same(a: &Plan, b: &Plan) -> bool {
+    a.encoding == b.encoding && a.batch() == b.batch()
+}
+
 impl SlotProducts {
-    pub fn new(memory_bytes: u64, copy_threads: CopyThreads) -> Self {
-        Self { memory_bytes, copy_threads, open: Vec::new() }
+    pub(super) fn new(memory_bytes: u64, copy_threads: CopyThreads) -> Self {
+        Self { memory_bytes, number_bytes: 0, copy_threads, open: Vec::new(), opening: Vec::new() }
+    }
+
+    /// Begins to open those of the `plans` that are not open, side by side. They must fit together.
+    pub(super) fn open_ahead(&mut self, plans: &[Arc<Plan>]) {
+        self.finish_opening();
+        let is_wanted = |open: &Open| plans.iter().any(|plan| is_same(plan, &open.plan));
+        self.open.sort_by_key(is_wanted);
+        let is_new = |plan: &&Arc<Plan>| !self.open.iter().any(|open| is_same(plan, &open.plan));
+        let new = Vec::from_iter(plans.iter().filter(is_new));
+        self.make_room(new.iter().map(|plan| device_bytes(plan)).sum());
+        for plan in new {
+            let (own, copy_threads) = (Arc::clone(plan), self.copy_threads.clone());
+            if let Ok(cards) =
+                thread::Builder::new().spawn(move || Cards::open(&own, &copy_threads))
+            {
+                self.opening.push(Opening { plan: Plan::clone(plan), cards });
+            }
+        }
+    }
+
+    pub(super) fn finish_opening(&mut self) {
+        self.open.extend(self.opening.drain(..).filter_map(Opening::finish));
+    }
+
+    /// The back end of a plan that one card holds whole.
+    pub(super) fn whole(&mut self, plan: &Plan) -> Result<&mut IntegerBackend, Error> {
+        let open = self.open(plan)?;
+        self.open.push(open);
+        match self.open.last_mut() {
+            Some(Open { cards: Cards::Whole(card), .. }) => Ok(card),
+            _ => unreachable!("the plan is for one card"),
+        }
     }
 
     fn open(&mut self, plan: &Plan) -> Result<Open, Error> {
-        if let Some(at) = self.open.iter().position(|open| open.plan.encoding == plan.encoding) {
+        if let Some(at) = self.opening.iter().position(|it| is_same(&it.plan, plan)) {
+            self.open.extend(self.opening.remove(at).finish());
+        }
+        if let Some(at) = self.open.iter().position(|open| is_same(&open.plan, plan)) {
             return Ok(self.open.remove(at));
         }
+        self.finish_opening();
         self.make_room(device_bytes(plan));
         // Other programs may hold memory that the sums here know nothing of.
         let cards = match Cards::open(plan, &self.copy_threads) {
@@ -86,6 +145,7 @@ impl SlotProducts {
 
     /// Closes the plans that were used longest ago, until `bytes` more fit.
     fn make_room(&mut self, bytes: u64) {
+        let bytes = bytes + self.number_bytes;
         while !self.open.is_empty()
             && bytes + self.open.iter().map(Open::bytes).sum::<u64>() > self.memory_bytes
         {
@@ -94,13 +154,24 @@ impl SlotProducts {
     }
 }
 
+/// No thread may be left inside a driver when the process ends.
+impl Drop for SlotProducts {
+    fn drop(&mut self) {
+        self.opening.drain(..).for_each(|opening| drop(opening.cards.join()));
+    }
+}
+
 impl Products for SlotProducts {
+    fn slots(&mut self) -> Option<&mut Self> {
+        Some(self)
+    }
+
     fn keep(&mut self, plan: &Plan, limbs: &[u64]) -> Result<Kept, Error> {
         let (mut open, holder) = (self.open(plan)?, Arc::new(()));
         let mut free = open.kept.iter().position(|holder| holder.strong_count() == 0);
         let grown = plan.memory_bytes(SLOTS + open.kept.len());
         // A factor that finds no room is sent again for each product, as all are when streaming.
-        if free.is_none() && !plan.is_streamed() && grown <= self.memory_bytes {
+        if free.is_none() && !plan.is_streamed() && grown + self.number_bytes <= self.memory_bytes {
             self.make_room(grown);
             open.cards.slots().add_slot()?;
             free = Some(open.kept.len());
@@ -167,7 +238,7 @@ impl Products for SlotProducts {
         chain: &Chain,
         result: &mut Vec<u64>,
     ) -> Result<bool, Error> {
-        let open = self.open.iter_mut().find(|open| open.plan.encoding == plan.encoding);
+        let open = self.open.iter_mut().find(|open| is_same(&open.plan, plan));
         let Some(open) = open else { return Ok(false) };
         let steps =
             chain.factors.iter().map(|factor| factor.map_or(Some(0), |it| open.slot_of(it)));

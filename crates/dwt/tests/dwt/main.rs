@@ -9,6 +9,7 @@ mod lists;
 mod oracle;
 mod planner;
 mod products;
+mod resident;
 mod rings;
 mod tables;
 mod tune;

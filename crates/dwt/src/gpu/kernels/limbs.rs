@@ -48,7 +48,7 @@ impl LimbPass {
         }
     }
 
-    /// What [`Numbers::declare`] takes.
+    /// What [`Numbers::declare`] takes for one residue.
     pub fn numbers(
         self,
         encoding: &Encoding,
@@ -56,13 +56,26 @@ impl LimbPass {
         first_column: u32,
         count: usize,
     ) -> Vec<Arg> {
+        self.batch_numbers(encoding, layout, first_column, count, [1, 0])
+    }
+
+    /// What [`Numbers::declare`] takes for so many members of a batch, whose limbs are a pitch apart.
+    pub fn batch_numbers(
+        self,
+        encoding: &Encoding,
+        layout: &GpuLayout,
+        first_column: u32,
+        count: usize,
+        [members, limb_pitch]: [u32; 2],
+    ) -> Vec<Arg> {
         let [bits, long_words] = encoding.widths();
         let shift = (encoding.words / encoding.odd / self.stretch()).ilog2();
         let pitch = if layout.is_split() { segment_pitch(encoding, layout) } else { 0 };
         let plan =
             [encoding.words, bits, long_words, encoding.odd, shift, layout.columns, layout.width()];
         let slab = [layout.held.columns, first_column, pitch as u32, count as u32];
-        plan.into_iter().chain(slab).map(Arg::from).collect()
+        let batch = [members, limb_pitch, layout.slot_len() as u32];
+        plan.into_iter().chain(slab).chain(batch).map(Arg::from).collect()
     }
 }
 
@@ -73,6 +86,10 @@ pub struct Numbers {
     columns: Val<u32>,
     width: Val<u32>,
     pub count: Val<u32>,
+    /// Whether this thread has a member of the batch, and where its limbs and its slot start.
+    pub has_work: Val<bool>,
+    pub member_limbs: Val<u32>,
+    member_slot: Val<u32>,
     /// This thread's stretch, with the first of its words in the slot, the bit at which that starts
     /// among the limbs, and its phase.
     pub stretch: Val<u32>,
@@ -87,7 +104,7 @@ impl Numbers {
     pub fn declare(pass: LimbPass) -> Self {
         let [words, bits, long_words, odd, shift, all_columns, width] =
             std::array::from_fn(|_| Gpu.parameter::<u32>());
-        let [columns, first_column, pitch, count, first_block] =
+        let [columns, first_column, pitch, count, members, limb_pitch, slot_pitch, first_block] =
             std::array::from_fn(|_| Gpu.parameter::<u32>());
         let start_and_phase = |word: Val<u32>| {
             // ⌈stretch·long_words / (odd·2^shift)⌉, with no division wider than 32 bits.
@@ -97,7 +114,11 @@ impl Numbers {
                 stretch.mul_wide(long_words / odd).plus(rest.widen()).shift_right(shift).low();
             (word.mul_wide(bits).plus(extra.widen()), extra * words - word * long_words)
         };
-        let stretch = (Gpu.block() + first_block) * THREADS + Gpu.thread();
+        let (rows, thread) =
+            (words / all_columns, (Gpu.block() + first_block) * THREADS + Gpu.thread());
+        let stretches = rows * columns / pass.stretch();
+        let member = thread / stretches;
+        let stretch = thread - member * stretches;
         let word = stretch * pass.stretch();
         let row = word / columns;
         let segment = row * all_columns + first_column;
@@ -107,10 +128,13 @@ impl Numbers {
             start.plus((row * pitch).mul_wide(Gpu.u32(64))).minus(origin.mul_wide(Gpu.u32(64)));
         Self {
             widths: Widths { words, bits, long_words },
-            rows: words / all_columns,
+            rows,
             columns,
             width,
             count,
+            has_work: member.less(members),
+            member_limbs: member * limb_pitch,
+            member_slot: member * slot_pitch,
             stretch,
             word,
             start: start.when(columns.equals(all_columns), in_segment),
@@ -128,15 +152,16 @@ pub fn locate(bit: Val<i64>) -> [Val<u32>; 2] {
 fn record_unpack() {
     let (limbs, slot) = (Gpu.input::<i64>(), Gpu.buffer::<i64>());
     let [origin, end, skipped, lacks] = [(); 4].map(|()| Gpu.parameter::<u32>());
-    let Numbers { widths, rows, columns, count, word, start, mut phase, .. } =
-        Numbers::declare(LimbPass::Unpack);
+    let numbers = Numbers::declare(LimbPass::Unpack);
+    let Numbers { widths, rows, columns, count, word, start, mut phase, .. } = numbers;
+    let (limbs, slot) = (limbs.offset(numbers.member_limbs), slot.offset(numbers.member_slot));
     let limb = |index: Val<u32>| {
         // Without a limb before the first, index 0 wraps round to past the last.
         let (index, last) = (index - lacks, count - lacks);
         let [limb] = limbs.offset(U32Lanes::min(index, last) + skipped).load(0);
         Gpu.i64(0).when(last.less(index), limb)
     };
-    Gpu.when(word.less(rows * columns), || {
+    Gpu.when(numbers.has_work, || {
         let mut bit = start.plus(Gpu.i64(63));
         let digits: [_; LimbPass::Unpack.stretch() as usize] = std::array::from_fn(|_| {
             let ([index, place], width) = (locate(bit), widths.advance(Gpu, &mut phase));
@@ -154,9 +179,10 @@ fn record_unpack() {
 
 fn record_pack() {
     let (limbs, slot) = (Gpu.buffer::<i64>(), Gpu.input::<i64>().offset(Gpu.parameter()));
-    let Numbers { widths, rows, columns, width, count, stretch, word, start, phase, .. } =
-        Numbers::declare(LimbPass::Pack);
-    Gpu.when(word.less(rows * columns), || {
+    let numbers = Numbers::declare(LimbPass::Pack);
+    let Numbers { widths, rows, columns, width, count, stretch, word, start, phase, .. } = numbers;
+    let (limbs, slot) = (limbs.offset(numbers.member_limbs), slot.offset(numbers.member_slot));
+    Gpu.when(numbers.has_work, || {
         let row = word / columns;
         let [index, filled] = locate(start).map(|value| Gpu.variable(value));
         let ([limb, carry], phase) =

@@ -8,6 +8,7 @@ pub mod convolution;
 pub mod halves;
 pub mod handoff;
 pub mod limbs;
+pub mod linear;
 pub mod rows;
 pub mod scan;
 pub mod table;

@@ -11,7 +11,7 @@ use residuum_lanes::{I64Lanes, Lanes, Number, U32Lanes};
 use super::limbs::{LimbPass, Numbers, THREADS, locate};
 
 /// The rules that a thread composes in one pass of the scan.
-pub const SCAN_RADIX: u32 = 64;
+const SCAN_RADIX: u32 = 64;
 
 /// The carry out for each carry in, both plus 1, in two bits each.
 #[derive(Clone, Copy)]
@@ -24,6 +24,63 @@ impl Rule {
 
     fn apply(self, carry: Val<u32>) -> Val<u32> {
         self.0 >> (carry * 2) & 3
+    }
+}
+
+/// One thread's part in carrying through a number.
+#[derive(Clone, Copy)]
+pub struct Stretch {
+    /// The number's limbs, and this stretch's first and the one after its last.
+    pub limbs: Global<i64>,
+    pub range: [Val<u32>; 2],
+    /// The number's tables of rules: one to read, and one to write.
+    pub tables: [Global<u32>; 2],
+    /// Its place among the number's stretches, and their count.
+    pub index: Val<u32>,
+    pub count: Val<u32>,
+}
+
+impl Stretch {
+    /// Writes the rule of a stretch that passes on the carry `out` if none reaches it, from the bits
+    /// that `all` and `any` of its limbs have.
+    pub fn write_rule(self, [out, all, any]: [Val<i64>; 3]) {
+        let is = |limb: Val<i64>, value| Gpu.u32(1).when(limb.equals(Gpu.i64(value)), Gpu.u32(0));
+        let out = out.low() + 1;
+        self.write(Rule::of([out - is(any, 0), out, out + is(all, -1)]));
+    }
+
+    /// Does [`ScanPass::Scan`].
+    pub fn scan(self, stride: Val<u32>) {
+        let mut carries = [0, 1, 2].map(|carry| Gpu.u32(carry));
+        for distance in (0..SCAN_RADIX).rev().map(|steps| stride * steps) {
+            let rule = self.rule(self.index - U32Lanes::min(distance, self.index));
+            carries = carries.map(|it| it.when(self.index.less(distance), rule.apply(it)));
+        }
+        self.write(Rule::of(carries));
+    }
+
+    /// Does [`ScanPass::Carry`].
+    pub fn carry(self) {
+        // What leaves the top comes in at the bottom. Only zero has two such carries, and
+        // the greater makes it all zeros and not all ones.
+        let whole = self.rule(self.count - 1);
+        let around = whole.apply(whole.apply(Gpu.u32(2)));
+        let carry = self.rule(self.before()).apply(around).widen().minus(Gpu.i64(1));
+        Gpu.when(!carry.equals(Gpu.i64(0)), || {
+            ripple(self.limbs, self.range[0], self.range[1], carry);
+        });
+    }
+
+    fn before(self) -> Val<u32> {
+        self.count.when(self.index.equals(Gpu.u32(0)), self.index) - 1
+    }
+
+    fn rule(self, at: Val<u32>) -> Rule {
+        Rule(self.tables[0].offset(at).load::<1>(0)[0])
+    }
+
+    fn write(self, rule: Rule) {
+        self.tables[1].offset(self.index).store(0, [rule.0]);
     }
 }
 
@@ -47,57 +104,48 @@ impl ScanPass {
         Kernel::record(name, THREADS, 1, |_| self.record())
     }
 
+    /// The passes that carry through so many stretches, each with its stride. The two tables change
+    /// places after each.
+    pub fn sequence(stretches: u32) -> impl Iterator<Item = (Self, u32)> {
+        let strides = std::iter::successors(Some(1_u32), |stride| stride.checked_mul(SCAN_RADIX));
+        let scans = strides.take_while(move |&it| it < stretches).map(|it| (Self::Scan, it));
+        [(Self::Spill, 0)].into_iter().chain(scans).chain([(Self::Carry, 0)])
+    }
+
     fn record(self) {
         let limbs = Gpu.buffer::<i64>();
-        let [from, to] = [(); 2].map(|()| limbs.cast::<u32>().offset(Gpu.parameter()));
-        let stride = Gpu.parameter::<u32>();
-        let Numbers { widths, count, stretch, start, end, .. } = Numbers::declare(LimbPass::Pack);
-        let stretches = widths.words / LimbPass::Pack.stretch();
-        let ([first, filled], [end, _]) = (locate(start), locate(end));
-        let (is_first, rule) =
-            (stretch.equals(Gpu.u32(0)), |at| Rule(from.offset(at).load::<1>(0)[0]));
-        let before = stretches.when(is_first, stretch) - 1;
-        Gpu.when(stretch.less(stretches), || match self {
+        let [from, to, stride] = [(); 3].map(|()| Gpu.parameter::<u32>());
+        let Numbers { widths, count, has_work, member_limbs, stretch, start, end, .. } =
+            Numbers::declare(LimbPass::Pack);
+        let (limbs, [first, filled], [end, _]) =
+            (limbs.offset(member_limbs), locate(start), locate(end));
+        let stretch = Stretch {
+            limbs,
+            range: [first, end],
+            tables: [from, to].map(|table| limbs.cast::<u32>().offset(table)),
+            index: stretch,
+            count: widths.words / LimbPass::Pack.stretch(),
+        };
+        Gpu.when(has_work, || match self {
             Self::Spill => {
                 let [limb, carry] =
-                    [0, 1].map(|at| limbs.offset(count + before * 2).load::<1>(at)[0]);
+                    [0, 1].map(|at| limbs.offset(count + stretch.before() * 2).load::<1>(at)[0]);
                 let [lowest] = limbs.offset(first).load(0);
                 let sum = lowest.plus(limb | carry.shift_left(filled));
                 limbs.offset(first).store(0, [sum]);
                 let high = carry.shift_right(Gpu.u32(1)).shift_right(filled ^ 63);
                 let [out, all, any] =
                     ripple(limbs, first + 1, end, high.plus(overflow(lowest, sum)));
-                let is = |limb: Val<i64>, value| {
-                    Gpu.u32(1).when(limb.equals(Gpu.i64(value)), Gpu.u32(0))
-                };
-                let out = out.low() + 1;
-                let rule = Rule::of([out - is(any | sum, 0), out, out + is(all & sum, -1)]);
-                to.offset(stretch).store(0, [rule.0]);
+                stretch.write_rule([out, all & sum, any | sum]);
             }
-            Self::Scan => {
-                let mut carries = [0, 1, 2].map(|carry| Gpu.u32(carry));
-                for distance in (0..SCAN_RADIX).rev().map(|steps| stride * steps) {
-                    let rule = rule(stretch - U32Lanes::min(distance, stretch));
-                    carries = carries.map(|it| it.when(stretch.less(distance), rule.apply(it)));
-                }
-                to.offset(stretch).store(0, [Rule::of(carries).0]);
-            }
-            Self::Carry => {
-                // What leaves the top comes in at the bottom. Only zero has two such carries, and
-                // the greater makes it all zeros and not all ones.
-                let whole = rule(stretches - 1);
-                let around = whole.apply(whole.apply(Gpu.u32(2)));
-                let carry = rule(before).apply(around).widen().minus(Gpu.i64(1));
-                Gpu.when(!carry.equals(Gpu.i64(0)), || {
-                    ripple(limbs, first, end, carry);
-                });
-            }
+            Self::Scan => stretch.scan(stride),
+            Self::Carry => stretch.carry(),
         });
     }
 }
 
 /// 1 if an unsigned `sum` has wrapped round to below its `term`, and otherwise 0.
-fn overflow(term: Val<i64>, sum: Val<i64>) -> Val<i64> {
+pub fn overflow(term: Val<i64>, sum: Val<i64>) -> Val<i64> {
     let top = Gpu.i64(i64::MIN);
     Gpu.i64(1).when((sum ^ top).less(term ^ top), Gpu.i64(0))
 }

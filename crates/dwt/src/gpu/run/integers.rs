@@ -2,16 +2,19 @@
 //!
 //! The plans are proved and the caller checks every result, so no round-off is read back.
 
-use residuum_device::{CopyThreads, GpuInfo};
+use std::sync::Arc;
+
+use residuum_device::{Arg, Buffer, CopyThreads, GpuInfo, Queue};
 
 use super::device_plan::LIMBS;
+use super::linear::{Span, launch};
 use super::single::GpuBackend;
 use crate::arithmetic::encoding::{Encoding, ROUNDOFF_LIMIT};
 use crate::backend::{Instruction, Product, Sign};
 use crate::error::Error;
 use crate::gpu::kernels::Pass;
-use crate::gpu::kernels::limbs::{LimbPass, packed_lengths};
-use crate::gpu::kernels::scan::{SCAN_RADIX, ScanPass};
+use crate::gpu::kernels::limbs::{LimbPass, THREADS, packed_lengths};
+use crate::gpu::kernels::scan::ScanPass;
 use crate::gpu::layout::matrix::GpuLayout;
 
 pub struct IntegerBackend {
@@ -49,23 +52,59 @@ impl IntegerBackend {
 
     /// Makes the limbs of a slot's residue, which last until the next product or write.
     pub fn settle(&self, slot: usize) -> Result<(), Error> {
-        let plan = &self.slots.plan;
-        let [whole, packed] = packed_lengths(&plan.encoding);
-        plan.pack(slot, 0, whole)?;
+        self.settle_members(slot, 1).map(drop)
+    }
 
-        let stretches = plan.encoding.words / LimbPass::Pack.stretch();
-        assert!(packed + stretches as usize <= plan.matrices[LIMBS].len());
-        let strides = std::iter::successors(Some(1), |stride| Some(stride * SCAN_RADIX));
-        let scans = strides.take_while(|&stride| stride < stretches).map(|it| (ScanPass::Scan, it));
+    /// [`settle`](Self::settle) for the first so many members of a batch. Gives their limbs.
+    pub fn settle_members(&self, slot: usize, members: usize) -> Result<Span, Error> {
+        let plan = &self.slots.plan;
+        let [limbs, packed] = packed_lengths(&plan.encoding);
+        let (buffer, pitch) = (plan.matrices[LIMBS].clone(), plan.layout.matrix_len());
+        let span = Span { buffer, start: 0, limbs, pitch, members };
+        let pack = LimbPass::Pack;
+        self.on_limbs(Pass::Limbs(pack), pack, &span, &[self.slot(slot).into(), 0_u32.into()])?;
+
+        let stretches = plan.encoding.words / pack.stretch();
+        assert!(packed + stretches as usize <= pitch);
         let mut tables = [0, stretches].map(|offset| 2 * packed as u32 + offset);
-        for (pass, stride) in
-            [(ScanPass::Spill, 0)].into_iter().chain(scans).chain([(ScanPass::Carry, 0)])
-        {
+        for (pass, stride) in ScanPass::sequence(stretches) {
             let args = [tables[0], tables[1], stride].map(Into::into);
-            plan.on_limbs(Pass::Scan(pass), LimbPass::Pack, &args, whole)?;
+            self.on_limbs(Pass::Scan(pass), pack, &span, &args)?;
             tables.reverse();
         }
+        Ok(span)
+    }
+
+    /// Sets the first members of a slot to numbers that are shorter than the modulus.
+    pub fn load(&self, to: usize, span: &Span) -> Result<(), Error> {
+        let numbers = [0, self.slots.plan.layout.slot_len() as u32, span.start as u32, 1];
+        let args = [self.slot(to).into()].into_iter().chain(numbers.map(Arg::from));
+        self.on_limbs(Pass::Limbs(LimbPass::Unpack), LimbPass::Unpack, span, &Vec::from_iter(args))
+    }
+
+    /// Moves the plan's later work to `queue`, which is on the same card.
+    pub fn move_to(&mut self, queue: &Arc<Queue>) -> Result<(), Error> {
+        let own = &mut self.slots.plan.queue;
+        if !Arc::ptr_eq(own, queue) {
+            own.finish()?;
+            *own = Arc::clone(queue);
+        }
         Ok(())
+    }
+
+    fn slot(&self, slot: usize) -> &Buffer<i64> {
+        &self.slots.plan.slots[slot]
+    }
+
+    /// Runs a kernel that has the threads of `like` for each member of `span`.
+    fn on_limbs(&self, pass: Pass, like: LimbPass, span: &Span, args: &[Arg]) -> Result<(), Error> {
+        let plan = &self.slots.plan;
+        let batch = [span.members as u32, span.pitch as u32];
+        let numbers = like.batch_numbers(&plan.encoding, &plan.layout, 0, span.limbs, batch);
+        let threads = span.members * (plan.encoding.words / like.stretch()) as usize;
+        let (program, _) = plan.programs(pass).next().expect("`open` compiled it");
+        let args = [&[(&span.buffer).into()], args, &numbers].concat();
+        launch(&plan.queue, program, threads.div_ceil(THREADS as usize), &args)
     }
 
     /// Waits, and sets `limbs` to the lowest `count` of those that were settled last.
@@ -82,6 +121,7 @@ impl IntegerBackend {
     /// Sets a slot to `count` of the limbs that were settled last, from the one numbered `first`.
     /// They must be fewer than the modulus has.
     pub fn take(&self, to: usize, first: usize, count: usize) -> Result<(), Error> {
-        self.slots.plan.unpack(to, 0, Some(first), count)
+        let buffer = self.slots.plan.matrices[LIMBS].clone();
+        self.load(to, &Span { buffer, start: first, limbs: count, pitch: 0, members: 1 })
     }
 }

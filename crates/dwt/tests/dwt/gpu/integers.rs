@@ -7,6 +7,7 @@ use proptest::test_runner::{RngAlgorithm, TestRng};
 use residuum_device::testing::gpus;
 use residuum_device::{CopyThreads, Device};
 use residuum_dwt::backend::Backend;
+use residuum_dwt::gpu::kernels::linear;
 use residuum_dwt::gpu::kernels::scan::ScanPass;
 use residuum_dwt::gpu::run::integers::IntegerBackend;
 use residuum_dwt::plan::Layout;
@@ -16,7 +17,8 @@ use residuum_lanes::testing::{assemble, compile_for_amd};
 
 #[test]
 fn the_kernels_compile_for_cards() {
-    for kernel in ScanPass::ALL.map(ScanPass::kernel) {
+    let passes = [ScanPass::kernel, linear::sum].map(|kernel| ScanPass::ALL.map(kernel));
+    for kernel in passes.into_iter().flatten().chain([linear::shift(), linear::summary()]) {
         assemble(kernel.to_ptx(PtxTarget { sm: 90, version: (7, 8) }), 90);
         compile_for_amd(&kernel.to_opencl(OpenClTarget { nvidia: false }), "gfx906");
     }

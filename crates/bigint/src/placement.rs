@@ -1,0 +1,164 @@
+//! Which numbers stay on the card, and the products of numbers wherever they are.
+
+use std::borrow::Cow;
+use std::ptr;
+
+use dashu_int::ops::BitTest;
+use dashu_int::{IBig, Sign, UBig};
+use residuum_dwt::{Multiplier, Resident, reduce};
+
+use crate::Result;
+use crate::natural::{Natural, Owned, Place};
+use crate::product::Factor;
+use crate::worker::Worker;
+
+/// Factors that are on the card stay there down to this far below its crossover, since fetching them
+/// takes a wait.
+const STAYING_RATIO: usize = 8;
+
+impl Worker<'_, '_> {
+    /// Whether products of `bits` are taken on numbers that stay on the card.
+    pub(crate) fn is_for_card(&self, bits: usize) -> bool {
+        self.keeps_numbers && self.gpu.is_some() && bits >= self.crossovers.gpu
+    }
+
+    /// Moves a number to where its products of `bits` will be taken.
+    pub(crate) fn place<'v>(
+        &mut self,
+        value: impl Into<Natural<'v>>,
+        bits: usize,
+    ) -> Result<Natural<'v>> {
+        Ok(match self.card_for(bits) {
+            Some(multiplier) => value.into().to_card(&multiplier.card()?)?.into(),
+            None => Natural(Place::Host(value.into().into_host()?)),
+        })
+    }
+
+    /// Sends numbers to the card as one batch, which products, sums and left shifts then take as they
+    /// do one number. The worker [keeps numbers](Self::is_for_card) there.
+    pub(crate) fn batch<'n>(&mut self, members: impl Iterator<Item = &'n Owned>) -> Result<Owned> {
+        let members = members.map(Natural::host).collect::<Result<Vec<_>>>()?;
+        let members = Vec::from_iter(members.iter().map(|member| member.as_words()));
+        let multiplier = self.card_for(usize::MAX).expect("only a card takes batches");
+        Ok(multiplier.card()?.upload_batch(&members)?.into())
+    }
+
+    /// a·b, which is a square if both are the same.
+    pub(crate) fn mul(&mut self, a: &Natural, b: &Natural) -> Result<Owned> {
+        let (members, is_square) = (a.resident().map_or(1, Resident::members), ptr::eq(a, b));
+        let bits = members * (a.most_bits() + b.most_bits());
+        let worth = match members {
+            1 if a.is_on_gpu() && b.is_on_gpu() => STAYING_RATIO * bits,
+            1 => bits,
+            _ => usize::MAX,
+        };
+        if let Some(multiplier) = self.card_for(worth) {
+            let card = multiplier.card()?;
+            let a = a.to_card(&card)?;
+            let b = if is_square { a.clone() } else { b.to_card(&card)? };
+            let product = multiplier.multiply_resident(&a, &b)?;
+            return self.count(bits).map(|()| product.into());
+        }
+        let a = a.host()?;
+        Ok(if is_square { self.square(&a)? } else { self.multiply(&a, b.host()?.as_ref())? }.into())
+    }
+
+    /// Products of about one size, in parallel if that is faster.
+    pub(crate) fn products(&mut self, factors: Vec<[&Owned; 2]>) -> Result<Vec<Owned>> {
+        let bits = factors.first().map_or(0, |[a, b]| a.most_bits() + b.most_bits());
+        self.map(factors, bits, |worker, [a, b]| worker.mul(a, b))
+    }
+
+    /// Readies `value` for products with numbers of up to `other_bits`. They will be right modulo
+    /// 2^w − 1, for some w of at least `wrap`.
+    pub(crate) fn factor<'v>(
+        &mut self,
+        value: impl Into<Natural<'v>>,
+        other_bits: usize,
+        wrap: usize,
+    ) -> Result<Factor<'v>> {
+        match self.place(value, wrap)?.0 {
+            Place::Host(value) => self.host_factor(value, other_bits, wrap),
+            Place::Card(value) => Ok(Factor::OnCard { value, wrap }),
+        }
+    }
+
+    /// Readies `value` for whole products with numbers of up to `other_bits`.
+    pub(crate) fn exact_factor<'v>(
+        &mut self,
+        value: impl Into<Natural<'v>>,
+        other_bits: usize,
+    ) -> Result<Factor<'v>> {
+        let value = value.into();
+        let wrap = value.most_bits() + other_bits;
+        self.factor(value, other_bits, wrap)
+    }
+
+    pub(crate) fn times(&mut self, a: &Natural, factor: &Factor) -> Result<Owned> {
+        match factor {
+            // Only a whole product has a residue that the host can follow.
+            Factor::OnCard { value, .. } => self.mul(a, &value.clone().into()),
+            Factor::Plain(b) => self.mul(a, &b.as_ref().into()),
+            Factor::Transformed { prepared, on_gpu } => {
+                Ok(self.times_prepared(a.host()?.as_words(), prepared, *on_gpu)?.into())
+            }
+        }
+    }
+
+    /// `near` − a·factor as a sign and a size, which must be below 2^(wrap − 2) for the factor's `wrap`.
+    pub(crate) fn shortfall(
+        &mut self,
+        near: Natural,
+        a: &Natural,
+        factor: &Factor,
+    ) -> Result<(Sign, Owned)> {
+        match factor {
+            Factor::OnCard { value, wrap } => {
+                self.shortfall_once(near, [a, &value.clone().into()], *wrap)
+            }
+            Factor::Plain(_) => near.difference(&self.times(a, factor)?),
+            Factor::Transformed { prepared, .. } => {
+                let product = self.times(a, factor)?.into_ubig()?;
+                Ok(wrapped_difference(near.host()?.as_ref(), product, prepared.shape().bits()))
+            }
+        }
+    }
+
+    /// A [`shortfall`](Self::shortfall) for factors that serve no other product.
+    pub(crate) fn shortfall_once(
+        &mut self,
+        near: Natural,
+        [a, b]: [&Natural; 2],
+        wrap: usize,
+    ) -> Result<(Sign, Owned)> {
+        let is_square = ptr::eq(a, b);
+        if let Some(multiplier) = self.card_for(wrap) {
+            let card = multiplier.card()?;
+            let (near, a) = (near.to_card(&card)?, a.to_card(&card)?);
+            let b = if is_square { a.clone() } else { b.to_card(&card)? };
+            let (sign, size) = multiplier.shortfall(&near, [&a, &b], wrap as u64)?;
+            return self.count(wrap).map(|()| (sign, size.into()));
+        }
+        let first = a.host()?;
+        let second = if is_square { Cow::Borrowed(first.as_ref()) } else { b.host()? };
+        match self.wrapped(&first, &second, wrap)? {
+            Some((product, bits)) => Ok(wrapped_difference(near.host()?.as_ref(), product, bits)),
+            None => near.difference(&self.mul(a, b)?),
+        }
+    }
+
+    fn card_for(&mut self, bits: usize) -> Option<&mut Multiplier> {
+        let is_for_card = self.is_for_card(bits);
+        self.gpu.as_mut().filter(|_| is_for_card).map(|gpu| &mut gpu.multiplier)
+    }
+}
+
+/// The number nearest to zero that is `near` − `product` modulo 2^`bits` − 1.
+fn wrapped_difference(near: &UBig, product: UBig, bits: u64) -> (Sign, Owned) {
+    let (sign, size) = (IBig::from(reduce(near, bits)) - product).into_parts();
+    if size.bit_len() < bits as usize {
+        return (sign, size.into());
+    }
+    let rest = IBig::from_parts(-sign, UBig::ones(bits as usize) - size).into_parts();
+    (rest.0, rest.1.into())
+}

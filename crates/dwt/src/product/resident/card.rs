@@ -1,0 +1,216 @@
+//! A card's side of its numbers: the way there and back, and the checks that wait for its work.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::{fmt, mem};
+
+use dashu_int::UBig;
+use num_modular::ModularPow;
+use parking_lot::Mutex;
+use residuum_device::{CopyThreads, GpuInfo};
+
+use super::{Resident, limbs_for};
+use crate::error::Error;
+use crate::gpu::run::linear::{Linear, MOST_SUMMARIES, Request, Span, Summary};
+use crate::product::bit_len;
+use crate::product::checksum::Checksum;
+
+/// A batch is sent in pieces of about this many limbs.
+const PIECE_LIMBS: usize = 1 << 20;
+
+/// A GPU that holds [`Resident`] numbers. [`Multiplier::card`](crate::Multiplier::card) gives one, and
+/// clones are the same card.
+#[derive(Clone)]
+pub struct Card(Arc<Open>);
+
+struct Open {
+    linear: Linear,
+    checksum: Checksum,
+    copy_threads: CopyThreads,
+    pending: Mutex<Pending>,
+    /// Limbs on their way, kept because fresh pages take longer than the bus.
+    limbs: Mutex<Vec<u64>>,
+}
+
+/// The summaries that have not been read, and in order the residues that follow from them.
+#[derive(Default)]
+struct Pending {
+    requests: Vec<Request>,
+    steps: Vec<Step>,
+}
+
+type Step = Box<dyn FnOnce(&[Summary]) + Send>;
+
+impl Card {
+    pub(super) fn open(
+        gpu: &GpuInfo,
+        most_bytes: u64,
+        copy_threads: &CopyThreads,
+    ) -> Result<Self, Error> {
+        let (checksum, copy_threads) = (Checksum::prime(), copy_threads.clone());
+        let linear = Linear::open(gpu, most_bytes, checksum.modulus())?;
+        linear.queue.copy_on(&copy_threads);
+        let (pending, limbs) = Default::default();
+        Ok(Self(Arc::new(Open { linear, checksum, copy_threads, pending, limbs })))
+    }
+
+    /// Sends a number to the card.
+    pub fn upload(&self, limbs: &[u64]) -> Result<Resident, Error> {
+        let Open { checksum, copy_threads, .. } = &*self.0;
+        let number = self.allocate(bit_len(limbs), 1)?;
+        let limbs = limbs.get(..number.span.limbs).unwrap_or(&[0]);
+        self.write(&number.span, limbs)?;
+        number.known.residues.get_or_init(|| vec![checksum.of(limbs, copy_threads)[0]]);
+        number.known.bits.get_or_init(|| number.most_bits);
+        Ok(number)
+    }
+
+    /// Sends numbers to the card as a batch. Each takes as much room as the longest.
+    ///
+    /// # Panics
+    /// If there are none.
+    pub fn upload_batch(&self, members: &[&[u64]]) -> Result<Resident, Error> {
+        let Open { checksum, copy_threads, limbs, .. } = &*self.0;
+        let most_limbs = members.iter().map(|limbs| limbs.len()).max().expect("there is a member");
+        let batch = self.allocate(64 * most_limbs as u64, members.len())?;
+        let (pitch, alone) = (batch.span.pitch, CopyThreads::default());
+        let (mut limbs, mut residues) = (limbs.lock(), Vec::with_capacity(members.len()));
+        for piece in members.chunks(PIECE_LIMBS.div_ceil(pitch)) {
+            let (span, rows) = (
+                batch.span.members(residues.len(), piece.len()),
+                grown(&mut limbs, piece.len() * pitch),
+            );
+            let found = copy_threads.map_rows(rows, pitch, |first, rows| {
+                let fill = |(row, limbs): (&mut [u64], &&[u64])| {
+                    row[..limbs.len()].copy_from_slice(limbs);
+                    row[limbs.len()..].fill(0);
+                    checksum.of(limbs, &alone)[0]
+                };
+                Vec::from_iter(rows.chunks_mut(pitch).zip(&piece[first..]).map(fill))
+            });
+            residues.extend(found.into_iter().flatten());
+            self.write(&span, rows)?;
+        }
+        batch.known.residues.get_or_init(|| residues);
+        Ok(batch)
+    }
+
+    /// The number itself if it is on this card, and otherwise a copy that is.
+    pub fn adopt(&self, number: &Resident) -> Result<Resident, Error> {
+        match Arc::ptr_eq(&self.0, &number.card.0) {
+            true => Ok(number.clone()),
+            false => self.upload(number.download()?.as_words()),
+        }
+    }
+
+    pub(super) fn linear(&self) -> &Linear {
+        &self.0.linear
+    }
+
+    pub(super) fn prime(&self) -> u64 {
+        self.0.checksum.modulus()
+    }
+
+    /// Modulo the prime.
+    pub(super) fn power_of_two(&self, exponent: u64) -> u64 {
+        2.powm(exponent, &self.prime())
+    }
+
+    pub(super) fn faulty(&self) -> Error {
+        let device = self.linear().queue.info().label();
+        Error::Faulty { device, plan: "the numbers in its memory".to_owned() }
+    }
+
+    /// A batch whose limbs and residues are still to be set.
+    pub(super) fn allocate(&self, most_bits: u64, members: usize) -> Result<Resident, Error> {
+        let (block, span) = self.linear().allocate(limbs_for(most_bits), members)?;
+        Ok(Resident {
+            card: self.clone(),
+            _block: Arc::new(block),
+            span,
+            most_bits,
+            known: Arc::default(),
+        })
+    }
+
+    /// Gives `result` the residues that follow by a `rule` from those of `operands`, once they are known.
+    pub(super) fn follow<const N: usize>(
+        &self,
+        result: &Resident,
+        operands: [&Resident; N],
+        rule: impl FnOnce([&[u64]; N]) -> Vec<u64> + Send + 'static,
+    ) {
+        let (result, operands) = (result.known.clone(), operands.map(|it| it.known.clone()));
+        let mut pending = self.0.pending.lock();
+        let is_due = operands.iter().all(|it| it.residues.get().is_some());
+        let step = move |_: &[Summary]| {
+            let known = operands.iter().filter_map(|it| it.residues.get().map(Vec::as_slice));
+            if let Ok(residues) = Vec::from_iter(known).try_into() {
+                result.residues.get_or_init(|| rule(residues));
+            }
+        };
+        if is_due { step(&[]) } else { pending.steps.push(Box::new(step)) }
+    }
+
+    /// Asks for a summary of some bits of each number. `then` gets them at the next wait.
+    pub(super) fn request<const N: usize>(
+        &self,
+        parts: [(&Span, Range<u64>); N],
+        then: impl FnOnce([Summary; N]) + Send + 'static,
+    ) -> Result<(), Error> {
+        let mut pending = self.0.pending.lock();
+        // One is left for `summary`.
+        if pending.requests.len() + N >= MOST_SUMMARIES {
+            self.catch_up(&mut pending)?;
+        }
+        let first = pending.requests.len();
+        for (number, bits) in parts {
+            self.linear().request(&mut pending.requests, number, bits)?;
+        }
+        pending.steps.push(Box::new(move |all| then(std::array::from_fn(|at| all[first + at]))));
+        Ok(())
+    }
+
+    /// Waits for a number's summary.
+    pub(super) fn summary(&self, number: &Span) -> Result<Summary, Error> {
+        let mut pending = self.0.pending.lock();
+        self.linear().request(&mut pending.requests, number, 0..64 * number.limbs as u64)?;
+        Ok(self.catch_up(&mut pending)?.pop().expect("one was asked for"))
+    }
+
+    /// Waits for a number, and gives its residue too.
+    pub(super) fn read(&self, span: &Span) -> Result<(UBig, u64), Error> {
+        let Open { linear, checksum, copy_threads, pending, limbs } = &*self.0;
+        let mut limbs = limbs.lock();
+        let limbs = grown(&mut limbs, span.limbs);
+        linear.queue.read(&span.buffer, span.start, bytemuck::cast_slice_mut(limbs))?;
+        self.catch_up(&mut pending.lock())?;
+        Ok((UBig::from_words(limbs), checksum.of(limbs, copy_threads)[0]))
+    }
+
+    fn write(&self, to: &Span, limbs: &[u64]) -> Result<(), Error> {
+        Ok(self.linear().queue.write(&to.buffer, to.start, bytemuck::cast_slice(limbs))?)
+    }
+
+    fn catch_up(&self, pending: &mut Pending) -> Result<Vec<Summary>, Error> {
+        let Pending { requests, steps } = mem::take(pending);
+        let summaries = self.linear().answer(&requests)?;
+        steps.into_iter().for_each(|step| step(&summaries));
+        Ok(summaries)
+    }
+}
+
+impl fmt::Debug for Card {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Card").field(&self.linear().queue.info().label()).finish()
+    }
+}
+
+/// The first `len` limbs, whatever they hold.
+fn grown(limbs: &mut Vec<u64>, len: usize) -> &mut [u64] {
+    if limbs.len() < len {
+        // Fresh pages need no zeroing, and the threads that fill them share their faults.
+        *limbs = vec![0; len];
+    }
+    &mut limbs[..len]
+}

@@ -1,0 +1,228 @@
+//! Natural numbers that stay on a card from one operation to the next.
+//!
+//! The host follows each number's residue modulo the checksum's prime through every sum, shift and
+//! product. Whenever it learns anything of a number, be it the limbs, the length or a sign, that number
+//! must have this residue. So one comparison checks all the operations that led to it.
+
+mod card;
+mod products;
+
+use std::cmp::Ordering;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use dashu_int::{Sign, UBig};
+use num_modular::{ModularCoreOps, ModularUnaryOps};
+
+pub use self::card::Card;
+use crate::backend;
+use crate::error::Error;
+use crate::gpu::run::arena::Block;
+use crate::gpu::run::linear::Span;
+
+/// A natural number on a [`Card`], or a batch of them. Clones share the limbs.
+///
+/// Sums, left shifts and [products](super::Multiplier::multiply_resident) take a batch member by member,
+/// and the other operations take one number. Only those that tell the host something wait for the card.
+/// They give [`Error::Faulty`] if the number, or any that it was made from, is wrong. Any operation
+/// may find the card's memory full.
+#[derive(Clone)]
+pub struct Resident {
+    card: Card,
+    _block: Arc<Block>,
+    span: Span,
+    most_bits: u64,
+    known: Arc<Known>,
+}
+
+/// What the host has learnt of a batch.
+#[derive(Default)]
+struct Known {
+    /// What each member's residue must be. It stays unset if an earlier check has failed.
+    residues: OnceLock<Vec<u64>>,
+    bits: OnceLock<u64>,
+}
+
+impl Resident {
+    /// The card that holds it.
+    pub fn card(&self) -> &Card {
+        &self.card
+    }
+
+    /// The numbers in the batch.
+    pub fn members(&self) -> usize {
+        self.span.members
+    }
+
+    /// A bound on every member's length, which takes no wait.
+    pub fn most_bits(&self) -> u64 {
+        self.known.bits.get().copied().unwrap_or(self.most_bits)
+    }
+
+    /// The length.
+    pub fn bit_len(&self) -> Result<u64, Error> {
+        if let Some(&bits) = self.known.bits.get() {
+            return Ok(bits);
+        }
+        let summary = self.card.summary(&self.span())?;
+        self.check(summary.residue)?;
+        Ok(*self.known.bits.get_or_init(|| summary.bits))
+    }
+
+    /// Brings the number to the host.
+    pub fn download(&self) -> Result<UBig, Error> {
+        let (number, residue) = self.card.read(&self.span())?;
+        self.check(residue).map(|()| number)
+    }
+
+    /// The members at even places, and those at odd places. Nothing is copied.
+    ///
+    /// # Panics
+    /// If their count is odd.
+    pub fn unzip(&self) -> [Self; 2] {
+        assert!(self.members().is_multiple_of(2));
+        [0, 1].map(|first| {
+            let span = self.span.members(first, self.members() / 2);
+            let span = Span { pitch: 2 * span.pitch, ..span };
+            let half = Self { span, known: Arc::default(), ..self.clone() };
+            self.card.follow(&half, [self], move |[all]| {
+                all[first..].iter().step_by(2).copied().collect()
+            });
+            half
+        })
+    }
+
+    /// The sum.
+    ///
+    /// # Panics
+    /// If the batches differ in size.
+    pub fn add(&self, other: &Self) -> Result<Self, Error> {
+        assert_eq!(self.members(), other.members());
+        let (other, prime) = (self.card.adopt(other)?, self.card.prime());
+        let sum =
+            self.card.allocate(self.most_bits().max(other.most_bits()) + 1, self.members())?;
+        self.card.linear().sum(&sum.span, &self.span(), backend::Sign::Plus, &other.span())?;
+        self.card.follow(&sum, [self, &other], move |[a, b]| {
+            a.iter().zip(b).map(|(a, b)| a.addm(b, &prime)).collect()
+        });
+        Ok(sum)
+    }
+
+    /// This number less `other`, as a sign and a size. Zero is positive.
+    pub fn difference(&self, other: &Self) -> Result<(Sign, Self), Error> {
+        let other = self.card.adopt(other)?;
+        let most_bits = self.most_bits().max(other.most_bits());
+        let difference = self.card.allocate(most_bits + 1, 1)?;
+        let [a, b] = [self, &other].map(Self::span);
+        self.card.linear().sum(&difference.span, &a, backend::Sign::Minus, &b)?;
+        let prime = self.card.prime();
+        difference.signed(most_bits, || Ok(self.residue()?.subm(other.residue()?, &prime)))
+    }
+
+    /// How this number compares with `other`.
+    pub fn compare(&self, other: &Self) -> Result<Ordering, Error> {
+        Ok(match self.difference(other)? {
+            (Sign::Negative, _) => Ordering::Less,
+            (Sign::Positive, size) => size.bit_len()?.cmp(&0),
+        })
+    }
+
+    /// The product by 2^`shift`.
+    pub fn shl(&self, shift: u64) -> Result<Self, Error> {
+        let shifted = self.card.allocate(self.most_bits().saturating_add(shift), self.members())?;
+        self.card.linear().shift(
+            &shifted.span,
+            &self.span(),
+            -(shift as i64),
+            shifted.most_bits,
+        )?;
+        if let Some(&bits @ 1..) = self.known.bits.get() {
+            shifted.known.bits.get_or_init(|| bits + shift);
+        }
+        let (power, prime) = (self.card.power_of_two(shift), self.card.prime());
+        self.card.follow(&shifted, [self], move |[all]| {
+            all.iter().map(|residue| residue.mulm(power, &prime)).collect()
+        });
+        Ok(shifted)
+    }
+
+    /// The number that these `bits` make. They may reach past the top.
+    pub fn slice(&self, bits: Range<u64>) -> Result<Self, Error> {
+        let top = self.most_bits();
+        let (start, end) = (bits.start.min(top), bits.end.max(bits.start).min(top));
+        if (start, end) == (0, top) {
+            return Ok(self.clone());
+        }
+        let (slice, whole) =
+            (self.card.allocate(end - start, 1)?, self.span.limbs(0, limbs_for(top)));
+        self.card.linear().shift(&slice.span, &whole, start as i64, end - start)?;
+        if self.known.bits.get() == Some(&end) {
+            slice.known.bits.get_or_init(|| end - start);
+        }
+        // The slice and the bits on either side of it must make up the whole.
+        let parts = [(&whole, 0..start), (&slice.span, 0..end - start), (&whole, end..top)];
+        let (power, prime) = (self.card.power_of_two(start), self.card.prime());
+        let [from, to] = [self, &slice].map(|it| Arc::clone(&it.known));
+        self.card.request(parts, move |[low, own, high]| {
+            let sum = own.residue.mulm(power, &prime).addm(low.residue + high.residue, &prime);
+            if from.residues.get().is_some_and(|expected| expected == &[sum]) {
+                to.residues.get_or_init(|| vec![own.residue]);
+                to.bits.get_or_init(|| own.bits);
+            }
+        })?;
+        Ok(slice)
+    }
+
+    /// Reads the limbs, modulo 2^(64·their count) − 1, as a number of either sign and up to
+    /// `most_bits`. Its `residue` is asked for once the card has caught up.
+    fn signed(
+        self,
+        most_bits: u64,
+        residue: impl FnOnce() -> Result<u64, Error>,
+    ) -> Result<(Sign, Self), Error> {
+        let (Self { card, span, known, .. }, prime) = (&self, &self.card.prime());
+        let (summary, expected, all_bits) =
+            (card.summary(span)?, residue()?, 64 * span.limbs as u64);
+        let (sign, size, held) = if summary.bits < all_bits {
+            known.bits.get_or_init(|| summary.bits);
+            (Sign::Positive, expected, expected)
+        } else {
+            card.linear().sum(span, &span.limbs(0, 0), backend::Sign::Minus, span)?;
+            let modulus = card.power_of_two(all_bits).subm(1, prime);
+            (Sign::Negative, expected.negm(prime), expected.addm(modulus, prime))
+        };
+        if summary.residue != held {
+            return Err(card.faulty());
+        }
+        known.residues.get_or_init(|| vec![size]);
+        Ok((sign, Self { most_bits, ..self }))
+    }
+
+    /// The limbs that may not be zero.
+    fn span(&self) -> Span {
+        self.span.limbs(0, limbs_for(self.most_bits()))
+    }
+
+    /// The residue that it must have, once the card has caught up.
+    fn residue(&self) -> Result<u64, Error> {
+        assert_eq!(self.members(), 1, "this is not done on batches");
+        Ok(self.known.residues.get().ok_or_else(|| self.card.faulty())?[0])
+    }
+
+    fn check(&self, found: u64) -> Result<(), Error> {
+        if self.residue()? == found { Ok(()) } else { Err(self.card.faulty()) }
+    }
+
+    /// Changes one bit behind the host's back, as faulty memory would.
+    #[doc(hidden)]
+    pub fn damage(&self, bit: u64) -> Result<(), Error> {
+        let (queue, at) = (&self.card.linear().queue, self.span.start + (bit / 64) as usize);
+        let mut limb = [0];
+        queue.read(&self.span.buffer, at, &mut limb)?;
+        Ok(queue.write(&self.span.buffer, at, &[limb[0] ^ 1 << (bit % 64)])?)
+    }
+}
+
+fn limbs_for(bits: u64) -> usize {
+    bits.div_ceil(64).max(1) as usize
+}

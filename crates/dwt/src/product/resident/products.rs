@@ -1,0 +1,179 @@
+//! Products of numbers on a card, and the transforms that they take.
+//!
+//! Every length costs time to compile and to load, and a card has time to spare for padding. So lengths
+//! are powers of two, from the least that fills the card. Only batches take shorter ones.
+
+use std::iter::successors;
+use std::sync::Arc;
+
+use dashu_int::Sign;
+use num_modular::ModularCoreOps;
+use residuum_device::{Device, GpuInfo};
+
+use super::{Card, Resident};
+use crate::backend;
+use crate::error::Error;
+use crate::gpu::run::linear::Span;
+use crate::plan::{MAX_WORDS, Plan};
+use crate::product::shape::device_bytes;
+use crate::product::shapes::MIN_WORDS;
+use crate::product::slots::SlotProducts;
+use crate::product::{Multiplier, open};
+
+/// With fewer words for each compute unit, a product takes as long as its launches do.
+const LEAST_WORDS_PER_UNIT: u32 = 2048;
+/// A processor has no such length. It takes one that is quick to compile.
+const PROCESSOR_WORDS: u32 = 1024;
+/// Each length for batches is this many times the one before.
+const BATCH_LENGTH_RATIO: u32 = 4;
+/// One launch takes so many members that they make this many times the least length for one number.
+const BATCH_FILL: u32 = 8;
+/// Numbers may take one part in so many of the card's memory, and transforms the rest.
+const NUMBERS_SHARE: u64 = 3;
+
+impl Multiplier {
+    /// Gets ready for numbers that stay on the card, of `held_bits` in all, and for their products of up
+    /// to `longest` bits. Those of batches will have `shortest_batched` or more. Tells whether all that
+    /// fits one card.
+    ///
+    /// The transforms are compiled and loaded in the background, while the caller does its own share.
+    pub fn expect(&mut self, held_bits: u64, longest: u64, shortest_batched: Option<u64>) -> bool {
+        let mut plans = Vec::new();
+        let mut bits = shortest_batched.unwrap_or(0).min(longest);
+        while let Ok(plan) = self.plan_for(bits, shortest_batched.is_some()) {
+            bits = plan.modulus().bits() + 1;
+            plans.push(plan);
+            if bits > longest {
+                let bytes: u64 = plans.iter().map(|plan| device_bytes(plan)).sum();
+                let fits = held_bits / 8 <= self.number_bytes()
+                    && bytes <= self.shapes.memory_bytes - self.number_bytes();
+                return fits && self.slots().map(|slots| slots.open_ahead(&plans)).is_some();
+            }
+        }
+        false
+    }
+
+    /// Waits for the transforms that [`expect`](Self::expect) began to open.
+    pub fn finish_opening(&mut self) {
+        if let Some(slots) = self.products.as_mut().and_then(|products| products.slots()) {
+            slots.finish_opening();
+        }
+    }
+
+    /// The device, as a place for numbers.
+    ///
+    /// # Errors
+    /// If it is not one GPU, or cannot be opened.
+    pub fn card(&mut self) -> Result<Card, Error> {
+        if let Some(card) = &self.card {
+            return Ok(card.clone());
+        }
+        let gpu = self.gpu().ok_or_else(|| self.too_large(0))?;
+        Ok(self.card.insert(Card::open(gpu, self.number_bytes(), &self.copy_threads)?).clone())
+    }
+
+    /// Gives back the card's memory, apart from what living numbers hold.
+    pub fn leave_card(&mut self) {
+        (self.card, self.products) = (None, None);
+    }
+
+    /// `a`·`b`, member by member.
+    ///
+    /// # Errors
+    /// If the card cannot hold the transform whole, or fails.
+    ///
+    /// # Panics
+    /// If the batches differ in size.
+    pub fn multiply_resident(&mut self, a: &Resident, b: &Resident) -> Result<Resident, Error> {
+        assert_eq!(a.members(), b.members());
+        let card = self.card()?;
+        let (a, b, prime) = (&card.adopt(a)?, &card.adopt(b)?, card.prime());
+        let bits = a.most_bits().max(1) + b.most_bits().max(1);
+        let (plan, product) =
+            (self.plan_for(bits, a.members() > 1)?, card.allocate(bits, a.members())?);
+        for first in (0..a.members()).step_by(plan.batch()) {
+            let members = plan.batch().min(a.members() - first);
+            let [a, b, to] = [a, b, &product].map(|it| it.span().members(first, members));
+            card.linear().shift(&to, &self.wrapped(&card, &plan, &a, &b)?, 0, bits)?;
+        }
+        card.follow(&product, [a, b], move |[a, b]| {
+            a.iter().zip(b).map(|(a, b)| a.mulm(b, &prime)).collect()
+        });
+        Ok(product)
+    }
+
+    /// `near` − `a`·`b` as a sign and a size, given that the size is below 2^(`wrap` − 2). The product is
+    /// taken modulo 2^w − 1 for a w of at least `wrap`, so the transform can be shorter than it is.
+    ///
+    /// # Errors
+    /// As for [`multiply_resident`](Self::multiply_resident), and [`Error::Faulty`] if the size is not so small.
+    pub fn shortfall(
+        &mut self,
+        near: &Resident,
+        [a, b]: [&Resident; 2],
+        wrap: u64,
+    ) -> Result<(Sign, Resident), Error> {
+        let card = self.card()?;
+        let (near, a, b) = (card.adopt(near)?, card.adopt(a)?, card.adopt(b)?);
+        let plan = self.plan_for(wrap.max(a.most_bits().max(b.most_bits()) + 1), false)?;
+        let (sum, whole) = (card.allocate(plan.modulus().bits(), 1)?, near.span());
+        let mut term = (backend::Sign::Minus, self.wrapped(&card, &plan, &a.span(), &b.span())?);
+        for first in (0..whole.limbs).step_by(sum.span.limbs) {
+            card.linear().sum(&sum.span, &whole.limbs(first, sum.span.limbs), term.0, &term.1)?;
+            term = (backend::Sign::Plus, sum.span.clone());
+        }
+        let prime = &card.prime();
+        sum.signed(wrap, || Ok(near.residue()?.subm(a.residue()?.mulm(b.residue()?, prime), prime)))
+    }
+
+    /// The limbs of a·b modulo the plan's modulus. They last until its next product.
+    fn wrapped(&mut self, card: &Card, plan: &Plan, a: &Span, b: &Span) -> Result<Span, Error> {
+        let too_large = self.too_large(plan.modulus().bits());
+        let backend = self.slots().ok_or(too_large)?.whole(plan)?;
+        backend.move_to(&card.linear().queue)?;
+        backend.load(0, a)?;
+        let is_square = a.is_same_as(b);
+        if !is_square {
+            backend.load(1, b)?;
+        }
+        backend.multiply(2, [0, usize::from(!is_square)])?;
+        backend.settle_members(2, a.members)
+    }
+
+    /// The shortest plan with at least `bits`.
+    fn plan_for(&mut self, bits: u64, is_for_batch: bool) -> Result<Arc<Plan>, Error> {
+        let least = match self.gpu().ok_or_else(|| self.too_large(bits))? {
+            GpuInfo { is_processor: true, .. } => PROCESSOR_WORDS,
+            gpu => 1 << (LEAST_WORDS_PER_UNIT * gpu.compute_units.max(1)).ilog2(),
+        };
+        let shorter = successors(Some(least), |words| Some(words / BATCH_LENGTH_RATIO)).skip(1);
+        let shorter = shorter.take_while(|&words| is_for_batch && u64::from(words) >= MIN_WORDS);
+        let batched = Vec::from_iter(shorter.map(|words| (words, BATCH_FILL * least / words)));
+        let single = (least.ilog2()..=MAX_WORDS.ilog2()).map(|log| (1 << log, 1));
+        let mut lengths = batched.into_iter().rev().chain(single);
+        let plan = lengths.find_map(|(words, batch)| self.shapes.whole(words, batch, bits));
+        plan.ok_or_else(|| self.too_large(bits))
+    }
+
+    fn gpu(&self) -> Option<&GpuInfo> {
+        match self.device() {
+            Device::Gpu(gpu) if gpu.partners.is_empty() => Some(gpu),
+            _ => None,
+        }
+    }
+
+    fn slots(&mut self) -> Option<&mut SlotProducts> {
+        let number_bytes = self.number_bytes();
+        let slots = open(&mut self.products, &self.shapes, &self.copy_threads).slots()?;
+        slots.number_bytes = number_bytes;
+        Some(slots)
+    }
+
+    fn number_bytes(&self) -> u64 {
+        self.shapes.memory_bytes / NUMBERS_SHARE
+    }
+
+    fn too_large(&self, bits: u64) -> Error {
+        Error::ProductTooLarge { device: self.device().label(), bits }
+    }
+}
