@@ -41,7 +41,9 @@ pub fn forms(settings: &Settings, engine: Option<Engine>, numbers: &[String]) ->
         mersenne.take_turn(1)?;
         let mersenne = mersenne.check()?.timing.seconds;
 
-        let takes = |peer: &Peer| form.is_some_and(|form| form_tester::takes(*peer, form));
+        let takes = |peer: &Peer| {
+            form.is_some_and(|form| form_tester::takes(peer.name, &bench.device, form))
+        };
         let mut contest = Contest::new(Peer::all(bench).filter(takes));
         let probe = Probe::new(number, 1, engine)?;
         let plan = || probe.workload().plan(std::slice::from_ref(&bench.device));
