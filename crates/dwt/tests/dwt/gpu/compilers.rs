@@ -3,8 +3,14 @@
 use std::process::Command;
 
 use residuum_device::{Device, GpuInfo};
+use residuum_dwt::arithmetic::encoding::Encoding;
+use residuum_dwt::arithmetic::form::Form;
+use residuum_dwt::gpu::kernels::columns::ColumnPass;
+use residuum_dwt::gpu::kernels::rows::RowPass;
+use residuum_dwt::gpu::kernels::{KernelGenerator, Pass};
+use residuum_dwt::gpu::layout::tables::Tables;
 use residuum_dwt::plan::Layout;
-use residuum_dwt::{Engine, Operands, Plan, RingOptions};
+use residuum_dwt::{Engine, Modulus, Operands, Plan, RingOptions, UBig};
 use residuum_lanes::record::{Kernel, OpenClTarget, PtxTarget};
 use residuum_lanes::testing::{assemble, clang, compile_for_amd};
 
@@ -69,6 +75,34 @@ fn the_record_plans_assemble_for_nvidia() {
         for kernel in record_kernels(card, engine).into_iter().filter(iterates) {
             assemble(kernel.to_ptx(PtxTarget { sm, version: (7, 8) }), sm);
         }
+    }
+}
+
+/// The kernels that only Montgomery's method has, for a number of so many `bits`.
+fn montgomerys_kernels(bits: usize, card: &GpuInfo) -> Vec<Kernel> {
+    let modulus = Modulus::new((UBig::ONE << bits) + (UBig::ONE << 100) + 1_u8).unwrap();
+    let device = Device::Gpu(card.clone());
+    let plan = Plan::candidates_for(&device, &modulus, &Operands::Random.into()).unwrap().remove(0);
+    let (Layout::Gpu(layout), own) = (&plan.layout, &plan.encoding) else { panic!("{plan}") };
+    assert!(plan.is_montgomery());
+    let cyclic = Encoding { modulus: Form::mersenne(own.modulus.n), ..own.clone() };
+    let sides = [own, &cyclic].map(|encoding| (encoding, Tables::build(encoding, layout).0));
+    let passes = [
+        (0, Pass::Columns(ColumnPass::Forking)),
+        (0, Pass::Rows(RowPass::SquareAndAdd)),
+        (1, Pass::Columns(ColumnPass::Crossing)),
+    ];
+    let kernels = passes.into_iter().flat_map(|(side, pass)| {
+        let [(encoding, tables), other] = [side, 1 - side].map(|it| (sides[it].0, &sides[it].1));
+        KernelGenerator { encoding, layout, tables, paired: Some(other) }.kernels(pass)
+    });
+    kernels.map(|(kernel, _)| kernel).collect()
+}
+
+#[test]
+fn montgomerys_kernels_assemble_for_nvidia() {
+    for kernel in montgomerys_kernels(4_000_000, &cards::data_centre()) {
+        assemble(kernel.to_ptx(PtxTarget { sm: 90, version: (7, 8) }), 90);
     }
 }
 
