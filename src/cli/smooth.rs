@@ -97,7 +97,7 @@ enum Number {
 fn number(text: &str) -> Result<Number, String> {
     let name = text.replace(' ', "");
     match numbers::exponent(text) {
-        Err(error) if name.contains('^') || name.starts_with(['F', 'f']) => {
+        Err(error) if name.contains(['^', '!', '#']) || name.starts_with(['F', 'f']) => {
             Form::named(&name).map(Number::Form).ok_or_else(|| {
                 format!("it is not k*b^n+c in plain digits, and as an exponent, {error}")
             })
