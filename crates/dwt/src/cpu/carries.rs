@@ -7,6 +7,7 @@ use std::ops::Range;
 use residuum_lanes::simd::Simd;
 use residuum_lanes::{I64Lanes, Number, U32Lanes};
 
+use super::codelets::align_frame;
 use super::prefetch::{CARRY_WORK, Prefetcher};
 use super::tables::gather;
 use super::tiling::{RUN, Tiling, Unit};
@@ -132,6 +133,7 @@ impl<S: Simd, K: Carrier<S>> Carries<S, K> {
         state: &mut CarryState<S>,
     ) {
         self.tables.simd.vectorize(#[inline(always)] move || {
+            align_frame();
             let (&WeightTables { simd, tiling, .. }, carrier) = (&self.tables, self.carrier);
             let (columns, mut roundoff, mut prefetcher) = (&self.tables.tiles[tile.index], state.roundoff, *tile.prefetcher);
             let multiplier = state.multiplier;

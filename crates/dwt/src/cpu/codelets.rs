@@ -19,6 +19,15 @@ use crate::arithmetic::channel::odd::{OddStage, Pairs};
 
 type Stage<S, T> = fn(S, &T, &mut Line<Unit<S>>, &Nodes, &mut Prefetcher<S>);
 
+/// Aligns the calling function's stack frame to a cache line. The compiler does not do that for the
+/// registers that it spills, which then straddle two lines.
+#[inline(always)]
+pub(super) fn align_frame() {
+    #[repr(align(64))]
+    struct CacheLine(#[expect(dead_code, reason = "only its place matters")] u8);
+    std::hint::black_box(&mut CacheLine(0));
+}
+
 /// The [`stage`] of so many `levels`.
 #[inline(always)]
 pub(super) fn of_levels<
@@ -100,6 +109,7 @@ pub(super) fn odd_stage<
     simd.vectorize(
         #[inline(always)]
         move || {
+            align_frame();
             let (mut line, step, mut next) = (Line::from(tile), tiling.node_pitch(), *prefetcher);
             let (channel, mut constants) = (tables.channel(), tables.odd_constants());
             // A copy, since the compiler cannot tell that no store changes the tables.
@@ -144,6 +154,7 @@ pub(super) fn across_lanes<
     simd.vectorize(
         #[inline(always)]
         move || {
+            align_frame();
             let (mut line, rows, mut next) = (line.reborrow(), *rows, *prefetcher);
             for index in 0..rows.count / WIDTH {
                 let roots = Nodes { group: rows.first / WIDTH + index, depth: 0, first: 0, ..rows };

@@ -8,6 +8,7 @@ use std::mem;
 use residuum_lanes::simd::{Line, Simd};
 use residuum_passes::walk::Nodes;
 
+use super::codelets::align_frame;
 use super::prefetch::{LEAF_WORK, Prefetcher};
 use super::stages::blend;
 use super::tables::{Tables, Twiddle, Value};
@@ -133,6 +134,7 @@ pub(super) fn multiply<S: Simd, T: Tables<S>, const CYCLIC: bool, const GENERAL:
     simd.vectorize(
         #[inline(always)]
         move || {
+            align_frame();
             let (mut line, nodes, mut next) = (line.reborrow(), *nodes, *prefetcher);
             let (mut other, channel) = (other.filter(|_| GENERAL), tables.channel());
             let source = TwiddleSource::<S, T, true, CYCLIC, LEAVES>::new(simd, tables, nodes);

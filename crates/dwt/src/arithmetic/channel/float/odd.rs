@@ -140,10 +140,14 @@ impl<
     #[inline(always)]
     fn sequence(pairs: &mut impl Pairs<V>, which: usize) -> [V; ODD] {
         let mut values = [pairs.get(0, which); ODD];
-        for (n, value) in values.iter_mut().enumerate() {
-            let (pair, part) = Self::place(which, n);
-            *value = Self::signed(pair, part, pairs.get(pair, part));
-        }
+        unrolled::<L, ODD, 1>(
+            0..ODD,
+            #[inline(always)]
+            |n| {
+                let (pair, part) = Self::place(which, n);
+                values[n] = Self::signed(pair, part, pairs.get(pair, part));
+            },
+        );
         values
     }
 
