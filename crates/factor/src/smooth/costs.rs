@@ -71,8 +71,14 @@ impl<'a> Costs<'a> {
             }
         };
         let memory = free.min(job.options.memory.unwrap_or(u64::MAX));
-        let has_polynomials = job.method == Method::Pm1;
-        Self { job, device, operands: Operands::Random, memory, has_polynomials, skipped: None }
+        Self {
+            job,
+            device,
+            operands: Operands::Random,
+            memory,
+            has_polynomials: true,
+            skipped: None,
+        }
     }
 
     /// Whether the host can take a gcd beside a stage, at no cost to that.
@@ -99,8 +105,9 @@ impl<'a> Costs<'a> {
             let plans =
                 Plan::candidates_for(self.device, self.job.number.modulus().ok()?, &options)
                     .ok()?;
-            let rooms =
-                plans.into_iter().filter_map(|it| Room::new(it, convolution.into(), self.memory));
+            let rooms = plans
+                .into_iter()
+                .filter_map(|it| Room::new(self.job.method, it, convolution.into(), self.memory));
             let mut most = 0;
             let is_larger = |room: &Room| {
                 let before = most;
@@ -207,7 +214,7 @@ impl<'a> Costs<'a> {
             * per_bit;
         let forecast = |b1: u64, b2: u64, (stage2, layout): (f64, Option<Layout>)| {
             let is_by_polynomials = matches!(layout, Some(Layout::Polynomial(_)));
-            let is_beside = self.has_idle_host() && is_by_polynomials;
+            let is_beside = job.method == Method::Pm1 && self.has_idle_host() && is_by_polynomials;
             let first_gcd = if is_beside { (gcd - stage2).max(0.0) } else { gcd };
             let stage1 = LOG2_E * b1 as f64 * per_bit + first_gcd;
             let stages = [stage1, if b2 > b1 { stage2 + gcd } else { 0.0 }];

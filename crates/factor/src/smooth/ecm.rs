@@ -92,7 +92,7 @@ pub(super) fn run(context: &mut Context, plan: Plan, b1: u64, mut bits: u64) -> 
     Ok(())
 }
 
-/// Reads the points, and checks that the host's copies have (aX² + Y² − Z²)·Z² = dX²Y².
+/// Reads the points, and checks the host's copies against the curve's equation.
 fn check(
     machine: &mut Machine,
     group: Group,
@@ -101,28 +101,13 @@ fn check(
     curves: &[Edwards],
     phase: Phase,
 ) -> Checked<Vec<Member>> {
-    let (Group::Curve { scratch: [a, d, xx, yy, zz, _], .. }, &[x, y, z, _]) = (group, &point[..])
-    else {
-        unreachable!("ECM's group is a curve");
-    };
     let mut read =
         |register: Register| machine.read_all(register).map(|it| it.into_iter().map(Arc::new));
-    let coordinates = read(x)?.zip(read(y)?).zip(read(z)?);
+    let coordinates = read(point[0])?.zip(read(point[1])?).zip(read(point[2])?);
     let members = members.iter().zip(coordinates);
     let members = Vec::from_iter(
         members.map(|(it, ((x, y), z))| Member::new(it.sigma, phase, vec![x, y, z])),
     );
-
     group.load(machine, point, &members)?;
-    write_signed(machine, a, curves.iter().map(|curve| &curve.a))?;
-    write_signed(machine, d, curves.iter().map(|curve| &curve.d))?;
-    [(xx, x), (yy, y), (zz, z)].into_iter().for_each(|(to, from)| machine.multiply(to, from, from));
-    machine.multiply(a, a, xx);
-    machine.set(a, a + yy);
-    machine.multiply(a, a - zz, zz);
-    machine.multiply(d, d, xx);
-    machine.multiply(d, d, yy);
-    let (left, right) = (machine.read_all(a)?, machine.read_all(d)?);
-    require(left == right, "the check of the curve's equation")?;
-    machine.context.require_nonzero(left.iter().any(UBig::is_zero)).map(|()| members)
+    group.check(machine, point, curves).map(|()| members)
 }

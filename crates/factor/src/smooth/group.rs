@@ -9,7 +9,7 @@ use dashu_int::{IBig, UBig};
 use residuum_dwt::{Operand, Operation, Register, Sign};
 
 use super::Method;
-use super::context::Checked;
+use super::context::{Checked, require};
 use super::machine::Machine;
 use super::state::Member;
 
@@ -165,6 +165,26 @@ impl Group {
         if needs_t {
             machine.multiply(t, e, h);
         }
+    }
+
+    /// Checks that the points of these `curves` have (aX² + Y² − Z²)·Z² = dX²Y².
+    pub fn check(self, machine: &mut Machine, point: &Point, curves: &[Edwards]) -> Checked {
+        let (Self::Curve { scratch: [a, d, xx, yy, zz, _], .. }, &[x, y, z, _]) =
+            (self, &point[..])
+        else {
+            unreachable!("only a curve has an equation");
+        };
+        write_signed(machine, a, curves.iter().map(|curve| &curve.a))?;
+        write_signed(machine, d, curves.iter().map(|curve| &curve.d))?;
+        [(xx, x), (yy, y), (zz, z)].into_iter().for_each(|(to, it)| machine.multiply(to, it, it));
+        machine.multiply(a, a, xx);
+        machine.set(a, a + yy);
+        machine.multiply(a, a - zz, zz);
+        machine.multiply(d, d, xx);
+        machine.multiply(d, d, yy);
+        let (left, right) = (machine.read_all(a)?, machine.read_all(d)?);
+        require(left == right, "the check of the curve's equation")?;
+        machine.context.require_nonzero(left.iter().any(UBig::is_zero))
     }
 
     /// Sets `to` to `count` times `point`.

@@ -250,8 +250,11 @@ fn both_methods_find_factors_of_a_fermat_number() {
     }
     let (sigma, q) = (6, known[0].into());
     let (b1, b2) = least_bounds(suyama_order(sigma, q).unwrap());
-    let found = answer(&job(Method::Ecm { curves: 1, sigma: Some(sigma) }, bounds(b1, b2)));
-    assert!(factors(&found).contains(&q.into()));
+    for price in [1e9, 1e-9] {
+        POLYNOMIAL_PRICE.set(price);
+        let found = answer(&job(Method::Ecm { curves: 1, sigma: Some(sigma) }, bounds(b1, b2)));
+        assert!(factors(&found).contains(&q.into()));
+    }
 }
 
 #[test]
@@ -378,8 +381,8 @@ fn stage_2_begins_at_its_start() {
 /// The gcd of stage 1 runs beside the polynomials there.
 #[test]
 fn every_gpu_finds_factors_in_both_stages() {
-    POLYNOMIAL_PRICE.set(1e-12);
     for gpu in residuum_device::testing::gpus() {
+        POLYNOMIAL_PRICE.set(1e-12);
         let run = |job: Job| {
             let (dir, device) = (tempfile::tempdir().unwrap(), Device::Gpu(gpu.clone()));
             let found = run(&job, &[device], &settings(dir.path()), &Silent).unwrap();
@@ -391,7 +394,13 @@ fn every_gpu_finds_factors_in_both_stages() {
         assert_eq!(run(pm1(61, 1000)), (q.clone(), Some(2), Some(true)));
         assert_eq!(run(pm1(977, 1900)), (q, Some(1), None));
         let ecm = curves(2729, 955_433_894_828, 1, Options { engine, ..bounds(431, 24_919) });
-        assert_eq!(run(ecm), (vec![209_927_680_956_001], Some(2), Some(false)));
+        for (price, by_polynomials) in [(1e-12, true), (1e9, false)] {
+            POLYNOMIAL_PRICE.set(price);
+            assert_eq!(
+                run(ecm.clone()),
+                (vec![209_927_680_956_001], Some(2), Some(by_polynomials))
+            );
+        }
     }
 }
 
@@ -427,31 +436,62 @@ fn suyama_order(sigma: u64, q: u64) -> Option<u64> {
 
 #[test]
 fn ecm_finds_planted_factors_at_their_least_bounds() {
-    let mut stages = [0; 2];
+    let mut stages = [0; 3];
     for ((p, q, _), sigma) in
         planted(3..13).take(6).flat_map(|it| (6..12).map(move |sigma| (it, sigma)))
     {
         let Some((b1, b2)) = suyama_order(sigma, q).map(least_bounds) else { continue };
-        let mut options = bounds(b1, b2);
-        while !options.known_factors.contains(&q.into()) {
-            let found = answer(&curves(p, sigma, 1, options.clone()));
-            assert!(!found.factors.is_empty(), "M{p}, sigma {sigma} at {b1}, {b2} misses {q}");
-            stages[usize::from(found.b2 > b1)] += 1;
-            options.known_factors.extend(found.factors);
+        for price in [1e9, 1e-9] {
+            POLYNOMIAL_PRICE.set(price);
+            let mut options = bounds(b1, b2);
+            while !options.known_factors.contains(&q.into()) {
+                let found = answer(&curves(p, sigma, 1, options.clone()));
+                assert!(!found.factors.is_empty(), "M{p}, sigma {sigma} at {b1}, {b2} misses {q}");
+                let stage2 = found.stage2.map(|it| 1 + usize::from(it.polynomials.is_some()));
+                stages[stage2.unwrap_or(0)] += 1;
+                options.known_factors.extend(found.factors);
+            }
         }
     }
     assert!(stages.iter().all(|&count| count >= 3), "{stages:?}");
 }
 
+/// This curve's order modulo a factor of M2729 has the prime 24919, whatever the blocks are.
+#[test]
+fn the_resultant_loses_no_prime_in_any_place_of_any_block() {
+    POLYNOMIAL_PRICE.set(1e-9);
+    let run = |memory, start, b2| {
+        let options = Options { memory: Some(memory), b2_start: Some(start), ..bounds(431, b2) };
+        let found = answer(&curves(2729, 955_433_894_828, 1, options));
+        (factors(&found), found.stage2.unwrap().polynomials.unwrap()[0])
+    };
+    let (mut random, mut degrees) = (Rng::with_seed(3), Vec::new());
+    for trial in 0..12 {
+        let mut margin =
+            |is_wide| if is_wide { random.u64(..24_000) >> random.u32(..4) } else { 0 };
+        let (start, b2) = (24_918 - margin(trial % 4 != 1), 24_919 + margin(trial % 4 != 2));
+        let (found, degree) = run(random.u64(3..8) * LITTLE_MEMORY, start, b2);
+        assert_eq!(found, [209_927_680_956_001], "{start}, {b2}");
+        degrees.push(degree);
+    }
+    degrees.sort_unstable();
+    degrees.dedup();
+    assert!(degrees.len() >= 3, "{degrees:?}");
+    assert_eq!(run(4 * LITTLE_MEMORY, 431, 24_000).0, []);
+}
+
 #[test]
 fn a_batch_names_its_lucky_curve() {
-    let (job, dir) =
-        (curves(2729, 955_433_894_824, 7, bounds(431, 24_919)), tempfile::tempdir().unwrap());
-    let found = run(&job, &[Device::cpu(Some(3))], &settings(dir.path()), &Silent).unwrap();
-    assert_eq!((factors(&found), found.curves), (vec![209_927_680_956_001], 5));
-    assert_eq!((found.sigma, found.errors), (Some(955_433_894_828), 0));
-    let none = answer(&curves(1277, 6, 3, bounds(20, 300)));
-    assert_eq!((factors(&none), none.curves, none.b2), (vec![], 3, 300));
+    for price in [1e9, 1e-9] {
+        POLYNOMIAL_PRICE.set(price);
+        let (job, dir) =
+            (curves(2729, 955_433_894_824, 7, bounds(431, 24_919)), tempfile::tempdir().unwrap());
+        let found = run(&job, &[Device::cpu(Some(3))], &settings(dir.path()), &Silent).unwrap();
+        assert_eq!((factors(&found), found.curves), (vec![209_927_680_956_001], 5));
+        assert_eq!((found.sigma, found.errors), (Some(955_433_894_828), 0));
+        let none = answer(&curves(1277, 6, 3, bounds(20, 300)));
+        assert_eq!((factors(&none), none.curves, none.b2), (vec![], 3, 300));
+    }
 }
 
 #[test]
@@ -479,7 +519,8 @@ fn for_each_victim(test: impl Fn(Job, f64, u128) + Sync) {
         [
             (pm1.clone(), 1e9, 24_815_594_831),
             (pm1, 1e-9, 24_815_594_831),
-            (ecm, 1e9, 209_927_680_956_001),
+            (ecm.clone(), 1e9, 209_927_680_956_001),
+            (ecm, 1e-9, 209_927_680_956_001),
         ],
         &test,
     );
