@@ -1,5 +1,6 @@
 //! A run's verified state, and its dealings with the runner.
 
+use std::collections::HashSet;
 use std::ops::ControlFlow;
 
 use residuum_bigint::{self as bigint, Calculator};
@@ -45,6 +46,8 @@ pub(super) struct Context<'r, 'a> {
     pub failures: u32,
     /// Whether a stop has been asked for. Work first goes on to a check, if one is near.
     pub is_stopping: bool,
+    /// The plans that have been named, since ECM goes back to the same few for every curve.
+    pub described: HashSet<String>,
 }
 
 impl<'a> Context<'_, 'a> {
@@ -61,13 +64,20 @@ impl<'a> Context<'_, 'a> {
         self.commit()
     }
 
-    /// Moves P−1's member on past `skipped` primes to `covered`, or back to before them.
+    /// Moves the first member on past `skipped` primes to `covered`, or back to before them.
     pub fn move_to(&mut self, covered: u64, skipped: Option<Skipped>) -> Checked {
         let member = &mut self.state.members[0];
         let moved = member.with_product(covered, member.product().clone());
         require(member.is_sound(), "the checksum of the residues on the host")?;
         (*member, self.state.skipped) = (moved, skipped);
         self.commit()
+    }
+
+    /// Takes the first member back to the `skipped` primes. The terms after those stay done.
+    pub fn go_back(&mut self, skipped: Skipped) -> Checked {
+        let [_, covered] = self.state.members[0].phase.bounds();
+        self.state.ahead.get_or_insert([skipped.end(), covered]);
+        self.move_to(skipped.from, None)
     }
 
     /// Hands the state to the checkpointer, and saves or stops if it is time to.

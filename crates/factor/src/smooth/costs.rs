@@ -174,9 +174,12 @@ impl<'a> Costs<'a> {
         let pairings = plans.iter().filter_map(|plan| {
             let fitting =
                 pairing::Layout::all().filter(|it| it.memory_bytes(method, plan) <= self.memory);
-            cheapest(
-                fitting.map(|it| (it.seconds(method, plan, range), (plan, Layout::Pairing(it)))),
-            )
+            // Pairing has to go back for skipped primes.
+            let ranges = [range].into_iter().chain(self.skipped.map(|it| [it.from, it.end()]));
+            let seconds = |it: pairing::Layout| {
+                ranges.clone().map(|range| it.seconds(method, plan, range)).sum()
+            };
+            cheapest(fitting.map(|it| (seconds(it), (plan, Layout::Pairing(it)))))
         });
         // Pairing takes the numbers below D/2, and any that a faulty table leaves.
         let pairing = cheapest(pairings)?;
@@ -187,9 +190,7 @@ impl<'a> Costs<'a> {
             Some((seconds, (&room.plan, Layout::Polynomial(layout))))
         });
         let polynomials = polynomials.min_by(|a, b| a.0.total_cmp(&b.0));
-        // After skipped primes, pairing would have to start again from those.
-        let pairing = Some(pairing).filter(|_| self.skipped.is_none() || polynomials.is_none());
-        cheapest(pairing.into_iter().chain(polynomials))
+        cheapest([pairing].into_iter().chain(polynomials))
     }
 
     fn too_large(&self, stage: &str, needed: u64) -> Error {

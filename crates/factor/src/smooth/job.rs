@@ -54,6 +54,7 @@ impl Job {
             searched: 0,
             finds: Vec::new(),
             skipped: None,
+            ahead: None,
             words: 0,
             stage2: None,
             errors: 0,
@@ -140,7 +141,9 @@ impl job::Job for Job {
     fn compute(&self, run: Run<'_, '_, Self>) -> Result<Answer> {
         let (device, state) = (joined(run.devices)?, run.checkpointer.verified().clone());
         let mut costs = Costs::new(self, &device);
-        let mut context = Context { job: self, run, state, failures: 0, is_stopping: false };
+        let described = Default::default();
+        let mut context =
+            Context { job: self, run, state, failures: 0, is_stopping: false, described };
         let phase = context.state.members.first().map(|member| member.phase);
         if self.options.keep_stage1
             && matches!((self.method, phase), (Method::Pm1, Some(Phase::Stage2 { .. })))
@@ -209,13 +212,7 @@ fn show_outlook(context: &mut Context, costs: &Costs) -> Result<()> {
     if job.options.b2.is_none() && covered < state.b2 {
         let fresh = costs.forecast(Some(state.b1), None)?;
         let with_skipped = Costs { skipped: state.skipped, ..*costs };
-        let left = match with_skipped.stage2(1, [covered, state.b2]) {
-            Ok((seconds, (_, Layout::Polynomial(_)))) => seconds,
-            _ => {
-                let from = state.skipped.map_or(covered, |skipped| skipped.from);
-                costs.stage2(1, [from, state.b2]).map_or(f64::INFINITY, |it| it.0)
-            }
-        };
+        let left = with_skipped.stage2(1, [covered, state.b2]).map_or(f64::INFINITY, |it| it.0);
         if left > MOST_SLOWDOWN * fresh.seconds[1] {
             state.b2 = state.b2.min(fresh.b2);
         }
@@ -247,7 +244,11 @@ fn step(context: &mut Context, costs: &Costs) -> Checked {
     let watcher = context.run.reporter.watcher;
     let count = (context.state.leading_members() as u64).min(job.method.members() - finished);
     if let Some(skipped) = context.state.skipped.filter(|skipped| b2 < skipped.due) {
-        return context.move_to(skipped.from, None);
+        return context.go_back(skipped);
+    }
+    let covered = context.state.members.first().map_or(0, |member| member.phase.bounds()[1]);
+    if let Some([_, to]) = context.state.ahead.take_if(|&mut [from, _]| covered >= from.min(b2)) {
+        return context.move_to(covered.max(to.min(b2)), None);
     }
     match (context.state.members.first().map(|member| member.phase), job.method) {
         (None, Method::Pm1) => {
@@ -283,7 +284,8 @@ fn step(context: &mut Context, costs: &Costs) -> Checked {
             context.accept(vec![next])
         }
         (Some(Phase::Stage2 { covered, .. }), _) if covered < b2 => {
-            stage2(context, *costs, count, [covered, b2])
+            let end = context.state.ahead.map_or(b2, |[from, _]| from.min(b2));
+            stage2(context, *costs, count, [covered, end])
         }
         (Some(Phase::Stage2 { .. }), Method::Pm1) if context.state.searched == 0 => {
             gcd::take_first(context)
@@ -303,7 +305,7 @@ fn stage2(context: &mut Context, mut costs: Costs, count: u64, range: [u64; 2]) 
     costs.skipped = skipped;
     let (plan, layout) = costs.stage2(count, range)?.1;
     match (layout, skipped) {
-        (Layout::Pairing(_), Some(skipped)) => return context.move_to(skipped.from, None),
+        (Layout::Pairing(_), Some(skipped)) => return context.go_back(skipped),
         // The polynomial f has no factors for the numbers below D/2 that are not prime to D.
         (Layout::Polynomial(layout), _) if covered < layout.step / 2 => {
             let pairing = Costs { has_polynomials: false, ..costs };

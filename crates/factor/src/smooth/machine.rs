@@ -32,6 +32,8 @@ pub(super) struct Machine<'c, 'r, 'a> {
     spares: usize,
     /// Whether a stop may end the work between slices, as little would be lost.
     pub may_stop: bool,
+    /// Whether a stop will have to wait long for a check, and is still to be told so.
+    is_slow_to_stop: bool,
     speed: RecentSpeed,
     /// When the last check ended, and how long it took.
     last_check: (Instant, Duration),
@@ -51,8 +53,9 @@ impl<'c, 'r, 'a> Machine<'c, 'r, 'a> {
         let batch = Some(ring.plan().batch()).filter(|&batch| batch > 1);
         let curves = batch.map(|batch| format!("; {batch} curves at once")).unwrap_or_default();
         let description = format!("{}: {}{curves}{details}", ring.device(), ring.plan());
-        if description != context.run.reporter.progress.plan {
-            context.run.reporter.start_on(description);
+        match context.described.insert(description.clone()) {
+            true => context.run.reporter.start_on(description),
+            false => context.run.reporter.progress.plan = description,
         }
         context.begin(stage);
         context.report();
@@ -62,6 +65,7 @@ impl<'c, 'r, 'a> Machine<'c, 'r, 'a> {
             queued: Vec::new(),
             spares,
             may_stop: false,
+            is_slow_to_stop: false,
             speed: RecentSpeed::new(1.0),
             last_check: (Instant::now(), Duration::ZERO),
             #[cfg(test)]
@@ -178,12 +182,23 @@ impl<'c, 'r, 'a> Machine<'c, 'r, 'a> {
         ((self.slice_seconds() / self.operation_seconds()) as usize).clamp(1, 4000)
     }
 
+    /// Makes a stop wait for the next check, which `is_far` if that takes more than a few seconds.
+    pub fn put_off_stops(&mut self, is_far: bool) {
+        (self.may_stop, self.is_slow_to_stop) = (false, is_far && !self.context.is_stopping);
+    }
+
     /// Runs what is queued once that fills half a slice, and says whether it did.
     pub fn pump(&mut self) -> Checked<bool> {
         if 2 * self.queued.len() < self.slice_length() {
             return Ok(false);
         }
         self.flush()?;
+        if self.context.is_stopping && std::mem::take(&mut self.is_slow_to_stop) {
+            let run = &mut self.context.run;
+            run.reporter.watcher.note("stopping once this round of stage 2 can be saved");
+            // The process may be killed before then.
+            run.checkpointer.save();
+        }
         if self.may_stop { self.context.stop_if_asked().map(|()| true) } else { Ok(true) }
     }
 

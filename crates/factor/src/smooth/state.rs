@@ -129,6 +129,13 @@ pub(super) struct Skipped {
     pub due: u64,
 }
 
+impl Skipped {
+    /// The primes go up to this.
+    pub fn end(self) -> u64 {
+        self.due / self.multiplier
+    }
+}
+
 /// The state of P−1 or ECM. Without its residues it is a checkpoint's header.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct State {
@@ -147,8 +154,10 @@ pub struct State {
     /// The bound that the first member had reached at its last gcd, or 0.
     pub(super) searched: u64,
     pub(super) finds: Vec<Find>,
-    /// What P−1's member counts as covered, and is not yet.
+    /// What the first member counts as covered, and is not yet.
     pub(super) skipped: Option<Skipped>,
+    /// A range whose primes had their terms before the first member went back for skipped ones.
+    pub(super) ahead: Option<[u64; 2]>,
     pub(super) words: u64,
     pub(super) stage2: Option<Stage2Shape>,
     pub(super) errors: u64,
@@ -228,5 +237,6 @@ impl State {
             && self
                 .skipped
                 .is_none_or(|it| (self.b1..=MAX_B2).contains(&it.from) && it.multiplier > 1)
+            && self.ahead.is_none_or(|[from, to]| self.b1 <= from && from <= to && to <= MAX_B2)
     }
 }

@@ -12,6 +12,7 @@ use dashu_int::UBig;
 use dashu_int::ops::Gcd;
 use fastrand::Rng;
 use num_modular::{ModularCoreOps, ModularPow};
+use parking_lot::Mutex;
 use residuum_device::Device;
 use residuum_dwt::Operation;
 use residuum_job::{Disk, ErrorClass, Progress, Result, Settings, Silent, Status, run};
@@ -323,6 +324,51 @@ fn skipped_primes_are_made_up_for_by_pairing_or_a_lower_b2() {
         assert_eq!((factors(&found), found.b2), (vec![24_815_594_831], b2));
         assert_eq!(found.stage2.unwrap().polynomials.is_none(), price.is_nan());
     }
+}
+
+/// The prime 977 is among the skipped ones, or beyond where the polynomials stopped.
+#[test]
+fn pairing_repeats_no_range_that_polynomials_have_done() {
+    for (b2, stop_at) in [(60_000, 0.8), (1000, 0.6)] {
+        let dir = tempfile::tempdir().unwrap();
+        let settings = Settings { save_every: Duration::ZERO, ..settings(dir.path()) };
+        let job =
+            Job::pm1(3203, Options { memory: Some(LITTLE_MEMORY), ..bounds(61, b2) }).unwrap();
+        POLYNOMIAL_PRICE.set(f64::NAN);
+        let afresh = count_operations(&job, &self::settings(tempfile::tempdir().unwrap().path()));
+        POLYNOMIAL_PRICE.set(1e-9);
+        let stop = |progress: Progress| match progress.stage.as_deref() {
+            Some("stage 2") if progress.fraction > stop_at => ControlFlow::Break(()),
+            _ => ControlFlow::Continue(()),
+        };
+        assert!(run(&job, &[Device::cpu(Some(1))], &settings, &stop).unwrap_err().is_stop());
+        POLYNOMIAL_PRICE.set(f64::NAN);
+        OPERATIONS.set(0);
+        let found = run_in(&job, &settings).unwrap();
+        assert!(factors(&found).contains(&24_815_594_831) && found.b2 == b2);
+        assert!(b2 == 1000 || OPERATIONS.get() < afresh / 2, "{} of {afresh}", OPERATIONS.get());
+    }
+}
+
+#[test]
+fn a_stop_keeps_the_blocks_of_ecms_round() {
+    POLYNOMIAL_PRICE.set(1e-9);
+    let (dir, reached) = (tempfile::tempdir().unwrap(), Mutex::new(Vec::new()));
+    let job =
+        curves(1277, 6, 1, Options { memory: Some(3 * LITTLE_MEMORY), ..bounds(200, 300_000) });
+    let stop = |progress: Progress| {
+        let mut reached = reached.lock();
+        if progress.stage.as_deref() == Some("stage 2") && reached.len() < 5 {
+            reached.push(progress.fraction);
+            reached.dedup();
+        }
+        if reached.len() == 5 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    };
+    assert!(
+        run(&job, &[Device::cpu(Some(1))], &settings(dir.path()), &stop).unwrap_err().is_stop()
+    );
+    let saved = Status::of_saved::<Job>(&dir.path().join(residuum_job::Job::name(&job))).unwrap();
+    assert!((reached.lock()[4]..1.0).contains(&saved.progress.fraction));
 }
 
 #[test]

@@ -20,8 +20,8 @@ const LEAST_DEGREE: usize = 4;
 const GREATEST_STEP: u64 = 150_150;
 /// The primes that steps are made of.
 const PRIMES: [u64; 8] = [2, 3, 5, 7, 11, 13, 17, 19];
-/// ECM's work is saved only when a round ends, so that must not take longer.
-const LONGEST_ENDING_SECONDS: f64 = 300.0;
+/// ECM's work is saved only when a round ends, so a stop waits for that. A service gets 90 s.
+const LONGEST_ENDING_SECONDS: f64 = 40.0;
 /// A list of mixed operations on a GPU is bound by its launches, at about this much for each.
 const LAUNCH_SECONDS: f64 = 12e-6;
 
@@ -279,7 +279,7 @@ impl Room {
             let overhead = match self.method {
                 // Checks come at least every two minutes.
                 Method::Pm1 => start_up + (1.0 + all / 120.0) * check,
-                Method::Ecm { .. } if check > LONGEST_ENDING_SECONDS => return None,
+                Method::Ecm { .. } if block + check > LONGEST_ENDING_SECONDS => return None,
                 Method::Ecm { .. } => {
                     let round = ROUND.as_secs_f64().max(BLOCKS_PER_OVERHEAD * (start_up + check));
                     (all / round).ceil() * (start_up + check)

@@ -81,6 +81,7 @@ pub(super) fn run(
         })?;
         remainder = algebra.remainder(multiple, &divisor)?;
         algebra.machine.flush()?;
+        algebra.machine.put_off_stops(block + ending > STOP_SECONDS);
 
         (covered, estimated) = (b2.min(next * step - step / 2), estimated + block);
         let (context, spent) = (&mut *algebra.machine.context, began.elapsed());
@@ -94,7 +95,6 @@ pub(super) fn run(
             break;
         }
         context.advance(1, Phase::Stage2 { b1: member.phase.bounds()[0], covered });
-        algebra.machine.may_stop = block + ending > STOP_SECONDS;
     }
     group.check(algebra.machine, &point, &curves)?;
     algebra.release_divisor(divisor);
