@@ -7,12 +7,13 @@ use std::{fmt, slice};
 
 use residuum_device::Device;
 use residuum_job::{
-    self as job, ErrorClass, Format, Progress, Result, Retention, Run, Shard, Status, Watcher,
-    gather_shards,
+    self as job, ErrorClass, Format, Progress, Result, Retention, Run, Shard, Status, Trial,
+    Watcher, gather_shards,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::workload::measured_slowdown;
 use crate::{Count, Crew, Error, MAX_X, Memory, Parameters, Term, Workload};
 
 /// π(x), or one shard of it, that saves as it goes.
@@ -227,6 +228,10 @@ impl job::Job for Job {
             devices.iter().map(|device| Workload::Count(self.x).seconds(device).map(f64::recip));
         let rate: f64 = rates.sum::<Result<_, _>>()?;
         Ok(self.wanted_counts() as f64 / f64::from(self.place().count.max(1)) / rate)
+    }
+
+    fn trial(&self) -> Option<Trial<'_>> {
+        Some(Trial::new("counting primes".into(), |device| Ok(measured_slowdown(device)?)))
     }
 
     fn start(&self, devices: &[Device]) -> Result<State> {
