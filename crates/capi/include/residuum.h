@@ -230,6 +230,8 @@ typedef struct {
     double tests_saved;
     // Whether P-1 keeps its finished stage 1 in the session's folder, for later runs to extend.
     bool keep_stage1;
+    // Where stage 2 begins, if an earlier run has covered the primes up to there.
+    uint64_t b2_start;
 } residuum_bounds;
 
 #ifdef __cplusplus

@@ -27,6 +27,8 @@ pub struct Bounds {
     pub tests_saved: f64,
     /// Whether P-1 keeps its finished stage 1 in the session's folder, for later runs to extend.
     pub keep_stage1: bool,
+    /// Where stage 2 begins, if an earlier run has covered the primes up to there.
+    pub b2_start: u64,
 }
 
 /// What P-1 or ECM found.
@@ -52,8 +54,8 @@ unsafe fn search(
 ) -> Status {
     give(found, "found", || {
         let bounds = given(bounds, "bounds")?;
-        let [b1, b2, memory] =
-            [bounds.b1, bounds.b2, bounds.memory].map(|it| (it != 0).then_some(it));
+        let [b1, b2, b2_start, memory] = [bounds.b1, bounds.b2, bounds.b2_start, bounds.memory]
+            .map(|it| (it != 0).then_some(it));
         let [bits_done, tests_saved] =
             [bounds.bits_done, bounds.tests_saved].map(|it| (it != 0.0).then_some(it));
         // SAFETY: the header asks this of every pointer.
@@ -62,6 +64,7 @@ unsafe fn search(
         let options = Options {
             b1,
             b2,
+            b2_start,
             known_factors,
             bits_done,
             tests_saved,

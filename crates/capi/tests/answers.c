@@ -138,6 +138,9 @@ static void tests(void) {
     OK(residuum_pm1(session, &smooth, 67, &(residuum_bounds){.b1 = 10000}));
     CHECK(!strcmp(smooth.factors, "193707721,761838257287") && smooth.b2 == 10000);
     residuum_free(smooth.factors);
+    OK(residuum_pm1(session, &smooth, 3203, &(residuum_bounds){.b1 = 61, .b2 = 1500, .b2_start = 1200}));
+    CHECK(!strcmp(smooth.factors, "") && smooth.b2 == 1500);
+    residuum_free(smooth.factors);
     OK(residuum_ecm(session, &smooth, 2729, &(residuum_bounds){.b1 = 431}, 2, 955433894827));
     CHECK(!strcmp(smooth.factors, "209927680956001") && smooth.sigma == 955433894828);
     residuum_free(smooth.factors);

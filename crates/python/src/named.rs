@@ -99,6 +99,7 @@ macro_rules! names {
 names! {
     b1 = smooth::MAX_B1,
     b2 = smooth::MAX_B2,
+    b2_start = smooth::MAX_B2,
     batch = dwt::MAX_BATCH,
     bits = 128,
     chains = 2,

@@ -77,15 +77,20 @@ class CardOnHost:
         getattr(ntt, name)(*[x, y][: 1 if name in ("forward", "inverse") else 2], out=x)
 
 
+def library_with_card(name):
+    library = pytest.importorskip(name)
+    if not any(device.startswith("cuda") for device, _ in residuum.devices()):
+        pytest.skip("there is no CUDA card")
+    return library
+
+
 @pytest.fixture(params=["stand-in", "cupy", "torch"])
 def on_card(request, monkeypatch):
     """What copies a NumPy array to the card."""
     if request.param == "stand-in":
         monkeypatch.setattr(_cards, "card_at", lambda index: CardOnHost())
         return lambda array: StandIn(array.copy())
-    library = pytest.importorskip(request.param)
-    if not any(name.startswith("cuda") for name, _ in residuum.devices()):
-        pytest.skip("there is no CUDA card")
+    library = library_with_card(request.param)
     return library.asarray if request.param == "cupy" else lambda it: library.tensor(it).cuda()
 
 
@@ -137,3 +142,26 @@ def test_refusals(on_card):
         with pytest.raises(kind, match=words):
             call()
     assert x.tolist() == [1, 2, -3, 17]
+
+
+@pytest.mark.parametrize("name", ["cupy", "torch"])
+def test_work_waits_in_the_callers_stream(name):
+    library = library_with_card(name)
+    ntt, a = residuum.ntt(Q, 1024), np.random.default_rng(3).integers(Q, size=1024).astype("i4")
+    if name == "cupy":
+        source, stream = library.asarray(a), library.cuda.Stream(non_blocking=True)
+        slow = library.zeros(1 << 28, "f4")
+    else:
+        source, stream = library.tensor(a).cuda(), library.cuda.stream(library.cuda.Stream())
+        slow = library.zeros(1 << 28).cuda()
+    x = library.zeros_like(source)
+    assert not any(ntt.forward(x).tolist())
+    with stream:
+        # The second round compiles nothing, so the host is far ahead of the card.
+        for _ in range(2):
+            x[...] = 0
+            for _ in range(100):
+                slow += 1
+            x[...] = source
+            ntt.forward(x, out=x, check=False)
+            assert (x + 1).tolist() == (ntt.forward(a) + 1).tolist()

@@ -36,6 +36,7 @@ def test_pm1_ecm_and_the_cofactor_of_a_new_factor():
     found = residuum.pm1(3203, b1=61, b2=977)
     assert (found["exponent"], found["factors"], found["b2"]) == (3203, [24815594831], 977)
     assert residuum.pm1(3203, b1=61, b2=977, factors=found["factors"])["factors"] == []
+    assert residuum.pm1(3203, b1=61, b2=1500, b2_start=1200)["factors"] == []
     found = residuum.ecm(2729, 431, curves=2, sigma=955433894827)
     assert (found["factors"], found["sigma"]) == ([209927680956001], 955433894828)
     with pytest.raises(ValueError, match="B2"):

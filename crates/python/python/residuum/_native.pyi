@@ -127,6 +127,7 @@ class Session:
         *,
         b1: _Int | None = None,
         b2: _Int | None = None,
+        b2_start: _Int | None = None,
         factors: Sequence[_Int] | None = None,
         bits_done: float | None = None,
         tests_saved: float | None = None,

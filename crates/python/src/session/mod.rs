@@ -256,9 +256,10 @@ impl Session {
 
     /// Searches 2**exponent - 1 for new factors by P-1, beside any known `factors`. Bounds that are
     /// not given are chosen from `bits_done` and `tests_saved`. `memory` caps stage 2, in bytes.
+    /// Stage 2 begins at `b2_start`, if an earlier run has covered the primes up to there.
     #[pyo3(signature = (
-        exponent, *, b1 = None, b2 = None, factors = None, bits_done = None, tests_saved = None,
-        memory = None, keep_stage1 = false
+        exponent, *, b1 = None, b2 = None, b2_start = None, factors = None, bits_done = None,
+        tests_saved = None, memory = None, keep_stage1 = false
     ))]
     fn pm1(
         &self,
@@ -266,6 +267,7 @@ impl Session {
         #[pyo3(from_py_with = named::exponent)] exponent: u64,
         #[pyo3(from_py_with = named::b1)] b1: Option<u64>,
         #[pyo3(from_py_with = named::b2)] b2: Option<u64>,
+        #[pyo3(from_py_with = named::b2_start)] b2_start: Option<u64>,
         factors: Option<Vec<Int>>,
         bits_done: Option<f64>,
         tests_saved: Option<f64>,
@@ -276,6 +278,7 @@ impl Session {
         let bounds = Bounds {
             b1,
             b2,
+            b2_start,
             known_factors,
             bits_done,
             tests_saved,
