@@ -25,7 +25,7 @@ pub struct TestArgs {
 
     /// The folder for checkpoints, answers and proofs
     #[arg(long, default_value_os_t = Settings::default().dir)]
-    dir: PathBuf,
+    pub dir: PathBuf,
 
     #[command(flatten)]
     device: DeviceOptions,
@@ -75,7 +75,7 @@ impl TestArgs {
             time: Duration::try_from_secs_f64(probe.whole_seconds(&probed)).ok(),
             disk_bytes: cost.disk_bytes(),
             ghz_days: cost.ghz_days(),
-            save: None,
+            ..Outlook::default()
         };
         let json = joined([
             outlook::fields(&whole),

@@ -14,6 +14,8 @@ const CENTURY: Duration = Duration::from_secs(100 * 365 * 86_400);
 /// Such as "about 2d 4h, 18.0 GB of disk, 731 GHz-days".
 pub fn describe(outlook: &Outlook) -> String {
     let mut parts = Vec::from_iter(outlook.time.map(about));
+    parts.extend(outlook.refusal.iter().map(|reason| format!("not run: {reason}")));
+    parts.extend(outlook.p_minus_1.map(|time| format!("with P-1 first for {}", about(time))));
     if outlook.disk_bytes > 0 {
         parts.push(format!("{} of disk", ByteSize(outlook.disk_bytes).display().si()));
     }
@@ -57,8 +59,8 @@ pub fn describe_with_end(outlook: &Outlook) -> String {
 
 /// A line about a whole queue if it has a job, and its JSON object.
 pub fn summary(Forecast { jobs, total }: &Forecast) -> (Option<String>, Value) {
-    let mut json = fields(total);
-    (json["jobs"], json["ends"]) = (jobs.len().into(), end(total).into());
-    let count = if jobs.len() == 1 { "1 job".into() } else { format!("{} jobs", jobs.len()) };
-    ((!jobs.is_empty()).then(|| format!("{count}: {}", describe_with_end(total))), json)
+    let (mut json, jobs) = (fields(total), jobs.values().filter(|it| it.refusal.is_none()).count());
+    (json["jobs"], json["ends"]) = (jobs.into(), end(total).into());
+    let count = if jobs == 1 { "1 job".into() } else { format!("{jobs} jobs") };
+    ((jobs > 0).then(|| format!("{count}: {}", describe_with_end(total))), json)
 }

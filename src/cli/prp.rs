@@ -31,8 +31,26 @@ pub fn run(args: &Args, console: &Console) -> Result {
         None => match Job::prp(test.exponent, args.factors.clone()) {
             // What the exponent alone says of the number, it does not say of a cofactor.
             Err(error) if !args.factors.is_empty() => Err(error.into()),
-            job => test.whole(job, options, console),
+            job => {
+                if !args.factors.is_empty() {
+                    suggest_proof(test, console);
+                }
+                test.whole(job, options, console)
+            }
         },
+    }
+}
+
+/// Points to an earlier test's proof, which settles a cofactor with no new test.
+fn suggest_proof(test: &TestArgs, console: &Console) {
+    let folder = test.dir.join("proof");
+    let mut paths =
+        (1..=MAX_PROOF_POWER).map(|it| folder.join(format!("{}-{it}.proof", test.exponent)));
+    if let Some(path) = paths.find(|path| path.exists()) {
+        let path = path.display();
+        console.note(format_args!(
+            "`residuum verify {path} --factors F,...` gives this verdict far sooner"
+        ));
     }
 }
 

@@ -10,7 +10,7 @@ use crate::device::{self, GPU_START_SECONDS, Selector};
 use crate::factor::{Search, smooth};
 use crate::gimps::scheduler::{Request, obstacle, test_cost};
 use crate::gimps::{Assignment, Task, WorkFile};
-use crate::job::{Job as _, Status};
+use crate::job::{Result, Status};
 use crate::primality::import::{self, Save};
 use crate::primality::{Cost, Kind};
 
@@ -30,13 +30,17 @@ pub struct Outlook {
     pub ghz_days: f64,
     /// Another program's save that it will continue from, if that passes its check.
     pub save: Option<Save>,
+    /// The part of its time that goes to P−1 before a test.
+    pub p_minus_1: Option<Duration>,
+    /// Why no device can do it, as for lack of memory.
+    pub refusal: Option<String>,
 }
 
 /// What is still to do in a work file. The times follow the speed of a begun job of about the same
 /// size if there is one, and otherwise the planner's estimates.
 #[derive(Debug, Default)]
 pub struct Forecast {
-    /// Each job that can be run, by the number of its line.
+    /// Each job whose line is sound, by the number of that line.
     pub jobs: HashMap<usize, Outlook>,
     /// All those jobs together, on the scheduler's devices.
     pub total: Outlook,
@@ -103,17 +107,19 @@ impl<'a> Work<'a> {
         progress.iterations.is_some_and(|it| it.total == cost.iterations)
     }
 
-    fn estimate(&self, device: &Device) -> Option<f64> {
+    fn estimate(&self, device: &Device) -> Result<f64> {
         match self {
-            Self::Test(cost) => cost.workload().estimate(std::slice::from_ref(device)).ok(),
-            Self::Search(search) => Some(search.estimated_seconds(device)),
+            Self::Test(cost) => cost.workload().estimate(std::slice::from_ref(device)),
+            Self::Search(search) => Ok(search.estimated_seconds(device)),
             Self::Smooth(line, Request { memory, options, .. }) => {
                 let limits = smooth::Options {
                     memory: *memory,
                     engine: options.engine,
                     ..Default::default()
                 };
-                line.smooth_job(limits).ok()?.estimate(std::slice::from_ref(device)).ok()
+                let forecast = line.smooth_job(limits)?.forecast(std::slice::from_ref(device))?;
+                let is_left_out = line.is_test() && line.leaves_out_p_minus_1(&forecast);
+                Ok(if is_left_out { 0.0 } else { forecast.seconds.iter().sum() })
             }
         }
     }
@@ -137,21 +143,31 @@ impl Speeds<'_> {
             return Some(0.0);
         }
         let estimate = || match &self.slots[slot] {
-            Some(device) => work.estimate(device),
-            None => match work.estimate(&Device::cpu(settings.threads)) {
+            Some(device) => work.estimate(device).ok(),
+            None => match work.estimate(&Device::cpu(settings.threads)).ok() {
                 // A search's class has all sizes, so a short one must not settle its device.
                 Some(seconds @ ..GPU_START_SECONDS) if !matches!(work, Work::Search(_)) => {
                     Some(seconds)
                 }
                 on_cpu => {
                     let cards = device::discover().cards().into_iter().map(Device::Gpu);
-                    cards.filter_map(|card| work.estimate(&card)).chain(on_cpu).reduce(f64::min)
+                    cards
+                        .filter_map(|card| work.estimate(&card).ok())
+                        .chain(on_cpu)
+                        .reduce(f64::min)
                 }
             },
         };
         let speed = self.estimated.entry((slot, work.class(PLANS_PER_DOUBLING)));
         let speed = (*speed.or_insert_with(|| estimate().map(|seconds| seconds / size)))?;
         Some(speed * size * (1.0 + settings.load.rest()))
+    }
+
+    /// Why a slot cannot do the work, if none can.
+    fn refusal(&mut self, work: &Work) -> Option<String> {
+        (0..self.slots.len()).all(|slot| self.seconds(work, slot).is_none()).then_some(())?;
+        let cpu = || Device::cpu(self.request.settings.threads);
+        Some(work.estimate(&self.slots.first()?.clone().unwrap_or_else(cpu)).err()?.to_string())
     }
 }
 
@@ -168,8 +184,12 @@ impl Forecast {
         };
         let jobs = work.queue().filter_map(|(number, line)| {
             let work = Work::of(line, request)?;
-            let progress = progress_of(line).filter(|(progress, _)| work.is_measured_by(progress));
-            Some((number, work, progress.map(Box::new)))
+            let mut progress = progress_of(line).map(Box::new);
+            let of_p_minus_1 = progress.take_if(|it| !work.is_measured_by(&it.0));
+            // A test that is under way has had its P−1, or has gone without.
+            let p_minus_1 = (line.wants_p_minus_1_first() && progress.is_none())
+                .then(|| (line, 1.0 - of_p_minus_1.map_or(0.0, |it| it.0.fraction)));
+            Some((number, work, progress, p_minus_1))
         });
         let jobs = Vec::from_iter(jobs);
 
@@ -182,7 +202,7 @@ impl Forecast {
         };
         // A worker may have been given more devices on its command line.
         let mut begun =
-            Vec::from_iter(jobs.iter().filter_map(|(_, work, it)| Some((work, it.as_deref()?))));
+            Vec::from_iter(jobs.iter().filter_map(|(_, work, it, _)| Some((work, it.as_deref()?))));
         let running = begun.iter().filter(|(_, (_, is_running))| *is_running).count();
         slots.resize(slots.len().max(running), None);
         // The speed of a running job comes last, and replaces that of a paused one.
@@ -198,7 +218,7 @@ impl Forecast {
 
         let saves = import::find(folder.dir()).saves;
         let (mut forecast, mut ends) = (Self::default(), vec![0f64; speeds.slots.len()]);
-        for (number, work, progress) in &jobs {
+        for (number, work, progress, p_minus_1) in &jobs {
             let progress = progress.as_deref().map(|(progress, _)| progress);
             let (mut outlook, left) = outlook_of(work, progress, &saves);
             // Each job goes to the device that is free first.
@@ -206,8 +226,19 @@ impl Forecast {
                 let own = progress.filter(|_| outlook.save.is_none()).and_then(|it| it.time_left);
                 let seconds = own.map(|time| time.as_secs_f64());
                 let seconds = seconds.or_else(|| Some(speeds.seconds(work, slot)? * left));
+                let before =
+                    p_minus_1.filter(|_| outlook.save.is_none()).and_then(|(line, left)| {
+                        Some(speeds.seconds(&Work::Smooth(line, request), slot)? * left)
+                    });
+                let seconds = seconds.map(|it| it + before.unwrap_or_default());
                 ends[slot] += seconds.unwrap_or_default();
                 outlook.time = seconds.map(duration);
+                outlook.p_minus_1 = before.filter(|&it| it > 0.0).map(duration);
+            }
+            if outlook.time.is_none()
+                && let refusal @ Some(_) = speeds.refusal(work)
+            {
+                outlook = Outlook { refusal, ..Outlook::default() };
             }
             forecast.total.ghz_days += outlook.ghz_days;
             forecast.jobs.insert(*number, outlook);
@@ -232,7 +263,8 @@ fn outlook_of(work: &Work, progress: Option<&Progress>, saves: &[Save]) -> (Outl
     let ours = saves.iter().filter(|save| (save.kind, save.exponent) == (cost.kind, cost.exponent));
     let save = ours.max_by_key(|save| save.iteration).filter(|save| fraction(save) > done).cloned();
     let left = 1.0 - save.as_ref().map_or(done, fraction);
-    (Outlook { time: None, disk_bytes: cost.disk_bytes(), ghz_days: cost.ghz_days(), save }, left)
+    let (disk_bytes, ghz_days) = (cost.disk_bytes(), cost.ghz_days());
+    (Outlook { disk_bytes, ghz_days, save, ..Outlook::default() }, left)
 }
 
 fn duration(seconds: f64) -> Duration {

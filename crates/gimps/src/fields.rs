@@ -122,6 +122,20 @@ pub(crate) fn whole<T: FromStr>(field: &str, name: &'static str) -> Result<T, Mi
     digits(field, name)?.parse().map_err(|_| invalid(name, field, "a smaller number"))
 }
 
+/// A bound of P−1 or ECM, which Prime95 also reads as `5e4` or `2.5E7`.
+pub(crate) fn bound(field: &str, name: &'static str) -> Result<u64, Mistake> {
+    let written_out = field.split_once(['e', 'E']).and_then(|(mantissa, power)| {
+        let (units, decimals) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+        let zeros = usize::from(power.parse::<u8>().ok()?).checked_sub(decimals.len())?;
+        let digits = format!("{units}{decimals}");
+        is_digits(&digits).then(|| digits + &"0".repeat(zeros))
+    });
+    match written_out {
+        Some(digits) => digits.parse().map_err(|_| invalid(name, field, "a smaller number")),
+        None => whole(field, name),
+    }
+}
+
 /// Digits with at most one point: no sign, no power of ten, no `inf`.
 pub(crate) fn decimal(field: &str, name: &'static str) -> Result<f64, Mistake> {
     let value = field.parse().ok().filter(|_| is_digits(&field.replacen('.', "", 1)));

@@ -4,7 +4,7 @@ use dashu_int::UBig;
 use residuum_primality::{Form, FormPrp};
 
 use crate::assignment::{Assignment, Hints, Keyword, Task};
-use crate::fields::{self, Fields, decimal, excerpt, invalid, setting, whole};
+use crate::fields::{self, Fields, bound, decimal, excerpt, invalid, setting, whole};
 use crate::form;
 use crate::refusal::{Foreign, Mistake, Refusal};
 
@@ -99,9 +99,9 @@ fn strip_bounds<'a>(body: &'a str, hints: &mut Hints) -> Result<&'a str, Mistake
     let shape = Mistake::Shape("B1=n[,B2=n]; before the keyword");
     let Some((bounds, rest)) = body.split_once(';') else { return Err(shape) };
     let mut bounds = bounds.split(',').peekable();
-    for (name, bound) in [("B1", &mut hints.b1), ("B2", &mut hints.b2)] {
+    for (name, hint) in [("B1", &mut hints.b1), ("B2", &mut hints.b2)] {
         if let Some(value) = bounds.peek().and_then(|field| setting(field, name)) {
-            *bound = Some(whole(value, name)?);
+            *hint = Some(bound(value, name)?);
             bounds.next();
         }
     }
@@ -222,9 +222,9 @@ fn read_pminus1(
         let shape = r#"Pminus1=[AID,]k,b,n,c,B1,B2[,bits_done[,B2_start]][,"factors"]"#;
         return Err(Mistake::Shape(shape).into());
     };
-    (hints.b1, hints.b2) = (Some(whole(b1, "B1")?), Some(whole(b2, "B2")?));
+    (hints.b1, hints.b2) = (Some(bound(b1, "B1")?), Some(bound(b2, "B2")?));
     hints.bits_done = rest.first().copied().map(fields::bits_done).transpose()?;
-    hints.b2_start = rest.get(1).map(|start| whole(start, "B2_start")).transpose()?;
+    hints.b2_start = rest.get(1).map(|start| bound(start, "B2_start")).transpose()?;
     let (n, known_factors) = read_number([k, b, n, c], fields, form)?;
     Ok((n, Task::PMinus1 { known_factors }))
 }
@@ -278,7 +278,8 @@ fn read_ecm(
         return Err(Mistake::Shape(shape).into());
     };
     let optional = |index: usize, name| rest.get(index).map(|field| whole(field, name)).transpose();
-    (hints.b1, hints.b2) = (Some(whole(b1, "B1")?), optional(0, "B2")?);
+    (hints.b1, hints.b2) =
+        (Some(bound(b1, "B1")?), rest.first().map(|b2| bound(b2, "B2")).transpose()?);
     let (curves, sigma) = (optional(1, "curves")?.unwrap_or(CURVES), optional(2, "sigma")?);
     let (n, known_factors) = read_number([k, b, n, c], fields, form)?;
     let sigma = sigma.filter(|&it| it > 0);

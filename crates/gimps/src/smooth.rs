@@ -42,6 +42,12 @@ impl Assignment {
         )
     }
 
+    /// Whether a test goes without a P−1 of this `forecast`, since that would cost more time than it
+    /// saves. Bounds on the line overrule that.
+    pub fn leaves_out_p_minus_1(&self, forecast: &smooth::Forecast) -> bool {
+        self.hints.b1.is_none() && !forecast.is_worthwhile
+    }
+
     /// Whether this is a test whose number has one of the `factors` as a proper divisor.
     pub(crate) fn is_settled_by(&self, factors: &[UBig]) -> bool {
         let known = || self.known_factors().iter().product::<UBig>();

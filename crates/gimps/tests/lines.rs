@@ -23,6 +23,20 @@ fn complaint(line: &str) -> String {
 }
 
 #[test]
+fn bounds_may_have_a_power_of_ten() {
+    for line in
+        ["ECM2=1,2,1277,-1,5e4,2.5E7,3", "Pminus1=1,2,1277,-1,5e4,25e6", "B1=5e4,B2=2.5e7;PRP=1277"]
+    {
+        assert_eq!((job(line).hints.b1, job(line).hints.b2), (Some(50_000), Some(25_000_000)));
+    }
+    for (bound, cause) in
+        [("1.25e1", "whole"), ("e5", "whole"), ("-1e5", "whole"), ("1e20", "smaller")]
+    {
+        assert!(complaint(&format!("ECM2=1,2,1277,-1,{bound}")).contains(cause), "{bound}");
+    }
+}
+
+#[test]
 fn every_spelling_of_no_aid() {
     for none in ["", ",", "0,", "N/A,", "n/a,", &format!("{},", "0".repeat(32))] {
         let job = job(&format!("Test={none}521,60,1"));

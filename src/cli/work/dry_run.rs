@@ -17,8 +17,10 @@ pub fn run(request: &Request, console: &Console) -> Result {
         return Err(Error::invalid(missing));
     }
     let work = folder.read_work().map_err(|error| Error::invalid(error.to_string()))?;
-    let first = work.queue().find(|(_, job)| obstacle(folder, job).is_none()).map(|(line, _)| line);
     let forecast = Forecast::new(request, &work);
+    let is_refused = |line| forecast.jobs.get(&line).is_some_and(|it| it.refusal.is_some());
+    let mut runnable = work.queue().filter(|(_, job)| obstacle(folder, job).is_none());
+    let first = runnable.find_map(|(line, _)| (!is_refused(line)).then_some(line));
     let lines = work.lines().map(|line| (line, forecast.jobs.get(&line.number)));
     let (summary, queue) = outlook::summary(&forecast);
     // Each line becomes text at once: a million JSON values would take a gigabyte.
@@ -50,7 +52,7 @@ fn line_fields(folder: &Folder, line: &Line, ahead: Option<&Outlook>) -> Value {
         json!({ "line": line.number, "reading": line.reading.name() }),
         line.job().map(job_fields).unwrap_or_default(),
         ahead.map(outlook::fields).unwrap_or_default(),
-        json!({ "reason": objection(folder, line) }),
+        json!({ "reason": objection(folder, line).or_else(|| ahead?.refusal.clone()) }),
     ]))
 }
 

@@ -149,6 +149,16 @@ fn a_forecast_adds_up_time_and_credit_and_follows_the_settings() {
         [0, 1].map(|line| forecast("")["lines"][line]["estimated_seconds"].as_f64());
     assert!(short > Some(0.0) && long > short);
 
+    let lines =
+        "Pminus1=1,2,57885161,-1,1e6,1e9\nPRP=1,2,57885161,-1,70,1\nPRP=1,2,57885161,-1,70,0\n";
+    scene.write("worktodo.txt", lines);
+    let cramped = forecast(" --memory 100M");
+    assert!(cramped["lines"][0]["reason"].as_str().unwrap().contains("of memory"));
+    assert_eq!((&cramped["first"], &cramped["queue"]["jobs"]), (&2.into(), &2.into()));
+    let [with_p_minus_1, without] =
+        [1, 2].map(|line| cramped["lines"][line]["estimated_seconds"].as_f64().unwrap());
+    assert!((1.001..1.1).contains(&(with_p_minus_1 / without)));
+
     scene.write("worktodo.txt", "Test=4294967291\n".repeat(200));
     assert!(scene.run("work --dry-run", 0).out.contains(" years, "));
 }

@@ -119,8 +119,7 @@ fn compute_smooth(claim: &Claim, context: &Context, watcher: &dyn Watcher) -> Re
     })
 }
 
-/// Whether a test's P−1 is still to be done. It is left out if it would cost more time than it
-/// saves, unless the line gives its bounds.
+/// Whether a test's P−1 is still to be done.
 fn is_p_minus_1_next(claim: &Claim, context: &Context, watcher: &dyn Watcher) -> Result<bool> {
     if let Some(is_unfinished) = claim.is_p_minus_1_unfinished()? {
         if is_unfinished {
@@ -130,9 +129,7 @@ fn is_p_minus_1_next(claim: &Claim, context: &Context, watcher: &dyn Watcher) ->
     }
     let device =
         context.device.get().cloned().unwrap_or_else(|| Device::cpu(context.settings.threads));
-    if claim.job().hints.b1.is_none()
-        && !smooth_job(claim, context)?.forecast(&[device])?.is_worthwhile
-    {
+    if claim.job().leaves_out_p_minus_1(&smooth_job(claim, context)?.forecast(&[device])?) {
         watcher.note("P-1 would take more time than it is likely to save, so the test goes ahead");
         return Ok(false);
     }
