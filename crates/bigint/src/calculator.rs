@@ -305,7 +305,7 @@ impl<'o> Calculator<'o> {
             let gpu = self.context.gpu.as_mut();
             match (ended, gpu) {
                 (Err(Error::Product(error)), Some(gpu)) if is_worth_redoing(&error) => {
-                    gpu.multiplier.leave_card();
+                    gpu.multiplier.release();
                     let reason = match error.class() {
                         ErrorClass::WrongResult => "failed a check",
                         _ => "do not fit",

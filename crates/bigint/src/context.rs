@@ -13,15 +13,19 @@ const CPU_BYTES_PER_BIT: f64 = 1.125;
 const LEAST_MAPPED_BITS: f64 = (1 << 19) as f64;
 /// The address space that a multiplier takes beyond its data, to align its buffers to huge pages.
 const ALIGNMENT_BYTES: u64 = 16 << 20;
+/// Much of a product takes one thread, so this many side by side keep a large CPU busier than one does.
+const GROUPS: usize = 4;
+/// That takes up to half as much memory again. It is done if the host has this many times the need.
+const SPARE_MEMORY_RATIO: u64 = 3;
+/// A card starts this many times as soon for work in batches, whose first part the host does meanwhile.
+const BATCHED_START_RATIO: f64 = 2.5;
 
 pub(crate) struct Context {
     pub(crate) crossovers: Crossovers,
     /// Takes one product at a time, on all the threads.
     pub(crate) cpu: Multiplier,
     pub(crate) gpu: Option<Gpu>,
-    pub(crate) team: Team,
-    /// For each of the team's threads, a multiplier for small products of its own.
-    pub(crate) team_multipliers: Vec<Multiplier>,
+    pub(crate) threads: Threads,
     /// For the CPU and for a GPU that was named, each made at its first product.
     polynomials: [Option<PolynomialMultiplier>; 2],
     host: Cpu,
@@ -32,6 +36,17 @@ pub(crate) struct Context {
     product_options: ProductOptions,
     /// Until a device has been chosen: the work so far that a GPU could have taken.
     work_for_gpu: Option<f64>,
+}
+
+/// The host's threads, for products side by side.
+pub(crate) struct Threads {
+    pub(crate) team: Team,
+    /// A multiplier for each thread.
+    pub(crate) singles: Vec<Multiplier>,
+    /// Multipliers that each have a part of the threads, if there are many.
+    pub(crate) groups: Vec<Multiplier>,
+    /// Whether the operation under way may hold the transforms of several long products at once.
+    pub(crate) has_spare_memory: bool,
 }
 
 pub(crate) struct Gpu {
@@ -55,17 +70,30 @@ impl Context {
             _ => Cpu::detect(options.threads),
         };
         host.threads = host.threads.max(1);
+        // Under a resource limit, the stacks of further threads could take what an operation needs.
+        let checkers = if host.threads >= 2 * GROUPS && host.mappable_bytes().is_none() {
+            host.threads
+        } else {
+            1
+        };
         let mut context = Self {
             crossovers: options.crossovers,
-            cpu: on_cpu(&host, host.threads),
+            cpu: on_cpu(&host, host.threads).copying_on(CopyThreads::new(checkers)),
             gpu: None,
             copy_threads: CopyThreads::default(),
             memory_cap: options.host_memory.unwrap_or_else(|| match host.mappable_bytes() {
                 Some(_) => Cpu::total_memory_bytes(),
                 None => host.memory_bytes,
             }),
-            team: Team::new(host.threads),
-            team_multipliers: (0..host.threads).map(|_| on_cpu(&host, 1)).collect(),
+            threads: Threads {
+                team: Team::new(host.threads),
+                singles: (0..host.threads).map(|_| on_cpu(&host, 1)).collect(),
+                groups: match host.threads / GROUPS {
+                    0 | 1 => Vec::new(),
+                    threads => (0..GROUPS).map(|_| on_cpu(&host, threads)).collect(),
+                },
+                has_spare_memory: false,
+            },
             polynomials: [None, None],
             host,
             product_options: ProductOptions { device_memory: options.device_memory },
@@ -82,7 +110,13 @@ impl Context {
         self.check(cost)?;
         let large_work = cost.work_from(self.crossovers.gpu);
         if large_work > 0.0 {
-            self.consider_gpus(large_work, cost, watcher)?;
+            let work = match cost.has_batches {
+                true => {
+                    BATCHED_START_RATIO * cost.work_from(pi::least_batched_bits(self.crossovers))
+                }
+                false => large_work,
+            };
+            self.consider_gpus(work, cost, watcher)?;
             if let Some(gpu) = self.gpu.as_mut().filter(|gpu| !gpu.is_announced) {
                 gpu.is_announced = true;
                 watcher.message(&format_args!("large products run on {}", gpu.device), false);
@@ -109,9 +143,11 @@ impl Context {
 
     pub(crate) fn check(&mut self, cost: &Cost) -> Result<()> {
         let (mut needed, mut available) = (self.host_bytes(cost)?, self.memory_cap);
+        self.threads.has_spare_memory = needed < available / SPARE_MEMORY_RATIO;
         if cost.longest.max(cost.held / 8.0) >= LEAST_MAPPED_BITS
             && let Some(room) = self.host.mappable_bytes()
         {
+            self.threads.has_spare_memory = false;
             // A thread takes products of its own only from a part of the longest.
             let threads = self.host.threads as u64;
             let apart = ((cost.longest / LEAST_MAPPED_BITS / 2.0) as u64).min(threads);
@@ -127,8 +163,8 @@ impl Context {
 
     /// Gives back the memory that earlier operations left with the CPU's multipliers.
     fn free_buffers(&mut self) {
-        self.cpu = on_cpu(&self.host, self.host.threads);
-        self.team_multipliers.fill_with(|| on_cpu(&self.host, 1));
+        let Threads { singles, groups, .. } = &mut self.threads;
+        singles.iter_mut().chain(groups).chain([&mut self.cpu]).for_each(Multiplier::release);
         self.polynomials[0] = None;
     }
 

@@ -181,9 +181,10 @@ impl<'a> Natural<'a> {
 
     /// The difference, which is known not to be negative.
     pub(crate) fn sub(self, other: &Natural) -> Result<Owned> {
-        let (sign, size) = self.difference(other)?;
-        assert!(sign == Sign::Positive, "the greater number comes first");
-        Ok(size)
+        Ok(match self.both_on_card(other)? {
+            Some([a, b]) => a.sub(&b)?.into(),
+            None => (self.into_ubig()? - other.host()?.as_ref()).into(),
+        })
     }
 
     /// The sum with a signed number, which is known not to be negative.

@@ -5,7 +5,7 @@ use std::ptr;
 
 use dashu_int::ops::BitTest;
 use dashu_int::{IBig, Sign, UBig};
-use residuum_dwt::{Multiplier, Resident, reduce};
+use residuum_dwt::{Multiplier, reduce};
 
 use crate::Result;
 use crate::natural::{Natural, Owned, Place};
@@ -34,30 +34,24 @@ impl Worker<'_, '_> {
         })
     }
 
-    /// Sends numbers to the card as one batch, which products, sums and left shifts then take as they
-    /// do one number. The worker [keeps numbers](Self::is_for_card) there.
-    pub(crate) fn batch<'n>(&mut self, members: impl Iterator<Item = &'n Owned>) -> Result<Owned> {
-        let members = members.map(Natural::host).collect::<Result<Vec<_>>>()?;
-        let members = Vec::from_iter(members.iter().map(|member| member.as_words()));
+    /// Sends rows of `pitch` limbs to the card as one batch, which products, sums and left shifts then
+    /// take as they do one number. The worker [keeps numbers](Self::is_for_card) there.
+    pub(crate) fn batch(&mut self, limbs: &[u64], pitch: usize) -> Result<Owned> {
         let multiplier = self.card_for(usize::MAX).expect("only a card takes batches");
-        Ok(multiplier.card()?.upload_batch(&members)?.into())
+        Ok(multiplier.card()?.upload_batch(limbs, pitch)?.into())
     }
 
     /// a·b, which is a square if both are the same.
     pub(crate) fn mul(&mut self, a: &Natural, b: &Natural) -> Result<Owned> {
-        let (members, is_square) = (a.resident().map_or(1, Resident::members), ptr::eq(a, b));
-        let bits = members * (a.most_bits() + b.most_bits());
-        let worth = match members {
-            1 if a.is_on_gpu() && b.is_on_gpu() => STAYING_RATIO * bits,
-            1 => bits,
-            _ => usize::MAX,
-        };
-        if let Some(multiplier) = self.card_for(worth) {
+        let is_square = ptr::eq(a, b);
+        if let Some(multiplier) = self.card_for(bits_to_place(a, b)) {
             let card = multiplier.card()?;
             let a = a.to_card(&card)?;
             let b = if is_square { a.clone() } else { b.to_card(&card)? };
             let product = multiplier.multiply_resident(&a, &b)?;
-            return self.count(bits).map(|()| product.into());
+            return self
+                .count(product.members() * product.most_bits() as usize)
+                .map(|()| product.into());
         }
         let a = a.host()?;
         Ok(if is_square { self.square(&a)? } else { self.multiply(&a, b.host()?.as_ref())? }.into())
@@ -65,7 +59,7 @@ impl Worker<'_, '_> {
 
     /// Products of about one size, in parallel if that is faster.
     pub(crate) fn products(&mut self, factors: Vec<[&Owned; 2]>) -> Result<Vec<Owned>> {
-        let bits = factors.first().map_or(0, |[a, b]| a.most_bits() + b.most_bits());
+        let bits = factors.first().map_or(0, |[a, b]| bits_to_place(a, b));
         self.map(factors, bits, |worker, [a, b]| worker.mul(a, b))
     }
 
@@ -150,6 +144,16 @@ impl Worker<'_, '_> {
     fn card_for(&mut self, bits: usize) -> Option<&mut Multiplier> {
         let is_for_card = self.is_for_card(bits);
         self.gpu.as_mut().filter(|_| is_for_card).map(|gpu| &mut gpu.multiplier)
+    }
+}
+
+/// The length by which a product is given to the host or to the card.
+fn bits_to_place(a: &Natural, b: &Natural) -> usize {
+    let bits = a.most_bits() + b.most_bits();
+    match (a.resident(), b.resident()) {
+        (Some(batch), _) if batch.members() > 1 => usize::MAX,
+        (Some(_), Some(_)) => STAYING_RATIO * bits,
+        _ => bits,
     }
 }
 

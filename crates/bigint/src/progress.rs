@@ -34,7 +34,7 @@ impl Meter {
         if self.is_stopped.load(Relaxed) { Err(Error::Stopped) } else { Ok(()) }
     }
 
-    pub(crate) fn stop(&self) {
+    fn stop(&self) {
         self.is_stopped.store(true, Relaxed);
     }
 }

@@ -62,19 +62,19 @@ impl CopyThreads {
         values.reduce(|rest, found| join(len, found, rest)).unwrap_or_default()
     }
 
-    /// Does `work` on chunks of `items` that are each a whole number of rows of `row` items. It also
-    /// gets the number of a chunk's first row. Gives the results in order.
-    pub fn map_rows<T: Send, V: Default + Send>(
+    /// The `value` of each row, of `row` items each.
+    pub fn map_rows<T: Sync, V: Send>(
         &self,
-        items: &mut [T],
+        items: &[T],
         row: usize,
-        work: impl Fn(usize, &mut [T]) -> V + Sync,
+        value: impl Fn(&[T]) -> V + Sync,
     ) -> Vec<V> {
-        let rows = self.chunk_len(items).unwrap_or(items.len()).div_ceil(row).max(1);
-        let chunks = (0..).step_by(rows).zip(items.chunks_mut(rows * row));
-        let mut chunks: Vec<_> = chunks.map(|chunk| (chunk, V::default())).collect();
-        self.team.lock().run(&mut chunks, |((first, chunk), found)| *found = work(*first, chunk));
-        chunks.into_iter().map(|(_, found)| found).collect()
+        let len = self.chunk_len(items).unwrap_or(items.len()).max(1).next_multiple_of(row);
+        let mut chunks: Vec<_> = items.chunks(len).map(|chunk| (chunk, Vec::new())).collect();
+        self.team
+            .lock()
+            .run(&mut chunks, |(chunk, found)| found.extend(chunk.chunks(row).map(&value)));
+        chunks.into_iter().flat_map(|(_, found)| found).collect()
     }
 
     fn chunk_len<T>(&self, items: &[T]) -> Option<usize> {
@@ -94,8 +94,12 @@ mod tests {
             let mut copy = vec![1; len];
             threads.copy(&mut copy, &items);
             assert!(copy == items);
-            let rows = threads.map_rows(&mut copy, 7, |first, chunk| chunk[0] == 7 * first as u64);
-            assert!(rows.iter().all(|&starts_a_row| starts_a_row) && rows.is_empty() == (len == 0));
+            assert!(
+                threads
+                    .map_rows(&items, 7, |row| row[0])
+                    .into_iter()
+                    .eq((0..len as u64).step_by(7))
+            );
             let join = |len, part: Vec<u64>, rest| [&part[..len], &Vec::from_iter(rest)].concat();
             assert!(threads.fold(&items, <[u64]>::to_vec, join) == items);
         }

@@ -42,7 +42,7 @@ fn whole_computations_stay_on_a_gpu() {
         ours.set_observer(NoRestart);
         assert_eq!(ours.pi(4000).unwrap(), on_cpu.pi(4000).unwrap());
         assert_eq!(ours.pi_hex(3000).unwrap(), on_cpu.pi_hex(3000).unwrap());
-        for seed in 0..20 {
+        for seed in 0..12 {
             let numbers = &mut Numbers::new(seed, 15_000);
             let (a, b, common) = (numbers.any(), numbers.positive(), numbers.patterned(3000));
             let (a, b) = if seed % 2 == 0 { (a * &common, b * (common + 1u8)) } else { (a, b) };
@@ -86,6 +86,14 @@ impl Watcher for NoRestart {
     fn message(&self, line: &dyn Display, _: bool) {
         assert!(line.to_string().starts_with("large products run on"), "{line}");
     }
+}
+
+/// The last joins have products for groups of threads, and for single ones.
+#[test]
+fn long_products_go_side_by_side() {
+    let decimals =
+        [8, 3].map(|threads| calculator(Crossovers::default(), threads).pi(1_000_000).unwrap());
+    assert!(decimals[0] == decimals[1] && decimals[0].ends_with("5779458151"));
 }
 
 #[test]

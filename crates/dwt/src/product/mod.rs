@@ -121,6 +121,11 @@ impl Multiplier {
         self.redone
     }
 
+    /// Gives back its tables and memory, apart from what living numbers on a card hold.
+    pub fn release(&mut self) {
+        (self.card, self.products, self.limbs) = (None, None, Vec::new());
+    }
+
     /// The fastest transform whose modulus has at least `bits`.
     ///
     /// # Errors

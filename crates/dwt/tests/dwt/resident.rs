@@ -6,6 +6,7 @@ use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use residuum_device::testing::gpus;
 use residuum_device::{Classify, Device, ErrorClass};
+use residuum_dwt::product::shape::device_bytes;
 use residuum_dwt::{Card, Error, Multiplier, ProductOptions, Resident};
 
 fn cards() -> impl Iterator<Item = (Multiplier, Card, TestRng)> {
@@ -63,6 +64,7 @@ fn sums_and_shifts_are_right_at_any_length() {
             for b in [b, &a + 1_u8, a.clone(), 1_u8.into()] {
                 let y = upload(&card, &b);
                 expect(x.add(&y), &a + &b);
+                expect(x.add(&y).unwrap().sub(&x), b.clone());
                 assert_eq!(x.compare(&y).unwrap(), a.cmp(&b));
                 expect_signed(x.difference(&y), BigInt::from(a.clone()) - BigInt::from(b));
             }
@@ -116,12 +118,31 @@ fn a_batch_is_taken_member_by_member() {
     }
     for (mut multiplier, card, mut rng) in cards() {
         let numbers = Vec::from_iter((0..128).map(|_| number(&mut rng, 4000)));
-        let limbs = Vec::from_iter(numbers.iter().map(BigUint::to_u64_digits));
-        let batch = card.upload_batch(&Vec::from_iter(limbs.iter().map(Vec::as_slice))).unwrap();
+        let row =
+            |number: &BigUint| number.iter_u64_digits().chain([0; 70]).take(70).collect::<Vec<_>>();
+        let batch = card.upload_batch(&Vec::from_iter(numbers.iter().flat_map(row)), 70).unwrap();
         let [x, y] = batch.unzip();
         let found = multiplier.multiply_resident(&x, &y).unwrap().add(&x.shl(77).unwrap()).unwrap();
         for (found, pair) in members(found).into_iter().zip(numbers.chunks(2)) {
             expect(Ok(found), &pair[0] * &pair[1] + (&pair[0] << 77));
+        }
+    }
+}
+
+#[test]
+fn a_product_past_the_longest_transform_is_taken_in_parts() {
+    for (mut roomy, _, mut rng) in cards() {
+        let shape = roomy.shape(30_000).unwrap();
+        let device_memory = Some(4 * device_bytes(&roomy.shapes.plan(shape).unwrap()));
+        let mut multiplier = Multiplier::new(roomy.device(), &ProductOptions { device_memory });
+        let card = multiplier.card().unwrap();
+        for [a, b] in
+            [[ones(51_200), ones(44_800)], [60_000, 50_000].map(|it| number(&mut rng, it))]
+        {
+            let [x, y] = [&a, &b].map(|it| upload(&card, it));
+            expect(multiplier.multiply_resident(&x, &y), &a * &b);
+            let found = multiplier.shortfall(&upload(&card, &(&a * &b + 5_u8)), [&x, &y], 70_000);
+            expect_signed(found, 5.into());
         }
     }
 }
@@ -137,6 +158,7 @@ fn one_wrong_bit_spoils_all_that_follows_from_it_and_nothing_else() {
             bad.download().map(drop),
             later.bit_len().map(drop),
             bad.slice(0..64).unwrap().download().map(drop),
+            good.sub(&good.shl(1).unwrap()).unwrap().bit_len().map(drop),
             bad.compare(&good).map(drop),
             multiplier.multiply_resident(&good, &bad).unwrap().download().map(drop),
             multiplier.shortfall(&upload(&card, &(&a * &a)), [&good, &bad], 20_000).map(drop),
@@ -157,7 +179,7 @@ fn numbers_keep_within_their_memory_and_give_it_back() {
         for bits in [1 << 26, 1 << 29, 1 << 29] {
             assert_eq!(one.shl(bits).unwrap().bit_len().unwrap(), bits + 1);
         }
-        assert!(!multiplier.expect(1 << 30, 1000, None) && !multiplier.expect(0, 1 << 28, None));
+        assert!(!multiplier.expect(1 << 30, 1000, None) && !multiplier.expect(0, 1 << 30, None));
     }
     let mut cpu = Multiplier::new(&Device::cpu(Some(1)), &ProductOptions::default());
     assert!(cpu.card().is_err() && !cpu.expect(0, 1000, None));

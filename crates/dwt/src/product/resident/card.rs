@@ -15,9 +15,6 @@ use crate::gpu::run::linear::{Linear, MOST_SUMMARIES, Request, Span, Summary};
 use crate::product::bit_len;
 use crate::product::checksum::Checksum;
 
-/// A batch is sent in pieces of about this many limbs.
-const PIECE_LIMBS: usize = 1 << 20;
-
 /// A GPU that holds [`Resident`] numbers. [`Multiplier::card`](crate::Multiplier::card) gives one, and
 /// clones are the same card.
 #[derive(Clone)]
@@ -28,7 +25,7 @@ struct Open {
     checksum: Checksum,
     copy_threads: CopyThreads,
     pending: Mutex<Pending>,
-    /// Limbs on their way, kept because fresh pages take longer than the bus.
+    /// Limbs on their way back, kept because fresh pages take longer than the bus.
     limbs: Mutex<Vec<u64>>,
 }
 
@@ -65,34 +62,20 @@ impl Card {
         Ok(number)
     }
 
-    /// Sends numbers to the card as a batch. Each takes as much room as the longest.
+    /// Sends a batch to the card, whose members are the rows of `limbs`, of `pitch` limbs each.
     ///
     /// # Panics
-    /// If there are none.
-    pub fn upload_batch(&self, members: &[&[u64]]) -> Result<Resident, Error> {
-        let Open { checksum, copy_threads, limbs, .. } = &*self.0;
-        let most_limbs = members.iter().map(|limbs| limbs.len()).max().expect("there is a member");
-        let batch = self.allocate(64 * most_limbs as u64, members.len())?;
-        let (pitch, alone) = (batch.span.pitch, CopyThreads::default());
-        let (mut limbs, mut residues) = (limbs.lock(), Vec::with_capacity(members.len()));
-        for piece in members.chunks(PIECE_LIMBS.div_ceil(pitch)) {
-            let (span, rows) = (
-                batch.span.members(residues.len(), piece.len()),
-                grown(&mut limbs, piece.len() * pitch),
-            );
-            let found = copy_threads.map_rows(rows, pitch, |first, rows| {
-                let fill = |(row, limbs): (&mut [u64], &&[u64])| {
-                    row[..limbs.len()].copy_from_slice(limbs);
-                    row[limbs.len()..].fill(0);
-                    checksum.of(limbs, &alone)[0]
-                };
-                Vec::from_iter(rows.chunks_mut(pitch).zip(&piece[first..]).map(fill))
-            });
-            residues.extend(found.into_iter().flatten());
-            self.write(&span, rows)?;
-        }
+    /// Unless there are whole rows, and at least one.
+    pub fn upload_batch(&self, limbs: &[u64], pitch: usize) -> Result<Resident, Error> {
+        assert!(!limbs.is_empty() && limbs.len().is_multiple_of(pitch));
+        let (Open { checksum, copy_threads, .. }, alone) = (&*self.0, CopyThreads::default());
+        let batch = self.allocate(64 * pitch as u64, limbs.len() / pitch)?;
+        self.write(&batch.span, limbs)?;
+        let found =
+            copy_threads.map_rows(limbs, pitch, |row| (checksum.of(row, &alone)[0], bit_len(row)));
+        let (residues, bits): (_, Vec<_>) = found.into_iter().unzip();
         batch.known.residues.get_or_init(|| residues);
-        Ok(batch)
+        Ok(Resident { most_bits: bits.into_iter().fold(0, u64::max), ..batch })
     }
 
     /// The number itself if it is on this card, and otherwise a copy that is.
@@ -182,7 +165,11 @@ impl Card {
     pub(super) fn read(&self, span: &Span) -> Result<(UBig, u64), Error> {
         let Open { linear, checksum, copy_threads, pending, limbs } = &*self.0;
         let mut limbs = limbs.lock();
-        let limbs = grown(&mut limbs, span.limbs);
+        if limbs.len() < span.limbs {
+            // Fresh pages need no zeroing, and the threads that fill them share their faults.
+            *limbs = vec![0; span.limbs];
+        }
+        let limbs = &mut limbs[..span.limbs];
         linear.queue.read(&span.buffer, span.start, bytemuck::cast_slice_mut(limbs))?;
         self.catch_up(&mut pending.lock())?;
         Ok((UBig::from_words(limbs), checksum.of(limbs, copy_threads)[0]))
@@ -204,13 +191,4 @@ impl fmt::Debug for Card {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Card").field(&self.linear().queue.info().label()).finish()
     }
-}
-
-/// The first `len` limbs, whatever they hold.
-fn grown(limbs: &mut Vec<u64>, len: usize) -> &mut [u64] {
-    if limbs.len() < len {
-        // Fresh pages need no zeroing, and the threads that fill them share their faults.
-        *limbs = vec![0; len];
-    }
-    &mut limbs[..len]
 }

@@ -97,13 +97,23 @@ impl Resident {
     /// # Panics
     /// If the batches differ in size.
     pub fn add(&self, other: &Self) -> Result<Self, Error> {
+        self.sum(backend::Sign::Plus, other)
+    }
+
+    /// This number less `other`, with no wait. If that is the greater, the result fails its check.
+    pub fn sub(&self, other: &Self) -> Result<Self, Error> {
+        self.sum(backend::Sign::Minus, other)
+    }
+
+    fn sum(&self, sign: backend::Sign, other: &Self) -> Result<Self, Error> {
         assert_eq!(self.members(), other.members());
         let (other, prime) = (self.card.adopt(other)?, self.card.prime());
         let sum =
             self.card.allocate(self.most_bits().max(other.most_bits()) + 1, self.members())?;
-        self.card.linear().sum(&sum.span, &self.span(), backend::Sign::Plus, &other.span())?;
+        self.card.linear().sum(&sum.span, &self.span(), sign, &other.span())?;
         self.card.follow(&sum, [self, &other], move |[a, b]| {
-            a.iter().zip(b).map(|(a, b)| a.addm(b, &prime)).collect()
+            let term = |b: &u64| if sign == backend::Sign::Plus { *b } else { b.negm(&prime) };
+            a.iter().zip(b).map(|(a, b)| a.addm(term(b), &prime)).collect()
         });
         Ok(sum)
     }

@@ -30,6 +30,10 @@ const BATCH_LENGTH_RATIO: u32 = 4;
 const BATCH_FILL: u32 = 8;
 /// Numbers may take one part in so many of the card's memory, and transforms the rest.
 const NUMBERS_SHARE: u64 = 3;
+/// The longest transform may take this part of that rest. All the shorter ones take about as much again.
+const LONGEST_SHARE: f64 = 0.4;
+/// A product may be this many times as long as the longest transform. Its parts take quadratic time.
+const MOST_PARTS: u64 = 4;
 
 impl Multiplier {
     /// Gets ready for numbers that stay on the card, of `held_bits` in all, and for their products of up
@@ -38,19 +42,24 @@ impl Multiplier {
     ///
     /// The transforms are compiled and loaded in the background, while the caller does its own share.
     pub fn expect(&mut self, held_bits: u64, longest: u64, shortest_batched: Option<u64>) -> bool {
-        let mut plans = Vec::new();
-        let mut bits = shortest_batched.unwrap_or(0).min(longest);
-        while let Ok(plan) = self.plan_for(bits, shortest_batched.is_some()) {
-            bits = plan.modulus().bits() + 1;
-            plans.push(plan);
-            if bits > longest {
-                let bytes: u64 = plans.iter().map(|plan| device_bytes(plan)).sum();
-                let fits = held_bits / 8 <= self.number_bytes()
-                    && bytes <= self.shapes.memory_bytes - self.number_bytes();
-                return fits && self.slots().map(|slots| slots.open_ahead(&plans)).is_some();
+        let mut plans: Vec<Arc<Plan>> = Vec::new();
+        for (is_for_batches, least) in [(true, shortest_batched), (false, Some(0))] {
+            let mut bits = least.unwrap_or(u64::MAX);
+            while bits <= longest
+                && let Some(plan) = self.plan_for(bits, is_for_batches)
+            {
+                if is_for_batches && plan.batch() == 1 {
+                    break;
+                }
+                bits = plan.modulus().bits() + 1;
+                plans.push(plan);
             }
         }
-        false
+        let bytes: u64 = plans.iter().map(|plan| device_bytes(plan)).sum();
+        let fits = plans.last().is_some_and(|it| it.modulus().bits() >= longest / MOST_PARTS)
+            && held_bits / 8 <= self.number_bytes()
+            && bytes <= self.transform_bytes();
+        fits && self.slots().map(|slots| slots.open_ahead(&plans)).is_some()
     }
 
     /// Waits for the transforms that [`expect`](Self::expect) began to open.
@@ -72,15 +81,10 @@ impl Multiplier {
         Ok(self.card.insert(Card::open(gpu, self.number_bytes(), &self.copy_threads)?).clone())
     }
 
-    /// Gives back the card's memory, apart from what living numbers hold.
-    pub fn leave_card(&mut self) {
-        (self.card, self.products) = (None, None);
-    }
-
-    /// `a`·`b`, member by member.
+    /// `a`·`b`, member by member. Past the longest transform that the card holds, it is taken in parts.
     ///
     /// # Errors
-    /// If the card cannot hold the transform whole, or fails.
+    /// If the card is full, or fails.
     ///
     /// # Panics
     /// If the batches differ in size.
@@ -89,13 +93,12 @@ impl Multiplier {
         let card = self.card()?;
         let (a, b, prime) = (&card.adopt(a)?, &card.adopt(b)?, card.prime());
         let bits = a.most_bits().max(1) + b.most_bits().max(1);
-        let (plan, product) =
-            (self.plan_for(bits, a.members() > 1)?, card.allocate(bits, a.members())?);
-        for first in (0..a.members()).step_by(plan.batch()) {
-            let members = plan.batch().min(a.members() - first);
-            let [a, b, to] = [a, b, &product].map(|it| it.span().members(first, members));
-            card.linear().shift(&to, &self.wrapped(&card, &plan, &a, &b)?, 0, bits)?;
-        }
+        let product = card.allocate(bits, a.members())?;
+        self.product_into(
+            &card,
+            &product.span,
+            [a, b].map(|it| (it.span(), it.most_bits().max(1))),
+        )?;
         card.follow(&product, [a, b], move |[a, b]| {
             a.iter().zip(b).map(|(a, b)| a.mulm(b, &prime)).collect()
         });
@@ -115,7 +118,10 @@ impl Multiplier {
     ) -> Result<(Sign, Resident), Error> {
         let card = self.card()?;
         let (near, a, b) = (card.adopt(near)?, card.adopt(a)?, card.adopt(b)?);
-        let plan = self.plan_for(wrap.max(a.most_bits().max(b.most_bits()) + 1), false)?;
+        let Some(plan) = self.plan_for(wrap.max(a.most_bits().max(b.most_bits()) + 1), false)
+        else {
+            return near.difference(&self.multiply_resident(&a, &b)?);
+        };
         let (sum, whole) = (card.allocate(plan.modulus().bits(), 1)?, near.span());
         let mut term = (backend::Sign::Minus, self.wrapped(&card, &plan, &a.span(), &b.span())?);
         for first in (0..whole.limbs).step_by(sum.span.limbs) {
@@ -124,6 +130,43 @@ impl Multiplier {
         }
         let prime = &card.prime();
         sum.signed(wrap, || Ok(near.residue()?.subm(a.residue()?.mulm(b.residue()?, prime), prime)))
+    }
+
+    /// Sets `to` to the product of two batches, each with a bound on its length.
+    fn product_into(
+        &mut self,
+        card: &Card,
+        to: &Span,
+        mut factors: [(Span, u64); 2],
+    ) -> Result<(), Error> {
+        factors.sort_by_key(|&(_, bits)| bits);
+        let [(short, short_bits), (long, long_bits)] = factors;
+        if let Some(plan) = self.plan_for(short_bits + long_bits, to.members > 1) {
+            return (0..to.members).step_by(plan.batch()).try_for_each(|first| {
+                let members = plan.batch().min(to.members - first);
+                let [a, b, to] = [&short, &long, to].map(|it| it.members(first, members));
+                card.linear().shift(
+                    &to,
+                    &self.wrapped(card, &plan, &a, &b)?,
+                    0,
+                    64 * to.limbs as u64,
+                )
+            });
+        }
+        let half = Some(long.limbs / 2)
+            .filter(|&half| half > 0)
+            .ok_or_else(|| self.too_large(long_bits))?;
+        let (upper, low_bits) = (to.limbs(half, usize::MAX), 64 * half as u64);
+        self.product_into(
+            card,
+            to,
+            [(short.clone(), short_bits), (long.limbs(0, half), low_bits)],
+        )?;
+        let (_block, term) = card.linear().allocate(upper.limbs, to.members)?;
+        let high = (long.limbs(half, usize::MAX), long_bits - low_bits);
+        self.product_into(card, &term, [(short, short_bits), high])?;
+        // The upper limbs of a product are never all ones, which this sum would take for zero.
+        card.linear().sum(&upper, &upper, backend::Sign::Plus, &term)
     }
 
     /// The limbs of a·b modulo the plan's modulus. They last until its next product.
@@ -141,18 +184,19 @@ impl Multiplier {
     }
 
     /// The shortest plan with at least `bits`.
-    fn plan_for(&mut self, bits: u64, is_for_batch: bool) -> Result<Arc<Plan>, Error> {
-        let least = match self.gpu().ok_or_else(|| self.too_large(bits))? {
+    fn plan_for(&mut self, bits: u64, is_for_batch: bool) -> Option<Arc<Plan>> {
+        let least = match self.gpu()? {
             GpuInfo { is_processor: true, .. } => PROCESSOR_WORDS,
             gpu => 1 << (LEAST_WORDS_PER_UNIT * gpu.compute_units.max(1)).ilog2(),
         };
-        let shorter = successors(Some(least), |words| Some(words / BATCH_LENGTH_RATIO)).skip(1);
-        let shorter = shorter.take_while(|&words| is_for_batch && u64::from(words) >= MIN_WORDS);
-        let batched = Vec::from_iter(shorter.map(|words| (words, BATCH_FILL * least / words)));
+        let batched = successors(Some(least), |words| Some(words / BATCH_LENGTH_RATIO));
+        let batched = batched.take_while(|&words| is_for_batch && u64::from(words) >= MIN_WORDS);
+        let batched = Vec::from_iter(batched.map(|words| (words, BATCH_FILL * least / words)));
         let single = (least.ilog2()..=MAX_WORDS.ilog2()).map(|log| (1 << log, 1));
-        let mut lengths = batched.into_iter().rev().chain(single);
-        let plan = lengths.find_map(|(words, batch)| self.shapes.whole(words, batch, bits));
-        plan.ok_or_else(|| self.too_large(bits))
+        let most_bytes = LONGEST_SHARE * self.transform_bytes() as f64;
+        batched.into_iter().rev().chain(single).find_map(|(words, batch)| {
+            self.shapes.whole(words, batch, bits).filter(|it| device_bytes(it) as f64 <= most_bytes)
+        })
     }
 
     fn gpu(&self) -> Option<&GpuInfo> {
@@ -171,6 +215,10 @@ impl Multiplier {
 
     fn number_bytes(&self) -> u64 {
         self.shapes.memory_bytes / NUMBERS_SHARE
+    }
+
+    fn transform_bytes(&self) -> u64 {
+        self.shapes.memory_bytes - self.number_bytes()
     }
 
     fn too_large(&self, bits: u64) -> Error {
