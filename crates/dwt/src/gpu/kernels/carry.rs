@@ -24,7 +24,7 @@ pub struct TileCarry<'a, C> {
     /// The tile's number in the matrix, and in its slab.
     tile: Val<u32>,
     held_tile: Val<u32>,
-    /// Where the block leaves each digit that it weights, if it is to [weight it again](Self::refill).
+    /// The matrix in which the block leaves each digit that it weights, if it is to [weight it again](Self::refill).
     pub copies: Option<Global<i64>>,
 }
 
@@ -80,15 +80,11 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> TileCarry<'a, C> {
         channels.barrier();
         self.for_rows(|row| {
             let offsets = self.weights.offsets(self.weights.phase(row), width - 1);
-            let load = |column| self.copy_of(copies, row, column).load(0);
+            let load = |column| channels.room_in(copies, row, column).load(0);
             let weight = self.weights.row(row, Direction::Forward);
             let digits = Vec::from_iter((0..width).map(load));
             self.apply_weights(channels, row, &weight, &offsets, 0, &digits);
         });
-    }
-
-    fn copy_of(&self, copies: Global<i64>, row: Val<u32>, column: u32) -> Global<D> {
-        copies.offset(row * 2).offset((2 * column * self.layout.rows).into()).cast()
     }
 
     /// Empties the tile into a slot, and returns the thread's round-off.
@@ -205,6 +201,10 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> TileCarry<'a, C> {
     fn barrier(&self, channels: &ColumnChannels) {
         self.weights.store_shared();
         channels.barrier();
+        // The copies may overwrite what other threads have loaded.
+        if self.copies.is_some() {
+            Gpu.widen_barrier();
+        }
     }
 
     /// Records `work` for each row that the thread has.
@@ -408,7 +408,7 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> TileCarry<'a, C> {
                 self.carrier.apply_weights(digits[half], [weight, &factors[half]], start[half])
             });
             channels.store(row, column, values);
-            self.copies.iter().for_each(|&it| self.copy_of(it, row, column).store(0, *digits));
+            self.copies.iter().for_each(|&it| channels.room_in(it, row, column).store(0, *digits));
         }
     }
 }

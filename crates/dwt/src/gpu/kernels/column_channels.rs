@@ -25,6 +25,9 @@ pub struct ColumnChannels<'a> {
     /// The source and the target, which may be the same.
     matrices: [Global<u32>; 2],
     shared: Shared<u32>,
+    /// The tile's own part of the source matrix, with each band turned over, so that the carry step's
+    /// threads use adjacent addresses.
+    turned: Frame,
     /// Where a low-shared block's primes wait.
     waiting: Option<Frame>,
 }
@@ -66,13 +69,13 @@ impl<'a> ColumnChannels<'a> {
             positions: layout.row_axis(slab, side),
             sequences: Axis::evenly(1),
         });
-        // Each band is turned over, so that the carry step's threads use adjacent addresses.
         let band = layout.band(Side::Columns);
-        let waiting = layout.tuning.columns.low_shared.then_some(Frame {
+        let turned = Frame {
             positions: Axis { run: band, inner: 1, ..frames[0].positions },
             sequences: Axis::evenly(band),
             ..frames[0]
-        });
+        };
+        let waiting = layout.tuning.columns.low_shared.then_some(turned);
         let fft = BlockFft {
             tile: &layout.column_tile,
             frames,
@@ -82,7 +85,7 @@ impl<'a> ColumnChannels<'a> {
             cache: layout.cache(),
         };
         let shared = Gpu.shared(layout.column_tile_bytes() / 4);
-        Self { generator, fft, tables, matrices, shared, waiting }
+        Self { generator, fft, tables, matrices, shared, turned, waiting }
     }
 
     /// The same tile in the transform of a paired `generator`, on its way to `target`.
@@ -203,6 +206,18 @@ impl<'a> ColumnChannels<'a> {
 
     fn has_singles(&self) -> bool {
         self.generator.encoding.engine.float_bytes() == 4
+    }
+
+    /// Room for a column's two digits in the tile's own part of a `matrix`: a pair of floats' worth.
+    pub fn room_in<D: Element>(
+        &self,
+        matrix: Global<i64>,
+        row: Val<u32>,
+        column: u32,
+    ) -> Global<D> {
+        let Frame { origin, positions, sequences } = self.turned;
+        let first = matrix.offset((origin + positions.at(row)) * 2);
+        first.offset((2 * sequences.of(column)).into()).cast()
     }
 
     /// The places of a pair of floats, and of each prime's pair.

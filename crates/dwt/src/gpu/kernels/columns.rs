@@ -35,7 +35,7 @@ pub enum ColumnPass {
     /// `Fused`, but it goes on in the paired transform, whose tables follow.
     Crossing,
     /// `FusedScaled` that goes on in the paired transform too. That one's tables and target follow, and
-    /// a matrix for scratch.
+    /// a matrix for scratch, which may be the source if its floats have 8 bytes.
     Forking,
     /// Carries a sum of slots, with no FFT. It takes the target, the two terms, and 1 to subtract.
     Sum,
@@ -105,10 +105,7 @@ impl KernelGenerator<'_> {
         });
         let onward = crossed.as_ref().unwrap_or(&channels);
         let mut carry = TileCarry::new(self, step, tables, [tile + first_tile, tile]);
-        carry.copies = fork.map(|(_, scratch)| {
-            let tile_words = 2 * layout.rows * layout.width();
-            member.of(scratch, layout.matrix_len()).offset(number * tile_words)
-        });
+        carry.copies = fork.map(|(_, scratch)| member.of(scratch, layout.matrix_len()));
         Gpu.await_predecessor();
 
         if let Some((control, floor)) = carrying {

@@ -107,6 +107,10 @@ impl KernelGenerator<'_> {
             if (takes_leaves || pass.adds()) && kind == Kind::Primes && radix == 16 {
                 resident -= resident / 3;
             }
+            // So do floats that also take an addend.
+            if pass.adds() && kind == Kind::Float {
+                resident -= resident / 5;
+            }
             let kernel = Kernel::record(&name, tile.threads, resident, |gpu| {
                 if !follows {
                     gpu.await_predecessor();

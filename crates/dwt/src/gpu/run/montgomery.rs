@@ -55,6 +55,10 @@ impl GpuBackend {
         gpu: &GpuInfo,
         roundoff_floor: f64,
     ) -> Result<Self, Error> {
+        // Blocks that start early lie unevenly on the units, which costs these kernels up to 16%.
+        let mut layout = layout.clone();
+        layout.tuning.dependent_launch = false;
+        let layout = &layout;
         let tables = encodings.map(|encoding| Tables::build(encoding, layout));
         let sides = [NEGACYCLIC, CYCLIC].map(|it| (encodings[it], &tables[it], passes(layout, it)));
         Self::on(DevicePlan::with_sides(&sides, layout, gpu, roundoff_floor)?)
@@ -116,8 +120,9 @@ impl GpuBackend {
         let mut fused = None;
         if before.is_some() {
             let own = if is_in_place { Some(last) } else { homes[NEGACYCLIC] };
+            let scratch = (self.plan.layout.engine.float_bytes() == 8).then_some(last);
             let mut matrices = Vec::new();
-            for home in [own, homes[CYCLIC].filter(|&it| it != last), None] {
+            for home in [own, homes[CYCLIC].filter(|&it| it != last), scratch] {
                 matrices.push(
                     home.map_or_else(|| self.free_matrix(&[&busy[..], &matrices].concat()), Ok)?,
                 );
