@@ -4,7 +4,7 @@ use residuum_device::{CopyThreads, Cpu, Device, GPU_START_SECONDS, Team, fastest
 use residuum_dwt::{Multiplier, ProductOptions, Shape};
 use residuum_ntt::PolynomialMultiplier;
 
-use crate::task::Cost;
+use crate::task::{Cost, OnCard};
 use crate::{Crossovers, Error, Options, Result, Watcher, pi};
 
 /// A product on the CPU has two buffers of 8 bytes for about 16 bits, and its limbs.
@@ -17,8 +17,11 @@ const ALIGNMENT_BYTES: u64 = 16 << 20;
 const GROUPS: usize = 4;
 /// That takes up to half as much memory again. It is done if the host has this many times the need.
 const SPARE_MEMORY_RATIO: u64 = 3;
-/// A card starts this many times as soon for work in batches, whose first part the host does meanwhile.
-const BATCHED_START_RATIO: f64 = 2.5;
+/// For each bit of its products, a computation takes the CPU this much longer in sums, shifts, fresh pages
+/// and tables, which a card that keeps the numbers saves. Measured on 16 cores of Sapphire Rapids.
+const BETWEEN_PRODUCTS_SECONDS: f64 = 2.5e-10;
+/// What an H100 takes to start on such a computation, with its kernels in the cache.
+const KEPT_START_SECONDS: f64 = 0.62;
 
 pub(crate) struct Context {
     pub(crate) crossovers: Crossovers,
@@ -110,13 +113,7 @@ impl Context {
         self.check(cost)?;
         let large_work = cost.work_from(self.crossovers.gpu);
         if large_work > 0.0 {
-            let work = match cost.has_batches {
-                true => {
-                    BATCHED_START_RATIO * cost.work_from(pi::least_batched_bits(self.crossovers))
-                }
-                false => large_work,
-            };
-            self.consider_gpus(work, cost, watcher)?;
+            self.consider_gpus(large_work, cost, watcher)?;
             if let Some(gpu) = self.gpu.as_mut().filter(|gpu| !gpu.is_announced) {
                 gpu.is_announced = true;
                 watcher.message(&format_args!("large products run on {}", gpu.device), false);
@@ -128,13 +125,17 @@ impl Context {
     /// Whether an operation's large numbers should stay on the GPU. If so, that begins to get ready.
     pub(crate) fn expect(&mut self, cost: &Cost) -> bool {
         let (longest, least) = (cost.longest as u64, self.crossovers.gpu);
+        let batched = self.least_batched_bits(cost).map(|bits| bits as u64);
         let Some(gpu) = self.gpu.as_mut().filter(|_| cost.work_from(least) > 0.0) else {
             return false;
         };
         let seconds = |it: &mut Multiplier| it.shape(longest).map_or(f64::INFINITY, Shape::seconds);
-        let batched = cost.has_batches.then(|| pi::least_batched_bits(self.crossovers) as u64);
         (gpu.is_named || seconds(&mut gpu.multiplier) < seconds(&mut self.cpu))
             && gpu.multiplier.expect(cost.held as u64, longest, batched)
+    }
+
+    fn least_batched_bits(&self, cost: &Cost) -> Option<usize> {
+        (cost.on_card == OnCard::Batches).then(|| pi::least_batched_bits(self.crossovers))
     }
 
     pub(crate) fn host_memory(&self) -> u64 {
@@ -194,6 +195,15 @@ impl Context {
     fn consider_gpus(&mut self, work: f64, cost: &Cost, watcher: &dyn Watcher) -> Result<()> {
         let Some(earlier) = self.work_for_gpu else { return Ok(()) };
         let longest = cost.longest as u64;
+        let work = match (cost.on_card, self.cpu.shape(longest)) {
+            // Work that stays on the card counts for more, as it saves more and starts sooner.
+            (OnCard::Numbers | OnCard::Batches, Ok(shape)) => {
+                let least = self.least_batched_bits(cost).unwrap_or(self.crossovers.gpu);
+                let gain = 1.0 + BETWEEN_PRODUCTS_SECONDS * cost.longest / shape.seconds();
+                cost.work_from(least) * gain * GPU_START_SECONDS / KEPT_START_SECONDS
+            }
+            _ => work,
+        };
         let (work, options) = (earlier + work, &self.product_options);
         let seconds_by = |multiplier: &mut Multiplier| {
             multiplier.shape(longest).map(|shape| work * shape.seconds() / longest as f64)

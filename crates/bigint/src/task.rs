@@ -46,8 +46,18 @@ pub(crate) struct Cost {
     pub(crate) held: f64,
     /// How many times the longest product's memory a CPU's transforms take together.
     pub(crate) transforms: f64,
-    /// Whether a GPU takes the short products too, in batches.
-    pub(crate) has_batches: bool,
+    pub(crate) on_card: OnCard,
+}
+
+/// What of a task a GPU would save the host.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum OnCard {
+    /// Its long products, or no more than their time.
+    Products,
+    /// Also the sums and shifts between them.
+    Numbers,
+    /// Also the short products.
+    Batches,
 }
 
 impl Task {
@@ -58,7 +68,13 @@ impl Task {
             per_level: bits * per_level,
             held: bits * held,
             transforms,
-            has_batches: matches!(self, Self::Pi(_)),
+            on_card: match self {
+                Self::Pi(_) => OnCard::Batches,
+                Self::Division { .. } | Self::SquareRoot(_) | Self::Print(_) | Self::Read(_) => {
+                    OnCard::Numbers
+                }
+                _ => OnCard::Products,
+            },
         };
         match self {
             Self::Copy(bits) => scaled(bits as f64, [0.0, 0.0, 0.0, 5.0, 0.0]),

@@ -26,7 +26,7 @@ const RELEASED_PRODUCT_BITS: usize = 1 << 25;
 const LEAST_GROUPED_ITEMS: usize = 3;
 /// A card takes a level's products one after another. So for every this many threads that could share
 /// them, they must be longer by the GPU's crossover.
-const THREADS_PER_CROSSOVER: usize = 4;
+const THREADS_PER_CROSSOVER: usize = 8;
 
 /// What the calling thread does while the others begin on their items.
 type Own<'f> = &'f mut (dyn FnMut(&mut Worker) -> Result<()> + Send);

@@ -11,8 +11,8 @@ use crate::worker::Worker;
 use crate::{Crossovers, LIMB_BITS, Result};
 
 /// The host sums runs whose products are this much shorter than the GPU's crossover.
-const BATCH_RATIO: usize = 128;
-/// The most runs in one batch. Two batches take the host about 200 MB.
+const BATCH_RATIO: usize = 256;
+/// The most runs in one batch. Two batches take the host about 130 MB.
 const MOST_MEMBERS: usize = 1 << 14;
 /// What t may have beyond q·2^twos: a(k), and the twos that a run lacks.
 const SPARE_BITS: f64 = 256.0;
