@@ -199,6 +199,9 @@ impl Multiplier {
         let (mut plan, cap) = (self.shapes.plan(shape)?, self.shapes.memory_bytes);
         loop {
             let bytes = device_bytes(&plan);
+            if self.card.is_some() && bytes > self.transform_bytes() {
+                self.release();
+            }
             let full = match work(self, plan) {
                 Err(full @ Error::Device(OutOfMemory { .. })) => full,
                 ended => return ended,

@@ -217,7 +217,8 @@ impl Multiplier {
         self.shapes.memory_bytes / NUMBERS_SHARE
     }
 
-    fn transform_bytes(&self) -> u64 {
+    /// What transforms may take while there are numbers on the card.
+    pub(in crate::product) fn transform_bytes(&self) -> u64 {
         self.shapes.memory_bytes - self.number_bytes()
     }
 
