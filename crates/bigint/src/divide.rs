@@ -50,6 +50,9 @@ pub(crate) fn divide(worker: &mut Worker, a: &Natural, d: &Natural) -> Result<(O
 /// a·2^`shift`/d to within 2, for a quotient about as long as d. It saves the last remainder.
 pub(crate) fn ratio(worker: &mut Worker, a: &Natural, shift: usize, d: &Natural) -> Result<Owned> {
     let quotient_bits = (a.bit_len()? + shift + 1).saturating_sub(d.bit_len()?);
+    if !d.is_on_gpu() && !are_past(worker.crossovers.reciprocal, quotient_bits, d.most_bits()) {
+        return Ok(divide(worker, &a.shl(shift)?, d)?.0);
+    }
     let low_bits = (quotient_bits / 2).min(shift);
     let divisor = Divisor::new(worker, d, quotient_bits - low_bits)?;
     let (high, remainder) = divisor.div_rem(worker, a.shl(shift - low_bits)?)?;

@@ -11,7 +11,7 @@ use crate::worker::Worker;
 
 pub(crate) fn sqrt_rem(worker: &mut Worker, a: &Natural) -> Result<(Owned, Owned)> {
     let bits = a.bit_len()?.div_ceil(2);
-    if bits < 2 * least_newton_bits(worker) {
+    if bits < 4 * least_newton_bits(worker) {
         let (root, remainder) = a.host()?.sqrt_rem();
         return Ok((root.into(), remainder.into()));
     }

@@ -112,7 +112,8 @@ fn reduce_by_leading(
         *pair = leading;
         return after(worker, earlier, steps).map(Some);
     }
-    let [a, b] = &[take(&mut pair[0]).low(dropped)?, take(&mut pair[1]).low(dropped)?];
+    let lower = [take(&mut pair[0]).low(dropped)?, take(&mut pair[1]).low(dropped)?];
+    let [a, b] = &lower;
     if a.is_on_gpu() {
         for entry in steps.as_flattened_mut() {
             *entry = worker.place(take(entry), usize::MAX)?;
@@ -123,9 +124,10 @@ fn reduce_by_leading(
     let mut factors = vec![[s, a], [q, b], [p, b], [r, a]];
     factors.extend(earlier.into_iter().flat_map(|earlier| terms(earlier, &steps)));
     let mut products = worker.products(factors)?;
-    for (side, leading) in leading.iter().enumerate() {
-        let [gain, loss] = [0, 1].map(|at| &products[2 * side + at]);
-        pair[side] = leading.shl(dropped)?.add(gain)?.sub(loss)?;
+    drop(lower);
+    for (side, leading) in leading.into_iter().enumerate() {
+        let [gain, loss] = [0, 1].map(|at| take(&mut products[2 * side + at]));
+        pair[side] = leading.shl(dropped)?.add(&gain)?.sub(&loss)?;
     }
     Ok(Some(if earlier.is_some() { sums(&mut products[4..])? } else { steps }))
 }
