@@ -45,7 +45,7 @@ pub struct DeviceOptions {
     #[command(flatten)]
     pub choice: DeviceChoice,
 
-    /// auto, fft, ntt, hybrid, hybrid32, hybrid32-wide or fft-ds
+    /// auto, fft, ntt, hybrid, hybrid32, hybrid32-wide, hybrid32-narrow or fft-ds
     #[arg(long, default_value = "auto", value_parser = engine)]
     pub engine: EngineChoice,
 }

@@ -182,7 +182,7 @@ typedef struct {
 typedef struct {
     // As for `--device`: auto, cpu, cuda:N, opencl:N, a list with commas, or all.
     const char *device;
-    // The engine of tests and rings: fft, ntt, hybrid, hybrid32, hybrid32-wide or fft-ds.
+    // The engine of tests and rings: fft, ntt, hybrid, hybrid32, hybrid32-wide, hybrid32-narrow or fft-ds.
     const char *engine;
     // Where long tests, searches and counts keep their state. By default, residuum-work.
     const char *dir;

@@ -17,7 +17,7 @@ use crate::status::{Status, c_string, guard};
 pub struct Options {
     /// As for `--device`: auto, cpu, cuda:N, opencl:N, a list with commas, or all.
     pub device: *const c_char,
-    /// The engine of tests and rings: fft, ntt, hybrid, hybrid32, hybrid32-wide or fft-ds.
+    /// The engine of tests and rings: fft, ntt, hybrid, hybrid32, hybrid32-wide, hybrid32-narrow or fft-ds.
     pub engine: *const c_char,
     /// Where long tests, searches and counts keep their state. By default, residuum-work.
     pub dir: *const c_char,

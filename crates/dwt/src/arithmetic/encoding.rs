@@ -35,8 +35,10 @@ const EVEN_WORDS_MARGIN: f64 = 1.2;
 const PAIRED_ROUND_OFF: f64 = 56.0;
 const PAIRED_ROUNDING: f64 = 40.0 * 32.0;
 
-/// FP32's unit of rounding over FP64's. It takes the same operations, and so has the same model.
+/// FP32's unit of rounding over FP64's. Its transform takes the same operations, and so has the same
+/// bound. Its digits are rounded too, and the worst errors were 3% larger than [`ROUND_OFF`] allows for.
 const SINGLE_ROUNDING: f64 = (1 << (f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS)) as f64;
+const SINGLE_ROUND_OFF: f64 = 1.7;
 
 /// The fewest bits in a word. With fewer, carries would not die out.
 pub const MIN_BITS: u64 = 5;
@@ -288,7 +290,11 @@ impl Encoding {
     }
 
     fn roundoff_of(&self, coefficient: f64) -> f64 {
-        let roundoff = if self.engine == Engine::FftDs { PAIRED_ROUND_OFF } else { ROUND_OFF };
+        let roundoff = match self.engine.precision() {
+            Some(Precision::Paired) => PAIRED_ROUND_OFF,
+            Some(Precision::Single) => SINGLE_ROUND_OFF,
+            _ => ROUND_OFF,
+        };
         let margin = if self.has_phases() { 1.0 } else { EVEN_WORDS_MARGIN };
         let float_error = margin * roundoff * f64::from(self.words).log2().sqrt();
         coefficient * self.relative(float_error) / self.prime_product()

@@ -1,6 +1,6 @@
 //! What a caller asks of a plan.
 
-use residuum_device::Device;
+use residuum_device::{Device, Fp64};
 
 use crate::arithmetic::encoding::Growth;
 use crate::arithmetic::engine::{Engine, Precision};
@@ -63,9 +63,10 @@ impl RingOptions {
     ) -> impl Iterator<Item = Engine> {
         // Montgomery's method works modulo 2^p + 1.
         let form = modulus.form().unwrap_or(Form::fermat(modulus.bits()));
-        let is_own = move |it: Engine| {
-            it != Engine::FftDs && !it.needs_gpu() && self.serves(it, device, form)
-        };
+        let has_fast_fp64 = matches!(device, Device::Gpu(gpu) if gpu.weakest().fp64 == Fp64::Fast);
+        // Where FP64 is fast, FP32 has at best drawn level with it.
+        let may_win = move |it: Engine| it != Engine::FftDs && !(it.needs_gpu() && has_fast_fp64);
+        let is_own = move |it: Engine| may_win(it) && self.serves(it, device, form);
         let allows =
             move |&it: &Engine| self.engine.map_or_else(|| is_own(it), |asked| asked == it);
         Engine::ALL.into_iter().filter(allows)

@@ -1,9 +1,9 @@
 //! The planner's choices, which are plain data.
 
-use residuum_device::{Classify, Device, GpuInfo};
+use residuum_device::{Classify, Device, Fp64, GpuInfo};
 
 use crate::cards;
-use residuum_dwt::{Engine, Error, MAX_EXPONENT, Operands, Plan, RingOptions};
+use residuum_dwt::{Engine, Error, MAX_EXPONENT, Modulus, Operands, Plan, RingOptions};
 
 const RECORD: u64 = 136_279_841;
 
@@ -38,8 +38,11 @@ fn every_exponent_has_a_plan_on_every_device() {
     let devices =
         [cards::data_centre(), cards::gaming(), cards::radeon(), cards::least()].map(unlimited);
     for device in devices.iter().chain([&cpu]) {
-        let engines =
-            if device.name() == "least" { &[Engine::Ntt, Engine::FftDs][..] } else { &Engine::ALL };
+        let engines = if device.name() == "least" {
+            &[Engine::Ntt, Engine::FftDs, Engine::Hybrid32][..]
+        } else {
+            &Engine::ALL
+        };
         for (&engine, exponent) in
             engines.iter().flat_map(|engine| exponents(2, 3).map(move |p| (engine, p)))
         {
@@ -80,7 +83,7 @@ fn lengths_follow_the_exponent_closely() {
 
 #[test]
 fn the_record_exponent_takes_two_passes_and_under_a_gibibyte() {
-    for engine in [Engine::Fft, Engine::Ntt, Engine::Hybrid] {
+    for engine in Engine::ALL.into_iter().filter(|&it| it != Engine::FftDs) {
         let plan = choose(cards::data_centre(), RECORD, Some(engine), Operands::Random).unwrap();
         assert!(plan.memory_bytes(4) < 1 << 30, "{plan}");
         assert_eq!(plan.to_string().matches('×').count(), 1, "{plan}");
@@ -93,8 +96,8 @@ fn the_record_exponent_takes_two_passes_in_little_shared_memory() {
     for (card, engine) in [
         (little(cards::gaming()), Engine::Ntt),
         (little(cards::data_centre()), Engine::Hybrid),
-        (cards::named("RX 580"), Engine::Ntt),
-        (cards::least(), Engine::Ntt),
+        (cards::named("RX 580"), Engine::Hybrid32),
+        (cards::least(), Engine::Hybrid32),
     ] {
         let plan = choose(card, RECORD, None, Operands::Random).unwrap();
         assert_eq!((plan.engine(), plan.to_string().matches('×').count()), (engine, 1), "{plan}");
@@ -115,9 +118,47 @@ fn a_card_short_of_memory_gets_a_smaller_layout_of_the_same_length() {
 }
 
 #[test]
-fn cards_with_slow_or_no_double_precision_get_the_exact_engine() {
-    for card in [cards::gaming(), cards::least()] {
-        assert_eq!(choose(card, RECORD, None, Operands::Random).unwrap().engine(), Engine::Ntt);
+fn cards_with_slow_or_no_double_precision_get_single_floats_or_the_exact_engine() {
+    // The first is bound by its memory, and `ntt` has fewer bytes at this exponent.
+    for (card, expected) in [
+        (cards::gaming(), Engine::Ntt),
+        (cards::named("RTX 4090"), Engine::Hybrid32),
+        (cards::least(), Engine::Hybrid32),
+    ] {
+        let engine = |operands| choose(card.clone(), RECORD, None, operands).unwrap().engine();
+        assert_eq!([Operands::Random, Operands::Any].map(engine), [expected, Engine::Ntt]);
+    }
+}
+
+/// Each was timed on an H100 beside the other lengths of every engine without FP64.
+#[test]
+fn the_first_choice_without_double_precision_is_the_plan_that_was_found_fastest() {
+    for (exponent, engine, kibiwords) in [
+        (20_000_003, Engine::Hybrid32Narrow, 1024),
+        (77_232_917, Engine::Hybrid32Wide, 1536),
+        (80_000_023, Engine::Ntt, 2048),
+        (RECORD, Engine::Hybrid32, 4096),
+        (150_900_019, Engine::Hybrid32Wide, 3072),
+        (200_000_033, Engine::Hybrid32Wide, 4096),
+    ] {
+        let card = GpuInfo { fp64: Fp64::Absent, ..cards::data_centre() };
+        let plan = choose(card, exponent, None, Operands::Random).unwrap();
+        assert_eq!((plan.engine(), plan.encoding.words), (engine, kibiwords << 10), "{plan}");
+    }
+}
+
+#[test]
+fn the_exact_engine_takes_over_what_single_floats_cannot_do() {
+    let asked = RingOptions { engine: Some(Engine::Hybrid32), ..Operands::Random.into() };
+    let (card, mersenne) = (Device::Gpu(cards::gaming()), Modulus::mersenne(1_257_787));
+    let ternary = Modulus::of_form(2_u8.into(), 3_u8.into(), 500_000, 1.into()).unwrap();
+    for (device, modulus, options) in [
+        (&Device::cpu(Some(1)), &mersenne, asked),
+        (&card, &mersenne, RingOptions { operands: Operands::Any, ..asked }),
+        (&card, &mersenne, RingOptions { convolution: 64, ..asked }),
+        (&card, &ternary, asked),
+    ] {
+        assert_eq!(Plan::for_modulus(device, modulus, &options).unwrap().engine(), Engine::Ntt);
     }
 }
 

@@ -73,6 +73,7 @@ impl Context {
             tile,
             frames: [frame; 2],
             halo: None,
+            recomputes_addresses: false,
             is_cyclic: false.into(),
             dependent_launch,
             cache,

@@ -112,6 +112,9 @@ pub struct BlockFft<'a> {
     pub dependent_launch: bool,
     /// The hint for the points in global memory.
     pub cache: Cache,
+    /// Whether to hide from the compiler that the threads have the places that they had in an earlier
+    /// FFT. AMD's would keep all those addresses in registers from one to the other.
+    pub recomputes_addresses: bool,
 }
 
 impl BlockFft<'_> {
@@ -194,7 +197,11 @@ impl BlockFft<'_> {
     /// The thread's group in the round from the group `start` on.
     fn group(&self, stage: Stage, start: u32) -> Group {
         let Tile { width, threads, .. } = *self.tile;
-        let number = thread_item(start, threads, self.tile.groups(stage));
+        let mut number = thread_item(start, threads, self.tile.groups(stage));
+        if self.recomputes_addresses {
+            // No launch has 2^31 blocks, so every bit is kept.
+            number = number & ((Gpu.block() >> 31) - 1);
+        }
         let (sequence, index) = (number % width, number / width);
         let node = if stage.nodes == 1 { Gpu.u32(0) } else { index / stage.stride };
         let first = index + node * (stage.stride * (stage.radix - 1));

@@ -1,6 +1,7 @@
 //! The carry step of a column tile. In each round a thread takes one row of pairs: two runs of
 //! adjacent words, half the length apart.
 
+use residuum_device::Vendor;
 use residuum_lanes::record::{Element, Global, Gpu, Val, Var};
 use residuum_lanes::{I64Lanes, Lanes, Number, U32Lanes};
 use residuum_passes::block_fft::{thread_below, thread_item};
@@ -150,8 +151,13 @@ impl<'a, C: Carrier<Gpu, Digit = Val<D>>, D: Element> TileCarry<'a, C> {
         let outgoing = mailbox.words.offset(mailbox.number * (2 * rows));
         let next_row = NextRow::new(first);
         self.for_rows(|row| {
-            let (phase, inverse) = next_row.get();
-            if rows > threads {
+            // With three primes waiting beside floats, AMD's chips spill the next row's weight.
+            let looks_ahead = layout.vendor != Vendor::Amd
+                || layout.engine.channels() < 4
+                || !layout.tuning.columns.low_shared;
+            let (phase, inverse) =
+                if looks_ahead { next_row.get() } else { of_row(row, Direction::Inverse) };
+            if looks_ahead && rows > threads {
                 let next = U32Lanes::min(row + threads, (rows - 1).into());
                 next_row.set(of_row(next, Direction::Inverse));
             }

@@ -5,6 +5,7 @@
 //! one part, and only the floats stay there. The primes then wait in the tile's own part of the
 //! source matrix, which has just been read and so is likely to be in the cache.
 
+use residuum_device::Vendor;
 use residuum_lanes::record::{Element, Global, Gpu, Shared, Val};
 use residuum_lanes::{I64Lanes, Lanes, Number, U32Lanes};
 use residuum_passes::block_fft::{Action, BlockChannel, BlockFft, Frame, Storage, in_shared};
@@ -80,6 +81,7 @@ impl<'a> ColumnChannels<'a> {
             tile: &layout.column_tile,
             frames,
             halo: None,
+            recomputes_addresses: false,
             is_cyclic: generator.encoding.tree().is_cyclic.into(),
             dependent_launch: false,
             cache: layout.cache(),
@@ -100,7 +102,17 @@ impl<'a> ColumnChannels<'a> {
     }
 
     pub fn inverse(&self) {
-        let fft = self.fft;
+        let (fft, mut floats) = (self.fft, self.floats());
+        let record = |floats: Option<Box<dyn BlockChannel + '_>>| {
+            floats.inspect(|it| {
+                fft.record(&**it, Action::Inverse, Storage::Coalesced, Storage::Shared)
+            });
+        };
+        // PoCL aborts if idle threads can leave the primes' loop straight for the floats' barrier.
+        let is_looped = self.generator.encoding.fields.len() > 1 && self.waiting.is_none();
+        if is_looped && fft.tile.groups(fft.tile.last_stage()) < fft.tile.threads {
+            record(floats.take());
+        }
         self.for_primes(Side::Columns, |prime, _| match self.waiting {
             None => fft.record(prime, Action::Inverse, Storage::Coalesced, Storage::Shared),
             Some(waiting) => {
@@ -109,14 +121,16 @@ impl<'a> ColumnChannels<'a> {
                 Gpu.barrier();
             }
         });
-        if let Some(floats) = self.floats() {
-            fft.record(&*floats, Action::Inverse, Storage::Coalesced, Storage::Shared);
-        }
+        record(floats);
     }
 
     /// If the kernel `ends` with this, the last channel lets the next kernel start.
     pub fn forward(&self, ends: bool) {
-        let (fft, primes) = (self.fft, self.generator.encoding.fields.len() as u32);
+        let fft = BlockFft {
+            recomputes_addresses: self.generator.layout.vendor == Vendor::Amd,
+            ..self.fft
+        };
+        let primes = self.generator.encoding.fields.len() as u32;
         let dependent_launch = ends && self.generator.layout.tuning.dependent_launch;
         if let Some(floats) = self.floats() {
             let fft = BlockFft { dependent_launch: dependent_launch && primes == 0, ..fft };
@@ -258,8 +272,9 @@ impl<'a> ColumnChannels<'a> {
     }
 
     /// Records `work` for each prime and its index. Several take a loop, since their code unrolled
-    /// would not fit the instruction cache. What is stored is for the `next` pass.
-    fn for_primes(&self, next: Side, work: impl FnOnce(&dyn BlockChannel, Val<u32>)) {
+    /// would not fit the instruction cache; NVIDIA's holds two, which gains 2%.
+    /// What is stored is for the `next` pass.
+    fn for_primes(&self, next: Side, work: impl Fn(&dyn BlockChannel, Val<u32>)) {
         let work = |index| {
             let twiddles = self.generator.residues(self.tables, index, Gpu.u32(0));
             let shared =
@@ -272,6 +287,9 @@ impl<'a> ColumnChannels<'a> {
         match self.generator.encoding.fields.len() as u32 {
             0 => {}
             1 => work(Gpu.u32(0)),
+            2 if self.generator.layout.vendor == Vendor::Nvidia => {
+                (0..2).for_each(|it| work(it.into()))
+            }
             count => Gpu.repeat(Gpu.u32(0), count.into(), 1, work),
         }
     }

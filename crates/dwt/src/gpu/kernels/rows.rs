@@ -247,6 +247,18 @@ impl KernelGenerator<'_> {
         let is_cyclic =
             if self.encoding.tree().is_cyclic { root.equals(Gpu.u32(0)) } else { false.into() };
         let dependent_launch = layout.tuning.dependent_launch;
-        (BlockFft { tile, frames, halo, is_cyclic, dependent_launch, cache: layout.cache() }, root)
+        let (cache, recomputes_addresses) = (layout.cache(), false);
+        (
+            BlockFft {
+                tile,
+                frames,
+                halo,
+                is_cyclic,
+                dependent_launch,
+                cache,
+                recomputes_addresses,
+            },
+            root,
+        )
     }
 }

@@ -1,9 +1,9 @@
-//! What an iteration should take, from a model fitted to timings of 180 plans on an H100.
+//! What an iteration should take, from a model fitted to timings of 300 plans on an H100.
 //!
 //! The model only has to rank plans, and devices. Costs are in cycles of one of its compute units
 //! for each word. What other cards add to them is counted, not timed.
 
-use residuum_device::{Api, Architecture, GpuInfo};
+use residuum_device::{Api, Architecture, Fp64, GpuInfo};
 
 use super::matrix::{GpuLayout, Kind};
 use super::tuning::{BlockShape, Tuning};
@@ -54,9 +54,9 @@ impl GpuLayout {
             Engine::Ntt => 8.6,
             // Counted, not timed: some 1,200 operations a word, at 100 a cycle.
             Engine::FftDs => 12.0,
-            Engine::Hybrid32Narrow => 4.4,
-            Engine::Hybrid32 => 7.1,
-            Engine::Hybrid32Wide => 9.9,
+            Engine::Hybrid32Narrow => 4.9,
+            Engine::Hybrid32 => 7.4,
+            Engine::Hybrid32Wide => 10.3,
         };
         // The odd-radix stage is dense, which costs a prime far more than it does a float. Up to 7 the
         // levels that it replaces make up for that.
@@ -83,7 +83,7 @@ impl GpuLayout {
                 cycles *= STARVED_FACTOR.powi(self.starved_passes(gpu));
             } else if gpu.api == Api::Cuda && !self.has_middle() {
                 // Not every OpenCL driver tells how many blocks share a unit.
-                cycles *= self.cramping();
+                cycles *= self.cramping(gpu);
             }
         }
         let passes = if self.has_middle() { 4.0 } else { 2.0 };
@@ -137,13 +137,19 @@ impl GpuLayout {
         WAITING_BYTE_CYCLES + excess * (MIDDLE_BYTE_CYCLES - WAITING_BYTE_CYCLES)
     }
 
-    /// Blocks are cramped if they are alone, or are two only by taking more rounds.
-    fn cramping(&self) -> f64 {
+    /// Blocks are cramped if they are alone, or are two only by taking more rounds. So are a gaming
+    /// card's tiles of primes if they leave its units short of threads, as an H100 showed when it was
+    /// held to as few blocks.
+    fn cramping(&self, gpu: &GpuInfo) -> f64 {
         let Tuning { columns, float_rows, row_length, .. } = self.tuning;
         let takes_rounds = columns.threads * columns.radix < self.rows * self.width();
-        let in_columns = columns.resident == 1 || columns.resident == 2 && takes_rounds;
+        let (on_unit, busy) = (columns.threads * columns.resident, gpu.architecture.busy_threads);
+        let is_short = self.engine.primes() > 0 && gpu.fp64 != Fp64::Fast && on_unit <= busy;
+        let in_columns = columns.resident == 1 || columns.resident == 2 && takes_rounds || is_short;
         let in_rows = row_length > 4096 || self.engine.has_float() && float_rows.resident == 1;
         let factor = |is_cramped, factor| if is_cramped { factor } else { 1.0 };
-        factor(in_columns, CRAMPED_COLUMNS_FACTOR) * factor(in_rows, CRAMPED_ROWS_FACTOR)
+        let is_sparse = is_short && on_unit <= busy / 4 * 3;
+        factor(in_columns, if is_sparse { STARVED_FACTOR } else { CRAMPED_COLUMNS_FACTOR })
+            * factor(in_rows, CRAMPED_ROWS_FACTOR)
     }
 }

@@ -10,7 +10,7 @@
 
 use std::fmt;
 
-use residuum_device::GpuInfo;
+use residuum_device::{GpuInfo, Vendor};
 use residuum_lanes::record::Cache;
 use residuum_passes::tile::{Axis, Tile};
 
@@ -100,6 +100,8 @@ pub struct GpuLayout {
     pub prime_rows: RowTiles,
     /// The pairs in a leaf of the prime channels.
     pub(super) leaf: u32,
+    /// Whose compiler will have the kernels.
+    pub vendor: Vendor,
     /// The estimated time of an iteration.
     seconds: f64,
 }
@@ -151,6 +153,7 @@ impl GpuLayout {
             float_rows: row_tiles(tuning.float_rows, float::LEAF as u32),
             prime_rows: row_tiles(tuning.prime_rows, leaf),
             leaf,
+            vendor: gpu.vendor,
             seconds: 0.0,
         };
         if layout.column_bytes() > gpu.shared_bytes {

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::matrix::{GpuLayout, Kind};
 use crate::arithmetic::channel::format::{Format, Paired};
 use crate::arithmetic::encoding::Encoding;
-use crate::arithmetic::engine::Engine;
+use crate::arithmetic::engine::{Engine, Precision};
 use crate::backend::MAX_LIST;
 
 /// The least leaf of the prime channels. Larger ones have smaller tables but more products.
@@ -152,13 +152,9 @@ impl Tuning {
         let tiles = (row_length * middle_length / width).saturating_mul(batch);
         // Wider stages of floats take over the 128 registers that leave AMD's GCN two waves.
         let is_amds = gpu.vendor == Vendor::Amd;
-        let is_single = engine.float_bytes() == 4;
         // Each choice is a radix, and the registers that a thread then needs.
         let floats = |block: u32| match load {
             _ if engine == Engine::FftDs => (Paired::MAX_RADIX as u32, 96),
-            ..500 if is_single => (4, 64),
-            4800.. if is_single && (batch == 1 || block >= WIDE_STAGE_PAIRS) => (16, 64),
-            _ if is_single => (8, 64),
             ..500 => (4, 96),
             4800.. if !is_amds && (batch == 1 || block >= WIDE_STAGE_PAIRS) => (16, 128),
             _ => (8, 96),
@@ -191,6 +187,10 @@ impl Tuning {
         let is_sparse = (middle_length == 1 || gpu.vendor != Vendor::Nvidia)
             && on_unit(wide_rows) <= gpu.architecture.busy_threads
             && on_unit(wide_rows) < on_unit(narrow_rows);
+        let prime_rows = if is_sparse { narrow_rows } else { wide_rows };
+        // Single floats take a prime's room, and no more registers.
+        let is_single = engine.precision() == Some(Precision::Single);
+        let float_rows = if is_single { (prime_rows.radix, 64) } else { floats(row_length) };
         let largest = Kind::all_of(engine).map(|it| it.pair_bytes(engine)).max().unwrap_or(0);
         let column_blocks = |radix, registers| {
             let bytes = [2 * engine.word_bytes(), largest];
@@ -216,12 +216,13 @@ impl Tuning {
             width,
             bands: match (middle_length > 1 && width >= 8, cached) {
                 (false, true) => [8, 8],
+                (false, false) if engine.channels() > 3 && gpu.vendor == Vendor::Nvidia => [1, 16],
                 (false, false) => [1, 8],
                 (true, _) => [1, 1],
             },
             columns,
-            float_rows: row_blocks(Kind::Float, floats(row_length)),
-            prime_rows: if is_sparse { narrow_rows } else { wide_rows },
+            float_rows: row_blocks(Kind::Float, float_rows),
+            prime_rows,
             spin_limit: if fuses { SPIN_LIMIT } else { 0 },
             dependent_launch: middle_length == 1,
         }
@@ -239,8 +240,10 @@ impl GpuLayout {
         let width = if batch > 1 && encoding.words <= WIDE_TILE_WORDS { 8 } else { 4 };
         let guess = |log: u32| Self::guess(encoding, gpu, batch, [1 << log, 1, width]);
         let fitting: Vec<_> = (6..=14).filter_map(guess).collect();
+        // A tile with a prime is slow for its bytes, and counts as no smaller than one of `ntt`.
+        let word_bytes = encoding.engine.word_bytes().max(12 * encoding.fields.len().min(1) as u32);
         let balanced = |layout: &Self| {
-            let tile_bytes = layout.rows * layout.width() * 2 * encoding.engine.word_bytes();
+            let tile_bytes = layout.rows * layout.width() * 2 * word_bytes;
             tile_bytes <= 36 * layout.columns && (layout.columns >= 4096 || layout.fits_three(gpu))
         };
         // Shorter rows still win if two of them share a unit and the longer ones cannot.

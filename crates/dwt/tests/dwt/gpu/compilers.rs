@@ -42,9 +42,11 @@ fn iterates(kernel: &Kernel) -> bool {
 
 #[test]
 fn the_record_plans_compile_for_amd() {
-    for (card, engine, chip) in
-        [(cards::radeon(), Engine::Hybrid, "gfx906"), (cards::least(), Engine::Ntt, "gfx1100")]
-    {
+    for (card, engine, chip) in [
+        (cards::radeon(), Engine::Hybrid, "gfx906"),
+        (cards::least(), Engine::Ntt, "gfx1100"),
+        (cards::named("6800 XT"), Engine::Hybrid32, "gfx1030"),
+    ] {
         for kernel in record_kernels(card, engine).into_iter().filter(iterates) {
             compile_for_amd(&kernel.to_opencl(OpenClTarget { nvidia: false }), chip);
         }
@@ -52,8 +54,9 @@ fn the_record_plans_compile_for_amd() {
 }
 
 #[test]
-fn float_pairs_take_no_double_precision() {
-    for kernel in record_kernels(cards::least(), Engine::FftDs) {
+fn single_floats_and_their_pairs_take_no_double_precision() {
+    let engines = [Engine::FftDs, Engine::Hybrid32Wide];
+    for kernel in engines.into_iter().flat_map(|engine| record_kernels(cards::least(), engine)) {
         let (ptx, opencl) = (
             kernel.to_ptx(PtxTarget { sm: 75, version: (7, 8) }),
             kernel.to_opencl(OpenClTarget { nvidia: false }),
@@ -69,9 +72,11 @@ fn float_pairs_take_no_double_precision() {
 
 #[test]
 fn the_record_plans_assemble_for_nvidia() {
-    for (card, engine, sm) in
-        [(cards::data_centre(), Engine::Hybrid, 90), (cards::gaming(), Engine::Ntt, 86)]
-    {
+    for (card, engine, sm) in [
+        (cards::data_centre(), Engine::Hybrid, 90),
+        (cards::gaming(), Engine::Ntt, 86),
+        (cards::gaming(), Engine::Hybrid32, 89),
+    ] {
         for kernel in record_kernels(card, engine).into_iter().filter(iterates) {
             assemble(kernel.to_ptx(PtxTarget { sm, version: (7, 8) }), sm);
         }

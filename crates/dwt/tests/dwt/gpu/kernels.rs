@@ -6,7 +6,7 @@ use std::process::Command;
 
 use num_bigint::BigUint;
 use residuum_device::testing::gpus;
-use residuum_device::{Device, GpuInfo, Queue};
+use residuum_device::{Device, GpuInfo, Queue, Vendor};
 use residuum_dwt::arithmetic::encoding::Encoding;
 use residuum_dwt::backend::{Instruction, Product};
 use residuum_dwt::gpu::layout::matrix::GpuLayout;
@@ -156,9 +156,12 @@ fn float_pairs_with_a_fused_carry_and_an_odd_factor() {
 #[test]
 fn single_floats_keep_to_their_model_and_recover_from_hostile_operands() {
     for gpu in gpus() {
-        let plan = tuned(&gpu, (Engine::Hybrid32, 3 << 9, 1), [64, 1, 4], 1, |tuning| {
+        let mut plan = tuned(&gpu, (Engine::Hybrid32, 3 << 9, 1), [64, 1, 4], 1, |tuning| {
             tuning.prime_rows.radix = 4;
         });
+        if let Layout::Gpu(layout) = &mut plan.layout {
+            layout.vendor = Vendor::Amd;
+        }
         let deviations = worst_roundoff_of(&plan, 1 << 20);
         assert!((2.5..5.3).contains(&deviations), "{deviations} deviations with {plan}");
 
