@@ -7,7 +7,7 @@ use residuum_lanes::record::{Global, Gpu, Kernel, Val, ValueType};
 use residuum_lanes::{Lanes, Number, U32Lanes};
 
 use super::BlockShape;
-use super::sieve::{Segment, Tables};
+use super::sieve::{Segment, TEAM, Tables};
 use crate::Method;
 use crate::backend::{Findings, Probe};
 use crate::method::{Arithmetic, Candidate, Ladder, with_arithmetic};
@@ -53,17 +53,16 @@ fn sift(gpu: Gpu, spec: &KernelSpec) {
     let segment = Segment {
         gpu,
         threads: spec.shape.threads,
-        struck: gpu.shared(spec.shape.segment_words + 1),
+        struck: gpu.shared(spec.shape.segment_words + TEAM),
         start,
         length,
         words: (length + 31) / 32,
     };
     let next_word = gpu.shared::<u32>(1);
-    gpu.when(gpu.thread().equals(0.into()), || {
-        next_word.store(0, [0.into()]);
-        // What a thread reads when no word is left.
-        segment.struck.offset(segment.words).store(0, [0.into()]);
+    gpu.when(gpu.thread().less(TEAM.into()), || {
+        segment.struck.offset(segment.words + gpu.thread()).store(0, [0.into()]);
     });
+    gpu.when(gpu.thread().equals(0.into()), || next_word.store(0, [0.into()]));
     segment.sieve(tables, spec.patterned);
 
     let counts = output.offset(gpu.block() * 2 + COUNTS);

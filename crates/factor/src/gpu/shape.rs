@@ -5,7 +5,7 @@ use residuum_device::{Api, GpuInfo};
 use crate::{Error, Result};
 
 /// The shared memory of a block that is not its segment: ours, and the 1 KiB that CUDA keeps.
-const OVERHEAD_BYTES: u32 = 1024 + 64;
+const OVERHEAD_BYTES: u32 = 1024 + 192;
 const MIN_SEGMENT_WORDS: u32 = 256;
 
 #[derive(Clone, Copy, Debug)]

@@ -11,7 +11,7 @@ use crate::sieve::{advance, pattern};
 /// Large primes are loaded in fours, so each table's parts begin and end at multiples of this.
 pub(super) const QUAD: usize = 4;
 /// The threads that strike for one middling prime. Each takes every 32nd strike, so it keeps one mask.
-const TEAM: u32 = 32;
+pub(super) const TEAM: u32 = 32;
 pub(super) const ANCHOR_THREADS: u32 = 32;
 
 /// Writes each prime's anchor: the greatest index below 2^32 at which it divides a candidate.
@@ -68,7 +68,7 @@ impl Tables {
 pub(super) struct Segment {
     pub gpu: Gpu,
     pub threads: u32,
-    /// A set bit for each candidate that is struck out.
+    /// A set bit for each candidate that is struck out, and then a spare word for each thread of a team.
     pub struck: Shared<u32>,
     /// The index of the segment's first candidate.
     pub start: Val<u32>,
@@ -151,11 +151,10 @@ impl Segment {
         self.gpu.repeat(self.gpu.thread() * quad + from, to, self.threads * quad, visit);
     }
 
-    /// Strikes a candidate out, if it is in the segment.
+    /// Strikes a candidate out. A strike past the segment may go to the thread's spare word instead,
+    /// which is cheaper than a branch.
     fn strike(self, bit: Val<u32>) {
-        let (word, mask) = (self.struck.offset(bit / 32), self.gpu.u32(1) << (bit % 32));
-        self.gpu.when(bit.less(self.length), || {
-            word.atomic_or(mask);
-        });
+        let bit = bit.min((self.words + self.gpu.thread() % TEAM) * 32);
+        self.struck.offset(bit / 32).atomic_or(self.gpu.u32(1) << (bit % 32));
     }
 }

@@ -1,4 +1,4 @@
-//! Squaring modulo q with single precision for the high bits and integers for the low: 15
+//! Squaring modulo q with single precision for the high bits and integers for the low: 14
 //! operations in FP32, nine whole products and five low ones. `int32` needs fifteen and three.
 //!
 //! A step gives r = s·x²/2^64 mod q, where s is 2 if it doubles and otherwise 1. It shortens x² from
@@ -19,8 +19,8 @@
 //! |---|---|---|
 //! | The fraction f of x, in x² | | −6.5 to 0 |
 //! | Rounding 2h + f, times f < 2 | 3.2Q | ±4 |
-//! | The fractions of w, m and c/q, in `multiple` | | −6 to 0 |
-//! | Rounding `multiple`; rounding q; rounding their product | 3; Q; 3Q | ±2; ±1.5; ±2 |
+//! | The fractions of w, m and c/q, in `multiples` | | −6 to 0 |
+//! | Rounding q; c; `folded`; `multiples` | Q; Q; Q; 3Q | ±1.5; ±0.5; ±0.5; ±2 |
 //! | Rounding `small`, `rest` and `whole` | 9.5Q | ±8 each |
 //! | The fraction of q, times the quotient | 2.6Q | 0 to 5.2 |
 //!
@@ -58,8 +58,8 @@ pub(crate) struct Modulus<L: Lanes> {
     fraction: L::F32,
     nearest: L::F32,
     inverse: L::F32,
-    /// c/q.
-    fold_ratio: L::F32,
+    /// c as a float.
+    nearest_fold: L::F32,
 }
 
 impl<L: Lanes> Mixed32<L> {
@@ -108,7 +108,7 @@ impl<L: Lanes> Arithmetic<L> for Mixed32<L> {
             fraction,
             nearest,
             inverse,
-            fold_ratio: self.fraction(negated_inverse).minus(one),
+            nearest_fold: self.fraction(negated_inverse).mul_add(nearest, -nearest),
         }
     }
 
@@ -129,12 +129,14 @@ impl<L: Lanes> Arithmetic<L> for Mixed32<L> {
         // Words 1 to 3 of x² + (w·c + m·q)·2^32. The last two are T mod 2^64.
         let lowest = x0.mul_wide(x0);
         let w = lowest.low();
-        let second = x0.mul_wide(twice_x1).plus(lowest.shift_right_unsigned(lanes.u32(32)));
+        // Word 1 comes to zero, so 2^32 − 1 in place of the high word of `lowest` gives the same
+        // carry. A constant needs no pair of registers.
+        let second = x0.mul_wide(twice_x1).plus(lanes.i64(u32::MAX.into()));
         // The rows' middle limbs come last, so that each carry is taken up by a product.
         let outer = |[low, _, high]: [L::U32; 3]| [low, zero, high];
         let mut sum = [second.low(), second.high(), zero];
         lanes.add_limb_product(&mut sum, &outer(q.fold), &[w]);
-        let m = sum[0].times(q.negated_inverse);
+        let m = sum[0].plus(lowest.high()).plus(one).times(q.negated_inverse);
         lanes.add_limb_product(&mut sum, &outer(q.limbs), &[m]);
         let t = join(lanes, twice_x1.times(x2).plus(sum[2]), sum[1]);
         let t = w.mul_wide(q.fold[1]).plus(m.mul_wide(q.limbs[1]).plus(t));
@@ -144,9 +146,9 @@ impl<L: Lanes> Arithmetic<L> for Mixed32<L> {
         // multiples of 1/s, so `quotient` is (k + s)/s.
         let s = if doubles { 2.0 } else { 1.0 };
         let rounder = lanes.f32(ROUNDER / s);
-        let multiple =
-            self.fraction(w).minus(lanes.f32(1.0)).mul_add(q.fold_ratio, self.fraction(m));
-        let small = f.mul_add(h.mul_add(lanes.f32(2.0), f), multiple.times(q.nearest));
+        let folded = self.fraction(w).mul_add(q.nearest_fold, -q.nearest_fold);
+        let multiples = self.fraction(m).mul_add(q.nearest, folded);
+        let small = f.mul_add(h.mul_add(lanes.f32(2.0), f), multiples);
         let digits = h.mul_add(h, small).mul_add(q.inverse, rounder);
         let minus_quotient = lanes.f32((ROUNDER + 1.0) / s).minus(digits);
         let k = digits.bits().minus(rounder.bits().plus(lanes.u32(s as u32 + 1)));
