@@ -20,6 +20,8 @@ struct Stretch {
     start_up: f64,
     /// The seconds from the stage's start to the job's end, at the stage's speed.
     seconds: f64,
+    /// The seconds from the last step to the end of the check that follows it.
+    ending: f64,
     plan: String,
 }
 
@@ -47,10 +49,15 @@ pub fn run(
     let start = if forecast.is_by_polynomials { b1 } else { b1.max(b2 / 3) };
     let stages = [(1, bounded(b1, b1, None)?), (2, bounded(2, b2, Some(start))?)];
     for (stage, job) in stages.into_iter().take(if b2 > b1 { 2 } else { 1 }) {
-        let Stretch { start_up, seconds, plan } = measure(&bench, &job, &format!("stage {stage}"))?;
+        let Stretch { start_up, seconds, ending, plan } =
+            measure(&bench, &job, &format!("stage {stage}"))?;
         let range = (b2 - b1) as f64;
         let (seconds, units, unit) = match stage {
             1 => (seconds, LOG2_E * b1 as f64, "bit"),
+            // Each curve's remainder tree shows no progress.
+            _ if name == "ecm" && forecast.is_by_polynomials => {
+                (seconds + ending * curves as f64, range / 1000.0, "1000 of B2")
+            }
             _ => (seconds * range / (b2 - start) as f64, range / 1000.0, "1000 of B2"),
         };
         let (seconds, each) = (seconds / curves as f64, seconds / curves as f64 / units);
@@ -114,5 +121,6 @@ fn measure(bench: &Bench, job: &Job, stage: &str) -> Result<Stretch> {
     require_right(last.errors == 0, format_args!("{stage} of {job}"))?;
     let pace = (*ended - *began).as_secs_f64() / (last.fraction - first.fraction);
     let seconds = pace * (1.0 - opening.fraction);
-    Ok(Stretch { start_up: (*began - started).as_secs_f64(), seconds, plan: last.plan.clone() })
+    let (start_up, ending) = ((*began - started).as_secs_f64(), ended.elapsed().as_secs_f64());
+    Ok(Stretch { start_up, seconds, ending, plan: last.plan.clone() })
 }

@@ -22,8 +22,8 @@ const GREATEST_STEP: u64 = 150_150;
 const PRIMES: [u64; 8] = [2, 3, 5, 7, 11, 13, 17, 19];
 /// ECM's work is saved only when a round ends, so a stop waits for that. A service gets 90 s.
 const LONGEST_ENDING_SECONDS: f64 = 40.0;
-/// A list of mixed operations on a GPU is bound by its launches, at about this much for each.
-const LAUNCH_SECONDS: f64 = 12e-6;
+/// ECM's short lists on a GPU are bound by their launches. On an H100 a squaring's worth takes this long.
+const LAUNCH_SECONDS: f64 = 25e-6;
 
 /// The most registers that a list writes.
 pub(super) fn spares(method: Method) -> usize {
