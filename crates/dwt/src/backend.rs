@@ -192,7 +192,7 @@ pub trait Backend: Send {
 /// [`write`](Backend::write) and [`read`](Backend::read) do not take: all but 2^p − 1.
 ///
 /// It may be *paired*: it then has the transforms modulo 2^p + 1 and 2^p − 1, and each of its
-/// products is [Montgomery's](crate::method::montgomery).
+/// products is Montgomery's.
 pub trait DigitBackend: Backend {
     /// Transforms a paired back end's constants, once they are in their slots.
     fn keep_constants(&mut self) -> Result<(), Error>;

@@ -28,7 +28,8 @@ pub enum Error {
     #[error("there is no member {member}: the members of the batch are numbered 0 to {}", batch - 1)]
     Member { member: usize, batch: usize },
     #[error(
-        "there is no engine `{0}`; the engines are fft, ntt, hybrid, hybrid32, hybrid32-wide, hybrid32-narrow and fft-ds"
+        "there is no engine `{0}`; the engines are fft, ntt, hybrid, hybrid32, \
+         hybrid32-wide, hybrid32-narrow and fft-ds"
     )]
     UnknownEngine(String),
     #[error(

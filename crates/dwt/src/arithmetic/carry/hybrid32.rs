@@ -1,6 +1,6 @@
 //! The `hybrid32` engines: FP32 for a coefficient's high bits, and primes for the low.
 //!
-//! The coefficient is [Σ yᵢ·Q/qᵢ](super::crt) + n·Q, with n the integer nearest estimate/Q − Σ yᵢ/qᵢ.
+//! The coefficient is Σ yᵢ·Q/qᵢ + n·Q, as in `crt`, with n the integer nearest estimate/Q − Σ yᵢ/qᵢ.
 //! The float channel may therefore be wrong by almost Q/2, and what the rounding of n leaves is
 //! checked as round-off. So is the estimate's size: it passes the limit before n outgrows its
 //! rounder, or a carry its 61 bits.

@@ -49,6 +49,9 @@ pub struct DevicePlan {
     roundoff_floor: u32,
 }
 
+/// A side's encoding, its tables as [`Tables::build`] gives them, and its first passes.
+pub type SideRecipe<'a> = (&'a Encoding, &'a (Tables, Vec<u32>), Vec<Pass>);
+
 /// The kernels of one encoding, with their tables.
 #[derive(Clone)]
 struct Side {
@@ -90,7 +93,7 @@ impl DevicePlan {
 
     /// A plan with a side for each encoding of the same words, and with these passes compiled for it.
     pub fn with_sides(
-        sides: &[(&Encoding, &(Tables, Vec<u32>), Vec<Pass>)],
+        sides: &[SideRecipe],
         layout: &GpuLayout,
         gpu: &GpuInfo,
         roundoff_floor: f64,
