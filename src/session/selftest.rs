@@ -80,6 +80,10 @@ impl Session {
                 .into_iter()
                 .for_each(|it| add("factoring".to_owned(), Vec::new(), Some(it)));
             add("counting primes".to_owned(), Vec::new(), message(primes::selftest(device)));
+            if matches!(device, Device::Gpu(_)) {
+                let opened = dwt::Multiplier::new(device, &Default::default()).card().map(drop);
+                add("sums and shifts of integers".to_owned(), Vec::new(), message(opened));
+            }
             ntt::selftest(device, |plan, outcome| add(plan, Vec::new(), message(outcome)));
         }
         checks

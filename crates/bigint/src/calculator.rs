@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use dashu_int::ops::{BitTest, UnsignedAbs};
 use dashu_int::{IBig, Sign, UBig};
-use residuum_device::{Classify, Device, ErrorClass};
+use residuum_device::Device;
 
 use crate::context::Context;
 use crate::progress::{Meter, Reporter};
@@ -295,29 +295,23 @@ impl<'o> Calculator<'o> {
         self.with_worker(&meter, false, work)
     }
 
-    /// Keeps the large numbers of `work` on the GPU if it has room. If that runs out, or a check
-    /// fails, the work begins again with each product sent, checked and if need be redone by itself.
+    /// Keeps the large numbers of `work` on the GPU if it has room. If that runs out, or anything
+    /// fails there, the work begins again with each product sent, checked and if need be redone by itself.
     fn run_on_card<T>(&mut self, task: Task, work: impl Fn(&mut Worker) -> Result<T>) -> Result<T> {
         let cost = task.cost();
         let meter = self.begin(&cost)?;
         if self.context.expect(&cost) {
             let ended = self.with_worker(&meter, true, &work);
-            let gpu = self.context.gpu.as_mut();
-            match (ended, gpu) {
-                (Err(Error::Product(error)), Some(gpu)) if is_worth_redoing(&error) => {
-                    gpu.multiplier.release();
-                    let reason = match error.class() {
-                        ErrorClass::WrongResult => "failed a check",
-                        _ => "do not fit",
-                    };
-                    let line =
-                        format_args!("numbers kept on {} {reason}; starting again", gpu.device);
-                    self.reporter.watcher.message(&line, false);
+            match (ended, self.context.gpu.as_mut()) {
+                (Err(Error::Product(error)), Some(gpu)) => {
+                    gpu.leave_numbers(&error, self.reporter.watcher.as_ref());
                 }
-                (ended, gpu) => {
-                    gpu.into_iter().for_each(|gpu| gpu.multiplier.finish_opening());
-                    return ended;
+                // No thread of ours is left in a driver, in case the caller forks. A stop does not wait for that.
+                (Ok(found), Some(gpu)) => {
+                    gpu.multiplier.finish_opening();
+                    return Ok(found);
                 }
+                (ended, _) => return ended,
             }
         }
         self.with_worker(&meter, false, work)
@@ -342,11 +336,6 @@ impl<'o> Calculator<'o> {
         }
         ended
     }
-}
-
-fn is_worth_redoing(error: &residuum_dwt::Error) -> bool {
-    use ErrorClass::{OutOfMemory, TooLarge, WrongResult};
-    matches!(error.class(), OutOfMemory | TooLarge | WrongResult)
 }
 
 fn bits(a: &UBig) -> u64 {

@@ -1,6 +1,8 @@
 //! A calculator's devices and threads, each opened when an operation first needs it.
 
-use residuum_device::{CopyThreads, Cpu, Device, GPU_START_SECONDS, Team, fastest};
+use residuum_device::{
+    Classify, CopyThreads, Cpu, Device, ErrorClass, GPU_START_SECONDS, Team, fastest,
+};
 use residuum_dwt::{Multiplier, ProductOptions, Shape};
 use residuum_ntt::PolynomialMultiplier;
 
@@ -57,13 +59,31 @@ pub(crate) struct Gpu {
     pub(crate) multiplier: Multiplier,
     /// A GPU that was asked for takes every large product, even where the CPU should be faster.
     pub(crate) is_named: bool,
+    /// Whether numbers may stay on it: it is one card, and they have not gone wrong there.
+    pub(crate) keeps_numbers: bool,
+    /// Whether it was dropped for something other than a lack of room.
+    pub(crate) has_failed: bool,
     is_announced: bool,
 }
 
 impl Gpu {
-    pub(crate) fn is_one_card(&self) -> bool {
-        matches!(&self.device, Device::Gpu(gpu) if gpu.partners.is_empty())
+    /// Gives up the card's numbers after an `error`: for good, unless it only lacked room.
+    pub(crate) fn leave_numbers(&mut self, error: &residuum_dwt::Error, watcher: &dyn Watcher) {
+        self.multiplier.release();
+        if lacks_room(error) {
+            watcher.message(
+                &format_args!("the numbers do not fit {}; they stay on the host", self.device),
+                false,
+            );
+        } else {
+            self.keeps_numbers = false;
+            watcher.message(&format_args!("{error}; numbers stay on the host from now on"), true);
+        }
     }
+}
+
+pub(crate) fn lacks_room(error: &residuum_dwt::Error) -> bool {
+    matches!(error.class(), ErrorClass::OutOfMemory | ErrorClass::TooLarge)
 }
 
 impl Context {
@@ -126,12 +146,14 @@ impl Context {
     pub(crate) fn expect(&mut self, cost: &Cost) -> bool {
         let (longest, least) = (cost.longest as u64, self.crossovers.gpu);
         let batched = self.least_batched_bits(cost).map(|bits| bits as u64);
-        let Some(gpu) = self.gpu.as_mut().filter(|_| cost.work_from(least) > 0.0) else {
+        let Some(gpu) =
+            self.gpu.as_mut().filter(|gpu| gpu.keeps_numbers && cost.work_from(least) > 0.0)
+        else {
             return false;
         };
         let seconds = |it: &mut Multiplier| it.shape(longest).map_or(f64::INFINITY, Shape::seconds);
         (gpu.is_named || seconds(&mut gpu.multiplier) < seconds(&mut self.cpu))
-            && gpu.multiplier.expect(cost.held as u64, longest, batched)
+            && gpu.multiplier.expect(cost.held as u64, cost.shortest as u64..=longest, batched)
     }
 
     fn least_batched_bits(&self, cost: &Cost) -> Option<usize> {
@@ -224,10 +246,11 @@ impl Context {
         self.check(cost)
     }
 
-    /// Drops the GPU. Its memory may be free again once the CPU has had enough work for another look.
+    /// Drops the GPU. If it was only full, its memory may be free again once the CPU has had enough work for another look.
     pub(crate) fn release_gpu(&mut self) {
-        if self.gpu.take().is_some() {
-            (self.work_for_gpu, self.copy_threads) = (Some(0.0), CopyThreads::default());
+        if let Some(gpu) = self.gpu.take() {
+            self.work_for_gpu = (!gpu.has_failed).then_some(0.0);
+            self.copy_threads = CopyThreads::default();
         }
     }
 
@@ -236,7 +259,15 @@ impl Context {
             self.copy_threads = CopyThreads::new(self.host.threads);
             let multiplier = Multiplier::new(&device, &self.product_options)
                 .copying_on(self.copy_threads.clone());
-            self.gpu = Some(Gpu { device, multiplier, is_named, is_announced: false });
+            let keeps_numbers = matches!(&device, Device::Gpu(gpu) if gpu.partners.is_empty());
+            self.gpu = Some(Gpu {
+                device,
+                multiplier,
+                is_named,
+                keeps_numbers,
+                has_failed: false,
+                is_announced: false,
+            });
         }
     }
 }

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use dashu_int::ops::BitTest;
 use dashu_int::{Sign, UBig};
-use residuum_device::Cpu;
+use residuum_device::{Classify, Cpu, ErrorClass};
 use residuum_dwt::{Card, Resident};
 
 use crate::product::{extend_padded, limbs_between};
@@ -16,11 +16,11 @@ use crate::{Error, LIMB_BITS, Result, from_limbs};
 /// Up to so many parts are joined by shifts and sums, which take quadratic time.
 pub(crate) const FEW_PARTS: usize = 4;
 /// Up to this size a shift is not compared with the host's memory, which takes a call to the system.
-const ANY_HOST_BYTES: usize = 1 << 28;
+const ANY_HOST_BYTES: u64 = 1 << 28;
 
 /// A natural number that is on the host, or that [stays on a GPU](crate::Calculator::keep).
 ///
-/// An operation runs on the card if any operand is there, and leaves its result there. The host waits
+/// An operation runs on the card if any operand is there, and leaves its result there if there is room. The host waits
 /// only when it asks for something: the number, its length, or a sign. That is also when a residue
 /// checks every operation that led to the number, so a fault of the card is an error and never a
 /// wrong answer.
@@ -112,8 +112,8 @@ impl<'a> Natural<'a> {
     /// How it compares with `other`.
     pub fn compare(&self, other: &Natural) -> Result<Ordering> {
         match self.bit_len()?.cmp(&other.bit_len()?) {
-            Ordering::Equal => Ok(match self.both_on_card(other)? {
-                Some([a, b]) => a.compare(&b)?,
+            Ordering::Equal => Ok(match self.on_card(other, Resident::compare)? {
+                Some(order) => order,
                 None => self.host()?.cmp(&other.host()?),
             }),
             unequal => Ok(unequal),
@@ -122,16 +122,16 @@ impl<'a> Natural<'a> {
 
     /// The sum.
     pub fn add(self, other: &Natural) -> Result<Natural<'static>> {
-        Ok(match self.both_on_card(other)? {
-            Some([a, b]) => a.add(&b)?.into(),
+        Ok(match self.on_card(other, Resident::add)? {
+            Some(found) => found.into(),
             None => (self.into_ubig()? + other.host()?.as_ref()).into(),
         })
     }
 
     /// This number less `other`, as a sign and a size. Zero is positive.
     pub fn difference(self, other: &Natural) -> Result<(Sign, Natural<'static>)> {
-        if let Some([a, b]) = self.both_on_card(other)? {
-            return Ok(a.difference(&b).map(|(sign, size)| (sign, size.into()))?);
+        if let Some((sign, size)) = self.on_card(other, Resident::difference)? {
+            return Ok((sign, size.into()));
         }
         let (a, b) = (self.into_ubig()?, other.host()?);
         Ok(match a >= *b {
@@ -142,16 +142,14 @@ impl<'a> Natural<'a> {
 
     /// The product by 2^`shift`.
     pub fn shl(&self, shift: usize) -> Result<Natural<'static>> {
-        Ok(match &self.0 {
-            Place::Host(_)
-                if shift / 8 > ANY_HOST_BYTES && shift as u64 / 8 > Cpu::total_memory_bytes() =>
-            {
-                let (needed, available) = (shift as u64 / 8, Cpu::total_memory_bytes());
-                return Err(Error::TooLarge { needed, available });
-            }
-            Place::Host(value) => (value.as_ref() << shift).into(),
-            Place::Card(value) => value.shl(shift as u64)?.into(),
-        })
+        if let Some(found) = self.on_card(self, |it, _| it.shl(shift as u64))? {
+            return Ok(found.into());
+        }
+        let needed = shift as u64 / 8;
+        if needed > ANY_HOST_BYTES && needed > Cpu::total_memory_bytes() {
+            return Err(Error::TooLarge { needed, available: Cpu::total_memory_bytes() });
+        }
+        Ok((self.host()?.as_ref() << shift).into())
     }
 
     /// The quotient by 2^`shift`, rounded down.
@@ -161,14 +159,14 @@ impl<'a> Natural<'a> {
 
     /// The number that these bits make. They may reach past the top.
     pub fn bits(&self, Range { start, end }: Range<usize>) -> Result<Natural<'static>> {
-        let value = match &self.0 {
-            Place::Host(value) if end >= value.bit_len() => {
-                return Ok((value.as_ref() >> start).into());
-            }
-            Place::Host(value) => value,
-            Place::Card(value) => return Ok(value.slice(start as u64..end as u64)?.into()),
-        };
-        let limbs = limbs_between(value, start.min(end) / LIMB_BITS, end.div_ceil(LIMB_BITS));
+        if let Some(found) = self.on_card(self, |it, _| it.slice(start as u64..end as u64))? {
+            return Ok(found.into());
+        }
+        let value = self.host()?;
+        if end >= value.bit_len() {
+            return Ok((value.as_ref() >> start).into());
+        }
+        let limbs = limbs_between(&value, start.min(end) / LIMB_BITS, end.div_ceil(LIMB_BITS));
         Self::from(from_limbs(limbs) >> (start % LIMB_BITS)).low(end.saturating_sub(start))
     }
 
@@ -181,8 +179,8 @@ impl<'a> Natural<'a> {
 
     /// The difference, which is known not to be negative.
     pub(crate) fn sub(self, other: &Natural) -> Result<Owned> {
-        Ok(match self.both_on_card(other)? {
-            Some([a, b]) => a.sub(&b)?.into(),
+        Ok(match self.on_card(other, Resident::sub)? {
+            Some(found) => found.into(),
             None => (self.into_ubig()? - other.host()?.as_ref()).into(),
         })
     }
@@ -267,10 +265,23 @@ impl<'a> Natural<'a> {
         self.resident().map(Resident::card)
     }
 
-    /// Both numbers on a card, if either is on one.
-    fn both_on_card(&self, other: &Natural) -> Result<Option<[Resident; 2]>> {
-        let Some(card) = self.card().or(other.card()) else { return Ok(None) };
-        Ok(Some([self.to_card(card)?, other.to_card(card)?]))
+    /// Does `work` on both numbers on a card, if either is on one and that has room.
+    #[inline]
+    fn on_card<T>(
+        &self,
+        other: &Natural,
+        work: impl FnOnce(&Resident, &Resident) -> Result<T, residuum_dwt::Error>,
+    ) -> Result<Option<T>> {
+        let Some(first) = self.resident().or(other.resident()) else { return Ok(None) };
+        let card = first.card();
+        let found = self.to_card(card).and_then(|a| Ok(work(&a, &other.to_card(card)?)?));
+        // The host has no batches.
+        match found {
+            Err(error) if error.class() == ErrorClass::OutOfMemory && first.members() == 1 => {
+                Ok(None)
+            }
+            found => found.map(Some),
+        }
     }
 }
 

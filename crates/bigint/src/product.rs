@@ -4,10 +4,10 @@ use std::borrow::Cow;
 
 use dashu_int::UBig;
 use dashu_int::ops::BitTest;
-use residuum_device::Error::OutOfMemory;
-use residuum_dwt::Error::{Device, ProductNeedsMemory, ProductTooLarge};
+use residuum_dwt::Error::{ProductNeedsMemory, ProductTooLarge};
 use residuum_dwt::{Error, Multiplier, Prepared, Resident, Shape, reduce};
 
+use crate::context::lacks_room;
 use crate::options::are_past;
 use crate::worker::Worker;
 use crate::{LIMB_BITS, Result};
@@ -157,7 +157,7 @@ impl Worker<'_, '_> {
         }
     }
 
-    /// Does `work` on the GPU or on the CPU. If a GPU that nobody asked for has no room, it is
+    /// Does `work` on the GPU or on the CPU. If a GPU that nobody asked for has no room or fails, it is
     /// dropped, and neither this nor any later work for it has a result.
     pub(crate) fn attempt<T>(
         &mut self,
@@ -169,14 +169,12 @@ impl Worker<'_, '_> {
         }
         let Some(gpu) = self.gpu.as_mut() else { return Ok(None) };
         match work(&mut gpu.multiplier) {
-            Err(
-                full @ (Device(OutOfMemory { .. })
-                | ProductNeedsMemory { .. }
-                | ProductTooLarge { .. }),
-            ) if !gpu.is_named => {
-                let line = format!("passed over {}: {full}", gpu.device);
+            Err(error) if !gpu.is_named => {
+                gpu.has_failed = !lacks_room(&error);
+                let (line, is_warning) =
+                    (format!("passed over {}: {error}", gpu.device), gpu.has_failed);
                 self.gpu = None;
-                self.log(&line);
+                self.log(&line, is_warning);
                 Ok(None)
             }
             ended => Ok(Some(ended?)),

@@ -36,7 +36,8 @@ pub enum Task {
 
 /// Work is counted in bits of products. The factors come from counts and from peaks of memory.
 pub(crate) struct Cost {
-    /// The bits of the longest product.
+    /// The bits of the shortest product and of the longest.
+    pub(crate) shortest: f64,
     pub(crate) longest: f64,
     /// The work in products of about that length.
     at_top: f64,
@@ -63,6 +64,7 @@ pub(crate) enum OnCard {
 impl Task {
     pub(crate) fn cost(self) -> Cost {
         let scaled = |bits: f64, [longest, at_top, per_level, held, transforms]: [f64; 5]| Cost {
+            shortest: if matches!(self, Self::Product(_)) { bits } else { 0.0 },
             longest: bits * longest,
             at_top: bits * at_top,
             per_level: bits * per_level,

@@ -64,8 +64,8 @@ impl<'a, 'o> Worker<'a, 'o> {
         self.meter.count(bits, self.reporter.as_deref_mut())
     }
 
-    pub(crate) fn log(&self, line: &dyn Display) {
-        self.reporter.iter().for_each(|reporter| reporter.watcher.message(line, false));
+    pub(crate) fn log(&self, line: &dyn Display, is_warning: bool) {
+        self.reporter.iter().for_each(|reporter| reporter.watcher.message(line, is_warning));
     }
 
     /// Into how many parts to cut a tree whose top product has `bits`, so that they can go in

@@ -7,17 +7,18 @@ use crate::worker::Worker;
 use crate::{Error, Natural, Result, Task, divide, gcd, radix, root};
 
 impl Calculator<'_> {
-    /// A copy of `value` on the calculator's [GPU](Self::gpu), or on the host if it has none.
+    /// A copy of `value` on the calculator's [GPU](Self::gpu), or on the host if it has none that can take it.
     ///
     /// Such numbers may take a third of the card's memory together. Results of a few million bits or
     /// fewer, and those whose work the card cannot hold, come back to the host.
     pub fn keep(&mut self, value: &UBig) -> Result<Natural<'static>> {
-        match &mut self.context.gpu {
-            Some(gpu) if gpu.is_one_card() => {
-                Ok(Natural::from(value).to_card(&gpu.multiplier.card()?)?.into())
+        if let Some(gpu) = self.context.gpu.as_mut().filter(|gpu| gpu.keeps_numbers) {
+            match gpu.multiplier.card().and_then(|card| card.upload(value.as_words())) {
+                Ok(kept) => return Ok(kept.into()),
+                Err(error) => gpu.leave_numbers(&error, self.reporter.watcher.as_ref()),
             }
-            _ => self.check(Task::Copy(bits(value))).map(|()| value.clone().into()),
         }
+        self.check(Task::Copy(bits(value))).map(|()| value.clone().into())
     }
 }
 

@@ -66,6 +66,20 @@ fn the_cpu_takes_over_from_a_full_card_unless_that_was_named() {
 }
 
 #[test]
+fn the_cpu_takes_over_for_good_from_a_faulty_card_unless_that_was_named() {
+    for (gpu, is_named) in gpus().into_iter().flat_map(|gpu| [(gpu.clone(), false), (gpu, true)]) {
+        let (mut calculator, (log, lines)) = (Calculator::default(), channel());
+        calculator.set_observer(Log(log));
+        calculator.context.adopt(Device::Gpu(gpu), is_named);
+        let faulty = residuum_dwt::Error::Faulty { device: String::new(), plan: String::new() };
+        let ended =
+            calculator.run(Task::Product(0), |worker| worker.attempt::<()>(true, |_| Err(faulty)));
+        assert_eq!((ended.is_err(), calculator.gpu().is_some()), (is_named, is_named));
+        assert_eq!(lines.try_iter().any(|line| line.contains("faulty")), !is_named);
+    }
+}
+
+#[test]
 fn work_begins_again_when_the_cards_numbers_fail_a_check_or_do_not_fit() {
     let a = random(3008);
     for gpu in gpus() {
@@ -74,14 +88,24 @@ fn work_begins_again_when_the_cards_numbers_fail_a_check_or_do_not_fit() {
         let options = Options { device, device_memory, crossovers, ..Options::default() };
         let (mut calculator, (log, lines)) = (Calculator::new(&options), channel());
         calculator.set_observer(Log(log));
-        for (reason, shift) in [("failed a check", 1), ("do not fit", 1 << 26)] {
-            let square = calculator.run_on_card(Task::Product(6016), |worker| {
-                let x = worker.place(ours(&a), 6016)?;
+        let (long, square) = (UBig::ONE << (1 << 26), ours(&(&a * &a)));
+        // Sums and shifts that the card has no room for go to the host.
+        let shifted = calculator.keep(&UBig::ONE).unwrap().shl(1 << 26).unwrap();
+        assert!(!shifted.is_on_gpu() && !calculator.keep(&long).unwrap().is_on_gpu());
+        assert!(
+            calculator.keep(&square).unwrap().add(&shifted).unwrap().into_ubig().unwrap()
+                == &long + &square
+        );
+        for (reason, beside) in [("do not fit", &long), ("faulty", &square)] {
+            let found = calculator.run_on_card(Task::Product(6016), |worker| {
+                let (x, _beside) = (worker.place(ours(&a), 6016)?, worker.place(beside, 6016)?);
                 x.resident().map(|it| it.damage(1234)).transpose()?;
-                worker.mul(&x, &x)?.shl(shift)?.shr(shift)?.into_ubig()
+                worker.mul(&x, &x)?.into_ubig()
             });
-            assert!(square.unwrap() == ours(&(&a * &a)));
+            assert!(found.unwrap() == square);
             assert!(lines.try_iter().last().unwrap().contains(reason));
+            // Only a fault is remembered.
+            assert_eq!(calculator.keep(&square).unwrap().is_on_gpu(), reason != "faulty");
         }
     }
 }

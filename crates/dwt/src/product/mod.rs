@@ -22,6 +22,7 @@ pub use self::chain::ChainModulus;
 use self::checksum::{Checksum, Residues};
 use self::cpu::CpuProducts;
 use self::device::{Kept, Products, Second};
+use self::resident::WeakCard;
 pub use self::resident::{Card, Resident};
 pub use self::shape::Shape;
 use self::shape::device_bytes;
@@ -91,6 +92,8 @@ pub struct Multiplier {
     #[doc(hidden)]
     pub products: Option<Box<dyn Products>>,
     card: Option<Card>,
+    /// Numbers that outlive a [`release`](Self::release) keep their memory, which later ones must share.
+    last_card: WeakCard,
     copy_threads: CopyThreads,
     /// The last product.
     limbs: Vec<u64>,
@@ -102,7 +105,15 @@ impl Multiplier {
     pub fn new(device: &Device, options: &ProductOptions) -> Self {
         let (shapes, copy_threads) =
             (Shapes::new(device, options.device_memory), CopyThreads::default());
-        Self { shapes, products: None, card: None, copy_threads, limbs: Vec::new(), redone: 0 }
+        Self {
+            shapes,
+            products: None,
+            card: None,
+            last_card: WeakCard::default(),
+            copy_threads,
+            limbs: Vec::new(),
+            redone: 0,
+        }
     }
 
     /// Gives the multiplier threads for its checks, and for its copies to and from a GPU.

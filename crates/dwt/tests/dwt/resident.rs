@@ -121,6 +121,7 @@ fn a_batch_is_taken_member_by_member() {
         let row =
             |number: &BigUint| number.iter_u64_digits().chain([0; 70]).take(70).collect::<Vec<_>>();
         let batch = card.upload_batch(&Vec::from_iter(numbers.iter().flat_map(row)), 70).unwrap();
+        assert!(batch.download().is_err_and(|error| error.to_string().contains("batch")));
         let [x, y] = batch.unzip();
         let found = multiplier.multiply_resident(&x, &y).unwrap().add(&x.shl(77).unwrap()).unwrap();
         for (found, pair) in members(found).into_iter().zip(numbers.chunks(2)) {
@@ -165,6 +166,11 @@ fn one_wrong_bit_spoils_all_that_follows_from_it_and_nothing_else() {
         ] {
             assert!(matches!(ended, Err(Error::Faulty { .. })));
         }
+        for wrong in [0, a.bits() - 1, a.bits() + 1, a.bits() + 900] {
+            let sum = good.add(&card.upload(&[]).unwrap()).unwrap();
+            sum.misreport(wrong);
+            assert!(matches!(sum.bit_len(), Err(Error::Faulty { .. })), "{wrong}");
+        }
         expect(good.slice(5..99), (&a >> 5) & ones(94));
     }
 }
@@ -179,8 +185,10 @@ fn numbers_keep_within_their_memory_and_give_it_back() {
         for bits in [1 << 26, 1 << 29, 1 << 29] {
             assert_eq!(one.shl(bits).unwrap().bit_len().unwrap(), bits + 1);
         }
-        assert!(!multiplier.expect(1 << 30, 1000, None) && !multiplier.expect(0, 1 << 30, None));
+        assert!(
+            !multiplier.expect(1 << 30, 0..=1000, None) && !multiplier.expect(0, 0..=1 << 30, None)
+        );
     }
     let mut cpu = Multiplier::new(&Device::cpu(Some(1)), &ProductOptions::default());
-    assert!(cpu.card().is_err() && !cpu.expect(0, 1000, None));
+    assert!(cpu.card().is_err() && !cpu.expect(0, 0..=1000, None));
 }

@@ -104,6 +104,12 @@ impl Linear {
         Ok(Self { queue, arena, prime, shift, summary, sum, powers, summaries })
     }
 
+    /// The names of the kernels.
+    pub fn kernels(&self) -> Vec<String> {
+        let programs = [&self.shift, &self.summary].into_iter().chain(&self.sum);
+        programs.map(|program| program.name().to_owned()).collect()
+    }
+
     /// Room for a batch, whose limbs are not set.
     pub fn allocate(&self, limbs: usize, members: usize) -> Result<(Block, Span), Error> {
         let block = self.arena.allocate(&self.queue, limbs.saturating_mul(members))?;

@@ -1,10 +1,10 @@
 //! A card's side of its numbers: the way there and back, and the checks that wait for its work.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::{fmt, mem};
 
-use dashu_int::UBig;
+use dashu_int::{Sign, UBig};
 use num_modular::ModularPow;
 use parking_lot::Mutex;
 use residuum_device::{CopyThreads, GpuInfo};
@@ -15,10 +15,27 @@ use crate::gpu::run::linear::{Linear, MOST_SUMMARIES, Request, Span, Summary};
 use crate::product::bit_len;
 use crate::product::checksum::Checksum;
 
+/// What errors name in place of a plan.
+const PLAN: &str = "the numbers in its memory";
+/// The host waits for the card before more residues than this are waiting to be followed.
+const MOST_STEPS: usize = 1024;
+/// The known answer's number takes two passes of the scan.
+const KNOWN_BITS: usize = 70_001;
+
 /// A GPU that holds [`Resident`] numbers. [`Multiplier::card`](crate::Multiplier::card) gives one, and
 /// clones are the same card.
 #[derive(Clone)]
 pub struct Card(Arc<Open>);
+
+/// A card for as long as anything else holds it.
+#[derive(Default)]
+pub(in crate::product) struct WeakCard(Weak<Open>);
+
+impl WeakCard {
+    pub fn upgrade(&self) -> Option<Card> {
+        self.0.upgrade().map(Card)
+    }
+}
 
 struct Open {
     linear: Linear,
@@ -48,7 +65,30 @@ impl Card {
         let linear = Linear::open(gpu, most_bytes, checksum.modulus())?;
         linear.queue.copy_on(&copy_threads);
         let (pending, limbs) = Default::default();
-        Ok(Self(Arc::new(Open { linear, checksum, copy_threads, pending, limbs })))
+        let card = Self(Arc::new(Open { linear, checksum, copy_threads, pending, limbs }));
+        match card.gives_known_answer() {
+            Ok(false) | Err(Error::Faulty { .. }) => Err(Error::WrongAnswer {
+                device: card.label(),
+                plan: PLAN.to_owned(),
+                kernels: card.linear().kernels(),
+            }),
+            other => other.map(|_| card),
+        }
+    }
+
+    /// Runs every kernel, with carries and borrows that cross a long run of ones, against the host.
+    fn gives_known_answer(&self) -> Result<bool, Error> {
+        let a = UBig::ones(KNOWN_BITS) - UBig::ones(KNOWN_BITS / 8) / 1_000_003_u32;
+        let (x, expected) = (self.upload(a.as_words())?, (&a << 77) + &a);
+        let (sign, size) = x.difference(&x.shl(77)?.add(&x)?.slice(70..u64::MAX)?)?;
+        let expected = (expected >> 70) - a;
+        Ok(sign == Sign::Negative
+            && size.bit_len()? == bit_len(expected.as_words())
+            && size.download()? == expected)
+    }
+
+    pub(super) fn downgrade(&self) -> WeakCard {
+        WeakCard(Arc::downgrade(&self.0))
     }
 
     /// Sends a number to the card.
@@ -78,7 +118,7 @@ impl Card {
         Ok(Resident { most_bits: bits.into_iter().fold(0, u64::max), ..batch })
     }
 
-    /// The number itself if it is on this card, and otherwise a copy that is.
+    /// The number itself if it is on this card, and otherwise a copy that is. A batch cannot be copied.
     pub fn adopt(&self, number: &Resident) -> Result<Resident, Error> {
         match Arc::ptr_eq(&self.0, &number.card.0) {
             true => Ok(number.clone()),
@@ -99,13 +139,21 @@ impl Card {
         2.powm(exponent, &self.prime())
     }
 
+    pub(super) fn label(&self) -> String {
+        self.linear().queue.info().label()
+    }
+
     pub(super) fn faulty(&self) -> Error {
-        let device = self.linear().queue.info().label();
-        Error::Faulty { device, plan: "the numbers in its memory".to_owned() }
+        Error::Faulty { device: self.label(), plan: PLAN.to_owned() }
     }
 
     /// A batch whose limbs and residues are still to be set.
     pub(super) fn allocate(&self, most_bits: u64, members: usize) -> Result<Resident, Error> {
+        if let Some(mut pending) =
+            Some(self.0.pending.lock()).filter(|it| it.steps.len() >= MOST_STEPS)
+        {
+            self.catch_up(&mut pending)?;
+        }
         let (block, span) = self.linear().allocate(limbs_for(most_bits), members)?;
         Ok(Resident {
             card: self.clone(),
@@ -154,10 +202,10 @@ impl Card {
         Ok(())
     }
 
-    /// Waits for a number's summary.
-    pub(super) fn summary(&self, number: &Span) -> Result<Summary, Error> {
+    /// Waits for the summary of a number's lowest `bits`.
+    pub(super) fn summary(&self, number: &Span, bits: u64) -> Result<Summary, Error> {
         let mut pending = self.0.pending.lock();
-        self.linear().request(&mut pending.requests, number, 0..64 * number.limbs as u64)?;
+        self.linear().request(&mut pending.requests, number, 0..bits)?;
         Ok(self.catch_up(&mut pending)?.pop().expect("one was asked for"))
     }
 
@@ -189,6 +237,6 @@ impl Card {
 
 impl fmt::Debug for Card {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Card").field(&self.linear().queue.info().label()).finish()
+        f.debug_tuple("Card").field(&self.label()).finish()
     }
 }

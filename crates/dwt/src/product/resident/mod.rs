@@ -13,8 +13,10 @@ use std::sync::{Arc, OnceLock};
 
 use dashu_int::{Sign, UBig};
 use num_modular::{ModularCoreOps, ModularUnaryOps};
+use residuum_device::Error::InvalidRequest;
 
 pub use self::card::Card;
+pub(super) use self::card::WeakCard;
 use crate::backend;
 use crate::error::Error;
 use crate::gpu::run::arena::Block;
@@ -41,6 +43,8 @@ struct Known {
     /// What each member's residue must be. It stays unset if an earlier check has failed.
     residues: OnceLock<Vec<u64>>,
     bits: OnceLock<u64>,
+    /// The length as the card gave it. It serves as a bound, since one too low would fail the next check.
+    reported_bits: OnceLock<u64>,
 }
 
 impl Resident {
@@ -56,7 +60,7 @@ impl Resident {
 
     /// A bound on every member's length, which takes no wait.
     pub fn most_bits(&self) -> u64 {
-        self.known.bits.get().copied().unwrap_or(self.most_bits)
+        self.known.bits.get().or(self.known.reported_bits.get()).copied().unwrap_or(self.most_bits)
     }
 
     /// The length.
@@ -64,14 +68,25 @@ impl Resident {
         if let Some(&bits) = self.known.bits.get() {
             return Ok(bits);
         }
-        let summary = self.card.summary(&self.span())?;
-        self.check(summary.residue)?;
-        Ok(*self.known.bits.get_or_init(|| summary.bits))
+        let (span, prime) = (self.single()?.span(), &self.card.prime());
+        let bits = match self.known.reported_bits.get() {
+            Some(&bits) => bits,
+            None => self.card.summary(&span, 64 * span.limbs as u64)?.bits,
+        };
+        // A number of this length is its top bit and the bits below that.
+        let residue = match bits.min(64 * span.limbs as u64).checked_sub(1) {
+            Some(top) if top + 1 == bits => {
+                self.card.summary(&span, top)?.residue.addm(self.card.power_of_two(top), prime)
+            }
+            Some(_) => return Err(self.card.faulty()),
+            None => 0,
+        };
+        self.check(residue).map(|()| *self.known.bits.get_or_init(|| bits))
     }
 
     /// Brings the number to the host.
     pub fn download(&self) -> Result<UBig, Error> {
-        let (number, residue) = self.card.read(&self.span())?;
+        let (number, residue) = self.card.read(&self.single()?.span())?;
         self.check(residue).map(|()| number)
     }
 
@@ -120,7 +135,7 @@ impl Resident {
 
     /// This number less `other`, as a sign and a size. Zero is positive.
     pub fn difference(&self, other: &Self) -> Result<(Sign, Self), Error> {
-        let other = self.card.adopt(other)?;
+        let other = self.single()?.card.adopt(other.single()?)?;
         let most_bits = self.most_bits().max(other.most_bits());
         let difference = self.card.allocate(most_bits + 1, 1)?;
         let [a, b] = [self, &other].map(Self::span);
@@ -158,7 +173,7 @@ impl Resident {
 
     /// The number that these `bits` make. They may reach past the top.
     pub fn slice(&self, bits: Range<u64>) -> Result<Self, Error> {
-        let top = self.most_bits();
+        let top = self.single()?.most_bits();
         let (start, end) = (bits.start.min(top), bits.end.max(bits.start).min(top));
         if (start, end) == (0, top) {
             return Ok(self.clone());
@@ -177,7 +192,7 @@ impl Resident {
             let sum = own.residue.mulm(power, &prime).addm(low.residue + high.residue, &prime);
             if from.residues.get().is_some_and(|expected| expected == &[sum]) {
                 to.residues.get_or_init(|| vec![own.residue]);
-                to.bits.get_or_init(|| own.bits);
+                to.reported_bits.get_or_init(|| own.bits.min(end - start));
             }
         })?;
         Ok(slice)
@@ -191,10 +206,10 @@ impl Resident {
         residue: impl FnOnce() -> Result<u64, Error>,
     ) -> Result<(Sign, Self), Error> {
         let (Self { card, span, known, .. }, prime) = (&self, &self.card.prime());
-        let (summary, expected, all_bits) =
-            (card.summary(span)?, residue()?, 64 * span.limbs as u64);
+        let all_bits = 64 * span.limbs as u64;
+        let (summary, expected) = (card.summary(span, all_bits)?, residue()?);
         let (sign, size, held) = if summary.bits < all_bits {
-            known.bits.get_or_init(|| summary.bits);
+            known.reported_bits.get_or_init(|| summary.bits);
             (Sign::Positive, expected, expected)
         } else {
             card.linear().sum(span, &span.limbs(0, 0), backend::Sign::Minus, span)?;
@@ -215,12 +230,25 @@ impl Resident {
 
     /// The residue that it must have, once the card has caught up.
     fn residue(&self) -> Result<u64, Error> {
-        assert_eq!(self.members(), 1, "this is not done on batches");
-        Ok(self.known.residues.get().ok_or_else(|| self.card.faulty())?[0])
+        Ok(self.single()?.known.residues.get().ok_or_else(|| self.card.faulty())?[0])
+    }
+
+    fn single(&self) -> Result<&Self, Error> {
+        if self.members() == 1 {
+            return Ok(self);
+        }
+        let (device, reason) = (self.card.label(), "that is not done on a batch".to_owned());
+        Err(InvalidRequest { device, reason }.into())
     }
 
     fn check(&self, found: u64) -> Result<(), Error> {
         if self.residue()? == found { Ok(()) } else { Err(self.card.faulty()) }
+    }
+
+    /// Takes it that the card gave this length, as a faulty one might.
+    #[doc(hidden)]
+    pub fn misreport(&self, bits: u64) {
+        self.known.reported_bits.get_or_init(|| bits);
     }
 
     /// Changes one bit behind the host's back, as faulty memory would.

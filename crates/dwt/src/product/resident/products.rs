@@ -4,6 +4,7 @@
 //! are powers of two, from the least that fills the card. Only batches take shorter ones.
 
 use std::iter::successors;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use dashu_int::Sign;
@@ -36,14 +37,20 @@ const LONGEST_SHARE: f64 = 0.4;
 const MOST_PARTS: u64 = 4;
 
 impl Multiplier {
-    /// Gets ready for numbers that stay on the card, of `held_bits` in all, and for their products of up
-    /// to `longest` bits. Those of batches will have `shortest_batched` or more. Tells whether all that
-    /// fits one card.
+    /// Gets ready for numbers that stay on the card, of `held_bits` in all, and for products with bits in
+    /// this range. Those of batches will have `shortest_batched` or more. Tells whether all that fits one card.
     ///
     /// The transforms are compiled and loaded in the background, while the caller does its own share.
-    pub fn expect(&mut self, held_bits: u64, longest: u64, shortest_batched: Option<u64>) -> bool {
+    pub fn expect(
+        &mut self,
+        held_bits: u64,
+        products: RangeInclusive<u64>,
+        shortest_batched: Option<u64>,
+    ) -> bool {
+        let (shortest, longest) = products.into_inner();
+        let shortest = self.plan_for(shortest, false).map_or(0, |_| shortest);
         let mut plans: Vec<Arc<Plan>> = Vec::new();
-        for (is_for_batches, least) in [(true, shortest_batched), (false, Some(0))] {
+        for (is_for_batches, least) in [(true, shortest_batched), (false, Some(shortest))] {
             let mut bits = least.unwrap_or(u64::MAX);
             while bits <= longest
                 && let Some(plan) = self.plan_for(bits, is_for_batches)
@@ -72,13 +79,15 @@ impl Multiplier {
     /// The device, as a place for numbers.
     ///
     /// # Errors
-    /// If it is not one GPU, or cannot be opened.
+    /// If it is not one GPU, cannot be opened, or does not give a known answer.
     pub fn card(&mut self) -> Result<Card, Error> {
-        if let Some(card) = &self.card {
-            return Ok(card.clone());
-        }
-        let gpu = self.gpu().ok_or_else(|| self.too_large(0))?;
-        Ok(self.card.insert(Card::open(gpu, self.number_bytes(), &self.copy_threads)?).clone())
+        let card = match (self.last_card.upgrade(), self.gpu()) {
+            (Some(card), _) => card,
+            (None, Some(gpu)) => Card::open(gpu, self.number_bytes(), &self.copy_threads)?,
+            (None, None) => return Err(self.too_large(0)),
+        };
+        self.last_card = card.downgrade();
+        Ok(self.card.insert(card).clone())
     }
 
     /// `a`·`b`, member by member. Past the longest transform that the card holds, it is taken in parts.
