@@ -157,7 +157,7 @@ impl<'o> Calculator<'o> {
         let power = match (self.magnitude(base)?, self.magnitude(exponent)?) {
             (base, size) if exponent.sign() == Sign::Negative => {
                 let inverse = self.inverse(&base, modulus)?.ok_or(Error::NoInverse)?;
-                self.pow_mod(&inverse, &size, modulus)?
+                if size.is_one() { inverse } else { self.pow_mod(&inverse, &size, modulus)? }
             }
             (base, size) => self.pow_mod(&base, &size, modulus)?,
         };
@@ -174,6 +174,9 @@ impl<'o> Calculator<'o> {
     pub fn gcd_with_cofactor(&mut self, a: &UBig, modulus: &UBig) -> Result<(UBig, UBig)> {
         if modulus.is_zero() {
             return Err(Error::DivisionByZero);
+        }
+        if let Some(found) = gcd::short_extended(self.context.crossovers, a, modulus) {
+            return Ok(found);
         }
         self.check(Task::Division { dividend: bits(a), divisor: bits(modulus) })?;
         self.run_on_card(Task::Gcd(bits(modulus)), |worker| gcd::extended(worker, a, modulus))

@@ -10,6 +10,7 @@ use residuum::{IBig, UBig};
 
 use crate::call::detached;
 use crate::integer::{Answer, Int};
+use crate::named;
 
 /// Arithmetic modulo 2**p - 1 or any other odd number, from `Session.ring` or `Session.ring_modulo`.
 /// By default it is right for any operands.
@@ -62,9 +63,10 @@ fn natural(ring: &session::Ring, value: &Int) -> UBig {
 
 fn operand(item: &Bound<'_, PyAny>) -> PyResult<Operand> {
     if !item.is_instance_of::<PyTuple>() {
-        return item.extract::<usize>().map(Operand::from);
+        return named::register::<usize>(item).map(Operand::from);
     }
-    let (a, sign, b): (usize, String, usize) = item.extract()?;
+    let (a, sign, b): (Bound<PyAny>, String, Bound<PyAny>) = item.extract()?;
+    let (a, b): (usize, usize) = (named::register(&a)?, named::register(&b)?);
     match sign.as_str() {
         "+" => Ok(Operand::sum(a, b)),
         "-" => Ok(Operand::difference(a, b)),
@@ -77,16 +79,16 @@ fn operation(tuple: &Bound<'_, PyTuple>) -> PyResult<Operation<usize>> {
     let name = items.first().and_then(|name| name.extract::<String>().ok()).unwrap_or_default();
     Ok(match (name.as_str(), &items[..]) {
         ("multiply", [_, to, left, right, multiplier @ ..]) if multiplier.len() <= 1 => {
-            let multiplier = multiplier.first().map_or(Ok(1), |it| it.extract())?;
+            let multiplier = multiplier.first().map_or(Ok(1), named::multiplier)?;
             Operation::Multiply {
-                to: to.extract()?,
+                to: named::register(to)?,
                 left: operand(left)?,
                 right: operand(right)?,
                 multiplier,
             }
         }
-        ("set", [_, to, from]) => Operation::set(to.extract()?, operand(from)?),
-        ("transform", [_, x]) => Operation::Transform(x.extract()?),
+        ("set", [_, to, from]) => Operation::set(named::register(to)?, operand(from)?),
+        ("transform", [_, x]) => Operation::Transform(named::register(x)?),
         _ => {
             let forms = "('multiply', to, left, right[, multiplier]), ('set', to, value) or ('transform', x)";
             return Err(PyValueError::new_err(format!("an operation is {forms}, not {tuple}")));
@@ -118,7 +120,11 @@ impl Ring {
         self.0.lock().registers()
     }
 
-    fn __getitem__(&mut self, py: Python<'_>, x: usize) -> PyResult<Answer> {
+    fn __getitem__(
+        &mut self,
+        py: Python<'_>,
+        #[pyo3(from_py_with = named::register)] x: usize,
+    ) -> PyResult<Answer> {
         // Iterating over a ring ends at this.
         if x >= self.__len__() {
             return Err(PyIndexError::new_err(format!("there is no register {x}")));
@@ -126,17 +132,33 @@ impl Ring {
         self.call(py, |ring| ring.read(x).map(Answer::of))
     }
 
-    fn __setitem__(&mut self, py: Python<'_>, x: usize, value: Int) -> PyResult<()> {
+    fn __setitem__(
+        &mut self,
+        py: Python<'_>,
+        #[pyo3(from_py_with = named::register)] x: usize,
+        value: Int,
+    ) -> PyResult<()> {
         self.call(py, |ring| ring.write(x, &natural(ring, &value)))
     }
 
     /// Sets register `x` in one member of the batch.
-    fn write(&mut self, py: Python<'_>, x: usize, member: usize, value: Int) -> PyResult<()> {
+    fn write(
+        &mut self,
+        py: Python<'_>,
+        #[pyo3(from_py_with = named::register)] x: usize,
+        #[pyo3(from_py_with = named::member)] member: usize,
+        value: Int,
+    ) -> PyResult<()> {
         self.call(py, |ring| ring.write_member(x, member, &natural(ring, &value)))
     }
 
     /// The value of register `x` in one member of the batch.
-    fn read(&mut self, py: Python<'_>, x: usize, member: usize) -> PyResult<Answer> {
+    fn read(
+        &mut self,
+        py: Python<'_>,
+        #[pyo3(from_py_with = named::register)] x: usize,
+        #[pyo3(from_py_with = named::member)] member: usize,
+    ) -> PyResult<Answer> {
         self.call(py, |ring| ring.read_member(x, member).map(Answer::of))
     }
 
@@ -152,24 +174,44 @@ impl Ring {
     }
 
     /// Sets register `to` to the value of register `source`.
-    fn copy(&mut self, py: Python<'_>, to: usize, source: usize) -> PyResult<()> {
+    fn copy(
+        &mut self,
+        py: Python<'_>,
+        #[pyo3(from_py_with = named::register)] to: usize,
+        #[pyo3(from_py_with = named::register)] source: usize,
+    ) -> PyResult<()> {
         self.call(py, |ring| ring.copy(to, source))
     }
 
     /// Multiplies register `x` by register `by`.
-    fn multiply(&mut self, py: Python<'_>, x: usize, by: usize) -> PyResult<()> {
+    fn multiply(
+        &mut self,
+        py: Python<'_>,
+        #[pyo3(from_py_with = named::register)] x: usize,
+        #[pyo3(from_py_with = named::register)] by: usize,
+    ) -> PyResult<()> {
         self.call(py, |ring| ring.multiply(x, by))
     }
 
     /// Squares register `x`, `count` times. If it is stopped, `x` is as it was.
     #[pyo3(signature = (x, count = 1))]
-    fn square(&mut self, py: Python<'_>, x: usize, count: u64) -> PyResult<()> {
+    fn square(
+        &mut self,
+        py: Python<'_>,
+        #[pyo3(from_py_with = named::register)] x: usize,
+        #[pyo3(from_py_with = named::count)] count: u64,
+    ) -> PyResult<()> {
         self.call(py, |ring| ring.square(x, count))
     }
 
     /// Takes `count` Lucas-Lehmer steps, x = x**2 - 2. If it is stopped, `x` is as it was.
     #[pyo3(signature = (x, count = 1))]
-    fn lucas(&mut self, py: Python<'_>, x: usize, count: u64) -> PyResult<()> {
+    fn lucas(
+        &mut self,
+        py: Python<'_>,
+        #[pyo3(from_py_with = named::register)] x: usize,
+        #[pyo3(from_py_with = named::count)] count: u64,
+    ) -> PyResult<()> {
         self.call(py, |ring| ring.lucas(x, count))
     }
 }

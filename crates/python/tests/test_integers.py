@@ -45,7 +45,7 @@ def test_arithmetic_has_pythons_signs():
         root = math.isqrt(abs(a))
         assert residuum.sqrt_rem(abs(a)) == (root, abs(a) - root * root)
         for exponent in [0, 4, 5]:
-            assert residuum.pow_mod(a, exponent, abs(b)) == pow(a, exponent, abs(b))
+            assert residuum.pow_mod(a, exponent, b) == pow(a, exponent, b)
 
 
 def test_jacobi_follows_eulers_criterion():

@@ -29,6 +29,18 @@ pub(crate) fn short_euclid(crossovers: Crossovers, a: &UBig, b: &UBig) -> Option
     is_short.then(|| short::euclid([a, b], symbol_of(a, b)))
 }
 
+/// What [`extended()`] gives, if the numbers are too short to need a worker.
+#[inline]
+pub(crate) fn short_extended(
+    crossovers: Crossovers,
+    a: &UBig,
+    modulus: &UBig,
+) -> Option<(UBig, UBig)> {
+    // Past this, our Lehmer steps are faster than dashu's.
+    let is_short = a.bit_len().max(modulus.bit_len()) <= short_bits(crossovers).min(4096);
+    is_short.then(|| short::extended(a, modulus))
+}
+
 fn symbol_of(a: &UBig, b: &UBig) -> Symbol {
     let [x, y] = [a, b].map(|number| number.as_words().first().map_or(0, |&low| low as u8));
     Symbol::new(x, y)

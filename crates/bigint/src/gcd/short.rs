@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::hint::select_unpredictable;
 
 use dashu_int::UBig;
-use dashu_int::ops::DivRem;
+use dashu_int::ops::{DivRem, ExtendedGcd, RemEuclid};
 
 use super::lehmer;
 use super::symbol::Symbol;
@@ -28,6 +28,12 @@ pub(super) fn euclid(pair: [&UBig; 2], mut symbol: Symbol) -> (UBig, i8) {
             symbol.step(side, &quotient & 3u64);
         }
     }
+}
+
+/// The gcd g of `a` and a positive `modulus`, and an s below the modulus with s·a ≡ g.
+pub(super) fn extended(a: &UBig, modulus: &UBig) -> (UBig, UBig) {
+    let (gcd, cofactor, _) = a.gcd_ext(modulus);
+    (gcd, cofactor.rem_euclid(modulus.as_ibig()))
 }
 
 /// Stein's steps on x and an odd y while `$goes_on`, with no branch that depends on their bits.

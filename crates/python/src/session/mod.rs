@@ -389,12 +389,15 @@ impl Session {
     /// base**exponent % modulus. A negative exponent gives a power of the inverse. The time shows the
     /// exponent's bits, so it is not for secrets.
     fn pow_mod(&self, py: Python<'_>, base: Int, exponent: Int, modulus: Int) -> PyResult<Answer> {
-        let (n, is_brief) =
-            (modulus.natural("the modulus")?, is_brief_power([&base, &exponent, &modulus]));
+        let (n, is_brief) = (modulus.magnitude(), is_brief_power([&base, &exponent, &modulus]));
         let power = self.0.calculate(py, is_brief, |it| {
             it.pow_mod_signed(&base.signed(), &exponent.signed(), &n)
         })?;
-        Ok(base.kind.or(exponent.kind).or(modulus.kind).answer(power))
+        let kind = base.kind.or(exponent.kind).or(modulus.kind);
+        Ok(match modulus.is_negative && !power.is_zero() {
+            true => kind.answer(IBig::from(power) - n),
+            false => kind.answer(power),
+        })
     }
 
     /// The x below the modulus with a * x % modulus == 1. It raises `ValueError` if there is none.
