@@ -37,7 +37,9 @@ fn check_rows(device: &Device, default_work: f64) {
     let dir = tempfile::tempdir().unwrap();
     let mut checked = 0;
 
-    for engine in Engine::ON_CPU {
+    // PoCL would take minutes to compile the rest, whose kernels the transform's tests run there.
+    let is_card = matches!(device, Device::Gpu(gpu) if !gpu.is_processor);
+    for &engine in if is_card { &Engine::ALL[..] } else { &Engine::ON_CPU } {
         // Float pairs take about ten times as long.
         let most_work = if engine == Engine::FftDs { most_work / 10.0 } else { most_work };
         let is_small = |exponent: u64, iterations: u64| {

@@ -142,7 +142,7 @@ impl Montgomery {
     fn push(&mut self, instruction: Instruction, list: &mut Vec<Instruction>) {
         list.push(instruction);
         let (to, terms) = match instruction {
-            Instruction::Product(Product { to, multiplier, .. }) => (to, multiplier.into()),
+            Instruction::Product(Product { to, multiplier, .. }) => (to, multiplier.max(1).into()),
             Instruction::Sum { to, a, b, .. } => (to, self.terms[a] + self.terms[b]),
             Instruction::Copy { to, from } => (to, self.terms[from]),
             Instruction::Transform { .. } | Instruction::Table(_) => return,

@@ -26,7 +26,7 @@ fn a_job_stopped_after_every_slice_ends_as_if_left_alone() {
             assert!(error.is_stop(), "{error}");
             assert!(rig.files(".checkpoint").len() <= 4);
             stops += 1;
-            rig.job.options.engine = Some(Engine::ON_CPU[stops % Engine::ALL.len()]);
+            rig.job.options.engine = Some(Engine::ON_CPU[stops % Engine::ON_CPU.len()]);
         }
         assert!(stops >= 3, "{job}");
         let (expected, outcome) = (alone.finish(), rig.finish());
