@@ -126,10 +126,9 @@ impl<'a> ColumnChannels<'a> {
 
     /// If the kernel `ends` with this, the last channel lets the next kernel start.
     pub fn forward(&self, ends: bool) {
-        let fft = BlockFft {
-            recomputes_addresses: self.generator.layout.vendor == Vendor::Amd,
-            ..self.fft
-        };
+        let recomputes_addresses =
+            self.has_singles() && self.generator.layout.vendor == Vendor::Amd;
+        let fft = BlockFft { recomputes_addresses, ..self.fft };
         let primes = self.generator.encoding.fields.len() as u32;
         let dependent_launch = ends && self.generator.layout.tuning.dependent_launch;
         if let Some(floats) = self.floats() {
@@ -287,7 +286,7 @@ impl<'a> ColumnChannels<'a> {
         match self.generator.encoding.fields.len() as u32 {
             0 => {}
             1 => work(Gpu.u32(0)),
-            2 if self.generator.layout.vendor == Vendor::Nvidia => {
+            2 if self.generator.layout.vendor == Vendor::Nvidia && self.waiting.is_none() => {
                 (0..2).for_each(|it| work(it.into()))
             }
             count => Gpu.repeat(Gpu.u32(0), count.into(), 1, work),

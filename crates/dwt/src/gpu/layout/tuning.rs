@@ -216,7 +216,6 @@ impl Tuning {
             width,
             bands: match (middle_length > 1 && width >= 8, cached) {
                 (false, true) => [8, 8],
-                (false, false) if engine.channels() > 3 && gpu.vendor == Vendor::Nvidia => [1, 16],
                 (false, false) => [1, 8],
                 (true, _) => [1, 1],
             },
