@@ -131,7 +131,9 @@ mod tests {
             (1..40).zip([458_752, 262_144, 1 << 20, 300_001, 9].into_iter().cycle())
         {
             let mut pages = Pages::new(bytes).unwrap();
-            assert!(pages.view::<u8>() == vec![0; bytes] && pages.first().addr() % PAGE == 0);
+            assert!(
+                pages.view::<u8>() == vec![0; bytes] && pages.first().addr().is_multiple_of(PAGE)
+            );
             pages.view_mut::<u8>().fill(mark);
             kept.extend((mark % 3 > 0).then_some((mark, pages)));
         }
