@@ -56,7 +56,7 @@ impl From<Operands> for RingOptions {
 
 impl RingOptions {
     /// The engines that a planner may take.
-    pub(super) fn engines(
+    pub(crate) fn engines(
         self,
         device: &Device,
         modulus: &Modulus,

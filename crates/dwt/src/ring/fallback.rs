@@ -113,8 +113,8 @@ fn replacements(first: &Plan, slots: usize) -> Vec<Plan> {
         .filter_map(|engine| fastest(engine, 0))
         .collect();
     others.sort_by(|a, b| a.estimated_seconds().total_cmp(&b.estimated_seconds()));
-    // The planner takes float pairs only when asked, since their estimate is not timed.
-    others.sort_by_key(|plan| plan.engine() == Engine::FftDs);
+    // The engines that the planner takes only when asked come last.
+    others.sort_by_key(|plan| !options.engines(device, modulus).any(|it| it == plan.engine()));
     for plan in others {
         let plainest = plainer(&plan).pop();
         plans.extend([plan].into_iter().chain(plainest));
