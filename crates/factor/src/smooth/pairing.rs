@@ -50,6 +50,11 @@ pub(super) fn is_baby(offset: u64, step: u64, covered: u64) -> bool {
     shared.is_none_or(|prime| prime == offset && prime > covered)
 }
 
+/// The g whose terms cover a `number`, as gD ± j for the `step` D.
+pub(super) fn giant_of(number: u64, step: u64) -> u64 {
+    (number + step / 2 - 1) / step
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Layout {
     step: u64,
@@ -211,8 +216,7 @@ pub(super) fn run(
     machine.write(product, members.iter().map(Member::product))?;
     let start = if method == Method::Pm1 { vec![baby, baby_weight] } else { machine.table(4)? };
 
-    let giant_of = |number: u64| (number + step / 2 - 1) / step;
-    let mut first = giant_of(covered + 1);
+    let mut first = giant_of(covered + 1, step);
     let mut walks: Vec<Walk> = Vec::new();
     for is_witness in [true, false] {
         let group = Group::open(machine, &members, walks.first().map(|walk| walk.group))?;
@@ -241,7 +245,7 @@ pub(super) fn run(
 
     let mut sieve = Sieve::new(covered, b2);
     while covered < b2 {
-        let count = layout.giants.min((giant_of(b2) + 1 - first) as usize);
+        let count = layout.giants.min((giant_of(b2, step) + 1 - first) as usize);
         let (indices, giants) = (first..first + count as u64, &at.giants[..count]);
         let end = b2.min((indices.end - 1) * step + step / 2);
         for (walk, is_witness) in walks.iter().zip([true, false]) {

@@ -30,9 +30,10 @@ use residuum_dwt::{Access, Convolution, Operation, Register};
 
 use super::super::context::{Checked, require};
 use super::super::machine::Machine;
+use super::super::pairing::giant_of;
 use super::super::pm1::raise;
 use super::super::state::{Member, Phase};
-use super::{Layout, STOP_SECONDS};
+use super::{Layout, STOP_SECONDS, checked_product};
 
 pub(super) const REGISTERS: usize = 6;
 
@@ -67,7 +68,7 @@ pub(super) fn run(
     stage.machine.may_stop = block + check > STOP_SECONDS;
     stage.machine.expect_checks_of(check);
 
-    let (mut next, end) = (layout.term_of(covered + 1), layout.term_of(b2) + 1);
+    let (mut next, end) = (giant_of(covered + 1, step), giant_of(b2, step) + 1);
     let window = Window { origin: next as i64 - degree as i64, cycle: layout.window() };
     let mut made = next.saturating_sub(degree as u64);
     stage.resume(made)?;
@@ -168,12 +169,7 @@ impl Stage<'_, '_, '_, '_> {
     /// It overwrites every register.
     fn check(&mut self, covered: u64, index: u64, entry: usize) -> Checked<Member> {
         let ([value, point, stride], [scratch, term], u) = (self.chirp, self.products, self.spare);
-        let next = self.member.with_product(covered, self.machine.read(self.products[0])?);
-        let agrees = *next.product() == self.machine.read(self.products[1])?;
-        require(agrees, "the check of stage 2's product")?;
-        if !self.member.product().is_zero() {
-            self.machine.context.require_nonzero(next.product().is_zero())?;
-        }
+        let next = checked_product(self.machine, &self.member, covered, self.products)?;
 
         let Layout { step, degree, .. } = self.layout;
         self.load_base(u)?;

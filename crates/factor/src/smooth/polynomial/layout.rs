@@ -135,11 +135,6 @@ impl Prices {
 }
 
 impl Layout {
-    /// The i whose term covers a `number`, as iD ± j.
-    pub fn term_of(self, number: u64) -> u64 {
-        (number + self.step / 2 - 1) / self.step
-    }
-
     /// The entries for P−1's g, which come first in the table.
     pub fn window(self) -> usize {
         2 * self.degree + self.terms

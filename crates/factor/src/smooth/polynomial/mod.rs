@@ -17,11 +17,12 @@ mod layout;
 mod resultant;
 mod tree;
 
-use residuum_dwt::Plan;
+use residuum_dwt::{Plan, Register};
 
 pub(super) use self::layout::{Layout, Room};
-use super::context::{Checked, Context};
+use super::context::{Checked, Context, require};
 use super::machine::Machine;
+use super::state::Member;
 use super::{Method, Stage2Shape};
 
 /// A stop waits for the next check if that is so near, and otherwise gives up the work since the last.
@@ -47,4 +48,19 @@ pub(super) fn run(
         Method::Pm1 => chirp::run(machine, layout, seconds, range, is_needless),
         Method::Ecm { .. } => resultant::run(machine, layout, seconds, range),
     }
+}
+
+/// The `member` at `covered`, if the two `products` of its terms agree.
+fn checked_product(
+    machine: &mut Machine,
+    member: &Member,
+    covered: u64,
+    products: [Register; 2],
+) -> Checked<Member> {
+    let next = member.with_product(covered, machine.read(products[0])?);
+    require(*next.product() == machine.read(products[1])?, "the check of stage 2's product")?;
+    if !member.product().is_zero() {
+        machine.context.require_nonzero(next.product().is_zero())?;
+    }
+    Ok(next)
 }

@@ -22,9 +22,10 @@ use residuum_dwt::{Register, Sign};
 use super::super::context::{Checked, require};
 use super::super::group::{Group, curves};
 use super::super::machine::Machine;
+use super::super::pairing::giant_of;
 use super::super::state::Phase;
 use super::division::{Algebra, Factor, Polynomial, multiply_by};
-use super::{Layout, STOP_SECONDS};
+use super::{Layout, STOP_SECONDS, checked_product};
 
 /// A round lasts this long, or the time between saves if that is less.
 pub(super) const ROUND: Duration = Duration::from_secs(600);
@@ -62,10 +63,10 @@ pub(super) fn run(
     group.check(algebra.machine, &point, &curves)?;
     let divisor = algebra.divisor(&babies, layout.terms)?;
 
-    let first = layout.term_of(covered + 1);
+    let first = giant_of(covered + 1, step);
     group.multiple(algebra.machine, &stride, &start, step)?;
     group.multiple(algebra.machine, &point, &stride, first)?;
-    let (mut next, end, mut remainder) = (first, layout.term_of(b2) + 1, algebra.one()?);
+    let (mut next, end, mut remainder) = (first, giant_of(b2, step) + 1, algebra.one()?);
     let mut estimated = start_up;
     loop {
         let count = layout.terms.min((end - next) as usize);
@@ -104,11 +105,7 @@ pub(super) fn run(
     evaluate(algebra, remainder, &babies, products)?;
     let stored = algebra.value_of(&babies)?;
     require(machine.read(stored)? == machine.read(walked)?, "the check of stage 2's babies")?;
-    let next = member.with_product(covered, machine.read(product)?);
-    require(*next.product() == machine.read(second_product)?, "the check of stage 2's product")?;
-    if !member.product().is_zero() {
-        machine.context.require_nonzero(next.product().is_zero())?;
-    }
+    let next = checked_product(machine, member, covered, products)?;
     machine.context.advance(1, next.phase);
     machine.context.accept(vec![next])
 }
