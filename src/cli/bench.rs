@@ -5,12 +5,14 @@ use std::ops::RangeInclusive;
 use std::path::{self, Path, PathBuf};
 use std::time::Duration;
 
+use clap::builder::RangedU64ValueParser;
 use clap::value_parser;
 use residuum::Device;
 use residuum::factor::MAX_BITS;
 use residuum::factor::smooth::{Method, Options};
 use residuum::job::signals::StopSignal;
 use residuum::ntt::{MAX_LENGTH, NttOptions, Order, Wrap, check_length};
+use residuum::session::MOST_THREADS;
 use residuum_bench::mersenne::{self, RECORD_EXPONENT};
 use residuum_bench::{
     PeerArguments, Peers, Settings, factor, integers, modmul, ntt, primes, smooth,
@@ -65,6 +67,18 @@ enum Suite {
         beside: Beside,
         #[command(flatten)]
         device: DeviceOptions,
+    },
+    /// Time the whole CPU with one test on all threads, one on each, and the splits between
+    Throughput {
+        /// The exponents; a comma always separates [default: 6972593,57885161,136279841]
+        #[arg(long, value_name = "P,...", value_delimiter = ',', value_parser = numbers::exponent)]
+        exponents: Vec<u64>,
+        /// The threads to divide [default: all that this process may use]
+        #[arg(long, value_name = "N")]
+        #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=MOST_THREADS as u64))]
+        threads: Option<usize>,
+        #[command(flatten)]
+        budget: Budget,
     },
     /// Time start-up and each operation modulo 2^P - 1
     Ring {
@@ -313,6 +327,9 @@ pub fn run(args: &Args, console: &Console) -> Result {
         Some(Suite::Forms { ref numbers, beside: ref peers, ref device }) => {
             let settings = beside(device.named()?, device.choice.threads, peers);
             (mersenne::forms(&settings, device.engine, numbers)?, None)
+        }
+        Some(Suite::Throughput { ref exponents, threads, ref budget }) => {
+            (mersenne::throughput(&alone(None, threads, budget), exponents)?, None)
         }
         Some(Suite::Ring { exponent, batch, ref budget, ref device }) => {
             let settings = alone(device.named()?, device.choice.threads, budget);

@@ -61,6 +61,18 @@ fn every_operation_of_a_ring_passes_its_check() {
 }
 
 #[test]
+fn throughput_times_each_equal_split_and_marks_one() {
+    let command = "bench throughput --exponents 9941 --threads 4 --seconds 0.01 --json";
+    let ended = Sandbox::new().run(command);
+    assert_eq!(ended.status, Some(0), "{ended:?}");
+    let report: serde_json::Value = serde_json::from_str(&ended.stdout).unwrap();
+    let rows = report["rows"].as_array().unwrap();
+    let splits = rows.iter().map(|row| ["tests", "threads"].map(|it| row[it].as_u64().unwrap()));
+    assert_eq!(Vec::from_iter(splits), [[1, 4], [2, 2], [4, 1]]);
+    assert_eq!(rows.iter().filter(|row| row["best"] == true).count(), 1);
+}
+
+#[test]
 fn bad_input_is_refused_before_anything_is_timed() {
     let sandbox = Sandbox::new();
     fs::write(sandbox.path("file"), "").unwrap();

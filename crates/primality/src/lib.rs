@@ -24,6 +24,7 @@
 //! | `proof` | Building, reading and verifying PRP proofs |
 //! | [`import`] | Taking over other programs' unfinished tests |
 //! | `cost`, `side_by_side`, `stress` | What a test will take and earn; how many fill a card; the torture test |
+//! | `throughput` | How many tests a processor should run at a time |
 //! | `executor`, `ring`, `power` | Arithmetic in slices short enough to stop between |
 #![forbid(unsafe_code)]
 
@@ -52,6 +53,7 @@ mod stress;
 mod test_loop;
 #[cfg(test)]
 mod tests;
+mod throughput;
 mod verdict;
 mod workload;
 
@@ -70,4 +72,5 @@ use residuum_job::Result;
 pub use residuum_job::{Error, Load, Settings, Silent};
 pub use side_by_side::{MOST_SIDE_BY_SIDE, side_by_side};
 pub use stress::{Stress, Stressed};
+pub use throughput::{Split, SplitTimer, best_of_splits};
 pub use workload::Workload;

@@ -6,6 +6,7 @@ mod settings;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use clap::builder::RangedU64ValueParser;
 use residuum::gimps::scheduler::{self, FrontEnd, Request};
 use residuum::gimps::{Folder, Volunteer};
 use residuum::job::priority;
@@ -51,6 +52,10 @@ pub struct Args {
     /// The most memory for a job's P-1 stage 2 or batch of curves, such as 12G [default: most of what is free]
     #[arg(long, value_name = "SIZE", value_parser = super::numbers::size)]
     memory: Option<u64>,
+
+    /// The most tests that a device runs at a time [default: as many as do the most a day]
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=4096))]
+    side_by_side: Option<usize>,
 
     /// The PrimeNet user name to write into results
     #[arg(long, value_name = "NAME")]
@@ -98,6 +103,7 @@ impl Args {
             options,
             volunteer,
             memory: self.memory,
+            side_by_side: self.side_by_side,
         }
     }
 }

@@ -5,6 +5,7 @@ mod forms;
 mod ring;
 mod squaring;
 mod sweep;
+mod throughput;
 
 use residuum_device::Device;
 use residuum_dwt::{Engine, Plan};
@@ -14,6 +15,7 @@ pub use self::curve::iterations;
 pub use self::forms::forms;
 pub use self::ring::ring;
 pub use self::sweep::{Sweep, sweep};
+pub use self::throughput::throughput;
 use crate::{Bench, Result, Settings};
 
 /// The exponent of the greatest known prime, at which programs are usually compared.

@@ -4,6 +4,7 @@
 //! | Module | Holds |
 //! |---|---|
 //! | `queue`, `slot` | Which line is next; each device and its running jobs |
+//! | `sharing` | Dividing a processor among tests |
 //! | `tasks` | The job that each kind of line asks for |
 //! | `takeover` | Continuing a test that another program or command began |
 //! | `setback`, `diagnosis`, `fault_policy`, `failed_runs` | Whether the line or the device caused a failure, and what follows |
@@ -16,6 +17,7 @@ mod log;
 mod messages;
 mod queue;
 mod setback;
+mod sharing;
 mod slot;
 mod takeover;
 mod tasks;
@@ -28,7 +30,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, Scope};
 use std::time::Duration;
 
-use residuum_device::Selector;
+use residuum_device::{Cpu, Selector};
 use residuum_job::{Classify, Error, ErrorClass, Settings};
 use residuum_primality::{MOST_SIDE_BY_SIDE, Options};
 
@@ -39,7 +41,7 @@ use self::messages::Messages;
 use self::queue::Queue;
 pub use self::queue::objection;
 use self::setback::{Blame, Setback};
-use self::slot::{Completion, Compute, Context, REFUSAL_LASTS, Running, Slot, bits_of_test};
+use self::slot::{Aside, Completion, Compute, Context, REFUSAL_LASTS, Running, Slot, bits_of_test};
 use self::tasks::Computed;
 pub use self::tasks::{obstacle, test_cost};
 use crate::{Assignment, Claim, Folder, Notice, Volunteer, Worker};
@@ -65,6 +67,8 @@ pub struct Request {
     pub volunteer: Volunteer,
     /// The most memory for each job's P−1 stage 2 or batch of curves; by default, most of what is free.
     pub memory: Option<u64>,
+    /// The most tests that a device runs at a time; by default, as many as do the most a day.
+    pub side_by_side: Option<usize>,
 }
 
 /// How a run with [`Request::once`] ended.
@@ -137,6 +141,10 @@ fn serve(request: &Request, compute: Compute, messages: &Messages) -> Result<Sum
     thread::scope(|scope| {
         let mut slots = Vec::from_iter(devices.into_iter().map(Slot::new));
         slots.resize_with(slots.len().max(1), Slot::default);
+        let most = request.side_by_side.unwrap_or(usize::MAX).max(1);
+        // Beside other devices, a processor must not hold lines that they would end sooner.
+        let threads =
+            if slots.len() == 1 { Cpu::detect(request.settings.threads).threads } else { 1 };
         let mut scheduler = Scheduler {
             request,
             compute,
@@ -144,6 +152,8 @@ fn serve(request: &Request, compute: Compute, messages: &Messages) -> Result<Sum
             messages,
             queue: Queue::new(worker, folder, messages),
             slots,
+            most_on_device: most,
+            most_on_cpu: most.min(threads),
             scope,
             completions: mpsc::channel(),
             started: 0,
@@ -163,6 +173,9 @@ struct Scheduler<'a, 'env> {
     messages: &'a Messages<'a>,
     queue: Queue<'a>,
     slots: Vec<Slot<'a>>,
+    /// The most tests at a time on any device, and on a processor.
+    most_on_device: usize,
+    most_on_cpu: usize,
     scope: &'a Scope<'a, 'env>,
     /// Carries the number of each job that has ended. Jobs are numbered as they start.
     completions: (Sender<usize>, Receiver<usize>),
@@ -193,7 +206,10 @@ impl Scheduler<'_, '_> {
     /// A slot that has room for its next job, and that job. Idle devices come first.
     fn vacancy(&self) -> Option<(usize, &Assignment)> {
         // Finding the next job takes a look at the disk, so a full slot is ruled out before.
-        let open = self.slots.iter().enumerate().filter(|(_, slot)| slot.has_room(Some(0)));
+        let open =
+            self.slots.iter().enumerate().filter(|(_, slot)| {
+                slot.running.len() < self.most_on_device && slot.may_have_room()
+            });
         let vacancies = open.filter_map(|(index, slot)| {
             self.queue
                 .next(slot)
@@ -256,6 +272,10 @@ impl Scheduler<'_, '_> {
             || FailedRuns::load(&claim).count > 0;
         let mut job = (claim, Context::new(self.request.settings.clone(), options, is_suspect));
         job.1.memory = self.request.memory;
+        if let Some(bits) = bits_of_test(job.0.job()).filter(|_| job.1.is_plain()) {
+            let (slot, first) = (&self.slots[index], job.0.job());
+            job.1.lines_alike = self.queue.lines_alike(slot, first, bits, self.most_on_cpu);
+        }
         self.slots[index].start(job, self.compute, self.messages, self.scope, completion)
     }
 
@@ -299,6 +319,7 @@ impl Scheduler<'_, '_> {
             let concluded = ended.map(|number| self.conclude(number));
             self.slots.iter_mut().for_each(Slot::free_device);
             self.take_in_edits();
+            self.review_sharing();
             let turns = self.queue.turns(&self.slots);
             for (slot, turns) in self.slots.iter_mut().zip(turns) {
                 slot.forget_old_refusals();
@@ -312,6 +333,17 @@ impl Scheduler<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    /// Has a processor divided afresh once its division no longer suits the queue.
+    fn review_sharing(&mut self) {
+        for slot in &mut self.slots {
+            let is_outdated = slot.sharing().is_some_and(|(first, sharing)| {
+                let lines = self.queue.lines_alike(slot, first, sharing.bits, self.most_on_cpu);
+                sharing.is_outdated_by(lines)
+            });
+            slot.keep_sharing_current(is_outdated, self.messages);
+        }
     }
 
     /// Takes in edits and add files while jobs run. No trouble with them is a reason to stop one.
@@ -329,7 +361,7 @@ impl Scheduler<'_, '_> {
         let found = slots.find_map(|(index, slot)| Some((index, slot.take(number)?)));
         // A job whose thread could not be started signals too, and is in no slot.
         let Some((index, running)) = found else { return Ok(()) };
-        let (has_lost_its_turn, fraction) = (running.has_lost_its_turn, running.fraction());
+        let (aside, fraction) = (running.aside, running.fraction());
         let (claim, ended) = running.join(self.messages);
         let job = claim.job();
         match ended {
@@ -337,10 +369,11 @@ impl Scheduler<'_, '_> {
                 self.slots[index].was_reinstated = false;
                 self.commit(claim, &computed)?;
             }
-            Err(Setback::Stopped) if has_lost_its_turn => {
-                let why = match self.queue.has(job) {
-                    true => "another job goes first",
-                    false => "its line has gone",
+            Err(Setback::Stopped) if aside.is_some() => {
+                let why = match (self.queue.has(job), aside) {
+                    (false, _) => "its line has gone",
+                    (true, Some(Aside::Redivided)) => "the threads are divided afresh",
+                    (true, _) => "another job goes first",
                 };
                 let state = claim.dir().display();
                 self.messages.note(format_args!(

@@ -6,7 +6,8 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use crate::{Assignment, Error, Folder, Line, Reading, Worker};
 
 use super::messages::Messages;
-use super::slot::Slot;
+use super::sharing::is_alike;
+use super::slot::{Slot, bits_of_test};
 use super::tasks::obstacle;
 
 /// A file meant for mfaktc can have thousands of lines.
@@ -77,6 +78,22 @@ impl<'a> Queue<'a> {
     /// The first job that a slot accepts, and that nobody is running.
     pub fn next(&self, slot: &Slot) -> Option<&Assignment> {
         self.runnable().find(|job| slot.accepts(job) && !self.folder.is_claimed(job))
+    }
+
+    /// The tests of about so many `bits` that a slot could run together, up to `most`: the `first`,
+    /// the others that it runs, and those that it would take next.
+    pub fn lines_alike(&self, slot: &Slot, first: &Assignment, bits: u64, most: usize) -> usize {
+        let mut lines = vec![first];
+        let next = self.runnable().filter(|job| slot.accepts(job) && !self.folder.is_claimed(job));
+        let jobs = slot.running.iter().map(|it| it.job()).chain(next);
+        for job in jobs.take_while(|job| bits_of_test(job).is_some_and(|it| is_alike(bits, it))) {
+            if lines.len() >= most {
+                break;
+            } else if !lines.iter().any(|it| it.is_same_work(job)) {
+                lines.push(job);
+            }
+        }
+        lines.len()
     }
 
     /// Whether each job of each slot may go on. Only the last in the queue gives way to an earlier one.

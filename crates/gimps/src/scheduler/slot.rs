@@ -20,6 +20,7 @@ use super::diagnosis;
 use super::failed_runs::FailedRuns;
 use super::messages::Messages;
 use super::setback::{Blame, Setback};
+use super::sharing::{Sharing, is_alike};
 use super::tasks::Computed;
 use crate::{Assignment, Claim, Task};
 
@@ -27,6 +28,8 @@ use crate::{Assignment, Claim, Task};
 pub const REFUSAL_LASTS: Duration = Duration::from_secs(30 * 60);
 /// An editor empties the file for a moment when it saves, which must not stop a job.
 const TIME_BEFORE_SETTING_ASIDE: Duration = Duration::from_millis(1500);
+/// A processor is divided afresh only after this long, since AutoPrimeNet may soon add a line.
+const TIME_BEFORE_REDIVIDING: Duration = Duration::from_secs(if cfg!(test) { 0 } else { 10 });
 /// The watchdog ends the process when a driver hangs, so a job that has stood still for this long
 /// counts as having ended the run, until it moves again. A card's shortest deadline is twice as long.
 const STALL: Duration = Duration::from_secs(30);
@@ -44,6 +47,10 @@ pub struct Context {
     pub memory: Option<u64>,
     /// Where the job runs: the slot's device, or the fastest once the job has chosen it.
     pub device: OnceLock<Device>,
+    /// The lines that could run beside each other with this one, counting it; 0 if it runs alone.
+    pub lines_alike: usize,
+    /// How a processor is divided, once the first of its tests has chosen.
+    pub sharing: OnceLock<Sharing>,
     /// Whether another device, or an earlier run, has been lost to this line.
     pub is_suspect: bool,
     progress: Mutex<Option<Progress>>,
@@ -57,6 +64,11 @@ impl Context {
     pub fn new(settings: Settings, options: Options, is_suspect: bool) -> Self {
         Self { settings, options, is_suspect, ..Self::default() }
     }
+
+    /// Whether nothing but its line can keep the job from having company.
+    pub fn is_plain(&self) -> bool {
+        !self.is_suspect && self.settings.load == Load::FULL
+    }
 }
 
 /// Runs the job of a claimed line.
@@ -66,10 +78,12 @@ pub type Compute = fn(&Claim, &Context, &dyn Watcher) -> Result<Computed>;
 pub struct Slot<'a> {
     /// With no device, each job takes the fastest.
     device: Option<Device>,
-    /// One job, or several small tests on a card.
+    /// One job, or several tests side by side.
     pub running: Vec<Running<'a>>,
     /// The job that has finished with the device, and ends on the host.
     finishing: Option<Running<'a>>,
+    /// Since when the division of a processor has not suited the queue.
+    outdated: Option<Instant>,
     pub loss: Option<Loss>,
     /// Whether the device was put back in use, and has finished no job since.
     pub was_reinstated: bool,
@@ -97,14 +111,45 @@ impl<'a> Slot<'a> {
     /// Whether a job may start now that is a test of so many `bits`, or else any job.
     pub fn has_room(&self, bits: Option<u64>) -> bool {
         let beside = |first: &Running| {
-            let Device::Gpu(card) = first.context.device.get()? else { return None };
+            let Device::Gpu(card) = first.context.device.get()? else {
+                let sharing = first.context.sharing.get()?;
+                let is_open = self.running.iter().all(|it| it.aside != Some(Aside::Redivided));
+                return Some(
+                    is_open && self.running.len() < sharing.tests && is_alike(sharing.bits, bits?),
+                );
+            };
             let most_bits = self.running.iter().try_fold(bits?, |most, it| {
-                let is_plain = !it.context.is_suspect && it.context.settings.load == Load::FULL;
-                bits_of_test(it.job()).filter(|_| is_plain).map(|bits| bits.max(most))
+                bits_of_test(it.job()).filter(|_| it.context.is_plain()).map(|bits| bits.max(most))
             });
             Some(self.running.len() < side_by_side(card, most_bits?))
         };
         self.loss.is_none() && self.running.first().is_none_or(|first| beside(first) == Some(true))
+    }
+
+    /// Whether any job could start now.
+    pub fn may_have_room(&self) -> bool {
+        self.has_room(Some(self.sharing().map_or(0, |(_, sharing)| sharing.bits)))
+    }
+
+    /// The first job on a processor that tests may share, and how it is divided.
+    pub fn sharing(&self) -> Option<(&Assignment, Sharing)> {
+        let first = self.running.first()?;
+        Some((first.job(), *first.context.sharing.get()?))
+    }
+
+    /// Sets every test aside once the division has been outdated for a while, if all can be saved.
+    /// They then start again, with a new one.
+    pub fn keep_sharing_current(&mut self, is_outdated: bool, messages: &Messages) {
+        self.outdated = is_outdated.then(|| self.outdated.unwrap_or_else(Instant::now));
+        // Work on a proof would go on, on its few threads, and the others would wait for it.
+        let can_stop = |it: &Running| {
+            it.context.progress.lock().as_ref().is_some_and(|progress| !progress.is_finishing)
+        };
+        if self.outdated.is_some_and(|since| since.elapsed() >= TIME_BEFORE_REDIVIDING)
+            && self.running.iter().all(|it| can_stop(it) && it.has_room_to_save(messages))
+        {
+            self.running.iter_mut().for_each(|it| it.set_aside_for(Aside::Redivided));
+        }
     }
 
     /// The jobs on the device, and the one that ends on the host.
@@ -171,6 +216,10 @@ impl<'a> Slot<'a> {
     ) -> Result<()> {
         let device = self.device.as_ref().or_else(|| self.running.first()?.context.device.get());
         device.into_iter().for_each(|device| drop(context.device.set(device.clone())));
+        match self.sharing() {
+            Some((_, sharing)) => drop(context.sharing.set(sharing)),
+            None => self.outdated = None,
+        }
         let context = Arc::new(context);
         let has_company = context.options.other_jobs_on_disk > 0;
         let inner = (messages.front_end.job_watcher)(claim.job(), has_company);
@@ -198,13 +247,13 @@ impl<'a> Slot<'a> {
             advanced: (0.0, now),
             is_stalled: false,
             out_of_turn: None,
-            has_lost_its_turn: false,
+            aside: None,
         });
         Ok(())
     }
 }
 
-/// The bits of a line's test, if it can share a card. P−1 would size itself to the free memory.
+/// The bits of a line's test, if it can share a device. P−1 would size itself to the free memory.
 pub fn bits_of_test(job: &Assignment) -> Option<u64> {
     let is_test = job.is_test() || matches!(job.task, Task::FormPrp { .. });
     (is_test && !job.wants_p_minus_1_first())
@@ -236,7 +285,14 @@ pub struct Running<'a> {
     is_stalled: bool,
     /// Since when another job should have had its slot.
     out_of_turn: Option<Instant>,
-    pub has_lost_its_turn: bool,
+    pub aside: Option<Aside>,
+}
+
+/// Why a job was asked to stop, in a run that goes on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Aside {
+    OutOfTurn,
+    Redivided,
 }
 
 impl Running<'_> {
@@ -281,18 +337,28 @@ impl Running<'_> {
     /// Sets the job aside once it has been out of turn for a while, and can be saved.
     pub fn keep_to_turn(&mut self, is_in_turn: bool, messages: &Messages) {
         self.out_of_turn = (!is_in_turn).then(|| self.out_of_turn.unwrap_or_else(Instant::now));
-        if self.out_of_turn.is_none_or(|since| since.elapsed() < TIME_BEFORE_SETTING_ASIDE) {
-            return;
+        if self.out_of_turn.is_some_and(|since| since.elapsed() >= TIME_BEFORE_SETTING_ASIDE)
+            && self.has_room_to_save(messages)
+        {
+            self.set_aside_for(Aside::OutOfTurn);
         }
+    }
+
+    fn has_room_to_save(&self, messages: &Messages) -> bool {
         let (job, needed) = (self.job(), bytes_to_save(self.job()));
         // On a full disk, hours of its work may be nowhere but in memory.
         if fs4::available_space(self.claim.dir()).is_ok_and(|free| free < needed) {
             let megabytes = needed.div_ceil(1_000_000);
-            return messages.warn_once(format_args!(
+            messages.warn_once(format_args!(
                 "{job}: going on out of turn, until its disk has {megabytes} MB free to save it"
             ));
+            return false;
         }
-        self.has_lost_its_turn = true;
+        true
+    }
+
+    fn set_aside_for(&mut self, why: Aside) {
+        self.aside.get_or_insert(why);
         self.set_aside();
     }
 

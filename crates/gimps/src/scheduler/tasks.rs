@@ -1,15 +1,17 @@
 //! The job that each kind of work line asks for. A new kind needs an arm in each function here.
 
 use std::io::Read;
+use std::time::Instant;
 use std::{io, slice};
 
-use residuum_device::Device;
+use residuum_device::{Cpu, Device};
 use residuum_factor::{self as factor, Search, Tally, smooth};
-use residuum_job::{self as job, Job, Result, Settings, Silent, Watcher, files};
+use residuum_job::{self as job, Job, Progress, Result, Settings, Silent, Watcher, files};
 use residuum_primality::{
     self as primality, Chains, Cost, Kind, Options, Probe, ProofPower, TestError,
 };
 
+use super::sharing::Sharing;
 use super::slot::Context;
 use super::takeover::take_over;
 use crate::{Answer, Assignment, Claim, ErrorCounts, Folder, Outcome, Proof, Task};
@@ -64,9 +66,17 @@ pub fn compute(claim: &Claim, context: &Context, watcher: &dyn Watcher) -> Resul
         }
         Task::PMinus1 { .. } | Task::Ecm { .. } => return compute_smooth(claim, context, watcher),
     };
-    let test = test?.with(test_options(line, context.options));
-    let device = device_for(&test, context, watcher)?;
-    take_over(&test, &claim.folder, device, &settings_for(claim, context), watcher)?;
+    let mut test = test?.with(test_options(line, context.options));
+    let mut device = device_for(&test, context, watcher)?.clone();
+    let mut settings = settings_for(claim, context);
+    if let Device::Cpu(cpu) = &mut device
+        && let Some(Sharing { tests: tests @ 2.., threads, .. }) =
+            sharing(&test, cpu, claim, context, watcher)?
+    {
+        (cpu.threads, settings.threads) = (threads, Some(threads));
+        test.options.other_jobs_on_disk = tests - 1;
+    }
+    take_over(&test, &claim.folder, &device, &settings, watcher)?;
     // A test that is under way has had its P−1, or has gone without.
     if line.wants_p_minus_1_first()
         && !primality::import::is_begun(&test, claim.dir())
@@ -74,9 +84,34 @@ pub fn compute(claim: &Claim, context: &Context, watcher: &dyn Watcher) -> Resul
     {
         return compute_smooth(claim, context, watcher);
     }
-    let (finished, _) = run(&test, claim, context, watcher)?;
+    let finished = job::run(&test, &[device], &settings, watcher)?;
     let sentence = finished.outcome().describe();
     Ok(Computed { outcome: test_outcome(&finished, claim)?, sentence })
+}
+
+/// How the processor is divided, if the test may share it. The first test there chooses.
+fn sharing(
+    test: &primality::Job,
+    cpu: &Cpu,
+    claim: &Claim,
+    context: &Context,
+    watcher: &dyn Watcher,
+) -> Result<Option<Sharing>> {
+    if context.sharing.get().is_some() || context.lines_alike == 0 {
+        return Ok(context.sharing.get().copied());
+    }
+    // As many as leave each proof its power, for which it asks twice its size.
+    let needed = test_cost(claim.job(), context.options).map_or(0, |cost| 2 * cost.disk_bytes());
+    let room = fs4::available_space(claim.dir()).unwrap_or(0) / needed.max(1);
+    let go_on = || {
+        let stage = Some("timing the processor".to_owned());
+        let progress = Progress { stage, ..Progress::default() };
+        watcher.progress(progress).is_continue()
+            && context.settings.deadline.is_none_or(|deadline| Instant::now() < deadline)
+    };
+    let limits = [context.lines_alike, room.try_into().unwrap_or(usize::MAX)];
+    let sharing = Sharing::choose(test, cpu, limits, &go_on, watcher)?;
+    Ok(Some(*context.sharing.get_or_init(|| sharing)))
 }
 
 /// The size of a line's test or Cert under the scheduler's `options`, if it asks for one.

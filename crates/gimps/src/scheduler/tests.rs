@@ -2,6 +2,8 @@
 //! in which jobs overlap.
 
 use std::fs;
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use residuum_device::Device;
@@ -25,12 +27,22 @@ fn run_on(devices: &str, runs: usize) -> (Result, [String; 3]) {
 }
 
 fn run_lines(lines: &str, compute: Compute, devices: &str, runs: usize) -> (Result, [String; 3]) {
+    run_within(lines, compute, devices, runs, (1, None))
+}
+
+fn run_within(
+    lines: &str,
+    compute: Compute,
+    devices: &str,
+    runs: usize,
+    (threads, side_by_side): (usize, Option<usize>),
+) -> (Result, [String; 3]) {
     let dir = tempfile::tempdir().unwrap();
     let folder = Folder::new(dir.path(), None);
     fs::write(folder.work_file(), lines).unwrap();
     let work = || {
         let (settings, options) =
-            (Settings { threads: Some(1), ..Settings::default() }, Options::default());
+            (Settings { threads: Some(threads), ..Settings::default() }, Options::default());
         let request = Request {
             folder: folder.clone(),
             devices: devices.parse().unwrap(),
@@ -39,6 +51,7 @@ fn run_lines(lines: &str, compute: Compute, devices: &str, runs: usize) -> (Resu
             options,
             volunteer: Volunteer::default(),
             memory: None,
+            side_by_side,
         };
         let front_end = FrontEnd {
             watcher: &Silent,
@@ -112,13 +125,77 @@ fn small_tests_share_a_card_and_a_large_one_waits_for_them() {
         }
         thread::sleep(Duration::from_millis(50));
         RUNNING.lock().retain(|&it| it != exponent);
-        let answer = Answer::Ll { is_prime: true, res64: 0 };
-        let outcome = Outcome { answer, fft_length: 0, shift: 0, errors: Default::default() };
-        Ok(Computed { outcome, sentence: String::new() })
+        Ok(any_answer())
     }
     let lines = "Test=1257787\nTest=6972593\nTest=2976221\nTest=57885161\nTest=859433\n";
     let (ended, [_, results, lines]) = run_lines(lines, compute, "auto", 1);
     assert!(ended.is_ok() && results.lines().count() == 5 && lines.is_empty(), "{results}");
     let met = MET.lock();
     assert_eq!((met[2].len(), &met[3..]), (3, &[vec![57_885_161], vec![859_433]][..]));
+}
+
+fn any_answer() -> Computed {
+    let answer = Answer::Ll { is_prime: true, res64: 0 };
+    let outcome = Outcome { answer, fft_length: 0, shift: 0, errors: Default::default() };
+    Computed { outcome, sentence: String::new() }
+}
+
+/// Two Mersenne primes that may share a processor.
+const ALIKE_LINES: &str = "PRP=110503\nPRP=132049\n";
+
+#[test]
+fn tests_share_a_processor_and_the_last_gets_all_of_it() {
+    static HAS_JOINED: AtomicBool = AtomicBool::new(false);
+    /// Holds the second test up for as long as it has only a part of the threads.
+    struct Held<'a>(&'a dyn Watcher);
+    impl Watcher for Held<'_> {
+        fn progress(&self, progress: Progress) -> ControlFlow<()> {
+            loop {
+                self.0.progress(progress.clone())?;
+                thread::sleep(Duration::from_millis(10));
+            }
+        }
+    }
+    fn compute(claim: &Claim, context: &Context, watcher: &dyn Watcher) -> Result<Computed> {
+        let is_held = claim.job().exponent == 132_049 && context.sharing.get().is_some();
+        let held = Held(watcher);
+        HAS_JOINED.fetch_or(is_held, Ordering::Relaxed);
+        let computed = tasks::compute(claim, context, if is_held { &held } else { watcher });
+        while context.sharing.get().is_some_and(|it| it.tests > 1)
+            && !HAS_JOINED.load(Ordering::Relaxed)
+        {
+            thread::sleep(Duration::from_millis(10));
+        }
+        computed
+    }
+    let (ended, [log, results, lines]) = run_within(ALIKE_LINES, compute, "cpu", 1, (2, None));
+    assert!(ended.is_ok() && lines.is_empty(), "{log}");
+    assert_eq!(results.matches(r#""status":"P""#).count(), 2, "{results}");
+    assert!(log.contains("M110503: running 2 tests at a time, on 1 thread each"), "{log}");
+    let (_, end) = log.split_once("M132049: set aside, since the threads are divided").unwrap();
+    assert!(end.contains("M132049: taking") && !end.contains("tests at a time"), "{log}");
+}
+
+#[test]
+fn a_processor_runs_one_test_if_the_user_says_so_or_has_named_other_devices() {
+    fn compute(_: &Claim, context: &Context, _: &dyn Watcher) -> Result<Computed> {
+        assert_eq!((context.lines_alike, context.sharing.get()), (1, None));
+        Ok(any_answer())
+    }
+    for (devices, most) in [("cpu", Some(1)), ("cpu,cpu", None)] {
+        let (ended, [log, _, lines]) = run_within(ALIKE_LINES, compute, devices, 1, (2, most));
+        assert!(ended.is_ok() && lines.is_empty(), "{log}");
+    }
+}
+
+#[test]
+fn only_the_next_lines_of_like_size_count_towards_a_division() {
+    static COUNTS: Mutex<Vec<usize>> = Mutex::new(Vec::new());
+    fn compute(_: &Claim, context: &Context, _: &dyn Watcher) -> Result<Computed> {
+        COUNTS.lock().push(context.lines_alike);
+        Ok(any_answer())
+    }
+    let lines = format!("{ALIKE_LINES}PRP=110527\nTest=216091\nTest=110503\nTest=521\n");
+    assert!(run_within(&lines, compute, "cpu", 1, (8, None)).0.is_ok());
+    assert_eq!(*COUNTS.lock(), [3, 2, 1, 1, 1, 0]);
 }
