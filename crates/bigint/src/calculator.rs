@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use dashu_int::ops::{BitTest, UnsignedAbs};
+use dashu_int::ops::{BitTest, DivRem, SquareRootRem, UnsignedAbs};
 use dashu_int::{IBig, Sign, UBig};
 use residuum_device::Device;
 
@@ -11,16 +11,13 @@ use crate::progress::{Meter, Reporter};
 use crate::task::{Cost, LEAST_COUNTED_BITS};
 use crate::worker::Worker;
 use crate::{Error, LIMB_BITS, Natural, Numeral, Options, Result, Silent, Task, Watcher};
-use crate::{divide, gcd, pi, power, product, radix, root};
+use crate::{divide, from_limbs, gcd, pi, power, radix, root, short};
 
 mod number_theory;
 mod polynomials;
 mod resident;
 #[cfg(test)]
 mod tests;
-
-/// Up to so many products of limbs, it is faster not to copy the operands for dashu.
-const MOST_SCHOOLBOOK_PRODUCTS: usize = 144;
 
 /// Does arithmetic on huge integers, choosing the method and the device by size.
 ///
@@ -87,10 +84,10 @@ impl<'o> Calculator<'o> {
         if available < needed {
             return Err(Error::ShortBuffer { needed, available });
         }
-        if a.len().saturating_mul(b.len()) <= MOST_SCHOOLBOOK_PRODUCTS
-            && self.is_short_product(a, b)
-        {
-            product::schoolbook(product, a, b);
+        if a.len().saturating_mul(b.len()) <= short::MOST_PRODUCTS && self.is_short_product(a, b) {
+            let (used, above) = product.split_at_mut(needed);
+            short::multiply(used, a, b);
+            above.fill(0);
             return Ok(());
         }
         self.multiply_long_into(product, a, b)
@@ -123,12 +120,19 @@ impl<'o> Calculator<'o> {
         if divisor.is_zero() {
             return Err(Error::DivisionByZero);
         }
+        let (a, d) = (dividend.as_words(), divisor.as_words());
+        if self.is_short_product(a, d) {
+            return Ok(short::div_rem(a, d, numbers).unwrap_or_else(|| dividend.div_rem(divisor)));
+        }
         let task = Task::Division { dividend: bits(dividend), divisor: bits(divisor) };
         self.run_on_card(task, |worker| divide::div_rem(worker, dividend, divisor))
     }
 
     /// The square root, rounded down, and what `a` has more than its square.
     pub fn sqrt_rem(&mut self, a: &UBig) -> Result<(UBig, UBig)> {
+        if self.is_short_product(a.as_words(), &[]) {
+            return Ok(short::sqrt_rem(a.as_words(), numbers).unwrap_or_else(|| a.sqrt_rem()));
+        }
         self.run_on_card(Task::SquareRoot(bits(a)), |worker| {
             let (root, remainder) = root::sqrt_rem(worker, &a.into())?;
             Ok((root.into_ubig()?, remainder.into_ubig()?))
@@ -188,6 +192,9 @@ impl<'o> Calculator<'o> {
         let (x, y) = (self.magnitude(a)?, self.magnitude(b)?);
         if y.is_zero() {
             return Ok((x.into_owned(), a.signum(), IBig::ZERO));
+        }
+        if let Some((gcd, s, t)) = gcd::short_bezout(self.context.crossovers, &x, &y) {
+            return Ok((gcd, s * a.sign(), t * b.sign()));
         }
         let (gcd, s) = self.gcd_with_cofactor(&x, &y)?;
         let period = self.div_rem(&y, &gcd)?.0;
@@ -339,6 +346,10 @@ impl<'o> Calculator<'o> {
         }
         ended
     }
+}
+
+fn numbers(first: &[u64], second: &[u64]) -> (UBig, UBig) {
+    (from_limbs(first), from_limbs(second))
 }
 
 fn bits(a: &UBig) -> u64 {

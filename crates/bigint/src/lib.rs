@@ -21,6 +21,7 @@
 //! | `context`, `worker` | The calculator's devices and threads; what one thread computes with |
 //! | `form`, `for_rings` | Numbers k·b^n + c as work files name them; the host's share of a ring's work |
 //! | `product` | The choice among dashu, the CPU's transform and a GPU's; reused operands |
+//! | [`short`] | Products, quotients and roots of a few limbs, with no allocation |
 //! | `natural`, `placement` | A number on the host or on a GPU; which of them it is on, and its products |
 //! | `divide`, `root`, `gcd`, `radix`, `pi` | The algorithms, written once for numbers in either place |
 //! | `power`, `prime`, `factorial`, `tree`, `polynomial` | Algorithms that are built on those |
@@ -45,6 +46,7 @@ mod product;
 mod progress;
 mod radix;
 mod root;
+pub mod short;
 mod task;
 mod tree;
 mod worker;
@@ -56,7 +58,7 @@ pub use for_rings::arithmetic_for_rings;
 pub use form::Form;
 pub use natural::Natural;
 pub use options::{Crossovers, Options};
-pub use radix::{Numeral, TextError, hex};
+pub use radix::{NumberError, Numeral, TextError, hex, whole_number};
 pub use residuum_job::{Progress, Silent, Watcher};
 pub use residuum_ntt::Coefficients;
 pub use task::Task;

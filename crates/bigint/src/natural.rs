@@ -10,7 +10,7 @@ use dashu_int::{Sign, UBig};
 use residuum_device::{Classify, Cpu, ErrorClass};
 use residuum_dwt::{Card, Resident};
 
-use crate::product::{extend_padded, limbs_between};
+use crate::product::{join, limbs_between};
 use crate::{Error, LIMB_BITS, Result, from_limbs};
 
 /// Up to so many parts are joined by shifts and sums, which take quadratic time.
@@ -111,13 +111,15 @@ impl<'a> Natural<'a> {
 
     /// How it compares with `other`.
     pub fn compare(&self, other: &Natural) -> Result<Ordering> {
-        match self.bit_len()?.cmp(&other.bit_len()?) {
-            Ordering::Equal => Ok(match self.on_card(other, Resident::compare)? {
-                Some(order) => order,
-                None => self.host()?.cmp(&other.host()?),
-            }),
-            unequal => Ok(unequal),
+        // Two numbers on a card tell their order in one wait, and lengths may spare a transfer.
+        let are_on_card = self.is_on_gpu() && other.is_on_gpu();
+        if !are_on_card && self.bit_len()? != other.bit_len()? {
+            return Ok(self.bit_len()?.cmp(&other.bit_len()?));
         }
+        Ok(match self.on_card(other, Resident::compare)? {
+            Some(order) => order,
+            None => self.host()?.cmp(&other.host()?),
+        })
     }
 
     /// The sum.
@@ -185,22 +187,14 @@ impl<'a> Natural<'a> {
         })
     }
 
-    /// The sum with a signed number, which is known not to be negative.
-    pub(crate) fn add_signed(self, sign: Sign, size: &Natural) -> Result<Owned> {
-        if sign == Sign::Positive { self.add(size) } else { self.sub(size) }
-    }
-
-    /// The number whose digits in base 2^(64·`limbs`) are `parts`, from the highest down.
+    /// The number whose digits in base 2^(64·`limbs`) are `parts`, from the highest down. They may pass the base.
     pub(crate) fn from_parts(parts: Vec<Owned>, limbs: usize) -> Result<Owned> {
         if parts.len() <= FEW_PARTS && parts.iter().any(Natural::is_on_gpu) {
             let append = |above: Owned, part: &Owned| above.shl(limbs * LIMB_BITS)?.add(part);
             return parts[1..].iter().try_fold(parts[0].clone(), append);
         }
-        let mut all = Vec::with_capacity(parts.len() * limbs);
-        for part in parts.into_iter().rev() {
-            extend_padded(&mut all, part.host()?.as_ref(), limbs);
-        }
-        Ok(UBig::from_words(&all).into())
+        let parts: Result<_> = parts.into_iter().rev().map(Natural::into_ubig).collect();
+        Ok(join(parts?, limbs).into())
     }
 
     /// A bound on the length, which takes no wait. It is exact on the host.
@@ -256,7 +250,7 @@ impl<'a> Natural<'a> {
     /// 2^`exponent`, made where this number is.
     pub(crate) fn power_of_two_beside(&self, exponent: usize) -> Result<Owned> {
         match self.card() {
-            Some(card) => Ok(card.upload(&[1])?.shl(exponent as u64)?.into()),
+            Some(card) => Ok(card.power_of_two(exponent as u64)?.into()),
             None => Ok((UBig::ONE << exponent).into()),
         }
     }

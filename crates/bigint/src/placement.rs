@@ -3,8 +3,7 @@
 use std::borrow::Cow;
 use std::ptr;
 
-use dashu_int::ops::BitTest;
-use dashu_int::{IBig, Sign, UBig};
+use dashu_int::UBig;
 use residuum_dwt::{Multiplier, reduce};
 
 use crate::Result;
@@ -15,11 +14,24 @@ use crate::worker::Worker;
 /// Factors that are on the card stay there down to this far below its crossover, since fetching them
 /// takes a wait.
 const STAYING_RATIO: usize = 8;
+/// A step of Newton's iteration takes no wait, so the card is ahead from this far below its crossover.
+const NEWTON_RATIO: usize = 16;
 
 impl Worker<'_, '_> {
     /// Whether products of `bits` are taken on numbers that stay on the card.
     pub(crate) fn is_for_card(&self, bits: usize) -> bool {
         self.keeps_numbers && self.gpu.is_some() && bits >= self.crossovers.gpu
+    }
+
+    /// Does the `steps` of Newton's iteration. If the last has `bits` enough for the card, so have shorter ones.
+    pub(crate) fn iterate<T>(&mut self, bits: usize, steps: impl FnOnce(&mut Self) -> T) -> T {
+        let usual = self.crossovers.gpu;
+        if self.is_for_card(bits) {
+            self.crossovers.gpu /= NEWTON_RATIO;
+        }
+        let found = steps(self);
+        self.crossovers.gpu = usual;
+        found
     }
 
     /// Moves a number to where its products of `bits` will be taken.
@@ -99,18 +111,18 @@ impl Worker<'_, '_> {
         }
     }
 
-    /// `near` − a·factor as a sign and a size, which must be below 2^(wrap − 2) for the factor's `wrap`.
+    /// `near` − a·factor with no wait. It must not be negative, and must have fewer bits than the factor's `wrap`.
     pub(crate) fn shortfall(
         &mut self,
         near: Natural,
         a: &Natural,
         factor: &Factor,
-    ) -> Result<(Sign, Owned)> {
+    ) -> Result<Owned> {
         match factor {
             Factor::OnCard { value, wrap } => {
                 self.shortfall_once(near, [a, &value.clone().into()], *wrap)
             }
-            Factor::Plain(_) => near.difference(&self.times(a, factor)?),
+            Factor::Plain(_) => near.sub(&self.times(a, factor)?),
             Factor::Transformed { prepared, .. } => {
                 let product = self.times(a, factor)?.into_ubig()?;
                 Ok(wrapped_difference(near.host()?.as_ref(), product, prepared.shape().bits()))
@@ -124,20 +136,20 @@ impl Worker<'_, '_> {
         near: Natural,
         [a, b]: [&Natural; 2],
         wrap: usize,
-    ) -> Result<(Sign, Owned)> {
+    ) -> Result<Owned> {
         let is_square = ptr::eq(a, b);
         if let Some(multiplier) = self.card_for(wrap) {
             let card = multiplier.card()?;
             let (near, a) = (near.to_card(&card)?, a.to_card(&card)?);
             let b = if is_square { a.clone() } else { b.to_card(&card)? };
-            let (sign, size) = multiplier.shortfall(&near, [&a, &b], wrap as u64)?;
-            return self.count(wrap).map(|()| (sign, size.into()));
+            let shortfall = multiplier.shortfall(&near, [&a, &b], wrap as u64)?;
+            return self.count(wrap).map(|()| shortfall.into());
         }
         let first = a.host()?;
         let second = if is_square { Cow::Borrowed(first.as_ref()) } else { b.host()? };
         match self.wrapped(&first, &second, wrap)? {
             Some((product, bits)) => Ok(wrapped_difference(near.host()?.as_ref(), product, bits)),
-            None => near.difference(&self.mul(a, b)?),
+            None => near.sub(&self.mul(a, b)?),
         }
     }
 
@@ -157,12 +169,9 @@ fn bits_to_place(a: &Natural, b: &Natural) -> usize {
     }
 }
 
-/// The number nearest to zero that is `near` − `product` modulo 2^`bits` − 1.
-fn wrapped_difference(near: &UBig, product: UBig, bits: u64) -> (Sign, Owned) {
-    let (sign, size) = (IBig::from(reduce(near, bits)) - product).into_parts();
-    if size.bit_len() < bits as usize {
-        return (sign, size.into());
-    }
-    let rest = IBig::from_parts(-sign, UBig::ones(bits as usize) - size).into_parts();
-    (rest.0, rest.1.into())
+/// `near` − `product` modulo 2^`bits` − 1, of which `product` is a residue.
+fn wrapped_difference(near: &UBig, product: UBig, bits: u64) -> Owned {
+    let near = reduce(near, bits);
+    if near >= product { near - product } else { near + (UBig::ones(bits as usize) - product) }
+        .into()
 }

@@ -224,31 +224,21 @@ impl Worker<'_, '_> {
         };
         let products =
             self.map_init(long.chunks(piece_limbs).collect(), bits, prepare, multiply)?;
-
-        let mut limbs = Vec::with_capacity(pieces * piece_limbs + short.len());
-        let mut carried = UBig::ZERO;
-        for product in products {
-            let sum = product + carried;
-            carried = &sum >> (piece_limbs * LIMB_BITS);
-            extend_padded(&mut limbs, &sum, piece_limbs);
-        }
-        limbs.extend(carried.as_words());
-        Ok(UBig::from_words(&limbs))
+        Ok(join(products, piece_limbs))
     }
 }
 
-/// Writes a·b over `product`, which is at least as long as both, by the schoolbook method.
-#[inline]
-pub(crate) fn schoolbook(product: &mut [u64], a: &[u64], b: &[u64]) {
-    product.fill(0);
-    for (place, &factor) in a.iter().enumerate() {
-        let (row, mut carry) = (&mut product[place..=place + b.len()], 0);
-        for (to, &limb) in row.iter_mut().zip(b) {
-            let sum = u128::from(factor) * u128::from(limb) + u128::from(*to) + u128::from(carry);
-            (*to, carry) = (sum as u64, (sum >> LIMB_BITS) as u64);
-        }
-        row[b.len()] = carry;
+/// The sum of `parts`, each shifted by `pitch` limbs more than the one before.
+pub(crate) fn join(parts: Vec<UBig>, pitch: usize) -> UBig {
+    let top = parts.last().map_or(0, |part| part.as_words().len());
+    let (mut limbs, mut carried) = (Vec::with_capacity(parts.len() * pitch + top), UBig::ZERO);
+    for part in parts {
+        let sum = part + carried;
+        carried = &sum >> (pitch * LIMB_BITS);
+        extend_padded(&mut limbs, &sum, pitch);
     }
+    limbs.extend(carried.as_words());
+    UBig::from_words(&limbs)
 }
 
 /// Appends the lowest `count` limbs of `value`.

@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use dashu_int::UBig;
 use dashu_int::fast_div::ConstDivisor;
+use residuum_bigint::{NumberError, whole_number};
 
 use crate::assignment::Aid;
 use crate::refusal::Mistake;
@@ -124,15 +125,10 @@ pub(crate) fn whole<T: FromStr>(field: &str, name: &'static str) -> Result<T, Mi
 
 /// A bound of P−1 or ECM, which Prime95 also reads as `5e4` or `2.5E7`.
 pub(crate) fn bound(field: &str, name: &'static str) -> Result<u64, Mistake> {
-    let written_out = field.split_once(['e', 'E']).and_then(|(mantissa, power)| {
-        let (units, decimals) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-        let zeros = usize::from(power.parse::<u8>().ok()?).checked_sub(decimals.len())?;
-        let digits = format!("{units}{decimals}");
-        is_digits(&digits).then(|| digits + &"0".repeat(zeros))
-    });
-    match written_out {
-        Some(digits) => digits.parse().map_err(|_| invalid(name, field, "a smaller number")),
-        None => whole(field, name),
+    match whole_number(field).map(u64::try_from) {
+        Ok(Ok(bound)) => Ok(bound),
+        Ok(Err(_)) | Err(NumberError::TooLarge) => Err(invalid(name, field, "a smaller number")),
+        Err(_) => Err(invalid(name, field, "a whole number")),
     }
 }
 

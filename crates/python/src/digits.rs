@@ -96,15 +96,14 @@ impl Layout {
     }
 }
 
-/// The limbs of a short number, and how many it has.
+/// Writes the limbs of a short number, and tells how many it has, unless they may not fit.
 #[inline]
-pub fn to_short_limbs(digits: &[u32]) -> Option<([u64; SHORT_LIMBS], usize)> {
-    let mut limbs = [0; SHORT_LIMBS];
+pub fn to_few_limbs(limbs: &mut [u64], digits: &[u32]) -> Option<usize> {
     let bits =
         digits.last().map_or(0, |top| DIGIT_BITS * (digits.len() - 1) + top.ilog2() as usize + 1);
-    (digits.len() * DIGIT_BITS < SHORT_LIMBS * LIMB_BITS).then(|| {
-        join_few(&mut limbs, digits);
-        (limbs, bits.div_ceil(LIMB_BITS))
+    (digits.len() * DIGIT_BITS < limbs.len() * LIMB_BITS).then(|| {
+        join_few(limbs, digits);
+        bits.div_ceil(LIMB_BITS)
     })
 }
 

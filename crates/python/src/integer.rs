@@ -2,11 +2,11 @@
 #![allow(unsafe_code, reason = "see `digits` and `mpz`")]
 
 use pyo3::exceptions::PyValueError;
-use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBytes, PyInt};
-use residuum::bigint::{Sign, from_limbs};
+use pyo3::{ffi, intern};
+use residuum::bigint::{Sign, from_limbs, short};
 use residuum::{IBig, UBig};
 
 use crate::call::check_room;
@@ -101,8 +101,9 @@ impl FromPyObject<'_, '_> for Int {
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
         let kind = Kind::default();
         if let Ok(int) = object.cast_exact::<PyInt>() {
+            let mut limbs = [0; SHORT_LIMBS];
             if let Some((is_negative, digits)) = Layout::of(object.py())?.map(|it| it.read(&int))
-                && let Some((limbs, len)) = digits::to_short_limbs(digits)
+                && let Some(len) = digits::to_few_limbs(&mut limbs, digits)
             {
                 return Ok(Self { is_negative, kind, limbs: Limbs::Short(limbs, len) });
             }
@@ -115,6 +116,55 @@ impl FromPyObject<'_, '_> for Int {
         }
         let (is_negative, limbs) = Self::copied(&object)?;
         Ok(Self { is_negative, kind, limbs: Limbs::Long(limbs) })
+    }
+}
+
+/// An argument that is still to be read. Making an [`Int`] takes as long as a short product does.
+#[derive(Clone, Copy)]
+pub struct Operand<'a, 'py> {
+    object: Borrowed<'a, 'py, PyAny>,
+    pub kind: Kind,
+}
+
+/// Where the limbs of a short `int` go.
+pub type Room = Option<[u64; short::MOST_LIMBS + 1]>;
+
+impl<'a, 'py> FromPyObject<'a, 'py> for Operand<'a, 'py> {
+    type Error = PyErr;
+
+    #[inline(always)]
+    fn extract(object: Borrowed<'a, 'py, PyAny>) -> PyResult<Self> {
+        let is_int = object.is_exact_instance_of::<PyInt>();
+        let mpz = if is_int { None } else { Mpz::of(&object) };
+        // SAFETY: it takes any object.
+        if !is_int && mpz.is_none() && unsafe { ffi::PyIndex_Check(object.as_ptr()) } == 0 {
+            // The error is raised here, where it gets the argument's name.
+            Int::copied(&object)?;
+        }
+        Ok(Self { object, kind: Kind(mpz) })
+    }
+}
+
+impl Operand<'_, '_> {
+    /// Whether it is negative, and its limbs, if it is an `mpz` or an `int` that fits the `room`.
+    #[inline(always)]
+    pub fn limbs<'r>(&'r self, room: &'r mut Room) -> Option<(bool, &'r [u64])> {
+        if let Some(mpz) = self.kind.0 {
+            // SAFETY: it is of that type, and is borrowed for longer.
+            return Some(unsafe { mpz.read(&self.object) });
+        }
+        let int = self.object.cast_exact::<PyInt>().ok()?;
+        let (is_negative, digits) = Layout::of(int.py()).ok()??.read(&int);
+        let limbs = room.insert([0; _]);
+        digits::to_few_limbs(limbs, digits).map(|len| (is_negative, &limbs[..len]))
+    }
+
+    pub fn is(self, other: Operand) -> bool {
+        self.object.as_ptr() == other.object.as_ptr()
+    }
+
+    pub fn int(self) -> PyResult<Int> {
+        self.object.extract()
     }
 }
 
@@ -151,8 +201,25 @@ impl Kind {
         numbers.into_iter().map(|number| self.answer(number)).collect()
     }
 
+    /// The number with this sign and these limbs. There must be memory for it.
+    #[inline(always)]
+    pub fn copy<'py>(
+        self,
+        py: Python<'py>,
+        is_negative: bool,
+        limbs: &[u64],
+    ) -> PyResult<Object<'py>> {
+        if self.0.is_none() {
+            return to_int(py, is_negative, limbs);
+        }
+        self.make(py, is_negative, limbs.len(), |to| {
+            to.copy_from_slice(limbs);
+            Ok(())
+        })
+    }
+
     /// The number with this sign, whose `len` limbs `fill` writes. There must be memory for them.
-    #[inline]
+    #[inline(always)]
     pub fn make<'py>(
         self,
         py: Python<'py>,
@@ -161,7 +228,7 @@ impl Kind {
         fill: impl FnOnce(&mut [u64]) -> PyResult<()>,
     ) -> PyResult<Object<'py>> {
         if let Some(mpz) = self.0.filter(|_| len <= mpz::MOST_LIMBS) {
-            return mpz.make(py, is_negative, len.max(1), fill);
+            return mpz.make(py, is_negative, len, fill);
         }
         let (mut on_stack, mut on_heap) = ([0; 2 * SHORT_LIMBS], Vec::new());
         let limbs = on_stack.get_mut(..len).unwrap_or_else(|| {
@@ -190,15 +257,10 @@ impl<'py> IntoPyObject<'py> for Answer {
 
     fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
         let (sign, limbs) = self.0.as_sign_words();
-        if self.1.0.is_none() {
-            return to_int(py, sign == Sign::Negative, limbs);
+        if self.1.0.is_some() {
+            check_copies(size_of_val(limbs) / 6)?;
         }
-        check_copies(size_of_val(limbs) / 6)?;
-        self.1.make(py, sign == Sign::Negative, limbs.len(), |to| {
-            to[0] = 0;
-            to[..limbs.len()].copy_from_slice(limbs);
-            Ok(())
-        })
+        self.1.copy(py, sign == Sign::Negative, limbs)
     }
 }
 

@@ -41,20 +41,22 @@ pub struct Mpz {
     new: New,
 }
 
+static FOUND: PyOnceLock<Option<Mpz>> = PyOnceLock::new();
+
 impl Mpz {
     /// The type of `object`, if that is `mpz` itself and has the known layout.
-    #[inline]
+    #[inline(always)]
     pub fn of(object: &Bound<'_, PyAny>) -> Option<&'static Self> {
-        static FOUND: PyOnceLock<Option<Mpz>> = PyOnceLock::new();
         let py = object.py();
-        let found = match FOUND.get(py) {
-            Some(found) => found,
-            None if object.get_type().name().is_ok_and(|name| name == "mpz") => {
-                FOUND.get_or_init(py, || Self::probe(&object.get_type()).ok().flatten())
-            }
-            None => &None,
-        };
+        let found = FOUND.get(py).or_else(|| Self::look_at(object))?;
         found.as_ref().filter(|it| it.one.bind(py).get_type_ptr() == object.get_type_ptr())
+    }
+
+    #[inline(never)]
+    fn look_at(object: &Bound<'_, PyAny>) -> Option<&'static Option<Self>> {
+        let class =
+            Some(object.get_type()).filter(|it| it.name().is_ok_and(|name| name == "mpz"))?;
+        Some(FOUND.get_or_init(object.py(), || Self::probe(&class).ok().flatten()))
     }
 
     #[cold]
@@ -96,9 +98,9 @@ impl Mpz {
         }
     }
 
-    /// A new number, whose `len` limbs `fill` writes: from 1 to [`MOST_LIMBS`]. GMP ends the process if
+    /// A new number, whose `len` limbs `fill` writes: up to [`MOST_LIMBS`]. GMP ends the process if
     /// there is no memory for them.
-    #[inline]
+    #[inline(always)]
     pub fn make<'py>(
         &self,
         py: Python<'py>,

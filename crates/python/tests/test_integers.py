@@ -115,6 +115,18 @@ def test_an_mpz_gives_an_mpz():
         ]
 
 
+@pytest.mark.parametrize("kind", ["int", "mpz"])
+def test_short_numbers_of_every_length(kind):
+    make = pytest.importorskip("gmpy2").mpz if kind == "mpz" else int
+    rng = random.Random(3)
+    for bits in range(0, 2800, 7):
+        a, b = rng.getrandbits(bits), rng.getrandbits(rng.randrange(bits + 70)) + 1
+        x, y, root = make(a), make(b), math.isqrt(a)
+        found = [residuum.multiply(x, -y), *residuum.div_rem(x, y), *residuum.sqrt_rem(x)]
+        expected = [-a * b, *divmod(a, b), root, a - root * root]
+        assert [(type(it), it) for it in found] == [(make, it) for it in expected]
+
+
 def test_text():
     assert residuum.to_text(-(10**50_000)) == "-1" + "0" * 50_000
     assert residuum.from_text("9" * 50_000) == 10**50_000 - 1

@@ -6,8 +6,8 @@ mod lehmer;
 mod short;
 mod symbol;
 
-use dashu_int::UBig;
-use dashu_int::ops::BitTest;
+use dashu_int::ops::{BitTest, ExtendedGcd, UnsignedAbs};
+use dashu_int::{IBig, UBig};
 
 pub(crate) use self::extended::extended;
 use self::half::{Matrix, Pair};
@@ -36,9 +36,25 @@ pub(crate) fn short_extended(
     a: &UBig,
     modulus: &UBig,
 ) -> Option<(UBig, UBig)> {
-    // Past this, our Lehmer steps are faster than dashu's.
-    let is_short = a.bit_len().max(modulus.bit_len()) <= short_bits(crossovers).min(4096);
-    is_short.then(|| short::extended(a, modulus))
+    are_for_dashu(crossovers, a, modulus).then(|| short::extended(a, modulus))
+}
+
+/// The gcd g of `a` and a positive `b`, and the s and t with s·a + t·b = g and |s| < b/2g, if the numbers
+/// are short and there are such.
+#[inline]
+pub(crate) fn short_bezout(
+    crossovers: Crossovers,
+    a: &UBig,
+    b: &UBig,
+) -> Option<(UBig, IBig, IBig)> {
+    let found = are_for_dashu(crossovers, a, b).then(|| a.gcd_ext(b));
+    found.filter(|(gcd, s, _)| (s.unsigned_abs() * gcd) << 1 < *b)
+}
+
+/// Past this length, our Lehmer steps give a cofactor sooner than dashu's.
+#[inline]
+fn are_for_dashu(crossovers: Crossovers, a: &UBig, b: &UBig) -> bool {
+    a.bit_len().max(b.bit_len()) <= short_bits(crossovers).min(4096)
 }
 
 fn symbol_of(a: &UBig, b: &UBig) -> Symbol {

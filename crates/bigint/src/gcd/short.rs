@@ -32,8 +32,25 @@ pub(super) fn euclid(pair: [&UBig; 2], mut symbol: Symbol) -> (UBig, i8) {
 
 /// The gcd g of `a` and a positive `modulus`, and an s below the modulus with s·a ≡ g.
 pub(super) fn extended(a: &UBig, modulus: &UBig) -> (UBig, UBig) {
+    if let [Ok(a), Ok(modulus)] = [a, modulus].map(u64::try_from) {
+        let (gcd, cofactor) = extended_in_limb(a, modulus);
+        return (gcd.into(), cofactor.into());
+    }
     let (gcd, cofactor, _) = a.gcd_ext(modulus);
     (gcd, cofactor.rem_euclid(modulus.as_ibig()))
+}
+
+/// Throughout, x ≡ s·a and y ≡ −t·a, and x·t + y·s is the modulus, so nothing overflows.
+fn extended_in_limb(a: u64, modulus: u64) -> (u64, u64) {
+    let ([mut x, mut y], [mut s, mut t]) = ([a % modulus, modulus], [1, 0]);
+    while x != 0 {
+        (y, t) = (y % x, t + y / x * s);
+        if y == 0 {
+            return (x, s);
+        }
+        (x, s) = (x % y, s + x / y * t);
+    }
+    (y, if t == 0 { 0 } else { modulus - t })
 }
 
 /// Stein's steps on x and an odd y while `$goes_on`, with no branch that depends on their bits.

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use dashu_int::UBig;
 
 use super::{Ring, power};
+use crate::short::multiply_add;
 use crate::{LIMB_BITS, Result};
 
 pub(super) const LIMBS: RangeInclusive<usize> = 3..=8;
@@ -42,10 +43,6 @@ pub(super) fn pow_mod(base: &UBig, exponent: &UBig, modulus: &UBig) -> UBig {
 /// a·b/R, a limb of b at a time. The sum ends below R + n, so one subtraction brings it below R.
 #[allow(clippy::needless_range_loop, reason = "plain loops are unrolled")]
 fn product<const N: usize>(ring: &FixedRing, a: &Residue, b: &Residue) -> Residue {
-    let multiply_add = |x: u64, y: u64, z: u64, carry: u64| {
-        let sum = u128::from(x) * u128::from(y) + u128::from(z) + u128::from(carry);
-        (sum as u64, (sum >> LIMB_BITS) as u64)
-    };
     let (mut sum, mut top, n) = (Residue::default(), 0u64, &ring.modulus);
     for row in 0..N {
         let mut carry = 0;

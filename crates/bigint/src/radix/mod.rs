@@ -3,6 +3,7 @@
 //! Decimal goes through a tree whose parts have L·2^i digits. Only the factor 5^k of 10^k takes a
 //! product, and since L is a multiple of 64, the factor 2^k moves whole limbs.
 
+mod notation;
 mod numeral;
 mod print;
 mod read;
@@ -11,6 +12,7 @@ use std::f64::consts::LOG10_2;
 
 use dashu_int::UBig;
 
+pub use self::notation::{NumberError, whole_number};
 pub use self::numeral::{Numeral, TextError};
 pub use self::print::hex;
 pub(crate) use self::print::{decimal, fraction_limbs, text, write_fraction};

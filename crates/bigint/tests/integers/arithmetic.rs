@@ -181,6 +181,38 @@ fn short_numbers_of_every_length() {
     }
 }
 
+/// Such limbs make an estimate of the next one too large, as random ones almost never do.
+#[test]
+fn short_quotients_and_roots_of_extreme_limbs() {
+    let (calculator, mut random) = (&mut Calculator::default(), fastrand::Rng::with_seed(6));
+    for most_limbs in [3; 2000].into_iter().chain([6; 2000]).chain([24; 400]) {
+        let [a, b] = [(); 2].map(|()| {
+            let limbs = (0..random.usize(1..=most_limbs)).map(|_| {
+                let any = random.u64(..) >> random.u8(..64);
+                [0, 1, 1 << 63, !0 >> 1, !1, !0, any, !any][random.usize(..8)]
+            });
+            UBig::from_words(&Vec::from_iter(limbs)).max(UBig::ONE)
+        });
+        for less in [0u8, 1] {
+            check_division(calculator, &(&a * &b - less), &b);
+            check_root(calculator, &(a.sqr() - less));
+        }
+        check_product(calculator, &a, &b);
+        check_division(calculator, &a, &b);
+        check_root(calculator, &a);
+    }
+}
+
+#[test]
+fn small_extended_gcds_are_the_same_by_either_method() {
+    let (mut usual, above) = (Calculator::default(), 5000);
+    for (a, b) in (-20..20).flat_map(|a| (-20..20).map(move |b| (IBig::from(a), IBig::from(b)))) {
+        let (gcd, s, t) = usual.extended_gcd(&a, &b).unwrap();
+        let long = usual.extended_gcd(&(&a << above), &(&b << above)).unwrap();
+        assert_eq!((gcd << above, s, t), long, "{a}, {b}");
+    }
+}
+
 #[test]
 fn powers_modulo_a_few_full_limbs() {
     let (calculator, numbers) = (&mut Calculator::default(), &mut Numbers::new(5, 0));
@@ -238,6 +270,8 @@ fn small_powers_of_either_sign() {
 #[test]
 fn small_inverses() {
     let mut calculator = calculator(LOW, 1);
+    let inverse = calculator.inverse(&(u64::MAX - 1).into(), &u64::MAX.into());
+    assert_eq!(inverse.unwrap(), Some((u64::MAX - 1).into()));
     for (a, modulus) in (0..60u32).flat_map(|a| (1..40).map(move |modulus| (a, modulus))) {
         let inverse = (0..modulus).find(|it| it * a % modulus == 1 % modulus).map(UBig::from);
         assert_eq!(calculator.inverse(&a.into(), &modulus.into()).unwrap(), inverse);

@@ -68,6 +68,7 @@ fn sums_and_shifts_are_right_at_any_length() {
                 assert_eq!(x.compare(&y).unwrap(), a.cmp(&b));
                 expect_signed(x.difference(&y), BigInt::from(a.clone()) - BigInt::from(b));
             }
+            expect(card.power_of_two(start), ones(start) + 1_u8);
             expect(x.shl(start), &a << start);
             expect(x.slice(start..u64::MAX), &a >> start);
             expect(x.add(&x).unwrap().slice(start..start + len), (&a << 1 >> start) & ones(len));
@@ -100,7 +101,11 @@ fn products_and_their_shortfalls_are_right() {
             }
             for near in [&product + &c, &product - (&c).min(&product), product.clone()] {
                 let found = multiplier.shortfall(&upload(&card, &near), [&x, &y], 33_002);
-                expect_signed(found, BigInt::from(near) - BigInt::from(product.clone()));
+                if near >= product {
+                    expect(found, near - &product);
+                } else {
+                    assert!(matches!(found.unwrap().download(), Err(Error::Faulty { .. })));
+                }
             }
         }
     }
@@ -143,7 +148,7 @@ fn a_product_past_the_longest_transform_is_taken_in_parts() {
             let [x, y] = [&a, &b].map(|it| upload(&card, it));
             expect(multiplier.multiply_resident(&x, &y), &a * &b);
             let found = multiplier.shortfall(&upload(&card, &(&a * &b + 5_u8)), [&x, &y], 70_000);
-            expect_signed(found, 5.into());
+            expect(found, 5_u8.into());
         }
     }
 }
@@ -161,8 +166,13 @@ fn one_wrong_bit_spoils_all_that_follows_from_it_and_nothing_else() {
             bad.slice(0..64).unwrap().download().map(drop),
             good.sub(&good.shl(1).unwrap()).unwrap().bit_len().map(drop),
             bad.compare(&good).map(drop),
+            good.shl(1).unwrap().compare(&bad).map(drop),
             multiplier.multiply_resident(&good, &bad).unwrap().download().map(drop),
-            multiplier.shortfall(&upload(&card, &(&a * &a)), [&good, &bad], 20_000).map(drop),
+            multiplier
+                .shortfall(&upload(&card, &(&a * &a)), [&good, &bad], 20_000)
+                .unwrap()
+                .bit_len()
+                .map(drop),
         ] {
             assert!(matches!(ended, Err(Error::Faulty { .. })));
         }

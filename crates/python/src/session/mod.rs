@@ -28,7 +28,7 @@ use self::number::Written;
 use self::pool::Pool;
 pub use self::verdict::{Verdict, or_none};
 use crate::call::{exception, remade_by};
-use crate::integer::{Answer, Int};
+use crate::integer::{Answer, Int, Operand};
 use crate::named::{self, AtMost};
 use crate::ntt::{Ntt, NttPrime};
 use crate::ring::{Given, Ring};
@@ -365,25 +365,23 @@ impl Session {
     }
 
     /// a * b.
-    fn multiply<'py>(&self, py: Python<'py>, a: Int, b: Int) -> PyResult<Object<'py>> {
-        integers::multiply(&self.0, py, &a, &b)
+    fn multiply<'py>(&self, py: Python<'py>, a: Operand, b: Operand) -> PyResult<Object<'py>> {
+        integers::multiply(&self.0, py, a, b)
     }
 
     /// a * a, which is faster than a product.
-    fn square<'py>(&self, py: Python<'py>, a: Int) -> PyResult<Object<'py>> {
-        integers::multiply(&self.0, py, &a, &a)
+    fn square<'py>(&self, py: Python<'py>, a: Operand) -> PyResult<Object<'py>> {
+        integers::multiply(&self.0, py, a, a)
     }
 
     /// The quotient, rounded down, and the remainder, as from `divmod`.
-    fn div_rem(&self, py: Python<'_>, a: Int, b: Int) -> PyResult<(Answer, Answer)> {
-        self.0.calculate(py, is_brief([&a, &b]), |it| integers::div_rem(it, &a, &b))
+    fn div_rem<'py>(&self, py: Python<'py>, a: Operand, b: Operand) -> PyResult<Object<'py>> {
+        integers::div_rem(&self.0, py, a, b)
     }
 
     /// The square root, rounded down, and what `a` has more than its square.
-    fn sqrt_rem(&self, py: Python<'_>, a: Int) -> PyResult<(Answer, Answer)> {
-        let number = a.natural("the number")?;
-        let (root, remainder) = self.0.calculate(py, is_brief([&a]), |it| it.sqrt_rem(&number))?;
-        Ok((a.kind.answer(root), a.kind.answer(remainder)))
+    fn sqrt_rem<'py>(&self, py: Python<'py>, a: Operand) -> PyResult<Object<'py>> {
+        integers::sqrt_rem(&self.0, py, a)
     }
 
     /// base**exponent % modulus. A negative exponent gives a power of the inverse. The time shows the

@@ -20,8 +20,8 @@ const BLOCKS_PER_UNIT: u32 = 2048;
 const MOST_SUMMARY_BLOCKS: usize = 512;
 /// With fewer rounds, a block's last step would take longer than they do.
 const LEAST_ROUNDS: usize = 16;
-/// The summaries that can be waiting to be read.
-pub const MOST_SUMMARIES: usize = 32;
+/// What the summaries that wait to be read may take: 32 of the longest, or more that are shorter.
+const SUMMARIES_WORDS: usize = 32 * MOST_SUMMARY_BLOCKS * SUMMARY_WORDS as usize;
 
 /// Where the limbs of a batch of numbers lie. Each member has at least one.
 #[derive(Clone)]
@@ -80,6 +80,8 @@ pub struct Linear {
     sum: Vec<Program>,
     powers: Buffer<u64>,
     summaries: Buffer<u32>,
+    /// One limb of all ones.
+    ones: Span,
 }
 
 impl Linear {
@@ -98,10 +100,10 @@ impl Linear {
         let rounds = rounds(MOST_CHUNK_LIMBS.min((most_bytes / 8) as usize));
         let powers = powers_of(64, THREADS as usize).chain(powers_of(64 * THREADS, rounds));
         let powers = queue.upload(&Vec::from_iter(powers))?;
-        let summaries =
-            queue.allocate(MOST_SUMMARIES * MOST_SUMMARY_BLOCKS * SUMMARY_WORDS as usize)?;
+        let (summaries, buffer) = (queue.allocate(SUMMARIES_WORDS)?, queue.upload(&[-1])?);
+        let ones = Span { buffer, start: 0, limbs: 1, pitch: 0, members: 1 };
         let arena = Arena::new(most_bytes);
-        Ok(Self { queue, arena, prime, shift, summary, sum, powers, summaries })
+        Ok(Self { queue, arena, prime, shift, summary, sum, powers, summaries, ones })
     }
 
     /// The names of the kernels.
@@ -119,8 +121,17 @@ impl Linear {
 
     /// Sets `to` to the `bits` of `from` that start at `start`, which may be below zero.
     pub fn shift(&self, to: &Span, from: &Span, start: i64, bits: u64) -> Result<(), Error> {
+        self.shift_masked(to, from, start, mask_below(bits))
+    }
+
+    /// Sets the top limb of `to`, and clears the others. Unlike a transfer, it makes no driver wait.
+    pub fn set_top(&self, to: &Span, limb: u64) -> Result<(), Error> {
+        self.shift_masked(to, &self.ones, 64 - 64 * to.limbs as i64, limb.cast_signed())
+    }
+
+    fn shift_masked(&self, to: &Span, from: &Span, start: i64, mask: i64) -> Result<(), Error> {
         let place = [(start >> 6) as u32, start as u32 % 64].map(Arg::from);
-        let rest = [mask_below(bits).into(), (to.members as u32).into()];
+        let rest = [mask.into(), (to.members as u32).into()];
         let args = to.args().chain(from.args()).chain(place).chain(rest);
         self.launch(&self.shift, to.limbs * to.members, args)
     }
@@ -141,15 +152,20 @@ impl Linear {
         Ok(())
     }
 
-    /// Adds to `requests` a summary of one number with all but these `bits` cleared. There must be fewer
-    /// than [`MOST_SUMMARIES`] of those.
+    /// Whether so many more can be added to `requests` before those are answered.
+    pub fn has_room(requests: &[Request], more: usize) -> bool {
+        words(requests) + more * MOST_SUMMARY_BLOCKS * SUMMARY_WORDS as usize <= SUMMARIES_WORDS
+    }
+
+    /// Adds to `requests` a summary of one number with all but these `bits` cleared. There must be
+    /// [room](Self::has_room).
     pub fn request(
         &self,
         requests: &mut Vec<Request>,
         number: &Span,
         bits: Range<u64>,
     ) -> Result<(), Error> {
-        assert!(requests.len() < MOST_SUMMARIES);
+        assert!(Self::has_room(requests, 1));
         let (first_limb, end) = ((bits.start / 64) as usize, bits.end.div_ceil(64) as usize);
         let limbs = if bits.is_empty() { 0 } else { end - first_limb };
         let rounds = rounds(limbs);

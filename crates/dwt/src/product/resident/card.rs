@@ -11,7 +11,7 @@ use residuum_device::{CopyThreads, GpuInfo};
 
 use super::{Resident, limbs_for};
 use crate::error::Error;
-use crate::gpu::run::linear::{Linear, MOST_SUMMARIES, Request, Span, Summary};
+use crate::gpu::run::linear::{Linear, Request, Span, Summary};
 use crate::product::bit_len;
 use crate::product::checksum::Checksum;
 
@@ -83,6 +83,7 @@ impl Card {
         let (sign, size) = x.difference(&x.shl(77)?.add(&x)?.slice(70..u64::MAX)?)?;
         let expected = (expected >> 70) - a;
         Ok(sign == Sign::Negative
+            && self.power_of_two(777)?.download()? == UBig::ONE << 777
             && size.bit_len()? == bit_len(expected.as_words())
             && size.download()? == expected)
     }
@@ -96,8 +97,20 @@ impl Card {
         let Open { checksum, copy_threads, .. } = &*self.0;
         let number = self.allocate(bit_len(limbs), 1)?;
         let limbs = limbs.get(..number.span.limbs).unwrap_or(&[0]);
-        self.write(&number.span, limbs)?;
+        match *limbs {
+            [limb] => self.linear().set_top(&number.span, limb)?,
+            _ => self.write(&number.span, limbs)?,
+        }
         number.known.residues.get_or_init(|| vec![checksum.of(limbs, copy_threads)[0]]);
+        number.known.bits.get_or_init(|| number.most_bits);
+        Ok(number)
+    }
+
+    /// 2^`exponent`, with no transfer.
+    pub fn power_of_two(&self, exponent: u64) -> Result<Resident, Error> {
+        let number = self.allocate(exponent.saturating_add(1), 1)?;
+        self.linear().set_top(&number.span, 1 << (exponent % 64))?;
+        number.known.residues.get_or_init(|| vec![self.weight(exponent)]);
         number.known.bits.get_or_init(|| number.most_bits);
         Ok(number)
     }
@@ -134,9 +147,14 @@ impl Card {
         self.0.checksum.modulus()
     }
 
-    /// Modulo the prime.
-    pub(super) fn power_of_two(&self, exponent: u64) -> u64 {
-        2.powm(exponent, &self.prime())
+    /// What this bit of a number adds to its residue.
+    pub(super) fn weight(&self, bit: u64) -> u64 {
+        2.powm(bit, &self.prime())
+    }
+
+    /// The inverse of a bit's [weight](Self::weight).
+    pub(super) fn inverse_weight(&self, bit: u64) -> u64 {
+        self.prime().div_ceil(2).powm(bit, &self.prime())
     }
 
     pub(super) fn label(&self) -> String {
@@ -190,23 +208,35 @@ impl Card {
         then: impl FnOnce([Summary; N]) + Send + 'static,
     ) -> Result<(), Error> {
         let mut pending = self.0.pending.lock();
-        // One is left for `summary`.
-        if pending.requests.len() + N >= MOST_SUMMARIES {
-            self.catch_up(&mut pending)?;
+        let first = self.add_requests(&mut pending, parts)?;
+        pending.steps.push(Box::new(move |all| then(std::array::from_fn(|at| all[first + at]))));
+        Ok(())
+    }
+
+    /// Waits for a summary of some bits of each number.
+    pub(super) fn summaries<const N: usize>(
+        &self,
+        parts: [(&Span, Range<u64>); N],
+    ) -> Result<[Summary; N], Error> {
+        let mut pending = self.0.pending.lock();
+        let first = self.add_requests(&mut pending, parts)?;
+        self.catch_up(&mut pending).map(|all| std::array::from_fn(|at| all[first + at]))
+    }
+
+    /// Gives the place of the first among all that are pending.
+    fn add_requests<const N: usize>(
+        &self,
+        pending: &mut Pending,
+        parts: [(&Span, Range<u64>); N],
+    ) -> Result<usize, Error> {
+        if !Linear::has_room(&pending.requests, N) {
+            self.catch_up(pending)?;
         }
         let first = pending.requests.len();
         for (number, bits) in parts {
             self.linear().request(&mut pending.requests, number, bits)?;
         }
-        pending.steps.push(Box::new(move |all| then(std::array::from_fn(|at| all[first + at]))));
-        Ok(())
-    }
-
-    /// Waits for the summary of a number's lowest `bits`.
-    pub(super) fn summary(&self, number: &Span, bits: u64) -> Result<Summary, Error> {
-        let mut pending = self.0.pending.lock();
-        self.linear().request(&mut pending.requests, number, 0..bits)?;
-        Ok(self.catch_up(&mut pending)?.pop().expect("one was asked for"))
+        Ok(first)
     }
 
     /// Waits for a number, and gives its residue too.

@@ -20,7 +20,10 @@ pub(super) use self::card::WeakCard;
 use crate::backend;
 use crate::error::Error;
 use crate::gpu::run::arena::Block;
-use crate::gpu::run::linear::Span;
+use crate::gpu::run::linear::{Span, Summary};
+
+/// So many bits are less than the prime, so their residue tells them to the host.
+const LEADING_BITS: u64 = 60;
 
 /// A natural number on a [`Card`], or a batch of them. Clones share the limbs.
 ///
@@ -69,19 +72,34 @@ impl Resident {
             return Ok(bits);
         }
         let (span, prime) = (self.single()?.span(), &self.card.prime());
-        let bits = match self.known.reported_bits.get() {
-            Some(&bits) => bits,
-            None => self.card.summary(&span, 64 * span.limbs as u64)?.bits,
+        let Some(&bits) = self.known.reported_bits.get() else {
+            let top = self.most_bits;
+            self.leading(top, self.card.summaries(cut(&span, top))?)?;
+            return self.bit_len();
         };
         // A number of this length is its top bit and the bits below that.
         let residue = match bits.min(64 * span.limbs as u64).checked_sub(1) {
             Some(top) if top + 1 == bits => {
-                self.card.summary(&span, top)?.residue.addm(self.card.power_of_two(top), prime)
+                let [below] = self.card.summaries([(&span, 0..top)])?;
+                below.residue.addm(self.card.weight(top), prime)
             }
             Some(_) => return Err(self.card.faulty()),
             None => 0,
         };
         self.check(residue).map(|()| *self.known.bits.get_or_init(|| bits))
+    }
+
+    /// The [`LEADING_BITS`] below `top`, from the summaries of that [`cut`]. Notes the length that they show.
+    fn leading(&self, top: u64, [low, high]: [Summary; 2]) -> Result<u64, Error> {
+        let (start, prime) = (top.saturating_sub(LEADING_BITS), &self.card.prime());
+        self.check(low.residue.addm(high.residue, prime))?;
+        let leading = high.residue.mulm(self.card.inverse_weight(start), prime);
+        match leading.checked_ilog2().map(|log| start + u64::from(log) + 1) {
+            Some(bits) if bits != high.bits => return Err(self.card.faulty()),
+            Some(bits) => self.known.bits.get_or_init(|| bits),
+            None => self.known.reported_bits.get_or_init(|| low.bits),
+        };
+        Ok(leading)
     }
 
     /// Brings the number to the host.
@@ -140,13 +158,39 @@ impl Resident {
         let difference = self.card.allocate(most_bits + 1, 1)?;
         let [a, b] = [self, &other].map(Self::span);
         self.card.linear().sum(&difference.span, &a, backend::Sign::Minus, &b)?;
-        let prime = self.card.prime();
-        difference.signed(most_bits, || Ok(self.residue()?.subm(other.residue()?, &prime)))
+
+        // The limbs hold it modulo 2^`all_bits` − 1, so their top bit is its sign.
+        let (Self { card, span, known, .. }, prime) = (&difference, &self.card.prime());
+        let all_bits = 64 * span.limbs as u64;
+        let [summary] = card.summaries([(span, 0..all_bits)])?;
+        let expected = self.residue()?.subm(other.residue()?, prime);
+        let (sign, size, held) = if summary.bits < all_bits {
+            known.reported_bits.get_or_init(|| summary.bits);
+            (Sign::Positive, expected, expected)
+        } else {
+            card.linear().sum(span, &span.limbs(0, 0), backend::Sign::Minus, span)?;
+            let modulus = card.weight(all_bits).subm(1, prime);
+            (Sign::Negative, expected.negm(prime), expected.addm(modulus, prime))
+        };
+        if summary.residue != held {
+            return Err(card.faulty());
+        }
+        known.residues.get_or_init(|| vec![size]);
+        Ok((sign, Self { most_bits, ..difference }))
     }
 
     /// How this number compares with `other`.
     pub fn compare(&self, other: &Self) -> Result<Ordering, Error> {
-        Ok(match self.difference(other)? {
+        let other = self.single()?.card.adopt(other.single()?)?;
+        let (top, [a, b]) =
+            (self.most_bits().max(other.most_bits()), [self, &other].map(Self::span));
+        let ([p, q], [r, s]) = (cut(&a, top), cut(&b, top));
+        let [p, q, r, s] = self.card.summaries([p, q, r, s])?;
+        let order = self.leading(top, [p, q])?.cmp(&other.leading(top, [r, s])?);
+        if order.is_ne() {
+            return Ok(order);
+        }
+        Ok(match self.difference(&other)? {
             (Sign::Negative, _) => Ordering::Less,
             (Sign::Positive, size) => size.bit_len()?.cmp(&0),
         })
@@ -164,7 +208,7 @@ impl Resident {
         if let Some(&bits @ 1..) = self.known.bits.get() {
             shifted.known.bits.get_or_init(|| bits + shift);
         }
-        let (power, prime) = (self.card.power_of_two(shift), self.card.prime());
+        let (power, prime) = (self.card.weight(shift), self.card.prime());
         self.card.follow(&shifted, [self], move |[all]| {
             all.iter().map(|residue| residue.mulm(power, &prime)).collect()
         });
@@ -184,43 +228,16 @@ impl Resident {
         if self.known.bits.get() == Some(&end) {
             slice.known.bits.get_or_init(|| end - start);
         }
-        // The slice and the bits on either side of it must make up the whole.
-        let parts = [(&whole, 0..start), (&slice.span, 0..end - start), (&whole, end..top)];
-        let (power, prime) = (self.card.power_of_two(start), self.card.prime());
+        // The slice must make up the whole with the bits on either side, so a fault in any of them stays.
+        let (inverse, prime) = (self.card.inverse_weight(start), self.card.prime());
         let [from, to] = [self, &slice].map(|it| Arc::clone(&it.known));
-        self.card.request(parts, move |[low, own, high]| {
-            let sum = own.residue.mulm(power, &prime).addm(low.residue + high.residue, &prime);
-            if from.residues.get().is_some_and(|expected| expected == &[sum]) {
-                to.residues.get_or_init(|| vec![own.residue]);
-                to.reported_bits.get_or_init(|| own.bits.min(end - start));
+        self.card.request([(&whole, 0..start), (&whole, end..top)], move |[low, high]| {
+            if let Some(all) = from.residues.get() {
+                let own = all[0].subm(low.residue + high.residue, &prime);
+                to.residues.get_or_init(|| vec![own.mulm(inverse, &prime)]);
             }
         })?;
         Ok(slice)
-    }
-
-    /// Reads the limbs, modulo 2^(64·their count) − 1, as a number of either sign and up to
-    /// `most_bits`. Its `residue` is asked for once the card has caught up.
-    fn signed(
-        self,
-        most_bits: u64,
-        residue: impl FnOnce() -> Result<u64, Error>,
-    ) -> Result<(Sign, Self), Error> {
-        let (Self { card, span, known, .. }, prime) = (&self, &self.card.prime());
-        let all_bits = 64 * span.limbs as u64;
-        let (summary, expected) = (card.summary(span, all_bits)?, residue()?);
-        let (sign, size, held) = if summary.bits < all_bits {
-            known.reported_bits.get_or_init(|| summary.bits);
-            (Sign::Positive, expected, expected)
-        } else {
-            card.linear().sum(span, &span.limbs(0, 0), backend::Sign::Minus, span)?;
-            let modulus = card.power_of_two(all_bits).subm(1, prime);
-            (Sign::Negative, expected.negm(prime), expected.addm(modulus, prime))
-        };
-        if summary.residue != held {
-            return Err(card.faulty());
-        }
-        known.residues.get_or_init(|| vec![size]);
-        Ok((sign, Self { most_bits, ..self }))
     }
 
     /// The limbs that may not be zero.
@@ -259,6 +276,12 @@ impl Resident {
         queue.read(&self.span.buffer, at, &mut limb)?;
         Ok(queue.write(&self.span.buffer, at, &[limb[0] ^ 1 << (bit % 64)])?)
     }
+}
+
+/// A number of up to `top` bits, as those below its [`LEADING_BITS`] and the others.
+fn cut(span: &Span, top: u64) -> [(&Span, Range<u64>); 2] {
+    let (start, end) = (top.saturating_sub(LEADING_BITS), 64 * span.limbs as u64);
+    [(span, 0..start.min(end)), (span, start..end)]
 }
 
 fn limbs_for(bits: u64) -> usize {

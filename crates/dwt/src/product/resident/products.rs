@@ -7,7 +7,6 @@ use std::iter::successors;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use dashu_int::Sign;
 use num_modular::ModularCoreOps;
 use residuum_device::{Device, GpuInfo};
 
@@ -114,31 +113,39 @@ impl Multiplier {
         Ok(product)
     }
 
-    /// `near` − `a`·`b` as a sign and a size, given that the size is below 2^(`wrap` − 2). The product is
-    /// taken modulo 2^w − 1 for a w of at least `wrap`, so the transform can be shorter than it is.
+    /// `near` − `a`·`b` with no wait, given that it is not negative and has fewer bits than `wrap`. Otherwise
+    /// the result fails its check. The product is taken modulo 2^w − 1 for a w of at least `wrap`, so
+    /// the transform can be shorter than it is.
     ///
     /// # Errors
-    /// As for [`multiply_resident`](Self::multiply_resident), and [`Error::Faulty`] if the size is not so small.
+    /// As for [`multiply_resident`](Self::multiply_resident).
     pub fn shortfall(
         &mut self,
         near: &Resident,
         [a, b]: [&Resident; 2],
         wrap: u64,
-    ) -> Result<(Sign, Resident), Error> {
+    ) -> Result<Resident, Error> {
         let card = self.card()?;
-        let (near, a, b) = (card.adopt(near)?, card.adopt(a)?, card.adopt(b)?);
+        let (near, a, b) =
+            (card.adopt(near.single()?)?, card.adopt(a.single()?)?, card.adopt(b.single()?)?);
+        let most_bits = wrap.saturating_sub(1);
         let Some(plan) = self.plan_for(wrap.max(a.most_bits().max(b.most_bits()) + 1), false)
         else {
-            return near.difference(&self.multiply_resident(&a, &b)?);
+            let whole = near.sub(&self.multiply_resident(&a, &b)?)?;
+            return Ok(Resident { most_bits: whole.most_bits.min(most_bits), ..whole });
         };
-        let (sum, whole) = (card.allocate(plan.modulus().bits(), 1)?, near.span());
+        let unwrapped = near.most_bits().max(a.most_bits() + b.most_bits()) + 1;
+        let (sum, whole) = (card.allocate(plan.modulus().bits().min(unwrapped), 1)?, near.span());
         let mut term = (backend::Sign::Minus, self.wrapped(&card, &plan, &a.span(), &b.span())?);
         for first in (0..whole.limbs).step_by(sum.span.limbs) {
             card.linear().sum(&sum.span, &whole.limbs(first, sum.span.limbs), term.0, &term.1)?;
             term = (backend::Sign::Plus, sum.span.clone());
         }
-        let prime = &card.prime();
-        sum.signed(wrap, || Ok(near.residue()?.subm(a.residue()?.mulm(b.residue()?, prime), prime)))
+        let prime = card.prime();
+        card.follow(&sum, [&near, &a, &b], move |[near, a, b]| {
+            vec![near[0].subm(a[0].mulm(b[0], &prime), &prime)]
+        });
+        Ok(Resident { most_bits: sum.most_bits.min(most_bits), ..sum })
     }
 
     /// Sets `to` to the product of two batches, each with a bound on its length.
