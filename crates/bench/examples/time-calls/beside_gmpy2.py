@@ -79,7 +79,9 @@ def main() -> None:
             source, count = random.Random(bits), min(MOST_SETS, 1 + BITS_OF_SETS // bits)
             ints = [operands(name, bits, source) for _ in range(count)]
             both = [tuple(map(gmpy2.mpz, each)) for each in ints], ints
-            ratios = (ratio(getattr(session, name), PEERS[name], it, arguments.rounds) for it in both)
+            ratios = (
+                ratio(getattr(session, name), PEERS[name], it, arguments.rounds) for it in both
+            )
             cells.append("{:.2f} ({:.2f})".format(*ratios))
         print(f"| `{name}` |", " | ".join(cells), "|", flush=True)
 

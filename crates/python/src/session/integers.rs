@@ -39,7 +39,8 @@ pub fn multiply<'py>(
     b: Operand,
 ) -> PyResult<Object<'py>> {
     let (mut first, mut second) = (None, None);
-    if let Some((a_is_negative, x)) = a.limbs(&mut first)
+    if pool.has_calculator()
+        && let Some((a_is_negative, x)) = a.limbs(&mut first)
         && let Some((b_is_negative, y)) = b.limbs(&mut second)
         && (x.len() + 1).saturating_mul(y.len() + 1) <= short::MOST_PRODUCTS
     {
@@ -76,7 +77,8 @@ fn multiply_long<'py>(
 #[inline(always)]
 pub fn div_rem<'py>(pool: &Pool, py: Python<'py>, a: Operand, b: Operand) -> PyResult<Object<'py>> {
     let (kind, mut first, mut second) = (a.kind.or(b.kind), None, None);
-    if let Some((false, x)) = a.limbs(&mut first)
+    if pool.has_calculator()
+        && let Some((false, x)) = a.limbs(&mut first)
         && let Some((false, y)) = b.limbs(&mut second)
         && let Some(found) = short::div_rem(x, y, |q, r| pair(py, kind, q, r))
     {
@@ -95,7 +97,8 @@ pub fn div_rem<'py>(pool: &Pool, py: Python<'py>, a: Operand, b: Operand) -> PyR
 
 #[inline(always)]
 pub fn sqrt_rem<'py>(pool: &Pool, py: Python<'py>, a: Operand) -> PyResult<Object<'py>> {
-    if let Some((false, x)) = a.limbs(&mut None)
+    if pool.has_calculator()
+        && let Some((false, x)) = a.limbs(&mut None)
         && let Some(found) = short::sqrt_rem(x, |root, rest| pair(py, a.kind, root, rest))
     {
         return found;

@@ -1,6 +1,7 @@
 //! The Rust sessions behind a Python one: one for each call that runs at the same time.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use pyo3::exceptions::PyTypeError;
@@ -19,6 +20,7 @@ pub struct Pool {
     idle: Mutex<Vec<Box<Session>>>,
     /// For work that is too brief to be worth leaving the interpreter's lock for. It has no watcher.
     brief: Mutex<Option<Session>>,
+    has_calculator: AtomicBool,
 }
 
 impl Pool {
@@ -31,7 +33,8 @@ impl Pool {
             return Err(PyTypeError::new_err("progress must be callable"));
         }
         let watcher = PythonWatcher(progress.map(|progress| Arc::new(progress.unbind())));
-        let pool = Self { options, watcher, idle: Mutex::default(), brief: Mutex::default() };
+        let (idle, brief, has_calculator) = Default::default();
+        let pool = Self { options, watcher, idle, brief, has_calculator };
         // Bad options are refused now.
         pool.run(py, |_| Ok(())).map(|()| pool)
     }
@@ -50,6 +53,12 @@ impl Pool {
         Ok(keywords)
     }
 
+    /// Whether a calculator has taken the options. Until then no call may do without one, or it would hide their faults.
+    #[inline]
+    pub fn has_calculator(&self) -> bool {
+        self.has_calculator.load(Relaxed)
+    }
+
     /// Does `work` on huge integers: outside the interpreter's lock, unless it `is_brief`.
     #[inline]
     pub fn calculate<T: Send>(
@@ -66,7 +75,9 @@ impl Pool {
             Some(session) => session,
             none => self.open_into(none)?,
         };
-        work(session.calculator().map_err(exception)?).map_err(exception)
+        let calculator = session.calculator().map_err(exception)?;
+        self.has_calculator.store(true, Relaxed);
+        work(calculator).map_err(exception)
     }
 
     #[cold]
