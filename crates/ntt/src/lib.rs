@@ -11,8 +11,8 @@
 //! # Ok::<(), residuum_ntt::Error>(())
 //! ```
 //!
-//! [`Ntt`] is the way in, and [`PrimeSearch`] finds primes for it. [`PolynomialMultiplier`] joins
-//! several for exact products. The stages, the cache walk and the GPU's tiles are those of the
+//! [`Ntt`] is the way in, and [`PrimeSearch`] finds primes for it. [`PolynomialMultiplier`] gives
+//! exact products, by several or by floats. The stages, the cache walk and the GPU's tiles are those of the
 //! Mersenne test (`residuum_passes`); only the butterflies differ. Nothing here runs in constant time.
 
 #![forbid(unsafe_code)]

@@ -6,8 +6,9 @@ use residuum_lanes::simd::Level;
 use residuum_passes::tile::Tile;
 
 use crate::gpu::{Context, PassLayout, calls};
+pub use crate::polynomial::Transform;
 use crate::problem::{Operation, Problem};
-use crate::{Error, Ntt, NttOptions, Value};
+use crate::{Error, Ntt, NttOptions, PolynomialMultiplier, Value};
 
 /// [`Ntt::new`], with no instruction set wider than `level`.
 pub fn on_level<T: Value>(
@@ -18,6 +19,16 @@ pub fn on_level<T: Value>(
     level: Level,
 ) -> Result<Ntt<T>, Error> {
     Ntt::on_level(device, modulus, length, options, level)
+}
+
+/// A processor's multiplier on this `level`, which declines what the `only` kind of transform cannot do.
+pub fn polynomials(threads: usize, level: Level, only: Option<Transform>) -> PolynomialMultiplier {
+    PolynomialMultiplier::on_level(threads, level, only)
+}
+
+/// Whether the last product in FP64 went without a check, as its round-off has a proof.
+pub fn was_proved(multiplier: &PolynomialMultiplier) -> bool {
+    multiplier.has_proved_floats()
 }
 
 fn problem(modulus: u128, length: usize, options: &NttOptions) -> Result<Problem, Error> {

@@ -6,12 +6,13 @@
 //!
 //! [`stage`] takes the points that one lane holds through a few levels. [`walk`] orders the stages
 //! for a processor's caches, and [`tile`] and [`block_fft`] give them to the threads of a GPU's block,
-//! whose size [`occupancy`] chooses.
+//! whose size [`occupancy`] chooses. [`roots`] gives the twiddles of floats.
 
 #![forbid(unsafe_code)]
 
 pub mod block_fft;
 pub mod occupancy;
+pub mod roots;
 pub mod stage;
 pub mod tile;
 pub mod walk;

@@ -3,45 +3,17 @@
 //! The platform's `sin` and `exp2` promise no error bound, and the angle itself would round before
 //! they saw it. Every table entry's error goes straight into the transform's round-off.
 
-use std::f64::consts::FRAC_PI_4;
-
-use residuum_lanes::{Number, Scalar};
+use residuum_lanes::Scalar;
+use residuum_passes::roots;
 use residuum_word::{Double, Pair};
 
 use crate::arithmetic::tree::Turn;
 
 pub type Precise = Pair<Scalar, Double>;
 
-const EIGHTH_TURN: [f64; 2] = [FRAC_PI_4, 3.061_616_997_868_383e-17];
-
-fn fraction_of([high, low]: [f64; 2], numerator: f64, denominator: f64) -> Precise {
-    Precise::new(Scalar, high, low).times_float(numerator).over(denominator.into())
-}
-
-/// The series of cos x or of sin x / x, from −x² and the power 18 or 19 that it ends with.
-///
-/// It is summed times that factorial, so that each coefficient is a whole number and one float.
-fn series(negated_square: Precise, last: u32) -> Precise {
-    let (mut sum, mut coefficient) = (Precise::from(1.0), 1.0);
-    for n in (2..=last).rev().step_by(2) {
-        coefficient *= f64::from(n * (n - 1));
-        sum = sum.times(negated_square).plus_float(coefficient);
-    }
-    sum.over(coefficient.into())
-}
-
 /// The cosine and the sine of `angle`.
 pub fn root_of_unity(angle: Turn) -> [f64; 2] {
-    let Turn { numerator, denominator } = angle;
-    let eighths = 8 * (numerator % denominator);
-    let (octant, rest) = (eighths / denominator, eighths % denominator);
-    let rest = if octant % 2 == 0 { rest } else { denominator - rest };
-    let x = fraction_of(EIGHTH_TURN, rest as f64, denominator as f64);
-    // For x ≤ π/4 the first term left out is below 2^−65.
-    let negated_square = -x.times(x);
-    let (cos, sin) = (series(negated_square, 18).high, series(negated_square, 19).times(x).high);
-    let [cos, sin] = if octant % 2 == 0 { [cos, sin] } else { [sin, cos] };
-    [[cos, sin], [-sin, cos], [-cos, -sin], [sin, -cos]][octant as usize / 2]
+    roots::root_of_unity(angle.numerator, angle.denominator).map(|part| part.high)
 }
 
 /// The natural logarithm of a number below 2^53. One of Newton's steps removes the platform's error.

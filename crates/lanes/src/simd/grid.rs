@@ -26,6 +26,12 @@ impl<'a, T> Grid<'a, T> {
         Self { start: data.as_mut_ptr(), tiles, pitch, width: pitch, borrow: PhantomData }
     }
 
+    /// This grid, borrowed for a shorter time.
+    #[inline(always)]
+    pub fn reborrow(&mut self) -> Grid<'_, T> {
+        Grid { ..*self }
+    }
+
     /// Takes the first `width` positions away, as a grid of their own. Panics if there are fewer.
     pub fn split_off(&mut self, width: usize) -> Self {
         assert!(width <= self.width);

@@ -10,6 +10,7 @@ pub struct Coefficients<'a> {
     limbs: &'a [u64],
     width: usize,
     is_signed: bool,
+    has_negative: bool,
     bits: u64,
 }
 
@@ -29,21 +30,27 @@ impl<'a> Coefficients<'a> {
             return Err(Error::PartialCoefficient { limbs: limbs.len(), width });
         }
         let sign = |top: u64| if is_signed { (top.cast_signed() >> 63).cast_unsigned() } else { 0 };
-        let bits = if width == 1 {
-            bit_length(limbs.iter().fold(0, |all, &limb| all | (limb ^ sign(limb))))
+        let (bits, tops) = if width == 1 {
+            // A signed limb's size ends below the highest bit that differs from the one under it.
+            let scan = |(all, changes), &limb: &u64| (all | limb, changes | (limb ^ limb << 1));
+            let (all, changes) = limbs.iter().fold((0, 0), scan);
+            (bit_length(if is_signed { changes >> 1 } else { all }), all)
         } else {
             let bits_of = |number: &[u64]| {
                 let sign = sign(number[width - 1]);
                 let top = number.iter().rposition(|&limb| limb != sign)?;
                 Some(64 * top as u64 + bit_length(number[top] ^ sign))
             };
-            limbs.chunks_exact(width).filter_map(bits_of).max().unwrap_or(0)
+            let scan = |(bits, tops), number: &[u64]| {
+                (bits_of(number).unwrap_or(0).max(bits), tops | number[width - 1])
+            };
+            limbs.chunks_exact(width).fold((0, 0), scan)
         };
-        Ok(Self { limbs, width, is_signed, bits })
+        Ok(Self { limbs, width, is_signed, has_negative: sign(tops) != 0, bits })
     }
 
     pub(super) fn up_to(limbs: &'a [u64], greatest: u64) -> Self {
-        Self { limbs, width: 1, is_signed: false, bits: bit_length(greatest) }
+        Self { limbs, width: 1, is_signed: false, has_negative: false, bits: bit_length(greatest) }
     }
 
     /// All the limbs.
@@ -85,6 +92,11 @@ impl<'a> Coefficients<'a> {
     /// Every coefficient is in [−2^bits, 2^bits).
     pub(super) fn bits(&self) -> u64 {
         self.bits
+    }
+
+    /// Whether any coefficient is below zero.
+    pub fn has_negative(&self) -> bool {
+        self.has_negative
     }
 
     pub(super) fn form(&self) -> Form {

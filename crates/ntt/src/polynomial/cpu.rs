@@ -1,20 +1,18 @@
-//! A product on a processor: its buffers, its threads, and the SIMD loops at both ends.
+//! A product by primes on a processor: its threads, and the SIMD loops at both ends.
 
 use std::collections::HashMap;
 use std::slice;
 
-use parking_lot::Mutex;
-use residuum_device::Team;
-use residuum_lanes::simd::{Level, Pages, Simd, WithSimd};
+use residuum_lanes::simd::{Level, Simd, WithSimd};
 use residuum_lanes::{I64Lanes, Scalar};
 use residuum_word::value::Source;
 use residuum_word::{Wide, tile};
 
-use super::Product;
 use super::crt::{self, MOST_PRIMES, Table};
+use super::workspace::Workspace;
+use super::{Product, fft};
 use crate::Error;
 use crate::cpu::{CpuPlan, Second, Threads};
-use crate::resident::pages;
 
 /// From this length a convolution is worth handing to another thread.
 const LEAST_SHARED_LENGTH: usize = 2048;
@@ -22,27 +20,28 @@ const LEAST_SHARED_LENGTH: usize = 2048;
 const GAP_WORDS: usize = 144;
 
 pub(super) struct Multiplier {
-    threads: usize,
     level: Level,
-    team: Mutex<Team>,
+    pub workspace: Workspace,
     plans: HashMap<(usize, u32), CpuPlan>,
-    /// A line for each prime and operand.
-    lines: Option<Pages>,
+    pub floats: fft::Multiplier,
 }
 
 impl Multiplier {
     pub fn new(threads: usize, level: Level) -> Self {
-        Self { threads, level, team: Team::new(threads).into(), plans: HashMap::new(), lines: None }
+        let workspace = Workspace::new(threads);
+        Self { level, workspace, plans: HashMap::new(), floats: fft::Multiplier::default() }
     }
 
     pub fn run(&mut self, product: &Product, to: &mut [u64]) -> Result<(), Error> {
-        let &mut Self { threads, level, ref team, .. } = self;
+        let (level, threads) = (self.level, self.workspace.threads);
         let plans =
             product.plans(&mut self.plans, false, |it| Ok(CpuPlan::new(it, threads, level)))?;
         let (length, overlap) = (product.shape.length, product.shape.overlap);
+        // Threads share each transform if it is long enough, and otherwise take a prime each.
+        let within = plans[0].most_threads();
+        let across = if length >= LEAST_SHARED_LENGTH { threads.min(plans.len()) } else { 1 };
         let words = 2 * plans.len() * (length + GAP_WORDS);
-        let kept = self.lines.take().filter(|lines| lines.view::<u32>().len() >= words);
-        let lines = self.lines.insert(kept.map_or_else(|| pages(4 * words), Ok)?).view_mut();
+        let (lines, threads) = &mut self.workspace.take::<u32>(words, within.max(across))?;
         let mut lines = lines.chunks_exact_mut(length + GAP_WORDS).map(|line| &mut line[..length]);
         let mut channels: Vec<_> = (plans.iter().enumerate())
             .map(|(prime, plan)| {
@@ -51,12 +50,8 @@ impl Multiplier {
             })
             .collect();
 
-        // Threads share each transform if it is long enough, and otherwise take a prime each.
-        let within = plans[0].most_threads();
-        let across = if length >= LEAST_SHARED_LENGTH { threads.min(plans.len()) } else { 1 };
         let (width, step) = (to.len() / product.terms(), length - overlap);
         for (block, to) in to.chunks_mut(step * width).enumerate() {
-            let threads = &mut Threads::of(team, within.max(across));
             let convolve = |channel: &mut Channel, threads: &mut Threads| {
                 channel.ended = channel.convolve(product, block * step, level, threads);
             };

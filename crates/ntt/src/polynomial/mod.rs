@@ -1,10 +1,13 @@
-//! Exact products of polynomials, by transforms modulo several primes and the Chinese remainder theorem.
+//! Exact products of polynomials, by transforms modulo several primes and the Chinese remainder theorem,
+//! or on a processor by transforms in FP64.
 
 mod coefficients;
 mod cpu;
 mod crt;
+mod fft;
 mod gpu;
 mod shape;
+mod workspace;
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -25,18 +28,29 @@ const MOST_PLANS: usize = 48;
 
 /// Multiplies polynomials on one device, and keeps its plans and buffers from call to call.
 ///
-/// It takes products of up to about 2^24 terms whose coefficients have up to about 470 bits, and
-/// more terms of fewer bits. Beyond that it declines. `Calculator` takes any.
+/// It takes products of up to about 2^24 terms whose coefficients have up to about 470 bits, more
+/// terms of fewer bits, and on a processor somewhat wider ones. Beyond that it declines. `Calculator` takes any.
 pub struct PolynomialMultiplier {
     backend: Backend,
     level: Level,
     primes: Primes,
     /// The constants of the last product.
     table: Option<Table>,
+    /// The one method that a test allows.
+    only: Option<Transform>,
+}
+
+/// The arithmetic of a product's transforms.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Transform {
+    /// FP64, on a processor with SIMD.
+    Floats,
+    /// Several primes.
+    Primes,
 }
 
 enum Backend {
-    Cpu(cpu::Multiplier),
+    Cpu(Box<cpu::Multiplier>),
     Gpu(Box<gpu::Multiplier>),
 }
 
@@ -52,10 +66,19 @@ impl PolynomialMultiplier {
     pub fn new(device: &Device, device_memory: Option<u64>) -> Result<Self, Error> {
         let level = Level::chosen()?;
         let backend = match device {
-            Device::Cpu(cpu) => Backend::Cpu(cpu::Multiplier::new(cpu.threads, level)),
+            Device::Cpu(cpu) => Backend::Cpu(cpu::Multiplier::new(cpu.threads, level).into()),
             Device::Gpu(gpu) => Backend::Gpu(gpu::Multiplier::new(gpu, device_memory).into()),
         };
-        Ok(Self { backend, level, primes: Primes::default(), table: None })
+        Ok(Self { backend, level, primes: Primes::default(), table: None, only: None })
+    }
+
+    pub(crate) fn on_level(threads: usize, level: Level, only: Option<Transform>) -> Self {
+        let backend = Backend::Cpu(cpu::Multiplier::new(threads, level).into());
+        Self { backend, level, primes: Primes::default(), table: None, only }
+    }
+
+    pub(crate) fn has_proved_floats(&self) -> bool {
+        matches!(&self.backend, Backend::Cpu(cpu) if cpu.floats.is_proved())
     }
 
     /// Writes a·b in two's complement, or declines and returns `false`. `product` has the same
@@ -106,8 +129,22 @@ impl PolynomialMultiplier {
         if operands[0].terms() < operands[1].terms() {
             operands.reverse();
         }
+
         let takes_blocks = matches!(self.backend, Backend::Cpu(_));
         let shape = Shape::of(&operands, finish, takes_blocks);
+        if let Backend::Cpu(cpu) = &mut self.backend
+            && self.only != Some(Transform::Primes)
+        {
+            let work = cpu.floats.plan(self.level, operands, finish, width);
+            let prefers_primes = self.only.is_none()
+                && work.is_none_or(|work| shape.work(&operands, finish, self.level) < work)
+                && self.primes.choose(shape.length, &operands, finish).is_some();
+            let is_done =
+                !prefers_primes && cpu.floats.run(self.level, &mut cpu.workspace, operands, to)?;
+            if is_done || self.only.is_some() {
+                return Ok(is_done);
+            }
+        }
         let Some(primes) = self.primes.choose(shape.length, &operands, finish) else {
             return Ok(false);
         };

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use residuum_lanes::simd::Level;
 use residuum_word::is_prime;
 
 use super::Coefficients;
@@ -14,6 +15,9 @@ const BLOCK_RATIO: usize = 8;
 const LEAST_BLOCK: usize = 4096;
 /// Covers the rounding of sums of logarithms.
 const MARGIN_BITS: f64 = 1e-6;
+
+/// From this length floats wait for memory, of which primes need half as much.
+const LEAST_STREAMED_LENGTH: usize = 1 << 23;
 
 /// A cyclic convolution of `length` gives all but the first `overlap` of its terms as a linear one
 /// would. So a long operand can go in overlapping blocks, each against one transform of the short one.
@@ -39,6 +43,21 @@ impl Shape {
             }
             _ => Self { length: whole, overlap: 0 },
         }
+    }
+
+    /// A processor's work, in the unit of the transforms in FP64. The factors were measured on Zen 5.
+    pub fn work(self, operands: &[Coefficients; 2], finish: Finish, level: Level) -> f64 {
+        let ([long, short], Self { length, overlap }) = (operands, self);
+        let primes = match own_prime(finish, length) {
+            Some(_) => 1.0,
+            None => ((long.product_bits(short) - 1) as f64 / 31.0).ceil().max(1.0),
+        };
+        let blocks = long.product_terms(short).div_ceil(length - overlap);
+        let points = (2 * blocks + usize::from(!long.is(short))) as f64 * length as f64;
+        let each = if level.width() >= 8 { 0.7 } else { 0.95 }
+            * if length < LEAST_STREAMED_LENGTH { 1.0 } else { 0.6 };
+        // Conversions and Garner's method add some levels, and each prime has a start.
+        primes * (each * points * (f64::from(length.ilog2()) + 2.0 + primes) + 8000.0)
     }
 }
 

@@ -3,5 +3,6 @@
 mod cpu;
 mod gpu;
 mod oracle;
+mod polynomial;
 mod refusals;
 mod search;
