@@ -148,7 +148,9 @@ impl GpuLayout {
         let in_columns = columns.resident == 1 || columns.resident == 2 && takes_rounds || is_short;
         let in_rows = row_length > 4096 || self.engine.has_float() && float_rows.resident == 1;
         let factor = |is_cramped, factor| if is_cramped { factor } else { 1.0 };
-        let is_sparse = is_short && on_unit <= busy / 4 * 3;
+        // Without FP64, an H200 lost as much to a lone tile of 448 threads.
+        let is_lone = columns.resident == 1 && on_unit < busy && !self.engine.needs_fp64();
+        let is_sparse = is_lone || is_short && on_unit <= busy / 4 * 3;
         factor(in_columns, if is_sparse { STARVED_FACTOR } else { CRAMPED_COLUMNS_FACTOR })
             * factor(in_rows, CRAMPED_ROWS_FACTOR)
     }
