@@ -1,6 +1,6 @@
 //! What a caller asks of a plan.
 
-use residuum_device::{Api, Device, Fp64, GpuInfo};
+use residuum_device::{Api, Device, Fp64, GpuInfo, Vendor};
 
 use crate::arithmetic::encoding::Growth;
 use crate::arithmetic::engine::{Engine, Precision};
@@ -63,14 +63,11 @@ impl RingOptions {
     ) -> impl Iterator<Item = Engine> {
         // Montgomery's method works modulo 2^p + 1.
         let form = modulus.form().unwrap_or(Form::fermat(modulus.bits()));
-        // Where FP64 is fast, FP32 has at best drawn level with it. And a card has run it only through
-        // CUDA, alone, on one residue modulo 2^p − 1.
+        // Where FP64 is fast, FP32 has at best drawn level with it. So it has with `ntt` through NVIDIA's OpenCL.
         let suits = |gpu: &GpuInfo| {
-            gpu.fp64 != Fp64::Fast && gpu.api == Api::Cuda && gpu.partners.is_empty()
+            gpu.fp64 != Fp64::Fast && (gpu.api == Api::Cuda || gpu.vendor != Vendor::Nvidia)
         };
-        let takes_singles = matches!(device, Device::Gpu(gpu) if suits(gpu))
-            && self.batch == 1
-            && form.is_mersenne();
+        let takes_singles = matches!(device, Device::Gpu(gpu) if suits(&gpu.weakest()));
         let may_win = move |it: Engine| it != Engine::FftDs && (takes_singles || !it.needs_gpu());
         let is_own = move |it: Engine| may_win(it) && self.serves(it, device, form);
         let allows =

@@ -311,9 +311,7 @@ fn the_planner_takes_the_fastest_method() {
         ] {
             let modulus = modulus(family, n);
             let plan = Plan::for_modulus(&device, &modulus, &options).unwrap();
-            // The planner gives other moduli no FP32.
-            let plans = Plan::candidates(&device, modulus.bits(), &options).unwrap();
-            let mersenne = plans.iter().find(|it| !it.engine().needs_gpu()).unwrap();
+            let mersenne = Plan::choose(&device, modulus.bits(), &options).unwrap();
             assert_eq!(plan.is_montgomery(), most > 5.0, "{modulus}: {plan}");
             assert!(
                 plan.estimated_seconds() < most * mersenne.estimated_seconds(),

@@ -96,8 +96,8 @@ fn the_record_exponent_takes_two_passes_in_little_shared_memory() {
     for (card, engine) in [
         (little(cards::gaming()), Engine::Ntt),
         (little(cards::data_centre()), Engine::Hybrid),
-        (cards::named("RX 580"), Engine::Ntt),
-        (cards::least(), Engine::Ntt),
+        (cards::named("RX 580"), Engine::Hybrid32),
+        (cards::least(), Engine::Hybrid32),
     ] {
         let plan = choose(card, RECORD, None, Operands::Random).unwrap();
         assert_eq!((plan.engine(), plan.to_string().matches('×').count()), (engine, 1), "{plan}");
@@ -123,7 +123,7 @@ fn cards_with_slow_or_no_double_precision_get_single_floats_or_the_exact_engine(
     for (card, expected) in [
         (cards::gaming(), Engine::Ntt),
         (cards::named("RTX 4090"), Engine::Hybrid32),
-        (cards::least(), Engine::Ntt),
+        (cards::least(), Engine::Hybrid32),
     ] {
         let engine = |operands| choose(card.clone(), RECORD, None, operands).unwrap().engine();
         assert_eq!([Operands::Random, Operands::Any].map(engine), [expected, Engine::Ntt]);
@@ -140,6 +140,7 @@ fn the_first_choice_without_double_precision_is_the_plan_that_was_found_fastest(
         (RECORD, Engine::Hybrid32, 4096),
         (150_900_019, Engine::Hybrid32Wide, 3072),
         (200_000_033, Engine::Hybrid32Wide, 4096),
+        (332_220_523, Engine::Hybrid32, 10240),
     ] {
         let card = GpuInfo { fp64: Fp64::Absent, ..cards::data_centre() };
         let plan = choose(card, exponent, None, Operands::Random).unwrap();

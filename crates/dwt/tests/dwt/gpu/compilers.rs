@@ -168,13 +168,9 @@ fn the_plans_of_home_cards_barely_spill() {
         let usage = if chip.starts_with("sm_") { nvidia_usage } else { amd_usage };
         let (mut seen, mut worst) = (Vec::new(), [0, 0, u32::MAX]);
         for name in names {
-            let planned = [20_996_011, 82_589_933, 136_279_841, 150_000_047, 332_220_523]
-                .map(|it| (it, None));
-            let asked =
-                [(136_279_841, Some(Engine::Hybrid32)), (150_000_047, Some(Engine::Hybrid32Wide))];
-            for (exponent, engine) in planned.into_iter().chain(asked) {
+            for exponent in [20_996_011, 82_589_933, 136_279_841, 150_000_047, 332_220_523] {
                 for kernel in
-                    kernels_at(exponent, &cards::named(name), engine).into_iter().filter(iterates)
+                    kernels_at(exponent, &cards::named(name), None).into_iter().filter(iterates)
                 {
                     if seen.contains(&kernel) {
                         continue;
