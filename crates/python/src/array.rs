@@ -11,7 +11,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::PyTuple;
+use pyo3::types::{PyString, PyTuple};
 use residuum::session::Width;
 
 use crate::call::check_room;
@@ -47,11 +47,22 @@ pub fn as_asked<'py>(
 impl<'py> Array<'py> {
     /// A new array, with values of 128 bits as a last axis of two.
     pub fn empty(py: Python<'py>, shape: &[usize], width: Width) -> PyResult<Self> {
-        static EMPTY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
         let dtype = if width == Width::U32 { intern!(py, "u4") } else { intern!(py, "u8") };
+        Self::of_type(shape, dtype, width)
+    }
+
+    /// A new array of `int64` or `uint64` with one axis.
+    pub fn empty_limbs(py: Python<'py>, length: usize, is_signed: bool) -> PyResult<Self> {
+        let dtype = if is_signed { intern!(py, "i8") } else { intern!(py, "u8") };
+        Self::of_type(&[length], dtype, Width::U64)
+    }
+
+    fn of_type(shape: &[usize], dtype: &Bound<'py, PyString>, width: Width) -> PyResult<Self> {
+        static EMPTY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        let py = dtype.py();
         let object =
             EMPTY.import(py, "numpy", "empty")?.call1((PyTuple::new(py, shape)?, dtype))?;
-        Ok(Self::exact(&object, Some(width)).expect("NumPy gives what it is asked for"))
+        Ok(Self::view(&object, Some(width)).expect("NumPy gives what it is asked for"))
     }
 
     /// An array of unsigned words, if it is one. Without a `width`, its type gives one.

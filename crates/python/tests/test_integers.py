@@ -99,6 +99,26 @@ def test_polynomials(bits, modulus):
     )
 
 
+@pytest.mark.parametrize(
+    ("first", "modulus", "result"),
+    [
+        ("i8", 10**9 + 7, "i8"),
+        ("i8", 2**63, "i8"),
+        ("i8", 2**63 + 1, "u8"),
+        ("u8", 10**9 + 7, "u8"),
+        ("i4", 10**9 + 7, "i4"),
+        ("i8", None, "i8"),
+    ],
+)
+@pytest.mark.parametrize("last", [5, -5])
+def test_a_polynomial_keeps_a_type_that_holds_it(first, modulus, result, last):
+    a, b = [2**28, 3, 2**28 - 1], [2**31, 0, last]
+    exact = np.convolve(np.array(a, object), np.array(b, object))
+    found = residuum.poly_multiply(np.array(a, first), np.array(b), modulus)
+    assert found.dtype == result
+    assert found.tolist() == (exact % modulus if modulus else exact).tolist()
+
+
 def test_an_mpz_gives_an_mpz():
     mpz = pytest.importorskip("gmpy2").mpz
     for a, b in [(0, 5), (1, -1), *operands()]:

@@ -5,7 +5,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
 use residuum::bigint::{Coefficients, Sign};
-use residuum::session::{Width, typed, typed_mut};
+use residuum::session::{typed, typed_mut};
 use residuum::{IBig, UBig};
 
 use super::pool::Pool;
@@ -80,7 +80,7 @@ fn of_lists(
     })
 }
 
-/// The product, if it is one of words: of `uint64` modulo a word, or within `int64`.
+/// The product, if it is one of words: modulo a word with no negative coefficient, or within `int64`.
 fn of_arrays<'py>(
     pool: &Pool,
     arrays: [&Array<'py>; 2],
@@ -91,8 +91,15 @@ fn of_arrays<'py>(
         return Err(PyValueError::new_err("an array of coefficients must be aligned"));
     };
     let terms = if a.is_empty() || b.is_empty() { 0 } else { a.len() + b.len() - 1 };
+    let has_negative = |limbs: &[u64], array: &Array| {
+        array.is_signed && Coefficients::signed(limbs, 1).is_ok_and(|it| it.has_negative())
+    };
     let work: &mut (dyn FnMut(&mut residuum::Calculator, &mut [u64]) -> _ + Send) = match modulus {
-        Some(modulus) if modulus.as_words().len() > 1 || arrays.iter().any(|it| it.is_signed) => {
+        Some(modulus)
+            if modulus.as_words().len() > 1
+                || has_negative(a, arrays[0])
+                || has_negative(b, arrays[1]) =>
+        {
             return Ok(None);
         }
         Some(modulus) => &mut |it, to| it.poly_multiply_mod_into(to, a, b, modulus.as_words()),
@@ -108,12 +115,9 @@ fn of_arrays<'py>(
             &mut move |it, to| it.poly_multiply_into(to, a, b)
         }
     };
-    let mut product = Array::empty(py, &[terms], Width::U64)?;
+    let is_signed = modulus.is_none_or(|it| arrays[0].is_signed && *it <= UBig::from(1_u64 << 63));
+    let mut product = Array::empty_limbs(py, terms, is_signed)?;
     let limbs = typed_mut(product.bytes_mut()).map_err(exception)?;
     pool.calculate(py, false, |it| work(it, limbs))?;
-    Ok(Some(if modulus.is_some() {
-        product.object
-    } else {
-        product.object.call_method1("view", ("i8",))?
-    }))
+    Ok(Some(product.object))
 }

@@ -5,6 +5,7 @@ use residuum_passes::walk::{Codelets, Nodes, Way, walk};
 
 use super::butterflies::{self, Complex, Vector, load, stored};
 use super::layout::{Layout, RUN_BYTES};
+use super::plan::MOST_ODD;
 use super::twiddles::Twiddles;
 
 pub(super) struct Columns<'a, 'g, S: Simd> {
@@ -25,10 +26,7 @@ impl<S: Simd> Columns<'_, '_, S> {
             3 => Self::odd_stage::<FORWARD, 3>,
             5 => Self::odd_stage::<FORWARD, 5>,
             7 => Self::odd_stage::<FORWARD, 7>,
-            9 => Self::odd_stage::<FORWARD, 9>,
-            11 => Self::odd_stage::<FORWARD, 11>,
-            13 => Self::odd_stage::<FORWARD, 13>,
-            _ => Self::odd_stage::<FORWARD, 15>,
+            _ => Self::odd_stage::<FORWARD, MOST_ODD>,
         };
         let top = Nodes { group: 0, depth: 0, first: 0, count, start: 0, units: 1 << depth };
         if FORWARD {

@@ -1,12 +1,14 @@
 //! The digits and the length of a product's transforms, and the bound of their round-off.
 
 use super::butterflies::{LEVEL_ERROR, LONE_LEVEL_ERROR, odd_stage_error};
-use crate::options::MAX_ODD;
+
 use crate::polynomial::Coefficients;
 use crate::polynomial::crt::Finish;
 
 /// The product of the digits takes time as the square of this.
 pub(super) const MOST_DIGITS: usize = 20;
+/// A stage of any larger odd factor is slower than the next length that has a smaller one.
+pub(super) const MOST_ODD: usize = 9;
 /// No digit's products with another's would fit a float.
 const MOST_DIGIT_BITS: u32 = 48;
 /// A plan without a proof keeps the join's limit this many deviations from a sum of random digits.
@@ -89,7 +91,7 @@ impl Length {
             Self { odd, levels: power.ilog2() }
         };
         let work = |it: &Self| it.points() as f64 * (it.work() + CONVERSION_WORK);
-        let lengths = (1..=MAX_ODD).step_by(2).map(with_factor);
+        let lengths = (1..=MOST_ODD).step_by(2).map(with_factor);
         lengths.min_by(|a, b| work(a).total_cmp(&work(b))).expect("1 is odd")
     }
 
