@@ -4,10 +4,9 @@ use residuum_device::{
     Classify, CopyThreads, Cpu, Device, ErrorClass, GPU_START_SECONDS, Team, fastest,
 };
 use residuum_dwt::{Multiplier, ProductOptions, Shape};
-use residuum_ntt::PolynomialMultiplier;
 
 use crate::task::{Cost, OnCard};
-use crate::{Crossovers, Error, Options, Result, Watcher, pi};
+use crate::{Crossovers, Error, Options, Result, Watcher, pi, polynomial};
 
 /// A product on the CPU has two buffers of 8 bytes for about 16 bits, and its limbs.
 const CPU_BYTES_PER_BIT: f64 = 1.125;
@@ -31,8 +30,7 @@ pub(crate) struct Context {
     pub(crate) cpu: Multiplier,
     pub(crate) gpu: Option<Gpu>,
     pub(crate) threads: Threads,
-    /// For the CPU and for a GPU that was named, each made at its first product.
-    polynomials: [Option<PolynomialMultiplier>; 2],
+    pub(crate) polynomials: polynomial::Devices,
     host: Cpu,
     /// Only beside a GPU do copies take more than the calling thread.
     pub(crate) copy_threads: CopyThreads,
@@ -117,7 +115,7 @@ impl Context {
                 },
                 has_spare_memory: false,
             },
-            polynomials: [None, None],
+            polynomials: polynomial::Devices::new(options, &host),
             host,
             product_options: ProductOptions { device_memory: options.device_memory },
             work_for_gpu: options.device.is_none().then_some(0.0),
@@ -188,20 +186,7 @@ impl Context {
     fn free_buffers(&mut self) {
         let Threads { singles, groups, .. } = &mut self.threads;
         singles.iter_mut().chain(groups).chain([&mut self.cpu]).for_each(Multiplier::release);
-        self.polynomials[0] = None;
-    }
-
-    /// What multiplies polynomials whose product has `bits` in all.
-    pub(crate) fn polynomials(&mut self, bits: u64) -> Result<&mut PolynomialMultiplier> {
-        let gpu =
-            self.gpu.as_ref().filter(|gpu| gpu.is_named && bits >= self.crossovers.gpu as u64);
-        Ok(match &mut self.polynomials[usize::from(gpu.is_some())] {
-            Some(multiplier) => multiplier,
-            none => {
-                let device = gpu.map_or(Device::Cpu(self.host.clone()), |gpu| gpu.device.clone());
-                none.insert(PolynomialMultiplier::new(&device, self.product_options.device_memory)?)
-            }
-        })
+        self.polynomials.free_host_buffers();
     }
 
     fn host_bytes(&mut self, cost: &Cost) -> Result<u64> {

@@ -1,10 +1,13 @@
 //! Polynomials as arrays of limbs: to and from lists of numbers, and their product as one of integers.
 
+mod devices;
+
 use bytemuck::{cast_slice, cast_slice_mut};
 use dashu_int::ops::BitTest;
 use dashu_int::{IBig, Sign, UBig};
 use residuum_ntt::Coefficients;
 
+pub(crate) use self::devices::{Devices, Multiply, Size};
 use crate::divide::div_rem;
 use crate::product::extend_padded;
 use crate::worker::Worker;

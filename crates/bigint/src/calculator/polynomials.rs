@@ -6,6 +6,7 @@ use dashu_int::{IBig, UBig};
 use residuum_ntt::Coefficients;
 
 use super::{Calculator, bits};
+use crate::polynomial::{Multiply, Size};
 use crate::{Error, Result, Task, from_limbs, polynomial};
 
 /// Coefficients run from the constant term up. A product of m and n terms has m + n − 1, or none if
@@ -72,7 +73,9 @@ impl Calculator<'_> {
         let width = (product.len() / terms.max(1)).max(bits.div_ceil(64) as usize);
         check_length(product, terms, width)?;
         let task = self.check_terms(terms, bits)?;
-        if terms == 0 || self.context.polynomials(terms as u64 * bits)?.multiply(product, a, b)? {
+        let limbs = a.limbs().len() + b.limbs().len() + product.len();
+        let size = Size { terms: [a.terms(), b.terms()], bits, limbs };
+        if terms == 0 || self.transform(size, product, &|it, to| it.multiply(to, a, b))? {
             return Ok(());
         }
         self.run(task, |worker| polynomial::multiply(worker, product, a, b))
@@ -104,7 +107,8 @@ impl Calculator<'_> {
             let bits = u64::from(2 * word.ilog2() + terms.ilog2() + 2);
             check_length(product, terms, 1)?;
             self.check_terms(terms, bits)?;
-            if self.context.polynomials(terms as u64 * bits)?.multiply_mod(product, a, b, word)? {
+            let size = Size { terms: [a.len(), b.len()], bits, limbs: 2 * terms + 1 };
+            if self.transform(size, product, &|it, to| it.multiply_mod(to, a, b, word))? {
                 return Ok(());
             }
         }
@@ -118,6 +122,11 @@ impl Calculator<'_> {
         let whole = self.poly_limbs(a, b)?.0;
         let task = Task::Division { dividend: a.product_bits(&b), divisor: bits(&modulus) };
         self.run(task, |worker| polynomial::reduce(worker, product, &whole, terms, &modulus))
+    }
+
+    fn transform(&mut self, size: Size, to: &mut [u64], multiply: Multiply) -> Result<bool> {
+        let named = self.context.gpu.as_ref().filter(|gpu| gpu.is_named).map(|gpu| &gpu.device);
+        self.context.polynomials.run(size, named, self.reporter.watcher.as_ref(), to, multiply)
     }
 
     /// The limbs of a·b, and how many each coefficient has.

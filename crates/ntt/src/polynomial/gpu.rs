@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use residuum_device::{Arg, Buffer, GpuInfo, Launch, Program, Queue};
+use residuum_device::{Arg, Buffer, CopyThreads, GpuInfo, Launch, Program, Queue};
 use residuum_lanes::record::{Global, Gpu, Kernel, Val};
 use residuum_lanes::{Lanes, Number, U32Lanes};
 use residuum_word::value::Source;
@@ -22,6 +22,7 @@ const BLOCKS_PER_UNIT: u32 = 512;
 pub(super) struct Multiplier {
     gpu: GpuInfo,
     most_bytes: u64,
+    pub copy_threads: CopyThreads,
     plans: HashMap<(usize, u32), GpuPlan>,
     programs: HashMap<Conversion, Program>,
     /// The constants, the operands, the product, the second operand's line, and a line for each prime.
@@ -38,8 +39,8 @@ enum Conversion {
 impl Multiplier {
     pub fn new(gpu: &GpuInfo, device_memory: Option<u64>) -> Self {
         let most_bytes = device_memory.unwrap_or(gpu.memory_bytes / 2);
-        let (plans, programs, buffers) = Default::default();
-        Self { gpu: gpu.clone(), most_bytes, plans, programs, buffers }
+        let (copy_threads, plans, programs, buffers) = Default::default();
+        Self { gpu: gpu.clone(), most_bytes, copy_threads, plans, programs, buffers }
     }
 
     /// Returns `false` if the card has no room.
@@ -64,6 +65,7 @@ impl Multiplier {
             unreachable!("there is a buffer for each size")
         };
         let (queue, programs) = (&*plans[0].queue, &mut self.programs);
+        queue.copy_on(&self.copy_threads);
         queue.write(constants, 0, &table.constants)?;
         queue.write(first, 0, a)?;
         if !product.is_square() {

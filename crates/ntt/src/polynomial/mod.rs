@@ -13,7 +13,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::num::NonZeroU64;
 
-use residuum_device::{Device, check_room};
+use residuum_device::{CopyThreads, Device, check_room};
 use residuum_lanes::simd::Level;
 
 pub use self::coefficients::Coefficients;
@@ -72,6 +72,14 @@ impl PolynomialMultiplier {
         Ok(Self { backend, level, primes: Primes::default(), table: None, only: None })
     }
 
+    /// Spreads the host's part of a GPU's transfers over these threads.
+    pub fn copying_on(mut self, copy_threads: CopyThreads) -> Self {
+        if let Backend::Gpu(gpu) = &mut self.backend {
+            gpu.copy_threads = copy_threads;
+        }
+        self
+    }
+
     pub(crate) fn on_level(threads: usize, level: Level, only: Option<Transform>) -> Self {
         let backend = Backend::Cpu(cpu::Multiplier::new(threads, level).into());
         Self { backend, level, primes: Primes::default(), table: None, only }
@@ -101,7 +109,7 @@ impl PolynomialMultiplier {
         modulus: NonZeroU64,
     ) -> Result<bool, Error> {
         let reduced = |values| {
-            let greatest = self.level.dispatch(Greatest(values));
+            let greatest = self.greatest(values);
             if greatest < modulus.get() {
                 return Ok((Cow::Borrowed(values), greatest));
             }
@@ -111,6 +119,15 @@ impl PolynomialMultiplier {
         let operands = [reduced(a)?, reduced(b)?];
         let operands = operands.each_ref().map(|(values, most)| Coefficients::up_to(values, *most));
         self.run(product, operands, Finish::Modulo(modulus.get()))
+    }
+
+    fn greatest(&self, values: &[u64]) -> u64 {
+        let level = self.level;
+        let of = move |part: &[u64]| level.dispatch(Greatest(part));
+        match &self.backend {
+            Backend::Cpu(cpu) => cpu.workspace.greatest_of_parts(values, of),
+            Backend::Gpu(gpu) => gpu.copy_threads.fold(values, of, |_, a, b| a.max(b)),
+        }
     }
 
     fn run(
