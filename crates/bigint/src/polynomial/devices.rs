@@ -16,7 +16,7 @@ use crate::{Options, Result, Watcher};
 const CALL_SECONDS: f64 = 1e-4;
 const BYTE_SECONDS: f64 = 5e-11;
 /// Compiling the kernels of another length.
-const COMPILE_SECONDS: f64 = 1.0;
+const COMPILE_SECONDS: f64 = 0.4;
 /// A device is judged by the best of so many products, of which the first makes its plans.
 const TRIALS: u32 = 3;
 

@@ -68,7 +68,10 @@ impl Multiplier {
             threads.run(to.chunks_mut(each * width).enumerate(), |(part, to)| {
                 let first = overlap + *part * each;
                 let lines = &Vec::from_iter(channels.iter().map(|it| &it.lines[0][first..]));
-                level.dispatch(Join { table: product.table, lines, width, to });
+                match product.shape.own_prime {
+                    Some(_) => level.dispatch(Convert(to, lines[0], u64::from)),
+                    None => level.dispatch(Join { table: product.table, lines, width, to }),
+                }
             });
         }
         Ok(())
@@ -103,7 +106,10 @@ impl Channel<'_> {
             let (words, each) =
                 (table.forms[side].words, line.len().div_ceil(threads.count).max(1));
             threads.run(line.chunks_mut(each).zip(limbs.chunks(each * width)), |(line, limbs)| {
-                level.dispatch(Split { constants, words, limbs, width, line });
+                match shape.own_prime {
+                    Some(_) => level.dispatch(Convert(line, limbs, |limb| limb as u32)),
+                    None => level.dispatch(Split { constants, words, limbs, width, line }),
+                }
             });
             before.fill(0);
             let each = after.len().div_ceil(threads.count).max(1);
@@ -120,6 +126,21 @@ impl Channel<'_> {
         };
         let [data, other] = &mut self.lines;
         self.plan.convolve(threads, data, other, second)
+    }
+}
+
+/// Copies residues to words of another size, which is all that the modulus needs as its own prime.
+struct Convert<'a, T, F, C>(&'a mut [T], &'a [F], C);
+
+impl<T, F: Copy, C: Fn(F) -> T> WithSimd for Convert<'_, T, F, C> {
+    type Output = ();
+
+    fn with<S: Simd>(self, simd: S) {
+        let Self(to, from, convert) = self;
+        simd.vectorize(
+            #[inline(always)]
+            move || to.iter_mut().zip(from).for_each(|(to, &from)| *to = convert(from)),
+        );
     }
 }
 

@@ -148,21 +148,21 @@ impl PolynomialMultiplier {
         }
 
         let takes_blocks = matches!(self.backend, Backend::Cpu(_));
-        let shape = Shape::of(&operands, finish, takes_blocks);
+        let shape = Shape::of(&operands, self.primes.modulus(finish), takes_blocks);
         if let Backend::Cpu(cpu) = &mut self.backend
             && self.only != Some(Transform::Primes)
         {
             let work = cpu.floats.plan(self.level, operands, finish, width);
             let prefers_primes = self.only.is_none()
-                && work.is_none_or(|work| shape.work(&operands, finish, self.level) < work)
-                && self.primes.choose(shape.length, &operands, finish).is_some();
+                && work.is_none_or(|work| shape.work(&operands, self.level) < work)
+                && self.primes.choose(shape, &operands, finish).is_some();
             let is_done =
                 !prefers_primes && cpu.floats.run(self.level, &mut cpu.workspace, operands, to)?;
             if is_done || self.only.is_some() {
                 return Ok(is_done);
             }
         }
-        let Some(primes) = self.primes.choose(shape.length, &operands, finish) else {
+        let Some(primes) = self.primes.choose(shape, &operands, finish) else {
             return Ok(false);
         };
         let forms = operands.map(|operand| operand.form());

@@ -19,67 +19,79 @@ const MARGIN_BITS: f64 = 1e-6;
 /// From this length floats wait for memory, of which primes need half as much.
 const LEAST_STREAMED_LENGTH: usize = 1 << 23;
 
+/// What each prime costs at any length.
+const START_WORK: f64 = 2000.0;
+
 /// A cyclic convolution of `length` gives all but the first `overlap` of its terms as a linear one
 /// would. So a long operand can go in overlapping blocks, each against one transform of the short one.
 #[derive(Clone, Copy)]
 pub(super) struct Shape {
     pub length: usize,
     pub overlap: usize,
+    /// The modulus, if it is itself a prime for this length.
+    pub own_prime: Option<u32>,
 }
 
 impl Shape {
-    pub fn of([long, short]: &[Coefficients; 2], finish: Finish, takes_blocks: bool) -> Self {
+    /// `prime` is the modulus, if it is a prime that the transforms can take.
+    pub fn of([long, short]: &[Coefficients; 2], prime: Option<u32>, takes_blocks: bool) -> Self {
+        let own_prime = |length: usize| prime.filter(|&q| q as usize % length == 1);
         let terms = long.product_terms(short);
         // Other odd factors have no codelets of their own.
         let with_factor = |odd| odd * terms.div_ceil(odd).next_power_of_two().max(LEAST_POWER);
         // One prime at up to twice the length is less work than two.
         let lengths = [1, 3, 5].map(with_factor).into_iter();
-        let work =
-            |&length: &usize| length * (1 + usize::from(own_prime(finish, length).is_none()));
+        let work = |&length: &usize| length * (1 + usize::from(own_prime(length).is_none()));
         let whole = lengths.min_by_key(work).unwrap_or_default();
         match (BLOCK_RATIO * short.terms()).next_power_of_two().max(LEAST_BLOCK) {
             length if takes_blocks && whole > 2 * length => {
-                Self { length, overlap: short.terms() - 1 }
+                Self { length, overlap: short.terms() - 1, own_prime: own_prime(length) }
             }
-            _ => Self { length: whole, overlap: 0 },
+            _ => Self { length: whole, overlap: 0, own_prime: own_prime(whole) },
         }
     }
 
     /// A processor's work, in the unit of the transforms in FP64. The factors were measured on Zen 5.
-    pub fn work(self, operands: &[Coefficients; 2], finish: Finish, level: Level) -> f64 {
-        let ([long, short], Self { length, overlap }) = (operands, self);
-        let primes = match own_prime(finish, length) {
-            Some(_) => 1.0,
-            None => ((long.product_bits(short) - 1) as f64 / 31.0).ceil().max(1.0),
-        };
+    pub fn work(self, operands: &[Coefficients; 2], level: Level) -> f64 {
+        let ([long, short], Self { length, overlap, own_prime }) = (operands, self);
+        let primes = (long.product_bits(short) - 1).div_ceil(31).max(1) as f64;
+        // Conversions and Garner's method count as further levels.
+        let (primes, levels) =
+            if own_prime.is_some() { (1.0, -1.0) } else { (primes, 2.0 + primes) };
         let blocks = long.product_terms(short).div_ceil(length - overlap);
         let points = (2 * blocks + usize::from(!long.is(short))) as f64 * length as f64;
         let each = if level.width() >= 8 { 0.7 } else { 0.95 }
             * if length < LEAST_STREAMED_LENGTH { 1.0 } else { 0.6 };
-        // Conversions and Garner's method add some levels, and each prime has a start.
-        primes * (each * points * (f64::from(length.ilog2()) + 2.0 + primes) + 8000.0)
+
+        primes * (each * points * (f64::from(length.ilog2()) + levels) + START_WORK)
     }
 }
 
-/// The modulus, if it is itself a prime for this length.
-fn own_prime(finish: Finish, length: usize) -> Option<u32> {
-    let Finish::Modulo(q @ ..0x8000_0000) = finish else { return None };
-    (q % length as u64 == 1 && is_prime(q.into())).then_some(q as u32)
+#[derive(Default)]
+pub(super) struct Primes {
+    /// For each length, its greatest primes below 2^30 and below 2^31. The narrower are faster.
+    lists: HashMap<usize, [Vec<u32>; 2]>,
+    /// The last modulus that was tested, and whether it is prime.
+    tested: (u64, bool),
 }
 
-/// For each length, its greatest primes below 2^30 and below 2^31. The narrower are faster.
-#[derive(Default)]
-pub(super) struct Primes(HashMap<usize, [Vec<u32>; 2]>);
-
 impl Primes {
+    /// The modulus, if it is a prime that suits some length.
+    pub fn modulus(&mut self, finish: Finish) -> Option<u32> {
+        let Finish::Modulo(q @ ..0x8000_0000) = finish else { return None };
+        if self.tested.0 != q {
+            self.tested = (q, q % LEAST_POWER as u64 == 1 && is_prime(q.into()));
+        }
+        self.tested.1.then_some(q as u32)
+    }
     /// The fewest primes whose product tells the result's coefficients apart, in ascending order.
     pub fn choose(
         &mut self,
-        length: usize,
+        Shape { length, own_prime, .. }: Shape,
         [long, short]: &[Coefficients; 2],
         finish: Finish,
     ) -> Option<Vec<u32>> {
-        if let Some(q) = own_prime(finish, length) {
+        if let Some(q) = own_prime {
             return Some(vec![q]);
         }
         let bits = long.bits() + short.bits() + u64::from(finish == Finish::Signed);
@@ -97,7 +109,7 @@ impl Primes {
             })?;
             Some(Vec::from_iter(primes[..=last].iter().rev().copied()))
         };
-        let lists = self.0.entry(length).or_insert_with(|| [30, 31].map(below));
+        let lists = self.lists.entry(length).or_insert_with(|| [30, 31].map(below));
         lists.iter().filter_map(enough).min_by_key(Vec::len)
     }
 }

@@ -152,7 +152,7 @@ fn lengths_and_threads() {
     let multipliers = &mut Vec::from_iter([1, 3].into_iter().flat_map(both_kinds));
     let whole = (9..=16).map(|sixteenths| (sixteenths * 512 + 1, sixteenths * 512));
     for (number, (m, n)) in whole.chain([(30_000, 1), (40_000, 77), (9000, 3001)]).enumerate() {
-        let modulus = MODULI[[4, 13, 11, 12][number % 4]];
+        let modulus = MODULI[[4, 13, 11, 12, 3][number % 5]];
         let [a, b] = [m, n].map(|terms| residues(random, terms, modulus));
         Case::new(&[&a, &b], Some(modulus)).check(multipliers);
         let [a, b] = [m, n].map(|terms| integers(random, terms, [20, 41][number % 2], true));
