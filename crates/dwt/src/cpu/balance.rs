@@ -3,14 +3,13 @@
 //! Cores differ: by design, by their clocks, or because another program has the rest of the core.
 //! A thread keeps its place in the order, so its data mostly stay in its own caches.
 
-use std::ops::Range;
 use std::time::Duration;
 
 /// How far one pass moves the speeds, so that a thread's one interruption matters little.
 const GAIN: f64 = 0.25;
 
-/// Each thread's tiles or lines.
-pub type Partition = Vec<Range<usize>>;
+/// The counts of consecutive runs of tiles or lines.
+pub(super) type Partition = Vec<usize>;
 
 #[derive(Default)]
 pub(super) struct Balance {
@@ -31,20 +30,13 @@ impl Balance {
             let soonest = (0..threads).min_by(|a, b| finish(a).total_cmp(&finish(b)));
             counts[soonest.unwrap_or(0)] += 1;
         }
-        let mut end = 0;
-        let range = |count| {
-            end += count;
-            end - count..end
-        };
-        counts.into_iter().map(range).collect()
+        counts
     }
 
-    /// Takes note of the `times` that the threads took over their tasks.
-    pub fn record(&mut self, partition: &Partition, times: &[Duration]) {
-        let speed = |(task, time): (&Range<usize>, &Duration)| {
-            task.len() as f64 / (time.as_secs_f64() + 1e-9)
-        };
-        let speeds = || partition.iter().zip(times).map(speed);
+    /// Takes note of how many items each thread has `done`, and in what time.
+    pub fn record(&mut self, done: impl Iterator<Item = (usize, Duration)> + Clone) {
+        let speeds =
+            || done.clone().map(|(count, time)| count as f64 / (time.as_secs_f64() + 1e-9));
         let total: f64 = speeds().sum();
         for (part, speed) in self.speeds.iter_mut().zip(speeds()) {
             *part += GAIN * (speed / total - *part);
@@ -61,22 +53,21 @@ mod tests {
         let mut balance = Balance::default();
         for _ in 0..50 {
             let tasks = balance.partition(total, costs.len());
-            let time =
-                |(task, cost): (&Range<usize>, _)| Duration::from_micros(task.len() as u64 * cost);
-            balance.record(&tasks, &tasks.iter().zip(costs).map(time).collect::<Vec<_>>());
+            let done = |(&count, cost)| (count, Duration::from_micros(count as u64 * cost));
+            balance.record(tasks.iter().zip(costs).map(done));
         }
         balance.partition(total, costs.len())
     }
 
     #[test]
     fn tasks_follow_speed() {
-        assert_eq!(settled(64, &[10, 30]), [0..48, 48..64]);
-        assert_eq!(settled(8, &[10, 11, 9, 10]), [0..2, 2..4, 4..6, 6..8]);
+        assert_eq!(settled(64, &[10, 30]), [48, 16]);
+        assert_eq!(settled(8, &[10, 11, 9, 10]), [2, 2, 2, 2]);
     }
 
     #[test]
     fn no_thread_goes_without() {
-        assert_eq!(settled(16, &[1_000_000, 0, 1_000_000]), [0..1, 1..15, 15..16]);
-        assert_eq!(settled(3, &[1, 100, 1]), [0..1, 1..2, 2..3]);
+        assert_eq!(settled(16, &[1_000_000, 0, 1_000_000]), [1, 14, 1]);
+        assert_eq!(settled(3, &[1, 100, 1]), [1, 1, 1]);
     }
 }

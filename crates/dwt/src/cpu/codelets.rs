@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use residuum_lanes::simd::{Line, MAX_WIDTH, Simd};
+use residuum_lanes::simd::{Line, MAX_WIDTH, Simd, prefetch_near};
 use residuum_passes::walk::Nodes;
 
 use super::column::Column;
@@ -164,6 +164,15 @@ pub(super) fn across_lanes<
                 let pending = next.advance(stage_work(WIDTH) + WIDTH * TRANSPOSITION_WORK);
                 for column in 0..RUN {
                     pending.fetch(column);
+                    if !FORWARD {
+                        // This is a tile's first stage, whose interleaved reads a processor does not
+                        // foresee. So it asks for the next group itself.
+                        for unit in 0..WIDTH {
+                            prefetch_near(
+                                units.item(unit).as_ptr().wrapping_add(WIDTH * RUN + column),
+                            );
+                        }
+                    }
                     let mut column = Column::<S, T>::new(simd, &mut units, column);
                     let mut pairs = column.get_all::<WIDTH>();
                     if FORWARD {

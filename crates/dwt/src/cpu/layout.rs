@@ -94,7 +94,7 @@ impl CpuLayout {
         let part = (busiest(tiling.rows(), 0.0) + busiest(tiling.tiles, 0.6)) / 2.0
             + 0.1 / (tiling.groups() * threads) as f64;
         let alone = (tiling.words() / 2 / tiling.lanes) as f64 * self.pair_nanoseconds() * part;
-        // Threads pass the data through each other's caches, and meet three times.
+        // Threads pass the data through each other's caches, and meet twice.
         let each = if threads == 1 { alone } else { 1.1 * alone + 4000.0 + 500.0 * threads as f64 };
         1e-9 * each * self.batch.div_ceil(self.shards) as f64
     }
@@ -136,8 +136,9 @@ impl CpuLayout {
         // A prime's twiddles take half a byte a word, and as much again while they are made.
         let twiddles = tiling.words() / 2 * (engine.primes() + usize::from(engine.primes() > 0));
         let weights = 256 * (tiling.rows() + tiling.columns());
-        let rest =
-            twiddles + weights + self.shards * self.threads * Pages::footprint(self.carry_bytes());
+        let rest = twiddles
+            + weights
+            + self.shards * self.most_runs() * Pages::footprint(self.carry_bytes());
         buffers as u64 * Pages::footprint(tiling.bytes()) as u64 + rest as u64
     }
 
@@ -146,7 +147,12 @@ impl CpuLayout {
         (self.batch * self.engine.channels()) as u64 * Pages::footprint(self.tiling.bytes()) as u64
     }
 
-    /// The carries that one thread holds.
+    /// The most runs of tiles in a pass: each thread's own, and those that it steals.
+    pub(super) fn most_runs(&self) -> usize {
+        (3 * self.threads - 2).min(self.tiling.tiles)
+    }
+
+    /// The carries of one run.
     pub(super) fn carry_bytes(&self) -> usize {
         2 * self.tiling.rows() * self.tiling.lanes * size_of::<i64>()
     }

@@ -4,8 +4,8 @@
 //! |---|---|
 //! | `tiling`, `layout` | Where each word lies; choosing a tiling and the threads |
 //! | `slots` | A ring's memory, and the order of its passes |
-//! | `threads`, `balance` | Dividing each pass among the threads |
-//! | `passes` | One thread's part of a pass |
+//! | `threads`, `balance`, `stealing`, `runs` | Dividing each pass among the threads |
+//! | `passes` | Each pass on one tile, or on some lines |
 //! | `walk`, `carries`, `top`, `limbs` | The order of the butterflies; the carry step and its wrap; conversion to limbs |
 //! | `codelets`, `leaves`, `stages` | The loops that run in registers |
 //! | `table`, `convolution` | A ring's table of transforms; the transform along its entries |
@@ -24,8 +24,10 @@ mod leaves;
 mod limbs;
 mod passes;
 mod prefetch;
+mod runs;
 mod slots;
 mod stages;
+mod stealing;
 mod table;
 mod tables;
 mod threads;

@@ -1,7 +1,7 @@
-//! One thread's part of each pass.
+//! Each pass on one tile, or on some lines.
 //!
-//! A thread takes its tiles from left to right with every row's carry in hand, so only its first
-//! tile lacks a carry. That one waits as digits until the thread to the left has finished.
+//! A thread takes a run of tiles from left to right with every row's carry in hand, so only the first
+//! lacks a carry. That one waits as digits until the run to its left has ended.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -13,6 +13,7 @@ use super::carries::{Carries, CarryState, CarryStep, Channels, Tile, WeightTable
 use super::leaves::Transformed;
 use super::limbs::Converter;
 use super::prefetch::Prefetcher;
+use super::stealing::Divisible;
 use super::tables::{FloatTables, PrimeTables};
 use super::tiling::{Tiling, Unit};
 use super::top::Top;
@@ -79,23 +80,63 @@ pub(super) struct Passes<S: Simd> {
     top: Option<Top>,
 }
 
-/// A thread's tiles.
+/// Adjacent tiles.
 pub(super) struct ColumnTask<'a, S: Simd> {
     pub tiles: Range<usize>,
+    pub pitch: usize,
     pub channels: Channels<'a, S>,
     /// If present, the channels go on in the paired transform. Unless these are empty, a copy in them
     /// goes on in this one.
     pub crossing: Option<Channels<'a, S>>,
-    pub state: CarryState<'a, S>,
 }
 
-/// A thread's lines.
+impl<'a, S: Simd> Divisible for ColumnTask<'a, S> {
+    fn left(&self) -> usize {
+        self.tiles.len()
+    }
+
+    fn split_off(&mut self, count: usize) -> Self {
+        let units = ..count * self.pitch;
+        let front = |channels: &mut Channels<'a, S>| {
+            channels.each_mut().map(|rest| rest.split_off_mut(units).unwrap_or_default())
+        };
+        let (channels, crossing) = (front(&mut self.channels), self.crossing.as_mut().map(front));
+        Self { tiles: self.tiles.split_off(count), pitch: self.pitch, channels, crossing }
+    }
+}
+
+impl<S: Simd> ColumnTask<'_, S> {
+    /// The only tile. Meanwhile the next is prefetched, which after the last of all `tiles` is the first.
+    pub fn tile<'a>(&'a mut self, tiles: usize, prefetcher: &'a mut Prefetcher<S>) -> Tile<'a, S> {
+        let (index, end) = (self.tiles.start, self.channels[0].as_ptr_range().end);
+        prefetcher.aim(end.wrapping_sub(if index + 1 == tiles { tiles * self.pitch } else { 0 }));
+        let channels = self.channels.each_mut().map(|units| &mut **units);
+        let crossing = self.crossing.as_mut().map(|it| it.each_mut().map(|units| &mut **units));
+        Tile { index, channels, crossing, prefetcher }
+    }
+}
+
+/// Adjacent lines.
 pub(super) struct RowTask<'a, S: Simd> {
     pub rows: Range<usize>,
+    pub tiling: &'a Tiling,
     /// For each channel, the positions from the first row on.
     pub grids: Vec<Grid<'a, Unit<S>>>,
     /// The grids of the other factors, if they have any.
     pub others: Vec<Grid<'a, Unit<S>>>,
+}
+
+impl<'a, S: Simd> Divisible for RowTask<'a, S> {
+    fn left(&self) -> usize {
+        self.rows.len()
+    }
+
+    fn split_off(&mut self, count: usize) -> Self {
+        let (rows, tiling) = (self.rows.split_off(count), self.tiling);
+        let [grids, others] = [&mut self.grids, &mut self.others]
+            .map(|grids| grids.iter_mut().map(|grid| grid.split_off(tiling.span(&rows))).collect());
+        Self { rows, tiling, grids, others }
+    }
 }
 
 impl<S: Simd> Passes<S> {
@@ -124,28 +165,20 @@ impl<S: Simd> Passes<S> {
     }
 
     /// From `digits` to rows.
-    pub fn begin_tiles(&self, task: &mut ColumnTask<S>, digits: Digits) {
-        let mut prefetcher = Prefetcher::of_tiles(&self.tiling);
-        for index in task.tiles.clone() {
-            let (mut tile, state) = self.tile(task, index, &mut prefetcher);
-            fill(bytemuck::cast_slice_mut(tile.channels[0]), index, digits);
-            self.apply_weights(&mut tile, state);
-        }
+    pub fn begin_tile(&self, tile: &mut Tile<S>, state: &mut CarryState<S>, digits: Digits) {
+        fill(bytemuck::cast_slice_mut(tile.channels[0]), tile.index, digits);
+        self.apply_weights(tile, state);
     }
 
-    /// Carries the sum of `digits`, as if no carry came into the first tile.
-    pub fn sum_tiles(&self, task: &mut ColumnTask<S>, digits: Digits) {
-        task.state.carries.fill(self.simd.slots(self.simd.i64(0)));
-        let mut prefetcher = Prefetcher::of_tiles(&self.tiling);
-        for index in task.tiles.clone() {
-            let (mut tile, state) = self.tile(task, index, &mut prefetcher);
-            fill(bytemuck::cast_slice_mut(tile.channels[0]), index, digits);
-            self.carry.carry_in(&mut tile, state.carries, true);
-            self.wrap(&mut tile, state);
-        }
+    /// Carries the sum of `digits`.
+    pub fn sum_tile(&self, tile: &mut Tile<S>, state: &mut CarryState<S>, digits: Digits) {
+        fill(bytemuck::cast_slice_mut(tile.channels[0]), tile.index, digits);
+        self.carry.carry_in(tile, state.carries, true);
+        self.wrap(tile, state);
     }
 
-    pub fn transform_lines<'a>(&self, pass: RowPass<'a>, task: &mut RowTask<S>) {
+    /// If the thread `goes_on` with the line after these, that is prefetched too.
+    pub fn transform_lines<'a>(&self, pass: RowPass<'a>, task: &mut RowTask<S>, goes_on: bool) {
         let tiling = &self.tiling;
         let added = if let RowPass::MultiplyAndAdd(..) = pass { self.channels.len() } else { 0 };
         let first_addend = task.others.len() - added;
@@ -165,9 +198,9 @@ impl<S: Simd> Passes<S> {
                     let (line, kept) = (addend.line(place(row)), Some(kept_line(kept)));
                     channel.row(Way::RoundTrip, row, line, kept, Some(Sum::Begin), &mut prefetcher);
                 }
-                if row + 1 < task.rows.end {
+                if row + 1 < task.rows.end || goes_on {
                     let next = addend.as_deref_mut().unwrap_or(grid);
-                    prefetcher.aim(&next.tile(0)[place(row + 1)]);
+                    prefetcher.aim(next.tile(0).as_ptr().wrapping_add(place(row + 1)));
                 } else {
                     prefetcher.rest(&grid.tile(0)[place(row)]);
                 }
@@ -213,59 +246,51 @@ impl<S: Simd> Passes<S> {
         }
     }
 
-    /// From the rows of a product to digits, and for all but the first tile perhaps on to rows.
-    pub fn carry(&self, task: &mut ColumnTask<S>, finish: Finish) {
+    /// From the rows of a product to digits, and perhaps on to rows.
+    pub fn carry(&self, tile: &mut Tile<S>, state: &mut CarryState<S>, finish: Finish) {
         let subtrahend =
             finish.subtrahend.map(|less| (self.tiling.locate(less.word as usize), less.value));
-        task.state.carries.fill(self.simd.slots(self.simd.i64(0)));
-        task.state.multiplier = finish.multiplier;
-        let mut prefetcher = Prefetcher::of_tiles(&self.tiling);
-        for index in task.tiles.clone() {
-            let onward = finish.onward && index > task.tiles.start;
-            let subtrahend = subtrahend.filter(|((tile, _), _)| *tile == index);
-            let goes_on = onward
-                && subtrahend.is_none()
-                && !self.top_of(index).is_some_and(Top::changes_digits);
-            let (mut tile, state) = self.tile(task, index, &mut prefetcher);
-            self.columns(Way::Inverse, &mut tile);
-            for rows in self.blocks() {
-                self.odd_stage(Way::Inverse, &mut tile, &rows);
-                if !goes_on {
-                    self.carry.carry_out(&mut tile, rows, state);
-                    continue;
-                } else if finish.multiplier == 1 {
-                    self.carry.carry_out_and_apply_weights(&mut tile, rows.clone(), state);
-                } else {
-                    self.carry.carry_out(&mut tile, rows.clone(), state);
-                    self.carry.apply_weights(&mut tile, rows.clone(), state);
-                }
-                self.odd_stage(Way::Forward, &mut tile, &rows);
+        let subtrahend = subtrahend.filter(|((index, _), _)| *index == tile.index);
+        let goes_on = finish.onward
+            && subtrahend.is_none()
+            && !self.top_of(tile.index).is_some_and(Top::changes_digits);
+        state.multiplier = finish.multiplier;
+        self.columns(Way::Inverse, tile);
+        for rows in self.blocks() {
+            self.odd_stage(Way::Inverse, tile, &rows);
+            if !goes_on {
+                self.carry.carry_out(tile, rows, state);
+                continue;
+            } else if finish.multiplier == 1 {
+                self.carry.carry_out_and_apply_weights(tile, rows.clone(), state);
+            } else {
+                self.carry.carry_out(tile, rows.clone(), state);
+                self.carry.apply_weights(tile, rows.clone(), state);
             }
-            self.wrap(&mut tile, state);
-            if let Some(((_, place), value)) = subtrahend {
-                let digit: &mut i64 = &mut bytemuck::cast_slice_mut(tile.channels[0])[place];
-                *digit = digit.wrapping_sub(value);
-            }
-            if goes_on {
-                self.columns(Way::Forward, &mut tile);
-            } else if onward {
-                self.apply_weights(&mut tile, state);
-            }
+            self.odd_stage(Way::Forward, tile, &rows);
+        }
+        self.wrap(tile, state);
+        if let Some(((_, place), value)) = subtrahend {
+            let digit: &mut i64 = &mut bytemuck::cast_slice_mut(tile.channels[0])[place];
+            *digit = digit.wrapping_sub(value);
+        }
+        if goes_on {
+            self.columns(Way::Forward, tile);
+        } else if finish.onward {
+            self.apply_weights(tile, state);
         }
     }
 
-    /// Finishes the first tile, given the carries of the task to the left.
-    pub fn carry_in(&self, task: &mut ColumnTask<S>, onward: bool) {
-        let mut prefetcher = Prefetcher::of_tiles(&self.tiling);
-        let (mut tile, state) = self.tile(task, task.tiles.start, &mut prefetcher);
+    /// Finishes the first tile of a run, given the carries of the run to its left.
+    pub fn carry_in(&self, tile: &mut Tile<S>, state: &mut CarryState<S>, onward: bool) {
         if tile.index == 0 {
             // What leaves the last tile enters the next lane, row or half, or wraps round.
             bytemuck::cast_slice_mut::<_, i64>(state.carries).rotate_right(1);
         }
         tile.prefetcher.rest(tile.channels[0].as_ptr());
-        self.carry.carry_in(&mut tile, state.carries, false);
+        self.carry.carry_in(tile, state.carries, false);
         if onward {
-            self.apply_weights(&mut tile, state);
+            self.apply_weights(tile, state);
         }
     }
 
@@ -281,26 +306,6 @@ impl<S: Simd> Passes<S> {
                 bytemuck::cast_slice_mut(state.carries),
             );
         }
-    }
-
-    fn tile<'a, 'b>(
-        &self,
-        task: &'a mut ColumnTask<'b, S>,
-        index: usize,
-        prefetcher: &'a mut Prefetcher<S>,
-    ) -> (Tile<'a, S>, &'a mut CarryState<'b, S>) {
-        let pitch = self.tiling.pitch();
-        let start = (index - task.tiles.start) * pitch;
-        let own = |channels: &'a mut Channels<'b, S>| {
-            channels.each_mut().map(|units| units.get_mut(start..start + pitch).unwrap_or_default())
-        };
-        let (channels, crossing) = (own(&mut task.channels), task.crossing.as_mut().map(own));
-        if index + 1 < task.tiles.end {
-            prefetcher.aim(channels[0].as_ptr_range().end);
-        } else {
-            prefetcher.rest(channels[0].as_ptr());
-        }
-        (Tile { index, channels, crossing, prefetcher }, &mut task.state)
     }
 
     /// From digits to rows.

@@ -8,7 +8,6 @@ use std::sync::Arc;
 use residuum_device::Team;
 use residuum_lanes::simd::Pages;
 
-use super::balance::Partition;
 use super::layout::CpuLayout;
 use super::passes::{Digits, Finish, KeptTerms, RowPass, SecondFactor};
 use super::table::Pieces;
@@ -52,10 +51,6 @@ impl Slot {
 /// What a shard needs to run a list.
 struct Workspace {
     threads: Threads,
-    /// How each instruction of a list divided its tiles. That can decide a digit at a tie, and so
-    /// all the next round-offs. A list that fails its check leaves these, so that it repeats
-    /// exactly.
-    partitions: Vec<Partition>,
     /// The channels of a product after the first, and every channel of a second factor.
     work: Vec<Pages>,
     second: Vec<Pages>,
@@ -87,9 +82,8 @@ impl CpuBackend {
             let (work, second) = (buffers(layout, channels - 1)?, buffers(layout, channels)?);
             let factor = || buffers(layout, channels * (encodings.len() - 1));
             let negacyclic = [factor()?, factor()?];
-            let (partitions, unused, table) = Default::default();
-            let workspace =
-                Workspace { threads, partitions, work, second, negacyclic, unused, table };
+            let (unused, table) = Default::default();
+            let workspace = Workspace { threads, work, second, negacyclic, unused, table };
             let members =
                 (first..layout.batch).step_by(layout.shards).map(|_| Vec::new()).collect();
             Ok(Shard { members, workspace, roundoff: 0.0 })
@@ -150,11 +144,12 @@ impl Backend for CpuBackend {
             roundoff: shards.iter().map(|shard| shard.roundoff).fold(0.0, f64::max),
         };
         if outcome.passed() {
-            shards.iter_mut().for_each(|shard| shard.workspace.partitions.clear());
+            shards.iter_mut().for_each(|shard| shard.workspace.threads.forget_runs());
             return Ok(outcome);
         }
-        // The error may lie in a transform that the list kept, which a repeat must make afresh.
         for Shard { members, workspace, .. } in shards {
+            workspace.threads.repeat_runs();
+            // The error may lie in a transform that the list kept, which a repeat must make afresh.
             for instruction in list {
                 if let &Instruction::Transform { slot } = instruction {
                     members.iter_mut().for_each(|it| workspace.unused.append(&mut it[slot].kept));
@@ -244,9 +239,6 @@ impl Workspace {
     ) -> f64 {
         let (mut roundoff, mut onward, transform) = (0.0_f64, false, &*transforms[0]);
         for (index, &instruction) in list.iter().enumerate() {
-            if index == self.partitions.len() {
-                self.partitions.push(self.threads.partition_tiles());
-            }
             // What is left to do for a result that is in `work`.
             let mut finish = None;
             match instruction {
@@ -255,8 +247,7 @@ impl Workspace {
                     if transforms.len() == 1 {
                         self.multiply(transform, slots, product, onward);
                     } else {
-                        roundoff =
-                            roundoff.max(self.reduce(transforms, slots, product, onward, index));
+                        roundoff = roundoff.max(self.reduce(transforms, slots, product, onward));
                     }
                     finish = Some(Finish { multiplier, subtrahend, onward: false });
                 }
@@ -267,12 +258,7 @@ impl Workspace {
                 Instruction::Sum { to, a, sign, b } => {
                     let mut target = slots[to].digits.take();
                     let terms = digits(slots, Operand { slot: a, other: Some((sign, b)) });
-                    transform.sum(
-                        &mut self.threads,
-                        target.as_mut_slice(),
-                        &self.partitions[index],
-                        terms,
-                    );
+                    transform.sum(&mut self.threads, target.as_mut_slice(), terms);
                     slots[to].digits = target;
                 }
                 Instruction::Copy { to, from } => {
@@ -287,11 +273,11 @@ impl Workspace {
             let Some(to) = instruction.target() else { continue };
             if let Some(finish) = finish {
                 onward = matches!(list.get(index + 1), Some(Instruction::Product(next)) if continues(next, to));
-                let (finish, tiles) = (Finish { onward, ..finish }, &self.partitions[index]);
+                let finish = Finish { onward, ..finish };
                 let Self { threads, work, negacyclic: [copy, _], .. } = self;
                 roundoff = roundoff.max(match onward && transforms.len() > 1 {
-                    true => transform.cross(threads, [work, copy], tiles, finish.multiplier),
-                    false => transform.finish(threads, work, tiles, finish),
+                    true => transform.cross(threads, [work, copy], finish.multiplier),
+                    false => transform.finish(threads, work, finish),
                 });
                 slots[to].digits = Some(self.work.remove(0));
             }
@@ -330,16 +316,14 @@ impl Workspace {
         transform.rows(threads, work, buffers, RowPass::Multiply(first, factor));
     }
 
-    /// [`multiply`](Self::multiply) for [Montgomery's product](crate::method::montgomery), which is
-    /// the instruction at `index`. Gives the round-off so far. A factor that `has_begun` is in both
-    /// transforms.
+    /// [`multiply`](Self::multiply) for [Montgomery's product](crate::method::montgomery). Gives the
+    /// round-off so far. A factor that `has_begun` is in both transforms.
     fn reduce(
         &mut self,
         transforms: &[Arc<dyn Transform>],
         slots: &mut [Slot],
         product: Product,
         has_begun: bool,
-        index: usize,
     ) -> f64 {
         let (negacyclic, cyclic) = (&*transforms[NEGACYCLIC], &*transforms[CYCLIC]);
         let factors = [Some(product.left).filter(|_| !has_begun), product.right];
@@ -349,12 +333,12 @@ impl Workspace {
             }
         }
         self.multiply(cyclic, slots, product, has_begun);
-        let Self { threads, work, negacyclic: [left, right], partitions, .. } = self;
-        let (tiles, channels) = (&partitions[index], work.len());
-        let first = cyclic.finish(threads, work, tiles, Finish { onward: true, ..Finish::PLAIN });
+        let Self { threads, work, negacyclic: [left, right], .. } = self;
+        let channels = work.len();
+        let first = cyclic.finish(threads, work, Finish { onward: true, ..Finish::PLAIN });
         let inverse = SecondFactor::Kept((&slots[INVERSE].kept[..]).into());
         cyclic.rows(threads, work, &mut [], RowPass::Multiply(None, inverse));
-        let second = cyclic.cross(threads, [work, &mut []], tiles, 1);
+        let second = cyclic.cross(threads, [work, &mut []], 1);
 
         // The sum replaces the left factor, whose buffers then change places with m's.
         let kept = |factor| kept(slots, factor).map(|terms| terms.map(|it| &it[channels..]));

@@ -1,18 +1,16 @@
 //! Divides each pass among the threads.
 
-use std::ops::Range;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use residuum_device::Team;
-use residuum_lanes::U32Lanes;
 use residuum_lanes::simd::{Grid, Level, Pages, Simd, WithSimd};
 
 use super::balance::{Balance, Partition};
-use super::carries::{CarryState, Channels};
 use super::layout::CpuLayout;
 use super::limbs::{Output, Rows};
 use super::passes::{ColumnTask, Digits, Finish, Passes, RowPass, RowTask};
+use super::runs::{ColumnPass, Seam, TileWork};
+use super::stealing::{Divisible, Shares, run_workers};
 use super::table::ConvolutionTask;
 use super::tiling::Unit;
 use crate::arithmetic::carry::decode_roundoff;
@@ -30,26 +28,19 @@ pub trait Transform: Send + Sync {
     /// The forward column pass.
     fn begin(&self, threads: &mut Threads, work: &mut [Pages], digits: Digits);
     /// Sets the first buffer of `work` to the sum of `digits`, carried.
-    fn sum(&self, threads: &mut Threads, work: &mut [Pages], tiles: &Partition, digits: Digits);
+    fn sum(&self, threads: &mut Threads, work: &mut [Pages], digits: Digits);
     /// The row pass. `second` holds the second factor or has room for a kept sum, and is otherwise
     /// empty.
     fn rows(&self, threads: &mut Threads, work: &mut [Pages], second: &mut [Pages], pass: RowPass);
-    /// The inverse column pass and the carry, on these `tiles` for each thread. Gives the greatest
+    /// The inverse column pass and the carry. Gives the greatest
     /// round-off.
-    fn finish(
-        &self,
-        threads: &mut Threads,
-        work: &mut [Pages],
-        tiles: &Partition,
-        finish: Finish,
-    ) -> f64;
+    fn finish(&self, threads: &mut Threads, work: &mut [Pages], finish: Finish) -> f64;
     /// [`finish`](Self::finish) that goes on in the paired transform. A copy goes on in this one, if it
     /// is given buffers.
     fn cross(
         &self,
         threads: &mut Threads,
         work_and_copy: [&mut [Pages]; 2],
-        tiles: &Partition,
         multiplier: u32,
     ) -> f64;
     /// One thread's part of a convolution in a table.
@@ -90,41 +81,55 @@ pub fn allocate(bytes: usize) -> Result<Pages, Error> {
     })
 }
 
-/// A team of threads, each with room for the carries that it holds.
+/// A team of threads, with room for the carries that they hold.
 pub struct Threads {
     team: Team,
-    /// The threads at work, and the tiles that they divide.
+    /// The threads at work, and the most runs of tiles that they may make in a pass.
     count: usize,
-    tiles: usize,
+    most_runs: usize,
+    /// One for each run.
     carries: Vec<Pages>,
     tile_speeds: Balance,
     line_speeds: Balance,
+    /// The runs of each pass that has carried. They can decide a digit at a tie, and so all the
+    /// next round-offs.
+    history: Vec<Partition>,
+    /// The place in `history` of the next such pass.
+    pass: usize,
 }
 
 impl Default for Threads {
     fn default() -> Self {
-        let (carries, tile_speeds, line_speeds) = Default::default();
-        Self { team: Team::new(1), count: 1, tiles: 1, carries, tile_speeds, line_speeds }
+        let (carries, tile_speeds, line_speeds, history, pass) = Default::default();
+        let team = Team::new(1);
+        Self { team, count: 1, most_runs: 1, carries, tile_speeds, line_speeds, history, pass }
     }
 }
 
 impl Threads {
     /// Grows to serve `layout`.
     pub fn prepare(&mut self, layout: &CpuLayout) -> Result<(), Error> {
-        (self.count, self.tiles) = (layout.threads, layout.tiling.tiles);
+        (self.count, self.most_runs) = (layout.threads, layout.most_runs());
+        self.forget_runs();
         if self.team.threads() < self.count {
             self.team = Team::new(self.count);
         }
         self.carries.retain(|carries| carries.view::<u8>().len() >= layout.carry_bytes());
-        while self.carries.len() < self.count {
+        while self.carries.len() < self.most_runs {
             self.carries.push(allocate(layout.carry_bytes())?);
         }
         Ok(())
     }
 
-    /// The tiles that each thread should take now.
-    pub fn partition_tiles(&mut self) -> Partition {
-        self.tile_speeds.partition(self.tiles, self.count)
+    /// Has the next passes cut their tiles where those since [`forget_runs`](Self::forget_runs) did,
+    /// so that the same work gives the same round-offs.
+    pub fn repeat_runs(&mut self) {
+        self.pass = 0;
+    }
+
+    pub fn forget_runs(&mut self) {
+        self.history.clear();
+        self.pass = 0;
     }
 }
 
@@ -159,51 +164,50 @@ impl<S: Simd> Transform for Passes<S> {
     }
 
     fn begin(&self, threads: &mut Threads, work: &mut [Pages], digits: Digits) {
-        let tiles = threads.partition_tiles();
-        let mut tasks = self.column_tasks(&mut threads.carries, work, &tiles);
-        threads.team.run(&mut tasks, |task| self.begin_tiles(task, digits));
+        self.column_pass(threads, work, None, Seam::None, &|tile, state, _| {
+            self.begin_tile(tile, state, digits)
+        });
     }
 
-    fn sum(&self, threads: &mut Threads, work: &mut [Pages], tiles: &Partition, digits: Digits) {
-        let mut tasks = self.column_tasks(&mut threads.carries, work, tiles);
-        threads.team.run(&mut tasks, |task| self.sum_tiles(task, digits));
-        self.pass_carries(&mut threads.team, &mut tasks, false);
+    fn sum(&self, threads: &mut Threads, work: &mut [Pages], digits: Digits) {
+        self.column_pass(threads, work, None, Seam::Digits, &|tile, state, _| {
+            self.sum_tile(tile, state, digits)
+        });
     }
 
     fn rows(&self, threads: &mut Threads, work: &mut [Pages], second: &mut [Pages], pass: RowPass) {
-        let lines = threads.line_speeds.partition(self.tiling.rows(), threads.count);
-        let [mut own, mut others]: [Vec<_>; 2] =
+        let (tiling, count) = (&self.tiling, threads.count);
+        let [grids, others] =
             [work, second].map(|channels| channels.iter_mut().map(|it| self.grid(it)).collect());
-        let task = |rows: &Range<usize>| {
-            let [grids, others] = [&mut own, &mut others].map(|grids| {
-                grids.iter_mut().map(|grid| grid.split_off(self.tiling.span(rows))).collect()
-            });
-            RowTask { rows: rows.clone(), grids, others }
-        };
-        let mut tasks: Vec<_> = lines.iter().map(task).collect();
-        let times = timed(&mut threads.team, &mut tasks, |task| self.transform_lines(pass, task));
-        threads.line_speeds.record(&lines, &times);
+        let mut whole = RowTask { rows: 0..tiling.rows(), tiling, grids, others };
+        if count == 1 {
+            return self.transform_lines(pass, &mut whole, false);
+        }
+        let shares = Shares::new(whole, &threads.line_speeds.partition(tiling.rows(), count));
+        let workers = run_workers(&mut threads.team, 0..count, |worker| {
+            while !shares.is_empty(worker.share) || shares.steal(worker.share) {
+                // Few claims suffice, and the last are short.
+                if let Some(mut task) = shares.claim(worker.share, |left| left.div_ceil(3)) {
+                    self.transform_lines(pass, &mut task, !shares.is_empty(worker.share));
+                    worker.done += task.left();
+                }
+            }
+        });
+        threads.line_speeds.record(workers.iter().map(|it| (it.done, it.time)));
     }
 
-    fn finish(
-        &self,
-        threads: &mut Threads,
-        work: &mut [Pages],
-        tiles: &Partition,
-        finish: Finish,
-    ) -> f64 {
-        self.carry_tiles(threads, work, None, tiles, finish)
+    fn finish(&self, threads: &mut Threads, work: &mut [Pages], finish: Finish) -> f64 {
+        self.carry_tiles(threads, work, None, finish)
     }
 
     fn cross(
         &self,
         threads: &mut Threads,
         [work, copy]: [&mut [Pages]; 2],
-        tiles: &Partition,
         multiplier: u32,
     ) -> f64 {
         let finish = Finish { multiplier, subtrahend: None, onward: true };
-        self.carry_tiles(threads, work, Some(copy), tiles, finish)
+        self.carry_tiles(threads, work, Some(copy), finish)
     }
 
     fn convolve(&self, channel: usize, task: &mut ConvolutionTask) {
@@ -217,59 +221,47 @@ impl<S: Simd> Passes<S> {
         threads: &mut Threads,
         work: &mut [Pages],
         crossing: Option<&mut [Pages]>,
-        tiles: &Partition,
         finish: Finish,
     ) -> f64 {
-        let mut tasks = self.column_tasks(&mut threads.carries, work, tiles);
-        if let Some(copy) = crossing {
-            let parts = self.divided(copy, tiles);
-            tasks.iter_mut().zip(parts).for_each(|(task, part)| task.crossing = Some(part));
-        }
-        let times = timed(&mut threads.team, &mut tasks, |task| self.carry(task, finish));
-        threads.tile_speeds.record(tiles, &times);
-        let lanes = tasks.iter().map(|task| self.simd.slots(task.state.roundoff.widen()));
-        let roundoff = lanes.filter_map(|lanes| lanes.as_ref().iter().copied().max()).max();
-        self.pass_carries(&mut threads.team, &mut tasks, finish.onward);
-        // Each buffer stays with the thread that read it last.
-        threads.carries[..threads.count].rotate_right(1);
-        decode_roundoff(self.converter.encoding.engine, roundoff.unwrap_or(0) as u32)
+        let seam = if finish.onward { Seam::Onward } else { Seam::Digits };
+        let roundoff = self.column_pass(threads, work, crossing, seam, &|tile, state, is_first| {
+            self.carry(tile, state, Finish { onward: finish.onward && !is_first, ..finish });
+        });
+        decode_roundoff(self.converter.encoding.engine, roundoff)
     }
 
-    fn column_tasks<'a>(
+    /// Does `step` on every tile, and gives the greatest round-off.
+    fn column_pass<'a>(
         &self,
-        carries: &'a mut [Pages],
+        threads: &mut Threads,
         work: &'a mut [Pages],
-        tiles: &Partition,
-    ) -> Vec<ColumnTask<'a, S>> {
-        let task = |((tiles, channels), carries): (_, &'a mut Pages)| {
-            let carries = &mut carries.view_mut()[..2 * self.tiling.rows()];
-            let state = CarryState { carries, roundoff: self.simd.u32(0), multiplier: 1 };
-            ColumnTask { tiles, channels, crossing: None, state }
+        crossing: Option<&'a mut [Pages]>,
+        seam: Seam,
+        step: TileWork<S>,
+    ) -> u32 {
+        let Threads { team, count, most_runs, carries, tile_speeds, history, pass, .. } = threads;
+        let (tiles, pitch) = (self.tiling.tiles, self.tiling.pitch());
+        let is_recorded = seam != Seam::None && *count > 1;
+        let repeated = history.get(*pass).filter(|_| is_recorded).cloned();
+        let steals = repeated.is_none() && *count > 1;
+        let partition = repeated.unwrap_or_else(|| tile_speeds.partition(tiles, *count));
+        let channels = |buffers: &'a mut [Pages]| {
+            let mut buffers = buffers.iter_mut();
+            std::array::from_fn(|_| buffers.next().map(Pages::view_mut).unwrap_or_default())
         };
-        tiles.iter().cloned().zip(self.divided(work, tiles)).zip(carries).map(task).collect()
-    }
-
-    /// Each thread's `tiles` of the `buffers`.
-    fn divided<'a>(
-        &self,
-        buffers: &'a mut [Pages],
-        tiles: &Partition,
-    ) -> impl Iterator<Item = Channels<'a, S>> {
-        let mut buffers = buffers.iter_mut();
-        let mut rest =
-            std::array::from_fn(|_| buffers.next().map(Pages::view_mut).unwrap_or_default());
-        tiles.iter().map(move |tiles| {
-            let units = ..tiles.len() * self.tiling.pitch();
-            rest.each_mut().map(|rest| rest.split_off_mut(units).unwrap_or_default())
-        })
-    }
-
-    /// Gives each task's carries to the task on its right, which finishes its first tile.
-    fn pass_carries(&self, team: &mut Team, tasks: &mut [ColumnTask<S>], onward: bool) {
-        if let [first, rest @ ..] = tasks {
-            rest.iter_mut().for_each(|task| std::mem::swap(&mut first.state, &mut task.state));
+        let (channels, crossing) = (channels(work), crossing.map(channels));
+        let whole = ColumnTask { tiles: 0..tiles, pitch, channels, crossing };
+        let columns = ColumnPass { passes: self, step, seam };
+        let workers = columns.run(team, whole, &partition, &mut carries[..*most_runs], steals);
+        if is_recorded && steals {
+            tile_speeds.record(workers.iter().map(|it| (it.done, it.time)));
+            let starts = workers.iter().flat_map(|worker| &worker.own.starts).copied();
+            let mut cuts = Vec::from_iter(starts.chain([tiles]));
+            cuts.sort_unstable();
+            history.push(cuts.windows(2).map(|run| run[1] - run[0]).collect());
         }
-        team.run(tasks, |task| self.carry_in(task, onward));
+        *pass += usize::from(is_recorded);
+        workers.iter().map(|worker| worker.own.roundoff).max().unwrap_or(0)
     }
 
     /// Whole groups of rows for each of so many `threads`.
@@ -290,19 +282,4 @@ impl<S: Simd> Passes<S> {
         let pitch = self.tiling.pitch();
         Grid::new(&mut buffer.view_mut()[..self.tiling.tiles * pitch], pitch)
     }
-}
-
-/// [`Team::run`], which gives the time of each task if there are several.
-fn timed<T: Send>(team: &mut Team, tasks: &mut [T], work: impl Fn(&mut T) + Sync) -> Vec<Duration> {
-    if let [only] = tasks {
-        work(only);
-        return Vec::new();
-    }
-    let mut tasks: Vec<_> = tasks.iter_mut().map(|task| (task, Duration::ZERO)).collect();
-    team.run(&mut tasks, |(task, time)| {
-        let start = Instant::now();
-        work(task);
-        *time = start.elapsed();
-    });
-    tasks.into_iter().map(|(_, time)| time).collect()
 }

@@ -93,8 +93,7 @@ impl Products for CpuProducts {
             }
         };
         transform.rows(threads, work, buffer, RowPass::Multiply(None, second));
-        let tiles = threads.partition_tiles();
-        let roundoff = transform.finish(threads, work, &tiles, Finish::PLAIN);
+        let roundoff = transform.finish(threads, work, Finish::PLAIN);
         transform.pack(threads, &mut work[0], product);
         Ok(Outcome::Done { roundoff })
     }

@@ -155,16 +155,21 @@ fn a_failed_batch_repeats_exactly_on_several_threads() {
     let mut encoding = full(Engine::Fft, 1 << 16);
     encoding.modulus = Form::mersenne(encoding.modulus.bits() + (3 << 16));
     // With the most tiles, the threads' shares change most often.
-    let mut layouts = CpuLayout::all(&encoding, Level::widest(), 2);
-    let layout = layouts.find(|layout| layout.threads == 2).unwrap();
-    let mut backend = open(&encoding, &layout, 2);
-    backend.write(0, 0, &[3]).unwrap();
-    let mut batch = || {
-        (backend.run(&squarings(1, 0, &[None; 200]), &[1]).unwrap(), backend.value(1, 0).unwrap())
-    };
-    let first = batch();
-    assert!(matches!(first.0, Outcome::Done { roundoff } if roundoff > ROUNDOFF_LIMIT));
-    assert!(first == batch());
+    for threads in [2, 4] {
+        let mut layouts = CpuLayout::all(&encoding, Level::widest(), threads);
+        let layout = layouts.find(|layout| layout.threads == threads).unwrap();
+        let mut backend = open(&encoding, &layout, 2);
+        backend.write(0, 0, &[3]).unwrap();
+        let mut batch = || {
+            (
+                backend.run(&squarings(1, 0, &[None; 200]), &[1]).unwrap(),
+                backend.value(1, 0).unwrap(),
+            )
+        };
+        let first = batch();
+        assert!(matches!(first.0, Outcome::Done { roundoff } if roundoff > ROUNDOFF_LIMIT));
+        assert!(first == batch());
+    }
 }
 
 #[test]

@@ -100,23 +100,43 @@ impl Pages {
 /// Starts bringing a `T` into the second-level cache. Any address will do: nothing is read.
 #[inline(always)]
 pub fn prefetch<T>(address: *const T) {
+    prefetch_lines::<T, false>(address);
+}
+
+/// As [`prefetch`], but into the first-level cache.
+#[inline(always)]
+pub fn prefetch_near<T>(address: *const T) {
+    prefetch_lines::<T, true>(address);
+}
+
+#[inline(always)]
+fn prefetch_lines<T, const NEAR: bool>(address: *const T) {
     for line in 0..size_of::<T>().div_ceil(CACHE_LINE) {
-        prefetch_line(address.cast::<i8>().wrapping_add(line * CACHE_LINE));
+        prefetch_line::<NEAR>(address.cast::<i8>().wrapping_add(line * CACHE_LINE));
     }
 }
 
 #[inline(always)]
 #[allow(unused_variables, reason = "other processors get no hint")]
-fn prefetch_line(address: *const i8) {
+fn prefetch_line<const NEAR: bool>(address: *const i8) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 processor has this instruction, and it never faults.
     unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address);
+        use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
+        if NEAR {
+            _mm_prefetch::<_MM_HINT_T0>(address)
+        } else {
+            _mm_prefetch::<_MM_HINT_T1>(address)
+        }
     }
     #[cfg(target_arch = "aarch64")]
     // SAFETY: every AArch64 processor has this instruction, and it never faults.
     unsafe {
-        std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+        if NEAR {
+            std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+        } else {
+            std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+        }
     }
 }
 

@@ -20,7 +20,7 @@ mod vector;
 use bytemuck::Pod;
 pub use grid::{Grid, Line};
 pub use level::{Level, LevelError, WithSimd};
-pub use memory::{Pages, prefetch};
+pub use memory::{Pages, prefetch, prefetch_near};
 pub use packed::Packed;
 
 use crate::{Lanes, Scalar};

@@ -24,8 +24,8 @@ const SIGN: u32 = 1 << 31;
 pub(super) struct Rounder<L: Lanes> {
     lanes: L,
     bits: L::I64,
-    /// The upper half of `bits`.
-    upper: L::U32,
+    /// The upper half of `bits`, where that comes free.
+    upper: Option<L::U32>,
 }
 
 impl<L: Lanes> Rounder<L> {
@@ -33,7 +33,7 @@ impl<L: Lanes> Rounder<L> {
     #[inline(always)]
     pub fn at(lanes: L, bit: L::U32) -> Self {
         let upper = bit.shift_left(lanes.u32(EXPONENT_SHIFT)).plus(lanes.u32(UNIT_ROUNDER));
-        Self { lanes, bits: upper.widen().shift_left(lanes.u32(32)), upper }
+        Self { lanes, bits: upper.widen().shift_left(lanes.u32(32)), upper: Some(upper) }
     }
 
     /// What [`below`](Self::below) takes to give this one for phases below `room`, and otherwise
@@ -46,7 +46,7 @@ impl<L: Lanes> Rounder<L> {
     #[inline(always)]
     pub fn below(lanes: L, ceiling: L::I64, phase: L::U32) -> Self {
         let bits = ceiling.minus(phase.widen()) & lanes.i64(-2 * FRACTION) | lanes.i64(FRACTION);
-        Self { lanes, bits, upper: bits.high() }
+        Self { lanes, bits, upper: None }
     }
 
     #[inline(always)]
@@ -69,8 +69,11 @@ impl<L: Lanes> Rounder<L> {
     #[inline(always)]
     pub fn round(self, x: L::F64, factor: L::F64, roundoff: &mut L::U32) -> L::F64 {
         let nearest = self.nearest_product(x, factor);
-        let error = x.mul_add(factor, -nearest).bits().high() | self.lanes.u32(SIGN);
-        *roundoff = roundoff.max(error.minus(self.upper));
+        let error = x.mul_add(factor, -nearest).bits();
+        *roundoff = roundoff.max(match self.upper {
+            Some(upper) => (error.high() | self.lanes.u32(SIGN)).minus(upper),
+            None => (error | self.lanes.i64(i64::MIN)).minus(self.bits).high(),
+        });
         nearest
     }
 
@@ -176,10 +179,15 @@ mod tests {
                 (f64::NAN, f64::INFINITY),
                 (f64::INFINITY, f64::INFINITY),
             ] {
-                let mut found = 0;
-                Rounder::at(Scalar, bit as u32).round(x, 2_f64.powi(bit), &mut found);
-                assert_eq!(decode(found), expected, "{x} at bit {bit}");
-                assert!(found >= encode(expected.min(0.5)));
+                // The same rounder, as a GPU makes it and as a CPU does for an early word.
+                let ceiling = Rounder::at(Scalar, (bit + 1) as u32).ceiling(5);
+                for rounder in [Rounder::at(Scalar, bit as u32), Rounder::below(Scalar, ceiling, 5)]
+                {
+                    let mut found = 0;
+                    rounder.round(x, 2_f64.powi(bit), &mut found);
+                    assert_eq!(decode(found), expected, "{x} at bit {bit}");
+                    assert!(found >= encode(expected.min(0.5)));
+                }
             }
         }
     }
