@@ -94,7 +94,7 @@ impl CpuLayout {
         let part = (busiest(tiling.rows(), 0.0) + busiest(tiling.tiles, 0.6)) / 2.0
             + 0.1 / (tiling.groups() * threads) as f64;
         let alone = (tiling.words() / 2 / tiling.lanes) as f64 * self.pair_nanoseconds() * part;
-        // Threads pass the data through each other's caches, and meet twice.
+        // Threads pass the data through each other's caches, and meet two or three times.
         let each = if threads == 1 { alone } else { 1.1 * alone + 4000.0 + 500.0 * threads as f64 };
         1e-9 * each * self.batch.div_ceil(self.shards) as f64
     }
@@ -147,9 +147,15 @@ impl CpuLayout {
         (self.batch * self.engine.channels()) as u64 * Pages::footprint(self.tiling.bytes()) as u64
     }
 
+    /// Whether each thread has enough tiles to repay stealing. With fewer, that took up to 1.7 times
+    /// as long on 16 threads.
+    pub(super) fn has_long_runs(&self) -> bool {
+        self.tiling.tiles >= 4 * self.threads
+    }
+
     /// The most runs of tiles in a pass: each thread's own, and those that it steals.
     pub(super) fn most_runs(&self) -> usize {
-        (3 * self.threads - 2).min(self.tiling.tiles)
+        if self.has_long_runs() { 3 * self.threads - 2 } else { self.threads }
     }
 
     /// The carries of one run.

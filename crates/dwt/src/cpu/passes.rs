@@ -106,10 +106,24 @@ impl<'a, S: Simd> Divisible for ColumnTask<'a, S> {
 }
 
 impl<S: Simd> ColumnTask<'_, S> {
-    /// The only tile. Meanwhile the next is prefetched, which after the last of all `tiles` is the first.
-    pub fn tile<'a>(&'a mut self, tiles: usize, prefetcher: &'a mut Prefetcher<S>) -> Tile<'a, S> {
+    /// The only tile. If the thread `goes_on`, the next is prefetched, which after the last of all
+    /// `tiles` is the first.
+    pub fn tile<'a>(
+        &'a mut self,
+        tiles: usize,
+        goes_on: bool,
+        prefetcher: &'a mut Prefetcher<S>,
+    ) -> Tile<'a, S> {
         let (index, end) = (self.tiles.start, self.channels[0].as_ptr_range().end);
-        prefetcher.aim(end.wrapping_sub(if index + 1 == tiles { tiles * self.pitch } else { 0 }));
+        if goes_on {
+            prefetcher.aim(end.wrapping_sub(if index + 1 == tiles {
+                tiles * self.pitch
+            } else {
+                0
+            }));
+        } else {
+            prefetcher.rest(self.channels[0].as_ptr());
+        }
         let channels = self.channels.each_mut().map(|units| &mut **units);
         let crossing = self.crossing.as_mut().map(|it| it.each_mut().map(|units| &mut **units));
         Tile { index, channels, crossing, prefetcher }
@@ -287,7 +301,6 @@ impl<S: Simd> Passes<S> {
             // What leaves the last tile enters the next lane, row or half, or wraps round.
             bytemuck::cast_slice_mut::<_, i64>(state.carries).rotate_right(1);
         }
-        tile.prefetcher.rest(tile.channels[0].as_ptr());
         self.carry.carry_in(tile, state.carries, false);
         if onward {
             self.apply_weights(tile, state);

@@ -1,7 +1,7 @@
 //! A column pass as runs of adjacent tiles, which the threads take from left to right.
 
-use std::iter;
 use std::slice::IterMut;
+use std::{iter, mem};
 
 use parking_lot::Mutex;
 use residuum_device::Team;
@@ -23,6 +23,9 @@ pub(super) struct ColumnPass<'a, S: Simd> {
     pub passes: &'a Passes<S>,
     pub step: TileWork<'a, S>,
     pub seam: Seam,
+    /// After a long run the next run's first tile is almost surely ready, and the thread goes on with
+    /// that. After short ones the threads meet, and each finishes its own, which is still in its cache.
+    pub has_long_runs: bool,
 }
 
 /// How far a run's first tile goes once it has its carries.
@@ -35,13 +38,15 @@ pub(super) enum Seam {
 }
 
 /// What one thread has done.
-#[derive(Default)]
-pub(super) struct Record<'a> {
+pub(super) struct Record<'a, S: Simd> {
     /// The carries of its first run, until that begins.
     carries: Option<&'a mut Pages>,
     /// The first tile of each run that it has stolen or been given, if the pass may steal.
     pub starts: Vec<usize>,
     pub roundoff: u32,
+    /// The first tile and the last carries of a short run.
+    first: Option<ColumnTask<'a, S>>,
+    last: Option<CarryState<'a, S>>,
 }
 
 /// What the threads share.
@@ -63,26 +68,39 @@ impl<'a, S: Simd> ColumnPass<'a, S> {
         partition: &Partition,
         carries: &'a mut [Pages],
         steals: bool,
-    ) -> Vec<Worker<Record<'a>>> {
+    ) -> Vec<Worker<Record<'a, S>>> {
         let (firsts, spare) = carries.split_at_mut(partition.len());
         let (shares, spare) =
             (Shares::new(whole, partition), steals.then(|| spare.iter_mut().into()));
         let runs = Runs { pass: self, shares, seams: Seams::new(), spare };
-        let records = firsts.iter_mut().map(|it| Record { carries: Some(it), ..Record::default() });
-        run_workers(team, records, |worker| {
+        let records = firsts.iter_mut().map(|it| Record {
+            carries: Some(it),
+            starts: Vec::new(),
+            roundoff: 0,
+            first: None,
+            last: None,
+        });
+        let mut workers = run_workers(team, records, |worker| {
             // Work is stolen only with carries in hand, so that none is left undone.
             while let Some(carries) = worker.own.carries.take().or_else(|| runs.spare_carries())
                 && let Some(first) = runs.first_tile(worker.share)
             {
                 runs.take_run(worker, first, carries);
             }
-        })
+        });
+        if !self.has_long_runs && self.seam != Seam::None {
+            if let [first, rest @ ..] = &mut workers[..] {
+                rest.iter_mut().for_each(|it| mem::swap(&mut first.own.last, &mut it.own.last));
+            }
+            team.run(&mut workers, |it| runs.join(it.own.last.take().zip(it.own.first.take())));
+        }
+        workers
     }
 }
 
 impl<'a, S: Simd> Runs<'a, S> {
     fn spare_carries(&self) -> Option<&'a mut Pages> {
-        self.spare.as_ref().filter(|_| self.shares.has_any())?.lock().next()
+        self.spare.as_ref().filter(|_| self.shares.has_victim())?.lock().next()
     }
 
     fn first_tile(&self, share: usize) -> Option<ColumnTask<'a, S>> {
@@ -93,30 +111,40 @@ impl<'a, S: Simd> Runs<'a, S> {
 
     fn take_run(
         &self,
-        worker: &mut Worker<Record>,
+        worker: &mut Worker<Record<'a, S>>,
         mut first: ColumnTask<'a, S>,
         carries: &'a mut Pages,
     ) {
-        let ColumnPass { passes: &Passes { simd, ref tiling, .. }, step, seam } = self.pass;
+        let ColumnPass { passes: &Passes { simd, ref tiling, .. }, step, seam, has_long_runs } =
+            self.pass;
         let carries = &mut carries.view_mut()[..2 * tiling.rows()];
         carries.fill(simd.slots(simd.i64(0)));
         let mut state = CarryState { carries, roundoff: simd.u32(0), multiplier: 1 };
         let (prefetcher, mut run) = (&mut Prefetcher::of_tiles(tiling), first.tiles.clone());
-        step(&mut first.tile(tiling.tiles, prefetcher), &mut state, true);
-        if seam != Seam::None {
-            self.join(self.seams.bring_tile(run.start, first));
+        let is_joined = has_long_runs && seam != Seam::None;
+        let mut take = |task: &mut ColumnTask<S>, is_first| {
+            let goes_on = is_joined || !self.shares.is_empty(worker.share);
+            step(&mut task.tile(tiling.tiles, goes_on, prefetcher), &mut state, is_first);
+        };
+        take(&mut first, true);
+        match is_joined {
+            true => self.join(self.seams.bring_tile(run.start, first)),
+            false => worker.own.first = Some(first),
         }
         while let Some(mut next) = self.shares.claim(worker.share, |_| 1) {
-            step(&mut next.tile(tiling.tiles, prefetcher), &mut state, false);
+            take(&mut next, false);
             run.end += 1;
         }
-        let Worker { done, own: Record { starts, roundoff, .. }, .. } = worker;
+        let Worker { done, own: Record { starts, roundoff, last, .. }, .. } = worker;
         *done += run.len();
         starts.extend(self.spare.is_some().then_some(run.start));
         for &lane in simd.slots(state.roundoff.widen()).as_ref() {
             *roundoff = Ord::max(*roundoff, lane as u32);
         }
-        self.join(self.seams.bring_carries(run.end % tiling.tiles, state));
+        match is_joined {
+            true => self.join(self.seams.bring_carries(run.end % tiling.tiles, state)),
+            false => *last = Some(state),
+        }
     }
 
     /// Finishes a run's first tile, if it has `met` its carries.
@@ -124,7 +152,7 @@ impl<'a, S: Simd> Runs<'a, S> {
         let ColumnPass { passes, seam, .. } = self.pass;
         if let Some((mut state, mut first)) = met {
             let prefetcher = &mut Prefetcher::of_tiles(&passes.tiling);
-            let tile = &mut first.tile(passes.tiling.tiles, prefetcher);
+            let tile = &mut first.tile(passes.tiling.tiles, false, prefetcher);
             passes.carry_in(tile, &mut state, seam == Seam::Onward);
         }
     }

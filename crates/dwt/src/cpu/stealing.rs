@@ -11,6 +11,9 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use residuum_device::Team;
 
+/// A stolen tile or line comes without prefetching, so a share's last is left to its owner.
+const LEAST_TO_STEAL_FROM: usize = 2;
+
 /// Adjacent tiles or lines.
 pub(super) trait Divisible: Send {
     fn left(&self) -> usize;
@@ -66,15 +69,20 @@ impl<T: Divisible> Shares<T> {
         self.0[own].count.load(Ordering::Relaxed) == 0
     }
 
-    pub fn has_any(&self) -> bool {
-        (0..self.0.len()).any(|share| !self.is_empty(share))
+    /// The largest share, if it is worth stealing from.
+    fn victim(&self) -> Option<&Share<T>> {
+        let counts = self.0.iter().map(|share| (share.count.load(Ordering::Relaxed), share));
+        let (count, largest) = counts.max_by_key(|&(count, _)| count)?;
+        (count >= LEAST_TO_STEAL_FROM).then_some(largest)
     }
 
-    /// Refills an empty share from another, and says whether there was any work left.
+    pub fn has_victim(&self) -> bool {
+        self.victim().is_some()
+    }
+
+    /// Refills an empty share from another, and says whether it did.
     pub fn steal(&self, own: usize) -> bool {
-        loop {
-            let counts = self.0.iter().map(|share| (share.count.load(Ordering::Relaxed), share));
-            let Some((1.., victim)) = counts.max_by_key(|&(count, _)| count) else { return false };
+        while let Some(victim) = self.victim() {
             let back = victim.change(|rest| {
                 let front = rest.split_off(rest.left() / 2);
                 mem::replace(rest, front)
@@ -84,6 +92,7 @@ impl<T: Divisible> Shares<T> {
                 return true;
             }
         }
+        false
     }
 }
 
@@ -163,7 +172,7 @@ mod tests {
             [0, 1, 2].map(|own| shares.claim(own, |all| all)),
             [6..10, 1..3, 3..6].map(Some)
         );
-        assert!(!shares.steal(0));
+        assert!(!shares.steal(0) && !Shares::new(0..1, &[0, 1]).steal(0));
     }
 
     #[test]
@@ -183,10 +192,11 @@ mod tests {
                     break;
                 }
             };
-            // The last thread of several never comes.
+            // The last thread of several comes when the others have ended.
             thread::scope(|scope| {
                 (0..(threads - 1).max(1)).for_each(|own| drop(scope.spawn(move || work(own))))
             });
+            work(threads - 1);
             let (mut claimed, mut met) = (claimed.into_inner(), met.into_inner());
             claimed.sort_unstable();
             met.sort_unstable();

@@ -87,6 +87,7 @@ pub struct Threads {
     /// The threads at work, and the most runs of tiles that they may make in a pass.
     count: usize,
     most_runs: usize,
+    has_long_runs: bool,
     /// One for each run.
     carries: Vec<Pages>,
     tile_speeds: Balance,
@@ -102,7 +103,17 @@ impl Default for Threads {
     fn default() -> Self {
         let (carries, tile_speeds, line_speeds, history, pass) = Default::default();
         let team = Team::new(1);
-        Self { team, count: 1, most_runs: 1, carries, tile_speeds, line_speeds, history, pass }
+        Self {
+            team,
+            count: 1,
+            most_runs: 1,
+            has_long_runs: false,
+            carries,
+            tile_speeds,
+            line_speeds,
+            history,
+            pass,
+        }
     }
 }
 
@@ -110,6 +121,7 @@ impl Threads {
     /// Grows to serve `layout`.
     pub fn prepare(&mut self, layout: &CpuLayout) -> Result<(), Error> {
         (self.count, self.most_runs) = (layout.threads, layout.most_runs());
+        self.has_long_runs = layout.has_long_runs();
         self.forget_runs();
         if self.team.threads() < self.count {
             self.team = Team::new(self.count);
@@ -184,10 +196,11 @@ impl<S: Simd> Transform for Passes<S> {
             return self.transform_lines(pass, &mut whole, false);
         }
         let shares = Shares::new(whole, &threads.line_speeds.partition(tiling.rows(), count));
+        // With stealing, a few claims suffice if the last are short.
+        let (steals, parts) = (threads.has_long_runs, if threads.has_long_runs { 3 } else { 1 });
         let workers = run_workers(&mut threads.team, 0..count, |worker| {
-            while !shares.is_empty(worker.share) || shares.steal(worker.share) {
-                // Few claims suffice, and the last are short.
-                if let Some(mut task) = shares.claim(worker.share, |left| left.div_ceil(3)) {
+            while !shares.is_empty(worker.share) || steals && shares.steal(worker.share) {
+                if let Some(mut task) = shares.claim(worker.share, |left| left.div_ceil(parts)) {
                     self.transform_lines(pass, &mut task, !shares.is_empty(worker.share));
                     worker.done += task.left();
                 }
@@ -239,11 +252,12 @@ impl<S: Simd> Passes<S> {
         seam: Seam,
         step: TileWork<S>,
     ) -> u32 {
+        let has_long_runs = threads.has_long_runs;
         let Threads { team, count, most_runs, carries, tile_speeds, history, pass, .. } = threads;
         let (tiles, pitch) = (self.tiling.tiles, self.tiling.pitch());
         let is_recorded = seam != Seam::None && *count > 1;
         let repeated = history.get(*pass).filter(|_| is_recorded).cloned();
-        let steals = repeated.is_none() && *count > 1;
+        let is_new = repeated.is_none() && *count > 1;
         let partition = repeated.unwrap_or_else(|| tile_speeds.partition(tiles, *count));
         let channels = |buffers: &'a mut [Pages]| {
             let mut buffers = buffers.iter_mut();
@@ -251,14 +265,21 @@ impl<S: Simd> Passes<S> {
         };
         let (channels, crossing) = (channels(work), crossing.map(channels));
         let whole = ColumnTask { tiles: 0..tiles, pitch, channels, crossing };
-        let columns = ColumnPass { passes: self, step, seam };
-        let workers = columns.run(team, whole, &partition, &mut carries[..*most_runs], steals);
-        if is_recorded && steals {
+        let columns = ColumnPass { passes: self, step, seam, has_long_runs };
+        let workers = columns.run(
+            team,
+            whole,
+            &partition,
+            &mut carries[..*most_runs],
+            is_new && has_long_runs,
+        );
+        if is_recorded && is_new {
             tile_speeds.record(workers.iter().map(|it| (it.done, it.time)));
             let starts = workers.iter().flat_map(|worker| &worker.own.starts).copied();
             let mut cuts = Vec::from_iter(starts.chain([tiles]));
             cuts.sort_unstable();
-            history.push(cuts.windows(2).map(|run| run[1] - run[0]).collect());
+            let runs = cuts.windows(2).map(|run| run[1] - run[0]);
+            history.push(if has_long_runs { runs.collect() } else { partition });
         }
         *pass += usize::from(is_recorded);
         workers.iter().map(|worker| worker.own.roundoff).max().unwrap_or(0)
