@@ -11,7 +11,10 @@ pub(crate) use self::devices::{Devices, Multiply, Size};
 use crate::divide::div_rem;
 use crate::product::extend_padded;
 use crate::worker::Worker;
-use crate::{LIMB_BITS, Result};
+use crate::{LIMB_BITS, Result, short};
+
+/// A thread reduces this many limbs of short coefficients at a time.
+const BATCH_LIMBS: usize = 256;
 
 /// Limbs that hold any of these with its sign.
 pub(crate) fn width(numbers: &[IBig]) -> usize {
@@ -76,12 +79,21 @@ pub(crate) fn reduce(
     terms: usize,
     modulus: &UBig,
 ) -> Result<()> {
-    let pairs = to.chunks_mut(to.len() / terms).zip(from.chunks(from.len() / terms));
-    let reduced = worker.map(pairs.collect(), 2 * modulus.bit_len(), |worker, (to, from)| {
-        let residue = div_rem(worker, &UBig::from_words(from), modulus)?.1;
-        let (used, above) = to.split_at_mut(residue.as_words().len());
-        used.copy_from_slice(residue.as_words());
-        above.fill(0);
+    let (width, whole) = (to.len() / terms, from.len() / terms);
+    let each = (BATCH_LIMBS / whole).max(1);
+    let batches = to.chunks_mut(each * width).zip(from.chunks(each * whole)).collect();
+    let reduced = worker.map(batches, 2 * each * modulus.bit_len(), |worker, (to, from)| {
+        for (to, from) in to.chunks_mut(width).zip(from.chunks(whole)) {
+            let mut put = |residue: &[u64]| {
+                let (used, above) = to.split_at_mut(residue.len());
+                used.copy_from_slice(residue);
+                above.fill(0);
+            };
+            let from = &from[..from.iter().rposition(|&limb| limb != 0).map_or(0, |top| top + 1)];
+            if short::div_rem(from, modulus.as_words(), |_, residue| put(residue)).is_none() {
+                put(div_rem(worker, &UBig::from_words(from), modulus)?.1.as_words());
+            }
+        }
         Ok(())
     });
     reduced.map(drop)
