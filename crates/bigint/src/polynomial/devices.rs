@@ -7,16 +7,16 @@ use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hasher};
 use std::time::Instant;
 
-use residuum_device::{CopyThreads, Cpu, Device, GPU_START_SECONDS, fastest};
+use residuum_device::{CopyThreads, Cpu, Device, fastest};
 use residuum_ntt::PolynomialMultiplier;
 
 use crate::{Options, Result, Watcher};
 
 /// An H100's time for a product, and for each byte that crosses its bus.
 const CALL_SECONDS: f64 = 1e-4;
-const BYTE_SECONDS: f64 = 5e-11;
-/// Compiling the kernels of another length.
-const COMPILE_SECONDS: f64 = 0.4;
+const BYTE_SECONDS: f64 = 4e-11;
+/// Its first product under CUDA, with the driver's start and the kernels' compilation.
+const START_SECONDS: f64 = 0.6;
 /// A device is judged by the best of so many products, of which the first makes its plans.
 const TRIALS: u32 = 3;
 
@@ -39,6 +39,8 @@ pub(crate) struct Devices {
     /// Each is made at its first product.
     cpu: Option<PolynomialMultiplier>,
     gpu: Option<PolynomialMultiplier>,
+    /// What the last class took to start on the GPU. OpenCL compiles for seconds.
+    start_seconds: f64,
     /// While `auto` may take a GPU, the race of each class of products.
     races: Option<HashMap<[u64; 3], Race>>,
 }
@@ -103,6 +105,7 @@ impl Devices {
             least_gpu_bits: options.crossovers.gpu as u64,
             cpu: None,
             gpu: None,
+            start_seconds: START_SECONDS,
             races: options.device.is_none().then(HashMap::new),
         }
     }
@@ -142,15 +145,19 @@ impl Devices {
         multiply: Multiply,
     ) -> Result<bool> {
         let mut gpu_digest = None;
-        if race.is_gpu_next(if self.gpu.is_some() { COMPILE_SECONDS } else { GPU_START_SECONDS })
+        if race.is_gpu_next(self.start_seconds)
             && let Some(gpu) = self.find_gpu(watcher)
         {
             let start = Instant::now();
             let ended = multiply(gpu, to);
-            race.gpu.add(start.elapsed().as_secs_f64(), limbs);
+            let seconds = start.elapsed().as_secs_f64();
+            race.gpu.add(seconds, limbs);
             match ended {
                 // The first product of new kernels must be the CPU's.
-                Ok(true) if race.gpu.products == 1 => gpu_digest = Some(digest(to)),
+                Ok(true) if race.gpu.products == 1 => {
+                    gpu_digest = Some(digest(to));
+                    self.start_seconds = seconds.max(START_SECONDS / 2.0);
+                }
                 Ok(true) => return Ok(true),
                 Ok(false) => race.leave_gpu(),
                 Err(error) => self.drop_gpu(&error, watcher),
@@ -227,7 +234,7 @@ mod tests {
         let mut race = Race::default();
         for product in 0..1000 {
             // A device's first product makes its plans.
-            if race.is_gpu_next(GPU_START_SECONDS) {
+            if race.is_gpu_next(2.0) {
                 race.gpu.add(if race.gpu.products == 0 { 3.0 } else { gpu_seconds }, LIMBS);
             } else {
                 race.add_on_cpu(if product == 0 { 3.0 } else { cpu_seconds }, LIMBS);
@@ -257,7 +264,7 @@ mod tests {
         for (ended, limb, is_kept) in trials {
             let mut devices = Devices::new(&Options::default(), &Cpu::detect(Some(1)));
             devices.on_gpu(&Device::cpu(Some(1))).unwrap();
-            let race = Race { saving: COMPILE_SECONDS, ..Race::default() };
+            let race = Race { saving: START_SECONDS, ..Race::default() };
             devices.races = Some(HashMap::from([(size.class(), race)]));
             let (first, mut to) = (std::cell::Cell::new(Some((ended, limb))), [0]);
             let multiply = |_: &mut PolynomialMultiplier, to: &mut [u64]| {
