@@ -160,7 +160,10 @@ pub(super) fn across_lanes<
                 let roots = Nodes { group: rows.first / WIDTH + index, depth: 0, first: 0, ..rows };
                 let twiddles =
                     TwiddleSource::<S, T, true, CYCLIC, WIDTH>::new(simd, tables, roots).at(0);
-                let mut units = line.spaced(rows.start + index * WIDTH, 1, WIDTH);
+                let start = rows.start + index * WIDTH;
+                // The next tile may be another thread's.
+                let ahead = if line.has(start + 2 * WIDTH) { WIDTH * RUN } else { 0 };
+                let mut units = line.spaced(start, 1, WIDTH);
                 let pending = next.advance(stage_work(WIDTH) + WIDTH * TRANSPOSITION_WORK);
                 for column in 0..RUN {
                     pending.fetch(column);
@@ -168,9 +171,7 @@ pub(super) fn across_lanes<
                         // This is a tile's first stage, whose interleaved reads a processor does not
                         // foresee. So it asks for the next group itself.
                         for unit in 0..WIDTH {
-                            prefetch_near(
-                                units.item(unit).as_ptr().wrapping_add(WIDTH * RUN + column),
-                            );
+                            prefetch_near(units.item(unit).as_ptr().wrapping_add(ahead + column));
                         }
                     }
                     let mut column = Column::<S, T>::new(simd, &mut units, column);

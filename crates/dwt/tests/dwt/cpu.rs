@@ -155,7 +155,7 @@ fn a_failed_batch_repeats_exactly_on_several_threads() {
     let mut encoding = full(Engine::Fft, 1 << 16);
     encoding.modulus = Form::mersenne(encoding.modulus.bits() + (3 << 16));
     // With the most tiles, the threads' shares change most often.
-    // Five threads have too few tiles to steal.
+    // With AVX-512, five threads have too few tiles to steal.
     for threads in [2, 4, 5] {
         let mut layouts = CpuLayout::all(&encoding, Level::widest(), threads);
         let layout = layouts.find(|layout| layout.threads == threads).unwrap();

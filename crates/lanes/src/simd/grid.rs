@@ -94,6 +94,12 @@ impl<T> Line<'_, T> {
         Line { start, length, stride, borrow: PhantomData }
     }
 
+    /// Whether it has an item with this `index`.
+    #[inline(always)]
+    pub fn has(&self, index: usize) -> bool {
+        index < self.length
+    }
+
     /// One item. Panics if there is no such item.
     #[inline(always)]
     pub fn item(&mut self, index: usize) -> &mut T {
