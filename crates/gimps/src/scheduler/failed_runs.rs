@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Claim, disk};
+use crate::{Assignment, Claim, Folder, disk};
 
 /// A line is passed over once it has ended this many runs without getting further.
 const MOST_FAILED_RUNS: u32 = 3;
+const FILE_NAME: &str = "failed-runs";
 
 /// The runs that a job has ended since it last got further. The record lies in the job's folder.
 #[derive(Default, Serialize, Deserialize)]
@@ -20,7 +21,12 @@ pub struct FailedRuns {
 
 impl FailedRuns {
     pub fn file(claim: &Claim) -> PathBuf {
-        claim.dir().join("failed-runs")
+        claim.dir().join(FILE_NAME)
+    }
+
+    /// Whether a job that nobody has claimed has a record.
+    pub fn is_recorded(folder: &Folder, job: &Assignment) -> bool {
+        folder.job_dir(job).join(FILE_NAME).exists()
     }
 
     /// Reads the record. One that is damaged or belongs to another job counts no runs.

@@ -213,7 +213,7 @@ impl Scheduler<'_, '_> {
         let vacancies = open.filter_map(|(index, slot)| {
             self.queue
                 .next(slot)
-                .filter(|job| slot.has_room(bits_of_test(job)))
+                .filter(|job| slot.has_room(self.queue.bits_to_join(job)))
                 .map(|job| (index, job))
         });
         vacancies.min_by_key(|&(index, _)| self.slots[index].running.len())

@@ -5,6 +5,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use crate::{Assignment, Error, Folder, Line, Reading, Worker};
 
+use super::failed_runs::FailedRuns;
 use super::messages::Messages;
 use super::sharing::is_alike;
 use super::slot::{Slot, bits_of_test};
@@ -80,13 +81,19 @@ impl<'a> Queue<'a> {
         self.runnable().find(|job| slot.accepts(job) && !self.folder.is_claimed(job))
     }
 
+    /// The bits of a queued line's test, if it may join others on a device.
+    pub fn bits_to_join(&self, job: &Assignment) -> Option<u64> {
+        bits_of_test(job).filter(|_| !FailedRuns::is_recorded(self.folder, job))
+    }
+
     /// The tests of about so many `bits` that a slot could run together, up to `most`: the `first`,
     /// the others that it runs, and those that it would take next.
     pub fn lines_alike(&self, slot: &Slot, first: &Assignment, bits: u64, most: usize) -> usize {
         let mut lines = vec![first];
         let next = self.runnable().filter(|job| slot.accepts(job) && !self.folder.is_claimed(job));
-        let jobs = slot.running.iter().map(|it| it.job()).chain(next);
-        for job in jobs.take_while(|job| bits_of_test(job).is_some_and(|it| is_alike(bits, it))) {
+        let next =
+            next.take_while(|job| self.bits_to_join(job).is_some_and(|it| is_alike(bits, it)));
+        for job in slot.running.iter().map(|it| it.job()).chain(next) {
             if lines.len() >= most {
                 break;
             } else if !lines.iter().any(|it| it.is_same_work(job)) {

@@ -199,3 +199,21 @@ fn only_the_next_lines_of_like_size_count_towards_a_division() {
     assert!(run_within(&lines, compute, "cpu", 1, (8, None)).0.is_ok());
     assert_eq!(*COUNTS.lock(), [3, 2, 1, 1, 1, 0]);
 }
+
+#[test]
+fn a_line_that_has_ended_a_run_joins_no_others() {
+    static COUNTS: Mutex<Vec<usize>> = Mutex::new(Vec::new());
+    fn compute(claim: &Claim, context: &Context, _: &dyn Watcher) -> Result<Computed> {
+        COUNTS.lock().push(context.lines_alike);
+        if claim.job().exponent == 521 {
+            let work = crate::WorkFile::from_bytes(b"PRP=132049");
+            let other = Claim::take(&claim.folder, work.queue().next().unwrap().1)?.unwrap();
+            FailedRuns::load(&other).and_one_at(0.0).save(&other);
+        }
+        Ok(any_answer())
+    }
+    assert!(
+        run_within(&format!("Test=521\n{ALIKE_LINES}"), compute, "cpu", 1, (2, None)).0.is_ok()
+    );
+    assert_eq!(*COUNTS.lock(), [0, 1, 0]);
+}
