@@ -11,7 +11,7 @@ use crate::arithmetic::carry::hybrid32;
 use crate::arithmetic::channel::float;
 use crate::arithmetic::encoding::{Encoding, MAX_PRIMES};
 use crate::arithmetic::engine::Precision;
-use crate::arithmetic::precise::{Precise, logarithm, scaled_root};
+use crate::arithmetic::precise::{Precise, RootPowers, logarithm};
 
 /// What [`crate::arithmetic::carry::Weight`] holds in lanes. Channels that the engine lacks have
 /// zeros.
@@ -32,8 +32,8 @@ pub enum Direction {
 
 pub struct Weights<'a> {
     encoding: &'a Encoding,
-    /// The logarithms of the radix and of ρ.
-    logarithms: [Precise; 2],
+    /// For each direction: the powers of the roots of the radix and of ρ, and the columns' constant factor.
+    floats: [([RootPowers; 2], Precise); 2],
     /// For each prime and direction: their roots, and the columns' constant factor.
     primes: Vec<[[u32; 3]; 2]>,
 }
@@ -58,7 +58,16 @@ impl<'a> Weights<'a> {
         });
         let [radix, scale, c, k] =
             [form.radix, form.scale(), form.c.unsigned_abs().into(), form.k.into()].map(logarithm);
-        Self { encoding, logarithms: [radix, scale.plus(c).minus(k)], primes: primes.collect() }
+        let logarithms = [radix, scale.plus(c).minus(k)];
+        let powers = |logarithm: Precise| RootPowers::new(logarithm, encoding.words);
+        // The inverse transform of floats leaves a gain, which the columns' factors divide out.
+        let gain = f64::from((encoding.words / (2 * float::LEAF as u32)).max(1));
+        let inverse_factor = Precise::from(f64::from(form.k)).over(gain.into());
+        let floats = [
+            (logarithms.map(powers), 1.0.into()),
+            (logarithms.map(|it| powers(-it)), inverse_factor),
+        ];
+        Self { encoding, floats, primes: primes.collect() }
     }
 
     /// The factor of the row that starts at `word`.
@@ -90,17 +99,12 @@ impl<'a> Weights<'a> {
     }
 
     fn factor(&self, word: u32, direction: Direction, is_column: bool) -> WeightFactor {
-        let Encoding { engine, modulus, words, ref fields, .. } = *self.encoding;
+        let Encoding { engine, ref fields, .. } = *self.encoding;
         let (mut factor, phase) = (WeightFactor::default(), self.encoding.phase(word));
         if engine.has_float() {
-            // The inverse transform of floats leaves a gain, which the columns' factors divide out.
-            let is_inverse = direction == Direction::Inverse;
-            let gain = words / (2 * float::LEAF as u32);
-            let scale = if is_inverse && is_column { [modulus.k, gain] } else { [1, 1] };
-            let [radix, ratio] = self.logarithms;
-            let exponent = radix.times_float(phase.into()).plus(ratio.times_float(word.into()));
-            let exponent = if is_inverse { -exponent } else { exponent };
-            let mut root = scaled_root(exponent, words, scale);
+            let ([radix, ratio], constant) = &self.floats[direction as usize];
+            let constant = if is_column { *constant } else { 1.0.into() };
+            let mut root = ratio.times(radix.times(constant, phase), word).high;
             if is_column && engine.precision() == Some(Precision::Single) {
                 root *= hybrid32::column_scale(self.encoding, direction);
             }
