@@ -82,7 +82,8 @@ fn the_cpu_takes_over_for_good_from_a_faulty_card_unless_that_was_named() {
 #[test]
 fn work_begins_again_when_the_cards_numbers_fail_a_check_or_do_not_fit() {
     let a = random(3008);
-    for gpu in gpus() {
+    // A real card keeps numbers only beside transforms that take more than this memory.
+    for gpu in gpus().into_iter().map(|gpu| GpuInfo { is_processor: true, ..gpu }) {
         let (device, device_memory) = (Some(Device::Gpu(gpu)), Some(1 << 24));
         let crossovers = Crossovers { gpu: 3000, ..Crossovers::default() };
         let options = Options { device, device_memory, crossovers, ..Options::default() };

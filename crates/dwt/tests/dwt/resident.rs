@@ -5,7 +5,7 @@ use num_bigint::{BigInt, BigUint};
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use residuum_device::testing::gpus;
-use residuum_device::{Classify, Device, ErrorClass};
+use residuum_device::{Classify, Device, ErrorClass, GpuInfo};
 use residuum_dwt::product::shape::device_bytes;
 use residuum_dwt::{Card, Error, Multiplier, ProductOptions, Resident};
 
@@ -137,7 +137,10 @@ fn a_batch_is_taken_member_by_member() {
 
 #[test]
 fn a_product_past_the_longest_transform_is_taken_in_parts() {
-    for (mut roomy, _, mut rng) in cards() {
+    for (gpu, (.., mut rng)) in gpus().into_iter().zip(cards()) {
+        // A real card keeps numbers only beside far longer transforms.
+        let device = Device::Gpu(GpuInfo { is_processor: true, ..gpu });
+        let mut roomy = Multiplier::new(&device, &ProductOptions::default());
         let shape = roomy.shape(30_000).unwrap();
         let device_memory = Some(4 * device_bytes(&roomy.shapes.plan(shape).unwrap()));
         let mut multiplier = Multiplier::new(roomy.device(), &ProductOptions { device_memory });

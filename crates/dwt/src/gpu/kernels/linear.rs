@@ -10,8 +10,8 @@ use super::scan::{ScanPass, Stretch, overflow};
 
 pub const THREADS: u32 = 256;
 
-/// The limbs that one thread adds.
-pub const SUM_STRETCH: u32 = 16;
+/// The limbs that one thread adds: one sector of a cache line.
+pub const SUM_STRETCH: u32 = 4;
 
 /// What a block of [`summary`] writes: the pieces of its sum, and then its bit length.
 pub const SUMMARY_WORDS: u32 = 15;

@@ -51,12 +51,17 @@ impl Stretch {
 
     /// Does [`ScanPass::Scan`].
     pub fn scan(self, stride: Val<u32>) {
-        let mut carries = [0, 1, 2].map(|carry| Gpu.u32(carry));
-        for distance in (0..SCAN_RADIX).rev().map(|steps| stride * steps) {
-            let rule = self.rule(self.index - U32Lanes::min(distance, self.index));
-            carries = carries.map(|it| it.when(self.index.less(distance), rule.apply(it)));
-        }
-        self.write(Rule::of(carries));
+        // Most rules give one carry whatever reaches them, and then no earlier rule matters.
+        let own = self.rule(self.index);
+        self.write(own);
+        Gpu.when(!own.apply(Gpu.u32(0)).equals(own.apply(Gpu.u32(2))), || {
+            let mut carries = [0, 1, 2].map(|carry| Gpu.u32(carry));
+            for distance in (0..SCAN_RADIX).rev().map(|steps| stride * steps) {
+                let rule = self.rule(self.index - U32Lanes::min(distance, self.index));
+                carries = carries.map(|it| it.when(self.index.less(distance), rule.apply(it)));
+            }
+            self.write(Rule::of(carries));
+        });
     }
 
     /// Does [`ScanPass::Carry`].
