@@ -97,9 +97,11 @@ impl Context {
         } else {
             1
         };
+        let checked =
+            |threads| on_cpu(&host, threads).copying_on(CopyThreads::new(checkers.min(threads)));
         let mut context = Self {
             crossovers: options.crossovers,
-            cpu: on_cpu(&host, host.threads).copying_on(CopyThreads::new(checkers)),
+            cpu: checked(host.threads),
             gpu: None,
             copy_threads: CopyThreads::default(),
             memory_cap: options.host_memory.unwrap_or_else(|| match host.mappable_bytes() {
@@ -111,7 +113,7 @@ impl Context {
                 singles: (0..host.threads).map(|_| on_cpu(&host, 1)).collect(),
                 groups: match host.threads / GROUPS {
                     0 | 1 => Vec::new(),
-                    threads => (0..GROUPS).map(|_| on_cpu(&host, threads)).collect(),
+                    threads => (0..GROUPS).map(|_| checked(threads)).collect(),
                 },
                 has_spare_memory: false,
             },

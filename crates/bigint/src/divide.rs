@@ -93,7 +93,7 @@ impl<'d> Divisor<'d> {
     pub(crate) fn estimate(&self, worker: &mut Worker, a: &Natural, shift: usize) -> Result<Owned> {
         let dropped = self.bits.saturating_sub(GUARD + shift);
         let product = worker.times(&a.shr(dropped)?, &self.reciprocal)?;
-        product.shr(self.bits + self.precision - shift - dropped)
+        product.high(self.bits + self.precision - shift - dropped)
     }
 
     /// The quotient or 1 less, and what that leaves.
@@ -148,6 +148,6 @@ fn reciprocal_by_steps(worker: &mut Worker, d: &Natural, precision: usize) -> Re
     let error = worker.shortfall(d.power_of_two_beside(bits + half)?, &d, &factor)?;
 
     let dropped = (bits + half).saturating_sub(precision + GUARD);
-    let step = worker.times(&error.shr(dropped)?, &factor)?;
-    x.shl(precision - half)?.add(&step.shr(bits + 2 * half - precision - dropped)?)
+    let step = worker.times(&error.high(dropped)?, &factor)?;
+    x.shl(precision - half)?.add(&step.high(bits + 2 * half - precision - dropped)?)
 }

@@ -174,9 +174,21 @@ impl<'a> Natural<'a> {
 
     /// The remainder by 2^`bits`.
     pub(crate) fn low(self, bits: usize) -> Result<Owned> {
-        let Place::Host(Cow::Owned(mut value)) = self.0 else { return self.bits(0..bits) };
-        value.clear_high_bits(bits);
-        Ok(value.into())
+        self.into_bits(0..bits)
+    }
+
+    /// As [`shr`](Self::shr), in the same pages if it can.
+    pub(crate) fn high(self, shift: usize) -> Result<Owned> {
+        self.into_bits(shift..usize::MAX)
+    }
+
+    /// As [`bits`](Self::bits), in the same pages if it can.
+    pub(crate) fn into_bits(self, bits: Range<usize>) -> Result<Owned> {
+        let Place::Host(Cow::Owned(mut value)) = self.0 else { return self.bits(bits) };
+        if bits.end < value.bit_len() {
+            value.clear_high_bits(bits.end);
+        }
+        Ok(if bits.start == 0 { value } else { value >> bits.start }.into())
     }
 
     /// The difference, which is known not to be negative.

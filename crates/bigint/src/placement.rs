@@ -15,7 +15,7 @@ use crate::worker::Worker;
 /// takes a wait.
 const STAYING_RATIO: usize = 8;
 /// A step of Newton's iteration takes no wait, so the card is ahead from this far below its crossover.
-const NEWTON_RATIO: usize = 16;
+const NEWTON_RATIO: usize = 8;
 
 impl Worker<'_, '_> {
     /// Whether products of `bits` are taken on numbers that stay on the card.

@@ -34,9 +34,9 @@ fn estimate(worker: &mut Worker, a: &Natural, bits: usize) -> Result<Owned> {
     let x = worker.exact_factor(x, half + GUARD)?;
     // The root's leading `half` bits, or up to 5 less.
     let dropped = 2 * bits - half - GUARD;
-    let high = worker.times(&a.shr(dropped)?, &x)?.shr(half + GUARD)?;
+    let high = worker.times(&a.shr(dropped)?, &x)?.high(half + GUARD)?;
     let error = worker.shortfall_once(a.shr(2 * low)?, [&high; 2], half + 8)?;
-    let step = worker.times(&error, &x)?.shr(bits + half + 1 - 2 * low)?;
+    let step = worker.times(&error, &x)?.high(bits + half + 1 - 2 * low)?;
     high.shl(low)?.add(&step)
 }
 
@@ -64,6 +64,6 @@ fn reciprocal_root_by_steps(worker: &mut Worker, a: &Natural, precision: usize) 
     drop(product);
 
     let dropped = (scale + 2 * half).saturating_sub(precision + GUARD);
-    let step = worker.mul(&error.shr(dropped)?, &x)?;
-    x.shl(precision - half)?.add(&step.shr(scale + 3 * half + 1 - precision - dropped)?)
+    let step = worker.mul(&error.high(dropped)?, &x)?;
+    x.shl(precision - half)?.add(&step.high(scale + 3 * half + 1 - precision - dropped)?)
 }

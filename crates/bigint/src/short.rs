@@ -8,14 +8,22 @@ use num_modular::{Normalized2by1Divisor, Normalized3by2Divisor};
 /// The most limbs of a dividend, or of a number whose root is taken. Past that dashu is faster.
 pub const MOST_LIMBS: usize = 40;
 /// Up to so many products of limbs, it is faster not to copy the operands for dashu.
-pub const MOST_PRODUCTS: usize = 1600;
+pub const MOST_PRODUCTS: usize = 4400;
 
 /// Writes a·b over `product`.
 ///
 /// # Panics
 /// Unless that is as long as both together.
-#[inline]
+#[inline(always)]
 pub fn multiply(product: &mut [u64], a: &[u64], b: &[u64]) {
+    match (product, a, b) {
+        ([low, high], &[a], &[b]) => (*low, *high) = multiply_add(a, b, 0, 0),
+        (product @ [_, _, _, _], [_, _], &[p, q]) => rows::<2, false>(product, a, [p, q]),
+        (product, ..) => multiply_by_rows(product, a, b),
+    }
+}
+
+fn multiply_by_rows(product: &mut [u64], a: &[u64], b: &[u64]) {
     assert!(product.len() == a.len() + b.len());
     let (a, b) = if a.len() < b.len() { (b, a) } else { (a, b) };
     let (first, rest) = b.split_at(b.len() - b.len().saturating_sub(1) / 4 * 4);
@@ -53,6 +61,11 @@ pub fn div_rem<T>(a: &[u64], d: &[u64], take: impl FnOnce(&[u64], &[u64]) -> T) 
         return None;
     } else if a.len() < d.len() {
         return Some(take(&[], a));
+    }
+    if let (&[low, high], &[d]) = (a, d) {
+        let quotient = pair(&[low, high], 0) / u128::from(d);
+        let remainder = low.wrapping_sub((quotient as u64).wrapping_mul(d));
+        return Some(take(&[quotient as u64, (quotient >> 64) as u64], &[remainder]));
     }
     let limbs = &mut [0; MOST_LIMBS + 1][..=a.len()];
     divide(limbs, a, d);

@@ -12,6 +12,8 @@
 //! | `progress`, `reporter`, `status` | Progress for the watcher and for other processes |
 //! | `shard` | Splitting work over machines |
 
+#[cfg(feature = "signals")]
+pub mod allocator;
 mod background;
 mod checkpointer;
 mod choice;

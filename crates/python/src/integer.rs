@@ -61,7 +61,7 @@ impl Int {
     #[inline]
     pub fn natural(&self, name: &str) -> PyResult<UBig> {
         match self.is_negative {
-            true => Err(PyValueError::new_err(format!("{name} must not be negative"))),
+            true => Err(negative(name)),
             false => Ok(self.magnitude()),
         }
     }
@@ -86,6 +86,11 @@ impl Int {
         let limbs = bytes.cast::<PyBytes>()?.as_bytes().as_chunks().0;
         Ok((int.lt(0)?, limbs.iter().map(|&limb| u64::from_le_bytes(limb)).collect()))
     }
+}
+
+#[cold]
+pub fn negative(name: &str) -> PyErr {
+    PyValueError::new_err(format!("{name} must not be negative"))
 }
 
 /// Up to three operands are each copied twice before an operation checks its own memory.
@@ -157,6 +162,16 @@ impl Operand<'_, '_> {
         let (is_negative, digits) = Layout::of(int.py()).ok()??.read(&int);
         let limbs = room.insert([0; _]);
         digits::to_few_limbs(limbs, digits).map(|len| (is_negative, &limbs[..len]))
+    }
+
+    #[inline(always)]
+    pub fn signed(self) -> PyResult<IBig> {
+        match self.limbs(&mut None) {
+            Some((is_negative, limbs)) if limbs.len() <= short::MOST_LIMBS => {
+                Ok(IBig::from_parts(is_negative.into(), from_limbs(limbs)))
+            }
+            _ => Ok(self.int()?.signed()),
+        }
     }
 
     pub fn is(self, other: Operand) -> bool {

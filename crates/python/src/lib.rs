@@ -20,6 +20,10 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 
 use pyo3::prelude::*;
+use residuum::job::allocator::HugePageAllocator;
+
+#[global_allocator]
+static ALLOCATOR: HugePageAllocator = HugePageAllocator;
 
 /// A (name, model) pair for the processor and for each GPU. The name is one for `Session`.
 #[pyfunction]

@@ -4,13 +4,15 @@
 //! relied on only once a known number has been read back. gmpy2 is never imported here.
 #![allow(unsafe_code, reason = "this reaches into an object of gmpy2's")]
 
-use std::ffi::{c_int, c_void};
-use std::{ptr, slice};
+use std::ffi::{c_int, c_ulong, c_void};
+use std::num::NonZeroUsize;
+use std::{mem, ptr, slice};
 
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyCapsule, PyType};
 use pyo3::{ffi, intern};
+use residuum::job::allocator::{LEAST_ADVISED_BYTES, advised};
 
 /// GMP counts limbs in an `int`, and bits in a `long`.
 pub const MOST_LIMBS: usize = if cfg!(windows) { 1 << 25 } else { c_int::MAX as usize - 2 };
@@ -33,6 +35,9 @@ struct Interface {
 }
 
 type New = unsafe extern "C" fn(context: *mut c_void) -> *mut ffi::PyObject;
+
+/// GMP's `mpz_realloc2`.
+type Reserve = unsafe extern "C" fn(number: *mut c_void, bits: c_ulong);
 
 /// The type, by its number 1.
 pub struct Mpz {
@@ -112,10 +117,9 @@ impl Mpz {
         let mut object = unsafe { Bound::from_owned_ptr_or_err(py, (self.new)(ptr::null_mut())) }?;
         // SAFETY: it is an `mpz`.
         if (unsafe { (*fields(&object)).allocated } as usize) < len {
-            // This has GMP allocate the limbs, in another object that has no hash yet.
-            object = self.one.bind(py).lshift(64 * (len - 1))?;
+            object = self.grown(object, len)?;
         }
-        // SAFETY: a shift gives an `mpz` too, and nothing else has seen this one.
+        // SAFETY: it is still an `mpz`, and nothing else has seen it.
         let fields = unsafe { &mut *fields(&object) };
         assert!(fields.allocated as usize >= len);
         // SAFETY: it has these limbs.
@@ -126,6 +130,37 @@ impl Mpz {
         fields.size = if is_negative { -size } else { size };
         Ok(object)
     }
+
+    /// A new `object`, or another that has no hash yet, with room for `len` limbs.
+    #[inline(never)]
+    fn grown<'py>(&self, object: Bound<'py, PyAny>, len: usize) -> PyResult<Bound<'py, PyAny>> {
+        static RESERVE: PyOnceLock<Option<Reserve>> = PyOnceLock::new();
+        let (py, bytes) = (object.py(), len * size_of::<u64>());
+        let find = || *RESERVE.get_or_init(py, || find_reserve(py).ok());
+        let Some(reserve) = (bytes >= LEAST_ADVISED_BYTES).then(find).flatten() else {
+            // A shift has GMP allocate the limbs too, but it touches them in small pages.
+            return self.one.bind(py).lshift(64 * (len - 1));
+        };
+        // SAFETY: the `mpz_t` begins at `allocated`, and the bits of `MOST_LIMBS` fit a `long`.
+        unsafe {
+            reserve((&raw mut (*fields(&object)).allocated).cast(), 64 * len as c_ulong);
+            advised((*fields(&object)).limbs.cast(), bytes);
+        }
+        Ok(object)
+    }
+}
+
+/// Asks the loader for the function of gmpy2's own GMP, which not every system will give.
+fn find_reserve(py: Python<'_>) -> PyResult<Reserve> {
+    let (ctypes, modules) = (py.import("ctypes")?, py.import("sys")?.getattr("modules")?);
+    let path = modules.get_item("gmpy2.gmpy2")?.getattr("__file__")?;
+    let function = ctypes.call_method1("CDLL", (path,))?.get_item("__gmpz_realloc2")?;
+    let pointer = ctypes.call_method1("cast", (function, ctypes.getattr("c_void_p")?))?;
+    let address: NonZeroUsize = pointer.getattr("value")?.extract()?;
+    // SAFETY: GMP's function of that name has this type, and an extension is never unloaded.
+    Ok(unsafe {
+        mem::transmute::<*const c_void, Reserve>(ptr::with_exposed_provenance(address.get()))
+    })
 }
 
 fn fields(object: &Bound<'_, PyAny>) -> *mut Fields {

@@ -147,6 +147,14 @@ def test_short_numbers_of_every_length(kind):
         assert [(type(it), it) for it in found] == [(make, it) for it in expected]
 
 
+def test_a_long_mpz_is_one_that_gmp_can_use():
+    gmpy2 = pytest.importorskip("gmpy2")
+    a = gmpy2.mpz_urandomb(gmpy2.random_state(4), 2**25)
+    product = residuum.multiply(a, -3)
+    assert (type(product), hash(product)) == (gmpy2.mpz, hash(-3 * a))
+    assert product + 3 * a == 0
+
+
 def test_text():
     assert residuum.to_text(-(10**50_000)) == "-1" + "0" * 50_000
     assert residuum.from_text("9" * 50_000) == 10**50_000 - 1

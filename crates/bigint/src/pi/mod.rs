@@ -66,5 +66,5 @@ fn fraction(worker: &mut Worker, bits: usize) -> Result<Owned> {
     let root = reciprocal_root(worker, &UBig::from(10_005u16).into(), precision)?;
     let root = worker.mul(&root, &UBig::from(426_880u64 * 10_005).into())?;
     let point = 2 * precision + LIMB_BITS + 7;
-    worker.mul(&ratio, &root)?.bits(point - bits..point)
+    worker.mul(&ratio, &root)?.into_bits(point - bits..point)
 }

@@ -39,9 +39,9 @@ impl Sum {
         }
         let dropped = (self.q.bit_len()? + self.twos).saturating_sub(kept);
         let Self { p, q, twos, t } = self;
-        let q = if dropped > twos { q.shr(dropped - twos)? } else { q };
-        let p = p.map(|p| p.shr(dropped)).transpose()?;
-        Ok(Self { p, q, twos: twos.saturating_sub(dropped), t: t.shr(dropped)? })
+        let q = if dropped > twos { q.high(dropped - twos)? } else { q };
+        let p = p.map(|p| p.high(dropped)).transpose()?;
+        Ok(Self { p, q, twos: twos.saturating_sub(dropped), t: t.high(dropped)? })
     }
 }
 

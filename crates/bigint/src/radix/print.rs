@@ -119,7 +119,7 @@ fn split<'t>(
     // The factor 2^digits only turns the top limbs into whole numbers.
     let (fraction, point) = (worker.place(fraction, bits)?, bits - digits);
     let high = fraction.shr(bits - high_bits)?;
-    let low = worker.times(&fraction.low(point)?, power)?.bits(point - low_bits..point)?;
+    let low = worker.times(&fraction.low(point)?, power)?.into_bits(point - low_bits..point)?;
 
     let delta = low.limb_at(low_bits - LIMB_BITS)? as f64 / (1u128 << LIMB_BITS) as f64;
     let (sign, size) = IBig::from(((0.5 - delta) * last_digit) as i128).into_parts();

@@ -22,6 +22,11 @@ pub fn is_brief<const N: usize>(operands: [&Int; N]) -> bool {
 }
 
 #[inline]
+pub fn are_brief(numbers: [&IBig; 2]) -> bool {
+    numbers.iter().map(|it| it.as_sign_words().1.len()).sum::<usize>() <= BRIEF_LIMBS
+}
+
+#[inline]
 pub fn is_brief_power<const N: usize>(operands: [&Int; N]) -> bool {
     limbs(operands) <= BRIEF_POWER_LIMBS
 }

@@ -14,21 +14,21 @@ use std::path::PathBuf;
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use residuum::IBig;
 use residuum::dwt::{Operands, RingOptions};
 use residuum::factor::smooth::Options as Bounds;
 use residuum::ntt::{NttOptions, Order, PrimeSearch, Sign, Wrap};
 use residuum::primality::Probe;
 use residuum::primality::number::{Candidates, List, Options as Manner};
 use residuum::session::{Modular, Options, Width, engine as engine_named};
+use residuum::{Calculator, IBig};
 
-use self::integers::{is_brief, is_brief_power};
+use self::integers::{are_brief, is_brief, is_brief_power};
 pub use self::number::NumberVerdict;
 use self::number::Written;
 use self::pool::Pool;
 pub use self::verdict::{Verdict, or_none};
 use crate::call::{exception, remade_by};
-use crate::integer::{Answer, Int, Operand};
+use crate::integer::{Answer, Int, Operand, negative};
 use crate::named::{self, AtMost};
 use crate::ntt::{Ntt, NttPrime};
 use crate::ring::{Given, Ring};
@@ -399,12 +399,11 @@ impl Session {
     }
 
     /// The x below the modulus with a * x % modulus == 1. It raises `ValueError` if there is none.
-    fn inverse_mod(&self, py: Python<'_>, a: Int, modulus: Int) -> PyResult<Answer> {
-        let (n, is_brief) = (modulus.natural("the modulus")?, is_brief([&a, &modulus]));
-        let inverse = self
-            .0
-            .calculate(py, is_brief, |it| it.pow_mod_signed(&a.signed(), &IBig::NEG_ONE, &n))?;
-        Ok(a.kind.or(modulus.kind).answer(inverse))
+    fn inverse_mod(&self, py: Python<'_>, a: Operand, modulus: Operand) -> PyResult<Answer> {
+        let (kind, a, n) = (a.kind.or(modulus.kind), a.signed()?, modulus.signed()?);
+        let size = n.as_ubig().ok_or_else(|| negative("the modulus"))?;
+        let invert = |it: &mut Calculator| it.pow_mod_signed(&a, &IBig::NEG_ONE, size);
+        Ok(kind.answer(self.0.calculate(py, are_brief([&a, &n]), invert)?))
     }
 
     /// The greatest common divisor.
@@ -416,11 +415,14 @@ impl Session {
     }
 
     /// The gcd g, and the least s and t with s * a + t * b == g.
-    fn extended_gcd(&self, py: Python<'_>, a: Int, b: Int) -> PyResult<(Answer, Answer, Answer)> {
-        let (g, s, t) = self
-            .0
-            .calculate(py, is_brief([&a, &b]), |it| it.extended_gcd(&a.signed(), &b.signed()))?;
-        let kind = a.kind.or(b.kind);
+    fn extended_gcd(
+        &self,
+        py: Python<'_>,
+        a: Operand,
+        b: Operand,
+    ) -> PyResult<(Answer, Answer, Answer)> {
+        let (kind, a, b) = (a.kind.or(b.kind), a.signed()?, b.signed()?);
+        let (g, s, t) = self.0.calculate(py, are_brief([&a, &b]), |it| it.extended_gcd(&a, &b))?;
         Ok((kind.answer(g), kind.answer(s), kind.answer(t)))
     }
 
