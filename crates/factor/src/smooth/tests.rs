@@ -329,7 +329,7 @@ fn skipped_primes_are_made_up_for_by_pairing_or_a_lower_b2() {
 /// The prime 977 is among the skipped ones, or beyond where the polynomials stopped.
 #[test]
 fn pairing_repeats_no_range_that_polynomials_have_done() {
-    for (b2, stop_at) in [(60_000, 0.8), (1000, 0.6)] {
+    for (b2, stop_at) in [(60_000, 0.8), (1000, 0.1)] {
         let dir = tempfile::tempdir().unwrap();
         let settings = Settings { save_every: Duration::ZERO, ..settings(dir.path()) };
         let job =
@@ -337,8 +337,11 @@ fn pairing_repeats_no_range_that_polynomials_have_done() {
         POLYNOMIAL_PRICE.set(f64::NAN);
         let afresh = count_operations(&job, &self::settings(tempfile::tempdir().unwrap().path()));
         POLYNOMIAL_PRICE.set(1e-9);
+        // The part of stage 2 that is done, whatever share the estimates give to stage 1.
+        let first = std::sync::OnceLock::new();
+        let done = |fraction| 1.0 - (1.0 - fraction) / (1.0 - first.get_or_init(|| fraction));
         let stop = |progress: Progress| match progress.stage.as_deref() {
-            Some("stage 2") if progress.fraction > stop_at => ControlFlow::Break(()),
+            Some("stage 2") if done(progress.fraction) > stop_at => ControlFlow::Break(()),
             _ => ControlFlow::Continue(()),
         };
         assert!(run(&job, &[Device::cpu(Some(1))], &settings, &stop).unwrap_err().is_stop());
