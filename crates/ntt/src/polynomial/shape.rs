@@ -16,9 +16,6 @@ const LEAST_BLOCK: usize = 4096;
 /// Covers the rounding of sums of logarithms.
 const MARGIN_BITS: f64 = 1e-6;
 
-/// From this length floats wait for memory, of which primes need half as much.
-const LEAST_STREAMED_LENGTH: usize = 1 << 23;
-
 /// What each prime costs at any length.
 const START_WORK: f64 = 2000.0;
 
@@ -60,8 +57,7 @@ impl Shape {
             if own_prime.is_some() { (1.0, -1.0) } else { (primes, 2.0 + primes) };
         let blocks = long.product_terms(short).div_ceil(length - overlap);
         let points = (2 * blocks + usize::from(!long.is(short))) as f64 * length as f64;
-        let each = if level.width() >= 8 { 0.7 } else { 0.95 }
-            * if length < LEAST_STREAMED_LENGTH { 1.0 } else { 0.6 };
+        let each = if level.width() >= 8 { 0.7 } else { 0.95 };
 
         primes * (each * points * (f64::from(length.ilog2()) + levels) + START_WORK)
     }

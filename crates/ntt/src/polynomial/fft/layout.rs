@@ -9,9 +9,11 @@ use super::plan::Length;
 
 /// What a tile takes from each row. Long runs stream better, and short ones go round more threads.
 pub(super) const RUN_BYTES: RangeInclusive<usize> = 512..=4096;
-/// Rows are cut to the least size while there are few, and to the greatest in any case.
+/// Rows are cut to the least size while there are few, and to the greatest until there are many.
 const ROW_BYTES: RangeInclusive<usize> = 8 << 10..=256 << 10;
 const FEW_ROWS: usize = 8;
+/// With four times as many, the tiles of all the lines would not stay in the second-level cache.
+const MANY_ROWS: usize = 32;
 /// Lines up to this size stay in the second-level cache together. Longer ones are prefetched.
 const CACHED_LINE_BYTES: usize = 128 << 10;
 const AHEAD_BYTES: usize = 32 << 10;
@@ -46,7 +48,7 @@ impl Layout {
         let row_bytes = |depth: u32| 16_usize << (levels - depth);
         let (most_depth, mut depth) = (levels - 2 * lanes.ilog2(), 0);
         while depth + 2 <= most_depth
-            && (row_bytes(depth) > *ROW_BYTES.end()
+            && (row_bytes(depth) > *ROW_BYTES.end() && odd << depth < MANY_ROWS
                 || row_bytes(depth) > *ROW_BYTES.start()
                     && odd << depth < FEW_ROWS.max(4 * threads)
                 || threads > 1 && odd << depth < 2 * threads)
