@@ -23,6 +23,9 @@ const SPARE_MEMORY_RATIO: u64 = 3;
 const BETWEEN_PRODUCTS_SECONDS: f64 = 2.5e-10;
 /// What an H100 takes to start on such a computation, with its kernels in the cache.
 const KEPT_START_SECONDS: f64 = 0.62;
+/// Threads share short products better than long ones, so work in batches takes the CPU this part of
+/// that estimate. With it, 16 cores and an H200 are level at 10^7 decimals of π, as measured.
+const BATCHED_SHARE: f64 = 0.45;
 
 pub(crate) struct Context {
     pub(crate) crossovers: Crossovers,
@@ -209,7 +212,8 @@ impl Context {
             (OnCard::Numbers | OnCard::Batches, Ok(shape)) => {
                 let least = self.least_batched_bits(cost).unwrap_or(self.crossovers.gpu);
                 let gain = 1.0 + BETWEEN_PRODUCTS_SECONDS * cost.longest / shape.seconds();
-                cost.work_from(least) * gain * GPU_START_SECONDS / KEPT_START_SECONDS
+                let share = if cost.on_card == OnCard::Batches { BATCHED_SHARE } else { 1.0 };
+                cost.work_from(least) * gain * share * GPU_START_SECONDS / KEPT_START_SECONDS
             }
             _ => work,
         };

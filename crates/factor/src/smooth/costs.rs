@@ -279,11 +279,11 @@ pub(super) fn squaring_seconds(plan: &Plan) -> f64 {
     plan.estimated_seconds() / plan.batch() as f64
 }
 
-/// About the time of a gcd with its cofactor, on a Xeon at 136 million bits: 10 s on 16 threads, with
-/// or without a card, and 20 s on one.
+/// About the time of a gcd with its cofactor: 9 s for 136 million bits on 16 threads of a Xeon, which
+/// a card hardly shortens, and twice that on one.
 fn gcd_seconds(bits: u64, device: &Device) -> f64 {
     let (bits, threads) =
         (bits as f64, if let Device::Cpu(cpu) = device { cpu.threads } else { 16 });
     let levels = (bits / 4096.0).log2().max(1.0);
-    bits * (1.8e-8 + levels * (2.2e-9 + 6.4e-9 / (threads as f64).sqrt()))
+    bits * (1.8e-8 + levels * (1.5e-9 + 6.4e-9 / (threads as f64).sqrt()))
 }
