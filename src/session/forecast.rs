@@ -8,7 +8,7 @@ use super::{Progress, saved_status};
 use crate::Device;
 use crate::device::{self, GPU_START_SECONDS, Selector};
 use crate::factor::{Search, smooth};
-use crate::gimps::scheduler::{Request, obstacle, test_cost};
+use crate::gimps::scheduler::{Request, obstacle, shared_disk_bytes, test_cost};
 use crate::gimps::{Assignment, Task, WorkFile};
 use crate::job::{Result, Status};
 use crate::primality::import::{self, Save};
@@ -246,6 +246,14 @@ impl Forecast {
         let mut disks = Vec::from_iter(forecast.jobs.values().map(|job| job.disk_bytes));
         disks.sort_unstable();
         forecast.total.disk_bytes = disks.iter().rev().take(ends.len().max(1)).sum();
+        let shared = shared_disk_bytes(request, work);
+        let is_on_cpu = || match &speeds.slots[..] {
+            [None] => device::discover().cards().is_empty(),
+            slots => matches!(slots, [Some(Device::Cpu(_))]),
+        };
+        if shared > forecast.total.disk_bytes && is_on_cpu() {
+            forecast.total.disk_bytes = shared;
+        }
         let is_known = forecast.jobs.values().any(|job| job.time.is_some());
         forecast.total.time = ends.into_iter().reduce(f64::max).filter(|_| is_known).map(duration);
         forecast

@@ -196,14 +196,17 @@ impl Times {
     }
 }
 
-/// Times all splits in turn, so that a busy spell slows them alike, until each has settled.
-fn settle(times: &mut [Times], mut time: impl FnMut(usize) -> Result<f64>) -> Result<()> {
-    for _ in 0..ROUNDS_AT_ONCE {
-        if !times.iter().all(Times::is_settled) {
-            for (index, times) in times.iter_mut().enumerate() {
-                times.add(time(index)?);
-            }
-        }
+/// Times all splits in turn, so that a busy spell slows them alike, until each has settled. A round
+/// that was stopped goes on where it was.
+fn settle(
+    times: &mut [Times],
+    mut time: impl FnMut(usize, &mut Times) -> Result<()>,
+) -> Result<()> {
+    for _ in 0..ROUNDS_AT_ONCE as usize * times.len() {
+        let is_over = times.iter().all(Times::is_settled);
+        let next = times.iter_mut().enumerate().min_by_key(|(_, it)| it.rounds);
+        let Some((index, times)) = next.filter(|_| !is_over) else { break };
+        time(index, times)?;
     }
     Ok(())
 }
@@ -238,18 +241,17 @@ impl Job {
         };
         let recall = |split| Times::parse(&device.recall(&topic(split))?);
         let mut times = Vec::from_iter(splits.iter().map(|it| recall(it).unwrap_or(Times::NONE)));
-        if !times.iter().all(Times::is_settled) {
+        if !times.iter().all(Times::is_settled) && go_on() {
             watcher.note("timing how many tests the processor should run at a time");
             let mut timer = SplitTimer::new(&splits[0], ROUND_SECONDS);
-            let time = |at| if go_on() { timer.time(&splits[at]) } else { Err(Error::stopped()) };
-            let ended = settle(&mut times, time);
-            for (split, times) in splits.iter().zip(&times) {
-                device.remember(&topic(split), &times.note());
-            }
-            if let Err(error) = ended {
-                if !error.is_stop() {
-                    watcher.warn(format_args!("the timing failed: {error}"));
-                }
+            let ended = settle(&mut times, |index, times| {
+                go_on().then_some(()).ok_or_else(Error::stopped)?;
+                times.add(timer.time(&splits[index])?);
+                device.remember(&topic(&splits[index]), &times.note());
+                Ok(())
+            });
+            if let Some(error) = ended.err().filter(|error| !error.is_stop()) {
+                watcher.warn(format_args!("the timing failed: {error}"));
                 return &splits[0];
             }
         }
@@ -299,9 +301,10 @@ mod tests {
     /// Gives the choice and the runs, and keeps the times as notes do.
     fn start(times: &mut [Times; 2], noise: &mut impl Iterator<Item = f64>) -> (usize, usize) {
         let mut runs = 0;
-        let time = |index: usize| {
+        let time = |index: usize, times: &mut Times| {
             runs += 1;
-            Ok([1.0, 0.9][index] * noise.next().unwrap())
+            times.add([1.0, 0.9][index] * noise.next().unwrap());
+            Ok(())
         };
         settle(times, time).unwrap();
         *times = times.map(|it| Times::parse(&it.note()).unwrap());
@@ -332,6 +335,18 @@ mod tests {
             right += starts[3].0;
         }
         assert!(right >= 980, "{right}");
+    }
+
+    #[test]
+    fn starts_that_time_one_split_each_settle_too() {
+        let mut times = [Times::NONE; 3];
+        for _ in 0..9 {
+            let mut is_first = true;
+            let _ = settle(&mut times, |_, times| {
+                std::mem::take(&mut is_first).then(|| times.add(1.0)).ok_or_else(Error::stopped)
+            });
+        }
+        assert!(times.iter().all(Times::is_settled));
     }
 
     #[test]

@@ -41,6 +41,7 @@ use self::messages::Messages;
 use self::queue::Queue;
 pub use self::queue::objection;
 use self::setback::{Blame, Setback};
+pub use self::sharing::shared_disk_bytes;
 use self::slot::{Aside, Completion, Compute, Context, REFUSAL_LASTS, Running, Slot, bits_of_test};
 use self::tasks::Computed;
 pub use self::tasks::{obstacle, test_cost};
@@ -274,7 +275,12 @@ impl Scheduler<'_, '_> {
         job.1.memory = self.request.memory;
         if let Some(bits) = bits_of_test(job.0.job()).filter(|_| job.1.is_plain()) {
             let (slot, first) = (&self.slots[index], job.0.job());
-            job.1.lines_alike = self.queue.lines_alike(slot, first, bits, self.most_on_cpu);
+            let lines = self.queue.lines_alike(slot, first, bits, self.most_on_cpu);
+            job.1.lines_alike = lines.len();
+            if slot.running.is_empty() && lines.len() > 1 {
+                let dirs = lines.iter().map(|line| self.request.folder.job_dir(line));
+                job.1.held_bytes = dirs.map(|dir| sharing::bytes_in(&dir)).sum();
+            }
         }
         self.slots[index].start(job, self.compute, self.messages, self.scope, completion)
     }
@@ -340,7 +346,7 @@ impl Scheduler<'_, '_> {
         for slot in &mut self.slots {
             let is_outdated = slot.sharing().is_some_and(|(first, sharing)| {
                 let lines = self.queue.lines_alike(slot, first, sharing.bits, self.most_on_cpu);
-                sharing.is_outdated_by(lines)
+                sharing.is_outdated_by(lines.len())
             });
             slot.keep_sharing_current(is_outdated, self.messages);
         }

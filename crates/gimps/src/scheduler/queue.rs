@@ -88,7 +88,13 @@ impl<'a> Queue<'a> {
 
     /// The tests of about so many `bits` that a slot could run together, up to `most`: the `first`,
     /// the others that it runs, and those that it would take next.
-    pub fn lines_alike(&self, slot: &Slot, first: &Assignment, bits: u64, most: usize) -> usize {
+    pub fn lines_alike<'j>(
+        &'j self,
+        slot: &'j Slot,
+        first: &'j Assignment,
+        bits: u64,
+        most: usize,
+    ) -> Vec<&'j Assignment> {
         let mut lines = vec![first];
         let next = self.runnable().filter(|job| slot.accepts(job) && !self.folder.is_claimed(job));
         let next =
@@ -100,7 +106,7 @@ impl<'a> Queue<'a> {
                 lines.push(job);
             }
         }
-        lines.len()
+        lines
     }
 
     /// Whether each job of each slot may go on. Only the last in the queue gives way to an earlier one.

@@ -1,8 +1,15 @@
 //! Dividing a processor among the tests at the head of the queue.
 
+use std::path::Path;
+use std::time::{Duration, Instant};
+
 use residuum_device::Cpu;
-use residuum_job::{Result, Watcher};
+use residuum_job::{Load, Result, Watcher};
 use residuum_primality::Job;
+
+use super::slot::bits_of_test;
+use super::{Request, test_cost};
+use crate::WorkFile;
 
 /// Tests share a processor only if their sizes are within this factor of the first one's.
 const ALIKE: f64 = 1.25;
@@ -48,4 +55,38 @@ impl Sharing {
 /// Whether a test of `other` bits may share a processor that was divided for `bits`.
 pub fn is_alike(bits: u64, other: u64) -> bool {
     bits.max(other) as f64 <= ALIKE * bits.min(other) as f64
+}
+
+/// When timing must end in a run with a `deadline`: after a tenth of it, or at once in a short one.
+pub fn end_of_timing(now: Instant, deadline: Instant) -> Instant {
+    let left = deadline.saturating_duration_since(now);
+    if left < Duration::from_secs(60) { now } else { now + left / 10 }
+}
+
+/// The size of the files under a folder.
+pub fn bytes_in(dir: &Path) -> u64 {
+    let size = |entry: std::fs::DirEntry| {
+        let metadata = entry.metadata().ok()?;
+        Some(if metadata.is_dir() { bytes_in(&entry.path()) } else { metadata.len() })
+    };
+    dir.read_dir().into_iter().flatten().flatten().filter_map(size).sum()
+}
+
+/// The most that tests would keep on disk together, if a processor ran as many at a time as it may.
+pub fn shared_disk_bytes(request: &Request, work: &WorkFile) -> u64 {
+    let threads = Cpu::detect(request.settings.threads).threads;
+    let is_shared = request.settings.load == Load::FULL;
+    let most = if is_shared { request.side_by_side.unwrap_or(threads).min(threads) } else { 1 };
+    let (mut first, mut count, mut together, mut greatest) = (None, 0, 0, 0);
+    for (_, line) in work.queue() {
+        let bits = bits_of_test(line);
+        if count >= most || !first.zip(bits).is_some_and(|(first, bits)| is_alike(first, bits)) {
+            (first, count, together) = (bits, 0, 0);
+        }
+        count += 1;
+        let cost = bits.and_then(|_| test_cost(line, request.options));
+        together += cost.map_or(0, |cost| cost.disk_bytes());
+        greatest = greatest.max(if count > 1 { together } else { 0 });
+    }
+    greatest
 }

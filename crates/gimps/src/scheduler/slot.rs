@@ -49,11 +49,15 @@ pub struct Context {
     pub device: OnceLock<Device>,
     /// The lines that could run beside each other with this one, counting it; 0 if it runs alone.
     pub lines_alike: usize,
+    /// What those lines already keep on disk.
+    pub held_bytes: u64,
+    /// Whether the job is timing the processor, which is no progress of its own.
+    pub is_timing: AtomicBool,
     /// How a processor is divided, once the first of its tests has chosen.
     pub sharing: OnceLock<Sharing>,
     /// Whether another device, or an earlier run, has been lost to this line.
     pub is_suspect: bool,
-    progress: Mutex<Option<Progress>>,
+    pub progress: Mutex<Option<Progress>>,
     /// Asks the job to save and stop, for another one's sake.
     is_set_aside: AtomicBool,
     /// Whether the next job may have the device, and the screen.
@@ -307,7 +311,9 @@ impl Running<'_> {
 
     fn update_failed_runs(&mut self) {
         let fraction = self.fraction();
-        if fraction != self.advanced.0 {
+        if self.context.is_timing.load(Ordering::Relaxed) {
+            self.advanced.1 = Instant::now();
+        } else if fraction != self.advanced.0 {
             self.advanced = (fraction, Instant::now());
             let is_cleared = self.failed_runs.clear_if_past(fraction);
             if std::mem::take(&mut self.is_stalled) || is_cleared {
@@ -406,12 +412,15 @@ struct JobWatcher<'a> {
 
 impl Watcher for JobWatcher<'_> {
     fn progress(&self, progress: Progress) -> ControlFlow<()> {
-        *self.context.progress.lock() = Some(progress.clone());
+        let is_timing = self.context.is_timing.load(Ordering::Relaxed);
+        if !is_timing {
+            *self.context.progress.lock() = Some(progress.clone());
+        }
         // Work on a proof cannot be saved, and is over in minutes.
         let gives_way = self.context.is_set_aside.load(Ordering::Relaxed) && !progress.is_finishing;
         if gives_way || (self.messages.front_end.is_stopping)() {
             return ControlFlow::Break(());
-        } else if self.context.has_left_device.load(Ordering::Relaxed) {
+        } else if is_timing || self.context.has_left_device.load(Ordering::Relaxed) {
             return ControlFlow::Continue(());
         }
         self.inner.progress(progress)

@@ -1,6 +1,7 @@
 //! The job that each kind of work line asks for. A new kind needs an arm in each function here.
 
 use std::io::Read;
+use std::sync::atomic::Ordering;
 use std::time::Instant;
 use std::{io, slice};
 
@@ -11,7 +12,7 @@ use residuum_primality::{
     self as primality, Chains, Cost, Kind, Options, Probe, ProofPower, TestError,
 };
 
-use super::sharing::Sharing;
+use super::sharing::{Sharing, end_of_timing};
 use super::slot::Context;
 use super::takeover::take_over;
 use crate::{Answer, Assignment, Claim, ErrorCounts, Folder, Outcome, Proof, Task};
@@ -70,11 +71,12 @@ pub fn compute(claim: &Claim, context: &Context, watcher: &dyn Watcher) -> Resul
     let mut device = device_for(&test, context, watcher)?.clone();
     let mut settings = settings_for(claim, context);
     if let Device::Cpu(cpu) = &mut device
-        && let Some(Sharing { tests: tests @ 2.., threads, .. }) =
+        && let Some(Sharing { tests: 2.., threads, .. }) =
             sharing(&test, cpu, claim, context, watcher)?
     {
         (cpu.threads, settings.threads) = (threads, Some(threads));
-        test.options.other_jobs_on_disk = tests - 1;
+        // The division has left room for every proof.
+        test.options.other_jobs_on_disk = 0;
     }
     take_over(&test, &claim.folder, &device, &settings, watcher)?;
     // A test that is under way has had its P−1, or has gone without.
@@ -102,15 +104,18 @@ fn sharing(
     }
     // As many as leave each proof its power, for which it asks twice its size.
     let needed = test_cost(claim.job(), context.options).map_or(0, |cost| 2 * cost.disk_bytes());
-    let room = fs4::available_space(claim.dir()).unwrap_or(0) / needed.max(1);
+    let free = fs4::available_space(claim.dir()).unwrap_or(0);
+    let room = free.saturating_add(context.held_bytes) / needed.max(1);
+    let end = context.settings.deadline.map(|deadline| end_of_timing(Instant::now(), deadline));
     let go_on = || {
-        let stage = Some("timing the processor".to_owned());
-        let progress = Progress { stage, ..Progress::default() };
-        watcher.progress(progress).is_continue()
-            && context.settings.deadline.is_none_or(|deadline| Instant::now() < deadline)
+        watcher.progress(Progress::default()).is_continue()
+            && end.is_none_or(|end| Instant::now() < end)
     };
     let limits = [context.lines_alike, room.try_into().unwrap_or(usize::MAX)];
-    let sharing = Sharing::choose(test, cpu, limits, &go_on, watcher)?;
+    context.is_timing.store(true, Ordering::Relaxed);
+    let sharing = Sharing::choose(test, cpu, limits, &go_on, watcher);
+    context.is_timing.store(false, Ordering::Relaxed);
+    let sharing = sharing?;
     Ok(Some(*context.sharing.get_or_init(|| sharing)))
 }
 

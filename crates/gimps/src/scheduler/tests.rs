@@ -217,3 +217,52 @@ fn a_line_that_has_ended_a_run_joins_no_others() {
     );
     assert_eq!(*COUNTS.lock(), [0, 1, 0]);
 }
+
+#[test]
+fn timing_is_no_progress_and_begun_lines_bring_their_disk() {
+    static HELD: Mutex<Vec<u64>> = Mutex::new(Vec::new());
+    fn compute(claim: &Claim, context: &Context, watcher: &dyn Watcher) -> Result<Computed> {
+        HELD.lock().push(context.held_bytes);
+        let work = crate::WorkFile::from_bytes(b"PRP=132049");
+        let dir = claim.folder.job_dir(work.queue().next().unwrap().1).join("residues");
+        fs::create_dir_all(&dir).and_then(|()| fs::write(dir.join("1"), [0; 70_000])).unwrap();
+        context.is_timing.store(true, Ordering::Relaxed);
+        assert!(watcher.progress(Progress::default()).is_continue());
+        assert!(context.progress.lock().is_none());
+        Ok(any_answer())
+    }
+    assert!(
+        run_within(&format!("Test=521\n{ALIKE_LINES}"), compute, "cpu", 1, (2, None)).0.is_ok()
+    );
+    assert_eq!(HELD.lock()[1] / 1000, 70);
+}
+
+#[test]
+fn timing_takes_a_tenth_of_a_limited_run_and_nothing_of_a_short_one() {
+    let (now, seconds) = (std::time::Instant::now(), Duration::from_secs);
+    let allowed = |limit| sharing::end_of_timing(now, now + seconds(limit)) - now;
+    assert_eq!([0, 5, 600].map(allowed), [0, 0, 60].map(seconds));
+}
+
+#[test]
+fn tests_that_may_share_a_processor_count_their_disk_together() {
+    let lines = b"PRP=1257787\nPRP=110503\nPRP=110527\nPRP=110533\nTest=521\nPRP=110543";
+    let work = crate::WorkFile::from_bytes(lines);
+    let bytes = |(_, line)| test_cost(line, Options::default()).unwrap().disk_bytes();
+    let each = Vec::from_iter(work.queue().map(bytes));
+    let shared = |threads, side_by_side| {
+        let request = Request {
+            folder: Folder::new(std::path::Path::new("."), None),
+            devices: Selector::Cpu,
+            once: true,
+            settings: Settings { threads: Some(threads), ..Settings::default() },
+            options: Options::default(),
+            volunteer: Volunteer::default(),
+            memory: None,
+            side_by_side,
+        };
+        shared_disk_bytes(&request, &work)
+    };
+    let expected = [each[1] + each[2] + each[3], each[1] + each[2], 0];
+    assert_eq!([shared(8, None), shared(2, None), shared(8, Some(1))], expected);
+}
