@@ -144,7 +144,7 @@ impl Devices {
         to: &mut [u64],
         multiply: Multiply,
     ) -> Result<bool> {
-        let mut gpu_digest = None;
+        let (mut gpu_digest, was_open) = (None, self.gpu.is_some());
         if race.is_gpu_next(self.start_seconds)
             && let Some(gpu) = self.find_gpu(watcher)
         {
@@ -156,7 +156,9 @@ impl Devices {
                 // The first product of new kernels must be the CPU's.
                 Ok(true) if race.gpu.products == 1 => {
                     gpu_digest = Some(digest(to));
-                    self.start_seconds = seconds.max(START_SECONDS / 2.0);
+                    // The driver's own start is paid only once.
+                    self.start_seconds =
+                        (if was_open { seconds } else { 0.0 }).max(START_SECONDS / 2.0);
                 }
                 Ok(true) => return Ok(true),
                 Ok(false) => race.leave_gpu(),
