@@ -255,8 +255,14 @@ impl Job {
                 return &splits[0];
             }
         }
-        &splits[best_of_splits(&Vec::from_iter(times.iter().map(|it| it.least)))]
+        best_by_times(&times).map_or(estimated, |best| &splits[best])
     }
+}
+
+/// The place of the best split, once each has been timed.
+fn best_by_times(times: &[Times]) -> Option<usize> {
+    let least = Vec::from_iter(times.iter().map(|it| it.least));
+    times.iter().all(|it| it.rounds > 0).then(|| best_of_splits(&least))
 }
 
 #[cfg(test)]
@@ -308,7 +314,7 @@ mod tests {
         };
         settle(times, time).unwrap();
         *times = times.map(|it| Times::parse(&it.note()).unwrap());
-        (best_of_splits(&times.map(|it| it.least)), runs)
+        (best_by_times(times).unwrap(), runs)
     }
 
     #[test]
@@ -347,6 +353,15 @@ mod tests {
             });
         }
         assert!(times.iter().all(Times::is_settled));
+    }
+
+    #[test]
+    fn times_decide_only_when_every_split_has_one() {
+        let mut times = [Times::NONE; 2];
+        times[0].add(1.0);
+        assert_eq!(best_by_times(&times), None);
+        times[1].add(0.5);
+        assert_eq!(best_by_times(&times), Some(1));
     }
 
     #[test]

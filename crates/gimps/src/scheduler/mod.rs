@@ -279,7 +279,7 @@ impl Scheduler<'_, '_> {
             job.1.lines_alike = lines.len();
             if slot.running.is_empty() && lines.len() > 1 {
                 let dirs = lines.iter().map(|line| self.request.folder.job_dir(line));
-                job.1.held_bytes = dirs.map(|dir| sharing::bytes_in(&dir)).sum();
+                job.1.held_bytes = dirs.map(|dir| sharing::bytes_in(&dir)).collect();
             }
         }
         self.slots[index].start(job, self.compute, self.messages, self.scope, completion)

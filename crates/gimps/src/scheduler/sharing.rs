@@ -8,7 +8,7 @@ use residuum_job::{Load, Result, Watcher};
 use residuum_primality::Job;
 
 use super::slot::bits_of_test;
-use super::{Request, test_cost};
+use super::{Request, obstacle, test_cost};
 use crate::WorkFile;
 
 /// Tests share a processor only if their sizes are within this factor of the first one's.
@@ -27,16 +27,17 @@ pub struct Sharing {
 }
 
 impl Sharing {
-    /// The best division among so many `lines` like this `test`, if the disk has `room` for so many.
+    /// The best division among so many `lines` like this `test`, of those that the disk `has_room` for.
     pub fn choose(
         test: &Job,
         cpu: &Cpu,
-        [lines, room]: [usize; 2],
+        lines: usize,
+        has_room: impl Fn(usize) -> bool,
         go_on: &dyn Fn() -> bool,
         watcher: &dyn Watcher,
     ) -> Result<Self> {
         let mut splits = test.splits(cpu)?;
-        splits.retain(|split| split.tests <= room.max(1));
+        splits.retain(|split| split.tests == 1 || has_room(split.tests));
         let (possible, others) = splits.split_at(splits.partition_point(|it| it.tests <= lines));
         let split = test.best_split(cpu, possible, go_on, watcher);
         if split.tests > 1 {
@@ -63,6 +64,13 @@ pub fn end_of_timing(now: Instant, deadline: Instant) -> Instant {
     if left < Duration::from_secs(60) { now } else { now + left / 10 }
 }
 
+/// Whether the first so many `tests` each keep their proof's power, for which a proof asks twice the
+/// bytes `needed`. What those lines have `held` counts as `free`, but not what later lines have.
+pub fn fit_disk(tests: usize, needed: u64, free: u64, held: &[u64]) -> bool {
+    let room = held.iter().take(tests).fold(free, |sum, &bytes| sum.saturating_add(bytes));
+    needed.saturating_mul(2 * tests as u64) <= room
+}
+
 /// The size of the files under a folder.
 pub fn bytes_in(dir: &Path) -> u64 {
     let size = |entry: std::fs::DirEntry| {
@@ -78,7 +86,7 @@ pub fn shared_disk_bytes(request: &Request, work: &WorkFile) -> u64 {
     let is_shared = request.settings.load == Load::FULL;
     let most = if is_shared { request.side_by_side.unwrap_or(threads).min(threads) } else { 1 };
     let (mut first, mut count, mut together, mut greatest) = (None, 0, 0, 0);
-    for (_, line) in work.queue() {
+    for (_, line) in work.queue().filter(|(_, line)| obstacle(&request.folder, line).is_none()) {
         let bits = bits_of_test(line);
         if count >= most || !first.zip(bits).is_some_and(|(first, bits)| is_alike(first, bits)) {
             (first, count, together) = (bits, 0, 0);

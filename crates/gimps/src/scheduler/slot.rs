@@ -49,8 +49,8 @@ pub struct Context {
     pub device: OnceLock<Device>,
     /// The lines that could run beside each other with this one, counting it; 0 if it runs alone.
     pub lines_alike: usize,
-    /// What those lines already keep on disk.
-    pub held_bytes: u64,
+    /// What each of those lines already keeps on disk.
+    pub held_bytes: Vec<u64>,
     /// Whether the job is timing the processor, which is no progress of its own.
     pub is_timing: AtomicBool,
     /// How a processor is divided, once the first of its tests has chosen.

@@ -12,7 +12,7 @@ use residuum_primality::{
     self as primality, Chains, Cost, Kind, Options, Probe, ProofPower, TestError,
 };
 
-use super::sharing::{Sharing, end_of_timing};
+use super::sharing::{Sharing, end_of_timing, fit_disk};
 use super::slot::Context;
 use super::takeover::take_over;
 use crate::{Answer, Assignment, Claim, ErrorCounts, Folder, Outcome, Proof, Task};
@@ -102,18 +102,16 @@ fn sharing(
     if context.sharing.get().is_some() || context.lines_alike == 0 {
         return Ok(context.sharing.get().copied());
     }
-    // As many as leave each proof its power, for which it asks twice its size.
-    let needed = test_cost(claim.job(), context.options).map_or(0, |cost| 2 * cost.disk_bytes());
+    let needed = test_cost(claim.job(), context.options).map_or(0, |cost| cost.disk_bytes());
     let free = fs4::available_space(claim.dir()).unwrap_or(0);
-    let room = free.saturating_add(context.held_bytes) / needed.max(1);
+    let has_room = |tests| fit_disk(tests, needed, free, &context.held_bytes);
     let end = context.settings.deadline.map(|deadline| end_of_timing(Instant::now(), deadline));
     let go_on = || {
         watcher.progress(Progress::default()).is_continue()
             && end.is_none_or(|end| Instant::now() < end)
     };
-    let limits = [context.lines_alike, room.try_into().unwrap_or(usize::MAX)];
     context.is_timing.store(true, Ordering::Relaxed);
-    let sharing = Sharing::choose(test, cpu, limits, &go_on, watcher);
+    let sharing = Sharing::choose(test, cpu, context.lines_alike, has_room, &go_on, watcher);
     context.is_timing.store(false, Ordering::Relaxed);
     let sharing = sharing?;
     Ok(Some(*context.sharing.get_or_init(|| sharing)))

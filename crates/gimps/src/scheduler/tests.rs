@@ -222,7 +222,7 @@ fn a_line_that_has_ended_a_run_joins_no_others() {
 fn timing_is_no_progress_and_begun_lines_bring_their_disk() {
     static HELD: Mutex<Vec<u64>> = Mutex::new(Vec::new());
     fn compute(claim: &Claim, context: &Context, watcher: &dyn Watcher) -> Result<Computed> {
-        HELD.lock().push(context.held_bytes);
+        HELD.lock().push(context.held_bytes.iter().sum());
         let work = crate::WorkFile::from_bytes(b"PRP=132049");
         let dir = claim.folder.job_dir(work.queue().next().unwrap().1).join("residues");
         fs::create_dir_all(&dir).and_then(|()| fs::write(dir.join("1"), [0; 70_000])).unwrap();
@@ -235,6 +235,12 @@ fn timing_is_no_progress_and_begun_lines_bring_their_disk() {
         run_within(&format!("Test=521\n{ALIKE_LINES}"), compute, "cpu", 1, (2, None)).0.is_ok()
     );
     assert_eq!(HELD.lock()[1] / 1000, 70);
+}
+
+#[test]
+fn only_the_lines_that_would_run_bring_their_disk() {
+    let fits = |tests| sharing::fit_disk(tests, 100, 350, &[0, 50, 0, 0, 0, 0, 0, 1200]);
+    assert_eq!([2, 4, 8].map(fits), [true, false, true]);
 }
 
 #[test]

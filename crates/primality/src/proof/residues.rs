@@ -290,7 +290,7 @@ fn affordable_power(
 
 /// The saved residues, the proof itself, and the checkpoints.
 pub(crate) fn disk_needed(exponent: u64, power: u32) -> u64 {
-    ((1 << power) + u64::from(power) + CHECKPOINT_RESIDUES) * exponent.div_ceil(8)
+    ((1 << power) + u64::from(power) + CHECKPOINT_RESIDUES).saturating_mul(exponent.div_ceil(8))
 }
 
 #[cfg(test)]
