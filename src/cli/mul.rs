@@ -45,10 +45,10 @@ pub fn run(args: &Args, console: &Console) -> Result {
     let a = read(&args.a, calculator)?;
     let b = (args.a != args.b).then(|| read(&args.b, calculator)).transpose()?;
     let bits = a.bits() + b.as_ref().unwrap_or(&a).bits();
-    let mut tasks = vec![Task::Product(bits)];
-    tasks.extend((!args.hex).then_some(Task::Print(bits)));
-    tasks.extend([&a].into_iter().chain(&b).map(Task::of_numeral));
-    calculator.foresee(&tasks)?;
+    calculator.check(Task::Product(bits))?;
+    if !args.hex {
+        calculator.check(Task::Print(bits))?;
+    }
     let (sign, size) = {
         let mut convert = |numeral| calculator.value(&numeral);
         let (a, b) = (convert(a)?, b.map(convert).transpose()?);

@@ -62,14 +62,6 @@ impl<'o> Calculator<'o> {
         self.context.check(&task.cost())
     }
 
-    /// Refuses `tasks` as [`check`](Self::check) does, and otherwise lets the automatic choice of a
-    /// device weigh them together. Without this it knows only the operations so far.
-    pub fn foresee(&mut self, tasks: &[Task]) -> Result<()> {
-        let costs = Vec::from_iter(tasks.iter().map(|task| task.cost()));
-        costs.iter().try_for_each(|cost| self.context.check(cost))?;
-        self.context.foresee(&Vec::from_iter(&costs), self.reporter.watcher.as_ref())
-    }
-
     /// a·b.
     pub fn multiply(&mut self, a: &UBig, b: &UBig) -> Result<UBig> {
         if self.is_short_product(a.as_words(), b.as_words()) {
@@ -246,7 +238,8 @@ impl<'o> Calculator<'o> {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn value(&mut self, numeral: &Numeral) -> Result<IBig> {
-        self.run_on_card(Task::of_numeral(numeral), |worker| radix::value(worker, numeral))
+        let task = if numeral.is_hex() { Task::Copy } else { Task::Read }(numeral.bits());
+        self.run_on_card(task, |worker| radix::value(worker, numeral))
     }
 
     /// `3.` and the first `decimals` of π, cut and not rounded.

@@ -134,22 +134,14 @@ impl Context {
     /// Refuses an operation that is too large, and takes a GPU if it has become worth it.
     pub(crate) fn admit(&mut self, cost: &Cost, watcher: &dyn Watcher) -> Result<()> {
         self.check(cost)?;
-        if cost.work_from(self.crossovers.gpu) > 0.0 {
-            self.consider_gpus(&[cost], watcher)?;
+        let large_work = cost.work_from(self.crossovers.gpu);
+        if large_work > 0.0 {
+            self.consider_gpus(large_work, cost, watcher)?;
             if let Some(gpu) = self.gpu.as_mut().filter(|gpu| !gpu.is_announced) {
                 gpu.is_announced = true;
                 watcher.message(&format_args!("large products run on {}", gpu.device), false);
             }
         }
-        Ok(())
-    }
-
-    /// Takes a GPU now if operations to come will make it worth it together.
-    pub(crate) fn foresee(&mut self, costs: &[&Cost], watcher: &dyn Watcher) -> Result<()> {
-        let so_far = self.work_for_gpu;
-        self.consider_gpus(costs, watcher)?;
-        // Each is counted when it comes.
-        self.work_for_gpu = self.work_for_gpu.and(so_far);
         Ok(())
     }
 
@@ -211,13 +203,11 @@ impl Context {
         Ok((cost.held / 8.0 + transforms) as u64)
     }
 
-    /// The work that a GPU could take from an operation.
-    fn gpus_share(&mut self, cost: &Cost) -> f64 {
-        let work = cost.work_from(self.crossovers.gpu);
-        if work == 0.0 {
-            return work;
-        }
-        match (cost.on_card, self.cpu.shape(cost.longest as u64)) {
+    /// Looks for a GPU once the CPU has been given as much large work as opening one would cost.
+    fn consider_gpus(&mut self, work: f64, cost: &Cost, watcher: &dyn Watcher) -> Result<()> {
+        let Some(earlier) = self.work_for_gpu else { return Ok(()) };
+        let longest = cost.longest as u64;
+        let work = match (cost.on_card, self.cpu.shape(longest)) {
             // Work that stays on the card counts for more, as it saves more and starts sooner.
             (OnCard::Numbers | OnCard::Batches, Ok(shape)) => {
                 let least = self.least_batched_bits(cost).unwrap_or(self.crossovers.gpu);
@@ -226,16 +216,8 @@ impl Context {
                 cost.work_from(least) * gain * share * GPU_START_SECONDS / KEPT_START_SECONDS
             }
             _ => work,
-        }
-    }
-
-    /// Looks for a GPU once the CPU has been given as much large work as opening one would cost.
-    fn consider_gpus(&mut self, costs: &[&Cost], watcher: &dyn Watcher) -> Result<()> {
-        let largest = costs.iter().max_by(|a, b| a.longest.total_cmp(&b.longest));
-        let largest = largest.filter(|cost| cost.work_from(self.crossovers.gpu) > 0.0);
-        let (Some(earlier), Some(cost)) = (self.work_for_gpu, largest) else { return Ok(()) };
-        let work = earlier + costs.iter().map(|cost| self.gpus_share(cost)).sum::<f64>();
-        let (longest, options) = (cost.longest as u64, &self.product_options);
+        };
+        let (work, options) = (earlier + work, &self.product_options);
         let seconds_by = |multiplier: &mut Multiplier| {
             multiplier.shape(longest).map(|shape| work * shape.seconds() / longest as f64)
         };
@@ -283,20 +265,4 @@ impl Context {
 
 fn on_cpu(host: &Cpu, threads: usize) -> Multiplier {
     Multiplier::new(&Device::Cpu(Cpu { threads, ..host.clone() }), &ProductOptions::default())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::{Silent, Task};
-
-    #[test]
-    fn foreseen_operations_count_together_and_only_once() {
-        let mut context = Context::new(&Options { threads: Some(1), ..Options::default() });
-        let cost = Task::Product(2 * context.crossovers.gpu as u64).cost();
-        context.foresee(&[&cost; 2], &Silent).unwrap();
-        assert_eq!(context.work_for_gpu, Some(0.0));
-        context.foresee(&[&cost; 10_000], &Silent).unwrap();
-        assert_eq!(context.work_for_gpu, None);
-    }
 }

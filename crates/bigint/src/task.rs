@@ -2,8 +2,6 @@
 
 use std::f64::consts::LOG2_10;
 
-use crate::Numeral;
-
 /// Products shorter than this are too quick to count as work.
 pub(crate) const LEAST_COUNTED_BITS: usize = 4096;
 
@@ -64,11 +62,6 @@ pub(crate) enum OnCard {
 }
 
 impl Task {
-    /// Finding the value of a text.
-    pub fn of_numeral(numeral: &Numeral) -> Self {
-        if numeral.is_hex() { Self::Copy(numeral.bits()) } else { Self::Read(numeral.bits()) }
-    }
-
     pub(crate) fn cost(self) -> Cost {
         let scaled = |bits: f64, [longest, at_top, per_level, held, transforms]: [f64; 5]| Cost {
             shortest: if matches!(self, Self::Product(_)) { bits } else { 0.0 },
