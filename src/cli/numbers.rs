@@ -59,7 +59,8 @@ pub fn size(text: &str) -> Result<u64, String> {
         unit => unit.parse(),
     };
     let unit = unit.map_err(|_| forms())?.bytes();
-    let bytes = match number.trim().split_once('.') {
+    let number = number.trim();
+    let bytes = match number.split_once('.') {
         Some((_, fraction)) if !fraction.contains('e') => {
             integer(&format!("{number}e{}", fraction.len()))
                 .map(|digits| digits * unit / UBig::from(10u8).pow(fraction.len()))
@@ -83,6 +84,7 @@ mod tests {
     fn sizes_have_binary_and_decimal_units() {
         let sizes = ["4096", "2^30", "1G", "1 GiB", "1.5gb", "0.5k", "1e6B"].map(size);
         assert_eq!(sizes, [4096, 1 << 30, 1 << 30, 1 << 30, 1_500_000_000, 512, 1_000_000].map(Ok));
+        assert_eq!(["1.5 GB", " 0.5 k "].map(size), [1_500_000_000, 512].map(Ok));
         assert!(["", "0", "G", "-1G", "1X", "1GiBs", "1e30T"].iter().all(|it| size(it).is_err()));
     }
 
