@@ -7,6 +7,7 @@ use dashu_int::{IBig, Sign, UBig};
 use residuum_device::Device;
 
 use crate::context::Context;
+use crate::product::copy_padded;
 use crate::progress::{Meter, Reporter};
 use crate::task::{Cost, LEAST_COUNTED_BITS};
 use crate::worker::Worker;
@@ -97,9 +98,7 @@ impl<'o> Calculator<'o> {
         if self.is_short_product(a, b) {
             let first = UBig::from_words(a);
             let found = if std::ptr::eq(a, b) { first.sqr() } else { first * UBig::from_words(b) };
-            let (used, above) = product.split_at_mut(found.as_words().len());
-            used.copy_from_slice(found.as_words());
-            above.fill(0);
+            copy_padded(product, found.as_words());
             return Ok(());
         }
         let copy_threads = self.context.copy_threads.clone();

@@ -9,7 +9,7 @@ use residuum_ntt::Coefficients;
 
 pub(crate) use self::devices::{Devices, Multiply, Size};
 use crate::divide::div_rem;
-use crate::product::extend_padded;
+use crate::product::{copy_padded, extend_padded};
 use crate::worker::Worker;
 use crate::{LIMB_BITS, Result, short};
 
@@ -84,14 +84,11 @@ pub(crate) fn reduce(
     let batches = to.chunks_mut(each * width).zip(from.chunks(each * whole)).collect();
     let reduced = worker.map(batches, 2 * each * modulus.bit_len(), |worker, (to, from)| {
         for (to, from) in to.chunks_mut(width).zip(from.chunks(whole)) {
-            let mut put = |residue: &[u64]| {
-                let (used, above) = to.split_at_mut(residue.len());
-                used.copy_from_slice(residue);
-                above.fill(0);
-            };
             let from = &from[..from.iter().rposition(|&limb| limb != 0).map_or(0, |top| top + 1)];
-            if short::div_rem(from, modulus.as_words(), |_, residue| put(residue)).is_none() {
-                put(div_rem(worker, &UBig::from_words(from), modulus)?.1.as_words());
+            if short::div_rem(from, modulus.as_words(), |_, residue| copy_padded(to, residue))
+                .is_none()
+            {
+                copy_padded(to, div_rem(worker, &UBig::from_words(from), modulus)?.1.as_words());
             }
         }
         Ok(())

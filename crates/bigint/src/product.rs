@@ -241,6 +241,13 @@ pub(crate) fn join(parts: Vec<UBig>, pitch: usize) -> UBig {
     UBig::from_words(&limbs)
 }
 
+/// Writes `limbs` over `to`, with zeros above them.
+pub(crate) fn copy_padded(to: &mut [u64], limbs: &[u64]) {
+    let (used, above) = to.split_at_mut(limbs.len());
+    used.copy_from_slice(limbs);
+    above.fill(0);
+}
+
 /// Appends the lowest `count` limbs of `value`.
 pub(crate) fn extend_padded(limbs: &mut Vec<u64>, value: &UBig, count: usize) {
     let end = limbs.len() + count;

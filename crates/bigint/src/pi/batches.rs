@@ -7,6 +7,7 @@ use residuum_lanes::simd::Pages;
 
 use super::series::{Q_ODD, Q_TWOS, Sum, join, split};
 use crate::natural::{Natural, Owned};
+use crate::product::copy_padded;
 use crate::worker::Worker;
 use crate::{Crossovers, LIMB_BITS, Result};
 
@@ -66,10 +67,7 @@ fn rows(members: usize, pitch: usize) -> Result<[Pages; 3]> {
 }
 
 fn write(row: &mut [u64], number: Owned) -> Result<()> {
-    let number = number.into_ubig()?;
-    let (limbs, above) = row.split_at_mut(number.as_words().len());
-    limbs.copy_from_slice(number.as_words());
-    above.fill(0);
+    copy_padded(row, number.into_ubig()?.as_words());
     Ok(())
 }
 

@@ -72,6 +72,18 @@ pub struct Request {
     pub side_by_side: Option<usize>,
 }
 
+impl Request {
+    /// The most tests at a time on any device.
+    fn most_on_device(&self) -> usize {
+        self.side_by_side.unwrap_or(usize::MAX).max(1)
+    }
+
+    /// As that, on a processor that is the only device.
+    fn most_on_cpu(&self) -> usize {
+        self.most_on_device().min(Cpu::detect(self.settings.threads).threads)
+    }
+}
+
 /// How a run with [`Request::once`] ended.
 pub struct Summary {
     /// The results that were written.
@@ -142,10 +154,8 @@ fn serve(request: &Request, compute: Compute, messages: &Messages) -> Result<Sum
     thread::scope(|scope| {
         let mut slots = Vec::from_iter(devices.into_iter().map(Slot::new));
         slots.resize_with(slots.len().max(1), Slot::default);
-        let most = request.side_by_side.unwrap_or(usize::MAX).max(1);
         // Beside other devices, a processor must not hold lines that they would end sooner.
-        let threads =
-            if slots.len() == 1 { Cpu::detect(request.settings.threads).threads } else { 1 };
+        let most_on_cpu = if slots.len() == 1 { request.most_on_cpu() } else { 1 };
         let mut scheduler = Scheduler {
             request,
             compute,
@@ -153,8 +163,7 @@ fn serve(request: &Request, compute: Compute, messages: &Messages) -> Result<Sum
             messages,
             queue: Queue::new(worker, folder, messages),
             slots,
-            most_on_device: most,
-            most_on_cpu: most.min(threads),
+            most_on_cpu,
             scope,
             completions: mpsc::channel(),
             started: 0,
@@ -174,8 +183,7 @@ struct Scheduler<'a, 'env> {
     messages: &'a Messages<'a>,
     queue: Queue<'a>,
     slots: Vec<Slot<'a>>,
-    /// The most tests at a time on any device, and on a processor.
-    most_on_device: usize,
+    /// The most tests at a time on a processor.
     most_on_cpu: usize,
     scope: &'a Scope<'a, 'env>,
     /// Carries the number of each job that has ended. Jobs are numbered as they start.
@@ -207,10 +215,9 @@ impl Scheduler<'_, '_> {
     /// A slot that has room for its next job, and that job. Idle devices come first.
     fn vacancy(&self) -> Option<(usize, &Assignment)> {
         // Finding the next job takes a look at the disk, so a full slot is ruled out before.
-        let open =
-            self.slots.iter().enumerate().filter(|(_, slot)| {
-                slot.running.len() < self.most_on_device && slot.may_have_room()
-            });
+        let open = self.slots.iter().enumerate().filter(|(_, slot)| {
+            slot.running.len() < self.request.most_on_device() && slot.may_have_room()
+        });
         let vacancies = open.filter_map(|(index, slot)| {
             self.queue
                 .next(slot)

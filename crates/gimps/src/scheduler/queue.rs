@@ -78,7 +78,11 @@ impl<'a> Queue<'a> {
 
     /// The first job that a slot accepts, and that nobody is running.
     pub fn next(&self, slot: &Slot) -> Option<&Assignment> {
-        self.runnable().find(|job| slot.accepts(job) && !self.folder.is_claimed(job))
+        self.waiting_for(slot).next()
+    }
+
+    fn waiting_for<'q>(&'q self, slot: &Slot) -> impl Iterator<Item = &'q Assignment> {
+        self.runnable().filter(|job| slot.accepts(job) && !self.folder.is_claimed(job))
     }
 
     /// The bits of a queued line's test, if it may join others on a device.
@@ -96,9 +100,9 @@ impl<'a> Queue<'a> {
         most: usize,
     ) -> Vec<&'j Assignment> {
         let mut lines = vec![first];
-        let next = self.runnable().filter(|job| slot.accepts(job) && !self.folder.is_claimed(job));
-        let next =
-            next.take_while(|job| self.bits_to_join(job).is_some_and(|it| is_alike(bits, it)));
+        let next = self
+            .waiting_for(slot)
+            .take_while(|job| self.bits_to_join(job).is_some_and(|it| is_alike(bits, it)));
         for job in slot.running.iter().map(|it| it.job()).chain(next) {
             if lines.len() >= most {
                 break;

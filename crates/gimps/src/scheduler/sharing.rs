@@ -82,9 +82,7 @@ pub fn bytes_in(dir: &Path) -> u64 {
 
 /// The most that tests would keep on disk together, if a processor ran as many at a time as it may.
 pub fn shared_disk_bytes(request: &Request, work: &WorkFile) -> u64 {
-    let threads = Cpu::detect(request.settings.threads).threads;
-    let is_shared = request.settings.load == Load::FULL;
-    let most = if is_shared { request.side_by_side.unwrap_or(threads).min(threads) } else { 1 };
+    let most = if request.settings.load == Load::FULL { request.most_on_cpu() } else { 1 };
     let (mut first, mut count, mut together, mut greatest) = (None, 0, 0, 0);
     for (_, line) in work.queue().filter(|(_, line)| obstacle(&request.folder, line).is_none()) {
         let bits = bits_of_test(line);
